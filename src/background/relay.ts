@@ -29,6 +29,7 @@ export class Relay {
   /** When it was first stirred since the last offer. */
   #stirredAt: number | undefined;
   #timer: NodeJS.Timeout | undefined;
+  #reported = false;
   #stopped = false;
 
   constructor(
@@ -102,6 +103,7 @@ export class Relay {
     }
     // The window bounds what is unconfirmed, so the next offer need not wait.
     const confirmed = (): void => {
+      this.#reported = false;
       const published = asked.filter((_, index) => answers[index]?.ids.length);
       for (const { name } of published) this.backend.metrics.relayed(name, performance.now() - stirredAt);
     };
@@ -109,13 +111,12 @@ export class Relay {
     return Math.max(1, Math.ceil(Math.min(...waits)));
   }
 
+  /** Once for each run of failures, since a broker that refuses notices refuses hundreds a second. */
   #report(err: unknown): void {
-    if (this.link.connected && !this.#stopped) {
-      this.backend.log.warn(
-        { err },
-        'The broker did not confirm some notices. A worker with room will ask for them again.',
-      );
-    }
+    if (!this.link.connected || this.#stopped || this.#reported) return;
+    this.#reported = true;
+    const message = 'The broker did not confirm some notices. A worker with room will ask for them again.';
+    this.backend.log.warn({ err }, message);
   }
 }
 

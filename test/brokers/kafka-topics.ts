@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Admin, Producer } from '@platformatic/kafka';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { connect } from '../../src/broker/kafka/index.js';
 import { ROOT, untilTestEnds } from '../rig/process.js';
 import type { KafkaServer } from '../services/kafka.js';
@@ -44,6 +44,19 @@ export function testTopics(server: () => KafkaServer, kcat: Kcat) {
     const hears = (texts: string[]) => expect.poll(() => deliveries.map(({ body }) => `${body}`)).toEqual(texts);
     return { ...connection, namespace, topic: `${namespace}.submit`, losses, deliveries, hears };
   }
+
+  test('publishes from a machine whose clock is a day ahead', async () => {
+    const { namespace, publish } = await open();
+    const { now } = Date;
+    const ahead = vi.spyOn(Date, 'now').mockImplementation(() => now() + 86_400_000);
+    await publish([
+      { to: { kind: 'work', task: 'a.b' }, body: 'work.a.b' },
+      { to: { kind: 'outcomes', task: 'a.b', status: 'failed', key: 'k' }, body: 'outcomes' },
+      { to: { kind: 'dead' }, body: 'dead' },
+    ]).finally(() => ahead.mockRestore());
+    for (const body of ['work.a.b', 'outcomes', 'dead'])
+      expect(await kcat.records(`${namespace}.${body}`)).toMatchObject([{ body }]);
+  });
 
   test("makes its topics, deals notices in turn, and keeps a key's outcomes in one partition, in order", async () => {
     const { namespace, publish } = await open();

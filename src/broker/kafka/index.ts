@@ -16,6 +16,8 @@ const FAREWELL_MS = 3000;
 /** A failure that connecting does not meet, such as a group's ACL, would otherwise come round ten times a second. */
 const FEED_FAILURE_PAUSE_MS = 1000;
 const NOTICE_RETENTION_MS = 86_400_000;
+/** Kafka refuses a record that is dated over an hour ahead, and deletes one that is dated long ago. A replay needs it too. */
+const BROKERS_CLOCK = { 'message.timestamp.type': 'LogAppendTime' };
 
 export const connect: Connect = async ({ url, namespace, tasks, onLost }) => {
   const address = parseAddress(url);
@@ -74,13 +76,13 @@ function planTopics({ partitions, replicas }: KafkaAddress, namespace: string, t
     topics,
     partitions: count,
     replicas,
-    configs: Object.entries(configs).map(([name, value]) => ({ name, value })),
+    configs: Object.entries({ ...BROKERS_CLOCK, ...configs }).map(([name, value]) => ({ name, value })),
   });
   const work = tasks.map((task) => workTopic(namespace, task));
   return [
     plan(work, partitions, { 'retention.ms': `${NOTICE_RETENTION_MS}` }),
-    // One partition keeps submits in order. A replay needs the broker's clock, and Node 20 cannot unpack zstd.
-    plan([submit], 1, { 'message.timestamp.type': 'LogAppendTime', 'compression.type': 'uncompressed' }),
+    // One partition keeps submits in order. Node 20 cannot unpack zstd.
+    plan([submit], 1, { 'compression.type': 'uncompressed' }),
     plan([outcomes], partitions),
     plan([dead], 1),
   ];
