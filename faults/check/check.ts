@@ -4,12 +4,19 @@ import { attemptsAreBounded, supersededIsUnseen, transactionCommitsOnce } from '
 import { Evidence, groupBy, type Kind, type Rule, type Violation } from './evidence.js';
 import { noFileIsLeft, onlyWinnersAreServed } from './files.js';
 import { oneWinner, outcomeHasCause, resultNeverChanges } from './outcomes.js';
-import { acknowledgedIsKept, nothingRunsUnasked, oneOperationEach, queueDrains, removalIsRight } from './requests.js';
+import {
+  acknowledgedIsKept,
+  nothingRunsUnasked,
+  oneOperationEach,
+  queueDrains,
+  removalIsRight,
+  retryTakesEffect,
+} from './requests.js';
 import { serialRunsInTurn } from './serial.js';
 import { pagesAreInOrder, positionsFollowSubmits, streamsAreComplete } from './streams.js';
 
 const INVARIANTS = {
-  acknowledged: [acknowledgedIsKept],
+  acknowledged: [acknowledgedIsKept, retryTakesEffect],
   unasked: [nothingRunsUnasked],
   deduplication: [oneOperationEach],
   results: [resultNeverChanges, outcomeHasCause],
@@ -26,7 +33,7 @@ export type Invariant = keyof typeof INVARIANTS;
 export interface Verdict {
   /** Requests that were acknowledged. */
   operations: number;
-  /** Operations that had a further attempt because a fault took one. */
+  /** Operations that ended as `worker_lost`, or had more attempts than their handlers' own failures explain. */
   interrupted: number;
   /** How the operations that were there at the end stood. */
   endings: Record<string, number>;

@@ -61,6 +61,6 @@ function hasCause(dossier: Dossier, seen: Seen): boolean {
     return ended('returned') && (result ? result.n === dossier.n : seen !== dossier.seen.at(-1) || !dossier.kept);
   if (state === 'canceled') return asked(dossier, 'cancel').some(({ sent }) => sent <= at);
   if (code === 'refused') return ended('refused');
-  const spent = dossier.task === 'once' || attempt === undefined || attempt > RETRIES;
+  const spent = attempt === undefined || attempt > (dossier.task === 'once' ? 0 : RETRIES);
   return spent && (code === 'handler_error' ? ended('threw') : code === 'worker_lost' || code === 'timeout');
 }

@@ -1,10 +1,15 @@
 /** Each request is one operation or, if it was refused, none. That operation ends, and is kept. */
-import { asked, type Dossier, groupBy, type Rule, violation, wasRefused } from './evidence.js';
+import { asked, type Dossier, groupBy, type Rule, spanOf, violation, wasRefused } from './evidence.js';
+
+function mayHaveEnded(dossier: Dossier): boolean {
+  const { starts, seen } = dossier;
+  return starts.length + asked(dossier, 'cancel').length > 0 || seen.some(({ state }) => state === 'failed');
+}
 
 /** Whether it can rightly have been removed by then. */
 function mayBeGone(dossier: Dossier, by: number): boolean {
   const expired = dossier.task === 'brief' && dossier.ends.some(({ how, at }) => how === 'returned' && at < by);
-  return expired || asked(dossier, 'delete').some(({ sent }) => sent < by);
+  return expired || (mayHaveEnded(dossier) && asked(dossier, 'delete').some(({ sent }) => sent < by));
 }
 
 export const acknowledgedIsKept: Rule = function* ({ operations }) {
@@ -14,6 +19,19 @@ export const acknowledgedIsKept: Rule = function* ({ operations }) {
     const missedAt = seen.find(({ state }) => state === 'gone')?.at ?? (kept ? undefined : Number.POSITIVE_INFINITY);
     if (missedAt !== undefined && !mayBeGone(dossier, missedAt))
       yield violation('lost', id, 'was acknowledged, and then was not there');
+  }
+};
+
+/** A retry that was answered brings a further attempt, unless a cancel gets there first. */
+export const retryTakesEffect: Rule = function* ({ operations }) {
+  for (const dossier of operations.values()) {
+    const { id, kept, seen } = dossier;
+    for (const { sent } of asked(dossier, 'retry').filter(({ status }) => status === 200)) {
+      const before = seen.find((answer) => answer.sent === sent)?.attempt;
+      const canceled = asked(dossier, 'cancel').some((cancel) => spanOf(cancel).to >= sent);
+      if (kept && before !== undefined && (kept.attempt ?? 0) <= before && !canceled)
+        yield violation('lost', id, 'was retried, and had no further attempt');
+    }
   }
 };
 

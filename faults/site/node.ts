@@ -74,11 +74,13 @@ export class Node {
     let serving = false;
     this.#child = child;
     this.#killed = false;
+    // Or a start that hung would hang its fault, and so the run.
+    const tooSlow = setTimeout(() => serving || this.signal('SIGKILL', 'everyone'), START_PATIENCE_MS);
     return new Promise((resolve) => {
       const hear = (text: string): void => {
         appendFileSync(log, text);
+        const found = !serving && /listening on http:\/\/[\d.]+:(\d+)|"msg":"[^"]*working/.exec(output + text);
         output = (output + text).slice(-2000);
-        const found = !serving && /listening on http:\/\/[\d.]+:(\d+)|"msg":"[^"]*working/.exec(output);
         if (!found) return;
         if (door) door.target = Number(found[1]);
         serving = true;
@@ -87,6 +89,7 @@ export class Node {
       for (const stream of [child.stdout, child.stderr]) stream.setEncoding('utf8').on('data', hear);
       // This waits for its handler processes too, which share its pipes and have to end by themselves.
       this.#closed = once(child, 'close').then(() => {
+        clearTimeout(tooSlow);
         this.#child = undefined;
         if (door) door.target = undefined;
         if (!serving || this.#stopped) return resolve(false);

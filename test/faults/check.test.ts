@@ -19,6 +19,13 @@ const download = (attempt, status) => ({ type: 'download', id: 'a', attempt, sta
 const row = (attempt) => ({ type: 'row', id: 'a', attempt });
 const CANCELED = { state: 'canceled', code: 'canceled' };
 const DONE = [submit('a'), ...ran('a')];
+const REFUSED = { state: 'failed', code: 'refused' };
+const RETRIED = [
+  submit('a'),
+  ...ran('a', 1, 'refused'),
+  { ...act('retry', 'a'), sent: 2500 },
+  seen('a', { state: 'queued', attempt: 1, sent: 2500 }),
+];
 
 const ordered = (id, more = {}) => submit(id, { task: 'serial', stream: 'serial/k', ...more });
 const outcome = (id, position, attempt = 1) => ({ id, position, status: 'succeeded', result: { n: n(id), attempt } });
@@ -61,6 +68,8 @@ describe('the checker', () => {
         ...ran('a'),
         kept('a'),
       ],
+      'a retry that ran': [...RETRIED, ...ran('a', 2), kept('a', success('a', 2), 2)],
+      'a retry that was canceled': [...RETRIED, act('cancel', 'a'), kept('a', CANCELED)],
       'a serial key in order': [...BOTH, ...ran('a'), ...ran('b'), ...inOrder()],
       "a frozen worker's overlap": outlasting({ type: 'stall', pid: 1, from: 2000, at: 6500 }),
       'an overlap after a leap of the clock': outlasting({ type: 'leap', from: 4900 }),
@@ -74,6 +83,14 @@ describe('the checker', () => {
       'retention of live work',
       [submit('a', { task: 'brief' }), seen('a', { state: 'gone' }), ...ran('a')],
     ],
+    ['acknowledged: lost', 'a delete of what never started', [submit('a'), act('delete', 'a', 204)]],
+    ['acknowledged: lost', 'a loss behind an unanswered delete', [submit('a'), act('delete', 'a', 503)]],
+    ['acknowledged: lost', 'a retry that came to nothing', [...RETRIED, kept('a', REFUSED)]],
+    [
+      'results: invented',
+      'a lost worker, before any attempt',
+      [submit('a', { task: 'once' }), kept('a', { state: 'failed', code: 'worker_lost' }, 0)],
+    ],
     ['unasked: invented', 'a run with no submit', [...ran('a'), kept('a')]],
     [
       'unasked: invented',
@@ -85,7 +102,7 @@ describe('the checker', () => {
     [
       'deduplication: duplicated',
       'two operations for a key',
-      [...DONE, submit('b', { n: 1 }), act('delete', 'b', 204), kept('a')],
+      [...DONE, submit('b', { n: 1 }), act('cancel', 'b'), act('delete', 'b', 204), kept('a')],
     ],
     [
       'deduplication: lost',
