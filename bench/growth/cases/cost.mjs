@@ -1,0 +1,55 @@
+import { drive } from '../../load.mjs';
+import { cpuMs, mainThreadCpuMs } from '../../processes.mjs';
+import { isResultOf, TASK } from '../../workload.mjs';
+import { figure } from '../compare.mjs';
+import { roundTrip, sumOver, withDeployment, withStore } from '../site.mjs';
+
+const WARM_UP = 50_000;
+const COUNTED = 200_000;
+
+/** What one round trip takes of each resource. */
+export function cost(name, plan) {
+  return withStore(name, (store) =>
+    withDeployment(store, TASK, plan, async (deployment, pids) => {
+      const port = await deployment.serve({ working: true });
+      const [serving] = pids;
+      const run = async (count) => {
+        const { connections } = plan;
+        await drive({ port, connections, more: (n) => n < count, request: roundTrip(TASK), accept: isResultOf });
+        const [all, own, loop] = [sumOver(pids, cpuMs), cpuMs(serving), mainThreadCpuMs(serving)];
+        return {
+          "µs of serve's event loop": 1000 * loop,
+          "µs of serve's other threads": 1000 * (own - loop),
+          'µs of the handler process': 1000 * (all - own),
+          "µs of the store's server": 1000 * sumOver(store.pids, cpuMs),
+          'bytes kept': await KEPT_BYTES[name](store.url),
+        };
+      };
+      const [before, after] = [await run(WARM_UP), await run(COUNTED)];
+      return Object.keys(after).map((what) => [what, figure((after[what] - before[what]) / COUNTED)]);
+    }),
+  );
+}
+
+/** Tables and indexes, without logs. On Redis, memory. */
+const KEPT_BYTES = {
+  async sqlite(url) {
+    const db = new (await import('better-sqlite3')).default(url.slice('sqlite:'.length), { readonly: true });
+    const [pages, pageBytes] = ['page_count', 'page_size'].map((name) => db.pragma(name, { simple: true }));
+    db.close();
+    return pages * pageBytes;
+  },
+  async postgres(url) {
+    const client = new (await import('pg')).default.Client(url);
+    await client.connect();
+    const { rows } = await client.query("SELECT pg_total_relation_size('raincheck.operations') AS bytes");
+    await client.end();
+    return Number(rows[0].bytes);
+  },
+  async redis(url) {
+    const client = new (await import('ioredis')).Redis(url);
+    const info = await client.info('memory');
+    client.disconnect();
+    return Number(/^used_memory:(\d+)/m.exec(info)[1]);
+  },
+};

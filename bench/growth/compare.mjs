@@ -1,0 +1,25 @@
+import { inTurns } from '../rounds.mjs';
+import { summarize } from '../statistics.mjs';
+
+export const figure = (value) => (value < 100 ? value.toPrecision(3) : Math.round(value).toLocaleString('en-US'));
+
+/**
+ * Runs `trial(side)` for sides that take turns, and answers a table. A trial gives figures by name. The first side's
+ * are shown as they are, and the others' also as ratios to those, taken within each round.
+ */
+export async function compare(sides, { rounds }, trial) {
+  const trials = await inTurns(sides, rounds, async (side, round) => {
+    const figures = await trial(side);
+    console.error(`  round ${round + 1}, ${side.name}: ${Object.values(figures).map(figure).join('  ')}`);
+    return figures;
+  });
+  const [baseline] = trials;
+  const names = Object.keys(baseline[0]);
+  const cell = (own, name) => {
+    const shown = figure(summarize(own.map((figures) => figures[name])).median);
+    if (own === baseline) return shown;
+    const { median, min, max } = summarize(own.map((figures, round) => figures[name] / baseline[round][name]));
+    return `${shown} ${median.toFixed(2)}x (${min.toFixed(2)} to ${max.toFixed(2)})`;
+  };
+  return [['', ...names], ...trials.map((own, at) => [sides[at].name, ...names.map((name) => cell(own, name))])];
+}
