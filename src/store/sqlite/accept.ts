@@ -1,9 +1,10 @@
 import { letIn, standing } from '../../lifecycle/sender.js';
 import { type Acceptance, AHEAD_CAP, type OperationRecord, type Refusal, type Submission } from '../store.js';
+import { Arrivals } from './arrivals.js';
 import type { Commit } from './commit.js';
 import { reopen } from './endings.js';
 import { addFollowUps, newFollowUps } from './follow-ups.js';
-import { admit, enqueue, waitFor } from './queue.js';
+import { admit, waitFor } from './queue.js';
 import { readOperation, readPace, type TaskPace } from './reads.js';
 import { type OperationRow, rowById, rowBySeq } from './rows.js';
 import { createSender, endHold, findSender, release, type Sender } from './senders.js';
@@ -16,17 +17,20 @@ interface Binding {
 
 export function accept(commit: Commit, submissions: Submission[]): Acceptance[] {
   const paces = new Map<string, TaskPace>();
-  return submissions.map((submission) => {
+  const arrivals = new Arrivals(commit);
+  const accepted = submissions.map((submission) => {
     let pace = paces.get(submission.task);
     if (!pace) {
       pace = readPace(commit.db, submission.task);
       paces.set(submission.task, pace);
     }
-    return acceptOne(commit, submission, pace);
+    return acceptOne(commit, submission, pace, arrivals);
   });
+  arrivals.store();
+  return accepted;
 }
 
-function acceptOne(commit: Commit, submission: Submission, pace: TaskPace): Acceptance {
+function acceptOne(commit: Commit, submission: Submission, pace: TaskPace, arrivals: Arrivals): Acceptance {
   const { db } = commit;
   const sender = submission.sender && findSender(db, submission.tenant, submission.sender.name);
   const byKey = findKey(commit, submission);
@@ -35,6 +39,7 @@ function acceptOne(commit: Commit, submission: Submission, pace: TaskPace): Acce
   if (refusal) return refusal;
 
   const repeated = byKey?.seq ?? byNumber?.seq;
+  if (repeated || submission.ifExists) arrivals.store();
   const found = repeated ? rowBySeq(db, repeated) : submission.ifExists && rowById(db, submission.id);
   const reopens = !repeated && submission.ifExists === 'reopen' && /failed|canceled/.test(found?.status ?? '');
   if ((!found || reopens) && isFull(commit, submission)) return refuse('queue_full', 'limit');
@@ -44,7 +49,9 @@ function acceptOne(commit: Commit, submission: Submission, pace: TaskPace): Acce
   const early = sender !== undefined && standing(sender, submission.sender?.number ?? 0) === 'early';
   const direct = !found && !early && !submission.order && !submission.delayMs;
   const ahead = direct ? commit.lane(submission).ready : 0;
-  const seq = found ? found.seq : insert(commit, submission, direct);
+  const seq = found ? found.seq : arrivals.add(submission, direct);
+  const plain = direct && submission.priority <= 0;
+  if (!plain || sender) arrivals.store();
   if (found ? reopens : !direct) {
     const row = found ? reopenWith(commit, found, submission) : rowBySeq(db, seq);
     if (early || row.waits_for === 'sender') waitFor(commit, row, 'sender');
@@ -55,7 +62,7 @@ function acceptOne(commit: Commit, submission: Submission, pace: TaskPace): Acce
   if (added && added.fresh.length > 0) addFollowUps(commit, seq, added.fresh);
 
   const kind = found ? (reopens ? 'reopened' : 'existing') : 'created';
-  if (direct && submission.priority <= 0) return { kind, operation: atBackOfQueue(commit, submission, ahead, pace) };
+  if (plain) return { kind, operation: atBackOfQueue(commit, submission, ahead, pace) };
   return { kind, operation: readOperation(db, found?.id ?? submission.id, commit.now) as OperationRecord };
 }
 
@@ -108,45 +115,6 @@ function bindNumber(commit: Commit, submission: Submission, known: Sender, seq: 
   // An operation that several numbers find, by its identity or its key, goes in with the first of them to do so.
   if (submission.ifExists || submission.key !== undefined) endHold(commit, seq);
   release(commit, sender, letIn(known, number));
-}
-
-/** `direct` puts it in the queue at once, which spares the common case an update. */
-function insert(commit: Commit, submission: Submission, direct: boolean): number {
-  const { id, tenant, task, priority, terms, order, delayMs = 0 } = submission;
-  const seq = commit.nextNumber();
-  commit.db.run(
-    `INSERT INTO ns_operations (seq, id, tenant, task, status, priority, turn, policy, keep_for, keep_failed_for,
-       start_within, created_at, not_before, expires_at, stream, serial, block, follow_ups, input)
-     VALUES (?, ?, ?, ?, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-    seq,
-    id,
-    tenant,
-    task,
-    priority,
-    direct ? seq : null,
-    terms.policy,
-    terms.keepForMs,
-    terms.keepFailedForMs,
-    terms.startWithinMs,
-    commit.now,
-    delayMs ? commit.now + delayMs : null,
-    terms.startWithinMs === undefined ? null : commit.now + delayMs + terms.startWithinMs,
-    order && findOrCreateStream(commit, tenant, order.stream),
-    order?.serial ? 1 : 0,
-    order?.block ? 1 : 0,
-    submission.followUps && JSON.stringify(submission.followUps),
-    submission.input,
-  );
-  commit.lane(submission).queued++;
-  if (direct) enqueue(commit, { task, tenant, priority, turn: seq, seq });
-  return seq;
-}
-
-function findOrCreateStream({ db }: Commit, tenant: string, name: string): number {
-  type Row = { stream: number };
-  const found = db.one<Row>('SELECT stream FROM ns_streams WHERE tenant = ? AND name = ?', tenant, name);
-  return (found ?? db.only<Row>('INSERT INTO ns_streams (tenant, name) VALUES (?, ?) RETURNING stream', tenant, name))
-    .stream;
 }
 
 /** It takes the new submission's input and priority, but stays in the stream that it was in. */

@@ -30,7 +30,6 @@ interface Candidate {
   failures: number;
   alone: number;
   serial: number;
-  stream: number | null;
   expires_at: number | null;
   due: number;
 }
@@ -104,7 +103,7 @@ function lease(
 ): Claimed[] {
   const { db, now } = commit;
   const candidates = db.each<Candidate>(
-    `SELECT q.seq, id, rank, q.turn, input, policy, attempt + 1 AS attempt, failures, alone, serial, stream, expires_at,
+    `SELECT q.seq, id, rank, q.turn, input, policy, attempt + 1 AS attempt, failures, alone, serial, expires_at,
        ${DUE} AS due
      FROM ns_queue q CROSS JOIN ns_operations o USING (seq)
      WHERE q.task = ? AND q.tenant = ? ORDER BY rank, q.turn LIMIT ?`,
@@ -119,25 +118,19 @@ function lease(
     if (allowance.length <= 0) break;
   }
   const { rank, turn } = front.at(-1) as Candidate;
+  db.run(
+    `INSERT OR FAIL INTO ns_leases (seq, id, fence, task, worker, attempt, started_at, until, stream)
+     SELECT q.seq, id, q.seq || '-' || (attempt + 1), q.task, ?, attempt + 1, ?, ?, stream
+     FROM ns_queue q CROSS JOIN ns_operations USING (seq) WHERE q.task = ? AND q.tenant = ? AND (rank, q.turn) <= (?, ?)`,
+    ...[worker, now, now + leaseMs, task, tenant, rank, turn],
+  );
   db.run('DELETE FROM ns_queue WHERE task = ? AND tenant = ? AND (rank, turn) <= (?, ?)', task, tenant, rank, turn);
   const lane = commit.lane({ task, tenant });
   lane.queued -= front.length;
   lane.ready -= front.length;
 
-  return front.map(({ seq, id, input, policy, attempt, failures, alone, serial, stream, expires_at, due }) => {
+  return front.map(({ seq, id, input, policy, attempt, failures, alone, serial, expires_at, due }) => {
     const fence = `${seq}-${attempt}`;
-    db.run(
-      'INSERT INTO ns_leases (seq, id, fence, task, worker, attempt, started_at, until, stream) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)',
-      seq,
-      id,
-      fence,
-      task,
-      worker,
-      attempt,
-      now,
-      now + leaseMs,
-      stream,
-    );
     if (expires_at !== null) db.run('UPDATE ns_operations SET expires_at = NULL WHERE seq = ?', seq);
     const waitedMs = Math.max(0, now - due);
     return {

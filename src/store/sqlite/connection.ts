@@ -7,6 +7,9 @@ interface Prepared {
   columns: string[];
 }
 
+/** A statement is prepared for each number of rows up to this. */
+const MOST_ROWS = 32;
+
 /** One short step of a long read. Each has a snapshot and a turn of the event loop to itself. */
 export type Glance = <Value>(statements: (db: Connection) => Value) => Promise<Value>;
 
@@ -29,6 +32,7 @@ function withLastingPlan(sql: string): string {
 export class Connection {
   readonly database: Database.Database;
   readonly #statements = new Map<string, Prepared>();
+  readonly #sized = new Map<string, string[]>();
   #synced = true;
 
   /** One that is opened here, by its path, never waits for a lock: the caller knows whether it may block. */
@@ -59,6 +63,21 @@ export class Connection {
 
   run(sql: string, ...values: unknown[]): number {
     return this.#prepare(sql).statement.run(...values).changes;
+  }
+
+  /**
+   * Runs a statement for many rows, since a call of the driver costs as much as the row that it writes. `(ROWS)` stands
+   * for their VALUES, and follows the `shared` parameters. With OR FAIL, SQLite keeps no journal to undo it alone.
+   */
+  runFor(sql: string, shared: unknown[], rows: unknown[][]): void {
+    for (let from = 0; from < rows.length; from += MOST_ROWS) {
+      const some = rows.slice(from, from + MOST_ROWS);
+      const values = [...shared];
+      for (const row of some) values.push(...row);
+      const bySize = this.#sized.get(sql) ?? (this.#sized.set(sql, []).get(sql) as string[]);
+      bySize[some.length] ??= sql.replace('(ROWS)', `(VALUES ${some.map((row) => `(${row.map(() => '?')})`)})`);
+      this.#prepare(bySize[some.length] as string).statement.run(values);
+    }
   }
 
   one<Row>(sql: string, ...values: unknown[]): Row | undefined {

@@ -5,70 +5,101 @@ import type { Connection } from './connection.js';
 import { closePosition, endBadly, recordAttempt } from './endings.js';
 import { followEnding } from './follow-ups.js';
 import { admit, advanceStream, schedule } from './queue.js';
-import { type LeaseRow, type OperationRow, rowBySeq } from './rows.js';
+import { type LeaseRow, type OperationRow, rowBySeq, SELECT_ROW } from './rows.js';
 
-/** A lease, with its operation's place in a stream and the gate that it waits at. */
+/** A lease, with its operation's place in a stream. */
 interface HeldLease extends LeaseRow {
   position: number | null;
-  waits_for: OperationRow['waits_for'];
-  follow_ups: string | null;
+  has_follow_ups: number;
 }
 
-export function findLease(db: Connection, { id, fence }: Lease): HeldLease | undefined {
-  return db.one<HeldLease>(
-    `SELECT l.seq, l.task, l.worker, l.attempt, l.started_at, until, canceled, l.stream, position, waits_for, follow_ups
-     FROM ns_leases l LEFT JOIN ns_operations o USING (seq) WHERE l.seq = ? AND l.fence = ? AND l.id = ?`,
-    Number.parseInt(fence, 10),
-    fence,
-    id,
+/** Item for item. One that is named twice is the same object both times. */
+export function findLeases(db: Connection, wanted: Lease[]): (HeldLease | undefined)[] {
+  if (wanted.length === 0) return [];
+  // As one text, which the driver hands over far sooner than so many cells.
+  const { rows } = db.only<{ rows: string }>(
+    `SELECT json_group_array(json_array(l.id, l.fence, l.seq, l.task, l.worker, l.attempt, l.started_at, until, canceled,
+       l.stream, position, follow_ups IS NOT NULL)) AS rows
+     FROM json_each(?) CROSS JOIN ns_leases l ON l.seq = value LEFT JOIN ns_operations o ON o.seq = l.seq`,
+    JSON.stringify(wanted.map(({ fence }) => Number.parseInt(fence, 10))),
   );
-}
-
-export function renew({ db, now }: Commit, renewal: Renewal): Renewed {
-  const lease = findLease(db, renewal);
-  if (!lease) return 'lost';
-  const sql = 'UPDATE ns_leases SET until = ?, progress = coalesce(?, progress) WHERE seq = ?';
-  db.run(sql, now + renewal.leaseMs, renewal.progress, lease.seq);
-  return lease.canceled ? 'canceled' : 'held';
-}
-
-export function settle(commit: Commit, settlement: Settlement): Settled {
-  const { verdict, fence, ifLapsed } = settlement;
-  const lease = findLease(commit.db, settlement);
-  if (!lease || (ifLapsed && lease.until > commit.now)) return 'lost';
-  commit.db.run('DELETE FROM ns_leases WHERE seq = ?', lease.seq);
-  if (lease.canceled) {
-    afterCanceledHandler(commit, lease);
-    return 'canceled';
+  const byFence = new Map<string, HeldLease & { id: string }>();
+  for (const row of JSON.parse(rows)) {
+    const [id, fence, seq, task, worker, attempt, started_at, until, canceled, stream, position, has_follow_ups] = row;
+    byFence.set(fence, {
+      id,
+      seq,
+      task,
+      worker,
+      attempt,
+      started_at,
+      until,
+      canceled,
+      stream,
+      position,
+      has_follow_ups,
+    });
   }
-  if (verdict.kind === 'succeed') {
-    succeed(commit, lease, fence, verdict);
-  } else {
+  return wanted.map(({ id, fence }) => (byFence.get(fence)?.id === id ? byFence.get(fence) : undefined));
+}
+
+export function renew({ db, now }: Commit, renewals: Renewal[]): Renewed[] {
+  return findLeases(db, renewals).map((lease, at) => {
+    if (!lease) return 'lost';
+    const { leaseMs, progress } = renewals[at] as Renewal;
+    const sql = 'UPDATE ns_leases SET until = ?, progress = coalesce(?, progress) WHERE seq = ?';
+    db.run(sql, now + leaseMs, progress, lease.seq);
+    return lease.canceled ? 'canceled' : 'held';
+  });
+}
+
+/** Successes that follow one another are stored together. */
+export function settle(commit: Commit, settlements: Settlement[]): Settled[] {
+  const givenUp = new Set<HeldLease>();
+  const successes: [HeldLease, Success][] = [];
+  const settled = findLeases(commit.db, settlements).map((lease, at): Settled => {
+    const { verdict, ifLapsed } = settlements[at] as Settlement;
+    if (!lease || givenUp.has(lease) || (ifLapsed && lease.until > commit.now)) return 'lost';
+    givenUp.add(lease);
+    if (verdict.kind === 'succeed' && !lease.canceled) {
+      successes.push([lease, verdict]);
+      return 'applied';
+    }
+    succeed(commit, successes.splice(0));
+    commit.db.run('DELETE FROM ns_leases WHERE seq = ?', lease.seq);
+    if (lease.canceled || verdict.kind === 'succeed') {
+      afterCanceledHandler(commit, lease);
+      return 'canceled';
+    }
     recordAttempt(commit, lease, verdict.failure);
     if (verdict.kind === 'retry') requeue(commit, lease, verdict);
     else endBadly(commit, rowBySeq(commit.db, lease.seq), 'failed', verdict.failure);
-  }
-  return 'applied';
+    return 'applied';
+  });
+  succeed(commit, successes);
+  return settled;
 }
 
-function succeed(commit: Commit, lease: HeldLease, fence: string, { result, files }: Success): void {
+function succeed(commit: Commit, successes: [HeldLease, Success][]): void {
+  if (successes.length === 0) return;
   const { db, now } = commit;
-  db.run(
-    `UPDATE ns_operations SET status = 'succeeded', result = ?, files = ?, fence = ?, worker = ?, attempt = ?,
-       started_at = ?, finished_at = ?, kept_until = ? + keep_for WHERE seq = ?`,
-    result,
-    files,
-    fence,
-    lease.worker,
-    lease.attempt,
-    lease.started_at,
-    now,
-    now,
-    lease.seq,
+  db.runFor(
+    `UPDATE OR FAIL ns_operations AS o SET status = 'succeeded', result = column2, files = column3, fence = l.fence,
+       worker = l.worker, attempt = l.attempt, started_at = l.started_at, finished_at = ?, kept_until = ? + keep_for
+     FROM (ROWS) CROSS JOIN ns_leases l ON l.seq = column1 WHERE o.seq = l.seq`,
+    [now, now],
+    successes.map(([{ seq }, { result, files }]) => [seq, result, files]),
   );
-  commit.noteRunTime(lease.task, now - lease.started_at);
-  closePosition(commit, lease);
-  if (lease.follow_ups !== null) followEnding(commit, lease.seq);
+  db.runFor(
+    'DELETE FROM ns_leases WHERE seq IN (ROWS)',
+    [],
+    successes.map(([{ seq }]) => [seq]),
+  );
+  for (const [lease] of successes) {
+    commit.noteRunTime(lease.task, now - lease.started_at);
+    closePosition(commit, lease);
+    if (lease.has_follow_ups) followEnding(commit, lease.seq);
+  }
 }
 
 function requeue(
@@ -94,5 +125,6 @@ function afterCanceledHandler(commit: Commit, lease: HeldLease): void {
     commit.db.run('UPDATE ns_streams SET stopping = stopping - 1 WHERE stream = ?', lease.stream);
     advanceStream(commit, lease.stream);
   }
-  if (lease.waits_for === 'lease') admit(commit, rowBySeq(commit.db, lease.seq));
+  const row = commit.db.one<OperationRow>(`${SELECT_ROW} WHERE seq = ?`, lease.seq);
+  if (row?.waits_for === 'lease') admit(commit, row);
 }

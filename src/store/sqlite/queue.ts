@@ -21,13 +21,6 @@ export function schedule(commit: Commit, row: OperationRow): void {
   row.turn ??= commit.nextNumber();
   row.waits_for = null;
   commit.db.run('UPDATE ns_operations SET waits_for = NULL, turn = ? WHERE seq = ?', row.turn, row.seq);
-  enqueue(commit, row);
-}
-
-export function enqueue(
-  commit: Commit,
-  row: Pick<OperationRow, 'task' | 'tenant' | 'priority' | 'turn' | 'seq'>,
-): void {
   commit.db.run('INSERT INTO ns_queue VALUES (?, ?, ?, ?, ?)', row.task, row.tenant, -row.priority, row.turn, row.seq);
   commit.lane(row).ready++;
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Lease, StoreOptions, Success, Transactor } from '../store.js';
 import { Commit } from './commit.js';
 import { Connection, unlessBusy } from './connection.js';
-import { findLease, settle } from './leases.js';
+import { findLeases, settle } from './leases.js';
 import { CREATE_LATCH, lend } from './loan.js';
 
 export async function openSqliteTransactor(
@@ -18,10 +18,10 @@ export async function openSqliteTransactor(
     while (!db.tryBegin()) await sleep(1);
     try {
       // Nobody else can write while the lock is held, so a fence that holds now still holds at the commit.
-      if (findLease(db, lease)?.canceled !== 0) return false;
+      if (findLeases(db, [lease])[0]?.canceled !== 0) return false;
       const verdict = await lend(db, work);
       const commit = new Commit(db, clock());
-      settle(commit, { id: lease.id, fence: lease.fence, verdict });
+      settle(commit, [{ id: lease.id, fence: lease.fence, verdict }]);
       commit.saveCounters();
       db.run('COMMIT');
       return true;

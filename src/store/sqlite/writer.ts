@@ -48,8 +48,8 @@ export class Writer {
     const { write } = request;
     return {
       accepted: accept(commit, write.accept ?? []),
-      renewed: (write.renew ?? []).map((renewal) => renew(commit, renewal)),
-      settled: (write.settle ?? []).map((settlement) => settle(commit, settlement)),
+      renewed: renew(commit, write.renew ?? []),
+      settled: settle(commit, write.settle ?? []),
       ...(write.claim ? claim(commit, write.claim, this.#rotation) : { claimed: [] }),
       followedUp: commit.followedUp || undefined,
     };

@@ -1,0 +1,85 @@
+import type { Submission } from '../store.js';
+import type { Commit } from './commit.js';
+
+/**
+ * Writes new operations. Those that go straight into the queue, and differ only in id and input, are gathered and
+ * written together. Their lanes count them at once, but nothing else sees them until `store`.
+ */
+export class Arrivals {
+  #like: Submission | undefined;
+  #direct = false;
+  readonly #rows: [seq: number, id: string, input: string][] = [];
+
+  constructor(private readonly commit: Commit) {}
+
+  /** Answers its `seq`. One that is not `direct` is left for the caller to admit. */
+  add(submission: Submission, direct: boolean): number {
+    if (this.#like && !(direct && this.#direct && areAlike(this.#like, submission))) this.store();
+    const seq = this.commit.nextNumber();
+    this.#like = submission;
+    this.#direct = direct;
+    this.#rows.push([seq, submission.id, submission.input]);
+    const lane = this.commit.lane(submission);
+    lane.queued++;
+    if (direct) lane.ready++;
+    return seq;
+  }
+
+  store(): void {
+    if (!this.#like) return;
+    const { db, now } = this.commit;
+    const { tenant, task, priority, terms, order, followUps, delayMs = 0 } = this.#like;
+    const rows = this.#rows.splice(0);
+    this.#like = undefined;
+    db.runFor(
+      `INSERT OR FAIL INTO ns_operations (seq, id, input, status, turn, tenant, task, priority, policy, keep_for,
+         keep_failed_for, start_within, created_at, not_before, expires_at, stream, serial, block, follow_ups)
+       SELECT column1, column2, column3, 'queued', CASE WHEN ? THEN column1 END, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
+       FROM (ROWS)`,
+      [
+        this.#direct ? 1 : 0,
+        tenant,
+        task,
+        priority,
+        terms.policy,
+        terms.keepForMs,
+        terms.keepFailedForMs,
+        terms.startWithinMs,
+        now,
+        delayMs ? now + delayMs : null,
+        terms.startWithinMs === undefined ? null : now + delayMs + terms.startWithinMs,
+        order && findOrCreateStream(this.commit, tenant, order.stream),
+        order?.serial ? 1 : 0,
+        order?.block ? 1 : 0,
+        followUps && JSON.stringify(followUps),
+      ],
+      rows,
+    );
+    if (!this.#direct) return;
+    db.run(
+      'INSERT OR FAIL INTO ns_queue SELECT task, tenant, -priority, turn, seq FROM ns_operations WHERE seq BETWEEN ? AND ?',
+      rows[0]?.[0],
+      rows.at(-1)?.[0],
+    );
+  }
+}
+
+function areAlike(one: Submission, other: Submission): boolean {
+  return (
+    one.task === other.task &&
+    one.tenant === other.tenant &&
+    one.priority === other.priority &&
+    one.followUps === other.followUps &&
+    one.terms.policy === other.terms.policy &&
+    one.terms.keepForMs === other.terms.keepForMs &&
+    one.terms.keepFailedForMs === other.terms.keepFailedForMs &&
+    one.terms.startWithinMs === other.terms.startWithinMs
+  );
+}
+
+function findOrCreateStream({ db }: Commit, tenant: string, name: string): number {
+  type Row = { stream: number };
+  const found = db.one<Row>('SELECT stream FROM ns_streams WHERE tenant = ? AND name = ?', tenant, name);
+  return (found ?? db.only<Row>('INSERT INTO ns_streams (tenant, name) VALUES (?, ?) RETURNING stream', tenant, name))
+    .stream;
+}
