@@ -4,19 +4,21 @@ import { summarize } from './statistics.mjs';
 
 const TMPFS_MAGIC = 0x01021994;
 
-const figure = (value, { unit }) => (unit ? value.toFixed(2) : Math.round(value).toLocaleString('en-US'));
-const unitOf = ({ unit }) => (unit ? ` ${unit}` : '/s');
+export const figure = (value, { unit }) => (unit ? value.toFixed(2) : Math.round(value).toLocaleString('en-US'));
+export const unitOf = ({ unit }) => (unit ? ` ${unit}` : '/s');
+
+export function describeMachine() {
+  const machine = `Node ${process.versions.node} on ${process.platform}, ${availableParallelism()} cores (${cpus()[0]?.model}).`;
+  if (statfsSync(tmpdir()).type !== TMPFS_MAGIC) return machine;
+  return `${machine}\n${tmpdir()} is in memory, where a sync costs nothing. Set TMPDIR to a disk for fair figures.`;
+}
 
 export function describeRun(plan) {
-  const lines = [
-    `Node ${process.versions.node} on ${process.platform}, ${availableParallelism()} cores (${cpus()[0]?.model}).`,
+  return [
+    describeMachine(),
     `Rounds: ${plan.rounds}. Each trial starts new processes on an empty store.`,
     ...plan.contenders.map((contender) => `${contender.name}: ${contender.describe(plan)}`),
-  ];
-  if (statfsSync(tmpdir()).type === TMPFS_MAGIC) {
-    lines.push(`${tmpdir()} is in memory, where a sync costs nothing. Set TMPDIR to a disk for fair figures.`);
-  }
-  return lines.join('\n');
+  ].join('\n');
 }
 
 export function describeTrial(measure, round, contender, rate) {
@@ -57,7 +59,7 @@ function ratio(own, theirs) {
   return `${median.toFixed(2)}x (${min.toFixed(2)} to ${max.toFixed(2)})`;
 }
 
-function table(rows) {
+export function table(rows) {
   const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)));
   const pad = (cell, column) => (column === 0 ? cell.padEnd(widths[0]) : cell.padStart(widths[column]));
   return rows.map((row) => `  ${row.map(pad).join('   ')}`.trimEnd()).join('\n');

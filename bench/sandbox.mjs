@@ -24,6 +24,8 @@ export async function inSandbox(trial) {
 }
 
 class Sandbox {
+  /** Of the processes that it has started, in order. */
+  pids = [];
   #stops = [];
   #closing;
   #fail;
@@ -43,6 +45,7 @@ class Sandbox {
   start(command, args, ready, options) {
     if (this.#closing) throw new Error('The trial has ended.');
     const child = spawn(command, args, { cwd: this.folder, env: { ...ENV, NODE_ENV: 'production' }, ...options });
+    this.pids.push(child.pid);
     let output = '';
     const fail = (what) => this.#fail(new Error(`${[command, ...args].join(' ')} ${what}.\n${output}`.trim()));
     const tooSlow = setTimeout(() => fail('did not get ready'), START_LIMIT_MS).unref();

@@ -21,6 +21,8 @@ export const stampedRequest = (n) => httpRequest('POST', SUBMIT_PATH, { body: `{
 
 export const submitRequest = (n, headers) => httpRequest('POST', SUBMIT_PATH, { headers, body: `{"n":${n}}` });
 
+export const resultRequest = (id) => httpRequest('GET', `/v1/operations/${id}/result`, { headers: WAIT });
+
 export const isResultOf = (n, status, json) => status === 200 && json?.doubled === n * 2;
 
 /** Rejects unless each of these `{ id, n }` is read back with its input. */

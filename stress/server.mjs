@@ -1,7 +1,6 @@
 import { Agent, request } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { childrenOf } from './processes.mjs';
 
 const CLI = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 const TASKS = fileURLToPath(new URL('tasks.mjs', import.meta.url));
@@ -10,10 +9,9 @@ export const STORE_FILE = 'store.db';
 export const WAIT = { prefer: 'wait=60' };
 
 async function start(sandbox, command, flags, ready) {
-  const before = childrenOf(process.pid);
   const args = [CLI, command, TASKS, '--store', `sqlite:${STORE_FILE}`, '--files', 'files', ...flags];
   const match = await sandbox.start(process.execPath, args, ready);
-  return { match, pid: childrenOf(process.pid).find((pid) => !before.includes(pid)) };
+  return { match, pid: sandbox.pids.at(-1) };
 }
 
 export const work = (sandbox, ...flags) => start(sandbox, 'work', flags, /working/);

@@ -1,6 +1,5 @@
 import { BROKERS } from '../services/brokers.mjs';
-import { describePostgres, startPostgres } from '../services/postgres.mjs';
-import { describeRedis, startRedis } from '../services/redis.mjs';
+import { STORES } from '../services/stores.mjs';
 import { bareActivemq } from './activemq/contender.mjs';
 import { PEERS } from './peers/index.mjs';
 import { raincheck, raincheckOver } from './raincheck/contender.mjs';
@@ -15,21 +14,7 @@ import { raincheck, raincheckOver } from './raincheck/contender.mjs';
  * - `drain(ids)` works them off, checks every result, and resolves to the milliseconds that the work took.
  */
 export const CONTENDERS = [
-  raincheck({
-    name: 'raincheck-sqlite',
-    backEnd: () => 'SQLite, synced before every answer',
-    flags: (sandbox) => ['--store', `sqlite:${sandbox.folder}/raincheck.db`],
-  }),
-  raincheck({
-    name: 'raincheck-postgres',
-    backEnd: describePostgres,
-    flags: async (sandbox) => ['--store', await startPostgres(sandbox)],
-  }),
-  raincheck({
-    name: 'raincheck-redis',
-    backEnd: describeRedis,
-    flags: async (sandbox) => ['--store', `redis://127.0.0.1:${await startRedis(sandbox)}`],
-  }),
+  ...Object.keys(STORES).map(raincheck),
   ...Object.entries(BROKERS).map(([broker, start]) =>
     raincheckOver(broker, start, broker === 'activemq' ? bareActivemq.name : 'raincheck-sqlite'),
   ),

@@ -20,7 +20,7 @@ export function withStore(name, use) {
 
 /** Gives `use` a deployment whose workers take one task, and the list of its processes. The store outlasts them. */
 export function withDeployment(store, task, { connections }, use) {
-  const flags = ['--store', store.url, '--only', task, '--poll-limit', '0'];
+  const flags = ['--store', store.url, '--only', task];
   return inSandbox((sandbox) => use(new Deployment(sandbox, flags, connections, TASKS), sandbox.pids));
 }
 

@@ -1,5 +1,6 @@
 export const drain = {
   name: 'drain',
+  title: 'Drain of a backlog',
   describe: ({ backlog, connections }) =>
     `Drain of ${backlog.toLocaleString('en-US')} by a new worker, ${connections} at once: first start to last finish`,
 

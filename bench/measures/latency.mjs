@@ -11,6 +11,7 @@ const PAUSE_MS = 10;
 
 export const latency = {
   name: 'latency',
+  title: 'Idle, from a submit to its handler (less is better)',
   unit: 'ms',
   describe: () =>
     `Idle, from sending an HTTP submit to its handler's start: the median of ${COUNTED}, ${PAUSE_MS} ms apart, after ${UNCOUNTED} more`,

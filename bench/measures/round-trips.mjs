@@ -3,6 +3,7 @@ import { isResultOf, submitRequest, WAIT } from '../workload.mjs';
 
 export const roundTrips = {
   name: 'round-trips',
+  title: 'HTTP round trips',
   describe: ({ connections, seconds, warmup }) =>
     `HTTP round trips (Prefer: wait): ${connections} connections, ${seconds} s after ${warmup} s of warm-up`,
 

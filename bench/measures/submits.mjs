@@ -5,6 +5,7 @@ const READ_BACK = 1000;
 
 export const submits = {
   name: 'submits',
+  title: 'HTTP submits',
   describe: ({ connections, seconds, warmup }) =>
     `HTTP submits (202), no worker: ${connections} connections, ${seconds} s after ${warmup} s of warm-up`,
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { httpRequest } from '../../bench/load.mjs';
-import { handles, MB, peakMemoryMb } from '../processes.mjs';
+import { handles, MB, peakMemoryMb } from '../../bench/processes.mjs';
 import { pathOf, serve, WAIT, within } from '../server.mjs';
 
 const EACH = 50;

@@ -1,6 +1,6 @@
 import { createJiti } from 'jiti';
+import { peakMemoryMb } from '../../bench/processes.mjs';
 import { openLoop } from '../open-loop.mjs';
-import { peakMemoryMb } from '../processes.mjs';
 import { serve, WAIT, within } from '../server.mjs';
 
 const LOAD = { perSecond: 500, seconds: 10 };

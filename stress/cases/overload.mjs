@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
+import { peakMemoryMb } from '../../bench/processes.mjs';
 import { openLoop } from '../open-loop.mjs';
-import { peakMemoryMb } from '../processes.mjs';
 import { STORE_FILE, serve, WAIT, within, work } from '../server.mjs';
 
 const SECONDS = 20;

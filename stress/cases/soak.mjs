@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
+import { childrenOf, handles, memoryMb } from '../../bench/processes.mjs';
 import { summarize } from '../../bench/statistics.mjs';
 import { openLoop } from '../open-loop.mjs';
-import { childrenOf, handles, memoryMb } from '../processes.mjs';
 import { pathOf, STORE_FILE, serve, WAIT, work } from '../server.mjs';
 
 const PER_SECOND = 40;

@@ -1,4 +1,4 @@
-import { MB, peakMemoryMb } from '../processes.mjs';
+import { MB, peakMemoryMb } from '../../bench/processes.mjs';
 import { serve, WAIT, work } from '../server.mjs';
 
 const CALLERS = 200;

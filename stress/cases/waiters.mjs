@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { handles, peakMemoryMb } from '../processes.mjs';
+import { handles, peakMemoryMb } from '../../bench/processes.mjs';
 import { serve, WAIT, within, work } from '../server.mjs';
 
 const CALLERS = 10_000;

@@ -19,8 +19,8 @@ export class Deployment {
     this.#connections = connections;
   }
 
-  async serve({ working }) {
-    const flags = ['--port', '0', '--workers', working ? '1' : '0'];
+  async serve({ working }, ...more) {
+    const flags = ['--port', '0', '--workers', working ? '1' : '0', ...more];
     const [, port] = await this.#start('serve', flags, /listening on http:\/\/[\d.]+:(\d+)\D/);
     this.#port = Number(port);
     return this.#port;

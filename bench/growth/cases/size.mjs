@@ -33,7 +33,7 @@ export function size(name, plan, sides = [{ name: 'empty' }]) {
 
 async function trial(store, plan) {
   const figures = await withDeployment(store, TASK, plan, async (gateway, gatewayPids) => {
-    const port = await gateway.serve({ working: false });
+    const port = await gateway.serve({ working: false }, '--poll-limit', '0');
     const warmUp = await gateway.submit(BURST);
     const began = performance.now();
     const ids = await gateway.submit(BURST);
