@@ -13,6 +13,7 @@ import type { Callbacks } from './callbacks.js';
 import type { Caller } from './caller.js';
 import { OwnInput } from './catalog.js';
 import { callBack } from './follow-ups.js';
+import { Reader } from './reader.js';
 import { type SubmitOptions, toSubmission } from './submission.js';
 import { type Hold, Waiters } from './waiters.js';
 import { Watchers } from './watchers.js';
@@ -33,6 +34,7 @@ export type Accepted = Exclude<Acceptance, { kind: 'refused' }>;
 /** What every protocol does to one operation. */
 export class Operations {
   readonly waiters: Waiters;
+  readonly #reader: Reader;
   readonly #watchers: Watchers;
   readonly #spans = new WeakMap<Submission, Span>();
 
@@ -42,6 +44,7 @@ export class Operations {
     readonly callbacks: Callbacks,
   ) {
     this.waiters = new Waiters(backend.store, backend.events);
+    this.#reader = new Reader(backend.store);
     this.#watchers = new Watchers(backend.store, backend.events);
   }
 
@@ -110,7 +113,7 @@ export class Operations {
   ): Promise<OperationRecord> {
     if (!isId(id)) throw unknownOperation(id);
     const read = async (): Promise<OperationRecord> => {
-      const [record] = await this.backend.store.get([id], include);
+      const record = await this.#reader.get(id, include);
       if (!record || !(caller.admin || record.tenant === caller.tenant)) throw unknownOperation(id);
       return record;
     };
