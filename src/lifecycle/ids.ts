@@ -3,18 +3,17 @@ import { configure } from 'safe-stable-stringify';
 
 const canonical = configure({ strict: true });
 
-const timeBytes = Buffer.alloc(6);
-
-/** Several times faster than `toString(16)` on a number this large. */
-function timeInHex(): string {
-  timeBytes.writeUIntBE(Date.now(), 0, 6);
-  return timeBytes.toString('hex');
-}
+/** Writing the time costs more than the random bits, and a busy server makes many ids in a millisecond. */
+let latest = { at: -1, prefix: '' };
 
 /** A version 7 UUID: 74 random bits after the time, so that new ids land side by side in a store's index. */
 export function randomId(): string {
-  const time = timeInHex();
-  return `${time.slice(0, 8)}-${time.slice(8)}-7${randomUUID().slice(15)}`;
+  const at = Date.now();
+  if (at !== latest.at) {
+    const time = at.toString(16).padStart(12, '0');
+    latest = { at, prefix: `${time.slice(0, 8)}-${time.slice(8)}-7` };
+  }
+  return latest.prefix + randomUUID().slice(15);
 }
 
 /** The same for equal JSON values, whatever the order of their keys. Throws for a value that is not JSON. */

@@ -19,7 +19,8 @@ const RENEW_MS = 1000;
 /** The queue drains even if every hint is lost. */
 const SLOW_POLL_MS = 1000;
 const SETTLE_AGAIN_MS = 250;
-const LARGEST_CLAIM = 1000;
+/** Beyond this a second claim costs less than it gains: the store works on it while the handlers run the first. */
+const LARGEST_CLAIM = 250;
 
 export interface WorkerOptions {
   /** Attempts at once. */

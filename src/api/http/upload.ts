@@ -4,6 +4,8 @@ import { RaincheckError } from '../../protocol/errors.js';
 import { type Allowance, SMALL_BYTES } from './load.js';
 import { parsedBody } from './parsed-body.js';
 
+const EMPTY = Buffer.alloc(0);
+
 /** A request's body. It counts as it arrives, not as it is announced, so a caller who trickles it holds little room. */
 export class Upload {
   #counted = 0;
@@ -30,7 +32,7 @@ export class Upload {
   #receive(limit: number): Promise<Buffer> {
     const { request } = this;
     return new Promise((resolve, reject) => {
-      let body: Buffer = Buffer.alloc(0);
+      let body: Buffer = EMPTY;
       let size = 0;
       const take = (chunk: Buffer): void => {
         try {
@@ -50,7 +52,7 @@ export class Upload {
         stopWatching();
         request.off('data', take);
         if (error) reject(unreadable(error));
-        else resolve(body.subarray(0, size));
+        else resolve(size === body.length ? body : body.subarray(0, size));
       });
       request.on('data', take).resume();
     });

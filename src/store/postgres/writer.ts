@@ -87,7 +87,7 @@ export class Writer {
     this.#lastTask = claimed.at(-1)?.task ?? this.#lastTask;
 
     // A settlement can let the next in a stream go, or make room under a limit.
-    if (settle.length > 0 || accept.length > 0) this.announcer.announce('work');
+    if (settle.length > 0 || mayLeaveWork(accept, claimed)) this.announcer.announce('work');
     if (settle.length > 0) this.announcer.announce('outcome');
     return {
       accepted: answer.accepted ? acceptances(accept, answer.accepted) : [],
@@ -146,6 +146,12 @@ export class Writer {
     this.announcer.announce('work');
     this.announcer.announce('outcome');
   }
+}
+
+/** A sender's number can let in others that were held. */
+function mayLeaveWork(accept: Submission[], claimed: Claimed[]): boolean {
+  const started = new Set(claimed.map(({ id }) => id));
+  return accept.some(({ id, sender }) => sender !== undefined || !started.has(id));
 }
 
 function byPlace<Answer extends string>(count: number, places: Places<Answer> | null): (Answer | 'lost')[] {
