@@ -147,4 +147,6 @@ export const MIGRATIONS: string[] = [
   CREATE INDEX staged_number ON staged ((names[2])) WHERE names[2] IS NOT NULL;
   CREATE INDEX staged_id ON staged ((names[3])) WHERE names[3] IS NOT NULL;
   `,
+  // CREATE OR REPLACE cannot change the type that a routine answers.
+  'DROP FUNCTION IF EXISTS accept_fresh',
 ];

@@ -98,24 +98,6 @@ BEGIN
   IF _answer ->> 'operation' IS NULL THEN RAISE serialization_failure; END IF;
 END $$;
 
--- Accepts submissions that are new and go straight into the queue. Sorting keeps racing batches from deadlock.
-CREATE OR REPLACE FUNCTION accept_fresh(_run submission[], _now bigint) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-  WITH s AS MATERIALIZED (SELECT nextval('counter') AS seq, * FROM unnest(_run)),
-  stored AS (
-    INSERT INTO operations (seq, id, tenant, task, priority, turn, policy, keep_for, keep_failed_for, start_within,
-      created_at, expires_at, input, follow_ups)
-    SELECT seq, id, tenant, task, priority, seq, policy, keep_for, keep_failed_for, start_within,
-      _now, _now + start_within, input, follow_ups
-    FROM s ORDER BY CASE WHEN if_exists IS NOT NULL THEN id END, seq
-  ), bound AS (
-    INSERT INTO keys SELECT tenant, task, key, seq, fingerprint FROM s WHERE key IS NOT NULL ORDER BY 1, 2, 3
-  )
-  INSERT INTO queue (seq, turn, rank, bytes, task, tenant, expires_at)
-  SELECT seq, seq, -priority, octet_length(input), task, tenant, _now + start_within FROM s;
-  PERFORM tally(task, count(*), count(*), 0) FROM unnest(_run) GROUP BY task;
-END $$;
-
 CREATE OR REPLACE FUNCTION count_queued(b bookmarks, _tenant text, _cap bigint) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
 BEGIN
   RETURN count_ready(b, _tenant, _cap) + (SELECT count(*) FROM (
@@ -145,7 +127,7 @@ CREATE OR REPLACE FUNCTION lane_name(_task text, _tenant text) RETURNS text LANG
   SELECT length(_task)::text || ' ' || _task || _tenant
 $$;
 
--- Takes runs of fresh submissions together and the rest one by one, in order. Only the rest have an answer, by "n".
+-- Takes runs of fresh submissions together and the rest one by one, in order. Answers go by "n", and a plain one has none.
 CREATE OR REPLACE FUNCTION accept_batch(_batch submission[], _now bigint) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
   _lanes json[]; _tight jsonb; _answers json[] := '{}'; _from int := 1; s submission; _lane text; _one record;
@@ -153,7 +135,7 @@ BEGIN
   SELECT * INTO _lanes, _tight FROM survey_lanes(_batch);
   FOREACH s IN ARRAY ARRAY(
     SELECT item FROM (
-      SELECT item, item.n, item.sender IS NOT NULL OR item.stream IS NOT NULL OR item.delay IS NOT NULL
+      SELECT item, item.n, item.sender IS NOT NULL OR item.delay IS NOT NULL
         OR (_tight <> '{}' AND _tight ? lane_name(item.task, item.tenant)) OR item.repeats
         OR (item.key IS NOT NULL AND
           (SELECT true FROM keys WHERE tenant = item.tenant AND task = item.task AND key = item.key))
@@ -161,7 +143,7 @@ BEGIN
       FROM unnest(_batch) item) sorted
     WHERE singly ORDER BY n)
   LOOP
-    IF s.n > _from THEN PERFORM accept_fresh(_batch[_from : s.n - 1], _now); END IF;
+    IF s.n > _from THEN _answers := _answers || accept_fresh(_batch[_from : s.n - 1], _now); END IF;
     _from := s.n + 1;
     _lane := lane_name(s.task, s.tenant);
     _one := accept_one(s, (_tight -> _lane)::bigint >= s.max_queued, _now);
@@ -170,7 +152,7 @@ BEGIN
       _tight := _tight || jsonb_build_object(_lane, (_tight -> _lane)::bigint + 1);
     END IF;
   END LOOP;
-  IF _from <= cardinality(_batch) THEN PERFORM accept_fresh(_batch[_from :], _now); END IF;
+  IF _from <= cardinality(_batch) THEN _answers := _answers || accept_fresh(_batch[_from :], _now); END IF;
   RETURN json_build_object('now', _now, 'lanes', _lanes, 'answers', _answers);
 END $$;
 `;

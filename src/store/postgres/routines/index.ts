@@ -10,6 +10,7 @@ import { CENSUS } from './census.js';
 import { CLAIM } from './claim.js';
 import { ENDINGS } from './endings.js';
 import { FOLLOW_UPS } from './follow-ups.js';
+import { FRESH } from './fresh.js';
 import { LEASES } from './leases.js';
 import { LIST } from './list.js';
 import { LOCKS } from './locks.js';
@@ -26,6 +27,6 @@ import { WRITE } from './write.js';
 
 export const ROUTINES: string = [
   ...[BASICS, LOCKS, BOOKMARKS, TALLIES, QUEUE, SENDERS, ENDINGS, READS, LIST],
-  ...[ACCEPT, FOLLOW_UPS, LEASES, CLAIM, WRITE, OFFER, ACT, SWEEP, STAGING],
+  ...[FRESH, ACCEPT, FOLLOW_UPS, LEASES, CLAIM, WRITE, OFFER, ACT, SWEEP, STAGING],
   ...[CENSUS, TROUBLE, NOTES],
 ].join('');
