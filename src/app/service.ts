@@ -79,7 +79,7 @@ export class Service {
     private readonly files: Files | undefined,
   ) {
     this.backend = createBackend(catalog, store, files, settings.logLevel);
-    this.operations = new Operations(this.backend, settings.gapTimeout, callbacks);
+    this.operations = new Operations(this.backend, settings.gapTimeout, callbacks, settings.maxBody);
     this.#background = new Background(this.backend, schedules, role === 'gateway');
     this.overview = new Overview(this.backend, schedules, this.#background.now);
   }

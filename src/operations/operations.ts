@@ -42,9 +42,10 @@ export class Operations {
     readonly backend: Backend,
     private readonly gapTimeoutMs: number,
     readonly callbacks: Callbacks,
+    maxBodyBytes: number,
   ) {
     this.waiters = new Waiters(backend.store, backend.events);
-    this.#reader = new Reader(backend.store);
+    this.#reader = new Reader(backend.store, maxBodyBytes);
     this.#watchers = new Watchers(backend.store, backend.events);
   }
 
@@ -180,6 +181,7 @@ export class Operations {
 
   /** Sends away all who wait or watch, with what there is. */
   close(): void {
+    this.#reader.close();
     this.waiters.close();
     this.#watchers.close();
   }

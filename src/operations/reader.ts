@@ -2,12 +2,14 @@ import type { OperationRecord, Store } from '../store/store.js';
 
 type Include = Parameters<Store['get']>[1];
 
-/** Each may have a result of `--max-body`, and the store answers them all at once. */
 const MOST_IDS = 32;
+/** The store answers a batch whole, so one with inputs or results is cut to fit this, were each as large as it may be. */
+const MOST_BYTES = 128 * 2 ** 20;
 
 interface Batch {
   ids: string[];
   records: Promise<(OperationRecord | undefined)[]>;
+  send(): void;
 }
 
 /**
@@ -17,24 +19,40 @@ interface Batch {
 export class Reader {
   /** By what they include. */
   readonly #gathering = new Map<number, Batch>();
+  #closing = false;
 
-  constructor(private readonly store: Store) {}
+  constructor(
+    private readonly store: Store,
+    private readonly maxBodyBytes: number,
+  ) {}
 
   async get(id: string, include: Include): Promise<OperationRecord | undefined> {
     const kind = (include?.input ? 1 : 0) + (include?.result ? 2 : 0);
-    const { ids, records } = this.#gathering.get(kind) ?? this.#begin(kind, include);
-    const place = ids.push(id) - 1;
-    if (ids.length === MOST_IDS) this.#gathering.delete(kind);
-    return (await records)[place];
+    const { ids, records, send } = this.#gathering.get(kind) ?? this.#begin(kind, include);
+    const count = ids.push(id);
+    const isFull = count === MOST_IDS || (kind > 0 && (count + 1) * this.maxBodyBytes > MOST_BYTES);
+    if (isFull || this.#closing) send();
+    return (await records)[count - 1];
+  }
+
+  /** The store may be closed before the next turn, so from now on no read waits for one. */
+  close(): void {
+    this.#closing = true;
+    for (const { send } of this.#gathering.values()) send();
   }
 
   #begin(kind: number, include: Include): Batch {
     const ids: string[] = [];
-    const records = new Promise((resolve) => setImmediate(resolve)).then(() => {
-      if (this.#gathering.get(kind)?.ids === ids) this.#gathering.delete(kind);
-      return this.store.get(ids, include);
+    let send!: () => void;
+    const records: Batch['records'] = new Promise((resolve) => {
+      const turn = setImmediate(() => send());
+      send = () => {
+        clearImmediate(turn);
+        this.#gathering.delete(kind);
+        resolve(this.store.get(ids, include));
+      };
     });
-    this.#gathering.set(kind, { ids, records });
-    return { ids, records };
+    this.#gathering.set(kind, { ids, records, send });
+    return { ids, records, send };
   }
 }

@@ -74,7 +74,7 @@ export async function createTestRaincheck(options: TestOptions): Promise<TestRai
   const files = await mkdtemp(join(tmpdir(), 'raincheck-test-'));
   const backend = createBackend(catalog, store, await openFiles(files), settings.logLevel);
   const setup = { ...settings, namespace, files, maxResultBytes: settings.maxBody, maxFileBytes: settings.maxFile };
-  const operations = new Operations(backend, settings.gapTimeout, new Callbacks(undefined));
+  const operations = new Operations(backend, settings.gapTimeout, new Callbacks(undefined), settings.maxBody);
   return new TestRaincheck(operations, await Driver.open(backend, tasks, setup, clock), clock, setup);
 }
 
