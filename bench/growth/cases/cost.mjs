@@ -1,5 +1,5 @@
 import { drive } from '../../load.mjs';
-import { cpuMs, mainThreadCpuMs } from '../../processes.mjs';
+import { cpuMs, mainThreadCpuMs, writtenBytes } from '../../processes.mjs';
 import { isResultOf, TASK } from '../../workload.mjs';
 import { figure } from '../compare.mjs';
 import { roundTrip, sumOver, withDeployment, withStore } from '../site.mjs';
@@ -22,6 +22,7 @@ export function cost(name, plan) {
           "µs of serve's other threads": 1000 * (own - loop),
           'µs of the handler process': 1000 * (all - own),
           "µs of the store's server": 1000 * sumOver(store.pids, cpuMs),
+          'bytes written to disk': sumOver([...pids, ...store.pids], writtenBytes),
           'bytes kept': await KEPT_BYTES[name](store.url),
         };
       };

@@ -7,7 +7,7 @@ const numbered = (n) => `Raincheck-Sender: bench\r\nRaincheck-Sequence: ${n + 1}
 const KINDS = [
   { name: 'plain', task: 'plain' },
   { name: 'serial, 1,000 keys', task: 'serial' },
-  { name: 'serial, 100,000 keys', task: 'scattered' },
+  { name: 'serial, 32 keys', task: 'crowded' },
   { name: 'results, 1,000 keys', task: 'results' },
   { name: 'exactly-once, by key', task: 'once', headersOf: keyed },
   { name: 'exactly-once, one sender', task: 'once', headersOf: numbered },

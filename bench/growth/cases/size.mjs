@@ -1,12 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { drive, httpRequest } from '../../load.mjs';
-import { memoryMb } from '../../processes.mjs';
+import { cpuMs, memoryMb } from '../../processes.mjs';
 import { summarize } from '../../statistics.mjs';
-import { TASK } from '../../workload.mjs';
+import { SUBMIT_PATH, TASK } from '../../workload.mjs';
 import { compare } from '../compare.mjs';
 import { prefill } from '../prefill.mjs';
 import { roundTripRate, sumOver, withDeployment, withStore } from '../site.mjs';
 
-const BURST = 30_000;
+const BURST = 20_000;
 const STATUS_READS = 600;
 const CHECK_EVERY = 30;
 
@@ -21,7 +22,11 @@ export const FILLINGS = {
 export function size(name, plan, sides = [{ name: 'empty' }]) {
   const filling = plan.fillings[sides.length - 1];
   if (!filling) {
-    return compare(sides, plan, ({ store }) => (store ? trial(store, plan) : withStore(name, (s) => trial(s, plan))));
+    const servers = sides.flatMap(({ store }) => store?.pids ?? []);
+    return compare(sides, plan, async ({ store }) => {
+      await untilQuiet(servers);
+      return store ? trial(store, plan) : withStore(name, (empty) => trial(empty, plan));
+    });
   }
   return withStore(name, async (store) => {
     const wanted = FILLINGS[filling](plan.stored);
@@ -31,6 +36,15 @@ export function size(name, plan, sides = [{ name: 'empty' }]) {
   });
 }
 
+/** Or one side would pay for another's vacuum, checkpoint or rewritten log. */
+async function untilQuiet(pids) {
+  for (let tries = 0; tries < 240 && pids.length > 0; tries++) {
+    const before = sumOver(pids, cpuMs);
+    await sleep(500);
+    if (sumOver(pids, cpuMs) - before <= 50) return;
+  }
+}
+
 async function trial(store, plan) {
   const figures = await withDeployment(store, TASK, plan, async (gateway, gatewayPids) => {
     const port = await gateway.serve({ working: false }, '--poll-limit', '0');
@@ -38,7 +52,7 @@ async function trial(store, plan) {
     const began = performance.now();
     const ids = await gateway.submit(BURST);
     const submitMs = performance.now() - began;
-    const statusMs = await timeStatusRead(port, ids.at(-1));
+    const statusMs = await timeStatusRead(port, await submitLast(port));
     // The worker stops as soon as it can, since it goes on into the backlog.
     const memory = await withDeployment(store, TASK, plan, async (worker, workerPids) => {
       await worker.work();
@@ -53,7 +67,15 @@ async function trial(store, plan) {
       'memory MB': memory,
     };
   });
-  return { 'round trips/s': await roundTripRate(store, 'plain', plan), ...figures };
+  const [plain, serial] = [await roundTripRate(store, 'plain', plan), await roundTripRate(store, 'serial', plan)];
+  return { 'round trips/s': plain, 'serial ones/s': serial, ...figures };
+}
+
+/** Behind all that was stored, too. */
+async function submitLast(port) {
+  const headers = { 'content-type': 'application/json', 'raincheck-priority': '-1' };
+  const answer = await fetch(`http://127.0.0.1:${port}${SUBMIT_PATH}`, { method: 'POST', headers, body: '{"n":0}' });
+  return (await answer.json()).id;
 }
 
 async function timeStatusRead(port, id) {
