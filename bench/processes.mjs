@@ -33,6 +33,3 @@ export function cpuMs(pid) {
 export function mainThreadCpuMs(pid) {
   return Number(readFileSync(`/proc/${pid}/task/${pid}/schedstat`, 'utf8').split(' ')[0]) / 1e6;
 }
-
-/** What it has given the disk to write. */
-export const writtenBytes = (pid) => Number(/^write_bytes: (\d+)/m.exec(readFileSync(`/proc/${pid}/io`, 'utf8'))[1]);

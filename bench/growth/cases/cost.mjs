@@ -1,5 +1,7 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { drive } from '../../load.mjs';
-import { cpuMs, mainThreadCpuMs, writtenBytes } from '../../processes.mjs';
+import { cpuMs, mainThreadCpuMs } from '../../processes.mjs';
 import { isResultOf, TASK } from '../../workload.mjs';
 import { figure } from '../compare.mjs';
 import { roundTrip, sumOver, withDeployment, withStore } from '../site.mjs';
@@ -22,7 +24,7 @@ export function cost(name, plan) {
           "µs of serve's other threads": 1000 * (own - loop),
           'µs of the handler process': 1000 * (all - own),
           "µs of the store's server": 1000 * sumOver(store.pids, cpuMs),
-          'bytes written to disk': sumOver([...pids, ...store.pids], writtenBytes),
+          'bytes written to disk': writtenBytes(),
           'bytes kept': await KEPT_BYTES[name](store.url),
         };
       };
@@ -30,6 +32,12 @@ export function cost(name, plan) {
       return Object.keys(after).map((what) => [what, figure((after[what] - before[what]) / COUNTED)]);
     }),
   );
+}
+
+/** By the whole machine. A process's own count takes in all of each cached block that it touches, however large. */
+function writtenBytes() {
+  execFileSync('sync');
+  return 1024 * Number(/^pgpgout (\d+)/m.exec(readFileSync('/proc/vmstat', 'utf8'))[1]);
 }
 
 /** Tables and indexes, without logs. On Redis, memory. */
