@@ -16,6 +16,7 @@ export async function soak(sandbox, check, { minutes }) {
   const steady = {
     start: (node, args, ready) => sandbox.start(node, [STEADY_HEAP, ...args], ready),
     defer: sandbox.defer,
+    pids: sandbox.pids,
   };
   const server = await serve(steady, '--workers', '0');
   const worker = await work(steady);

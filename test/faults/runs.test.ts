@@ -47,7 +47,10 @@ describe('a product that is broken on purpose', PATIENCE, () => {
     expect.objectContaining({ invariant, kind, says: expect.stringMatching(says) });
 
   it('is caught without its fence', async () => {
-    const run = broken(['leases.js', 'AND l.fence = ?', 'AND ? IS NOT NULL']);
+    const run = broken(
+      ['leases.js', 'byFence.set(fence,', 'byFence.set(id,'],
+      ['leases.js', '(byFence.get(fence)?.id === id ? byFence.get(fence) : undefined)', 'byFence.get(id)'],
+    );
     // It shows only if a frozen worker wakes while its successor runs. One that froze holding SQLite's lock has none.
     let finding;
     for (let seed = 1; seed <= 6 && finding?.passed !== false; seed++)

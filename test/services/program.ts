@@ -1,7 +1,7 @@
 /** Finds the programs of real servers, and runs them on loopback for as long as a test needs. */
 import { type SpawnOptions, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
@@ -58,7 +58,9 @@ export function startProgram(command: string, args: string[], defer: Defer, opti
   const closed = new Promise<{ code: number | null; stdout: string; stderr: string }>((resolve) => {
     child.on('close', (code) => resolve({ code, ...output }));
   });
-  const signal = (name: NodeJS.Signals) => void child.kill(name);
+  const signal = (name: NodeJS.Signals) => {
+    if (child.kill(name) && name === 'SIGSTOP') waitUntilFrozen(child.pid as number);
+  };
   const stop = (name: NodeJS.Signals = 'SIGTERM') => {
     signal(name);
     return closed;
@@ -79,6 +81,20 @@ export function startProgram(command: string, args: string[], defer: Defer, opti
       closed.then(() => reject(new Error(`It ended without printing ${pattern}:\n${output.stdout}${output.stderr}`)));
     });
   return { pid: child.pid as number, stdin: child.stdin, output, printed, signal, stop, closed };
+}
+
+/** SIGSTOP goes to one thread, and the others can go on answering until that one is next scheduled. */
+function waitUntilFrozen(pid: number) {
+  const threads = `/proc/${pid}/task`;
+  const isFrozen = () => {
+    try {
+      return readdirSync(threads).every((thread) => /\) [TZ] /.test(readFileSync(`${threads}/${thread}/stat`, 'utf8')));
+    } catch {
+      // A thread has just ended, or all of them, or this is not Linux.
+      return !existsSync(threads);
+    }
+  };
+  for (const giveUpAt = performance.now() + 5000; !isFrozen() && performance.now() < giveUpAt; );
 }
 
 /** For what outlives one test: pass `defer` around, and call `cleanUp` at the end. */
