@@ -1,19 +1,14 @@
-import { Command } from 'commander';
 import { CONTENDERS } from './contenders/index.mjs';
-import { count, seconds, selection } from './flags.mjs';
+import { commandWithTrials, count, selection } from './flags.mjs';
 import { MEASURES } from './measures/index.mjs';
 
 const nameOf = ({ name }) => name;
 
 /** Turns the command line into settings and contests: each a measure, with the contenders that take part in it. */
 export function readPlan(argv) {
-  const command = new Command('npm run bench --')
+  const command = commandWithTrials('npm run bench --', { rounds: 5, seconds: 5, warmup: 10 })
     .addOption(selection('--measures <names>', MEASURES.map(nameOf)))
     .addOption(selection('--contenders <names>', CONTENDERS.map(nameOf)))
-    .option('--rounds <n>', 'trials of each contender in each measure', count, 5)
-    .option('--seconds <s>', 'the measured part of an HTTP trial', seconds, 5)
-    .option('--warmup <s>', 'the load before that, which is not counted', seconds, 10)
-    .option('--connections <n>', 'HTTP connections, and attempts at once in the worker', count, 64)
     .option('--backlog <n>', 'operations to drain', count, 30_000)
     .option('--chart <file>', 'where to draw the figures, as SVG')
     .parse(argv);

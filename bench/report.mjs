@@ -54,7 +54,7 @@ export function describeStandings(measure, rates, plan) {
   return `\n${measure.describe(plan)}\n${table([heading, ...rows])}`;
 }
 
-function ratio(own, theirs) {
+export function ratio(own, theirs) {
   const { median, min, max } = summarize(own.map((rate, round) => rate / theirs[round]));
   return `${median.toFixed(2)}x (${min.toFixed(2)} to ${max.toFixed(2)})`;
 }

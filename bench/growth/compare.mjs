@@ -1,3 +1,4 @@
+import { ratio } from '../report.mjs';
 import { inTurns } from '../rounds.mjs';
 import { summarize } from '../statistics.mjs';
 
@@ -16,10 +17,9 @@ export async function compare(sides, { rounds }, trial) {
   const [baseline] = trials;
   const names = Object.keys(baseline[0]);
   const cell = (own, name) => {
-    const shown = figure(summarize(own.map((figures) => figures[name])).median);
-    if (own === baseline) return shown;
-    const { median, min, max } = summarize(own.map((figures, round) => figures[name] / baseline[round][name]));
-    return `${shown} ${median.toFixed(2)}x (${min.toFixed(2)} to ${max.toFixed(2)})`;
+    const [values, theirs] = [own, baseline].map((side) => side.map((figures) => figures[name]));
+    const shown = figure(summarize(values).median);
+    return own === baseline ? shown : `${shown} ${ratio(values, theirs)}`;
   };
   return [['', ...names], ...trials.map((own, at) => [sides[at].name, ...names.map((name) => cell(own, name))])];
 }

@@ -1,6 +1,5 @@
 // Measures Raincheck beside itself, as it grows. `npm run growth -- --help` lists the flags.
-import { Command } from 'commander';
-import { count, seconds, selection } from '../flags.mjs';
+import { commandWithTrials, count, selection } from '../flags.mjs';
 import { describeMachine, table } from '../report.mjs';
 import { STORES } from '../services/stores.mjs';
 import { contention } from './cases/contention.mjs';
@@ -13,15 +12,11 @@ import { FILLINGS, size } from './cases/size.mjs';
 /** A case takes a store's name and the plan, and resolves to the rows of a table. */
 const CASES = { idle, cost, kinds, contention, size, endurance };
 
-const command = new Command('npm run growth --')
+const command = commandWithTrials('npm run growth --', { rounds: 3, seconds: 3, warmup: 3 })
   .addOption(selection('--cases <names>', Object.keys(CASES)))
   .addOption(selection('--stores <names>', Object.keys(STORES)))
   .addOption(selection('--fillings <names>', Object.keys(FILLINGS)))
   .option('--stored <n>', 'operations in a full store', count, 1_000_000)
-  .option('--rounds <n>', 'trials of each side of a comparison', count, 3)
-  .option('--seconds <s>', 'the measured part of a trial of round trips', seconds, 3)
-  .option('--warmup <s>', 'the load before that, which is not counted', seconds, 3)
-  .option('--connections <n>', 'HTTP connections, and attempts at once in the worker', count, 64)
   .option('--minutes <n>', 'how long the endurance case lasts', count, 10)
   .parse();
 if (process.platform !== 'linux') command.error('This reads memory and CPU time from /proc, so run it on Linux.');

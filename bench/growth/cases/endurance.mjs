@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { storeAt } from '../../../dist/store/open.js';
 import { drive } from '../../load.mjs';
 import { memoryMb } from '../../processes.mjs';
@@ -25,7 +26,7 @@ export function endurance(name, plan) {
       });
       const rateOver = async (ms) => {
         const [before, began] = [answered, performance.now()];
-        await Promise.race([load, new Promise((resolve) => setTimeout(resolve, ms))]);
+        await Promise.race([load, sleep(ms)]);
         return (1000 * (answered - before)) / (performance.now() - began);
       };
       await rateOver((KEEP_BRIEFLY_S + plan.warmup) * 1000);
