@@ -1,11 +1,10 @@
 import type { StoredFile } from '../../files/layout.js';
 import type { Success } from '../../store/store.js';
 import type { AnyTaskOptions } from '../../task/options.js';
-import { TaskError } from '../../task/task-error.js';
-import { validate } from '../../task/validate.js';
 import { endSpan, type Span, startAttemptSpan, within } from '../../telemetry/tracing.js';
 import type { Ending, Job, Report, StopReason } from '../messages.js';
 import { AttemptContext } from './context.js';
+import { checkInput, readInput } from './input.js';
 import type { Resources } from './resources.js';
 import { encodeResult } from './result.js';
 import { toMishap } from './thrown.js';
@@ -58,7 +57,7 @@ export class Run {
 
   async execute(): Promise<void> {
     try {
-      const input = this.task.input ? await this.#parseInput() : JSON.parse(this.job.input);
+      const input = this.task.input ? await checkInput(this.task, this.job.input) : readInput(this.job.input);
       const returned = await within(this.span, () => this.task.run(input, new AttemptContext(this)));
       if (this.transaction) await this.transaction;
       if (!this.ended) this.end(await this.toSuccess(returned));
@@ -77,13 +76,6 @@ export class Run {
     this.ended = true;
     this.channel.post({ kind: 'ended', key: this.job.key, ending });
     if (this.span) endSpan(this.span, errorCodeOf(ending));
-  }
-
-  /** The stored text is what the caller sent, so the schema's defaults and transforms are applied here. */
-  async #parseInput(): Promise<unknown> {
-    const parsed = await validate(this.task.input, JSON.parse(this.job.input), 'input');
-    if (parsed.fault === undefined) return parsed.value;
-    throw new TaskError('invalid_input', `The input no longer fits the task's schema: ${parsed.fault}.`);
   }
 }
 
