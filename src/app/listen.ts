@@ -8,6 +8,7 @@ import { createHttpHandler, type HttpHandler } from '../api/http/handler.js';
 import { createHttpServer } from '../api/http/server.js';
 import { ROUTES, WORKER_ROUTES } from '../api/routes.js';
 import { messageOf, SetupError } from '../protocol/errors.js';
+import { envFileHasKeys } from './env-file.js';
 import type { Service } from './service.js';
 import type { GatewaySettings, ListenSettings } from './settings.js';
 
@@ -23,7 +24,24 @@ export function accessFor(settings: AccessOptions, authenticate?: Authenticate |
   if (authenticate === false) return new Access({ ...settings, noAuth: true });
   if (authenticate) return new Access({ ...settings, authenticate });
   const { RAINCHECK_KEYS, RAINCHECK_ADMIN_KEY } = process.env;
+  if (!RAINCHECK_KEYS && !RAINCHECK_ADMIN_KEY && !settings.noAuth) refuseIntendedKeys();
   return new Access({ ...settings, keys: RAINCHECK_KEYS || undefined, adminKey: RAINCHECK_ADMIN_KEY });
+}
+
+/** With no keys every caller is an admin, so a sign that there should be keys stops the start. */
+function refuseIntendedKeys(): void {
+  const otherwise = 'To serve with no keys, pass --no-auth (in the library, noAuth: true).';
+  const empty = ['RAINCHECK_KEYS', 'RAINCHECK_ADMIN_KEY'].find((name) => process.env[name] === '');
+  if (empty) {
+    throw new SetupError(
+      `${empty} is set but empty, so every caller would be an admin. Give it a value, or unset it. ${otherwise}`,
+    );
+  }
+  if (!envFileHasKeys()) return;
+  throw new SetupError(
+    './.env has keys that this process has not loaded, so every caller would be an admin. ' +
+      `Start it with --env-file=.env, or set them as variables. ${otherwise}`,
+  );
 }
 
 /** Starts the HTTP server, and any for gRPC, and answers the first one's URL. */

@@ -93,7 +93,7 @@ export const LISTEN_SETTINGS = {
   grpcCert: { ...text('file'), help: 'a PEM certificate, for gRPC over TLS' },
   grpcKey: { ...text('file'), help: "the certificate's PEM key" },
   ...GATEWAY_SETTINGS,
-  noAuth: { ...toggle, help: 'bind beyond loopback with no keys, making every caller an admin' },
+  noAuth: { ...toggle, help: 'serve with no keys on any address, making every caller an admin' },
 } satisfies Settings;
 
 /** `work` listens only if it is asked to. */

@@ -4,6 +4,7 @@ import { Command } from 'commander';
 import { toggle } from '../app/setting.js';
 import { CORE_SETTINGS, LISTEN_SETTINGS, METRICS_SETTINGS, STORE_SETTINGS, WORK_SETTINGS } from '../app/settings.js';
 import { RaincheckError, SetupError } from '../protocol/errors.js';
+import { addEnvFile, namedEnvFiles } from './env-file.js';
 import { EXIT_HELP, exitCodeOf } from './exit-codes.js';
 import { addFlags } from './flags.js';
 import { addRemoteCommands } from './remote/index.js';
@@ -33,11 +34,12 @@ const serveFlags = addFlags(serve, {
   ...LISTEN_SETTINGS,
   ...CORE_SETTINGS,
   ...WORK_SETTINGS,
-  watch: { ...toggle, help: 'restart when code beside the tasks file changes, for development' },
+  watch: { ...toggle, help: 'restart when .env or code beside the tasks file changes, for development' },
 });
 serve.action(async (file: string | undefined) => {
   const flags = serveFlags();
-  if (flags.watch && file !== undefined) await (await import('./watch.js')).serveAndWatch(file, flags.logLevel);
+  if (flags.watch && file !== undefined)
+    await (await import('./watch.js')).serveAndWatch(file, flags.logLevel, namedEnvFiles(serve));
   else await (await import('./serve.js')).serve(file, flags);
   process.exit(0);
 });
@@ -58,6 +60,7 @@ migrate.action(async () => (await import('./migrate.js')).migrate(migrateFlags()
 
 addReplayCommand(program);
 addRemoteCommands(program);
+for (const command of program.commands) if (command.name() !== 'init') addEnvFile(command);
 
 try {
   await program.parseAsync();

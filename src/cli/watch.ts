@@ -2,10 +2,12 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { type FSWatcher, readdirSync, watch } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { DEFAULT_ENV_FILE } from '../app/env-file.js';
 import { messageOf, SetupError } from '../protocol/errors.js';
 import { createLog, type LogLevel } from '../telemetry/log.js';
+import { REAL_VARIABLES } from './env-file.js';
 
 const CODE = /\.[cm]?[jt]sx?$/;
 const MOST_FOLDERS = 1000;
@@ -14,25 +16,39 @@ const SETTLE_MS = 100;
 /** Attempts that take longer are handed back, and start again under the new code. */
 const GRACE = '1s';
 
-export async function serveAndWatch(tasksFile: string, logLevel: LogLevel): Promise<void> {
+export async function serveAndWatch(
+  tasksFile: string,
+  logLevel: LogLevel,
+  envFiles: string[] = [DEFAULT_ENV_FILE],
+): Promise<void> {
   const log = createLog(logLevel);
   const args = [...process.argv.slice(2).filter((arg) => arg !== '--watch'), '--grace', GRACE];
   const stopped = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
   for (;;) {
-    const watchers = watchFolders(dirname(resolve(tasksFile)));
-    const changed = new Promise<string>((found) => {
-      for (const watcher of watchers) watcher.on('change', (_event, name) => CODE.test(`${name}`) && found(`${name}`));
-    });
-    const server = fork(process.argv[1] as string, args, { env: { ...process.env, RAINCHECK_WATCH: '' } });
+    const ofCode = watchFolders(dirname(resolve(tasksFile)));
+    // Editors save by replacing a file, so it is the folder of each that is watched.
+    const ofVariables = envFiles.map((file) => watch(dirname(file)).on('error', () => undefined));
+    const changed = Promise.race([
+      nextChange(ofCode, (name) => CODE.test(name)),
+      nextChange(ofVariables, (name) => envFiles.some((file) => basename(file) === name)),
+    ]);
+    // The server reads the files of variables itself, so that a restart takes up their changes.
+    const server = fork(process.argv[1] as string, args, { env: { ...REAL_VARIABLES, RAINCHECK_WATCH: '' } });
     const waiting = (): void => log.warn('The server has stopped. Save a change to start it again.');
     server.once('exit', waiting);
 
     const name = await Promise.race([changed, stopped.then(() => undefined)]);
     if (name !== undefined) log.info({ file: name }, 'Restarting, because a file changed.');
     await Promise.all([stop(server.off('exit', waiting)), sleep(SETTLE_MS)]);
-    for (const watcher of watchers) watcher.close();
+    for (const watcher of [...ofCode, ...ofVariables]) watcher.close();
     if (name === undefined) return;
   }
+}
+
+function nextChange(watchers: FSWatcher[], matters: (name: string) => boolean): Promise<string> {
+  return new Promise((found) => {
+    for (const watcher of watchers) watcher.on('change', (_event, name) => matters(`${name}`) && found(`${name}`));
+  });
 }
 
 /** Node's own recursive watch would walk all of node_modules. */
