@@ -7,6 +7,8 @@ test.each([
   [{ keys: 'secret' }, 'Entry 1'],
   [{ keys: 'acme:secret,globex:' }, 'Entry 2'],
   [{ keys: 'acme:secret,globex:secret' }, 'repeats a key'],
+  [{ keys: 'acme:a, default:secret' }, /Entry 2 .* "default".* RAINCHECK_ADMIN_KEY/],
+  [{ keys: '(raincheck):secret' }, 'Entry 1'],
   [{ cors: ['*'] }, 'List the origins'],
   [{ adminKey: 'top secret' }, 'no spaces'],
   [{ adminKey: 'secret', noAuth: true }, 'one or the other'],
@@ -27,4 +29,13 @@ test('--no-auth takes any Host, but still no foreign Origin', () => {
   const access = new Access({ host: '0.0.0.0', noAuth: true });
   expect(() => access.refuseForeign({ host: 'jobs.example' })).not.toThrow();
   expect(() => access.refuseForeign({ host: 'jobs.example', origin: 'https://other.example' })).toThrow('may not call');
+});
+
+test('authenticate can give the tenant "default" to an admin alone', async () => {
+  const identify = (identity) =>
+    new Access({ host: 'localhost', authenticate: () => identity }).identify({ headers: {} });
+  for (const identity of ['default', { tenant: 'default' }, { tenant: 'default', admin: false }])
+    await expect(identify(identity)).rejects.toMatchObject({ code: 'forbidden' });
+  expect(await identify({ tenant: 'default', admin: true })).toEqual({ tenant: 'default', admin: true });
+  await expect(identify('(raincheck)')).rejects.toThrow('authenticate must answer');
 });

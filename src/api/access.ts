@@ -6,6 +6,8 @@ import { ADMIN, type Caller, DEFAULT_TENANT, isTenant, TENANT_FORM } from '../op
 import { RaincheckError, SetupError } from '../protocol/errors.js';
 import { quote } from '../protocol/suggest.js';
 
+const RESERVED = `the tenant "${DEFAULT_TENANT}", which holds the admin's operations and signs their webhooks.`;
+
 /** Over HTTP it is the request itself, as your framework has it. A gRPC call has only `headers`, from its metadata. */
 export interface Credentials {
   headers: IncomingHttpHeaders;
@@ -57,6 +59,11 @@ export class Access {
     for (const [index, entry] of (keys?.split(',') ?? []).entries()) {
       const [, tenant, key] = /^\s*([\w.-]{1,64})\s*:\s*(.*?)\s*$/s.exec(entry) ?? [];
       const where = `Entry ${index + 1} of RAINCHECK_KEYS`;
+      if (tenant === DEFAULT_TENANT) {
+        throw new SetupError(
+          `${where} names ${RESERVED} Give that key another tenant, or make it RAINCHECK_ADMIN_KEY if it is an admin's.`,
+        );
+      }
       if (tenant && key) this.#admit(key, { tenant, admin: false }, where);
       else if (entry.trim() || index === 0)
         throw new SetupError(`${where} is not tenant:KEY. Write it as acme:KEY1,globex:KEY2.`);
@@ -142,6 +149,11 @@ function toCaller(identity: Identity): Caller {
     throw new RaincheckError('unauthorized', 'The request has no valid credentials. Sign in, or send a key.');
   const { tenant, admin = false } = typeof identity === 'string' ? { tenant: identity } : identity;
   const name = tenant ?? (admin === true ? DEFAULT_TENANT : undefined);
-  if (isTenant(name) && typeof admin === 'boolean') return { tenant: name, admin };
-  throw new TypeError(`authenticate must answer { tenant, admin? }, where the tenant is ${TENANT_FORM}.`);
+  if (!isTenant(name) || typeof admin !== 'boolean')
+    throw new TypeError(`authenticate must answer { tenant, admin? }, where the tenant is ${TENANT_FORM}.`);
+  if (admin || name !== DEFAULT_TENANT) return { tenant: name, admin };
+  throw new RaincheckError(
+    'forbidden',
+    `Only an admin may act as ${RESERVED} Have "authenticate" answer another name for this caller.`,
+  );
 }

@@ -1,5 +1,6 @@
 import { RaincheckError } from '../protocol/errors.js';
 
+/** The tenant of admins, schedules and keyless servers. `Access` gives it to nobody else. */
 export const DEFAULT_TENANT = 'default';
 export const TENANT_FORM = '1 to 64 letters, digits, dots, dashes and underscores';
 

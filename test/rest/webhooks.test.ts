@@ -10,7 +10,7 @@ import { freePorts, startProgram } from '../services/program.js';
 
 const SECRET = `whsec_${Buffer.from('a secret that only this test has').toString('base64')}`;
 const ENV = { RAINCHECK_WEBHOOK_SECRET: SECRET, RAINCHECK_CALLBACK_ALLOW: '127.0.0.1' };
-const KEYS = { RAINCHECK_KEYS: 'acme:A,globex:G,default:D', RAINCHECK_ADMIN_KEY: 'ROOT' };
+const KEYS = { RAINCHECK_KEYS: 'acme:A,globex:G', RAINCHECK_ADMIN_KEY: 'ROOT' };
 const tasks = `${ROOT}/test/fixtures/rest-tasks.ts`;
 
 /** Answers each call with the next status, and then with 204. For a null it never answers. */
@@ -75,13 +75,12 @@ test("a 410 makes a dead letter of the tenant's own, signed with the secret that
     (await deployment({ tasks, env: { ...ENV, ...KEYS } })).serve(),
     receiver(410),
   ]);
-  const [acme, globex, namesake, admin] = ['A', 'G', 'D', 'ROOT'].map(api.as);
+  const [acme, globex, admin] = ['A', 'G', 'ROOT'].map(api.as);
   const secrets = await Promise.all(
     [acme, globex, admin].map(async (who) => (await who.get('/v1/webhook-secret')).body.secret),
   );
   expect(new Set(secrets).size).toBe(3);
   expect(secrets[2]).toBe(SECRET);
-  expect((await namesake.get('/v1/webhook-secret')).status).toBe(403);
 
   await acme.submit('crash', {}, hook.header);
   await hook.verified(0, secrets[0]);
