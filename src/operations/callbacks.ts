@@ -3,7 +3,7 @@ import { createHmac } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { RaincheckError, SetupError } from '../protocol/errors.js';
 import { parseHttpUrl } from '../protocol/http-url.js';
-import { type Caller, DEFAULT_TENANT } from './caller.js';
+import { DEFAULT_TENANT } from './caller.js';
 import { OutOfReach, Reach } from './reach.js';
 import { shown } from './submission.js';
 
@@ -47,18 +47,12 @@ export class Callbacks {
     return url.href;
   }
 
+  /** Every tenant's secret follows from that of `default`, and tells nothing of it. */
   secretOf(tenant: string): string {
     if (this.#secret === undefined) throw new RaincheckError('not_found', `Webhooks are off. ${MAKE_SECRET}`);
     if (tenant === DEFAULT_TENANT) return `whsec_${this.#secret}`;
     const hmac = createHmac('sha256', Buffer.from(this.#secret, 'base64'));
     return `whsec_${hmac.update(`tenant ${tenant}`).digest('base64')}`;
-  }
-
-  /** Every tenant's secret follows from that of `default`, so only an admin reads that one. */
-  secretShownTo({ tenant, admin }: Caller): string {
-    if (admin || tenant !== DEFAULT_TENANT) return this.secretOf(tenant);
-    const fix = 'Use the admin key, or give this tenant another name.';
-    throw new RaincheckError('forbidden', `The secret of the tenant "default" is the server's own. ${fix}`);
   }
 }
 

@@ -90,7 +90,7 @@ export const REST_ROUTES: Routes = {
   }),
 
   'GET /v1/webhook-secret': admitted(async ({ reply }, session) => {
-    reply.sendJson(JSON.stringify({ secret: session.operations.callbacks.secretShownTo(session) }));
+    reply.sendJson(JSON.stringify({ secret: session.operations.callbacks.secretOf(session.tenant) }));
   }),
 
   'GET /v1/files/:id/:token/:name': sendFile,
