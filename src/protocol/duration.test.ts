@@ -1,11 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { formatDuration, parseDuration } from './duration.js';
+import { durationHint, formatDuration, parseDuration } from './duration.js';
 
 test.each([
   ['30s', 30_000],
   [' 1.5h ', 5_400_000],
   ['2 minutes', 120_000],
+  ['6m', 360_000],
+  ['6MIN', 360_000],
+  ['7D', 604_800_000],
   ['0s', 0],
   [0.2, 1],
 ])('%j is %i ms', (value, expected) => {
@@ -26,4 +29,8 @@ test('a formatted duration reads back exactly', () => {
     { seed: 1 },
   );
   expect(formatDuration(60_000)).toBe('1m');
+});
+
+test.each(['6M', ' 1.5 M ', '6Ms', '6mo', '1 month'])('%j is refused as ambiguous', (value) => {
+  expect([parseDuration(value), durationHint(value)]).toEqual([undefined, expect.stringContaining('is ambiguous')]);
 });

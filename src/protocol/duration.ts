@@ -7,11 +7,26 @@ const LONGEST_MS = ms('100y');
 
 export const DURATION_FORM = 'a duration with a unit, such as "500ms", "30s", "10m", "2h" or "7d"';
 
+/** To many tools "M" is months, and to others minutes. */
+const AMBIGUOUS = /^(\d*\.?\d+) *Ms?$/;
+const MONTHS = /^\d*\.?\d+ *(mos?|mons?|mths?|months?)$/i;
+
 /** Whole milliseconds, or undefined for anything else. Text needs its unit: "30" could mean seconds or milliseconds. */
 export function parseDuration(value: unknown): number | undefined {
+  if (durationHint(value)) return undefined;
   const parsed =
     typeof value === 'string' && /^.{1,40}[a-z]$/i.test(value.trim()) ? ms(value.trim() as StringValue) : value;
   return typeof parsed === 'number' && parsed >= 0 && parsed <= LONGEST_MS ? Math.ceil(parsed) : undefined;
+}
+
+/** For the end of a message that refuses a duration: why, where its form does not show that. Otherwise it is empty. */
+export function durationHint(value: unknown): string {
+  const text = typeof value === 'string' ? value.trim().slice(0, 50) : '';
+  const count = AMBIGUOUS.exec(text)?.[1];
+  const inDays = 'in days, such as "30d"';
+  if (count)
+    return ` "${text}" is ambiguous: it could be minutes or months. Write "${count}m" for minutes, and months ${inDays}.`;
+  return MONTHS.test(text) ? ` "${text}" is ambiguous, since months differ in length. Write it ${inDays}.` : '';
 }
 
 export function formatDuration(milliseconds: number): string {

@@ -1,7 +1,7 @@
 /** Tasks files are not type-checked when they are loaded, so every option is checked here. */
 import { inspect } from 'node:util';
 import { GUARANTEES } from '../lifecycle/policy.js';
-import { DURATION_FORM, parseDuration } from '../protocol/duration.js';
+import { DURATION_FORM, durationHint, parseDuration } from '../protocol/duration.js';
 import { SetupError } from '../protocol/errors.js';
 import { quote, suggest } from '../protocol/suggest.js';
 import type { AnyTaskOptions } from './options.js';
@@ -10,9 +10,11 @@ import type { AnyTaskOptions } from './options.js';
 type Check = (value: unknown, path: string) => string | undefined;
 
 const mustBe =
-  (form: string, test: (value: unknown) => boolean): Check =>
+  (form: string, test: (value: unknown) => boolean, hint?: (value: unknown) => string): Check =>
   (value, path) =>
-    test(value) ? undefined : `${path} must be ${form}, not ${inspect(value, { depth: 0, breakLength: Infinity })}.`;
+    test(value)
+      ? undefined
+      : `${path} must be ${form}, not ${inspect(value, { depth: 0, breakLength: Infinity })}.${hint?.(value) ?? ''}`;
 
 const aFunction = mustBe('a function', (value) => typeof value === 'function');
 const text = mustBe('text', (value) => typeof value === 'string');
@@ -24,8 +26,8 @@ const notOurs = mustBe('one that does not begin with "raincheck."', (value) => !
 const aSchema = mustBe('a Standard Schema, such as one from zod, valibot or arktype', (value) =>
   Boolean((value as { '~standard'?: unknown } | null)?.['~standard']),
 );
-const aDuration = mustBe(DURATION_FORM, (value) => parseDuration(value) !== undefined);
-const aSpan = mustBe(`${DURATION_FORM}, and more than zero`, (value) => Boolean(parseDuration(value)));
+const aDuration = mustBe(DURATION_FORM, (value) => parseDuration(value) !== undefined, durationHint);
+const aSpan = mustBe(`${DURATION_FORM}, and more than zero`, (value) => Boolean(parseDuration(value)), durationHint);
 const wholeFrom = (least: number): Check =>
   mustBe(`a whole number from ${least} to 1000000000`, (value) => {
     return Number.isInteger(value) && (value as number) >= least && (value as number) <= 1e9;

@@ -18,7 +18,7 @@ import { resultOf } from '../operations/result.js';
 import { readOutcomes } from '../operations/streams.js';
 import { SUBMIT_OPTIONS } from '../operations/submission.js';
 import { outcomeJson, viewAttempt, viewOperation } from '../operations/view.js';
-import { DURATION_FORM, type Duration, parseDuration } from '../protocol/duration.js';
+import { DURATION_FORM, type Duration, durationHint, parseDuration } from '../protocol/duration.js';
 import { RaincheckError, SetupError } from '../protocol/errors.js';
 import { toJson } from '../protocol/json.js';
 import { refuseUnknownNames } from '../protocol/suggest.js';
@@ -133,7 +133,7 @@ export class TestRaincheck {
   /** Moves the clock, running each thing as it comes due. */
   async advance(by: Duration): Promise<void> {
     const ms = parseDuration(by);
-    if (ms === undefined) throw invalid(`advance takes ${DURATION_FORM}.`);
+    if (ms === undefined) throw invalid(`advance takes ${DURATION_FORM}.${durationHint(by)}`);
     const until = this.clock.now + ms;
     await this.driver.settle();
     while (this.clock.now < until) await this.#moveTo(Math.min(until, this.driver.nextAt()));
