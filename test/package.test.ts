@@ -59,6 +59,22 @@ createRaincheck({ tasks: [dated] }).submit(dated);
 const more = [task({ name: 'now', run: async () => ({ at: new Date() }) }), task({ name: 'none', run() {} })];
 export const at: string = (await createClient<typeof more>({ url: '' }).run('now')).at;
 export const none: null = await createClient<typeof more>({ url: '' }).run('none');
+const rich = [
+  task({
+    name: 'rich',
+    run: () => ({
+      map: new Map([['a', new Set([new Date()])]]),
+      floats: new Float32Array(1),
+      error: new TypeError(),
+      alike: { name: '', message: '', count: 1 },
+      record: {} as Record<string, number>,
+    }),
+  }),
+];
+const travelled = await createClient<typeof rich>({ url: '' }).run('rich');
+export const plain: [string[], number[], number, number] = [travelled.map.a, travelled.floats, travelled.alike.count, travelled.record.a];
+// @ts-expect-error: an error has only its name and message
+travelled.error.stack;
 export const untyped: unknown = await createClient({ url: '' }).run('any', 1);
 `;
 

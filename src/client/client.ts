@@ -1,4 +1,5 @@
 import { RaincheckError } from '../protocol/errors.js';
+import { writeInput } from '../protocol/plain.js';
 import type { Gap, OperationList, Outcome } from '../protocol/wire.js';
 import { type ConnectionOptions, UncertainError } from './connection.js';
 import { Handle, REST_MS, type ResultOptions } from './handle.js';
@@ -121,9 +122,5 @@ export class Client<Tasks = AnyTasks> {
 }
 
 function toJson(input: unknown): string | undefined {
-  try {
-    return JSON.stringify(input);
-  } catch (cause) {
-    throw new RaincheckError('invalid_input', 'The input cannot be written as JSON. Send plain data.', { cause });
-  }
+  return input === undefined ? undefined : writeInput(input);
 }

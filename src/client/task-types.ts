@@ -31,10 +31,26 @@ export type ResultOf<Tasks, Name> = AsJson<TypesOf<TasksIn<Members<Tasks>>, Name
 export type Arguments<Input, Options> =
   Record<never, never> extends Input ? [input?: Input, options?: Options] : [input: Input, options?: Options];
 
-/** What is left of a handler's value once it has travelled: a `Date` is text, and nothing is `null`. */
+/** What is left of a handler's value once it has travelled: a `Date` is text, a `Set` an array, and nothing `null`. */
 export type AsJson<Value> = Value extends void ? null : Plain<Value>;
-type Plain<Value> = Value extends { toJSON(): infer Json }
-  ? Json
-  : Value extends object
-    ? { [Key in keyof Value]: Plain<Value[Key]> }
-    : Value;
+type Plain<Value> = Value extends { toJSON(): infer Json } ? Fields<Json> : Fields<Value>;
+type Fields<Value> =
+  Value extends ReadonlyMap<infer Key, infer Item>
+    ? PlainMap<Key, Item>
+    : Value extends ReadonlySet<infer Item>
+      ? Plain<Item>[]
+      : Value extends { BYTES_PER_ELEMENT: number }
+        ? number[]
+        : Value extends object
+          ? keyof Error extends DeclaredKey<Value>
+            ? { name: string; message: string }
+            : { [Key in keyof Value]: Plain<Value[Key]> }
+          : Value;
+/** A map need not have every key of its type. */
+type PlainMap<Key, Item> = Key[] extends string[]
+  ? string extends Key
+    ? Record<string, Plain<Item>>
+    : { [Name in Key & string]?: Plain<Item> }
+  : Record<string, Plain<Item>>;
+/** A record with any names has the keys of an `Error` too, but is none. */
+type DeclaredKey<Value> = string extends keyof Value ? never : keyof Value;

@@ -1,8 +1,9 @@
 /** Checks a request, and turns it into what the store accepts. Nothing is stored if this throws. */
 import { derivedId, digest, randomId } from '../lifecycle/ids.js';
-import { DURATION_FORM, type Duration, parseDuration } from '../protocol/duration.js';
+import { DURATION_FORM, type Duration, durationHint, parseDuration } from '../protocol/duration.js';
 import { messageOf, RaincheckError } from '../protocol/errors.js';
 import type { Json } from '../protocol/json.js';
+import { toPlain } from '../protocol/plain.js';
 import { quote } from '../protocol/suggest.js';
 import type { Order, Submission } from '../store/store.js';
 import { validate } from '../task/validate.js';
@@ -124,7 +125,8 @@ function priorityOf({ priority = 0 }: SubmitOptions): number {
 function delayOf({ delay }: SubmitOptions): number | undefined {
   if (delay === undefined) return undefined;
   const delayMs = parseDuration(delay);
-  if (delayMs === undefined) throw invalid(`The delay must be ${DURATION_FORM}, not ${shown(delay)}.`);
+  if (delayMs === undefined)
+    throw invalid(`The delay must be ${DURATION_FORM}, not ${shown(delay)}.${durationHint(delay)}`);
   return delayMs;
 }
 
@@ -144,23 +146,12 @@ async function parseInput(task: ServedTask, input: Json): Promise<unknown> {
 function identify(tenant: string, task: ServedTask, input: unknown): string {
   try {
     const identity = task.options.identity?.(input);
-    refuseShapeless(identity);
-    return derivedId(tenant, task.name, identity);
+    if (identity === undefined) throw new Error('it returned nothing');
+    // Stored ids were derived from typed arrays as they are.
+    return derivedId(tenant, task.name, toPlain(identity, 'identity', { keepTypedArrays: true }));
   } catch (error) {
     throw choked(task, 'identity', error);
   }
-}
-
-/** These all have the same JSON, whatever they hold, so unlike requests would silently share one result. */
-function refuseShapeless(identity: unknown): void {
-  if (identity === undefined) throw new Error('it returned nothing');
-  JSON.stringify(identity, (_name, value: unknown) => {
-    if (value instanceof Promise) value.catch(() => undefined);
-    if (value instanceof Promise || value instanceof Map || value instanceof Set) {
-      throw new Error(`it returned a ${value.constructor.name}, which is not JSON`);
-    }
-    return value;
-  });
 }
 
 function orderOf(task: ServedTask, input: unknown): Order | undefined {

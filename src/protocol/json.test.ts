@@ -28,11 +28,11 @@ test('an integer is kept exactly or refused, and a safe one is kept', () => {
   );
 });
 
-test.each(['1e999', '9007199254740993.0'])('%s is refused', (text) => {
+test.each(['1e999', '[-1E-999]', '{"a":9007199254740993e0}'])('%s is refused', (text) => {
   expect(() => parseJson(text)).toThrow('Send it as a string');
 });
 
-test.each(['0.12345678901234567890123', '6.02e23', '1e-999'])('%s is a float, and may round', (text) => {
+test.each(['0.12345678901234567890123', '6.02e23'])('%s is a float, and may round', (text) => {
   expect(parseJson(text).value).toBe(Number(text));
 });
 

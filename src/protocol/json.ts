@@ -1,6 +1,7 @@
 /** Reading callers' JSON, without losing any of it. */
 import { messageOf, RaincheckError } from './errors.js';
-import { quote } from './suggest.js';
+import { inexact, survives } from './numbers.js';
+import { writeInput } from './plain.js';
 
 /** Schemas and `JSON.stringify` recurse, so depth has to be bounded well short of the stack. */
 export const MAX_DEPTH = 128;
@@ -32,12 +33,9 @@ export function decodeJson(bytes: Uint8Array): Json {
 
 export function parseJson(text: string): Json {
   // Before the parse, which would first build all of a hostile nesting.
-  const inexact = scan(text, MAX_DEPTH);
+  const lost = scan(text, MAX_DEPTH);
   const value = parse(text);
-  if (inexact !== undefined) {
-    const cause = `The number ${quote(inexact)} cannot be held exactly by a JavaScript number.`;
-    throw new RaincheckError('invalid_input', `${cause} Send it as a string.`);
-  }
+  if (lost !== undefined) throw inexact(lost);
   return { text, value };
 }
 
@@ -61,16 +59,7 @@ export function decodedToJson(value: unknown, maxBytes: number): Json {
 
 function write(value: unknown, maxBytes: number): string {
   if (value === undefined) return noInput().text;
-  let text: string | undefined;
-  try {
-    text = JSON.stringify(value);
-  } catch (error) {
-    throw new RaincheckError(
-      'invalid_input',
-      `The input cannot be written as JSON (${messageOf(error)}). Send plain data.`,
-    );
-  }
-  if (text === undefined) throw new RaincheckError('invalid_input', `The input is a ${typeof value}. Send plain data.`);
+  const text = writeInput(value);
   refuseLarge(text, maxBytes);
   return text;
 }
@@ -97,7 +86,7 @@ const NUMBER = /\d+(\.\d+)?([eE][+-]?\d+)?/y;
 /** Refuses nesting past the limit, and answers the first number that would not survive. */
 function scan(text: string, maxDepth: number): string | undefined {
   let depth = 0;
-  let inexact: string | undefined;
+  let lost: string | undefined;
   for (let at = 0; at < text.length; at++) {
     const char = text[at] as string;
     if (char === '"') {
@@ -112,18 +101,9 @@ function scan(text: string, maxDepth: number): string | undefined {
       NUMBER.lastIndex = at;
       NUMBER.test(text);
       const literal = text.slice(at, NUMBER.lastIndex);
-      if (!survives(literal)) inexact ??= text[at - 1] === '-' ? `-${literal}` : literal;
+      if (!survives(literal)) lost ??= text[at - 1] === '-' ? `-${literal}` : literal;
       at = NUMBER.lastIndex - 1;
     }
   }
-  return inexact;
-}
-
-/** A fraction or an exponent marks a float, which may round. An integer must be held, and written back, as it is. */
-function survives(literal: string): boolean {
-  const number = Number(literal);
-  if (number <= Number.MAX_SAFE_INTEGER) return true;
-  if (!Number.isFinite(number)) return false;
-  const digits = /^(\d+)(\.0+)?$/.exec(literal)?.[1];
-  return digits === undefined || (String(number) === digits && BigInt(number) === BigInt(digits));
+  return lost;
 }

@@ -1,4 +1,5 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { pathText } from '../protocol/plain.js';
 
 const ISSUES_SHOWN = 5;
 
@@ -11,13 +12,11 @@ export async function validate(schema: StandardSchemaV1 | undefined, value: unkn
   if (!result.issues) return { value: result.value };
   const shown = result.issues
     .slice(0, ISSUES_SHOWN)
-    .map(({ path = [], message }) => `${(root + path.map(step).join('')).slice(0, 200)}: ${message.slice(0, 300)}`);
+    .map(({ path = [], message }) => `${pathText(root, path.map(keyOf))}: ${message.slice(0, 300)}`);
   const more = result.issues.length - shown.length;
   return { fault: shown.join('; ') + (more > 0 ? `; and ${more} more` : '') };
 }
 
-function step(segment: PropertyKey | StandardSchemaV1.PathSegment): string {
-  const key = typeof segment === 'object' ? segment.key : segment;
-  if (typeof key === 'number') return `[${key}]`;
-  return /^[a-z_$][\w$]*$/i.test(String(key)) ? `.${String(key)}` : `[${JSON.stringify(String(key))}]`;
+function keyOf(segment: PropertyKey | StandardSchemaV1.PathSegment): PropertyKey {
+  return typeof segment === 'object' ? segment.key : segment;
 }

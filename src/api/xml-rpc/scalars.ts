@@ -1,5 +1,6 @@
 /** XML-RPC's simple types, as JSON values. A date and bytes have no JSON type, so they become text. */
 import { RaincheckError } from '../../protocol/errors.js';
+import { inexact, survives } from '../../protocol/numbers.js';
 import { quote } from '../../protocol/suggest.js';
 
 const DATE_TIME = /^(\d{4})-?(\d\d)-?(\d\d)T(\d\d):?(\d\d):?(\d\d(?:\.\d+)?)(?:(Z)|([+-]\d\d):?(\d\d)?)?$/;
@@ -33,13 +34,14 @@ export function readScalar(type: string, text: string): unknown {
 function readInteger(text: string): number | undefined {
   if (!/^[+-]?\d+$/.test(text.trim())) return undefined;
   if (Number.isSafeInteger(Number(text))) return Number(text);
-  const cause = `The number ${quote(text)} cannot be held exactly by a JavaScript number.`;
-  throw new RaincheckError('invalid_input', `${cause} Send it as a string.`);
+  throw inexact(text);
 }
 
 function readDouble(text: string): number | undefined {
-  const isDecimal = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text.trim());
-  return isDecimal && Number.isFinite(Number(text)) ? Number(text) : undefined;
+  const literal = text.trim();
+  if (!/^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(literal)) return undefined;
+  if (survives(literal, true)) return Number(literal);
+  throw inexact(literal);
 }
 
 /** It gets no time zone unless it came with one, since XML-RPC says nothing of which is meant. */

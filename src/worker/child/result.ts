@@ -1,3 +1,4 @@
+import { NotJson, writeJson } from '../../protocol/plain.js';
 import type { AnyTaskOptions } from '../../task/options.js';
 import { TaskError } from '../../task/task-error.js';
 import { validate } from '../../task/validate.js';
@@ -10,13 +11,12 @@ function unstorable(cause: string, error?: unknown): TaskError {
 /** The JSON text of what a handler returned. Throws `invalid_output`, since another attempt would return the same. */
 export async function encodeResult(task: AnyTaskOptions, returned: unknown, maxBytes: number): Promise<string> {
   const value = task.output ? await checkOutput(task, returned) : returned;
-  let text: string | undefined;
+  let text: string;
   try {
-    text = JSON.stringify(value ?? null);
+    text = writeJson(value, 'result');
   } catch (error) {
-    throw unstorable(`${whyNotJson(error)}. Return plain data.`, error);
+    throw unstorable(whyNotJson(error), error);
   }
-  if (text === undefined) throw unstorable(`is a ${typeof value}, which JSON cannot hold. Return plain data.`);
   const bytes = Buffer.byteLength(text);
   if (bytes > maxBytes) {
     throw unstorable(`is ${bytes} bytes, past the limit of ${maxBytes}. Return it with ctx.file, or raise --max-body.`);
@@ -26,11 +26,10 @@ export async function encodeResult(task: AnyTaskOptions, returned: unknown, maxB
 
 /** In our own words, since the caller reads them, and what a getter or a `toJSON` threw is for admins. */
 function whyNotJson(error: unknown): string {
+  if (NotJson.is(error)) return `cannot be stored: ${error.message}`;
   const [headline = ''] = describeThrown(error).split('\n');
-  if (headline.includes('circular structure')) return 'is circular, which JSON cannot hold';
-  if (headline.includes('BigInt')) return 'has a BigInt in it, which JSON cannot hold';
-  if (headline.includes('call stack')) return 'is nested too deeply to be written as JSON';
-  return 'cannot be written as JSON';
+  if (headline.includes('call stack')) return 'is nested too deeply to be written as JSON. Flatten it.';
+  return 'cannot be written as JSON. Return plain data.';
 }
 
 async function checkOutput({ output }: AnyTaskOptions, returned: unknown): Promise<unknown> {
