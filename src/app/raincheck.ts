@@ -8,7 +8,7 @@ import { resultOf } from '../operations/result.js';
 import { SUBMIT_OPTIONS } from '../operations/submission.js';
 import { viewOperation } from '../operations/view.js';
 import { Hold } from '../operations/waiters.js';
-import { DURATION_FORM, parseDuration } from '../protocol/duration.js';
+import { DURATION_FORM, durationHint, parseDuration } from '../protocol/duration.js';
 import { RaincheckError, SetupError } from '../protocol/errors.js';
 import { toJson } from '../protocol/json.js';
 import { refuseUnknownNames } from '../protocol/suggest.js';
@@ -209,6 +209,6 @@ function holdOf(options: WaitOptions): Hold | undefined {
   refuseUnknownNames(options, ['wait'], invalid);
   if (options.wait === undefined) return undefined;
   const ms = parseDuration(options.wait);
-  if (ms === undefined) throw invalid(`"wait" must be ${DURATION_FORM}.`);
+  if (ms === undefined) throw invalid(`"wait" must be ${DURATION_FORM}.${durationHint(options.wait)}`);
   return new Hold(ms);
 }

@@ -1,6 +1,6 @@
 /** The kinds of setting. A flag, a variable and an option of the library are all read from text by the same rules. */
 import bytes from 'bytes';
-import { DURATION_FORM, parseDuration } from '../protocol/duration.js';
+import { DURATION_FORM, durationHint, parseDuration } from '../protocol/duration.js';
 import { SetupError } from '../protocol/errors.js';
 import { quote, refuseUnknownNames } from '../protocol/suggest.js';
 
@@ -9,6 +9,8 @@ export interface Kind<Value> {
   placeholder?: string;
   form: string;
   parse(text: string): Value | undefined;
+  /** More to say of text that `parse` has refused. */
+  hint?(text: string): string;
 }
 
 export interface Setting<Value> extends Kind<Value> {
@@ -57,6 +59,7 @@ export const size = (most: string): Kind<number> => ({
 export const duration = (least: string): Kind<number> => ({
   placeholder: 'duration',
   form: `${DURATION_FORM}, from ${least} to 24d`,
+  hint: durationHint,
   parse: (value) =>
     within(parseDuration(least) as number, parseDuration('24d') as number, value === '0' ? 0 : parseDuration(value)),
 });
@@ -76,7 +79,10 @@ export function readSettings<Table extends Settings>(
     const { given = setting.fallback, label } = find(name, setting);
     if (given === undefined) return [name, undefined];
     const value = setting.parse(given.trim());
-    if (value === undefined) throw new SetupError(`${label} must be ${setting.form}, not ${quote(given.trim())}.`);
+    if (value === undefined)
+      throw new SetupError(
+        `${label} must be ${setting.form}, not ${quote(given.trim())}.${setting.hint?.(given) ?? ''}`,
+      );
     return [name, value];
   });
   return Object.fromEntries(entries) as Values<Table>;

@@ -11,6 +11,7 @@ import type { ScheduledTask } from '../operations/overview.js';
 import { toSubmission } from '../operations/submission.js';
 import { messageOf, SetupError } from '../protocol/errors.js';
 import { noInput, parseJson } from '../protocol/json.js';
+import { writeInput } from '../protocol/plain.js';
 import type { Submission } from '../store/store.js';
 import type { ScheduleOptions } from '../task/options.js';
 
@@ -53,7 +54,7 @@ export async function readSchedules(tasks: ServedTask[]): Promise<Schedule[]> {
     const { schedule } = task.options;
     if (!schedule) continue;
     try {
-      const input = schedule.input === undefined ? noInput() : parseJson(JSON.stringify(schedule.input));
+      const input = schedule.input === undefined ? noInput() : parseJson(writeInput(schedule.input));
       const request = { tenant: DEFAULT_TENANT, task, input, options: { idempotencyKey: 'tick' }, gapTimeoutMs: 0 };
       schedules.push({
         task: task.name,

@@ -1,5 +1,5 @@
 import type { Start } from '../broker/past.js';
-import { parseDuration } from '../protocol/duration.js';
+import { durationHint, parseDuration } from '../protocol/duration.js';
 import { SetupError } from '../protocol/errors.js';
 import { quote } from '../protocol/suggest.js';
 
@@ -16,6 +16,6 @@ export function parseStart(text: string, now: number): Start {
   // `Date` would take February 30 for a day in March.
   if (day && !Number.isNaN(time) && new Date(day).toISOString().startsWith(day)) return { time };
   throw new SetupError(
-    `--from must be an offset such as 120, a date or a time with its zone such as 2026-01-05T10:00:00Z, or how long ago such as 2h, not ${quote(text)}.`,
+    `--from must be an offset such as 120, a date or a time with its zone such as 2026-01-05T10:00:00Z, or how long ago such as 2h, not ${quote(text)}.${durationHint(text)}`,
   );
 }

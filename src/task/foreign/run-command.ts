@@ -1,8 +1,10 @@
 /** One attempt of a `command()` handler. */
+
 import { quote } from '../../protocol/suggest.js';
 import type { Context } from '../context.js';
 import { TaskError } from '../task-error.js';
 import type { CommandOptions } from './handlers.js';
+import { inputText } from './input.js';
 import { heed, parseOutput, readLines, readWhole } from './output.js';
 import { Program } from './program.js';
 
@@ -17,7 +19,7 @@ const SECRET = /^(RAINCHECK_.*|AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKE
 type Command = { program: string; args: readonly string[] } & CommandOptions;
 
 export async function runCommand(command: Command, input: unknown, ctx: Context): Promise<unknown> {
-  const text = JSON.stringify(input ?? null);
+  const text = inputText(input);
   ctx.signal.throwIfAborted();
   const program = await start(command, ctx);
   const { stdin, stdout, stderr } = program.child;

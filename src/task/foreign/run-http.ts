@@ -2,6 +2,7 @@
 import type { Context } from '../context.js';
 import { TaskError } from '../task-error.js';
 import { type Answer, CallFailed, call } from './call.js';
+import { inputText } from './input.js';
 import { excerpt, failureIn, heed, parseOutput, readLines, readWhole, tooLarge } from './output.js';
 
 const ANSWER = "The service's answer";
@@ -11,7 +12,7 @@ const LONGEST_REFUSAL = 65_536;
 export async function runHttp(url: URL, given: Record<string, string>, input: unknown, ctx: Context): Promise<unknown> {
   const headers = { 'content-type': 'application/json', accept: 'application/json, application/x-ndjson', ...given };
   try {
-    const answer = await call(url, { method: 'POST', headers, body: Buffer.from(JSON.stringify(input ?? null)) }, ctx);
+    const answer = await call(url, { method: 'POST', headers, body: Buffer.from(inputText(input)) }, ctx);
     if (answer.status >= 300) throw await refusal(answer);
     if (/^application\/x-ndjson\b/i.test(answer.headers['content-type'] ?? '')) return await followLines(answer, ctx);
     return parseOutput(await readWhole(answer.body, ANSWER, ctx.maxResultBytes), ANSWER);
