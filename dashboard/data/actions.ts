@@ -11,7 +11,7 @@ import { server, setPaused } from './server.js';
 export type Verb = 'retry' | 'cancel' | 'delete';
 
 /** An operation as the page showed it. */
-type Shown = Pick<Operation, 'id' | 'status'>;
+type Shown = Pick<Operation, 'id' | 'status' | 'finishedAt'>;
 
 const UNCOUNTED = `There may be more: a group counts only among its task's last ${counted(GROUPED_DEAD_LETTERS, 'dead letter')}.`;
 const GONE = 'Inputs, results and files go too. This cannot be undone.';
@@ -51,14 +51,11 @@ export async function actOn(verb: Verb, shown: Shown[]): Promise<boolean> {
   });
 }
 
-async function actOnOne(verb: Verb, { id, status }: Shown): Promise<void> {
-  if (verb === 'delete') {
-    // A held list can be long out of date, and someone's retry may have made a result since.
-    const now = (await server().get(id)).status;
-    if (now !== status) throw new Error(`It was kept, because its status is now ${now}.`);
-  }
-  const after = await server()[verb](id);
-  if (verb === 'cancel' && after && after.status !== 'canceled') throw new Error(`It had already ${after.status}.`);
+async function actOnOne(verb: Verb, shown: Shown): Promise<void> {
+  // A held list can be long out of date, and someone's retry may have made a result since.
+  if (verb === 'delete') return server().delete(shown.id, shown);
+  const after = await server()[verb](shown.id);
+  if (verb === 'cancel' && after.status !== 'canceled') throw new Error(`It had already ${after.status}.`);
 }
 
 /** With neither a task nor a code, it takes them all. `count` is as last read, so it is only told as a guide. */

@@ -1,7 +1,6 @@
 import type { Caller } from '../operations/caller.js';
 import type { Accepted, Operations } from '../operations/operations.js';
 import type { SubmitOptions } from '../operations/submission.js';
-import { viewOperation } from '../operations/view.js';
 import { RaincheckError } from '../protocol/errors.js';
 import type { Json } from '../protocol/json.js';
 import type { Operation } from '../protocol/wire.js';
@@ -70,7 +69,7 @@ export class Session implements Caller {
   }
 
   view(record: OperationRecord): Operation {
-    const operation = viewOperation(record, this);
+    const operation = this.operations.view(record, this);
     if (record.status === 'succeeded') operation.resourceLocation = `${this.statusUrl(record.id)}/result`;
     return operation;
   }

@@ -1,6 +1,7 @@
-import { type Schedule, Scheduler } from '../background/cron.js';
+import type { Schedule } from '../background/cron.js';
 import { FileSweeper } from '../background/file-sweeper.js';
 import { Pulse } from '../background/pulse.js';
+import { Scheduler } from '../background/scheduler.js';
 import { Sweeper } from '../background/sweeper.js';
 import type { Backend } from '../operations/backend.js';
 
@@ -9,12 +10,12 @@ export class Background {
   readonly pulse: Pulse;
   readonly #sweeper: Sweeper;
   readonly #fileSweeper: FileSweeper;
-  readonly #schedulers: Scheduler[];
+  readonly #scheduler: Scheduler;
 
   constructor(backend: Backend, schedules: Schedule[], isGateway: boolean) {
-    this.#fileSweeper = new FileSweeper(backend);
+    this.#fileSweeper = new FileSweeper(backend.fileRetention);
     this.#sweeper = new Sweeper(backend, this.#fileSweeper);
-    this.#schedulers = schedules.map((schedule) => new Scheduler(backend, schedule, this.now));
+    this.#scheduler = new Scheduler(backend, schedules, this.now);
     this.pulse = new Pulse(backend, this.now, isGateway);
   }
 
@@ -24,12 +25,12 @@ export class Background {
   async start(): Promise<void> {
     await this.#sweeper.start();
     this.#fileSweeper.start();
-    for (const scheduler of this.#schedulers) scheduler.start();
+    await this.#scheduler.start();
     await this.pulse.start();
   }
 
   stopSchedules(): void {
-    for (const scheduler of this.#schedulers) scheduler.stop();
+    this.#scheduler.stop();
   }
 
   async stop(): Promise<void> {

@@ -6,7 +6,6 @@ import type { Arguments } from '../client/task-types.js';
 import { ADMIN, adminOf } from '../operations/caller.js';
 import { resultOf } from '../operations/result.js';
 import { SUBMIT_OPTIONS } from '../operations/submission.js';
-import { viewOperation } from '../operations/view.js';
 import { Hold } from '../operations/waiters.js';
 import { DURATION_FORM, durationHint, parseDuration } from '../protocol/duration.js';
 import { RaincheckError, SetupError } from '../protocol/errors.js';
@@ -65,12 +64,15 @@ export class Raincheck {
     const json = toJson(input, this.#settings.maxBody);
     const { operations } = await this.#service();
     const name = typeof task === 'string' ? task : String(task?.name);
-    return viewOperation((await operations.submit(adminOf(tenant), name, json, options, transaction)).operation, ADMIN);
+    return operations.view(
+      (await operations.submit(adminOf(tenant), name, json, options, transaction)).operation,
+      ADMIN,
+    );
   }
 
   async get(id: string, options: WaitOptions = {}): Promise<Operation> {
     const { operations } = await this.#service();
-    return viewOperation(await operations.get(ADMIN, id, holdOf(options)), ADMIN);
+    return operations.view(await operations.get(ADMIN, id, holdOf(options)), ADMIN);
   }
 
   /** Waits for the result, by default for as long as it takes. Rejects with `OperationFailed`, or as `not_ready`. */
@@ -85,11 +87,13 @@ export class Raincheck {
   }
 
   async cancel(id: string): Promise<Operation> {
-    return viewOperation(await (await this.#service()).operations.cancel(ADMIN, id), ADMIN);
+    const { operations } = await this.#service();
+    return operations.view(await operations.cancel(ADMIN, id), ADMIN);
   }
 
   async retry(id: string): Promise<Operation> {
-    return viewOperation(await (await this.#service()).operations.retry(ADMIN, id), ADMIN);
+    const { operations } = await this.#service();
+    return operations.view(await operations.retry(ADMIN, id), ADMIN);
   }
 
   async delete(id: string): Promise<void> {

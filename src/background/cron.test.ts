@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { parseCron, Scheduler } from './cron.js';
+import { expect, test, vi } from 'vitest';
+import { latestTick, parseCron } from './cron.js';
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
@@ -103,13 +103,22 @@ test.each([
   expect(() => parseCron(schedule)).toThrow(message);
 });
 
-test('a tick that a store refused for want of memory is submitted again', async () => {
-  vi.useFakeTimers({ now: 1 });
-  onTestFinished(() => void vi.useRealTimers());
-  const accept = vi.fn().mockResolvedValue({ kind: 'created' });
-  accept.mockResolvedValueOnce({ kind: 'refused', reason: 'unavailable', by: 'limit' });
-  const schedule = { next: parseCron({ cron: '0 * * * *' }), submission: { task: 'tick' } };
-  new Scheduler({ commits: { accept } }, schedule, () => Date.now()).start();
-  await vi.advanceTimersByTimeAsync(HOUR + MINUTE);
-  expect(accept.mock.calls.map(([{ key }]) => key)).toEqual(Array(2).fill('tick 1970-01-01T01:00:00.000Z'));
+test('the latest tick of a span is the last that stepping through it finds', () => {
+  const lines = fc.constantFrom('0 6 * * *', '*/7 * * * *', '30 2 * * 1', '*/10 59 23 * * *', '0 0 29 2 *');
+  const times = fc.integer({ min: -30 * HOUR, max: 30 * HOUR }).map((ms) => CHANGES.parisBack.at + ms - (ms % 500));
+  fc.assert(
+    fc.property(lines, times, times, (cron, after, now) => {
+      const next = parseCron({ cron, timezone: 'Europe/Paris' });
+      let expected;
+      for (let tick = next(after); tick <= now; tick = next(tick)) expected = tick;
+      expect(latestTick(next, after, now)).toBe(expected);
+    }),
+    { seed: 1, numRuns: 100 },
+  );
+});
+
+test('the latest of a year of ticks is found in a few steps', () => {
+  const next = vi.fn(parseCron({ cron: '* * * * * *' }));
+  expect(latestTick(next, 0, 8760 * HOUR + 999)).toBe(8760 * HOUR);
+  expect(next.mock.calls.length).toBeLessThan(100);
 });

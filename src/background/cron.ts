@@ -1,10 +1,6 @@
-/**
- * Schedules. Every process submits every tick, under an idempotency key made of the tick's time, so the store keeps one.
- * A tick that passes while no process is up is skipped.
- */
+/** Reading schedules, and finding their ticks. */
 import { Cron } from 'croner';
 import { randomId } from '../lifecycle/ids.js';
-import type { Backend } from '../operations/backend.js';
 import { DEFAULT_TENANT } from '../operations/caller.js';
 import type { ServedTask } from '../operations/catalog.js';
 import type { ScheduledTask } from '../operations/overview.js';
@@ -15,14 +11,11 @@ import { writeInput } from '../protocol/plain.js';
 import type { Submission } from '../store/store.js';
 import type { ScheduleOptions } from '../task/options.js';
 
-/** The store's clock is looked at this often, so a jump in it, or a machine that slept, is noticed. */
-const LONGEST_SLEEP_MS = 10_000;
-const SUBMIT_AGAIN_MS = 500;
-
 /** The first tick after a time, if there is one. */
 export type NextTick = (after: number) => number | undefined;
 
 export interface Schedule extends ScheduledTask {
+  runsMissed: boolean;
   submission: Submission;
 }
 
@@ -47,6 +40,21 @@ export function parseCron({ cron, timezone = 'UTC' }: ScheduleOptions): NextTick
   }
 }
 
+/** The last tick after `after` and no later than `now`, if there is one. It halves the span, however many ticks that has. */
+export function latestTick(next: NextTick, after: number, now: number): number | undefined {
+  const isDue = (tick: number | undefined): tick is number => tick !== undefined && tick <= now;
+  let latest: number | undefined;
+  // No tick lies between `to` and now.
+  for (let from = after, to = now; ; ) {
+    const tick = next(from);
+    if (!isDue(tick)) return latest;
+    latest = tick;
+    const middle = Math.ceil((tick + to) / 2);
+    if (isDue(next(middle))) from = middle;
+    else [from, to] = [tick, middle];
+  }
+}
+
 /** Checks each schedule's line, zone and input, so that a bad one stops the start rather than every tick. */
 export async function readSchedules(tasks: ServedTask[]): Promise<Schedule[]> {
   const schedules: Schedule[] = [];
@@ -61,6 +69,7 @@ export async function readSchedules(tasks: ServedTask[]): Promise<Schedule[]> {
         cron: schedule.cron,
         timezone: schedule.timezone,
         next: parseCron(schedule),
+        runsMissed: schedule.missed !== 'skip',
         submission: await toSubmission(request),
       });
     } catch (error) {
@@ -74,50 +83,4 @@ export function tickOf({ submission }: Schedule, tick: number): Submission {
   // Callers' keys are stored as JSON strings, so this unquoted one cannot meet theirs. A tick's identity is its time.
   const key = `tick ${new Date(tick).toISOString()}`;
   return { ...submission, id: randomId(), ifExists: undefined, key, fingerprint: undefined };
-}
-
-/** Keeps one schedule, by the store's clock. */
-export class Scheduler {
-  #timer: NodeJS.Timeout | undefined;
-  #stopped = false;
-
-  constructor(
-    private readonly backend: Backend,
-    private readonly schedule: Schedule,
-    private readonly now: () => number,
-  ) {}
-
-  start(): void {
-    this.#await(this.schedule.next(this.now()));
-  }
-
-  stop(): void {
-    this.#stopped = true;
-    clearTimeout(this.#timer);
-  }
-
-  #await(tick: number | undefined, atLeastMs = 0): void {
-    if (tick === undefined || this.#stopped) return;
-    const sleepMs = Math.min(LONGEST_SLEEP_MS, Math.max(atLeastMs, tick - this.now()));
-    this.#timer = setTimeout(() => (this.now() < tick ? this.#await(tick) : void this.#fire(tick)), sleepMs);
-  }
-
-  /** A tick that cannot be stored is tried again, until the next one is due. */
-  async #fire(tick: number): Promise<void> {
-    const { next } = this.schedule;
-    const submission = tickOf(this.schedule, tick);
-    const { task, key } = submission;
-    try {
-      const acceptance = await this.backend.commits.accept(submission);
-      const refusal = acceptance.kind === 'refused' ? acceptance.reason : undefined;
-      if (refusal === 'unavailable') throw new Error('The store is out of memory.');
-      if (refusal === 'queue_full') {
-        this.backend.log.warn({ task, key }, 'Skipped a tick, because the task is at its maxQueued.');
-      }
-    } catch (err) {
-      if (this.now() < (next(tick) ?? Number.POSITIVE_INFINITY)) return this.#await(tick, SUBMIT_AGAIN_MS);
-      this.backend.log.warn({ task, key, err }, 'Skipped a tick, because the store could not take it.');
-    }
-    this.#await(next(Math.max(tick, this.now() - SUBMIT_AGAIN_MS)));
-  }
 }

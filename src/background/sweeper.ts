@@ -12,6 +12,8 @@ const LONGEST_PAUSE_MS = 500;
 const SHORTEST_PAUSE_MS = 20;
 /** After an outage every lease looks lapsed. Living workers get this long to renew theirs first. */
 const AMNESTY_MS = 5000;
+/** Sweeps further apart than this, on the store's clock, may have had an outage between them. */
+const LONGEST_GAP_MS = 3 * LONGEST_PAUSE_MS;
 /** For a canceled attempt whose operation is gone: the store drops the verdict, whatever it is. */
 const NO_POLICY: Policy = { guarantee: 'at-most-once', retries: 0, backoffMs: 0, timeoutMs: 0 };
 
@@ -21,7 +23,10 @@ export class Sweeper {
   #timer: NodeJS.Timeout | undefined;
   #nextAt = 0;
   #sweeping: Promise<void> | undefined;
+  /** The store's time at the latest sweep. Unset at the start, and after one that failed. */
+  #sweptAt: number | undefined;
   #amnestyUntil = 0;
+  #nextAmnestyForGap = 0;
   #failing = false;
   #stopped = false;
 
@@ -68,24 +73,34 @@ export class Sweeper {
 
   async #sweepOnce(): Promise<void> {
     const { store, log } = this.backend;
-    const began = performance.now();
     try {
       const sweep = await store.sweep(BATCH);
       this.#clockOffset = sweep.now - performance.now();
       if (this.#failing) log.info('The store is back.');
-      if (this.#failing || performance.now() - began > 2 * LONGEST_PAUSE_MS) this.#grantAmnesty();
+      this.#considerAmnesty(sweep.now);
       this.#failing = false;
       await this.#follow(sweep);
     } catch (error) {
       if (!this.#failing) log.error(`The store is failing, and will be tried until it is back. ${messageOf(error)}`);
       this.#failing = true;
+      this.#sweptAt = undefined;
     }
   }
 
-  /** Never twice running, or a store that is always slow would keep dead workers' leases for ever. */
-  #grantAmnesty(): void {
+  /**
+   * A lease is reclaimed only by a process that has seen the store up for a while. One that has just started has not. Nor
+   * has one that finds a gap: the store froze, its clock jumped, or this machine slept.
+   */
+  #considerAmnesty(storeTime: number): void {
     const now = performance.now();
-    if (this.#failing || now > this.#amnestyUntil + AMNESTY_MS) this.#amnestyUntil = now + AMNESTY_MS;
+    if (this.#sweptAt === undefined) {
+      this.#amnestyUntil = now + AMNESTY_MS;
+    } else if (storeTime - this.#sweptAt > LONGEST_GAP_MS && now >= this.#nextAmnestyForGap) {
+      this.#amnestyUntil = now + AMNESTY_MS;
+      // Never twice running, or a store that is always slow would keep dead workers' leases for ever.
+      this.#nextAmnestyForGap = now + 2 * AMNESTY_MS;
+    }
+    this.#sweptAt = storeTime;
   }
 
   async #follow({ changed, lapsed, removedWithFiles, nextInMs }: Sweep): Promise<void> {
@@ -95,8 +110,8 @@ export class Sweeper {
       events.emit('outcome');
     }
     if (nextInMs !== undefined) this.#sweepIn(nextInMs === 0 ? 0 : Math.max(SHORTEST_PAUSE_MS, nextInMs));
-    this.fileSweeper.add(removedWithFiles);
-    if (performance.now() >= this.#amnestyUntil) this.fileSweeper.add(await this.#reclaim(lapsed));
+    this.fileSweeper.add('removed', removedWithFiles);
+    if (performance.now() >= this.#amnestyUntil) this.fileSweeper.add('lapsed', await this.#reclaim(lapsed));
   }
 
   async #reclaim(lapsed: Lapsed[]): Promise<Lapsed[]> {

@@ -112,8 +112,7 @@ export class RestClient {
   }
 
   list({ task, status, code, limit, cursor }: ListFilter = {}): Promise<OperationList> {
-    const given = Object.entries({ task, status, code, limit, cursor }).filter(([, value]) => (value ?? '') !== '');
-    return this.call({ path: `v1/operations?${new URLSearchParams(given as [string, string][])}` });
+    return this.call({ path: withQuery('v1/operations', { task, status, code, limit, cursor }) });
   }
 
   cancel(id: string): Promise<Operation> {
@@ -124,8 +123,9 @@ export class RestClient {
     return this.call({ method: 'POST', path: `${operationPath(id)}/retry`, once: true });
   }
 
-  delete(id: string): Promise<void> {
-    return this.call({ method: 'DELETE', path: operationPath(id), once: true });
+  /** Given what was last seen of the operation, it is refused as a `conflict` if that has changed, as by a retry. */
+  delete(id: string, { status, finishedAt }: Partial<Pick<Operation, 'status' | 'finishedAt'>> = {}): Promise<void> {
+    return this.call({ method: 'DELETE', path: withQuery(operationPath(id), { status, finishedAt }), once: true });
   }
 
   actOnDeadLetters(action: 'retry' | 'purge', filter: DeadLetterFilter): Promise<{ count: number }> {
@@ -160,4 +160,9 @@ function operationPath(id: string): string {
 export function segment(name: string): string {
   if (/^\.{0,2}$/.test(name)) throw new RaincheckError('invalid_input', `"${name}" is not a task's name or an id.`);
   return encodeURIComponent(name);
+}
+
+function withQuery(path: string, query: object): string {
+  const given = Object.entries(query).filter(([, value]) => (value ?? '') !== '');
+  return given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path;
 }

@@ -1,9 +1,10 @@
 import { createWriteStream } from 'node:fs';
-import { access, constants, mkdir, open, opendir, rm } from 'node:fs/promises';
+import { access, constants, mkdir, open, opendir, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { messageOf, SetupError } from '../protocol/errors.js';
 import type { Files } from './files.js';
+import { MARK } from './layout.js';
 import { makeFolder } from './make-folder.js';
 import { untilAborted } from './until-aborted.js';
 
@@ -35,12 +36,24 @@ export function diskFiles(root: string): Files {
       return file && { stream: file.createReadStream(range) };
     },
 
-    remove: (prefix) => rm(join(root, prefix), { recursive: true, force: true, maxRetries: 2 }),
+    mark: async (folder) => void (await mkdir(join(root, folder, MARK), { recursive: true })),
+
+    isMarked: (folder) => exists(join(root, folder, MARK)),
+
+    async remove(prefix) {
+      const found = await exists(join(root, prefix));
+      if (found) await rm(join(root, prefix), { recursive: true, force: true, maxRetries: 2 });
+      return found;
+    },
 
     async *folders(store) {
       for await (const entry of (await opendir(join(root, store)).catch(unlessMissing)) ?? []) yield entry.name;
     },
   };
+}
+
+async function exists(path: string): Promise<boolean> {
+  return (await stat(path).catch(unlessMissing)) !== undefined;
 }
 
 function unlessMissing(error: NodeJS.ErrnoException): undefined {

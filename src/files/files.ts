@@ -26,8 +26,11 @@ export interface Files {
   put(key: string, data: AsyncIterable<Uint8Array>, signal: AbortSignal): Promise<number>;
   /** Undefined if the file is known not to be there. */
   get(key: string, presentation: Presentation, range?: ByteRange): Promise<Download | undefined>;
-  /** Removes everything under `{store}/{folder}` or `{store}`, unfinished uploads included. It need not exist. */
-  remove(prefix: string): Promise<void>;
+  /** Leaves an empty mark in `{store}/{folder}`, which goes with the folder. */
+  mark(folder: string): Promise<void>;
+  isMarked(folder: string): Promise<boolean>;
+  /** Removes everything under `{store}/{folder}` or `{store}`, unfinished uploads included. False if there was nothing. */
+  remove(prefix: string): Promise<boolean>;
   /** The names of a store's folders, those with only unfinished uploads included. One may come twice. */
   folders(store: string): AsyncIterable<string>;
 }

@@ -13,8 +13,15 @@ export interface StoredFile {
   size: number;
 }
 
-export function folderKey(store: string, { id, fence }: AttemptFolder): string {
-  return `${store}/${id}.${fence}`;
+/** The name of a folder's mark. No token is this short. */
+export const MARK = 'kept';
+
+export function folderName({ id, fence }: AttemptFolder): string {
+  return `${id}.${fence}`;
+}
+
+export function folderKey(store: string, attempt: AttemptFolder): string {
+  return `${store}/${folderName(attempt)}`;
 }
 
 /** Undefined for a name that we did not make. */

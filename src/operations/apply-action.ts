@@ -3,7 +3,7 @@ import type { Backend } from './backend.js';
 
 /** Has the store cancel, retry or remove operations, then wakes whoever that concerns and removes their files. */
 export async function applyAction(
-  { store, events, files, metrics }: Backend,
+  { store, events, fileRetention, metrics }: Backend,
   action: Action,
   ids: string[],
 ): Promise<ActionResult[]> {
@@ -20,6 +20,6 @@ export async function applyAction(
   }
   // A retry queues work, and a cancel or a removal can free a stream's key.
   events.emit('work');
-  await files.discard(withFiles);
+  await fileRetention.discardRemoved(withFiles);
   return results;
 }

@@ -6,6 +6,7 @@ import { createLog, type Log, type LogLevel } from '../telemetry/log.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { AttemptFiles } from './attempt-files.js';
 import type { Catalog } from './catalog.js';
+import { FileRetention } from './file-retention.js';
 
 /** What every part of one process works on. */
 export interface Backend {
@@ -14,6 +15,7 @@ export interface Backend {
   commits: GroupCommit;
   events: StoreEvents;
   files: AttemptFiles;
+  fileRetention: FileRetention;
   log: Log;
   metrics: Metrics;
 }
@@ -24,5 +26,6 @@ export function createBackend(catalog: Catalog, store: Store, files: Files | und
   const events = new StoreEvents();
   store.watch((hint) => events.emit(hint));
   const commits = announcedCommits({ store, events, log, metrics });
-  return { catalog, store, commits, events, log, metrics, files: new AttemptFiles(store, files, log) };
+  const fileRetention = new FileRetention(store, files, log);
+  return { catalog, store, commits, events, log, metrics, files: new AttemptFiles(store, files), fileRetention };
 }

@@ -51,6 +51,10 @@ export class Catalog {
     throw new RaincheckError('unknown_task', `Task ${quote(name)} does not exist. ${suggest(name, names)}`);
   }
 
+  rateLimitOf(name: string): ClaimableTask['rateLimit'] {
+    return this.#byName.get(name)?.limits.rateLimit;
+  }
+
   /** What a worker that is limited to these names takes. */
   only(names: string[]): ServedTask[] {
     return [...new Set(names)].map((name) => {

@@ -27,6 +27,8 @@ export async function clearDeadLetters(
   do {
     const { operations, next } = await backend.store.list({ ...query, cursor, oldestFirst: true });
     const ids = operations.map(({ id }) => id);
+    // One that has been retried since it was listed may have failed for another cause.
+    if (action.kind === 'remove') action.endedBy = Math.max(...operations.map(({ finishedAt = 0 }) => finishedAt));
     if (ids.length > 0) count += (await applyAction(backend, action, ids)).filter(({ applied }) => applied).length;
     cursor = next;
     await nextTurn();

@@ -3,7 +3,7 @@ import { unpackPolicy, withTraceparent } from '../lifecycle/policy.js';
 import { RaincheckError } from '../protocol/errors.js';
 import type { Json } from '../protocol/json.js';
 import { quote } from '../protocol/suggest.js';
-import { hasEnded } from '../protocol/wire.js';
+import { hasEnded, type Operation } from '../protocol/wire.js';
 import { MAX_FOLLOW_UPS } from '../store/follow-ups.js';
 import type { Acceptance, Action, ActionResult, AttemptRecord, OperationRecord, Submission } from '../store/store.js';
 import { endSubmitSpan, type Span, startSubmitSpan, traceparentOf } from '../telemetry/tracing.js';
@@ -12,9 +12,11 @@ import type { Backend } from './backend.js';
 import type { Callbacks } from './callbacks.js';
 import type { Caller } from './caller.js';
 import { OwnInput } from './catalog.js';
+import { retryAfter } from './eta.js';
 import { callBack } from './follow-ups.js';
 import { Reader } from './reader.js';
 import { type SubmitOptions, toSubmission } from './submission.js';
+import { iso, viewOperation } from './view.js';
 import { type Hold, Waiters } from './waiters.js';
 import { Watchers } from './watchers.js';
 
@@ -28,6 +30,12 @@ export interface Result {
 
 /** A result, or the operation that has none: it is live, failed or canceled. */
 export type Fetched = Result | (OperationRecord & { result?: undefined });
+
+/** What a caller was shown of an operation. */
+export interface Seen {
+  status?: string;
+  finishedAt?: string;
+}
 
 export type Accepted = Exclude<Acceptance, { kind: 'refused' }>;
 
@@ -146,7 +154,7 @@ export class Operations {
   delivered({ id, policy }: Result): void {
     const keepForMs = unpackPolicy(policy).keepAfterFetchMs;
     if (keepForMs === undefined) return;
-    this.backend.store.act({ kind: 'shorten', keepForMs }, [id]).catch((err: unknown) => {
+    this.backend.commits.fetched({ id, keepForMs }).catch((err: unknown) => {
       this.backend.log.warn({ id, err }, 'Could not apply keepAfterFetch, so the operation is kept for keepFor.');
     });
   }
@@ -156,13 +164,24 @@ export class Operations {
     return this.backend.store.attempts(id);
   }
 
+  view(record: OperationRecord, caller: Caller): Operation {
+    return viewOperation(record, caller, this.backend.catalog);
+  }
+
+  retryAfter(record: OperationRecord): number {
+    return retryAfter(record, this.backend.catalog);
+  }
+
   /** An operation that has already ended is answered as it is. */
   async cancel(caller: Caller, id: string): Promise<OperationRecord> {
-    return (await this.#act(caller, id, { kind: 'cancel' })).operation;
+    return (await this.#act(caller, id, () => ({ kind: 'cancel' }))).operation;
   }
 
   async retry(caller: Caller, id: string): Promise<OperationRecord> {
-    const { applied, operation } = await this.#act(caller, id, { kind: 'retry', terms: this.backend.catalog.terms });
+    const { applied, operation } = await this.#act(caller, id, () => ({
+      kind: 'retry',
+      terms: this.backend.catalog.terms,
+    }));
     if (applied) return operation;
     throw new RaincheckError(
       'conflict',
@@ -170,13 +189,19 @@ export class Operations {
     );
   }
 
-  async delete(caller: Caller, id: string): Promise<void> {
-    const { applied, operation } = await this.#act(caller, id, { kind: 'remove' });
-    if (!applied)
-      throw new RaincheckError(
-        'conflict',
-        `The operation is ${operation.status}. Cancel it, or let it end, and then delete it.`,
-      );
+  /** It is deleted only if it is still as `seen`. The store holds it to the ending that was checked, in one step. */
+  async delete(caller: Caller, id: string, seen: Seen = {}): Promise<void> {
+    const { applied, operation } = await this.#act(caller, id, (record) => {
+      const { status = record.status, finishedAt = iso(record.finishedAt) } = seen;
+      if (status !== record.status || finishedAt !== iso(record.finishedAt)) throw changed(record);
+      return { kind: 'remove', endedBy: record.finishedAt ?? 0 };
+    });
+    if (applied) return;
+    if (seen.status || seen.finishedAt || hasEnded(operation.status)) throw changed(operation);
+    throw new RaincheckError(
+      'conflict',
+      `The operation is ${operation.status}. Cancel it, or let it end, and then delete it.`,
+    );
   }
 
   /** Sends away all who wait or watch, with what there is. */
@@ -195,8 +220,12 @@ export class Operations {
     );
   }
 
-  async #act(caller: Caller, id: string, action: Action): Promise<Required<ActionResult>> {
-    await this.get(caller, id);
+  async #act(
+    caller: Caller,
+    id: string,
+    actionOn: (record: OperationRecord) => Action,
+  ): Promise<Required<ActionResult>> {
+    const action = actionOn(await this.get(caller, id));
     const [result] = await applyAction(this.backend, action, [id]);
     if (!result?.operation) throw unknownOperation(id);
     return { applied: result.applied, operation: result.operation };
@@ -205,6 +234,13 @@ export class Operations {
 
 function stateOf({ status, attempt, progress, outlook }: OperationRecord): string {
   return `${status} ${attempt} ${status === 'queued' && outlook?.ahead} ${progress}`;
+}
+
+function changed({ status }: OperationRecord): RaincheckError {
+  return new RaincheckError(
+    'conflict',
+    `The operation was kept, because it has changed, and is now ${status}. Look at it again.`,
+  );
 }
 
 function unknownOperation(id: string): RaincheckError {

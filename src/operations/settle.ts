@@ -7,6 +7,7 @@ import type { Backend } from './backend.js';
 /** An attempt that has ended, as its worker or a sweeper knows it. */
 export interface EndedAttempt extends Lease, History {
   task: string;
+  hasFiles?: boolean;
 }
 
 /** Decides what follows a mishap, has the store apply it under the fence, and tells the log and whoever waits. */
@@ -16,10 +17,10 @@ export async function settleMishap(
   policy: Policy,
   mishap: Mishap,
 ): Promise<Settled> {
-  const { id, fence, task } = attempt;
+  const { id, fence, task, hasFiles } = attempt;
   const { error, ...decision } = afterMishap(policy, attempt, mishap);
   const verdict: Verdict = { ...decision, failure: toFailure(error) };
-  const settled = await backend.commits.settle({ id, fence, verdict, ifLapsed: mishap.kind === 'lapsed' });
+  const settled = await backend.commits.settle({ id, fence, verdict, hasFiles, ifLapsed: mishap.kind === 'lapsed' });
   if (settled !== 'applied') return settled;
 
   const fields = { task, id, code: error.code, detail: error.detail };

@@ -65,6 +65,7 @@ export async function toSubmission(request: SubmitRequest): Promise<Submission> 
   const submission: Submission = {
     id: identity ? identify(tenant, task, value) : randomId(),
     ifExists: identity && (task.policy.guarantee === 'at-most-once' ? 'share' : 'reopen'),
+    awaitsFetch: identity && task.policy.keepAfterFetchMs !== undefined ? true : undefined,
     tenant,
     task: task.name,
     input: input.text,

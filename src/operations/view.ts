@@ -1,16 +1,13 @@
 /** What a caller is shown of the store's records. */
-import { queuedForMs, retryAfterSeconds, runningForMs } from '../lifecycle/estimate.js';
-import type { Attempt, Operation, OperationError, Progress } from '../protocol/wire.js';
+import type { Attempt, Operation, OperationError } from '../protocol/wire.js';
 import { WEBHOOK_TASK } from '../protocol/wire.js';
-import { AHEAD_CAP, type AttemptRecord, type OperationRecord, type StreamEntry } from '../store/store.js';
+import type { AttemptRecord, OperationRecord, StreamEntry } from '../store/store.js';
 import { type Caller, DEFAULT_TENANT } from './caller.js';
+import type { Catalog } from './catalog.js';
+import { etaOf, progressOf } from './eta.js';
 
 export function iso(time: number | undefined): string | undefined {
   return time === undefined ? undefined : new Date(time).toISOString();
-}
-
-function progressOf({ progress }: OperationRecord): Progress | undefined {
-  return progress === undefined ? undefined : (JSON.parse(progress) as Progress);
 }
 
 export function viewError(text: string | undefined, caller: Caller): OperationError | undefined {
@@ -20,9 +17,8 @@ export function viewError(text: string | undefined, caller: Caller): OperationEr
 }
 
 /** `resourceLocation` is left to the protocol, which knows the URL. */
-export function viewOperation(record: OperationRecord, caller: Caller): Operation {
+export function viewOperation(record: OperationRecord, caller: Caller, catalog: Catalog): Operation {
   const { outlook } = record;
-  const leftMs = estimateLeftMs(record);
   return {
     id: record.id,
     task: record.task,
@@ -31,7 +27,7 @@ export function viewOperation(record: OperationRecord, caller: Caller): Operatio
     attempt: record.attempt,
     progress: progressOf(record),
     ahead: record.status === 'queued' ? outlook?.ahead : undefined,
-    eta: outlook && leftMs !== undefined ? iso(outlook.now + leftMs) : undefined,
+    eta: iso(etaOf(record, catalog)),
     waitsFor: outlook?.waitsFor,
     position: record.position,
     createdAt: iso(record.createdAt) as string,
@@ -62,26 +58,4 @@ export function viewAttempt({ attempt, worker, startedAt, finishedAt, error }: A
 export function outcomeJson({ position, id, status, result, error }: StreamEntry, caller: Caller): string {
   const outcome = result === undefined ? `"error":${JSON.stringify(viewError(error, caller))}` : `"result":${result}`;
   return `{"position":${position},"id":"${id}","status":"${status}",${outcome}}`;
-}
-
-/** In seconds, for a live operation. */
-export function retryAfter(record: OperationRecord): number {
-  const { outlook } = record;
-  if (!outlook) return 1;
-  // With no estimate there is still a floor: the delay, or the part of the queue that was counted.
-  const atLeastMs = Math.max((outlook.notBefore ?? 0) - outlook.now, queuedLeftMs(record) ?? 0);
-  return retryAfterSeconds(estimateLeftMs(record) ?? atLeastMs);
-}
-
-function estimateLeftMs(record: OperationRecord): number | undefined {
-  const { outlook, startedAt = 0 } = record;
-  if (!outlook) return undefined;
-  if (record.status === 'running') return runningForMs(outlook.now - startedAt, progressOf(record), outlook.meanRunMs);
-  return outlook.ahead >= AHEAD_CAP || outlook.waitsFor === 'sender' ? undefined : queuedLeftMs(record);
-}
-
-function queuedLeftMs({ status, outlook }: OperationRecord): number | undefined {
-  if (status !== 'queued' || !outlook) return undefined;
-  const { now, ahead, running, waitsFor, notBefore = now, meanRunMs } = outlook;
-  return queuedForMs({ ahead, abreast: waitsFor === 'stream' ? 1 : running, delayMs: notBefore - now, meanRunMs });
 }

@@ -11,10 +11,8 @@ export type Action =
    * It waits for a canceled attempt's lease to be settled.
    */
   | { kind: 'retry'; terms?: ReadonlyMap<string, Terms>; onlyFailed?: boolean }
-  /** Removes an ended operation. */
-  | { kind: 'remove'; onlyFailed?: boolean }
-  /** Keeps a succeeded operation for no more than `keepForMs` from now. */
-  | { kind: 'shorten'; keepForMs: number };
+  /** Removes an ended operation. With `endedBy`, it spares one that ended after that time, as it has if it was retried. */
+  | { kind: 'remove'; onlyFailed?: boolean; endedBy?: number };
 
 /**
  * `operation` is as the action left it or, for `remove`, as it found it. It is unset for an unknown id. With

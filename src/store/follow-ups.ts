@@ -6,6 +6,8 @@ import type { Terms } from './writes.js';
 export const MAX_FOLLOW_UPS = 100;
 /** How long a line waits for an earlier position that is still open. */
 export const LINE_PATIENCE_MS: number = 7 * 24 * 3_600_000;
+/** The most open positions that a line looks through for one to wait for, which bounds the cost of an ending. */
+export const LINE_LOOKAHEAD = 1000;
 
 /**
  * Each time that its cause ends, a follow-up is accepted under a new UUID, at priority 0, with the input
@@ -23,8 +25,9 @@ export interface FollowUp {
   /**
    * Makes the follow-ups of one stream run one at a time, by their causes' positions. For a cause that has a position,
    * the follow-up is accepted only when that closes: so for a blocking failure, when it is removed. It goes into the
-   * serial stream of this name, numbered with the position by the sender of this name. Its gap timeout is
-   * `LINE_PATIENCE_MS` while an earlier position is open, and otherwise 0, since what is missing then never had a line.
+   * serial stream of this name, numbered with the position by the sender of this name. It waits, for at most
+   * `LINE_PATIENCE_MS`, only for earlier open positions that have this line: a sweep takes the sender past any other gap.
+   * One whose number the sender refuses, for coming too late, is accepted outside the line.
    */
   line?: string;
 }

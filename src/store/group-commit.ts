@@ -6,6 +6,7 @@ import { RaincheckError } from '../protocol/errors.js';
 import type {
   Acceptance,
   Claim,
+  Fetch,
   Renewal,
   Renewed,
   Settled,
@@ -85,6 +86,7 @@ interface Batch {
   accept: Pending<Submission, Acceptance>[];
   renew: Pending<Renewal, Renewed>[];
   settle: Pending<Settlement, Settled>[];
+  fetched: Pending<Fetch, void>[];
   claim?: Claim;
 }
 
@@ -93,6 +95,7 @@ export class GroupCommit {
   readonly #accepts = new Line<Submission, Acceptance>();
   readonly #renewals = new Line<Renewal, Renewed>();
   readonly #settlements = new Line<Settlement, Settled>();
+  readonly #fetches = new Line<Fetch, void>();
   #mostAccepts = BATCH_ITEMS;
   #lastWriteMs = 0;
   #claimWanted = false;
@@ -125,6 +128,12 @@ export class GroupCommit {
     );
   }
 
+  fetched(fetch: Fetch): Promise<void> {
+    if (this.#fetches.waiting.length >= BACKLOG_ITEMS) return Promise.reject(overloaded());
+    this.#start();
+    return this.#fetches.join(fetch, 0);
+  }
+
   /** Makes sure that there is a next write for the claimant's demand to ride on. */
   claimSoon(): void {
     this.#claimWanted = true;
@@ -155,11 +164,12 @@ export class GroupCommit {
       accept: this.#accepts.take(this.#mostAccepts),
       renew: this.#renewals.take(),
       settle: this.#settlements.take(),
+      fetched: this.#fetches.take(),
       claim: this.claimant?.demand(),
     }).then((answerAll) => {
       this.#inFlight = undefined;
       // First, so that the store works on the next write while this one's callers are answered.
-      const lines = [this.#accepts, this.#renewals, this.#settlements];
+      const lines = [this.#accepts, this.#renewals, this.#settlements, this.#fetches];
       if (this.#claimWanted || lines.some((line) => line.waiting.length > 0)) this.#send();
       answerAll?.();
     });
@@ -174,8 +184,8 @@ export class GroupCommit {
       if (stale) pending.reject(overloaded());
       return !stale;
     });
-    const { renew, settle, claim } = batch;
-    const requests = [...accept, ...renew, ...settle];
+    const { renew, settle, fetched, claim } = batch;
+    const requests = [...accept, ...renew, ...settle, ...fetched];
     const size = requests.length + (claim ? 1 : 0);
     if (size === 0) return;
 
@@ -185,11 +195,12 @@ export class GroupCommit {
       settle: settle.map(requestOf),
       claim,
     };
+    if (fetched.length > 0) write.fetched = fetched.map(requestOf);
     let written: Written;
     try {
       written = await this.store.write(write, PATIENCE_MS - (sentAt - (accept[0]?.since ?? sentAt)));
     } catch (error) {
-      if (size > 1 && !(error instanceof RaincheckError)) return this.#commitApart({ accept, renew, settle, claim });
+      if (size > 1 && !(error instanceof RaincheckError)) return this.#commitApart({ ...batch, accept });
       for (const pending of requests) pending.reject(error);
       if (requests.length === 0) this.listener.failed(error);
       return;
@@ -202,6 +213,7 @@ export class GroupCommit {
       answer(accept, written.accepted);
       answer(renew, written.renewed);
       answer(settle, written.settled);
+      answer(fetched, []);
     };
   }
 
@@ -214,14 +226,15 @@ export class GroupCommit {
   }
 
   /** The store is there, but choked on something. One bad item must not fail the rest. */
-  async #commitApart({ accept, renew, settle, claim }: Batch): Promise<undefined> {
+  async #commitApart({ accept, renew, settle, fetched, claim }: Batch): Promise<undefined> {
     const parts: Partial<Batch>[] = [
       ...renew.map((pending) => ({ renew: [pending] })),
       ...settle.map((pending) => ({ settle: [pending] })),
       ...accept.map((pending) => ({ accept: [pending] })),
+      { fetched },
       { claim },
     ];
-    for (const part of parts) (await this.#commit({ accept: [], renew: [], settle: [], ...part }))?.();
+    for (const part of parts) (await this.#commit({ accept: [], renew: [], settle: [], fetched: [], ...part }))?.();
   }
 }
 

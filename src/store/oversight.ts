@@ -14,6 +14,18 @@ export const HELD_CAP = 1000;
 /** A post clears away up to this many more expired notes than it puts up, so they cannot gather. */
 export const SPARE_CLEARINGS = 100;
 
+/**
+ * On these boards a store records the files that it has finished with, for whoever comes after a crash. Each note is
+ * empty, is named `{id}.{fence}`, and goes up in the commit that causes it. They are a stored format.
+ *
+ * The first is for an operation that is removed, if it has files. The second is for a lease that is given up without a
+ * success, if its settlement has `hasFiles` or `ifLapsed`.
+ */
+export const REMOVED_FILES_BOARD = 'removed-files';
+export const ABANDONED_FILES_BOARD = 'abandoned-files';
+/** How long such a note is kept, unless someone takes it down. */
+export const FILES_NOTE_MS: number = 30 * 24 * 3_600_000;
+
 export interface Oversight {
   /** A count for each task that has a live operation or a dead letter, or is paused, by name. It is read often. */
   census(): Promise<Census>;
@@ -21,7 +33,7 @@ export interface Oversight {
   trouble(): Promise<Trouble>;
   /** No claim or offer that begins afterwards takes from a paused task. Resuming hints at work, here too. It is durable. */
   pause(task: string, paused: boolean): Promise<void>;
-  /** Puts up each note, in place of any with its board and name. It need not be durable. */
+  /** Puts up each note, in place of any with its board and name. It is durable once a later write is. */
   post(notes: Note[]): Promise<void>;
   /**
    * The notes of one board that have not expired, oldest first. With `since`, those posted at that time or later. A note

@@ -47,6 +47,13 @@ export interface Outlook {
   waitsFor?: 'delay' | 'sender' | 'stream';
   /** When its delay or backoff ends. */
   notBefore?: number;
+  /**
+   * Set behind a serial head that is running or can be claimed, with no failure between the two. An accept may leave it
+   * out.
+   */
+  streamMoves?: true;
+  /** Set while its task is paused. */
+  paused?: true;
   /** Leases on its task. */
   running: number;
   /** A moving mean of how long the task's successful attempts took, once there has been one. */

@@ -45,8 +45,8 @@ export interface Store {
   readonly oversight: Oversight;
 
   /**
-   * Accepts, renews, settles and then claims, in that order and in one commit. A write that has not begun within
-   * `patienceMs` rejects as `unavailable`, and is never applied afterwards.
+   * Accepts, renews, settles, counts fetches and then claims, in that order and in one commit. A write that has not
+   * begun within `patienceMs` rejects as `unavailable`, and is never applied afterwards.
    */
   write(write: Write, patienceMs?: number): Promise<Written>;
   /**

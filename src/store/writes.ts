@@ -6,7 +6,17 @@ export interface Write {
   accept?: Submission[];
   renew?: Renewal[];
   settle?: Settlement[];
+  fetched?: Fetch[];
   claim?: Claim;
+}
+
+/**
+ * A caller has been sent a succeeded operation's result. Once there has been a fetch for each submit, the operation is
+ * kept for no more than `keepForMs` from now.
+ */
+export interface Fetch {
+  id: string;
+  keepForMs: number;
 }
 
 /** Each list answers the request's list of the same verb, item for item. */
@@ -45,9 +55,15 @@ export interface Submission {
   delayMs?: number;
   /**
    * Set when `id` is derived, and so may exist. `reopen` retries a failed or canceled one with this submission's input,
-   * terms, priority and delay. It stays in the stream that it was in.
+   * terms, priority, delay and order. If that names another stream, or none, the operation leaves its outcome behind in
+   * the old one, whose line of follow-ups it leaves too.
    */
   ifExists?: 'share' | 'reopen';
+  /**
+   * If it finds its operation by `id`, that waits for one more `Fetch`, and gets back the time that earlier ones cut from
+   * its keeping. A repeat by key or number is the same caller, and is not counted.
+   */
+  awaitsFetch?: boolean;
   /** An idempotency key, of this tenant and task. */
   key?: string;
   sender?: { name: string; number: number; gapTimeoutMs: number };
@@ -78,7 +94,7 @@ export type Acceptance =
 
 export interface Lease {
   id: string;
-  /** Made by the store, of letters, digits and dashes. No two attempts under one id ever share one. */
+  /** Of letters, digits and dashes. No two attempts under one id share one, even in a copy of the store. */
   fence: string;
 }
 
@@ -111,6 +127,8 @@ export interface Settlement extends Lease {
   verdict: Verdict;
   /** A sweeper's settlement: it is `lost` unless the lease is still past its time. */
   ifLapsed?: boolean;
+  /** The attempt has begun a file. See `ABANDONED_FILES_BOARD`. */
+  hasFiles?: boolean;
 }
 
 /** `canceled` gives up the lease and drops the verdict; `lost` changes nothing. */

@@ -97,7 +97,9 @@ const checkTask = fields(
     maxRunning: wholeFrom(1),
     rateLimit: fields({ max: wholeFrom(1), per: aSpan }, ['max', 'per']),
     maxQueued: wholeFrom(1),
-    schedule: fields({ cron: text, timezone: text, input: () => undefined }, ['cron']),
+    schedule: fields({ cron: text, timezone: text, input: () => undefined, missed: oneOf(['latest', 'skip']) }, [
+      'cron',
+    ]),
   } satisfies Record<keyof AnyTaskOptions, Check>,
   ['name', 'run'],
 );

@@ -19,6 +19,8 @@ export interface ScheduleOptions {
   /** An IANA name. Default: `UTC`. */
   timezone?: string;
   input?: unknown;
+  /** What a start does about ticks that passed while no process ran. Default: `latest`, which runs the last one once. */
+  missed?: 'latest' | 'skip';
 }
 
 export interface TaskOptions<Name extends string, Sent, Input, Returned, Result> {

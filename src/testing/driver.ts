@@ -75,7 +75,7 @@ export class Driver {
 
   /** Does what is due now, and starts what can start. */
   async start(awaited: boolean): Promise<void> {
-    const { store, catalog, files } = this.backend;
+    const { store, catalog, fileRetention } = this.backend;
     const { now } = this.clock;
     for (const [key, { timesOutAt, claimed }] of this.#running) {
       if (timesOutAt > now) continue;
@@ -88,7 +88,7 @@ export class Driver {
       this.#ticks.set(schedule, schedule.next(tick));
     }
     let sweep = await store.sweep(BATCH);
-    for (; sweep.changed; sweep = await store.sweep(BATCH)) await files.discard(sweep.removedWithFiles);
+    for (; sweep.changed; sweep = await store.sweep(BATCH)) await fileRetention.discardRemoved(sweep.removedWithFiles);
     const claim = { worker: 'test', leaseMs: LEASE_MS, limit: BATCH, tasks: catalog.tasks.map(({ limits }) => limits) };
     const { claimed, claimAgainInMs } = await store.write({ claim });
     this.#dueAt = [sweep.nextInMs, claimAgainInMs].flatMap((inMs) =>

@@ -17,7 +17,7 @@ import { Operations } from '../operations/operations.js';
 import { resultOf } from '../operations/result.js';
 import { readOutcomes } from '../operations/streams.js';
 import { SUBMIT_OPTIONS } from '../operations/submission.js';
-import { outcomeJson, viewAttempt, viewOperation } from '../operations/view.js';
+import { outcomeJson, viewAttempt } from '../operations/view.js';
 import { DURATION_FORM, type Duration, durationHint, parseDuration } from '../protocol/duration.js';
 import { RaincheckError, SetupError } from '../protocol/errors.js';
 import { toJson } from '../protocol/json.js';
@@ -103,7 +103,7 @@ export class TestRaincheck {
       toJson(input, this.setup.maxBody),
       given,
     );
-    return viewOperation(operation, ADMIN);
+    return this.operations.view(operation, ADMIN);
   }
 
   /** Submits, moves the clock through any delay and retries, and gives the result. */
@@ -140,7 +140,7 @@ export class TestRaincheck {
   }
 
   async get(id: string): Promise<Operation> {
-    return viewOperation(await this.operations.get(ADMIN, id), ADMIN);
+    return this.operations.view(await this.operations.get(ADMIN, id), ADMIN);
   }
 
   /** Rejects with `OperationFailed`, or as `not_ready`. */
@@ -155,7 +155,7 @@ export class TestRaincheck {
   /** Newest first, up to 1,000. */
   async list(filter: Pick<ListFilter, 'task' | 'status' | 'code'> = {}): Promise<Operation[]> {
     const { operations } = await listOperations(this.operations.backend, ADMIN, { ...filter, limit: MAX_PAGE });
-    return operations.map((record) => viewOperation(record, ADMIN));
+    return operations.map((record) => this.operations.view(record, ADMIN));
   }
 
   /** What a reader of this key has been shown so far, up to 1,000. */
@@ -172,11 +172,11 @@ export class TestRaincheck {
   }
 
   async cancel(id: string): Promise<Operation> {
-    return viewOperation(await this.operations.cancel(ADMIN, id), ADMIN);
+    return this.operations.view(await this.operations.cancel(ADMIN, id), ADMIN);
   }
 
   async retry(id: string): Promise<Operation> {
-    return viewOperation(await this.operations.retry(ADMIN, id), ADMIN);
+    return this.operations.view(await this.operations.retry(ADMIN, id), ADMIN);
   }
 
   async close(): Promise<void> {

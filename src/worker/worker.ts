@@ -175,7 +175,7 @@ export class Worker implements Claimant {
     this.intake.settled(attempt.claimed);
     const kept = settled === 'applied' && (ending.kind === 'succeed' || ending.kind === 'committed');
     if (kept) metrics.ended(task, 'succeeded');
-    if (attempt.hasFiles && !kept) await this.backend.files.discard([attempt.claimed]);
+    if (attempt.hasFiles) await this.backend.fileRetention[kept ? 'keep' : 'discardStopped'](attempt.claimed);
     if (--this.#settling + this.#running.size === 0) this.#onIdle?.();
   }
 
@@ -188,8 +188,10 @@ export class Worker implements Claimant {
       this.wake();
       return 'applied';
     }
-    if (ending.kind !== 'succeed') return settleMishap(this.backend, attempt.claimed, attempt.policy, ending);
-    const settled = await commits.settle({ id, fence, verdict: ending });
+    const hasFiles = attempt.hasFiles || undefined;
+    if (ending.kind !== 'succeed')
+      return settleMishap(this.backend, { ...attempt.claimed, hasFiles }, attempt.policy, ending);
+    const settled = await commits.settle({ id, fence, verdict: ending, hasFiles });
     if (settled === 'applied') events.emit('ended', id, { result: ending.result, policy });
     return settled;
   }

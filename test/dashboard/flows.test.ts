@@ -126,7 +126,7 @@ describe.skipIf(!findChromium())('operations', () => {
     await api.post(`/v1/operations/${id}/retry`);
     await statusOf(id).toBe('succeeded');
     await press('Delete', dialog);
-    await textOf(page.locator('body')).toContain('It was kept, because its status is now succeeded.');
+    await textOf(page.locator('body')).toContain('was kept, because it has changed, and is now succeeded.');
     await statusOf(id).toBe('succeeded');
   });
 

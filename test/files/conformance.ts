@@ -55,7 +55,7 @@ export function conformance(open: () => Promise<Files>) {
   });
 
   test('what was never stored is not found or listed, and can be removed', async () => {
-    await files.remove('s/f');
+    expect(await files.remove('s/f')).toBe(false);
     expect([await read(files, 's/f/t'), await foldersOf(files, 's')]).toEqual([undefined, []]);
   });
 
@@ -66,6 +66,14 @@ export function conformance(open: () => Promise<Files>) {
     expect([await read(files, 's/f.1/b'), await foldersOf(files, 's')]).toEqual([undefined, ['f.10']]);
     await files.remove('s');
     expect([await foldersOf(files, 's'), String(await read(files, 's2/g/a'))]).toEqual([[], 's2/g/a']);
+  });
+
+  test("a mark is one folder's, and goes with it", async () => {
+    for (const key of ['s/f.1/a', 's/f.10/kept-a']) await put(files, key, key);
+    await files.mark('s/f.1');
+    expect([await files.isMarked('s/f.1'), await files.isMarked('s/f.10')]).toEqual([true, false]);
+    expect(await files.remove('s/f.1')).toBe(true);
+    expect([await files.isMarked('s/f.1'), await foldersOf(files, 's')]).toEqual([false, ['f.10']]);
   });
 
   test('an unfinished file is listed and removed, and its sibling is spared', async () => {

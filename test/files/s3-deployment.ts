@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { parse } from 'content-disposition';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { storeAt } from '../../src/store/open.js';
 import { startService } from '../languages/service.js';
 import { deployment, fileScope, type Server } from '../rig/deployment.js';
 import { type Defer, ROOT, raincheck } from '../rig/process.js';
@@ -54,7 +55,8 @@ export function s3Deployment(s3: S3Server) {
     await work();
     const answer = await gateway.get('/async/x', { prefer: 'wait=40' });
     expect([answer.status, answer.text === text]).toEqual([404, true]);
-    expect((await kept(answer.headers.get('raincheck-operation'))).objects).toBe(1);
+    // The file, and its folder's mark.
+    await expect.poll(() => kept(answer.headers.get('raincheck-operation'))).toEqual({ objects: 2, uploads: 0 });
   });
 
   test.each([
@@ -108,17 +110,23 @@ export function s3Deployment(s3: S3Server) {
     expect((await gateway.get(await linkOf(gateway, id))).text).toBe('attempt 2');
   });
 
-  test('a start sweeps what no operation owns, and nothing else', async () => {
-    const { gateway, work, kept } = shared;
-    const [owned, orphan] = [await gateway.submit('file', {}), randomUUID()];
+  test('a start sweeps what the store has finished with, and nothing else', async () => {
+    const { gateway, work, kept, store, namespace } = shared;
+    const [owned, removed, unknown] = [
+      await gateway.submit('file', {}),
+      await gateway.submit('file', {}),
+      randomUUID(),
+    ];
     const link = await linkOf(gateway, owned);
     const key = new URL((await fetch(link)).url).pathname.replace(`/${s3.bucket}`, '');
-    await s3.call('PUT', key.replace(owned, orphan), 'left behind');
-    await s3.call('POST', `${key.replace(`${owned}.`, `${orphan}.0`)}?uploads`);
-    expect(await kept(orphan)).toEqual({ objects: 1, uploads: 1 });
+    await s3.call('PUT', key.replace(owned, unknown), "a later copy's");
+    await expect.poll(() => kept(removed)).toEqual({ objects: 2, uploads: 0 });
+    // As a process does that dies before it gets to the files.
+    const direct = await storeAt(store).open({ namespace });
+    await direct.act({ kind: 'remove' }, [removed]).finally(() => direct.close());
     await work();
-    await expect.poll(() => kept(orphan)).toEqual(NOTHING);
-    expect((await gateway.get(link)).text).toBe('hello');
+    await expect.poll(() => kept(removed)).toEqual(NOTHING);
+    expect([(await gateway.get(link)).text, await kept(unknown)]).toEqual(['hello', { objects: 1, uploads: 0 }]);
   });
 
   test('an outage while a handler runs is retried', async () => {

@@ -34,9 +34,18 @@ export function accept(model: Model, submission: Submission) {
   const early = numbered?.number > sender?.through + 1;
   const operation = found ?? create(model, submission);
   if (kind !== 'existing') {
-    const { input, terms, priority } = submission;
-    Object.assign(operation, { input, terms, priority, held: operation.held || early });
+    const { input, terms, priority, order } = submission;
+    if (operation.entry && operation.entry.stream !== order?.stream) {
+      operation.entry.shows ??= { status: 'failed', error: operation.outcome.failure.error };
+      model.moveOn();
+      model.moment++;
+    }
+    Object.assign(operation, { input, terms, priority, order, held: operation.held || early });
     queue(model, operation, submission.delayMs);
+  }
+  if (found && !repeated && submission.awaitsFetch) {
+    found.unfetched++;
+    if (found.status === 'succeeded') found.outcome.keptUntil = found.outcome.at + found.terms.keepForMs;
   }
   if (key && !known.key) model.keys.set(keyName, { operation, fingerprint });
   if (sender && !known.sender) {
@@ -52,8 +61,8 @@ export function accept(model: Model, submission: Submission) {
   return { kind, operation: recordOf(model, operation) };
 }
 
-function create(model: Model, { id, tenant, task, order }: Submission) {
-  const operation = { id, tenant, task, order, createdAt: model.now, attempts: [], alone: false } as Operation;
+function create(model: Model, { id, tenant, task }: Submission) {
+  const operation = { id, tenant, task, createdAt: model.now, attempts: [], alone: false, unfetched: 1 } as Operation;
   model.operations.push(operation);
   return operation;
 }

@@ -7,7 +7,7 @@ import { STREAMS, TENANTS } from './steps.js';
 
 export function withoutEstimates(record?: OperationRecord) {
   return record?.outlook
-    ? { ...record, outlook: { ...record.outlook, ahead: undefined, meanRunMs: undefined } }
+    ? { ...record, outlook: { ...record.outlook, ahead: undefined, meanRunMs: undefined, streamMoves: undefined } }
     : record;
 }
 
@@ -34,10 +34,20 @@ export async function compareState(store: Store, model: Model, ids: string[]) {
 
   const aheadOf = ({ id }: Operation) => found.get(id).outlook.ahead;
   for (const operation of model.operations) if (!operation.outcome) compareAhead(model, operation, aheadOf);
+  for (const operation of model.operations.filter(({ gate }) => gate === 'stream'))
+    expect(found.get(operation.id).outlook.streamMoves ?? false, operation.id).toBe(streamMoves(model, operation));
   for (const { task, waitingSince } of counted.tasks) {
     const dueTimes = model.ready(task).flatMap((each) => (aheadOf(each) === 0 ? [each.dueAt] : []));
     expect(waitingSince, `the wait for ${task}`).toBe(dueTimes.length > 0 ? Math.min(...dueTimes) : undefined);
   }
+}
+
+function streamMoves(model: Model, { tenant, entry }: Operation) {
+  const open = model
+    .entriesOf(tenant, entry.stream)
+    .filter(({ shows, operation }) => !shows && model.exists(operation));
+  const isBlocked = open.some(({ position, operation }) => position < entry.position && operation.status === 'failed');
+  return !isBlocked && (open[0].operation.status === 'running' || open[0].operation.gate === 'ready');
 }
 
 /** The counts of what is ahead show the store's whole queue, so they must number it in an order that the contract allows. */

@@ -1,6 +1,6 @@
 /** How the model's operations end, are reopened and are removed: by an action, or as time passes. */
 import { CANCELED, EXPIRED } from '../../src/store/failures.js';
-import { type Action, KEY_AFTERLIFE_MS } from '../../src/store/store.js';
+import { type Action, type Fetch, KEY_AFTERLIFE_MS } from '../../src/store/store.js';
 import { recordOf } from './reads.js';
 import type { Model, Operation } from './state.js';
 
@@ -36,9 +36,15 @@ export function remove(model: Model, operation: Operation) {
   for (const key of model.keys.values()) if (key.operation === operation) key.forgetAt = model.now + KEY_AFTERLIFE_MS;
 }
 
+export function countFetch(model: Model, { id, keepForMs }: Fetch) {
+  const operation = model.find(id);
+  if (operation?.status !== 'succeeded' || operation.unfetched === 0 || --operation.unfetched > 0) return;
+  operation.outcome.keptUntil = Math.min(operation.outcome.keptUntil, model.now + keepForMs);
+}
+
 function cancel(model: Model, operation: Operation) {
   if (operation.status === 'running') {
-    model.leaseOf(operation).canceled = true;
+    Object.assign(model.leaseOf(operation), { canceled: true, stream: operation.order?.stream });
     Object.assign(operation.attempts.at(-1), { finishedAt: model.now, error: CANCELED.error });
   }
   end(model, operation, 'canceled', { failure: CANCELED });
@@ -48,7 +54,6 @@ const ALLOWED = {
   cancel: ['queued', 'running'],
   retry: ['failed', 'canceled'],
   remove: ['succeeded', 'failed', 'canceled'],
-  shorten: ['succeeded'],
 };
 
 export function act(model: Model, action: Action, id: string) {
@@ -56,7 +61,8 @@ export function act(model: Model, action: Action, id: string) {
   const operation = model.find(id);
   if (!operation) return { applied: false };
   const allowed = 'onlyFailed' in action && action.onlyFailed ? ['failed'] : ALLOWED[action.kind];
-  if (!allowed.includes(operation.status)) return { applied: false, operation: recordOf(model, operation) };
+  if (!allowed.includes(operation.status) || operation.outcome?.at > action.endedBy)
+    return { applied: false, operation: recordOf(model, operation) };
 
   if (action.kind === 'cancel') cancel(model, operation);
   if (action.kind === 'remove') remove(model, operation);
@@ -64,8 +70,6 @@ export function act(model: Model, action: Action, id: string) {
     operation.terms = action.terms?.get(operation.task) ?? operation.terms;
     queue(model, operation);
   }
-  if (action.kind === 'shorten')
-    operation.outcome.keptUntil = Math.min(operation.outcome.keptUntil, model.now + action.keepForMs);
   model.moveOn();
   return { applied: true, operation: recordOf(model, operation) };
 }

@@ -4,7 +4,7 @@ import { T0 } from '../../src/store/conformance/rig.js';
 import type { Lease, Store, Write } from '../../src/store/store.js';
 import { accept } from './accept.js';
 import { compareAttempts, compareList, compareState, compareStreams, withoutEstimates } from './compare.js';
-import { act, expire } from './endings.js';
+import { act, countFetch, expire } from './endings.js';
 import { followClaim, renew, settle } from './leases.js';
 import { Requests } from './requests.js';
 import { isOverdue, Model } from './state.js';
@@ -40,6 +40,10 @@ async function playWrite(store: Store, model: Model, requests: Requests, parts) 
     accept: parts.accept?.map((draft) => requests.submission(draft)),
     renew: parts.renew?.map((each) => requests.underLease(each)),
     settle: parts.settle?.map((each) => requests.underLease(each)),
+    fetched: parts.fetched?.map(({ operation, keepForMs }) => ({
+      id: requests.target({ status: 'succeeded', operation }),
+      keepForMs,
+    })),
     claim: parts.claim,
   };
   const written = await store.write(write);
@@ -49,6 +53,7 @@ async function playWrite(store: Store, model: Model, requests: Requests, parts) 
   expect(written.renewed, 'renewed').toEqual((write.renew ?? []).map((each) => renew(model, each)));
   model.moment++;
   expect(written.settled, 'settled').toEqual((write.settle ?? []).map((each) => settle(model, each)));
+  for (const fetch of write.fetched ?? []) countFetch(model, fetch);
   model.moveOn();
   if (!write.claim) return expect(written.claimed).toEqual([]);
 

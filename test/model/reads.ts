@@ -2,7 +2,7 @@
 import type { ListQuery, StreamQuery } from '../../src/store/store.js';
 import type { Model, Operation } from './state.js';
 
-/** Without the payloads, and without the outlook's two estimates. */
+/** Without the payloads, and without the outlook's estimates. */
 export function recordOf(model: Model, operation: Operation) {
   const { id, tenant, task, status, createdAt, terms, attempts, outcome, entry } = operation;
   const lease = status === 'running' ? model.leaseOf(operation) : undefined;
@@ -28,6 +28,7 @@ function outlookOf(model: Model, { task, held, gate, dueAt }: Operation) {
     waitsFor: held ? 'sender' : ['delay', 'stream'].find((shown) => shown === gate),
     notBefore: gate === 'delay' || dueAt > model.now ? dueAt : undefined,
     running: model.leasesOn(task).length,
+    paused: model.paused.has(task) || undefined,
   };
 }
 

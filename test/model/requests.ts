@@ -22,6 +22,7 @@ export class Requests {
       ...plain,
       id,
       ifExists: identity?.ifExists,
+      awaitsFetch: identity?.awaitsFetch,
       key: key && `"k${key}"`,
       sender: sender && {
         name: SENDER,
@@ -50,7 +51,8 @@ export class Requests {
   }
 
   /** New terms are given for one task, so the other keeps its own. */
-  action(given): Action {
+  action({ endedMsAgo, ...given }): Action {
+    if (endedMsAgo !== undefined) return { ...given, endedBy: this.model.now - endedMsAgo };
     return given.terms ? { ...given, terms: new Map([['plain', given.terms]]) } : given;
   }
 }

@@ -25,6 +25,7 @@ export interface Operation {
   attempts: AttemptRecord[];
   failures: number;
   alone: boolean;
+  unfetched: number;
   outcome?: { at: number; keptUntil?: number; failure?: Failure; result?: string; files?: string; fence?: string };
 }
 
@@ -38,6 +39,7 @@ export interface Turn {
 /** A position in a stream. It is open until it has something to show. */
 export interface Entry {
   operation: Operation;
+  stream: string;
   position: number;
   shows?: Pick<StreamEntry, 'status' | 'result' | 'error'>;
 }
@@ -48,6 +50,8 @@ export interface HeldLease {
   attempt: number;
   until: number;
   canceled?: boolean;
+  /** Set at a cancel: the stream whose key it keeps, though its operation may go on to another. */
+  stream?: string;
   progress?: string;
 }
 
@@ -97,7 +101,7 @@ export class Model {
   }
 
   entriesOf(tenant: string, stream: string) {
-    return this.entries.filter(({ operation }) => operation.tenant === tenant && operation.order.stream === stream);
+    return this.entries.filter((entry) => entry.operation.tenant === tenant && entry.stream === stream);
   }
 
   firstOpen(tenant: string, stream: string) {
@@ -107,7 +111,8 @@ export class Model {
   /** For a queued operation that no sender holds. */
   admit(operation: Operation, line?: string) {
     if (operation.order && !operation.entry) {
-      operation.entry = { operation, position: this.entriesOf(operation.tenant, operation.order.stream).length + 1 };
+      const { stream } = operation.order;
+      operation.entry = { operation, stream, position: this.entriesOf(operation.tenant, stream).length + 1 };
       this.entries.push(operation.entry);
     }
     operation.gate = 'lease';
@@ -127,7 +132,7 @@ export class Model {
 
   #hasKey({ tenant, order, entry }: Operation) {
     const stopping = this.leases.some(
-      ({ canceled, operation }) => canceled && operation.tenant === tenant && operation.order?.stream === order.stream,
+      ({ canceled, operation, stream }) => canceled && operation.tenant === tenant && stream === order.stream,
     );
     return !stopping && this.firstOpen(tenant, order.stream) === entry;
   }

@@ -40,7 +40,10 @@ const draft = shape({
   terms,
   priority: oneOf(0, 0, 0, 0, 1, -1, 100, -100),
   delayMs: rarely(4, brief),
-  identity: rarely(3, shape({ name: upTo(2), ifExists: oneOf('reopen', 'reopen', 'share') })),
+  identity: rarely(
+    3,
+    shape({ name: upTo(2), ifExists: oneOf('reopen', 'reopen', 'share'), awaitsFetch: rarely(2, yes) }),
+  ),
   key: rarely(4, upTo(3)),
   /** `ahead` is counted from the number that the sender is through. */
   sender: rarely(3, shape({ ahead: oneOf(1, 1, 1, 2, 2, 3, 4, 0, -1, -2), gapTimeoutMs: oneOf(300, 100) })),
@@ -105,8 +108,8 @@ const step = fc.oneof(
   weighted(4, shape({ write: shape({ accept: rarely(2, accept), renew: rarely(2, renew), settle, claim }) })),
   weighted(3, actionOn(['queued', 'running'], 'cancel')),
   weighted(4, actionOn(['failed', 'canceled'], 'retry', { onlyFailed, terms: rarely(3, terms) })),
-  weighted(2, actionOn(['failed', 'canceled', 'succeeded'], 'remove', { onlyFailed })),
-  weighted(1, actionOn(['succeeded'], 'shorten', { keepForMs: brief })),
+  weighted(2, actionOn(['failed', 'canceled', 'succeeded'], 'remove', { onlyFailed, endedMsAgo: rarely(3, brief) })),
+  weighted(1, shape({ write: shape({ fetched: few(shape({ operation: fc.nat(15), keepForMs: brief })) }) })),
   weighted(1, shape({ pause: oneOf(...TASKS), paused: oneOf(true, false, false) })),
   weighted(1, shape({ waitMs: oneOf(100, 50, 1, 99) })),
   weighted(4, shape({ waitMs: oneOf(100, 100, 100, 0, 50, 50, 1, 99, 300, 300, KEY_AFTERLIFE_MS), sweep: yes })),

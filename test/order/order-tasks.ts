@@ -38,3 +38,9 @@ export const tick = define(
   'tick',
   process.env.TICKS && { schedule: { cron: process.env.TICKS, input: { label: 'tock' } } },
 );
+export const hourly = define('hourly', { rateLimit: { max: 1, per: '1h' } });
+export const moving = define('moving', {
+  retries: 0,
+  identity: (input) => input.label,
+  order: { key, mode: 'serial', onFailure: 'block' },
+});

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, test } from 'vitest';
+import { storeAt } from '../../src/store/open.js';
 import { deployment } from '../rig/deployment.js';
 import { tempFolder, untilTestEnds } from '../rig/process.js';
 import { findPostgres, startPostgres } from '../services/postgres.js';
@@ -56,6 +57,27 @@ for (const { name, found, start } of STORES) {
       expect((await api.result(id)).body).toEqual({ attempt: 1 });
       expect((await api.run('add', { a: 1, b: 2 })).body).toEqual({ sum: 3 });
       expect((await api.get('/v1/operations?task=echo')).body.operations).toEqual([]);
+    });
+
+    test('a process that starts after an outage gives living workers time to renew', async () => {
+      const { url } = await start(untilTestEnds);
+      const site = await deployment({ store: url });
+      const [first, worker] = await Promise.all([site.serve('--workers', '0'), site.work('--lease', '1s')]);
+      const gate = join(site.folder, 'gate');
+      const id = await first.submit('gated', { gate });
+      await expect.poll(async () => (await first.operation(id)).status).toBe('running');
+      await first.stop();
+
+      // To the store, a worker that has yet to reconnect is the same as one that is paused.
+      untilTestEnds(() => worker.signal('SIGCONT'));
+      worker.signal('SIGSTOP');
+      const store = await storeAt(url).open({ namespace: site.namespace });
+      untilTestEnds(() => store.close());
+      await expect.poll(async () => (await store.sweep(1)).lapsed).toHaveLength(1);
+      const second = await site.serve('--workers', '0');
+      worker.signal('SIGCONT');
+      writeFileSync(gate, '');
+      expect((await second.result(id)).body).toEqual({ attempt: 1 });
     });
 
     test("workers whose clocks are a day out take no one's leases, and stamp nothing", async () => {

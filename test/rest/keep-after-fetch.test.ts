@@ -61,3 +61,13 @@ test('a wait that was abandoned is no delivery', async () => {
   await afterLaterDelivery();
   expect(await isShortened(id)).toBe(false);
 });
+
+test('an operation that two callers share is kept until both have fetched it', async () => {
+  const id = await api.submit('cached', { key: 'a' });
+  expect(await api.submit('cached', { key: 'a' })).toBe(id);
+  expect((await api.result(id)).body).toBe('a');
+  await afterLaterDelivery();
+  expect(await isShortened(id)).toBe(false);
+  expect((await api.result(id)).body).toBe('a');
+  await expect.poll(async () => (await api.get(`/v1/operations/${id}`)).status).toBe(404);
+});

@@ -94,3 +94,15 @@ test.each([
 test.each(['/healthz', '/readyz'])('%s answers', async (path) => {
   expect((await api.get(path)).status).toBe(200);
 });
+
+test('a delete that says what it saw spares an operation that has changed', async () => {
+  const id = await api.submit('refuse');
+  const remove = async (seen) =>
+    (await api.request('DELETE', `/v1/operations/${id}?${new URLSearchParams(seen)}`)).status;
+  const first = await api.ended(id);
+  await api.post(`/v1/operations/${id}/retry`);
+  const { status, finishedAt } = await api.ended(id);
+  expect(await remove({ status, finishedAt: first.finishedAt })).toBe(409);
+  expect([await remove({ status: 'succeeded' }), await remove({ state: status })]).toEqual([409, 400]);
+  expect(await remove({ status, finishedAt })).toBe(204);
+});

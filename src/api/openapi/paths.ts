@@ -21,6 +21,7 @@ const problem = (description: string): object => ({
 
 const ID = inPath('id');
 const LIMIT = inQuery('limit', { ...INTEGER, minimum: 1 });
+const AS_SEEN = [inQuery('status', TEXT), inQuery('finishedAt', TEXT)];
 const PREFER = inHeader(
   'Prefer',
   TEXT,
@@ -84,7 +85,7 @@ export const PATHS: Record<string, object> = {
     get: route('getOperation', 'Read an operation', [ID, inQuery('include', { ...TEXT, enum: ['input'] }), PREFER], {
       200: OPERATION,
     }),
-    delete: route('deleteOperation', 'Delete an ended operation', [ID], {
+    delete: route('deleteOperation', 'Delete an ended operation, if it is as given', [ID, ...AS_SEEN], {
       204: { description: 'It is gone, with its files.' },
     }),
   },

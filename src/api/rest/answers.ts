@@ -1,6 +1,6 @@
 /** How REST answers with an operation, or with its result. */
 import type { Fetched, Result } from '../../operations/operations.js';
-import { retryAfter, viewError } from '../../operations/view.js';
+import { viewError } from '../../operations/view.js';
 import type { Json } from '../../protocol/json.js';
 import { isUpstreamTask } from '../../protocol/upstream.js';
 import { hasEnded } from '../../protocol/wire.js';
@@ -30,7 +30,7 @@ function locate(reply: Reply, session: Session, id: string): void {
 }
 
 export function sendOperation(reply: Reply, session: Session, record: OperationRecord): void {
-  if (!hasEnded(record.status)) reply.headers['retry-after'] = retryAfter(record);
+  if (!hasEnded(record.status)) reply.headers['retry-after'] = session.operations.retryAfter(record);
   reply.about(record.id).sendJson(JSON.stringify(session.view(record)));
 }
 

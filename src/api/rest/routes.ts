@@ -53,7 +53,8 @@ export const REST_ROUTES: Routes = {
   }),
 
   'DELETE /v1/operations/:id': admitted(async (exchange, session) => {
-    await session.operations.delete(session, exchange.operationId());
+    const id = exchange.operationId();
+    await session.operations.delete(session, id, queryOf(exchange.query, ['status', 'finishedAt']));
     exchange.reply.sendEmpty(204);
   }),
 

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { messageOf, SetupError } from '../../protocol/errors.js';
 import type { Files } from '../files.js';
+import { MARK } from '../layout.js';
 import { Bucket } from './bucket.js';
 import { S3Failure } from './failure.js';
 import { objectPages, uploadPages } from './listing.js';
@@ -39,6 +40,15 @@ export function s3Files(text: string): Files {
       return { redirect: await bucket.presign(location.prefix + key, query, LINK_SECONDS) };
     },
 
+    mark: async (folder) =>
+      void (await bucket.call({ method: 'PUT', key: under(folder) + MARK, body: Buffer.alloc(0) })),
+
+    async isMarked(folder) {
+      const key = under(folder) + MARK;
+      for await (const keys of objectPages(bucket, key)) if (keys.includes(key)) return true;
+      return false;
+    },
+
     remove: (folder) => removeAll(bucket, under(folder)),
 
     async *folders(store) {
@@ -53,16 +63,20 @@ export function s3Files(text: string): Files {
 }
 
 /** Uploads go first, so that none can become an object behind the listing's back. */
-async function removeAll(bucket: Bucket, prefix: string): Promise<void> {
+async function removeAll(bucket: Bucket, prefix: string): Promise<boolean> {
+  let found = false;
   for await (const uploads of uploadPages(bucket, prefix)) {
+    found ||= uploads.length > 0;
     for (const unfinished of uploads) await abandon(bucket, unfinished);
   }
   for await (const keys of objectPages(bucket, prefix)) {
     if (keys.length === 0) continue;
+    found = true;
     const objects = keys.map((key) => `<Object>${textElement('Key', key)}</Object>`).join('');
     const body = Buffer.from(`<Delete><Quiet>true</Quiet>${objects}</Delete>`);
     await bucket.call({ method: 'POST', query: { delete: '' }, body, expect: 'DeleteResult' });
   }
+  return found;
 }
 
 /** It lists before it writes, since some servers meet a write to a mistyped bucket by making it. */

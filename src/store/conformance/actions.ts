@@ -12,7 +12,7 @@ const ALLOWED: [Action, string[]][] = [
   [{ kind: 'retry', onlyFailed: true }, ['failed']],
   [{ kind: 'remove' }, ['succeeded', 'failed', 'canceled']],
   [{ kind: 'remove', onlyFailed: true }, ['failed']],
-  [{ kind: 'shorten', keepForMs: 1 }, ['succeeded']],
+  [{ kind: 'remove', endedBy: T0 }, ['succeeded', 'failed', 'canceled']],
 ];
 
 /** Each operation's id is its status. */
@@ -117,6 +117,17 @@ export function actions(it: It): void {
     expect(await rig.settle('a', succeed('"stale"'))).toBe('canceled');
     expect(await rig.claim()).toMatchObject([{ id: 'a', attempt: 2 }]);
     expect((await rig.get('a'))?.progress).toBeUndefined();
+  });
+
+  it('spares an operation that has been retried since the ending that was seen', async (rig) => {
+    const removeAsSeen = async () => (await rig.act({ kind: 'remove', endedBy: T0 }, 'a')).applied;
+    await rig.run('a', fail());
+    await rig.retry('a');
+    expect(await removeAsSeen()).toBe(false);
+    rig.advance(1);
+    await rig.start();
+    await rig.settle('a', fail());
+    expect([await removeAsSeen(), await rig.statuses('a')]).toEqual([false, ['failed']]);
   });
 
   it('removes an operation whole, and answers what is needed to delete its files', async (rig) => {

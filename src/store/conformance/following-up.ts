@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { isId } from '../../lifecycle/ids.js';
-import { type FollowUp, MAX_FOLLOW_UPS } from '../store.js';
+import { LATE_WINDOW } from '../../lifecycle/sender.js';
+import { type FollowUp, LINE_PATIENCE_MS, MAX_FOLLOW_UPS } from '../store.js';
 import { again, fail, KEEP_MS, keyed, numbered, ordered, span, succeed, TERMS } from './builders.js';
 import { type It, type Rig, T0 } from './rig.js';
 
@@ -144,6 +145,48 @@ function lines(it: It): void {
     await rig.run(ordered('a', {}, inLine));
     await rig.pass(0);
     expect(await told(rig)).toEqual(['a succeeded']);
+  });
+
+  it('a line waits for no open position that is not in it', async (rig) => {
+    await rig.submit(ordered('x'), ordered('a', {}, inLine), ordered('y'), ordered('b', {}, inLine));
+    await rig.submit(
+      ordered('z'),
+      ordered('c', {}, inLine),
+      ordered('d', {}, inLine),
+      ordered('w'),
+      ordered('e', {}, inLine),
+    );
+    await rig.claim();
+    const toldAfter = async (id: string) => {
+      await rig.settle(id);
+      await rig.pass(0);
+      return told(rig);
+    };
+    expect([await toldAfter('b'), await toldAfter('e'), await toldAfter('c')]).toEqual([[], [], []]);
+    expect(await toldAfter('a')).toEqual(['a succeeded', 'b succeeded', 'c succeeded']);
+    expect(await toldAfter('d')).toEqual(['d succeeded', 'e succeeded']);
+  });
+
+  it('one that is too late for its line is still followed up', async (rig) => {
+    await rig.submit(ordered('a', { block: true }, inLine));
+    await rig.claim();
+    for (const part of span(1, LATE_WINDOW / 1000))
+      await rig.submit(...span(1, 1000).map((n) => ordered(`${part}-${n}`, {}, { task: 'other' })));
+    await rig.run(ordered('b', {}, inLine));
+    await rig.pass(LINE_PATIENCE_MS);
+    await rig.settle('a');
+    expect(await told(rig)).toEqual(['b succeeded', 'a succeeded']);
+  });
+
+  it('an operation that is reopened in another stream leaves one line for the other', async (rig) => {
+    const there = { stream: '"there"' };
+    const inOther = { ifExists: 'reopen', followUps: [followUp('there', { line: 'line of there' })] } as const;
+    await rig.run(ordered('a', { block: true }, inLine), fail());
+    await rig.run(ordered('b', {}, inLine));
+    await rig.submit(ordered('a', there, inOther));
+    expect(await told(rig)).toEqual(['a failed', 'b succeeded']);
+    await rig.drain();
+    expect((await runFollowUps(rig)).map(({ to, cause }) => [to, cause.position])).toEqual([['there', 1]]);
   });
 
   it('a line waits at a blocking failure until it is retried or removed, and other follow-ups do not', async (rig) => {

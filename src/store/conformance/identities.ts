@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { fail, succeed } from './builders.js';
+import { fail, serial, succeed } from './builders.js';
 import type { It } from './rig.js';
 
 const share = { id: 'a', ifExists: 'share' } as const;
@@ -64,6 +64,41 @@ export function identities(it: It): void {
     expect(await rig.start()).toEqual([]);
     expect(await rig.settle('a')).toBe('canceled');
     expect(await rig.start()).toEqual(['a']);
+  });
+
+  for (const block of [false, true]) {
+    it(`reopens a${block ? ' blocking' : ''} failure in the stream that the submit names`, async (rig) => {
+      const there = { stream: '"there"' };
+      await rig.run(serial('a', { block }, reopen), fail());
+      await rig.submit(serial('behind'), serial('first', there), serial('a', there, reopen));
+      expect((await rig.start()).sort()).toEqual(['behind', 'first']);
+      expect(await rig.shown()).toEqual(['1 a failed']);
+      await rig.settle('first');
+      await rig.drain();
+      expect([await rig.shown(), await rig.shown(there)]).toEqual([
+        ['1 a failed'],
+        ['1 first succeeded', '2 a succeeded'],
+      ]);
+      await rig.remove('a');
+      expect([await rig.shown(), await rig.shown(there)]).toEqual([[], ['1 first succeeded']]);
+    });
+  }
+
+  it('reopens into a stream, and out of one', async (rig) => {
+    await rig.run(reopen, fail());
+    await rig.run(serial('a', { block: true }, reopen), fail());
+    await rig.run(reopen);
+    expect([await rig.positions('a'), await rig.shown()]).toEqual([[undefined], ['1 a failed']]);
+  });
+
+  it('a canceled attempt keeps the key of the stream that its operation has left', async (rig) => {
+    await rig.submit(serial('a', {}, reopen), serial('b'));
+    await rig.start();
+    await rig.cancel('a');
+    await rig.submit(serial('a', { stream: '"there"' }, reopen));
+    expect(await rig.start()).toEqual([]);
+    await rig.settle('a');
+    expect((await rig.start()).sort()).toEqual(['a', 'b']);
   });
 
   it('starts from nothing under the id of a removed operation', async ({ run, remove, accept, get, store }) => {

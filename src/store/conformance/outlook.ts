@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { AHEAD_CAP } from '../store.js';
-import { again, fail, ids, numbered, serial } from './builders.js';
+import { again, fail, ids, numbered, serial, TASK } from './builders.js';
 import { type It, type Rig, T0 } from './rig.js';
 
 async function ahead({ store }: Rig, ...of: string[]) {
@@ -34,6 +34,28 @@ export function outlook(it: It): void {
     await rig.submit('plain', serial('a'), serial('b'), serial('c'));
     expect(await ahead(rig, 'a', 'b', 'c')).toEqual([1, 1, 2]);
     expect([await rig.waitsFor('a'), await rig.waitsFor('b')]).toEqual([undefined, 'stream']);
+  });
+
+  it('says whether a serial stream is moving', async (rig) => {
+    const moves = async () => (await rig.get('c'))?.outlook?.streamMoves;
+    await rig.submit(serial('a'), serial('b', { block: true }, { terms: { startWithinMs: 200 } }), serial('c'));
+    expect(await moves()).toBe(true);
+    await rig.start();
+    expect(await moves()).toBe(true);
+    await rig.settle('a', again({ delayMs: 100 }));
+    expect(await moves()).toBeUndefined();
+    await rig.pass(100);
+    expect(await moves()).toBe(true);
+    await rig.pass(100);
+    expect([await rig.statuses('a', 'b'), await moves()]).toEqual([['queued', 'failed'], undefined]);
+  });
+
+  it('says that its task is paused', async ({ store, accept, get }) => {
+    await store.oversight.pause(TASK, true);
+    expect((await accept('a', serial('b'))).map(({ operation }) => operation.outlook.paused)).toEqual([true, true]);
+    expect((await get('a'))?.outlook?.paused).toBe(true);
+    await store.oversight.pause(TASK, false);
+    expect((await get('a'))?.outlook?.paused).toBeUndefined();
   });
 
   it('says what a delayed, backing-off or held operation waits for', async ({ run, submit, pass, store }) => {

@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
-import { again, fail, KEEP_MS, numbered, serial, succeed } from './builders.js';
-import { type It, T0 } from './rig.js';
+import { ABANDONED_FILES_BOARD, REMOVED_FILES_BOARD } from '../store.js';
+import { again, fail, KEEP_MS, keyed, LEASE_MS, numbered, serial, succeed } from './builders.js';
+import { type It, type Rig, T0 } from './rig.js';
 
 const terms = { keepForMs: 100, keepFailedForMs: 200 };
 
@@ -55,15 +56,87 @@ export function retention(it: It): void {
     expect((await pass(1)).removedWithFiles).toEqual([]);
   });
 
-  it('shortens a keeping from now, and never lengthens it', async ({ run, pass, act, statuses }) => {
-    const shorten = async (keepForMs: number) => (await act({ kind: 'shorten', keepForMs }, 'a')).operation?.keptUntil;
-    await run('a');
-    expect(await shorten(2 * KEEP_MS)).toBe(T0 + KEEP_MS);
-    await pass(1000);
-    expect(await shorten(100)).toBe(T0 + 1100);
-    await pass(99);
-    expect(await shorten(100)).toBe(T0 + 1100);
-    await pass(1);
-    expect(await statuses('a')).toEqual(['gone']);
+  it('notes the files of what it removes, by a sweep or by hand', async (rig) => {
+    for (const id of ['swept', 'deleted', 'kept'])
+      await rig.run({ id, terms: id === 'swept' ? terms : {} }, succeed('1', '["f"]'));
+    await rig.run({ id: 'no-files', terms });
+    await rig.pass(100);
+    await rig.remove('deleted');
+    expect(await noted(rig, REMOVED_FILES_BOARD)).toEqual(foldersOf(rig, 'deleted', 'swept'));
+    expect(await noted(rig, ABANDONED_FILES_BOARD)).toEqual([]);
+  });
+
+  it('notes the files of a lease that it gives up without a success', async (rig) => {
+    await rig.submit('canceled', 'failed', 'lapsed', 'retried', 'succeeded', 'no-files', 'renewed');
+    await rig.start();
+    await rig.cancel('canceled');
+    const verdicts = { canceled: succeed(), failed: fail(), retried: again(), succeeded: succeed() };
+    for (const [id, verdict] of Object.entries(verdicts)) await rig.settle(id, verdict, { hasFiles: true });
+    await rig.settle('succeeded', fail(), { hasFiles: true });
+    await rig.settle('no-files', fail());
+    rig.advance(LEASE_MS);
+    await rig.renew('renewed');
+    for (const id of ['lapsed', 'renewed']) await rig.settle(id, again(), { ifLapsed: true });
+    expect(await noted(rig, ABANDONED_FILES_BOARD)).toEqual(foldersOf(rig, 'canceled', 'failed', 'lapsed', 'retried'));
+  });
+
+  it('gives the same attempt another fence in another store', async (rig) => {
+    const other = await rig.elsewhere();
+    for (const each of [rig, other]) await each.run('a');
+    expect(other.lease('a')).not.toEqual(rig.lease('a'));
+  });
+
+  fetches(it);
+}
+
+const noted = async ({ store }: Rig, board: string) =>
+  (await store.oversight.read(board)).map(({ name }) => name).sort();
+const foldersOf = ({ lease }: Rig, ...ids: string[]) => ids.map((id) => `${id}.${lease(id).fence}`);
+
+function fetches(it: It): void {
+  const shared = { id: 'a', ifExists: 'reopen', awaitsFetch: true } as const;
+  async function fetch({ store, get }: Rig, keepForMs: number) {
+    await store.write({ fetched: [{ id: 'a', keepForMs }] });
+    return (await get('a'))?.keptUntil;
+  }
+
+  it('a fetch shortens the keeping from now, and a second extends nothing', async (rig) => {
+    await rig.run('a');
+    await rig.pass(1000);
+    expect(await fetch(rig, 100)).toBe(T0 + 1100);
+    await rig.pass(99);
+    expect(await fetch(rig, 100)).toBe(T0 + 1100);
+    await rig.pass(1);
+    expect([await rig.statuses('a'), await fetch(rig, 0)]).toEqual([['gone'], undefined]);
+  });
+
+  it('a fetch never lengthens the keeping, and counts only after a success', async (rig) => {
+    await rig.run('a', fail());
+    expect(await fetch(rig, 0)).toBeUndefined();
+    await rig.submit(shared);
+    await fetch(rig, 0);
+    await rig.drain();
+    expect([await fetch(rig, 0), await fetch(rig, 2 * KEEP_MS)]).toEqual([T0 + KEEP_MS, T0 + KEEP_MS]);
+  });
+
+  it('waits for a fetch for each submit, but not for a repeat', async (rig) => {
+    await rig.submit(shared, keyed('a', 'k', shared), keyed('a', 'k', shared));
+    await rig.submit(numbered(1, shared), numbered(1, shared));
+    await rig.drain();
+    expect([await fetch(rig, 5), await fetch(rig, 5), await fetch(rig, 5)]).toEqual([
+      T0 + KEEP_MS,
+      T0 + KEEP_MS,
+      T0 + 5,
+    ]);
+  });
+
+  it('a submit after the last fetch gets the whole keeping back', async (rig) => {
+    await rig.run(shared);
+    await fetch(rig, 0);
+    await fetch(rig, 0);
+    await rig.submit(shared);
+    await rig.pass(1000);
+    expect((await rig.get('a'))?.keptUntil).toBe(T0 + KEEP_MS);
+    expect(await fetch(rig, 0)).toBe(T0 + 1000);
   });
 }

@@ -9,6 +9,7 @@ import type {
   Lease,
   ListQuery,
   Renewal,
+  Settlement,
   Store,
   StoreOptions,
   StreamQuery,
@@ -104,7 +105,7 @@ function writes(store: Store) {
     return claimed;
   }
 
-  async function settle(of: string | Lease, verdict: Verdict = succeed(), extras?: { ifLapsed: boolean }) {
+  async function settle(of: string | Lease, verdict: Verdict = succeed(), extras?: Partial<Settlement>) {
     return (await store.write({ settle: [{ ...lease(of), verdict, ...extras }] })).settled[0];
   }
 

@@ -149,4 +149,15 @@ export const MIGRATIONS: string[] = [
   `,
   // CREATE OR REPLACE cannot change the type that a routine answers.
   'DROP FUNCTION IF EXISTS accept_fresh',
+  `
+  -- First, since a caller's open transaction holds this, and needs the others to commit.
+  LOCK TABLE staged;
+  -- How many of its submits have yet to fetch the result.
+  ALTER TABLE operations ADD unfetched int NOT NULL DEFAULT 1;
+  ALTER TYPE submission ADD ATTRIBUTE awaits_fetch boolean;
+  ALTER TYPE settlement ADD ATTRIBUTE has_files boolean;
+  -- Notes about files and schedules have to outlast a crash.
+  ALTER TABLE notes SET LOGGED;
+  DROP FUNCTION IF EXISTS write, join_line;
+  `,
 ];

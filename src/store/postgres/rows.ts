@@ -48,6 +48,7 @@ export function submissionRows(submissions: Submission[]): object[] {
       delay: whole(rest.delayMs) || undefined,
       ...termsRow(rest.terms),
       if_exists: rest.ifExists,
+      awaits_fetch: rest.awaitsFetch,
       key,
       fingerprint: rest.fingerprint,
       sender: sender?.name,
@@ -63,7 +64,7 @@ export function submissionRows(submissions: Submission[]): object[] {
   });
 }
 
-/** A fence is `{seq}-{attempt}`, so it finds its lease directly. */
+/** A fence begins with its `seq`, so it finds its lease directly. */
 function seqOf({ fence }: Lease): number {
   return Number(/^\d{1,15}(?=-)/.exec(fence)?.[0] ?? 0);
 }
@@ -74,21 +75,13 @@ export function renewalRow(renewal: Renewal, index: number): object {
 }
 
 export function settlementRow(settlement: Settlement, index: number): object {
-  const { id, fence, verdict, ifLapsed } = settlement;
+  const { id, fence, verdict, ifLapsed, hasFiles } = settlement;
   const [n, seq] = [index + 1, seqOf(settlement)];
   if (verdict.kind === 'succeed') {
-    return {
-      n,
-      seq,
-      id,
-      fence,
-      if_lapsed: ifLapsed,
-      status: 'succeeded',
-      result: verdict.result,
-      files: verdict.files,
-    };
+    const { result, files } = verdict;
+    return { n, seq, id, fence, if_lapsed: ifLapsed, has_files: hasFiles, status: 'succeeded', result, files };
   }
-  const failed = { n, seq, id, fence, if_lapsed: ifLapsed, status: 'failed', ...verdict.failure };
+  const failed = { n, seq, id, fence, if_lapsed: ifLapsed, has_files: hasFiles, status: 'failed', ...verdict.failure };
   if (verdict.kind === 'fail') return failed;
   return {
     ...failed,

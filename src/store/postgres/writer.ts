@@ -22,6 +22,7 @@ import {
   termsRow,
   toAcceptance,
   toRecord,
+  whole,
   withoutNulls,
 } from './rows.js';
 
@@ -37,6 +38,7 @@ interface Lane {
   ready: number;
   running: number;
   meanRunMs: number | null;
+  paused: boolean;
 }
 
 interface AcceptedBatch {
@@ -73,12 +75,13 @@ export class Writer {
     private readonly clock: () => number | null,
   ) {}
 
-  async write({ accept = [], renew = [], settle = [], claim }: Write, patienceMs?: number): Promise<Written> {
+  async write({ accept = [], renew = [], settle = [], fetched, claim }: Write, patienceMs?: number): Promise<Written> {
     const batches = [submissionRows(accept), renew.map(renewalRow), settle.map(settlementRow)];
     const values = [
       this.clock(),
       ...batches.map((rows) => (rows.length > 0 ? JSON.stringify(rows) : null)),
       claim ? JSON.stringify(this.#inTurn(claim)) : null,
+      fetched ? JSON.stringify(fetched.map(({ id, keepForMs }) => ({ id, keep_for: whole(keepForMs) }))) : null,
     ];
     const answer = await this.commits.run<WriteAnswer>('write', values, patienceMs);
     const { claimed = [], claimAgainInMs = null } = answer.claimed ?? {};
@@ -110,7 +113,7 @@ export class Writer {
     const request = { ...action, terms: Object.fromEntries(terms.map(([task, each]) => [task, termsRow(each)])) };
     const values = [this.clock(), JSON.stringify(request), ids];
     const { results } = await this.commits.run<{ results: ActionResult[] }>('act', values);
-    if (action.kind !== 'shorten' && results.some(({ applied }) => applied)) this.#announceAll();
+    if (results.some(({ applied }) => applied)) this.#announceAll();
     return results.map(({ applied, operation }) =>
       operation ? { applied, operation: toRecord(operation) } : { applied },
     );
@@ -176,6 +179,7 @@ function acceptances(submissions: Submission[], { now, lanes, answers }: Accepte
         : { id, tenant, task, status: 'queued', policy: terms.policy, attempt: 0, createdAt: now };
     const outlook: Outlook = { now, ahead: 0, ...operation.outlook, running: lane.running };
     if (lane.meanRunMs !== null) outlook.meanRunMs = lane.meanRunMs;
+    if (lane.paused) outlook.paused = true;
     if (!outlook.waitsFor) outlook.ahead = Math.min(lane.ready++, AHEAD_CAP);
     operation.outlook = outlook;
     return { kind: 'created', operation };

@@ -15,7 +15,7 @@ local action = request.action
 
 local function allows(op)
   if action.kind == 'cancel' then return isLive(op) end
-  if action.kind == 'shorten' then return op.status == 'succeeded' end
+  if action.endedBy and (isLive(op) or op.finishedAt > action.endedBy) then return false end
   if action.onlyFailed then return op.status == 'failed' end
   if action.kind == 'retry' then return op.status == 'failed' or op.status == 'canceled' end
   return not isLive(op)
@@ -26,10 +26,6 @@ local apply = {cancel = cancel, remove = remove}
 function apply.retry(op)
   reopen(op, action.terms and action.terms[op.task])
   if op.waitsFor ~= 'sender' then admit(op) end
-end
-
-function apply.shorten(op)
-  if op.keptUntil > now + action.keepForMs then keepUntil(op, now + action.keepForMs) end
 end
 
 -- Even one that changes nothing shows what another connection wrote, which WAIT would not cover.

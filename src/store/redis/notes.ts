@@ -6,10 +6,6 @@ import type { ScriptRunner } from './script-runner.js';
 const NOTES_IN_A_SCRIPT = 250;
 
 const POST = fleetingScript(`
-local function postedMember(at, name)
-  return string.format('%015d', at) .. name
-end
-
 local function takeDown(board, name)
   local field = join(board, name)
   local note = get(notes, field)
@@ -21,11 +17,8 @@ end
 
 for _, field in ipairs(due(expiringNotes, #request.notes + ${SPARE_CLEARINGS})) do takeDown(unjoin(field)) end
 for _, note in ipairs(request.notes) do
-  local field, keptUntil = join(note.board, note.name), now + note.keepForMs
   takeDown(note.board, note.name)
-  put(notes, field, {at = now, keptUntil = keptUntil, text = note.text})
-  add(postedOn(note.board), 0, postedMember(now, note.name))
-  add(expiringNotes, keptUntil, field)
+  putUp(note.board, note.name, note.text, note.keepForMs)
 end
 saveCollections()
 return answer({})

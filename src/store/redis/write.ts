@@ -32,12 +32,13 @@ for at, submission in ipairs(request.accept) do
   mustWrite = true
   if not written.paces[submission.task] then
     local pace = paceOf(submission.task)
-    written.paces[submission.task] = {running = pace.running, meanRunMs = pace.meanRunMs}
+    written.paces[submission.task] = {running = pace.running, meanRunMs = pace.meanRunMs, paused = pace.paused or nil}
   end
   written.accepted[at] = acceptOne(submission, request.outOfMemory)
 end
 for at, renewal in ipairs(request.renew) do written.renewed[at] = renew(renewal) end
 for at, settlement in ipairs(request.settle) do written.settled[at] = settle(settlement) end
+for _, fetch in ipairs(request.fetched or {}) do countFetch(fetch) end
 followEndings()
 if request.claim then
   written.claimed, written.claimAgainInMs = claimWork(request.claim)
@@ -58,7 +59,7 @@ type ClaimedRow = [string, string, string, string, Carried, string, number, numb
 
 interface Answer extends Pick<Written, 'claimAgainInMs' | 'followedUp'> {
   now: number;
-  paces: Record<string, Pick<Outlook, 'running' | 'meanRunMs'>>;
+  paces: Record<string, Pick<Outlook, 'running' | 'meanRunMs' | 'paused'>>;
   accepted: List<Acceptance | number>;
   renewed: List<Written['renewed'][number]>;
   settled: List<Written['settled'][number]>;
@@ -72,12 +73,13 @@ export class Writer {
 
   constructor(private readonly runner: ScriptRunner) {}
 
-  async write({ accept = [], renew = [], settle = [], claim }: Write, patienceMs: number): Promise<Written> {
+  async write({ accept = [], renew = [], settle = [], fetched, claim }: Write, patienceMs: number): Promise<Written> {
     const attachments = new Attachments();
     const request = {
       accept: accept.map((submission) => carryInput(submission, attachments)),
       renew,
       settle: settle.map((settlement) => carryResult(settlement, attachments)),
+      fetched,
       claim: claim && this.#inTurn(claim),
     };
     const options = { attachments, giveUpAt: performance.now() + patienceMs };
@@ -122,10 +124,11 @@ function carryInput(submission: Submission, attachments: Attachments): object {
   return input === submission.input ? submission : { ...submission, input };
 }
 
-function carryResult({ id, fence, verdict, ifLapsed }: Settlement, attachments: Attachments): object {
-  if (verdict.kind !== 'succeed') return { id, fence, verdict, ifLapsed };
+function carryResult(settlement: Settlement, attachments: Attachments): object {
+  const { id, fence, verdict, ifLapsed, hasFiles } = settlement;
+  if (verdict.kind !== 'succeed') return { id, fence, verdict, ifLapsed, hasFiles };
   const { kind, result, files } = verdict;
-  return { id, fence, verdict: { kind, result: attachments.carry(result), files }, ifLapsed };
+  return { id, fence, verdict: { kind, result: attachments.carry(result), files }, ifLapsed, hasFiles };
 }
 
 function atBackOfQueue({ id, tenant, task, terms }: Submission, ahead: number, { now, paces }: Answer): Acceptance {

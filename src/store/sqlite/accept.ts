@@ -1,8 +1,9 @@
 import { letIn, standing } from '../../lifecycle/sender.js';
 import { type Acceptance, AHEAD_CAP, type OperationRecord, type Refusal, type Submission } from '../store.js';
-import { Arrivals } from './arrivals.js';
+import { Arrivals, findOrCreateStream } from './arrivals.js';
 import type { Commit } from './commit.js';
-import { reopen } from './endings.js';
+import { leaveStream, reopen } from './endings.js';
+import { awaitFetch } from './fetches.js';
 import { addFollowUps, newFollowUps } from './follow-ups.js';
 import { admit, waitFor } from './queue.js';
 import { readOperation, readPace, type TaskPace } from './reads.js';
@@ -57,6 +58,7 @@ function acceptOne(commit: Commit, submission: Submission, pace: TaskPace, arriv
     if (early || row.waits_for === 'sender') waitFor(commit, row, 'sender');
     else admit(commit, row);
   }
+  if (found && !repeated && submission.awaitsFetch) awaitFetch(commit, seq);
   if (!byKey) bindKey(commit, submission, seq);
   if (!byNumber && sender) bindNumber(commit, submission, sender, seq);
   if (added && added.fresh.length > 0) addFollowUps(commit, seq, added.fresh);
@@ -117,14 +119,21 @@ function bindNumber(commit: Commit, submission: Submission, known: Sender, seq: 
   release(commit, sender, letIn(known, number));
 }
 
-/** It takes the new submission's input and priority, but stays in the stream that it was in. */
-function reopenWith(commit: Commit, row: OperationRow, { input, priority, terms, delayMs }: Submission): OperationRow {
-  commit.db.run('UPDATE ns_operations SET input = ?, priority = ? WHERE seq = ?', input, priority, row.seq);
-  return reopen(commit, row, terms, delayMs);
+function reopenWith(commit: Commit, row: OperationRow, submission: Submission): OperationRow {
+  const { tenant, input, priority, terms, delayMs, order } = submission;
+  const stream = order ? findOrCreateStream(commit, tenant, order.stream) : null;
+  if (stream !== row.stream) leaveStream(commit, row);
+  const reopened = reopen(commit, row, terms, delayMs);
+  const place = { stream, serial: order?.serial ? 1 : 0, block: order?.block ? 1 : 0, priority };
+  commit.db.run(
+    'UPDATE ns_operations SET input = @input, priority = @priority, stream = @stream, serial = @serial, block = @block WHERE seq = @seq',
+    { ...place, input, seq: row.seq },
+  );
+  return { ...reopened, ...place };
 }
 
 function atBackOfQueue({ now }: Commit, submission: Submission, ahead: number, pace: TaskPace): OperationRecord {
   const { id, tenant, task, terms } = submission;
-  const outlook = { now, ahead: Math.min(ahead, AHEAD_CAP), running: pace.running, meanRunMs: pace.meanRunMs };
+  const outlook = { now, ahead: Math.min(ahead, AHEAD_CAP), ...pace };
   return { id, tenant, task, status: 'queued', policy: terms.policy, attempt: 0, createdAt: now, outlook };
 }

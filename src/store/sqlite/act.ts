@@ -16,16 +16,15 @@ export function act(commit: Commit, action: Action, id: string): ActionResult {
   return { applied, operation: before ?? readOperation(commit.db, id, commit.now) };
 }
 
-function allows({ status }: OperationRow, action: Action): boolean {
+function allows({ status, finished_at }: OperationRow, action: Action): boolean {
   switch (action.kind) {
     case 'cancel':
       return status === 'queued';
     case 'retry':
       return status === 'failed' || (status === 'canceled' && !action.onlyFailed);
     case 'remove':
-      return action.onlyFailed ? status === 'failed' : status !== 'queued';
-    case 'shorten':
-      return status === 'succeeded';
+      if (finished_at === null || finished_at > (action.endedBy ?? finished_at)) return false;
+      return status === 'failed' || !action.onlyFailed;
   }
 }
 
@@ -41,10 +40,5 @@ function apply(commit: Commit, row: OperationRow, action: Action): void {
     }
     case 'remove':
       remove(commit, row);
-      break;
-    case 'shorten': {
-      const until = commit.now + action.keepForMs;
-      commit.db.run('UPDATE ns_operations SET kept_until = ? WHERE seq = ? AND kept_until > ?', until, row.seq, until);
-    }
   }
 }

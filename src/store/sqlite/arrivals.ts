@@ -77,7 +77,7 @@ function areAlike(one: Submission, other: Submission): boolean {
   );
 }
 
-function findOrCreateStream({ db }: Commit, tenant: string, name: string): number {
+export function findOrCreateStream({ db }: Commit, tenant: string, name: string): number {
   type Row = { stream: number };
   const found = db.one<Row>('SELECT stream FROM ns_streams WHERE tenant = ? AND name = ?', tenant, name);
   return (found ?? db.only<Row>('INSERT INTO ns_streams (tenant, name) VALUES (?, ?) RETURNING stream', tenant, name))

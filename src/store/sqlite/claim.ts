@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { dealTurns, startingAfter } from '../../lifecycle/turns.js';
 import type { Claim, Claimed, Written } from '../store.js';
 import type { Commit } from './commit.js';
@@ -117,12 +118,14 @@ function lease(
     allowance.length -= candidate.input.length;
     if (allowance.length <= 0) break;
   }
+  // A copy of the store gives out the same numbers, and its attempts must not share a folder with this one's.
+  const salt = `-${randomUUID().slice(0, 8)}`;
   const { rank, turn } = front.at(-1) as Candidate;
   db.run(
     `INSERT OR FAIL INTO ns_leases (seq, id, fence, task, worker, attempt, started_at, until, stream)
-     SELECT q.seq, id, q.seq || '-' || (attempt + 1), q.task, ?, attempt + 1, ?, ?, stream
+     SELECT q.seq, id, q.seq || '-' || (attempt + 1) || ?, q.task, ?, attempt + 1, ?, ?, stream
      FROM ns_queue q CROSS JOIN ns_operations USING (seq) WHERE q.task = ? AND q.tenant = ? AND (rank, q.turn) <= (?, ?)`,
-    ...[worker, now, now + leaseMs, task, tenant, rank, turn],
+    ...[salt, worker, now, now + leaseMs, task, tenant, rank, turn],
   );
   db.run('DELETE FROM ns_queue WHERE task = ? AND tenant = ? AND (rank, turn) <= (?, ?)', task, tenant, rank, turn);
   const lane = commit.lane({ task, tenant });
@@ -130,7 +133,7 @@ function lease(
   lane.ready -= front.length;
 
   return front.map(({ seq, id, input, policy, attempt, failures, alone, serial, expires_at, due }) => {
-    const fence = `${seq}-${attempt}`;
+    const fence = `${seq}-${attempt}${salt}`;
     if (expires_at !== null) db.run('UPDATE ns_operations SET expires_at = NULL WHERE seq = ?', seq);
     const waitedMs = Math.max(0, now - due);
     return {

@@ -97,7 +97,7 @@ export class Commit {
   }
 }
 
-export function meanRunMs(db: Connection, task: string): number | undefined {
+function meanRunMs(db: Connection, task: string): number | undefined {
   const sql = 'SELECT mean_run_ms AS mean FROM ns_tasks WHERE task = ? AND mean_run_ms IS NOT NULL';
   return db.one<{ mean: number }>(sql, task)?.mean;
 }

@@ -1,8 +1,9 @@
 /** How an operation fails, is reopened, and is removed. */
 import { CANCELED, EXPIRED } from '../failures.js';
-import { type Failure, KEY_AFTERLIFE_MS, type Terms } from '../store.js';
+import { type Failure, KEY_AFTERLIFE_MS, REMOVED_FILES_BOARD, type Terms } from '../store.js';
 import type { Commit } from './commit.js';
-import { followEnding, followRemoval } from './follow-ups.js';
+import { followEnding, leaveLine } from './follow-ups.js';
+import { noteFiles } from './notes.js';
 import { advanceStream, dequeue } from './queue.js';
 import { type LeaseRow, leaseOf, type OperationRow, rowBySeq, SELECT_ROW } from './rows.js';
 
@@ -57,6 +58,12 @@ export function expireOverdue(commit: Commit, limit: number): number {
   return overdue.length;
 }
 
+/** For an ended operation that is about to be removed, or reopened in another stream. It stops blocking this one. */
+export function leaveStream(commit: Commit, row: Pick<OperationRow, 'seq' | 'stream' | 'position'>): void {
+  closePosition(commit, row);
+  leaveLine(commit, row.seq);
+}
+
 /** Makes a failed or canceled operation queued again. The caller then admits the row that this answers, or holds it. */
 export function reopen(commit: Commit, row: OperationRow, terms: Terms | undefined, delayMs = 0): OperationRow {
   const { db, now } = commit;
@@ -89,17 +96,23 @@ export function reopen(commit: Commit, row: OperationRow, terms: Terms | undefin
   return rowBySeq(db, row.seq);
 }
 
-export function remove(commit: Commit, row: Pick<OperationRow, 'seq' | 'task' | 'stream' | 'status'>): void {
+export function remove(
+  commit: Commit,
+  row: Pick<OperationRow, 'seq' | 'task' | 'stream' | 'position' | 'status'>,
+): void {
   const { db, now } = commit;
   if (row.status === 'failed') commit.countDeadLetter(row.task, -1);
-  if (row.status === 'failed' && row.stream !== null) followRemoval(commit, row.seq);
-  db.run('DELETE FROM ns_operations WHERE seq = ?', row.seq);
+  if (row.status === 'failed' && row.stream !== null) leaveStream(commit, row);
+  const { folder } = db.only<{ folder: string | null }>(
+    `DELETE FROM ns_operations WHERE seq = ? RETURNING iif(files IS NULL, NULL, id || '.' || fence) AS folder`,
+    row.seq,
+  );
+  if (folder) noteFiles(commit, REMOVED_FILES_BOARD, folder);
   db.run('DELETE FROM ns_attempts WHERE seq = ?', row.seq);
   db.run('UPDATE ns_keys SET seq = NULL, forget_at = ? WHERE seq = ?', now + KEY_AFTERLIFE_MS, row.seq);
   // A number that is still held stays, so that the sender's numbering can pass over it.
   db.run('DELETE FROM ns_numbers WHERE seq = ? AND held_until IS NULL', row.seq);
   db.run('UPDATE ns_numbers SET seq = NULL WHERE seq = ?', row.seq);
-  if (row.stream === null) return;
+  // Even with no stream, it may have outcomes in one that it has left.
   db.run('DELETE FROM ns_entries WHERE seq = ?', row.seq);
-  if (row.status === 'failed') advanceStream(commit, row.stream);
 }

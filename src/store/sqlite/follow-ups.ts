@@ -1,9 +1,9 @@
 import { randomId } from '../../lifecycle/ids.js';
-import { type FollowUp, LINE_PATIENCE_MS, MAX_FOLLOW_UPS, type Submission } from '../store.js';
+import { type FollowUp, LINE_LOOKAHEAD, LINE_PATIENCE_MS, MAX_FOLLOW_UPS, type Submission } from '../store.js';
 import { accept } from './accept.js';
 import type { Commit } from './commit.js';
-import { firstOpenPosition } from './reads.js';
 import { type OperationRow, rowBySeq } from './rows.js';
+import { findSender } from './senders.js';
 
 function followUpsOf({ follow_ups }: Pick<OperationRow, 'follow_ups'>): FollowUp[] {
   return follow_ups === null ? [] : (JSON.parse(follow_ups) as FollowUp[]);
@@ -33,29 +33,54 @@ export function followEnding(commit: Commit, seq: number, only?: FollowUp[]): vo
   acceptFollowUps(commit, row, due);
 }
 
-/** Before the operation is removed. */
-export function followRemoval(commit: Commit, seq: number): void {
+/** A blocking failure joins its line now, since it is leaving its stream. No later ending of it will. */
+export function leaveLine(commit: Commit, seq: number): void {
   const row = rowBySeq(commit.db, seq);
-  const due = followUpsOf(row).filter(({ line }) => line !== undefined && isBlocking(row));
-  acceptFollowUps(commit, row, due);
+  const inLine = followUpsOf(row).filter(({ line }) => line !== undefined);
+  if (inLine.length === 0) return;
+  if (isBlocking(row)) acceptFollowUps(commit, row, inLine);
+  const others = followUpsOf(row).filter(({ line }) => line === undefined);
+  commit.db.run('UPDATE ns_operations SET follow_ups = ? WHERE seq = ?', JSON.stringify(others), seq);
 }
 
 function acceptFollowUps(commit: Commit, row: OperationRow, due: FollowUp[]): void {
   for (const { tenant, task, to, terms, withResult, line } of due) {
     const input = `{"to":${to},"cause":${describeCause(commit, row.seq, withResult)}}`;
-    accept(commit, [{ id: randomId(), tenant, task, input, terms, priority: 0, ...placeInLine(commit, row, line) }]);
+    const submission = { id: randomId(), tenant, task, input, terms, priority: 0 };
+    if (line === undefined || !joinLine(commit, submission, line, row)) accept(commit, [submission]);
     commit.followedUp = true;
   }
 }
 
-function placeInLine({ db }: Commit, { stream, position }: OperationRow, line?: string): Partial<Submission> {
-  if (line === undefined || position === null) return {};
-  const earlierIsOpen = (firstOpenPosition(db, stream) ?? position) < position;
-  return {
-    sender: { name: line, number: position, gapTimeoutMs: earlierIsOpen ? LINE_PATIENCE_MS : 0 },
-    order: { stream: line, serial: true, block: false },
-  };
+/** False if it has no place there. */
+function joinLine(commit: Commit, submission: Submission, line: string, { stream, position }: OperationRow): boolean {
+  if (position === null) return false;
+  const [joined] = accept(commit, [
+    {
+      ...submission,
+      sender: { name: line, number: position, gapTimeoutMs: LINE_PATIENCE_MS },
+      order: { stream: line, serial: true, block: false },
+    },
+  ]);
+  if (joined?.kind !== 'created') return false;
+  const { db, now } = commit;
+  const { sender, through } = findSender(db, submission.tenant, line);
+  const awaited = db.one<{ position: number }>(FIRST_IN_LINE, stream, through, line)?.position;
+  db.run(END_HOLD, { now, sender, through, awaited: awaited ?? Number.MAX_SAFE_INTEGER });
+  return true;
 }
+
+const FIRST_IN_LINE = `
+  SELECT e.position FROM (
+    SELECT position, seq FROM ns_entries INDEXED BY ns_entries_open
+    WHERE stream = ? AND open AND position > ? ORDER BY position LIMIT ${LINE_LOOKAHEAD}) e
+  CROSS JOIN ns_operations o USING (seq)
+  WHERE EXISTS (SELECT 1 FROM json_each(o.follow_ups) WHERE value ->> 'line' = ?) LIMIT 1`;
+
+/** The next sweep lets in this number, and so all that are held below it. */
+const END_HOLD = `
+  UPDATE ns_numbers SET held_until = @now WHERE sender = @sender AND number = (
+    SELECT max(number) FROM ns_numbers WHERE sender = @sender AND number > @through AND number < @awaited)`;
 
 function describeCause({ db }: Commit, seq: number, withResult: boolean): string {
   const { error, result, ...fields } = db.only<{ error: string | null; result: string | null }>(

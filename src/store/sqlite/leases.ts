@@ -1,9 +1,12 @@
-/** Renewing and settling. A fence is `{seq}-{attempt}`, and no `seq` is used twice, so it finds its lease directly. */
+/** Renewing and settling. A fence begins with its `seq`, and no `seq` is used twice, so it finds its lease directly. */
+
 import type { Lease, Renewal, Renewed, Settled, Settlement, Success, Verdict } from '../store.js';
+import { ABANDONED_FILES_BOARD } from '../store.js';
 import type { Commit } from './commit.js';
 import type { Connection } from './connection.js';
 import { closePosition, endBadly, recordAttempt } from './endings.js';
 import { followEnding } from './follow-ups.js';
+import { noteFiles } from './notes.js';
 import { admit, advanceStream, schedule } from './queue.js';
 import { type LeaseRow, type OperationRow, rowBySeq, SELECT_ROW } from './rows.js';
 
@@ -58,7 +61,7 @@ export function settle(commit: Commit, settlements: Settlement[]): Settled[] {
   const givenUp = new Set<HeldLease>();
   const successes: [HeldLease, Success][] = [];
   const settled = findLeases(commit.db, settlements).map((lease, at): Settled => {
-    const { verdict, ifLapsed } = settlements[at] as Settlement;
+    const { id, fence, verdict, ifLapsed, hasFiles } = settlements[at] as Settlement;
     if (!lease || givenUp.has(lease) || (ifLapsed && lease.until > commit.now)) return 'lost';
     givenUp.add(lease);
     if (verdict.kind === 'succeed' && !lease.canceled) {
@@ -67,6 +70,7 @@ export function settle(commit: Commit, settlements: Settlement[]): Settled[] {
     }
     succeed(commit, successes.splice(0));
     commit.db.run('DELETE FROM ns_leases WHERE seq = ?', lease.seq);
+    if (hasFiles || ifLapsed) noteFiles(commit, ABANDONED_FILES_BOARD, `${id}.${fence}`);
     if (lease.canceled || verdict.kind === 'succeed') {
       afterCanceledHandler(commit, lease);
       return 'canceled';

@@ -89,6 +89,8 @@ const MIGRATIONS: string[] = [
   CREATE INDEX ns_notes_posted ON ns_notes (board, at, name);
   CREATE INDEX ns_notes_expiring ON ns_notes (until);
   `,
+  // How many of its submits have yet to fetch the result.
+  'ALTER TABLE ns_operations ADD COLUMN unfetched INTEGER NOT NULL DEFAULT 1',
 ];
 
 /** Runs under the write lock. The version has a table of its own, because `user_version` belongs to the file's owner. */

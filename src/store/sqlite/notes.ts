@@ -1,14 +1,21 @@
-import { type Note, type PostedNote, SPARE_CLEARINGS } from '../store.js';
+import { FILES_NOTE_MS, type Note, type PostedNote, SPARE_CLEARINGS } from '../store.js';
 import type { Commit } from './commit.js';
 import type { Glance } from './connection.js';
 
 const NOTES_AT_A_GLANCE = 500;
 
-export function post({ db, now }: Commit, notes: Note[]): void {
+export function post(commit: Commit, notes: Note[]): void {
   const clear = 'DELETE FROM ns_notes WHERE rowid IN (SELECT rowid FROM ns_notes WHERE until <= ? LIMIT ?)';
-  db.run(clear, now, notes.length + SPARE_CLEARINGS);
-  for (const { board, name, text, keepForMs } of notes)
-    db.run('INSERT OR REPLACE INTO ns_notes VALUES (?, ?, ?, ?, ?)', board, name, now, now + keepForMs, text);
+  commit.db.run(clear, commit.now, notes.length + SPARE_CLEARINGS);
+  for (const note of notes) putUp(commit, note);
+}
+
+export function noteFiles(commit: Commit, board: string, folder: string): void {
+  putUp(commit, { board, name: folder, text: '', keepForMs: FILES_NOTE_MS });
+}
+
+function putUp({ db, now }: Commit, { board, name, text, keepForMs }: Note): void {
+  db.run('INSERT OR REPLACE INTO ns_notes VALUES (?, ?, ?, ?, ?)', board, name, now, now + keepForMs, text);
 }
 
 const NOTES_AFTER = `

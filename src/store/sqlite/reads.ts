@@ -1,6 +1,5 @@
 /** Reading operations and their attempts. */
 import { AHEAD_CAP, type AttemptRecord, type OperationRecord, type Outlook } from '../store.js';
-import { meanRunMs } from './commit.js';
 import type { Connection } from './connection.js';
 import { countLeases, type OperationRow, rowById } from './rows.js';
 
@@ -39,13 +38,24 @@ export function readOperation(db: Connection, id: string, now: number, include?:
   return record;
 }
 
-export type TaskPace = Pick<Outlook, 'running' | 'meanRunMs'>;
+export type TaskPace = Pick<Outlook, 'running' | 'meanRunMs' | 'paused'>;
 
 export function readPace(db: Connection, task: string): TaskPace {
-  return { running: countLeases(db, task), meanRunMs: meanRunMs(db, task) };
+  const known = db.one<object>(
+    'SELECT mean_run_ms AS meanRunMs, nullif(paused, 0) AS paused FROM ns_tasks WHERE task = ?',
+    task,
+  );
+  const { meanRunMs, paused } = withoutNulls<TaskPace>(known ?? {});
+  return { running: countLeases(db, task), meanRunMs, paused: paused && true };
 }
 
-function readPlace(db: Connection, row: OperationRow, now: number): Pick<Outlook, 'ahead' | 'waitsFor' | 'notBefore'> {
+const STREAM_MOVES = `
+  SELECT 1 FROM ns_entries e CROSS JOIN ns_operations o USING (seq)
+  WHERE e.stream = @stream AND e.position = @head AND o.waits_for IS NULL AND NOT EXISTS (
+    SELECT 1 FROM ns_operations INDEXED BY ns_operations_blocking
+    WHERE status = 'failed' AND block AND position IS NOT NULL AND stream = @stream AND position < @position)`;
+
+function readPlace(db: Connection, row: OperationRow, now: number): Omit<Outlook, 'now' | keyof TaskPace> {
   const delayed = row.not_before !== null && (row.not_before > now || row.waits_for === 'delay');
   const notBefore = delayed ? (row.not_before ?? undefined) : undefined;
   switch (row.waits_for) {
@@ -61,8 +71,10 @@ function readPlace(db: Connection, row: OperationRow, now: number): Pick<Outlook
       return { ahead };
     }
     case 'stream': {
-      const ahead = (row.position ?? 0) - (firstOpenPosition(db, row.stream) ?? 0);
-      return { ahead: Math.min(ahead, AHEAD_CAP), waitsFor: 'stream', notBefore };
+      const head = firstOpenPosition(db, row.stream) ?? 0;
+      const ahead = Math.min((row.position ?? 0) - head, AHEAD_CAP);
+      const moves = db.one(STREAM_MOVES, { stream: row.stream, head, position: row.position });
+      return { ahead, waitsFor: 'stream', notBefore, streamMoves: moves ? true : undefined };
     }
     case 'lease':
       return { ahead: 0, notBefore };

@@ -12,6 +12,7 @@ export interface OperationRow {
   priority: number;
   turn: number | null;
   not_before: number | null;
+  finished_at: number | null;
   stream: number | null;
   position: number | null;
   serial: number;
@@ -24,8 +25,8 @@ export interface OperationRow {
 export const DUE = 'coalesce(not_before, created_at)';
 
 export const SELECT_ROW: string = `
-  SELECT seq, id, tenant, task, status, waits_for, priority, turn, not_before, stream, position, serial, block, follow_ups
-  FROM ns_operations`;
+  SELECT seq, id, tenant, task, status, waits_for, priority, turn, not_before, finished_at, stream, position, serial, block,
+    follow_ups FROM ns_operations`;
 const BY_SEQ = `${SELECT_ROW} WHERE seq = ?`;
 const BY_ID = `${SELECT_ROW} WHERE id = ?`;
 

@@ -36,13 +36,13 @@ function endDelays(commit: Commit, limit: number): number {
   return due.length;
 }
 
-interface Unkept extends Lease, Pick<OperationRow, 'seq' | 'task' | 'stream' | 'status'> {
+interface Unkept extends Lease, Pick<OperationRow, 'seq' | 'task' | 'stream' | 'position' | 'status'> {
   has_files: number;
 }
 
 function removeUnkept(commit: Commit, limit: number): Unkept[] {
   const unkept = commit.db.all<Unkept>(
-    `SELECT seq, task, stream, status, id, fence, files IS NOT NULL AS has_files FROM ns_operations
+    `SELECT seq, task, stream, position, status, id, fence, files IS NOT NULL AS has_files FROM ns_operations
      WHERE kept_until <= ? ORDER BY kept_until LIMIT ?`,
     commit.now,
     limit,

@@ -4,6 +4,7 @@ import { act } from './act.js';
 import { claim, type Rotation } from './claim.js';
 import { Commit } from './commit.js';
 import type { Connection } from './connection.js';
+import { countFetch } from './fetches.js';
 import { renew, settle } from './leases.js';
 import { pause } from './limits.js';
 import { post } from './notes.js';
@@ -46,10 +47,14 @@ export class Writer {
     if (request.verb === 'post') return void post(commit, request.notes);
     if (request.verb === 'act') return request.ids.map((id) => act(commit, request.action, id));
     const { write } = request;
+    const accepted = accept(commit, write.accept ?? []);
+    const renewed = renew(commit, write.renew ?? []);
+    const settled = settle(commit, write.settle ?? []);
+    for (const fetch of write.fetched ?? []) countFetch(commit, fetch);
     return {
-      accepted: accept(commit, write.accept ?? []),
-      renewed: renew(commit, write.renew ?? []),
-      settled: settle(commit, write.settle ?? []),
+      accepted,
+      renewed,
+      settled,
       ...(write.claim ? claim(commit, write.claim, this.#rotation) : { claimed: [] }),
       followedUp: commit.followedUp || undefined,
     };

@@ -26,12 +26,13 @@ export async function storeFile(
   if (run.ended) throw misuse('ctx.file was called after the attempt had ended. Await it before you return.');
   const { job, resources, channel } = run;
   const chunks = upTo(resources.setup.maxFileBytes, toChunks(data));
-  const files = await resources.files();
-  const type = givenType ?? (await import('mime')).default.getType(name) ?? defaultType(data);
-
+  // Before anything is awaited, so that the attempt cannot end without the store knowing of its folder.
   run.files ??= [];
   channel.post({ kind: 'files', key: job.key });
   await channel.flush();
+
+  const files = await resources.files();
+  const type = givenType ?? (await import('mime')).default.getType(name) ?? defaultType(data);
   const token = randomBytes(24).toString('base64url');
   const size = await files.put(`${folderKey(job.storeId, job)}/${token}`, chunks, run.controller.signal);
   run.files.push({ token, name, type, size });

@@ -78,6 +78,7 @@ DECLARE
   j record := judge(s, _full);
   _binds_key boolean := s.key IS NOT NULL AND NOT j.known_key;
   _binds_number boolean := s.sender IS NOT NULL AND NOT j.known_number;
+  _awaits_fetch boolean := s.awaits_fetch AND NOT j.known_key AND NOT j.known_number;
 BEGIN
   _kind := j.kind;
   IF _kind = 'refused' THEN
@@ -87,9 +88,12 @@ BEGIN
     j._seq := create_operation(s, j.early, _now);
   ELSE
     -- One that was found by a key or a number, or made since the locks were taken, is not locked yet.
-    IF _kind = 'reopened' OR _binds_key OR _binds_number OR cardinality(j.fresh) > 0 THEN PERFORM lock_operation(j._seq); END IF;
+    IF _kind = 'reopened' OR _binds_key OR _binds_number OR _awaits_fetch OR cardinality(j.fresh) > 0 THEN
+      PERFORM lock_operation(j._seq);
+    END IF;
     IF judge(s, _full)::text <> j::text THEN RAISE serialization_failure; END IF;
     IF _kind = 'reopened' THEN PERFORM reopen(j._seq, s, j.early, _now); END IF;
+    IF _awaits_fetch THEN PERFORM await_fetch(j._seq); END IF;
   END IF;
   IF _binds_key THEN INSERT INTO keys VALUES (s.tenant, s.task, s.key, j._seq, s.fingerprint); END IF;
   IF _binds_number THEN PERFORM bind_number(s, j._seq, _now); END IF;
@@ -116,7 +120,8 @@ BEGIN
   LOOP
     IF b.task IS DISTINCT FROM l.task THEN b := move_bookmark(l.task, true); END IF;
     _lanes := _lanes || json_build_object('task', l.task, 'tenant', l.tenant,
-      'ready', count_ready(b, l.tenant, ${AHEAD_CAP}), 'running', b.running, 'meanRunMs', b.mean_run_ms);
+      'ready', count_ready(b, l.tenant, ${AHEAD_CAP}), 'running', b.running, 'meanRunMs', b.mean_run_ms,
+      'paused', is_paused(l.task));
     CONTINUE WHEN l.lowest IS NULL;
     _queued := count_queued(b, l.tenant, l.highest);
     IF _queued + l.size > l.lowest THEN _tight := _tight || jsonb_build_object(lane_name(l.task, l.tenant), _queued); END IF;

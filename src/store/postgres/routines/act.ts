@@ -6,14 +6,14 @@ DECLARE
   _kind text := _action ->> 'kind'; o record; _applied boolean; _before json;
   _surveyed boolean := _action -> 'onlyFailed' IS DISTINCT FROM 'true';
 BEGIN
-  SELECT status, task INTO o FROM operations WHERE seq = _seq;
+  SELECT status, task, finished_at INTO o FROM operations WHERE seq = _seq;
   IF NOT FOUND THEN RETURN json_build_object('applied', false); END IF;
   _applied := CASE
+    WHEN o.finished_at > (_action ->> 'endedBy')::bigint THEN false
     WHEN (_action -> 'onlyFailed')::boolean THEN o.status = 'failed'
     WHEN _kind = 'cancel' THEN o.status = 'queued'
     WHEN _kind = 'retry' THEN o.status IN ('failed', 'canceled')
-    WHEN _kind = 'remove' THEN o.status <> 'queued'
-    WHEN _kind = 'shorten' THEN o.status = 'succeeded' END;
+    WHEN _kind = 'remove' THEN o.status <> 'queued' END;
   IF _applied THEN
     CASE _kind
     WHEN 'cancel' THEN PERFORM cancel(_seq, _now);
@@ -21,8 +21,6 @@ BEGIN
     WHEN 'remove' THEN
       _before := read_operation(_seq, _now, _surveyed);
       PERFORM remove_operations(ARRAY[_seq], _now);
-    WHEN 'shorten' THEN
-      UPDATE operations SET kept_until = least(kept_until, _now + (_action -> 'keepForMs')::bigint) WHERE seq = _seq;
     END CASE;
   END IF;
   RETURN json_build_object('applied', _applied, 'operation', coalesce(_before, read_operation(_seq, _now, _surveyed)));

@@ -13,6 +13,8 @@ CREATE OR REPLACE FUNCTION lease_front(b bookmarks, _tenant text, _count int, _w
   INOUT _bytes bigint, OUT _claimed json[]) LANGUAGE plpgsql AS $$
 DECLARE
   f front; _expiring bigint[];
+  -- A copy of the store gives out the same numbers, and its attempts must not share a folder with this one's.
+  _salt text := '-' || left(gen_random_uuid()::text, 8);
 BEGIN
   _claimed := '{}';
   FOREACH f IN ARRAY fronts_of(b, _tenant) LOOP
@@ -27,7 +29,8 @@ BEGIN
       RETURNING seq, turn, bytes, expires_at
     ), started AS MATERIALIZED (
       SELECT t.*, o.id, o.input, o.policy, o.attempt + 1 AS attempt, o.failures, o.alone, o.serial, o.stream,
-        t.seq::text || '-' || (o.attempt + 1)::text AS fence, greatest(0, _now - ${DUE}) AS "waitedMs"
+        t.seq::text || '-' || (o.attempt + 1)::text || _salt AS fence,
+        greatest(0, _now - ${DUE}) AS "waitedMs"
       FROM taken t, operation(t.seq) o ORDER BY t.turn
     ), leased AS (
       INSERT INTO leases (seq, id, fence, task, worker, attempt, started_at, until, stream)

@@ -1,5 +1,5 @@
 import { CANCELED, EXPIRED } from '../../failures.js';
-import { type Failure, KEY_AFTERLIFE_MS } from '../../store.js';
+import { type Failure, KEY_AFTERLIFE_MS, REMOVED_FILES_BOARD } from '../../store.js';
 import { literal, probe } from './define.js';
 
 const columnsOf = ({ code, error }: Failure): string => `${literal(code)}, ${literal(error)}`;
@@ -59,12 +59,29 @@ BEGIN
   END IF;
 END $$;
 
--- Makes a failed or canceled operation queued again, with whichever of input, priority, terms and delay s has.
+-- For an ended operation that is about to be reopened in another stream. It stops blocking this one, and leaves its line.
+CREATE OR REPLACE FUNCTION leave_stream(o operations, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+  UPDATE entries SET open = false WHERE stream = o.stream AND position = o.position AND open;
+  IF FOUND THEN
+    PERFORM advance_stream(o.stream, _now);
+    PERFORM follow(ARRAY[o.seq], _now, _removing => true);
+  END IF;
+  UPDATE operations SET follow_ups = (SELECT array_agg(f) FROM unnest(follow_ups) f WHERE f.line IS NULL) WHERE seq = o.seq;
+END $$;
+
+-- Makes a failed or canceled operation queued again. s is a new submit or, for a retry by hand, has terms at most.
 CREATE OR REPLACE FUNCTION reopen(_seq bigint, s submission, _held boolean, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  o operations; _left_behind boolean;
+  o operations; _left_behind boolean; _stream bigint;
 BEGIN
   SELECT * INTO o FROM operations WHERE seq = _seq;
+  IF s.id IS NULL THEN
+    _stream := o.stream; s.serial := o.serial; s.block := o.block;
+  ELSE
+    _stream := (SELECT stream FROM streams WHERE tenant = s.tenant AND name = s.stream);
+    IF _stream IS DISTINCT FROM o.stream THEN PERFORM leave_stream(o, _now); END IF;
+  END IF;
   UPDATE entries SET status = o.status, error = o.error WHERE stream = o.stream AND position = o.position AND NOT open;
   _left_behind := FOUND;
   IF s.policy IS NULL THEN
@@ -74,6 +91,7 @@ BEGIN
     code = NULL, error = NULL, input = coalesce(s.input, input), priority = coalesce(s.priority, priority),
     policy = s.policy, keep_for = s.keep_for, keep_failed_for = s.keep_failed_for, start_within = s.start_within,
     not_before = _now + coalesce(s.delay, 0), expires_at = _now + coalesce(s.delay, 0) + s.start_within,
+    stream = _stream, serial = s.serial IS TRUE, block = s.block IS TRUE,
     position = CASE WHEN NOT _left_behind THEN position END, waits_for = CASE WHEN _held THEN 'sender' ELSE waits_for END
   WHERE seq = _seq;
   PERFORM tally(o.task, 1, 0, -(o.status = 'failed')::int);
@@ -82,7 +100,7 @@ END $$;
 
 CREATE OR REPLACE FUNCTION remove_operations(_seqs bigint[], _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  _blocked bigint[]; _blocking bigint[]; _tallied bigint;
+  _blocked bigint[]; _blocking bigint[]; _tallied bigint; _folders text[];
 BEGIN
   WITH gone AS (DELETE FROM entries WHERE seq = ANY (_seqs) RETURNING seq, stream, open)
   SELECT array_agg(DISTINCT stream), array_agg(seq) INTO _blocked, _blocking FROM gone WHERE open;
@@ -90,9 +108,10 @@ BEGIN
     PERFORM advance_stream(stream, _now) FROM unnest(_blocked) stream;
     PERFORM follow(_blocking, _now, _removing => true);
   END IF;
-  WITH gone AS (DELETE FROM operations WHERE seq = ANY (_seqs) RETURNING task, status)
-  SELECT count(tally(task, 0, 0, -size)) INTO _tallied
+  WITH gone AS (DELETE FROM operations WHERE seq = ANY (_seqs) RETURNING task, status, CASE WHEN files IS NOT NULL THEN id || '.' || fence END AS folder)
+  SELECT count(tally(task, 0, 0, -size)), (SELECT array_agg(folder) FROM gone WHERE folder IS NOT NULL) INTO _tallied, _folders
   FROM (SELECT task, count(*) AS size FROM gone WHERE status = 'failed' GROUP BY task) tasks;
+  IF _folders IS NOT NULL THEN PERFORM note_files('${REMOVED_FILES_BOARD}', _folders, _now); END IF;
   DELETE FROM attempts WHERE seq = ANY (_seqs);
   UPDATE keys SET seq = NULL, forget_at = _now + ${KEY_AFTERLIFE_MS} WHERE seq = ANY (_seqs) AND seq IS NOT NULL;
   -- A number that is still held stays, so that the sender's numbering can pass over it.

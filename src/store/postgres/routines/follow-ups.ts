@@ -1,4 +1,4 @@
-import { LINE_PATIENCE_MS, MAX_FOLLOW_UPS } from '../../store.js';
+import { LINE_LOOKAHEAD, LINE_PATIENCE_MS, MAX_FOLLOW_UPS } from '../../store.js';
 
 /** Follow-ups are inserted together up to this size, since each may carry a copy of a large result. */
 const RUN_BYTES = 16 * 2 ** 20;
@@ -21,20 +21,34 @@ CREATE OR REPLACE FUNCTION random_id() RETURNS text LANGUAGE sql AS $$
   SELECT overlay(lpad(to_hex(clock(NULL)), 12, '0') PLACING '-' FROM 9 FOR 0) || '-7' || substr(gen_random_uuid()::text, 16)
 $$;
 
-CREATE OR REPLACE FUNCTION join_line(s submission, _stream bigint, _position bigint, _now bigint) RETURNS void
+-- False if the line has no place for it.
+CREATE OR REPLACE FUNCTION join_line(s submission, _stream bigint, _position bigint, _now bigint) RETURNS boolean
 LANGUAGE plpgsql AS $$
 DECLARE
   _sender bigint := (senders_of(ARRAY[s]))[1]; _line bigint := (streams_of(ARRAY[s]))[1];
+  _through bigint; _last_held bigint; _awaited bigint;
 BEGIN
   -- These are held already, unless the follow-up was added while this transaction waited for its locks.
   PERFORM FROM senders WHERE sender = _sender FOR UPDATE;
   PERFORM FROM streams WHERE stream = _line FOR UPDATE;
-  s.number := _position;
-  SELECT CASE WHEN head < _position THEN ${LINE_PATIENCE_MS} ELSE 0 END INTO s.gap_timeout FROM streams WHERE stream = _stream;
-  PERFORM accept_one(s, false, _now);
+  s.number := _position; s.gap_timeout := ${LINE_PATIENCE_MS};
+  IF (accept_one(s, false, _now))._kind <> 'created' THEN RETURN false; END IF;
+
+  SELECT through INTO _through FROM senders WHERE sender = _sender;
+  SELECT number INTO _last_held FROM numbers WHERE sender = _sender AND number > _through ORDER BY number DESC LIMIT 1;
+  IF NOT FOUND THEN RETURN true; END IF;
+  SELECT e.position INTO _awaited FROM (
+    SELECT position, seq FROM entries WHERE stream = _stream AND position > _through AND position < _last_held AND open
+    ORDER BY position LIMIT ${LINE_LOOKAHEAD}) e, operation(e.seq) o
+  WHERE EXISTS (SELECT FROM unnest(o.follow_ups) f WHERE f.line = s.sender) ORDER BY e.position LIMIT 1;
+  -- The next sweep lets in this number, and so all that are held below it.
+  UPDATE numbers SET held_until = _now WHERE sender = _sender AND number = (
+    SELECT number FROM numbers WHERE sender = _sender AND number > _through AND number < coalesce(_awaited, _last_held + 1)
+    ORDER BY number DESC LIMIT 1);
+  RETURN true;
 END $$;
 
--- Accepts what is due for operations that have ended, or for blocking failures that are about to be removed.
+-- Accepts what is due for operations that have ended, or for blocking failures that are leaving their streams.
 CREATE OR REPLACE FUNCTION follow(_seqs bigint[], _now bigint, _only follow_up[] = NULL, _removing boolean = false)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -57,7 +71,10 @@ BEGIN
       s.id := random_id();
       s.input := concat('{"to":', f.address, ',"cause":', o.cause, ',"result":',
         coalesce(CASE WHEN f.with_result THEN o.result END, 'null'), '}}');
-      IF s.sender IS NOT NULL THEN PERFORM join_line(s, o.stream, o.position, _now); CONTINUE; END IF;
+      IF s.sender IS NOT NULL THEN
+        CONTINUE WHEN join_line(s, o.stream, o.position, _now);
+        s.sender := NULL; s.stream := NULL; s.serial := NULL;
+      END IF;
       _run := _run || s;
       _bytes := _bytes + octet_length(s.input);
       CONTINUE WHEN _bytes < ${RUN_BYTES};

@@ -9,6 +9,7 @@ import { BOOKMARKS } from './bookmarks.js';
 import { CENSUS } from './census.js';
 import { CLAIM } from './claim.js';
 import { ENDINGS } from './endings.js';
+import { FETCHES } from './fetches.js';
 import { FOLLOW_UPS } from './follow-ups.js';
 import { FRESH } from './fresh.js';
 import { LEASES } from './leases.js';
@@ -27,6 +28,6 @@ import { WRITE } from './write.js';
 
 export const ROUTINES: string = [
   ...[BASICS, LOCKS, BOOKMARKS, TALLIES, QUEUE, SENDERS, ENDINGS, READS, LIST],
-  ...[FRESH, ACCEPT, FOLLOW_UPS, LEASES, CLAIM, WRITE, OFFER, ACT, SWEEP, STAGING],
+  ...[FRESH, FETCHES, ACCEPT, FOLLOW_UPS, LEASES, CLAIM, WRITE, OFFER, ACT, SWEEP, STAGING],
   ...[CENSUS, TROUBLE, NOTES],
 ].join('');

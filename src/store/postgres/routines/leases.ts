@@ -1,3 +1,4 @@
+import { ABANDONED_FILES_BOARD } from '../../store.js';
 import { probe } from './define.js';
 
 /** The weight of the latest attempt in a task's mean run time. */
@@ -49,11 +50,13 @@ END $$;
 CREATE OR REPLACE FUNCTION settle(_batch settlement[], _now bigint) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
   _applied int[]; _canceled int[]; _endings ending[]; _others settlement[]; _their_leases leases[]; _run_times json;
+  _folders text[];
 BEGIN
   WITH gone AS (
     DELETE FROM leases l USING unnest(_batch) s
     WHERE ${probe('l.seq', 's.seq')} AND l.fence = s.fence AND l.id = s.id AND (s.if_lapsed IS NOT TRUE OR l.until <= _now)
     RETURNING s.n, l.task, l.started_at, l.canceled, s.status,
+      CASE WHEN (s.has_files OR s.if_lapsed) AND (l.canceled OR s.status <> 'succeeded') THEN l.id || '.' || l.fence END AS folder,
       CASE WHEN l.canceled OR s.status = 'queued' THEN s END AS other,
       CASE WHEN l.canceled OR s.status = 'queued' THEN l END AS lease,
       (l.seq, s.status, s.result, s.files, s.code, s.error, l.fence, l.worker, l.attempt, l.started_at)::ending AS ending
@@ -62,10 +65,12 @@ BEGIN
     array_agg(ending) FILTER (WHERE NOT canceled AND status <> 'queued'),
     array_agg(other) FILTER (WHERE canceled OR status = 'queued'),
     array_agg(lease) FILTER (WHERE canceled OR status = 'queued'),
+    array_agg(folder) FILTER (WHERE folder IS NOT NULL),
     (SELECT json_agg(t) FROM (
       SELECT task, count(*), avg((_now - started_at)::float8) FROM gone WHERE status = 'succeeded' AND NOT canceled GROUP BY 1) t)
-  INTO _applied, _canceled, _endings, _others, _their_leases, _run_times FROM gone;
+  INTO _applied, _canceled, _endings, _others, _their_leases, _folders, _run_times FROM gone;
 
+  IF _folders IS NOT NULL THEN PERFORM note_files('${ABANDONED_FILES_BOARD}', _folders, _now); END IF;
   IF _endings IS NOT NULL THEN PERFORM end_operations(_endings, _now); END IF;
   PERFORM note_run_time(task, count, avg) FROM json_to_recordset(_run_times) AS (task text, count bigint, avg float8);
   FOR i IN 1..coalesce(cardinality(_others), 0) LOOP

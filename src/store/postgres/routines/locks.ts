@@ -26,7 +26,7 @@ END $$;
 CREATE OR REPLACE FUNCTION lock_rows(_senders bigint[], _streams bigint[], _seqs bigint[], _follow_ups follow_up[] = NULL)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  _followed bigint[]; _lines submission[]; _all_senders bigint[] := _senders; _held bigint[];
+  _followed bigint[]; _lines submission[]; _all_senders bigint[] := _senders; _held bigint[]; _their_streams bigint[];
 BEGIN
   IF _seqs <> '{}' THEN
     SELECT _streams || array_agg(stream), array_agg(seq) FILTER (WHERE follow_ups IS NOT NULL) INTO _streams, _followed
@@ -54,14 +54,22 @@ BEGIN
     _streams := _streams || ARRAY(SELECT stream FROM operations WHERE seq = ANY (_held) AND stream IS NOT NULL);
   END IF;
   IF _streams <> '{}' THEN PERFORM FROM streams WHERE stream = ANY (_streams) ORDER BY stream FOR UPDATE; END IF;
-  IF _seqs <> '{}' THEN PERFORM FROM operations WHERE seq = ANY (_seqs) ORDER BY seq FOR UPDATE; END IF;
+  IF _seqs <> '{}' THEN
+    SELECT array_agg(stream) FILTER (WHERE stream IS NOT NULL) INTO _their_streams
+    FROM (SELECT stream FROM operations WHERE seq = ANY (_seqs) ORDER BY seq FOR UPDATE) locked;
+    -- A submit may have reopened one in another stream while we waited.
+    IF NOT _their_streams <@ coalesce(_streams, '{}') THEN RAISE serialization_failure; END IF;
+  END IF;
 END $$;
 
 -- For one that may not have been foreseen. It leaves out the lines, whose senders would come out of order.
 CREATE OR REPLACE FUNCTION lock_operation(_seq bigint) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+  _stream bigint := (SELECT stream FROM operation(_seq)); _moved boolean;
 BEGIN
-  PERFORM FROM streams WHERE stream = (SELECT stream FROM operation(_seq)) FOR UPDATE;
-  PERFORM FROM operations WHERE seq = _seq FOR UPDATE;
+  PERFORM FROM streams WHERE stream = _stream FOR UPDATE;
+  SELECT stream IS DISTINCT FROM _stream INTO _moved FROM operations WHERE seq = _seq FOR UPDATE;
+  IF _moved THEN RAISE serialization_failure; END IF;
 END $$;
 ${['sender', 'stream'].map(findOrCreate).join('')}
 CREATE OR REPLACE FUNCTION lock_for_write(_batch submission[], _seqs bigint[]) RETURNS void LANGUAGE plpgsql AS $$

@@ -1,7 +1,7 @@
-import { SPARE_CLEARINGS } from '../../store.js';
+import { FILES_NOTE_MS, SPARE_CLEARINGS } from '../../store.js';
 import { ENTRY } from './define.js';
 
-/** Only posts lock notes. Each takes its own in sorted order, and then passes over any expired one that is locked. */
+/** Only posts lock the notes that are up. Each takes its own in sorted order, and then passes over any expired one that is locked. */
 export const NOTES: string = `
 CREATE OR REPLACE FUNCTION post_notes(_deadline bigint, _clock bigint, _notes json) RETURNS json LANGUAGE plpgsql ${ENTRY} AS $$
 DECLARE
@@ -15,6 +15,11 @@ BEGIN
   DELETE FROM notes WHERE ctid = ANY (ARRAY(
     SELECT ctid FROM notes WHERE until <= _now LIMIT json_array_length(_notes) + ${SPARE_CLEARINGS} FOR UPDATE SKIP LOCKED));
   RETURN json_build_object('serverTime', check_deadline(_deadline));
+END $$;
+
+CREATE OR REPLACE FUNCTION note_files(_board text, _folders text[], _now bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+  INSERT INTO notes SELECT _board, folder, _now, _now + ${FILES_NOTE_MS}, '' FROM unnest(_folders) folder ON CONFLICT DO NOTHING;
 END $$;
 
 -- The test of "until" is written so that it cannot tempt the planner to that column's index.

@@ -16,15 +16,19 @@ export const READS: string = `
 CREATE OR REPLACE FUNCTION read_outlook(_task text, _tenant text, _gate text, _rank int, _turn bigint, _not_before bigint,
   _stream bigint, _position bigint, _now bigint, _surveyed boolean) RETURNS json LANGUAGE plpgsql STABLE AS $$
 DECLARE
-  b bookmarks; _ahead bigint := 0;
+  b bookmarks; _ahead bigint := 0; _head bigint; _moves boolean;
 BEGIN
   IF _surveyed THEN b := survey(bookmark_of(_task)); END IF;
   IF _gate IS NULL AND _surveyed THEN
     _ahead := count_ready(b, _tenant, ${AHEAD_CAP}, _rank, _turn);
   ELSIF _gate = 'stream' THEN
-    SELECT least(_position - head, ${AHEAD_CAP}) INTO _ahead FROM streams WHERE stream = _stream;
+    SELECT head, least(_position - head, ${AHEAD_CAP}) INTO _head, _ahead FROM streams WHERE stream = _stream;
+    SELECT true INTO _moves FROM entries e, operation(e.seq) o
+    WHERE _surveyed AND e.stream = _stream AND e.position = _head AND o.waits_for IS NULL AND NOT EXISTS (
+      SELECT FROM operations WHERE stream = _stream AND position < _position AND status = 'failed' AND block);
   END IF;
   RETURN json_build_object('now', _now, 'ahead', _ahead, 'running', b.running, 'meanRunMs', b.mean_run_ms,
+    'streamMoves', _moves, 'paused', CASE WHEN _surveyed THEN nullif(is_paused(_task), false) END,
     'waitsFor', CASE WHEN _gate IN ('delay', 'sender', 'stream') THEN _gate END,
     'notBefore', CASE WHEN _gate = 'delay' OR (_gate <> 'running' AND _not_before > _now) THEN _not_before END);
 END $$;

@@ -36,7 +36,7 @@ BEGIN
     'attempt', coalesce((SELECT attempt FROM operation(j._seq)), 0),
     'createdAt', coalesce((SELECT created_at FROM operation(j._seq)), _now),
     'outlook', json_build_object('now', _now, 'running', b.running, 'meanRunMs', b.mean_run_ms, 'notBefore', _now + s.delay,
-      'waitsFor', CASE WHEN j.early THEN 'sender' WHEN s.delay > 0 THEN 'delay' END,
+      'paused', nullif(is_paused(s.task), false), 'waitsFor', CASE WHEN j.early THEN 'sender' WHEN s.delay > 0 THEN 'delay' END,
       'ahead', CASE WHEN j.early OR s.delay > 0 THEN 0 ELSE count_ready(b, s.tenant, ${AHEAD_CAP}) END)));
 END $$;
 

@@ -1,10 +1,10 @@
 import { ENTRY, HANDLER_COMMITTED, LEASE_LOST } from './define.js';
 
 export const WRITE: string = `
-CREATE OR REPLACE FUNCTION write(_deadline bigint, _clock bigint, _accept json, _renew json, _settle json, _claim jsonb)
-RETURNS json LANGUAGE plpgsql ${ENTRY} AS $$
+CREATE OR REPLACE FUNCTION write(_deadline bigint, _clock bigint, _accept json, _renew json, _settle json, _claim jsonb,
+  _fetched json = NULL) RETURNS json LANGUAGE plpgsql ${ENTRY} AS $$
 DECLARE
-  _submissions submission[]; _renewals renewal[]; _settlements settlement[]; _now bigint;
+  _submissions submission[]; _renewals renewal[]; _settlements settlement[]; _seqs bigint[]; _now bigint;
   _accepted json; _renewed json; _settled json; _claimed json;
 BEGIN
   PERFORM begin_verb(_deadline);
@@ -12,11 +12,16 @@ BEGIN
     ARRAY(SELECT r FROM json_populate_recordset(NULL::renewal, _renew) r),
     ARRAY(SELECT s FROM json_populate_recordset(NULL::settlement, _settle) s)
   INTO _submissions, _renewals, _settlements;
-  PERFORM lock_for_write(_submissions, ARRAY(SELECT seq FROM unnest(_renewals) UNION ALL SELECT seq FROM unnest(_settlements)));
+  IF _fetched IS NOT NULL THEN
+    _seqs := ARRAY(SELECT (SELECT seq FROM operations WHERE id = f ->> 'id') FROM json_array_elements(_fetched) f);
+  END IF;
+  PERFORM lock_for_write(_submissions,
+    _seqs || ARRAY(SELECT seq FROM unnest(_renewals) UNION ALL SELECT seq FROM unnest(_settlements)));
   _now := clock(_clock);
   IF _accept IS NOT NULL THEN _accepted := accept_batch(_submissions, _now); END IF;
   IF _renew IS NOT NULL THEN _renewed := renew(_renewals, _now); END IF;
   IF _settle IS NOT NULL THEN _settled := settle(_settlements, _now); END IF;
+  IF _fetched IS NOT NULL THEN PERFORM count_fetches(_fetched, _now); END IF;
   IF _claim IS NOT NULL THEN _claimed := claim(_claim, _clock); END IF;
   PERFORM save_tallies();
   RETURN json_build_object('accepted', _accepted, 'renewed', _renewed, 'settled', _settled, 'claimed', _claimed,

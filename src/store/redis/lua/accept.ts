@@ -1,7 +1,13 @@
 import { MAX_FOLLOW_UPS } from '../../store.js';
+import { FETCHES } from './fetches.js';
+import { exporting } from './scope.js';
 
 /** `acceptOne` takes one `Submission`. It answers an `Acceptance` or, for the plainest case, only how many are ahead. */
-export const ACCEPT: string = `
+export const ACCEPT: string =
+  FETCHES +
+  exporting(
+    ['acceptOne'],
+    `
 local MAX_FOLLOW_UPS = ${MAX_FOLLOW_UPS}
 
 local function refuse(reason, by)
@@ -22,13 +28,16 @@ local function isFull(submission)
   return (get(queuedCounts, join(submission.task, submission.tenant)) or 0) >= submission.maxQueued
 end
 
+local function setOrder(op, order)
+  op.stream, op.serial, op.block = order and join(op.tenant, order.stream), order and order.serial, order and order.block
+end
+
 local function create(submission)
   local op = {
     id = submission.id, seq = nextNumber(), tenant = submission.tenant, task = submission.task,
     priority = submission.priority, attempt = 0, failures = 0, createdAt = now,
   }
-  local order = submission.order
-  if order then op.stream, op.serial, op.block = join(op.tenant, order.stream), order.serial, order.block end
+  if submission.order then setOrder(op, submission.order) end
   setTerms(op, submission.terms)
   setPayload(op, 'input', submission.input)
   becomeQueued(op, submission.delayMs)
@@ -36,12 +45,15 @@ local function create(submission)
   return op
 end
 
--- It takes the new submission's input and priority, but stays in the stream that it was in.
 local function reopenWith(op, submission)
   if not op.input then call('HDEL', payloads.input, op.id) end
   setPayload(op, 'input', submission.input)
   op.priority = submission.priority
-  reopen(op, submission.terms, submission.delayMs)
+  local order = submission.order
+  local moves = op.stream ~= (order and join(op.tenant, order.stream))
+  if moves then leaveStream(op) end
+  reopen(op, submission.terms, submission.delayMs, moves)
+  setOrder(op, order)
 end
 
 local function bindNumber(op, submission, sender, early)
@@ -106,6 +118,7 @@ local function acceptOne(submission, outOfMemory)
     ahead = laneOf(op.task, op.tenant).ready
     if stands == 'early' or op.waitsFor == 'sender' then waitFor(op, 'sender') else admit(op) end
   end
+  if submission.awaitsFetch and kind ~= 'created' and not repeated then awaitFetch(op) end
   if key and not byKey then bind(op, 'key', 'lastKey', key, {fingerprint = submission.fingerprint}) end
   if stands then bindNumber(op, submission, sender, stands == 'early') end
   if fresh and #fresh > 0 then addFollowUps(op, fresh) end
@@ -113,4 +126,5 @@ local function acceptOne(submission, outOfMemory)
   if kind == 'created' and not op.waitsFor and not op.stream and op.priority <= 0 then return ahead end
   return {kind = kind, operation = recordWithOutlook(op)}
 end
-`;
+`,
+  );

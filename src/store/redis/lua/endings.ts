@@ -1,5 +1,5 @@
 import { CANCELED, EXPIRED } from '../../failures.js';
-import { type Failure, KEY_AFTERLIFE_MS } from '../../store.js';
+import { type Failure, FILES_NOTE_MS, KEY_AFTERLIFE_MS, REMOVED_FILES_BOARD } from '../../store.js';
 
 function inLua({ code, error }: Failure): string {
   return `{code = [==[${code}]==], error = [==[${error}]==]}`;
@@ -17,6 +17,10 @@ local function bind(op, kind, head, name, binding)
   op[head] = name
   put(bindings[kind], name, binding)
   save(op)
+end
+
+local function noteFiles(board, attempt)
+  putUp(board, attempt.id .. '.' .. attempt.fence, '', ${FILES_NOTE_MS})
 end
 
 local function closePosition(op)
@@ -109,14 +113,31 @@ local function unlistEnded(op)
   if op.status == 'failed' then unlistDeadLetter(op) end
 end
 
+-- For an ended operation that is about to be removed, or reopened in another stream. It stops blocking this one, and
+-- leaves its line.
+local function leaveStream(op)
+  local blocking = op.position and blocksStream(op)
+  if blocking then
+    closePosition(op)
+    hints.outcome = true
+  end
+  if not op.followed then return end
+  local all, others = get(followUps, op.id), {}
+  if blocking then owe(op, all, true) end
+  for _, each in ipairs(all) do
+    if not each.line then others[#others + 1] = each end
+  end
+  put(followUps, op.id, others)
+end
+
 -- Makes a failed or canceled operation queued again. The caller then admits it, or holds it.
-local function reopen(op, terms, delayMs)
-  if op.position and not blocksStream(op) then
+local function reopen(op, terms, delayMs, hasLeftStream)
+  unlistEnded(op)
+  if op.position and (hasLeftStream or not blocksStream(op)) then
     local outcome = {status = op.status, error = op.error, stream = op.stream, position = op.position}
     bind(op, 'outcome', 'lastOutcome', join(op.stream, digits(op.position)), outcome)
     op.position = nil
   end
-  unlistEnded(op)
   if terms then setTerms(op, terms) end
   op.failures, op.turn, op.finishedAt, op.keptUntil, op.code, op.error = 0, nil, nil, nil, nil, nil
   op.dueAt = now
@@ -134,15 +155,11 @@ local function remove(op)
   if op.lastKey then add(forgetting, now + ${KEY_AFTERLIFE_MS}, 'key:' .. op.lastKey) end
   if op.lastNumber then add(forgetting, now, 'number:' .. op.lastNumber) end
   if op.lastOutcome then add(forgetting, now, 'outcome:' .. op.lastOutcome) end
-  if op.followed then
-    if op.position and blocksStream(op) then owe(op, get(followUps, op.id), true) end
-    put(followUps, op.id, nil)
+  if op.files then noteFiles('${REMOVED_FILES_BOARD}', op) end
+  if op.position then
+    drop(entriesOf(op.stream), entryMember(op.position, op.id))
+    leaveStream(op)
   end
-  if not op.position then return end
-  drop(entriesOf(op.stream), entryMember(op.position, op.id))
-  if blocksStream(op) then
-    closePosition(op)
-    hints.outcome = true
-  end
+  if op.followed then put(followUps, op.id, nil) end
 end
 `;

@@ -15,6 +15,19 @@ local function newId()
   return (string.gsub(hex, '^(........)(....)(...)(...)(............).*$', '%1-%2-8%3-8%4-%5'))
 end
 
+-- False if the line has no place for it.
+local function joinLine(submission, line, debt)
+  submission.sender = {name = line, number = debt.position, gapTimeoutMs = ${LINE_PATIENCE_MS}}
+  submission.order = {stream = line, serial = true}
+  local joined = acceptOne(submission).kind == 'created'
+  submission.sender, submission.order = nil, nil
+  -- The next sweep lets in this number, and so all that are held below it.
+  local sender, below = join(submission.tenant, line), '(' .. digits(debt.awaited or 0)
+  local number = ask(heldOf(sender), 'ZRANGE', below, '-inf', 'BYSCORE', 'REV', 'LIMIT', 0, 1)[1]
+  if number then hold(sender, tonumber(number), now) end
+  return joined
+end
+
 local function acceptFollowUp(followUp, debt)
   local result = followUp.withResult and debt.result or 'null'
   local input = '{"to":' .. followUp.to .. ',"cause":' .. debt.cause .. ',"result":' .. result .. '}}'
@@ -22,12 +35,7 @@ local function acceptFollowUp(followUp, debt)
     id = newId(), tenant = followUp.tenant, task = followUp.task, input = {text = input}, terms = followUp.terms,
     priority = 0,
   }
-  if followUp.line and debt.position then
-    local gapTimeoutMs = debt.earlierIsOpen and ${LINE_PATIENCE_MS} or 0
-    submission.sender = {name = followUp.line, number = debt.position, gapTimeoutMs = gapTimeoutMs}
-    submission.order = {stream = followUp.line, serial = true}
-  end
-  acceptOne(submission)
+  if not (followUp.line and debt.position and joinLine(submission, followUp.line, debt)) then acceptOne(submission) end
   followUpsLeft, followUpBytesLeft, followedUp = followUpsLeft - 1, followUpBytesLeft - #input, true
 end
 

@@ -60,6 +60,18 @@ local function blockersOf(stream) return sorted('blockers:' .. stream) end
 local notes, expiringNotes = hash('notes'), sorted('expiring-notes')
 local function postedOn(board) return sorted('posted:' .. board) end
 
+local function postedMember(at, name)
+  return string.format('%015d', at) .. name
+end
+
+-- For a name that is not on the board.
+local function putUp(board, name, text, keepForMs)
+  local field, keptUntil = join(board, name), now + keepForMs
+  put(notes, field, {at = now, keptUntil = keptUntil, text = text})
+  add(postedOn(board), 0, postedMember(now, name))
+  add(expiringNotes, keptUntil, field)
+end
+
 local function splitAtColon(text)
   return string.match(text, '^([^:]*):(.*)$')
 end

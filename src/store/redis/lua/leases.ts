@@ -1,5 +1,10 @@
+import { ABANDONED_FILES_BOARD } from '../../store.js';
+import { exporting } from './scope.js';
+
 /** Renewing and settling. */
-export const LEASES: string = `
+export const LEASES: string = exporting(
+  ['renew', 'settle'],
+  `
 -- The weight of the latest attempt in a task's mean run time.
 local SMOOTHING = 0.2
 
@@ -58,6 +63,9 @@ local function settle(settlement)
   if settlement.ifLapsed and tonumber(ask(leases, 'ZSCORE', member)) > now then return 'lost' end
   drop(leases, member)
   local pace = countForTask((op or canceled).task, 'running', -1)
+  if (settlement.hasFiles or settlement.ifLapsed) and (canceled or verdict.kind ~= 'succeed') then
+    noteFiles('${ABANDONED_FILES_BOARD}', settlement)
+  end
   if canceled then
     put(canceledLeases, member, nil)
     countForTask(canceled.task, 'stopping', -1)
@@ -72,4 +80,5 @@ local function settle(settlement)
   end
   return 'applied'
 end
-`;
+`,
+);

@@ -2,12 +2,12 @@
  * A stored format: fields are only ever added at the end. A plain operation has none of these, and pays nothing for them.
  * `waitsFor` is as in `queue.ts`, `stopping` is set while a canceled attempt keeps its lease, and each `last…` is the
  * head of a chain (see `endings.ts`). `followed` is set if it has follow-ups, and `dueAt` while it is queued
- * and came due later than its creation.
+ * and came due later than its creation. `unfetched` counts the submits that have yet to fetch the result, and unset is 1.
  */
 const RARE_FIELDS = [
   ...['waitsFor', 'notBefore', 'expiresAt', 'startWithin', 'keepFailedFor', 'alone', 'stopping'],
   ...['stream', 'position', 'serial', 'block', 'progress', 'files', 'code', 'error'],
-  ...['lastKey', 'lastNumber', 'lastOutcome', 'followed', 'dueAt'],
+  ...['lastKey', 'lastNumber', 'lastOutcome', 'followed', 'dueAt', 'unfetched'],
 ].map((name) => `op.${name}`);
 
 /** An operation as one string. The fields that every operation comes to have are a struct, where 0 or '' is unset. */

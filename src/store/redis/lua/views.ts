@@ -28,12 +28,19 @@ local function aheadOf(op)
   return op.position - head
 end
 
+local function streamMoves(op)
+  local _, blocker = lowest(blockersOf(op.stream))
+  if blocker and blocker < op.position then return nil end
+  return not get(operations, (lowest(openOf(op.stream)))).waitsFor or nil
+end
+
 local function recordWithOutlook(op)
   local record = recordOf(op)
   if not isLive(op) then return record end
   local pace = paceOf(op.task)
   record.outlook = {
     now = now, ahead = math.min(aheadOf(op), AHEAD_CAP), running = pace.running, meanRunMs = pace.meanRunMs,
+    paused = pace.paused or nil, streamMoves = op.waitsFor == 'stream' and streamMoves(op) or nil,
     waitsFor = op.waitsFor ~= 'lease' and op.waitsFor or nil,
     notBefore = op.notBefore and (op.notBefore > now or op.waitsFor == 'delay') and op.notBefore or nil,
   }

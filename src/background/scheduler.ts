@@ -1,0 +1,117 @@
+/**
+ * Keeps the schedules, by the store's clock. Every process submits every tick, under an idempotency key made of the
+ * tick's time, so the store keeps one. A note in the store says how far each schedule has been kept, so that a process
+ * which starts can tell a missed tick from a new schedule.
+ */
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Backend } from '../operations/backend.js';
+import { latestTick, type Schedule, tickOf } from './cron.js';
+
+/** The store's clock is looked at this often, so a jump in it, or a machine that slept, is noticed. */
+const LONGEST_SLEEP_MS = 10_000;
+const TRY_AGAIN_MS = 500;
+/** A schedule that nobody has kept for this long after a tick is forgotten. */
+const REMEMBER_MS = 366 * 24 * 3_600_000;
+
+/** A stored format. Each note is named after its task. */
+const SCHEDULES_BOARD = 'schedules';
+interface ScheduleNote {
+  cron: string;
+  timezone?: string;
+  /** No tick up to this time is owed. */
+  through: number;
+}
+
+export class Scheduler {
+  readonly #stopping = new AbortController();
+
+  constructor(
+    private readonly backend: Backend,
+    private readonly schedules: Schedule[],
+    private readonly now: () => number,
+  ) {
+    setMaxListeners(0, this.#stopping.signal);
+  }
+
+  /** Unless the store is away, each schedule has its note when this resolves. */
+  async start(): Promise<void> {
+    const startedAt = this.now();
+    await this.#resume(startedAt).catch(() => void this.#insist(() => this.#resume(startedAt)));
+  }
+
+  stop(): void {
+    this.#stopping.abort();
+  }
+
+  async #resume(startedAt: number): Promise<void> {
+    const { store, catalog } = this.backend;
+    const notes = new Map((await store.oversight.read(SCHEDULES_BOARD)).map(({ name, text }) => [name, text]));
+    const resumed = new Map<Schedule, number>();
+    for (const schedule of this.schedules) {
+      const note = JSON.parse(notes.get(schedule.task) ?? '{}') as ScheduleNote;
+      const isKnown = note.cron === schedule.cron && note.timezone === schedule.timezone;
+      if (!isKnown) await this.#record(schedule, startedAt);
+      resumed.set(schedule, isKnown && schedule.runsMissed ? Math.min(note.through, startedAt) : startedAt);
+    }
+    // A schedule that is taken off its task is new if it comes back.
+    const dropped = catalog.tasks.filter(({ name, options }) => notes.has(name) && !options.schedule);
+    if (dropped.length > 0)
+      await store.oversight.post(
+        dropped.map(({ name }) => ({ board: SCHEDULES_BOARD, name, text: '{}', keepForMs: 0 })),
+      );
+    for (const [schedule, through] of resumed) void this.#keep(schedule, through);
+  }
+
+  /** Of the ticks that pass while the store is away, or this machine sleeps, the latest runs. */
+  async #keep(schedule: Schedule, since: number): Promise<void> {
+    for (let through = since; ; ) {
+      const due = schedule.next(through);
+      if (due === undefined) return;
+      while (this.now() < due) if (!(await this.#pause(Math.min(LONGEST_SLEEP_MS, due - this.now())))) return;
+      const fired = await this.#insist(async () => {
+        const tick = latestTick(schedule.next, through, this.now()) ?? due;
+        await this.#fire(schedule, tick);
+        through = tick;
+      });
+      if (!fired) return;
+    }
+  }
+
+  async #fire(schedule: Schedule, tick: number): Promise<void> {
+    const submission = tickOf(schedule, tick);
+    const { task, key } = submission;
+    const acceptance = await this.backend.commits.accept(submission);
+    const refusal = acceptance.kind === 'refused' ? acceptance.reason : undefined;
+    if (refusal === 'unavailable') throw new Error('The store is out of memory.');
+    if (refusal === 'queue_full')
+      this.backend.log.warn({ task, key }, 'Skipped a tick, because the task is at its maxQueued.');
+    await this.#record(schedule, tick);
+  }
+
+  #record({ task, cron, timezone, next }: Schedule, through: number): Promise<void> {
+    const text = JSON.stringify({ cron, timezone, through } satisfies ScheduleNote);
+    const keepForMs = (next(through) ?? through) - through + REMEMBER_MS;
+    return this.backend.store.oversight.post([{ board: SCHEDULES_BOARD, name: task, text, keepForMs }]);
+  }
+
+  /** Tries until it works, and resolves false if this is stopped first. */
+  async #insist(step: () => Promise<void>): Promise<boolean> {
+    for (let tries = 1; !this.#stopping.signal.aborted; tries++) {
+      try {
+        await step();
+        return true;
+      } catch (err) {
+        if (tries === 1 && !this.#stopping.signal.aborted)
+          this.backend.log.warn({ err }, 'A schedule is waiting for the store.');
+        await this.#pause(TRY_AGAIN_MS);
+      }
+    }
+    return false;
+  }
+
+  /** Resolves false if this is stopped first. */
+  #pause(ms: number): Promise<boolean> {
+    return sleep(ms, true, { signal: this.#stopping.signal }).catch(() => false);
+  }
+}

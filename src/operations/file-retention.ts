@@ -1,0 +1,107 @@
+/**
+ * Removes files, and only those that this store has recorded as finished with. A folder that the store does not know may
+ * belong to a later copy of it, since a copy has the same id.
+ *
+ * The store's records are notes, which outlast a crash. Each is taken down once its folder has been removed.
+ */
+import type { Files } from '../files/files.js';
+import { folderKey, folderName, parseFolder } from '../files/layout.js';
+import { ABANDONED_FILES_BOARD, type Lease, REMOVED_FILES_BOARD, type Store } from '../store/store.js';
+import type { Log } from '../telemetry/log.js';
+
+const BATCH = 200;
+
+export class FileRetention {
+  /** `files` is unset where no place for files has been named. */
+  constructor(
+    private readonly store: Store,
+    private readonly files: Files | undefined,
+    private readonly log: Log,
+  ) {}
+
+  /**
+   * Marks the folder of an attempt whose success is stored. A copy of the store from when it was running sees only a
+   * lease that lapses, and the mark tells that copy to leave the folder alone.
+   */
+  keep(attempt: Lease): Promise<void> {
+    return this.#tidy(async (files) => {
+      await files.mark(this.#keyOf(attempt));
+      // If the operation has already been removed, the mark has made its folder again.
+      for (const gone of await this.#unused([attempt])) await files.remove(this.#keyOf(gone));
+    });
+  }
+
+  /** For operations that the store has removed. A note stays if its files are not here, as with another `--files`. */
+  discardRemoved(attempts: Lease[]): Promise<void> {
+    return this.#tidy(async (files) => {
+      const found: Lease[] = [];
+      for (const attempt of attempts) if (await files.remove(this.#keyOf(attempt))) found.push(attempt);
+      await this.#takeDown(REMOVED_FILES_BOARD, found);
+    });
+  }
+
+  /** For an attempt whose handler has stopped, and whose success its worker did not store. */
+  discardStopped(attempt: Lease): Promise<void> {
+    return this.#tidy(async (files) => {
+      if ((await this.#unused([attempt])).length === 0) return;
+      await files.remove(this.#keyOf(attempt));
+      await this.#takeDown(ABANDONED_FILES_BOARD, [attempt]);
+    });
+  }
+
+  /** For settled attempts whose workers are out of reach. Their notes stay, since their handlers may write more. */
+  discardLapsed(attempts: Lease[]): Promise<void> {
+    return this.#tidy(async (files) => {
+      for (const attempt of await this.#unused(attempts)) {
+        if (!(await files.isMarked(this.#keyOf(attempt)))) await files.remove(this.#keyOf(attempt));
+      }
+    });
+  }
+
+  /** Looks through every folder, for what a crash or an outage left. */
+  discardLeftovers(signal: AbortSignal): Promise<void> {
+    return this.#tidy(async (files) => {
+      const removed = await this.#namesOn(REMOVED_FILES_BOARD);
+      const abandoned = await this.#namesOn(ABANDONED_FILES_BOARD);
+      if (removed.size + abandoned.size === 0) return;
+      const found = { removed: [] as Lease[], abandoned: [] as Lease[] };
+      for await (const name of files.folders(this.store.id)) {
+        if (signal.aborted) return;
+        const attempt = parseFolder(name);
+        if (attempt && removed.delete(name)) found.removed.push(attempt);
+        else if (attempt && abandoned.delete(name)) found.abandoned.push(attempt);
+      }
+      while (found.removed.length + found.abandoned.length > 0 && !signal.aborted) {
+        await this.discardRemoved(found.removed.splice(0, BATCH));
+        await this.discardLapsed(found.abandoned.splice(0, BATCH));
+      }
+    });
+  }
+
+  /** It never rejects: `discardLeftovers` comes back for whatever is missed. */
+  async #tidy(work: (files: Files) => Promise<void>): Promise<void> {
+    if (!this.files) return;
+    await work(this.files).catch((err: unknown) => this.log.warn({ err }, 'Could not tidy files. A later sweep will.'));
+  }
+
+  /** Those that neither run nor succeeded. One may have succeeded unknown to its worker, if a commit's reply was lost. */
+  async #unused(attempts: Lease[]): Promise<Lease[]> {
+    const records = attempts.length > 0 ? await this.store.get(attempts.map(({ id }) => id)) : [];
+    return attempts.filter(({ fence }, index) => records[index]?.fence !== fence);
+  }
+
+  async #namesOn(board: string): Promise<Set<string>> {
+    return new Set((await this.store.oversight.read(board)).map(({ name }) => name));
+  }
+
+  async #takeDown(board: string, attempts: Lease[]): Promise<void> {
+    if (attempts.length === 0) return;
+    await this.store.oversight.post(
+      attempts.map((each) => ({ board, name: folderName(each), text: '', keepForMs: 0 })),
+    );
+  }
+
+  #keyOf(attempt: Lease): string {
+    return folderKey(this.store.id, attempt);
+  }
+}
