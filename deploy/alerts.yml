@@ -8,6 +8,30 @@ groups:
         labels: { severity: page }
         annotations: { summary: "{{ $labels.instance }} cannot reach the store, and refuses submits." }
 
+      - alert: RaincheckStoreUnsafe
+        expr: raincheck_store_unsafe == 1
+        labels: { severity: page }
+        annotations:
+          {
+            summary: "{{ $labels.instance }} refuses submits, because the store could lose them. Its log names the setting.",
+          }
+
+      - alert: RaincheckReplicaLost
+        expr: max(raincheck_store_replicas) < max(max_over_time(raincheck_store_replicas[1d]))
+        for: 2m
+        labels: { severity: warn }
+        annotations:
+          {
+            summary: "The store has lost a replica, and has {{ $value }} left. Promoting the lost one would lose accepted work.",
+          }
+
+      - alert: RaincheckSingleUnsyncedCopy
+        expr: max(raincheck_store_unsynced) == 1 and max(raincheck_store_replicas) == 0
+        for: 5m
+        labels: { severity: page }
+        annotations:
+          { summary: "Writes wait for neither a disk nor a replica, so a crash of the store could lose accepted work." }
+
       - alert: RaincheckBrokerDown
         expr: raincheck_broker_up == 0
         for: 2m

@@ -9,7 +9,8 @@ export const STORES = {
   },
   redis: {
     describe: describeRedis,
-    start: async (sandbox) => `redis://127.0.0.1:${await startRedis(sandbox)}`,
+    // The same server as the peers get, which answers before it syncs.
+    start: async (sandbox) => `redis://127.0.0.1:${await startRedis(sandbox)}?volatile=true`,
   },
   postgres: { describe: describePostgres, start: startPostgres },
 };

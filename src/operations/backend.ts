@@ -2,6 +2,7 @@ import type { Files } from '../files/files.js';
 import { announcedCommits, StoreEvents } from '../store/events.js';
 import type { GroupCommit } from '../store/group-commit.js';
 import type { Store } from '../store/store.js';
+import { showDurability } from '../telemetry/durability.js';
 import { createLog, type Log, type LogLevel } from '../telemetry/log.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { AttemptFiles } from './attempt-files.js';
@@ -23,6 +24,7 @@ export interface Backend {
 export function createBackend(catalog: Catalog, store: Store, files: Files | undefined, logLevel: LogLevel): Backend {
   const log = createLog(logLevel);
   const metrics = new Metrics([...catalog.terms.keys()]);
+  showDurability(store.durability, log, metrics);
   const events = new StoreEvents();
   store.watch((hint) => events.emit(hint));
   const commits = announcedCommits({ store, events, log, metrics });

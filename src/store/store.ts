@@ -6,6 +6,7 @@
  * byte for byte and never reads. A store that cannot be reached rejects with `RaincheckError('unavailable')`.
  */
 import type { Action, ActionResult, Sweep } from './actions.js';
+import type { Durability } from './durability.js';
 import type { Offer, Offered } from './offers.js';
 import type { Oversight } from './oversight.js';
 import type { AttemptRecord, ListQuery, OperationRecord, Page, StreamPage, StreamQuery } from './records.js';
@@ -43,6 +44,8 @@ export interface Store {
    */
   readonly id: string;
   readonly oversight: Oversight;
+  /** Only a store that runs on a server has this. While it has a refusal, callers send `write` nothing to accept. */
+  readonly durability?: Durability;
 
   /**
    * Accepts, renews, settles, counts fetches and then claims, in that order and in one commit. A write that has not

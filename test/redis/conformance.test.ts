@@ -2,7 +2,7 @@ import { afterAll, describe } from 'vitest';
 import { describeStore } from '../../src/store/conformance/index.js';
 import { openRedisStore } from '../../src/store/redis/index.js';
 import { scope } from '../services/program.js';
-import { findRedis, findRedis8, findValkey, startRedis } from '../services/redis.js';
+import { findRedis, findRedis8, findValkey, startUnsyncedRedis } from '../services/redis.js';
 
 const { defer, cleanUp } = scope();
 afterAll(cleanUp);
@@ -13,10 +13,10 @@ for (const [name, program] of Object.entries({
   Valkey: findValkey(),
 })) {
   describe.skipIf(!program)(name, () => {
-    let server: ReturnType<typeof startRedis>;
+    let server: ReturnType<typeof startUnsyncedRedis>;
     describeStore('the Redis store', {
       async open(options) {
-        server ??= startRedis(defer, { program });
+        server ??= startUnsyncedRedis(defer, program);
         return openRedisStore((await server).url, options);
       },
       shared: true,

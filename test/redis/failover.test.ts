@@ -7,6 +7,7 @@ import { eventually, expectHints, hasRedis, refusalOf, site, UNAVAILABLE } from 
 /** Work that was accepted or begun before the failure goes on after it, and so do hints. */
 async function expectToSurvive(open, url: string, fail: () => unknown, failedOver?: () => unknown) {
   const [one, other] = [await open(url), await open(url)];
+  await eventually(async () => expect(one.report().replicas).toBe(1));
   await one.submit('running', 'queued');
   const leases = await one.claim(1);
   await fail();
@@ -41,12 +42,30 @@ describe.skipIf(!hasRedis).concurrent('Redis with Sentinel', () => {
       await eventually(async () => expect(await ask('REPLICAS')).toContain('master-link-status,ok'));
       const [closed] = await freePorts(1);
       const url = `redis+sentinel://127.0.0.1:${closed},127.0.0.1:${sentinel.port}/main/1?sentinelPassword=watch`;
-      const fail = () => replicated(primary).then(primary[how]);
       // A sentinel names the new primary before it announces the switch, which ends connections once more.
       const switched = () => eventually(async () => expect(await ask('MASTER')).toContain(`port,${replica.port}`));
-      await expectToSurvive(open, url, fail, switched);
+      await expectToSurvive(open, url, primary[how], switched);
     });
   }
+
+  it('loses no acknowledged submit to a planned failover, in which the old primary lives on', async (test) => {
+    const { start, startReplica, open } = site(test);
+    const primary = await start();
+    const replica = await startReplica(primary);
+    const sentinel = await start({ sentinel: true, config: watching(primary) });
+    const { store, submit } = await open(`redis+sentinel://127.0.0.1:${sentinel.port}/main`);
+    await eventually(async () => expect(await sentinel.call(['SENTINEL', 'FAILOVER', 'main'])).toBe('OK'));
+    const acknowledged: string[] = [];
+    await eventually(async () => {
+      const id = crypto.randomUUID();
+      await submit(id);
+      acknowledged.push(id);
+      expect(await replica.call(['INFO', 'replication'])).toContain('role:master');
+      expect(await primary.call(['HEXISTS', '{raincheck}:operations', id])).toBe(0);
+      expect(await replica.call(['HEXISTS', '{raincheck}:operations', id])).toBe(1);
+    });
+    expect(await store.ended(acknowledged)).toEqual([]);
+  });
 
   it('says what is wrong with a URL', async (test) => {
     const { start } = site(test);
@@ -67,14 +86,6 @@ describe.skipIf(!hasRedis).concurrent('Redis with Sentinel', () => {
     await expectHints(await open(url), await open(url));
   });
 });
-
-/** Resolves once the replica has everything that the primary has now. */
-async function replicated(primary) {
-  const offsets = async () =>
-    (await primary.call(['INFO', 'replication'])).match(/(?<=,offset=|master_repl_offset:)\d+/g);
-  const [, written] = await offsets();
-  await eventually(async () => expect(Number((await offsets())[0])).toBeGreaterThanOrEqual(Number(written)));
-}
 
 describe.skipIf(!hasRedis).concurrent('Redis Cluster', () => {
   /** The first node has every slot but two, which give two more primaries a vote. */
@@ -113,10 +124,7 @@ describe.skipIf(!hasRedis).concurrent('Redis Cluster', () => {
     );
     for (const node of nodes)
       await eventually(async () => expect(await node.call(['CLUSTER', 'REPLICAS', id])).toHaveLength(1));
-    await expectToSurvive(open, `redis+cluster://127.0.0.1:${primary.port}`, async () => {
-      await replicated(primary);
-      await primary.kill();
-    });
+    await expectToSurvive(open, `redis+cluster://127.0.0.1:${primary.port}`, primary.kill);
   });
 
   it('writes nothing while its slot is being moved, and then follows it', async (test) => {

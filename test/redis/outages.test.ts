@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { claimOf, ids, keyed, submission, succeed, TASK } from '../../src/store/conformance/builders.js';
 import { deployment } from '../rig/deployment.js';
-import { eventually, expectHints, hasRedis, refusalOf, site, UNAVAILABLE } from './site.js';
+import { expectHints, hasRedis, refusalOf, site, UNAVAILABLE } from './site.js';
 
 function everyVerb({ store }) {
   return [
@@ -20,7 +20,7 @@ function everyVerb({ store }) {
 describe.skipIf(!hasRedis).concurrent('Redis in trouble', () => {
   it('loses no acknowledged submit to kill -9, and comes back unaided', async (test) => {
     const { start, open } = site(test);
-    const server = await start({ config: ['appendfsync always'] });
+    const server = await start();
     const [one, other] = [await open(server.url), await open(server.url)];
     await one.submit('a');
     const leases = await one.claim();
@@ -135,61 +135,6 @@ describe.skipIf(!hasRedis).concurrent('Redis in trouble', () => {
     expect(await statuses('new', 'b', 'd')).toEqual(['gone', 'gone', 'gone']);
     await server.call(['CONFIG', 'SET', 'maxmemory', '0']);
     expect(await submit('new')).toEqual(['created new']);
-  });
-
-  it('with ?wait, answers only what a replica has, and makes no more writes while it is behind', async (test) => {
-    const { start, startReplica, open } = site(test);
-    const server = await start();
-    const replica = await startReplica(server);
-    const [one, other] = [await open(`${server.url}?wait=1`), await open(`${server.url}?wait=1`)];
-    await one.submit('a');
-    expect(await replica.call(['HEXISTS', '{raincheck}:operations', 'a'])).toBe(1);
-    replica.freeze();
-    await expect(one.submit(keyed('doubtful', 'k'))).rejects.toThrow('only 0 of 1 replicas');
-    await expect(other.submit(keyed('repeat', 'k'))).rejects.toMatchObject(UNAVAILABLE);
-    await expect(one.claim()).rejects.toMatchObject(UNAVAILABLE);
-    expect(await one.statuses('a')).toEqual(['queued']);
-    expect(await one.store.offer({ window: 1, tasks: [{ name: TASK }] })).toMatchObject([{ ids: ['a'] }]);
-    replica.thaw();
-    await one.recovered();
-    expect(await one.submit(keyed('repeat', 'k'))).toEqual(['existing doubtful']);
-  });
-
-  it('with ?wait, is unavailable once a primary that had lost its replica is demoted', async (test) => {
-    const { start, startReplica, open } = site(test);
-    const server = await start();
-    const replica = await startReplica(server);
-    const { submit } = await open(`${server.url}?wait=1`);
-    await replica.call(['REPLICAOF', 'NO', 'ONE']);
-    await expect(submit('a')).rejects.toThrow('only 0 of 1 replicas');
-    await server.call(['REPLICAOF', '127.0.0.1', String(replica.port)]);
-    await expect(submit('b')).rejects.toMatchObject(UNAVAILABLE);
-  });
-
-  it('with ?wait, shows no outcome or removal that a failover could undo', async (test) => {
-    const { start, startReplica, open } = site(test);
-    const server = await start();
-    const replica = await startReplica(server);
-    const [writer, reader] = [await open(server.url), await open(`${server.url}?wait=1`)];
-    await writer.submit({ id: 'a', order: { stream: 's', serial: false, block: false } }, 'b');
-    replica.freeze();
-    await writer.finish(await writer.claim());
-    await writer.store.act({ kind: 'remove' }, ['b']);
-    const reads = () => [
-      reader.statuses('a'),
-      reader.statuses('b'),
-      reader.store.list({ limit: 9 }).then(({ operations }) => operations.map(({ status }) => status)),
-      reader.store
-        .readStream({ tenant: 'acme', stream: 's', after: 0, limit: 9, maxBytes: 99 })
-        .then(({ through }) => through),
-      reader.store.attempts('a').then(({ length }) => length),
-      reader.store.act({ kind: 'cancel' }, ['a']).then(([{ operation }]) => operation.status),
-    ];
-    expect(await Promise.allSettled(reads())).toMatchObject(Array(6).fill({ reason: UNAVAILABLE }));
-    replica.thaw();
-    await eventually(async () =>
-      expect(await Promise.all(reads())).toEqual([['succeeded'], ['gone'], ['succeeded'], 1, 1, 'succeeded']),
-    );
   });
 
   it('is unavailable while its server is a replica', async (test) => {

@@ -45,6 +45,7 @@ async function openHandle(defer: Defer, url: string, namespace: string) {
   return {
     store,
     hints,
+    report: () => store.durability.report,
     submit,
     claim,
     statuses: async (...ids: string[]) => (await store.get(ids)).map((found) => found?.status ?? 'gone'),

@@ -17,7 +17,7 @@ describe.skipIf(!hasRedis).concurrent('opening Redis', () => {
   it('needs an append-only file, a replica, or ?volatile=true', async (test) => {
     const { start, startReplica, open } = site(test);
     const server = await start({ config: ['appendonly no'] });
-    expect(await refusalOf(server.url)).toMatch(/neither an append-only file nor a replica.*appendonly yes/);
+    expect(await refusalOf(server.url)).toMatch(/no append-only file, and no replica.*appendonly yes/);
     expect(await server.call(['DBSIZE'])).toBe(0);
     expect(await refusalOf(`${server.url}?volatile=yes`)).toMatch(/true or false/);
     await open(`${server.url}?volatile=true`);

@@ -16,12 +16,12 @@ export interface RedisSetup {
   sentinel?: boolean;
 }
 
-/** With an append-only file, unless `config` says otherwise. */
+/** It syncs every write to an append-only file, unless `config` says otherwise. */
 export async function startRedis(defer: Defer, { program = findRedis(), config = [], sentinel }: RedisSetup = {}) {
   const folder = newFolder(defer);
   const [port] = await freePorts(1);
   const file = join(folder, 'redis.conf');
-  const data = sentinel ? [] : ['save ""', 'appendonly yes', 'repl-diskless-sync-delay 0'];
+  const data = sentinel ? [] : ['save ""', 'appendonly yes', 'appendfsync always', 'repl-diskless-sync-delay 0'];
   const given = typeof config === 'function' ? config(port) : config;
   writeFileSync(file, ['bind 127.0.0.1', `port ${port}`, `dir "${folder}"`, ...data, ...given, ''].join('\n'));
 
@@ -46,7 +46,8 @@ export async function startRedis(defer: Defer, { program = findRedis(), config =
     thaw: () => server.signal('SIGCONT'),
     /** Runs one command, on a connection of its own. */
     async call(command: string[], options?: RedisOptions) {
-      const client = new Redis({ host: '127.0.0.1', port, retryStrategy: null, ...options }).on('error', () => {});
+      const plain = { host: '127.0.0.1', port, retryStrategy: null, enableReadyCheck: false };
+      const client = new Redis({ ...plain, ...options }).on('error', () => {});
       try {
         return await client.call(command[0], command.slice(1));
       } finally {
@@ -54,6 +55,12 @@ export async function startRedis(defer: Defer, { program = findRedis(), config =
       }
     },
   };
+}
+
+/** For a test that makes thousands of writes, one after another, and never kills its server. */
+export async function startUnsyncedRedis(defer: Defer, program?: string) {
+  const server = await startRedis(defer, { program, config: ['appendfsync everysec'] });
+  return { ...server, url: `${server.url}?volatile=true` };
 }
 
 export type RedisServer = Awaited<ReturnType<typeof startRedis>>;

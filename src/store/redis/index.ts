@@ -1,19 +1,19 @@
 /** The Redis store. Each verb is one script; `lua/layout.ts` says what is kept where. */
 import { randomBytes } from 'node:crypto';
-import { SetupError } from '../../protocol/errors.js';
 import { PATIENCE_MS, type Store, type StoreOptions } from '../store.js';
 import { act } from './act.js';
-import { describeAddress, parseAddress } from './address.js';
+import { parseAddress } from './address.js';
 import { pause, readCensus } from './census.js';
 import { Dialer } from './dialer.js';
+import { DurabilityCheck } from './durability-check.js';
 import { enrol } from './enrol.js';
-import { DURABILITY_PARAMETERS, findUnfitness, readDurability } from './fitness.js';
 import { Hints } from './hints.js';
 import { list } from './list.js';
 import { post, readBoard } from './notes.js';
 import { offer } from './offer.js';
 import { readStream } from './read-stream.js';
 import { readAttempts, readEnded, readOperations } from './reads.js';
+import { REQUIREMENT_PARAMETERS, readRequirements } from './requirements.js';
 import { type Context, ScriptRunner } from './script-runner.js';
 import { setupFailure } from './setup-failure.js';
 import { sweep } from './sweep.js';
@@ -21,8 +21,8 @@ import { readTrouble } from './trouble.js';
 import { Writer } from './write.js';
 
 export async function openRedisStore(url: string, { namespace, clock }: StoreOptions): Promise<Store> {
-  const address = parseAddress(url, DURABILITY_PARAMETERS);
-  const durability = readDurability(address);
+  const address = parseAddress(url, REQUIREMENT_PARAMETERS);
+  const checker = new DurabilityCheck(address, readRequirements(address));
   // The braces put every key in one slot of a cluster.
   const prefix = `{${namespace}}:`;
   const context: Context = {
@@ -34,17 +34,17 @@ export async function openRedisStore(url: string, { namespace, clock }: StoreOpt
     clock,
   };
   const dialer = new Dialer(address, prefix);
-  const runner = new ScriptRunner(dialer, context, durability.wait);
+  const runner = new ScriptRunner(dialer, context, checker.replicas, (redis) => checker.check(redis));
   const hints = new Hints(dialer, context.channel, context.handle);
   const close = async (): Promise<void> => {
+    checker.stop();
     runner.link.close();
     hints.close();
   };
 
   try {
     const server = await dialer.dial(AbortSignal.timeout(4 * PATIENCE_MS));
-    const unfitness = findUnfitness(await server.info().finally(() => server.disconnect()), address, durability);
-    if (unfitness) throw new SetupError(`Redis at ${describeAddress(address)} ${unfitness}`);
+    await checker.admit(server).finally(() => server.disconnect());
     await runner.link.open();
     await enrol(runner);
     await hints.open();
@@ -53,11 +53,13 @@ export async function openRedisStore(url: string, { namespace, clock }: StoreOpt
     throw setupFailure(error, address);
   }
 
+  checker.start(runner.link);
   const writer = new Writer(runner);
   return {
     get id() {
       return context.storeId;
     },
+    durability: checker.durability,
     oversight: {
       census: () => readCensus(runner),
       trouble: () => readTrouble(runner),

@@ -6,14 +6,14 @@ import type { Dialer } from './dialer.js';
 import { Link } from './link.js';
 import { checkSchema } from './lua/call.js';
 import { type Attachments, type Carried, encodeEnvelope } from './message.js';
+import type { Replicas, Replication } from './replicas.js';
 import { inRounds } from './rounds.js';
 import { type Script, writingScript } from './script.js';
 import { ServerClock } from './server-clock.js';
+import { unavailable } from './unavailable.js';
 
 /** The last part of a caller's patience, in which a script no longer begins: it is for the answer to come back. */
 const ANSWER_MS = 250;
-/** Replicas that are behind are given this long to catch up, before each later write is refused. */
-const CATCH_UP_MS = 100;
 /** This server is no longer the one to talk to. */
 const NOT_THE_PRIMARY =
   /^(READONLY|MOVED|MASTERDOWN|CLUSTERDOWN|NOAUTH|UNBLOCKED|ERR WAIT cannot be used with replica)\b/;
@@ -50,19 +50,23 @@ interface Reply<Answer> {
 
 type RawReply = [serverMs: number, answerOrNewerSchema?: string | number, storeId?: string, ...attachments: string[]];
 
+/** A script's reply, and the replication just after it, where that was asked for. */
+type Outcome = [reply: RawReply, replication: Replication | undefined];
+
 export class ScriptRunner {
   readonly link: Link;
   readonly #clock = new ServerClock();
   readonly #touch = inRounds(() => this.run(TOUCH, {}));
-  #replicasBehind = false;
 
-  /** `replicas` must acknowledge each write. */
+  /** `check` runs on each new connection, before any script does. */
   constructor(
     dialer: Dialer,
     private readonly context: Context,
-    private readonly replicas: number,
+    private readonly replicas: Replicas,
+    check: (redis: Redis) => Promise<void>,
   ) {
     this.link = new Link(dialer, async (redis) => {
+      await check(redis);
       const sentAt = performance.now();
       const [seconds, micros] = await redis.time();
       this.#clock.forget();
@@ -71,18 +75,7 @@ export class ScriptRunner {
   }
 
   async run<Answer>(script: Script, request: object, options: RunOptions = {}): Promise<Reply<Answer>> {
-    const { attachments, giveUpAt = performance.now() + PATIENCE_MS } = options;
-    const { redis, failure } = this.link;
-    if (!redis) throw unavailable(failure ? messageOf(failure) : 'the connection was lost');
-    const beginBy = giveUpAt - Math.min(ANSWER_MS, (giveUpAt - performance.now()) / 4);
-    const { channel, handle, storeId, clock } = this.context;
-    const deadline = this.#clock.at(beginBy);
-    const args = [encodeEnvelope({ deadline, now: clock?.(), channel, handle, storeId, request })];
-    const evaluate = (): Promise<RawReply> => this.#evaluate(redis, script, args.concat(attachments?.texts ?? []));
-    const replied = script.durable && this.replicas > 0 ? this.#replicated(redis, evaluate, beginBy) : evaluate();
-    const reply = await within(giveUpAt, replied).catch((error: unknown) => {
-      throw explain(error, redis);
-    });
+    const [reply] = await this.#run(script, request, options, script.durable);
     return readReply(reply);
   }
 
@@ -90,40 +83,59 @@ export class ScriptRunner {
   async read<Answer>(script: Script, request: object, final: (answer: Answer) => boolean): Promise<Reply<Answer>> {
     const giveUpAt = performance.now() + PATIENCE_MS;
     const { redis } = this.link;
-    const reply = await this.run<Answer>(script, request, { giveUpAt });
-    if (this.replicas === 0 || !final(reply.answer)) return reply;
+    const [raw, replication] = await this.#run(script, request, { giveUpAt }, true);
+    const reply = readReply<Answer>(raw);
+    // A server that has been demoted has no replica to wait for either, and refuses the write.
+    const alone = !replication || (replication.needed === 0 && replication.stream !== undefined);
+    if (alone || !final(reply.answer)) return reply;
     await within(giveUpAt, this.#touch());
     if (this.link.redis !== redis) throw unavailable('the connection was lost');
     return reply;
   }
 
-  async #evaluate(redis: Redis, { sha, source }: Script, args: string[]): Promise<RawReply> {
-    const sentAt = performance.now();
-    const { prefix } = this.context;
-    const reply = (await redis.call('evalsha', [sha, 1, prefix, ...args]).catch((error: unknown) => {
-      if (!messageOf(error).startsWith('NOSCRIPT')) throw error;
-      return redis.call('eval', [source, 1, prefix, ...args]);
-    })) as RawReply;
-    this.#clock.observe(reply[0], sentAt, performance.now());
-    this.context.storeId = reply[2] ?? this.context.storeId;
-    return reply;
+  async #run(script: Script, request: object, options: RunOptions, withReplication: boolean): Promise<Outcome> {
+    const { attachments, giveUpAt = performance.now() + PATIENCE_MS } = options;
+    const { redis, failure } = this.link;
+    if (!redis) throw unavailable(failure ? messageOf(failure) : 'the connection was lost');
+    const beginBy = giveUpAt - Math.min(ANSWER_MS, (giveUpAt - performance.now()) / 4);
+    const { channel, handle, storeId, clock } = this.context;
+    const deadline = this.#clock.at(beginBy);
+    const args = [encodeEnvelope({ deadline, now: clock?.(), channel, handle, storeId, request })];
+    const evaluate = (): Promise<Outcome> =>
+      this.#evaluate(redis, script, args.concat(attachments?.texts ?? []), withReplication);
+    const replied = script.durable ? this.#replicated(redis, evaluate, beginBy) : evaluate();
+    return within(giveUpAt, replied).catch((error: unknown) => {
+      throw explain(error, redis);
+    });
   }
 
-  /**
-   * A write that the replicas miss still stands on the primary. So after one, no more are made until they have caught
-   * up: each claim would otherwise start leases that nobody is told of, and use up their operations' retries.
-   */
-  async #replicated(redis: Redis, evaluate: () => Promise<RawReply>, by: number): Promise<RawReply> {
-    const awaitReplicas = async (ms: number): Promise<void> => {
-      const acknowledged = await redis.wait(this.replicas, Math.max(1, Math.floor(ms)));
-      this.#replicasBehind = acknowledged < this.replicas;
-      if (this.#replicasBehind) throw unavailable(`only ${acknowledged} of ${this.replicas} replicas acknowledged`);
+  async #evaluate(redis: Redis, { sha, source }: Script, args: string[], withReplication: boolean): Promise<Outcome> {
+    const sentAt = performance.now();
+    const send = (command: string, script: string): Promise<Outcome> => {
+      // Corked, so that both commands share one packet and one round trip.
+      redis.stream.cork();
+      const reply = redis.call(command, [script, 1, this.context.prefix, ...args]) as Promise<RawReply>;
+      const replication = withReplication ? this.replicas.look(redis) : undefined;
+      redis.stream.uncork();
+      return Promise.all([reply, replication]);
     };
-    if (this.#replicasBehind) await awaitReplicas(CATCH_UP_MS);
-    const reply = await evaluate();
-    // Half, because WAIT also holds up the commands behind it.
-    await awaitReplicas((by - performance.now()) / 2);
-    return reply;
+    const outcome = await send('evalsha', sha).catch((error: unknown) => {
+      if (!messageOf(error).startsWith('NOSCRIPT')) throw error;
+      return send('eval', source);
+    });
+    const [[serverMs, , storeId]] = outcome;
+    this.#clock.observe(serverMs, sentAt, performance.now());
+    this.context.storeId = storeId ?? this.context.storeId;
+    return outcome;
+  }
+
+  async #replicated(redis: Redis, evaluate: () => Promise<Outcome>, by: number): Promise<Outcome> {
+    const catchingUp = this.replicas.catchUp(redis, by);
+    if (catchingUp) await catchingUp;
+    const outcome = await evaluate();
+    const [, replication] = outcome;
+    if (replication) await this.replicas.confirm(redis, replication, by);
+    return outcome;
   }
 }
 
@@ -158,8 +170,4 @@ function explain(error: unknown, redis: Redis): unknown {
   if (NOT_THE_PRIMARY.test(message)) redis.disconnect();
   // The driver's own error holds the whole command, with users' inputs, and would be logged so.
   return NOT_THE_PRIMARY.test(message) || NOT_NOW.test(message) ? unavailable(message) : new Error(message);
-}
-
-function unavailable(why: string): RaincheckError {
-  return new RaincheckError('unavailable', `Redis is unavailable (${why.replace(/\.$/, '')}). Try again shortly.`);
 }

@@ -12,7 +12,7 @@ import { VIEWS } from './lua/views.js';
 export interface Script {
   source: string;
   sha: string;
-  /** Replicas must acknowledge it, where the URL asks for that. */
+  /** Replicas must acknowledge it. */
   durable: boolean;
 }
 

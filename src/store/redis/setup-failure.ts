@@ -3,6 +3,8 @@ import { describeAddress, type RedisAddress } from './address.js';
 
 const ADVICE: [cause: RegExp, advice: string][] = [
   [/WRONGPASS|NOAUTH/, 'Check the user and password in the URL, and for sentinels its sentinelPassword.'],
+  [/replicas acknowledged/, 'A replica is connected, but frozen, cut off or far behind. Mend it, or stop it.'],
+  [/forbids WAIT/, 'With ?wait=0, a failover can lose accepted work.'],
   [/NOPERM/, "Widen the user's ACL."],
   [/DB index is out of range/, 'Check the database number at the end of the URL.'],
   [/No such master/, "Check the primary's name in the URL."],

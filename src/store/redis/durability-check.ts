@@ -1,0 +1,134 @@
+/** Holds the server to `requirements.ts`: at the start, on each new connection, and once a second. */
+import { type Redis, ReplyError } from 'ioredis';
+import { messageOf, SetupError } from '../../protocol/errors.js';
+import { Durability, type Remark } from '../durability.js';
+import { describeAddress, type RedisAddress } from './address.js';
+import { parseInfo } from './info.js';
+import type { Link } from './link.js';
+import { Replicas } from './replicas.js';
+import {
+  describeUnreplicated,
+  findEviction,
+  findHidden,
+  findSyncGap,
+  findWrongServer,
+  isReplicated,
+  type Requirements,
+  type ServerSettings,
+  SYNC_SETTINGS,
+  type SyncGap,
+} from './requirements.js';
+
+const CHECK_MS = 1000;
+const SAFE_VALUES: Record<string, string> = {
+  'maxmemory-policy': 'noeviction',
+  appendfsync: 'always',
+  'no-appendfsync-on-rewrite': 'no',
+};
+
+export class DurabilityCheck {
+  readonly durability: Durability = new Durability();
+  readonly replicas: Replicas;
+  #settings: ServerSettings = { info: {}, config: {} };
+  /** The server does not sync, and was accepted for its replica. That holds however long the replica stays away. */
+  #reliesOnReplica = false;
+  /** Each is asked only once, since every denial goes into the server's ACL log. */
+  readonly #deniedConfig = new WeakSet<Redis>();
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly address: RedisAddress,
+    private readonly requirements: Requirements,
+  ) {
+    this.replicas = new Replicas(requirements.wait, () => this.#report());
+  }
+
+  /** Refuses the start, unless the server is fit for use. */
+  async admit(redis: Redis): Promise<void> {
+    await this.check(redis);
+    const fault = findWrongServer(this.#settings.info, this.address, this.requirements) ?? this.#findFault();
+    if (fault) throw new SetupError(`Redis at ${describeAddress(this.address)} ${fault}`);
+  }
+
+  async check(redis: Redis): Promise<void> {
+    const config = await this.#readConfig(redis);
+    const info = parseInfo(await redis.info());
+    // While it loads its append-only file, it reports that it has none.
+    if (info.loading === '1') throw new Error('LOADING Redis is loading its data');
+    this.#settings = { info, config };
+    this.#reliesOnReplica = findSyncGap(this.#settings) !== undefined && (this.#reliesOnReplica || isReplicated(info));
+    this.replicas.observe(info);
+    this.#report();
+  }
+
+  start(link: Link): void {
+    // The sweeper reports an outage, and the next connection is checked before it is used.
+    this.#timer = setInterval(() => link.redis && this.check(link.redis).catch(() => undefined), CHECK_MS).unref();
+  }
+
+  stop(): void {
+    clearInterval(this.#timer);
+  }
+
+  async #readConfig(redis: Redis): Promise<ServerSettings['config']> {
+    if (this.#deniedConfig.has(redis)) return {};
+    try {
+      const pairs = (await redis.call('config', 'get', ...SYNC_SETTINGS)) as string[];
+      return Object.fromEntries(pairs.flatMap((name, at) => (at % 2 === 0 ? [[name, pairs[at + 1]]] : [])));
+    } catch (error) {
+      if (!(error instanceof ReplyError) || /^(BUSY|LOADING)\b/.test(messageOf(error))) throw error;
+      this.#deniedConfig.add(redis);
+      return {};
+    }
+  }
+
+  #findFault(): string | undefined {
+    const gap = this.requirements.volatile || this.#reliesOnReplica ? undefined : findSyncGap(this.#settings);
+    return findEviction(this.#settings.info) ?? (gap && describeUnreplicated(gap));
+  }
+
+  #report(): void {
+    const fault = this.#findFault();
+    const gap = findSyncGap(this.#settings);
+    this.durability.update({
+      refusal: fault && `Redis ${fault}`,
+      replicas: this.requirements.wait === 0 ? 0 : this.replicas.connected,
+      unsynced: gap !== undefined,
+      remarks: [this.#remarkOnReplicas(this.#reliesOnReplica ? gap : undefined), ...this.#remarkOnHidden()],
+    });
+  }
+
+  /** `gap` is one that a replica is meant to make up for. */
+  #remarkOnReplicas(gap: SyncGap | undefined): Remark {
+    const { wait } = this.requirements;
+    const { connected } = this.replicas;
+    const crash = gap ? ` So could a crash, since it has ${gap.cause}.` : '';
+    if (wait === 0) {
+      const text = `Writes to Redis wait for no replica, since the URL has wait=0. A failover could lose them.${crash}`;
+      return { level: gap ? 'warn' : 'info', text };
+    }
+    if (wait !== 'connected') {
+      const text = `Writes to Redis wait for ${countOf(wait)}, and it has ${connected}.`;
+      return { level: connected < wait ? 'warn' : 'info', text };
+    }
+    if (connected > 0) return { level: 'info', text: `Writes to Redis wait for its ${countOf(connected)}.` };
+    return {
+      level: isReplicated(this.#settings.info) || gap ? 'warn' : 'info',
+      text: `Redis has no replica connected, so writes go on without one. A failover would lose them.${crash}`,
+    };
+  }
+
+  #remarkOnHidden(): Remark[] {
+    const hidden = findHidden(this.#settings, this.requirements);
+    if (hidden.length === 0) return [];
+    const safe = hidden.map((name) => `${name} ${SAFE_VALUES[name]}`).join(' and ');
+    const text =
+      `Could not check ${hidden.join(' and ')}, which this Redis does not show. ` +
+      `Make sure that it has ${safe}, or it could lose accepted work.`;
+    return [{ level: 'warn', text }];
+  }
+}
+
+function countOf(replicas: number): string {
+  return replicas === 1 ? '1 replica' : `${replicas} replicas`;
+}

@@ -1,0 +1,173 @@
+/**
+ * Decides which replicas a write waits for, and waits for them.
+ *
+ * By default that is every replica that the primary lists as online, since a failover may promote any of them. The
+ * list is read after each script, so a replica counts from the moment that it is online. One that is frozen or cut off
+ * counts for as long as it is listed. One that is still receiving or loading its first copy does not count.
+ */
+import { type Redis, ReplyError } from 'ioredis';
+import { messageOf } from '../../protocol/errors.js';
+import { type Info, parseInfo } from './info.js';
+import type { Requirements } from './requirements.js';
+import { unavailable } from './unavailable.js';
+
+/**
+ * A replica that leaves is still waited for this long. It may have left because it was promoted, and then this server
+ * is about to be demoted, and to lose what it takes meanwhile. It is shorter than a write's patience.
+ */
+const DEPARTURE_MS = 3000;
+/** WAIT holds up the commands behind it, so a long wait is made of short ones. */
+const SLICE_MS = 100;
+/** Replicas that are behind are given this long to catch up, before each later write is refused. */
+const CATCH_UP_MS = 100;
+/** A replica that is loading shows a sign of life once a second, which INFO reports in whole seconds. */
+const SIGN_OF_LIFE_MS = 2500;
+
+interface Replica {
+  address: string;
+  /** How far it has acknowledged the replication stream. 0 until it first does. */
+  offset: number;
+  /** The longest that it can have been silent. */
+  silentMs: number;
+}
+
+/** The primary's replication, at one moment. */
+export interface Replication {
+  /** Names the replication stream. It changes with a promotion or a restart. Unset if the server is no primary. */
+  stream: string | undefined;
+  /** How far the stream has been written. */
+  offset: number;
+  /** How far each replica that counts has acknowledged it. */
+  acknowledged: number[];
+  /** How many of them must have a write. */
+  needed: number;
+}
+
+export class Replicas {
+  /** Those that count. Under the default, one that has just left is still among them. */
+  connected = 0;
+  #stream: string | undefined;
+  #online: Replica[] = [];
+  #departureEndsAt = 0;
+  /** When each replica that has never acknowledged anything was first asked to, in vain. */
+  readonly #askedAt = new Map<string, number>();
+  /** As of the latest write that the replicas missed, until they have it. */
+  #missed: Replication | undefined;
+
+  constructor(
+    private readonly wait: Requirements['wait'],
+    private readonly onChange: () => void,
+  ) {}
+
+  /** Nothing, if the URL opts out of waiting. It is sent at once, so it follows the command just before it. */
+  look(redis: Redis): Promise<Replication> | undefined {
+    return this.wait === 0 ? undefined : this.#look(redis);
+  }
+
+  observe(info: Info): Replication {
+    const now = performance.now();
+    const stream = info.role === 'master' ? (info.master_replid ?? '') : undefined;
+    const online = listOnline(info);
+    if (stream !== this.#stream) this.#departureEndsAt = 0;
+    else if (online.length < this.#online.length && this.wait === 'connected')
+      this.#departureEndsAt = now + DEPARTURE_MS;
+    this.#stream = stream;
+    this.#online = online;
+    for (const address of this.#askedAt.keys()) {
+      if (!online.some((each) => each.address === address && each.offset === 0)) this.#askedAt.delete(address);
+    }
+
+    const counted = online.filter((replica) => !this.#cannotAcknowledge(replica, now));
+    if (counted.length >= this.connected || now >= this.#departureEndsAt) this.#count(counted.length);
+    return {
+      stream,
+      offset: Number(info.master_repl_offset),
+      acknowledged: counted.map(({ offset }) => offset),
+      needed: this.wait === 'connected' ? this.connected : this.wait,
+    };
+  }
+
+  /**
+   * A write that the replicas miss still stands on the primary. So after one, no more are made until they have caught
+   * up: each claim would otherwise start leases that nobody is told of, and use up their operations' retries.
+   */
+  catchUp(redis: Redis, by: number): Promise<void> | undefined {
+    return this.#missed && this.#catchUp(redis, this.#missed, by);
+  }
+
+  /** Resolves once the replicas have all that had been written when `written` was seen. It gives up before `by`. */
+  async confirm(redis: Redis, written: Replication, by: number): Promise<void> {
+    try {
+      await this.#await(redis, written, written, (by - performance.now()) / 2, by);
+    } catch (error) {
+      this.#missed = written;
+      throw error;
+    }
+  }
+
+  async #catchUp(redis: Redis, missed: Replication, by: number): Promise<void> {
+    const seen = await this.#look(redis);
+    if (seen.stream !== undefined && seen.stream === missed.stream)
+      await this.#await(redis, missed, seen, CATCH_UP_MS, by);
+    if (this.#missed === missed) this.#missed = undefined;
+  }
+
+  async #await(redis: Redis, written: Replication, latest: Replication, ms: number, by: number): Promise<void> {
+    const usualEnd = performance.now() + ms;
+    for (let seen = latest; ; seen = await this.#look(redis)) {
+      if (seen.stream === undefined || seen.stream !== written.stream) throw unavailable('it is no longer the primary');
+      const have = seen.acknowledged.filter((offset) => offset > 0 && offset >= written.offset).length;
+      if (have >= seen.needed) return;
+      const leftMs = Math.min(by, Math.max(usualEnd, this.#countSettlesAt())) - performance.now();
+      if (leftMs <= 0 && seen !== latest) throw unavailable(`only ${have} of ${seen.needed} replicas acknowledged`);
+      if ((await waitFor(redis, seen.needed, Math.min(SLICE_MS, leftMs))) >= seen.needed) return;
+      for (const { address, offset } of this.#online) {
+        if (offset === 0 && !this.#askedAt.has(address)) this.#askedAt.set(address, performance.now());
+      }
+    }
+  }
+
+  async #look(redis: Redis): Promise<Replication> {
+    return this.observe(parseInfo(await redis.info('replication')));
+  }
+
+  /** A write waits a little longer than usual, if by then a replica may have stopped counting. */
+  #countSettlesAt(): number {
+    const verdicts = [...this.#askedAt.values()].map((askedAt) => askedAt + SIGN_OF_LIFE_MS);
+    return Math.max(this.#departureEndsAt + SLICE_MS, ...verdicts);
+  }
+
+  /**
+   * Redis lists a replica as online while it loads its copy, which can take minutes. Unlike a frozen one, it is heard
+   * from meanwhile. A tool that only reads the stream, such as `redis-cli --replica`, has no port and is never promoted.
+   */
+  #cannotAcknowledge({ address, silentMs }: Replica, now: number): boolean {
+    const askedAt = this.#askedAt.get(address);
+    return askedAt !== undefined && (now - silentMs > askedAt || address.endsWith(':0'));
+  }
+
+  #count(connected: number): void {
+    if (connected === this.connected) return;
+    this.connected = connected;
+    this.onChange();
+  }
+}
+
+function listOnline(info: Info): Replica[] {
+  const online: Replica[] = [];
+  for (let at = 0; info[`slave${at}`] !== undefined; at++) {
+    const fields = (info[`slave${at}`] as string).split(',').map((field) => field.split('='));
+    const { ip, port, state, offset, lag } = Object.fromEntries(fields);
+    if (state !== 'online') continue;
+    online.push({ address: `${ip}:${port}`, offset: Number(offset), silentMs: (Number(lag) + 1) * 1000 });
+  }
+  return online;
+}
+
+/** Answers how many replicas have acknowledged this connection's writes. */
+function waitFor(redis: Redis, replicas: number, ms: number): Promise<number> {
+  return redis.wait(replicas, Math.max(1, Math.floor(ms))).catch((error: unknown) => {
+    const forbidden = error instanceof ReplyError && /^(NOPERM|ERR unknown command)/.test(messageOf(error));
+    throw forbidden ? unavailable('it forbids WAIT, so allow that, or add ?wait=0 to the URL') : error;
+  });
+}

@@ -1,0 +1,101 @@
+/** What a Redis server must be, so that it loses no accepted work. Each fault is worded to follow the server's name. */
+import { SetupError } from '../../protocol/errors.js';
+import type { RedisAddress } from './address.js';
+import type { Info } from './info.js';
+
+export interface Requirements {
+  /** How many replicas must acknowledge each write. `connected` means all that are, which may be none. */
+  wait: number | 'connected';
+  /** The user accepts that a crash loses work. */
+  volatile: boolean;
+}
+
+export interface ServerSettings {
+  info: Info;
+  /** Those of `SYNC_SETTINGS` that CONFIG GET would show. INFO has neither. */
+  config: Record<string, string | undefined>;
+}
+
+export const REQUIREMENT_PARAMETERS: string[] = ['wait', 'volatile'];
+export const SYNC_SETTINGS: string[] = ['appendfsync', 'no-appendfsync-on-rewrite'];
+
+export function readRequirements({ parameters: { wait, volatile = 'false' } }: RedisAddress): Requirements {
+  if (wait !== undefined && !/^\d{1,3}$/.test(wait))
+    throw new SetupError("The Redis URL's wait must be a number of replicas, as in ?wait=1.");
+  if (!/^(true|false)$/.test(volatile)) throw new SetupError("The Redis URL's volatile must be true or false.");
+  return { wait: wait === undefined ? 'connected' : Number(wait), volatile: volatile === 'true' };
+}
+
+/** Why the URL does not lead to a primary that can be used. Once running, the scripts and WAIT find these out. */
+export function findWrongServer(info: Info, { topology }: RedisAddress, { wait }: Requirements): string | undefined {
+  if (Number.parseInt(info.redis_version ?? '', 10) < 7)
+    return `is version ${info.redis_version}. Use Redis 7 or later, or Valkey.`;
+  if ((info.redis_mode ?? info.server_mode) === 'sentinel') {
+    return 'is a sentinel. Use redis+sentinel://HOST:PORT/PRIMARY for --store.';
+  }
+  if (info.cluster_enabled === '1' && topology !== 'cluster') {
+    return 'is a node of a cluster. Begin --store with redis+cluster://.';
+  }
+  if (info.role !== 'master') return 'is a replica. Give --store the address of its primary.';
+  const replicas = Number(info.connected_slaves ?? 0);
+  if (wait !== 'connected' && replicas < wait) {
+    return `has ${replicas} replicas connected, and the URL has wait=${wait}. Connect more, or lower it.`;
+  }
+  return undefined;
+}
+
+export function findEviction({ maxmemory_policy: policy }: Info): string | undefined {
+  // No key of ours has an expiry, so the volatile-* policies never choose one.
+  if (!policy?.startsWith('allkeys')) return undefined;
+  return `may evict accepted work, since its maxmemory-policy is ${policy}. Set that to noeviction.`;
+}
+
+export interface SyncGap {
+  /** The settings that let the server answer before it has synced. */
+  cause: string;
+  /** The settings that would close the gap. */
+  fix: string;
+}
+
+export function findSyncGap({ info, config }: ServerSettings): SyncGap | undefined {
+  const { appendfsync, 'no-appendfsync-on-rewrite': skipsInRewrite } = config;
+  const hasFile = info.aof_enabled === '1';
+  const gaps = [
+    !hasFile && { cause: 'no append-only file', fix: 'appendonly yes' },
+    // A hidden value is worth naming only beside a fault that is certain.
+    (appendfsync ? appendfsync !== 'always' : !hasFile) && {
+      cause: hasFile ? `appendfsync ${appendfsync}` : undefined,
+      fix: 'appendfsync always',
+    },
+    skipsInRewrite === 'yes' && { cause: 'no-appendfsync-on-rewrite yes', fix: 'no-appendfsync-on-rewrite no' },
+  ].filter((gap) => gap !== false);
+  if (gaps.length === 0) return undefined;
+  return {
+    cause: gaps.flatMap(({ cause }) => cause ?? []).join(' and '),
+    fix: gaps.map(({ fix }) => fix).join(' and '),
+  };
+}
+
+export function describeUnreplicated({ cause, fix }: SyncGap): string {
+  return (
+    `has ${cause}, and no replica, so a crash could lose accepted work. ` +
+    `Set ${fix}, or connect a replica. To accept the loss, add ?volatile=true to the URL.`
+  );
+}
+
+/**
+ * It has a replica, or lately had one, or has just been promoted from being one. Redis keeps a replication backlog in
+ * just these cases, and drops it after `repl-backlog-ttl` with no replica.
+ */
+export function isReplicated(info: Info): boolean {
+  return Number(info.connected_slaves) > 0 || info.repl_backlog_active === '1';
+}
+
+/** The settings that matter here, and that the server would not show. */
+export function findHidden({ info, config }: ServerSettings, { volatile }: Requirements): string[] {
+  const syncMatters = info.aof_enabled === '1' && !volatile;
+  return [
+    ...(info.maxmemory_policy === undefined ? ['maxmemory-policy'] : []),
+    ...(syncMatters ? SYNC_SETTINGS.filter((name) => config[name] === undefined) : []),
+  ];
+}
