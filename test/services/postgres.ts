@@ -40,7 +40,8 @@ export async function startPostgres(defer: Defer, { program = findPostgres(), se
   const [port] = await freePorts(1);
   const init = ['-A', 'trust', '-U', 'postgres', '-E', 'UTF8', '--no-locale', '--no-sync', data];
   await promisify(execFile)(join(dirname(program), 'initdb'), init, owner);
-  writeFileSync(join(data, 'pg_hba.conf'), 'host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 md5\n');
+  const logins = ['host all,replication postgres 127.0.0.1/32 trust', 'host all all 127.0.0.1/32 md5'];
+  writeFileSync(join(data, 'pg_hba.conf'), `${logins.join('\n')}\n`);
   const all = { listen_addresses: '127.0.0.1', port, unix_socket_directories: '', max_connections: 300, ...settings };
   for (const [name, value] of Object.entries(all))
     appendFileSync(join(data, 'postgresql.conf'), `${name}='${value}'\n`);
@@ -85,6 +86,18 @@ export async function startPostgres(defer: Defer, { program = findPostgres(), se
 }
 
 export type Postgres = Awaited<ReturnType<typeof startPostgres>>;
+
+/** Resolves once it is streaming from the primary. */
+export async function startStandby(defer: Defer, primary: Pick<Postgres, 'url'>, program = findPostgres()) {
+  const owner = home(defer);
+  const data = join(owner.cwd, 'data');
+  const [port] = await freePorts(1);
+  const copy = ['-d', primary.url, '-D', data, '--write-recovery-conf', '--checkpoint=fast', '--no-sync'];
+  await promisify(execFile)(join(dirname(program), 'pg_basebackup'), copy, owner);
+  const standby = startProgram(program, ['-D', data, '-p', String(port)], () => undefined, owner);
+  defer(() => standby.stop('SIGQUIT'));
+  await standby.printed(/started streaming WAL/);
+}
 
 /** In transaction mode. */
 export async function startPgBouncer(defer: Defer, behind: Pick<Postgres, 'port'>, program = findPgBouncer()) {

@@ -14,6 +14,7 @@ import { addressOf, cannotConnect } from './address.js';
 import { clientOf, onceEnded, stage } from './callers-transaction.js';
 import { Commits } from './commits.js';
 import { Connections, callRoutine } from './connections.js';
+import { DurabilityCheck } from './durability-check.js';
 import { Announcer, Listener } from './hints.js';
 import { submissionRows, toRecord, whole, withoutNulls } from './rows.js';
 import { prepareSchema } from './schema.js';
@@ -25,6 +26,7 @@ const READERS = 4;
 
 export async function openPostgresStore(url: string, { namespace, clock }: StoreOptions): Promise<Store> {
   const address = addressOf(url);
+  const checker = new DurabilityCheck(address, url);
   const id = await prepareSchema(address, namespace);
   const schema = pg.escapeIdentifier(namespace);
   const standInTime = (): number | null => clock?.() ?? null;
@@ -32,6 +34,10 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
   const readers = new Connections(address, { max: READERS });
   const commits = new Commits(writers, schema);
   await commits.setClock().catch((error: unknown) => Promise.reject(cannotConnect(address, error)));
+  await checker.start(readers).catch(async (error: unknown) => {
+    await Promise.all([writers.close(), readers.close()]);
+    throw error;
+  });
 
   const announcer = new Announcer(readers, namespace);
   const listener = new Listener(address, namespace, announcer.name);
@@ -50,6 +56,7 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
     get id() {
       return writer.storeId;
     },
+    durability: checker.durability,
     oversight: {
       async census() {
         const { now, tasks } = await read<Census>('read_census', standInTime());
@@ -77,6 +84,8 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
     sweep: (limit) => writer.sweep(limit),
     offer: (offer) => writer.offer(offer),
     async acceptWithin(transaction, submission) {
+      const refusal = checker.durability.refusal();
+      if (refusal) throw refusal;
       const client = clientOf(transaction);
       const answer = await stage(client, schema, [
         writer.storeId,
@@ -103,6 +112,7 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
     },
     watch: (watcher) => listener.watch(watcher),
     async close() {
+      checker.stop();
       listener.close();
       await Promise.all([writers.close(), readers.close()]);
     },

@@ -1,0 +1,64 @@
+import { expect, onTestFinished, vi } from 'vitest';
+import { submission } from '../../src/store/conformance/builders.js';
+import { startStandby } from '../services/postgres.js';
+import { newName, postgresSite } from './site.js';
+
+const { test, server, connect, open } = postgresSite();
+const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 20_000, interval: 50 });
+
+/** Until the test ends. */
+async function set(name: string, value: string) {
+  const admin = await connect();
+  const show = async () => (await admin.query(`SHOW ${name}`)).rows[0][name];
+  const change = async (to: string) => {
+    await admin.query(`ALTER SYSTEM SET ${name} = '${to}'`);
+    await admin.query('SELECT pg_reload_conf()');
+    await eventually(async () => expect(await show()).toBe(to));
+  };
+  const before = await show();
+  onTestFinished(() => change(before));
+  await change(value);
+}
+
+test('fsync = off is refused, at the start and later, unless ?volatile=true', async () => {
+  const { store } = await open();
+  await set('fsync', 'off');
+  await expect(open()).rejects.toThrow(/fsync = off.*Set fsync = on, or add \?volatile=true/);
+  await expect(open(newName(), `${server.url}?volatile=1`)).rejects.toThrow('true or false');
+  const volatile = await open(newName(), `${server.url}?volatile=true`);
+  expect(await volatile.submit('a')).toEqual(['created a']);
+  expect(volatile.store.durability.report).toMatchObject({ refusal: undefined, unsynced: true });
+
+  await eventually(() => expect(store.durability.report.refusal).toContain('fsync = off'));
+  const client = await connect();
+  await client.query('BEGIN');
+  await expect(store.acceptWithin(client, submission('a'))).rejects.toMatchObject({ code: 'unavailable' });
+  await set('fsync', 'on');
+  await eventually(() => expect(store.durability.report.refusal).toBeUndefined());
+});
+
+test('full_page_writes = off gets a warning', async () => {
+  expect((await open()).store.durability.report.remarks).toEqual([]);
+  await set('full_page_writes', 'off');
+  expect((await open()).store.durability.report.remarks).toEqual([
+    { level: 'warn', text: expect.stringContaining('full_page_writes = off') },
+  ]);
+});
+
+test('a standby that commits do not wait for gets a warning, even from a user with few rights', async () => {
+  const admin = await connect();
+  await admin.query("CREATE USER app PASSWORD 'pw'; GRANT CREATE ON DATABASE postgres TO app");
+  const report = async () =>
+    (await open(newName(), `postgres://app:pw@127.0.0.1:${server.port}/postgres`)).store.durability.report;
+  const asynchronous = { replicas: 0, remarks: [{ text: expect.stringContaining('synchronous_standby_names') }] };
+  await startStandby(onTestFinished, server);
+  expect(await report()).toMatchObject(asynchronous);
+
+  await set('synchronous_standby_names', '*');
+  expect(await report()).toMatchObject({ replicas: 1, remarks: [] });
+  await set('fsync', 'off');
+  expect(await report()).toMatchObject({ refusal: undefined, remarks: [{ text: expect.stringContaining('fsync') }] });
+  await set('fsync', 'on');
+  await set('synchronous_commit', 'local');
+  expect(await report()).toMatchObject(asynchronous);
+});
