@@ -89,7 +89,7 @@ export const postgres: OpenStore = async (defer) => {
 const REDIS_COMMITS = [/"accept":\[\{|"settle":\[\{/, /"accept":\[\{|"claim":|"action":|"window":/];
 
 export const redis: OpenStore = async (defer) => {
-  const server = await startRedis(defer, { config: ['appendfsync always'] });
+  const server = await startRedis(defer);
   return {
     async connect() {
       const link = await TcpProxy.open(defer, server.port);
@@ -100,11 +100,17 @@ export const redis: OpenStore = async (defer) => {
   };
 };
 
-/** A primary and a replica. The proxies follow the primary, as a hosted Redis's address does. */
-export function replicatedRedis(query: string): OpenStore {
+/** Redis's own default, which is accepted where there is a replica. */
+const REPLICATED = ['appendfsync everysec'];
+
+/**
+ * A primary and a replica. The proxies follow the primary, as a hosted Redis's address does. Before a failover the
+ * replica falls silent, or with `disconnectedMs` it loses its connection for that long.
+ */
+export function replicatedRedis({ query = '', disconnectedMs = 0 } = {}): OpenStore {
   return async (defer) => {
     const links: TcpProxy[] = [];
-    let primary = await startRedis(defer);
+    let primary = await startRedis(defer, { config: REPLICATED });
     const replication = await TcpProxy.open(defer, primary.port);
     let replica = await startReplica(defer, primary, replication);
     return {
@@ -115,7 +121,7 @@ export function replicatedRedis(query: string): OpenStore {
       },
       commits: REDIS_COMMITS,
       async failOver(lagMs) {
-        await replication.halfOpen(lagMs);
+        await (disconnectedMs ? replication.cut(disconnectedMs) : replication.halfOpen(lagMs));
         await primary.kill();
         await replica.call(['REPLICAOF', 'NO', 'ONE']);
         primary = replica;
@@ -126,13 +132,16 @@ export function replicatedRedis(query: string): OpenStore {
   };
 }
 
+/** Resolves once it also has what the primary took while it was being copied. */
 async function startReplica(defer: Defer, primary: RedisServer, through: TcpProxy): Promise<RedisServer> {
-  const replica = await startRedis(defer, { config: [`replicaof 127.0.0.1 ${through.port}`] });
-  const says = async (server: RedisServer, text: string) =>
-    String(await server.call(['INFO', 'replication'])).includes(text);
-  for (let looks = 0; !((await says(replica, 'link_status:up')) && (await says(primary, 'state=online'))); looks++) {
-    if (looks === 1200) throw new Error('A new Redis replica did not catch up within a minute.');
+  const replica = await startRedis(defer, { config: [...REPLICATED, `replicaof 127.0.0.1 ${through.port}`] });
+  let written: number | undefined;
+  for (let looks = 0; looks < 1200; looks++) {
+    const info = String(await primary.call(['INFO', 'replication']));
+    const acknowledged = Number(/state=online,offset=(\d+)/.exec(info)?.[1]);
+    if (acknowledged >= 0) written ??= Number(/master_repl_offset:(\d+)/.exec(info)?.[1]);
+    if (written !== undefined && acknowledged >= written) return replica;
     await sleep(50);
   }
-  return replica;
+  throw new Error('A new Redis replica did not catch up within a minute.');
 }
