@@ -62,6 +62,9 @@ export class Gateway {
   /** Rejects as `unavailable` unless this server should be sent requests. */
   async checkReady(): Promise<void> {
     if (this.isStopping()) throw new RaincheckError('unavailable', 'This server is shutting down. Use another.');
-    await this.operations.backend.store.write({}, READY_PATIENCE_MS);
+    const { store } = this.operations.backend;
+    await store.write({}, READY_PATIENCE_MS);
+    const refusal = store.durability?.refusal();
+    if (refusal) throw refusal;
   }
 }

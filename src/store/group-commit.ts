@@ -108,6 +108,8 @@ export class GroupCommit {
   ) {}
 
   accept(submission: Submission): Promise<Acceptance> {
+    const refusal = this.store.durability?.refusal();
+    if (refusal) return Promise.reject(refusal);
     if (this.#accepts.waiting.length >= BACKLOG_ITEMS || this.#accepts.bytes >= BACKLOG_BYTES) {
       return Promise.reject(overloaded());
     }
