@@ -10,7 +10,7 @@ import { onTestFinished, test } from 'vitest';
 import { storeAt } from '../../src/store/open.js';
 import { findPostgres, startPostgres } from '../services/postgres.js';
 import { newFolder } from '../services/program.js';
-import { findRedis, startRedis } from '../services/redis.js';
+import { findRedis, startUnsyncedRedis } from '../services/redis.js';
 import { play } from './play.js';
 import { histories } from './steps.js';
 
@@ -44,6 +44,6 @@ test.skipIf(!findPostgres())('Postgres does as the model does', options, async (
 });
 
 test.skipIf(!findRedis())('Redis does as the model does', options, async () => {
-  const { url, call } = await startRedis(onTestFinished);
+  const { url, call } = await startUnsyncedRedis(onTestFinished);
   await agreesWithModel(() => call(['FLUSHALL']).then(() => url));
 });
