@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { format } from 'node:util';
 import type { pino as Pino } from 'pino';
-import { readable } from './readable.js';
+import { type LogStyle, outletOf, setBlocking, styled, styleOf } from './output.js';
 
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
@@ -29,13 +29,27 @@ function inPinoOrder(values: unknown[]): unknown[] {
   return areFields && !/%[sjoO]\b/.test(message) ? [fields, message] : [format(...values)];
 }
 
+let workersStyle: LogStyle | undefined;
+
+/** For a handler process, whose standard output its worker always reads. */
+export function logToWorker(style: LogStyle): void {
+  workersStyle = style;
+}
+
+function writeLine(line: string): void {
+  if (workersStyle === undefined) {
+    outletOf('stdout').write(Buffer.from(styled(line, styleOf('stdout'))));
+    return;
+  }
+  // So that a handler's last words before a crash are not lost with it. A program that it starts can undo this.
+  setBlocking('stdout', true);
+  process.stdout.write(styled(line, workersStyle));
+}
+
 /** Writes to standard output: lines for people on a terminal, and JSON anywhere else. */
 export function createLog(level: LogLevel): Log {
   // Loaded here, because most handler processes never log, and start faster without it.
   const pino = createRequire(import.meta.url)('pino') as typeof Pino;
-  const terminal = {
-    write: (line: string): boolean => process.stdout.write(readable(line, process.stdout.hasColors())),
-  };
   return pino(
     {
       level,
@@ -48,7 +62,6 @@ export function createLog(level: LogLevel): Log {
         },
       },
     },
-    // Synchronous, so that a handler's last words before a crash are not lost with it.
-    process.stdout.isTTY ? terminal : pino.destination({ sync: true }),
+    { write: writeLine },
   ) as unknown as Log;
 }
