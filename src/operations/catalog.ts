@@ -6,7 +6,7 @@ import { quote, suggest } from '../protocol/suggest.js';
 import type { ClaimableTask, Terms } from '../store/store.js';
 import type { AnyTaskOptions } from '../task/options.js';
 import { keepingOf, policyOf } from '../task/policy-of.js';
-import type { Task } from '../task/task.js';
+import { isInternal, type Task } from '../task/task.js';
 
 /** A task, with what the store needs of it worked out once. */
 export interface ServedTask {
@@ -70,10 +70,6 @@ export class Catalog {
     const fix = streams.length > 0 ? suggest(name, streams) : 'Give a task the option "order" to make one.';
     throw new RaincheckError('not_found', `Stream ${quote(name)} does not exist. ${fix}`);
   }
-}
-
-function isInternal(name: string): boolean {
-  return name.startsWith('raincheck.');
 }
 
 function serve({ name, options }: Task, publishesOutcomes: boolean): ServedTask {

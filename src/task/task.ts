@@ -31,3 +31,7 @@ export function isTask(value: unknown): value is Task {
 export function internalTask<Input>(name: string, run: (input: Input, ctx: Context) => unknown): Task {
   return { name, options: { name, run: run as AnyTaskOptions['run'] } };
 }
+
+export function isInternal(name: string): boolean {
+  return name.startsWith('raincheck.');
+}

@@ -8,7 +8,7 @@ interface Listed {
 }
 
 /**
- * The process groups of a command, which leads a session of its own, given those that are known so far. A descendant
+ * The process groups of a program, which leads a session of its own, given those that are known so far. A descendant
  * may have made its own group, as `timeout` and job control do, or its own session. Only Linux lists them.
  */
 export function groupsUnder(known: Iterable<number>): Set<number> {
@@ -26,15 +26,19 @@ export function groupsUnder(known: Iterable<number>): Set<number> {
   return groups;
 }
 
-export function signalGroups(groups: Iterable<number>, signal: NodeJS.Signals): void {
+/** Answers whether any process was there. The signal 0 only asks. */
+export function signalGroups(groups: Iterable<number>, signal: NodeJS.Signals | 0): boolean {
+  let reached = false;
   for (const group of groups) {
     try {
       // Windows has no groups.
       process.kill(process.platform === 'win32' ? group : -group, signal);
+      reached = true;
     } catch {
       // It is empty by now.
     }
   }
+  return reached;
 }
 
 function listProcesses(): Listed[] {

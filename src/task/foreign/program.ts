@@ -1,14 +1,10 @@
 import { type ChildProcessWithoutNullStreams, type SpawnOptionsWithoutStdio, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { groupsUnder, signalGroups } from './process-tree.js';
-import { Reaper } from './reaper.js';
+import { reaper, SUPERVISED } from './reaper.js';
+import { STOP_MS, WatchedGroups } from './watched-groups.js';
 
-/** From SIGTERM to SIGKILL. It is less than a worker gives a handler, so the handler's process is spared. */
-const STOP_MS = 500;
 /** How long pipes may stay open after the exit. Only a daemon that got away can be holding them. */
 const DRAIN_MS = 250;
-
-const reaper = new Reaper();
 
 export interface Exit {
   code: number | null;
@@ -18,13 +14,14 @@ export interface Exit {
 /** A running program, with all that it starts. None of them outlives it, or this process. */
 export class Program {
   readonly exited: Promise<Exit>;
-  #groups: Set<number>;
+  readonly #groups: WatchedGroups;
   #killing: NodeJS.Timeout | undefined;
   #over = false;
 
   static async start(program: string, args: readonly string[], options: SpawnOptionsWithoutStdio): Promise<Program> {
     reaper.start();
-    const child = spawn(program, args, { ...options, detached: true, windowsHide: true });
+    const own = { detached: true, windowsHide: true, [SUPERVISED]: true };
+    const child = spawn(program, args, { ...options, ...own });
     if (child.pid === undefined) throw (await once(child, 'error'))[0];
     return new Program(child, child.pid);
   }
@@ -33,8 +30,7 @@ export class Program {
     readonly child: ChildProcessWithoutNullStreams,
     leader: number,
   ) {
-    reaper.watch(leader);
-    this.#groups = new Set([leader]);
+    this.#groups = new WatchedGroups(leader);
     this.exited = new Promise((resolve) => {
       child.on('exit', (code, signal) => {
         this.#clearUp(code === 0);
@@ -45,24 +41,16 @@ export class Program {
 
   stop(): void {
     if (this.#over || this.#killing) return;
-    this.#signalAll('SIGTERM');
-    this.#killing = setTimeout(() => this.#signalAll('SIGKILL'), STOP_MS);
-  }
-
-  /** The groups are remembered, since the death of a parent hides its children from the next search. */
-  #signalAll(signal: NodeJS.Signals): void {
-    this.#groups = groupsUnder(this.#groups);
-    for (const group of this.#groups) reaper.watch(group);
-    signalGroups(this.#groups, signal);
+    this.#groups.search().signal('SIGTERM');
+    this.#killing = setTimeout(() => this.#groups.search().signal('SIGKILL'), STOP_MS);
   }
 
   #clearUp(succeeded: boolean): void {
     this.#over = true;
     clearTimeout(this.#killing);
-    // A search reads every process of the machine, which is too much to spend on each success.
-    if (succeeded && !this.#killing) signalGroups(this.#groups, 'SIGKILL');
-    else this.#signalAll('SIGKILL');
-    for (const group of this.#groups) reaper.forget(group);
+    if (!succeeded || this.#killing) this.#groups.search();
+    this.#groups.signal('SIGKILL');
+    this.#groups.forget();
 
     const { stdout, stderr } = this.child;
     const endPipes = (): void => {

@@ -1,8 +1,8 @@
-/** Outlives a process that runs commands, to end them. Its stdin closes however that process ends, `kill -9` included. */
+/** Outlives a process that runs programs, to end them. Its stdin closes however that process ends, `kill -9` included. */
 import { createInterface } from 'node:readline';
 import { groupsUnder, signalGroups } from './process-tree.js';
 
-// A service manager may signal every process at once, while commands still have their grace period to run.
+// A service manager may signal every process at once, while programs still have their grace period to run.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => undefined);
 
 const groups = new Set<number>();

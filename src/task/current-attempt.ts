@@ -1,0 +1,21 @@
+/** Which attempt the running code belongs to, through any number of awaits, timers and callbacks. */
+import { AsyncLocalStorage } from 'node:async_hooks';
+
+export interface CurrentAttempt {
+  readonly job: { readonly key: number; readonly task: string };
+  readonly ended: boolean;
+  /** The same for all the attempts that one worker runs in this process. `host` is for `createRaincheck`. */
+  readonly resources: { readonly host: unknown };
+}
+
+/** A tasks file may import another copy of this package than the one that runs it. */
+const KEY = Symbol.for('raincheck.currentAttempt');
+const shared = globalThis as { [KEY]?: AsyncLocalStorage<CurrentAttempt | undefined> };
+shared[KEY] ??= new AsyncLocalStorage();
+
+export const currentAttempt: AsyncLocalStorage<CurrentAttempt | undefined> = shared[KEY];
+
+/** Runs `work` on behalf of no attempt, so that the programs which it starts can serve many, and outlive this one. */
+export function outsideAttempt<Value>(work: () => Value): Value {
+  return currentAttempt.run(undefined, work);
+}
