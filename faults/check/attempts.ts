@@ -6,9 +6,11 @@ export const attemptsAreBounded: Rule = function* ({ operations }) {
   for (const dossier of operations.values()) {
     const { id, task, starts, kept } = dossier;
     const lives = 1 + reopeners(dossier).length;
-    const most = task === 'once' ? lives : lives * (RETRIES + 3) + (kept?.handedBack ?? 0);
+    const most = (task === 'once' ? lives : lives * (RETRIES + 3)) + (kept?.handedBack ?? 0);
     const count = Math.max(starts.length, kept?.attempt ?? 0);
     if (count > most) yield violation('duplicated', id, `had ${count} attempts, and ${most} were allowed`);
+    else if (task === 'once' && starts.length > lives)
+      yield violation('duplicated', id, `started ${starts.length} times, and ${lives} were allowed`);
     if (new Set(starts.map(({ attempt }) => attempt)).size < starts.length)
       yield violation('duplicated', id, 'started twice as one attempt');
   }

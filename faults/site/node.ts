@@ -39,7 +39,8 @@ export class Node {
   signal(name: NodeJS.Signals, whom: 'itself' | 'everyone' | 'handlers'): boolean {
     const pid = this.#child?.pid;
     if (pid === undefined) return false;
-    const pids = whom === 'handlers' ? childrenOf(pid) : [whom === 'everyone' ? -pid : pid];
+    // Each handler process leads a process group of its own.
+    const pids = [...(whom === 'handlers' ? [] : [pid]), ...(whom === 'itself' ? [] : childrenOf(pid))];
     return pids.filter((each) => send(each, name)).length > 0;
   }
 

@@ -48,7 +48,7 @@ async function recordKept(calls: Calls, operations: Operation[]): Promise<void> 
   for (const operation of operations) {
     const { id, task, position, attempt } = operation;
     const n = calls.ids.has(id) ? undefined : await numberOf(calls, id);
-    const handedBack = attempt > RETRIES + 3 ? await countHandedBack(calls, id) : undefined;
+    const handedBack = attempt > (task === 'once' ? 1 : RETRIES + 3) ? await countHandedBack(calls, id) : undefined;
     calls.record({
       type: 'kept',
       id,
@@ -68,7 +68,7 @@ async function numberOf(calls: Calls, id: string): Promise<number> {
 
 async function countHandedBack(calls: Calls, id: string): Promise<number> {
   const { attempts } = await calls.read<{ attempts: Attempt[] }>(`/v1/operations/${id}/attempts`);
-  return attempts.filter(({ error }) => error?.message === 'The worker had to stop the attempt.').length;
+  return attempts.filter(({ error }) => /^The worker (had to stop|gave back)/.test(error?.message ?? '')).length;
 }
 
 /** Gives the search for orphans time to finish, if there are any. */
