@@ -9,7 +9,7 @@ const ON_EVERY_STORE = [
   'test/operating/stats.test.ts',
 ];
 /** These have no use for the store. */
-const ONCE = ['test/worker/{start-up,tasks-files,logs}.test.ts', 'test/library/mount.test.ts'];
+const ONCE = ['test/worker/{start-up,tasks-files,logs,output,programs}.test.ts', 'test/library/mount.test.ts'];
 
 const onStore = (name: string) => ({
   extends: true as const,

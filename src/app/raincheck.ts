@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { HttpHandler } from '../api/http/handler.js';
 import type { Arguments } from '../client/task-types.js';
 import { ADMIN, adminOf } from '../operations/caller.js';
+import type { Operations } from '../operations/operations.js';
 import { resultOf } from '../operations/result.js';
 import { SUBMIT_OPTIONS } from '../operations/submission.js';
 import { Hold } from '../operations/waiters.js';
@@ -12,7 +13,9 @@ import { RaincheckError, SetupError } from '../protocol/errors.js';
 import { toJson } from '../protocol/json.js';
 import { refuseUnknownNames } from '../protocol/suggest.js';
 import type { Operation } from '../protocol/wire.js';
+import { storeAt } from '../store/open.js';
 import type { Task } from '../task/task.js';
+import { currentHost, type Host, loadUnder } from '../worker/host.js';
 import type {
   HandlerOptions,
   LibrarySubmitOptions,
@@ -27,14 +30,21 @@ import type { Service } from './service.js';
 import { readOptions } from './setting.js';
 import { CORE_SETTINGS, type CoreSettings, GATEWAY_SETTINGS, LISTEN_SETTINGS, WORK_SETTINGS } from './settings.js';
 
-/** It connects on first use, and again on the next if that failed. */
+/** It connects on first use, and again on the next if that failed. Under a worker, its defaults are that worker's. */
 export function createRaincheck(options: RaincheckOptions): Raincheck {
   return new Raincheck(options);
 }
 
 export class Raincheck {
   readonly #tasks: RaincheckOptions['tasks'];
-  readonly #settings: CoreSettings;
+  /** The names of the settings that it was given. */
+  readonly #given: Set<string>;
+  #settings: CoreSettings;
+  /** The worker whose settings it has taken. */
+  #host: Host | undefined;
+  /** What it is to a Raincheck that its own tasks file makes. */
+  readonly #asHost: Host = { settings: {} };
+  #loading: Promise<Task[]> | undefined;
   readonly #authenticate: RaincheckOptions['authenticate'];
   readonly #starts = new Set<Promise<unknown>>();
   #opening: Promise<Service> | undefined;
@@ -49,6 +59,8 @@ export class Raincheck {
     if (!options?.tasks)
       throw new SetupError('createRaincheck needs "tasks": an array of them, or a tasks file\'s path.');
     this.#tasks = typeof options.tasks === 'string' ? resolve(options.tasks) : options.tasks;
+    this.#given = new Set(Object.entries(options).flatMap(([name, value]) => (value === undefined ? [] : name)));
+    this.#join();
   }
 
   /** Resolves once the operation is durably stored. */
@@ -61,8 +73,9 @@ export class Raincheck {
     if ('transaction' in given && !given.transaction)
       throw invalid('"transaction" is empty. Pass a connection, or leave it out.');
     const { tenant, transaction, ...options } = given;
+    this.#join();
     const json = toJson(input, this.#settings.maxBody);
-    const { operations } = await this.#service();
+    const operations = await this.#operations();
     const name = typeof task === 'string' ? task : String(task?.name);
     return operations.view(
       (await operations.submit(adminOf(tenant), name, json, options, transaction)).operation,
@@ -71,13 +84,13 @@ export class Raincheck {
   }
 
   async get(id: string, options: WaitOptions = {}): Promise<Operation> {
-    const { operations } = await this.#service();
+    const operations = await this.#operations();
     return operations.view(await operations.get(ADMIN, id, holdOf(options)), ADMIN);
   }
 
   /** Waits for the result, by default for as long as it takes. Rejects with `OperationFailed`, or as `not_ready`. */
   async result<Result = unknown>(id: string, options: WaitOptions = {}): Promise<Result> {
-    const { operations } = await this.#service();
+    const operations = await this.#operations();
     const fetched = resultOf(
       await operations.fetch(ADMIN, id, holdOf(options) ?? new Hold(Number.POSITIVE_INFINITY)),
       ADMIN,
@@ -87,17 +100,17 @@ export class Raincheck {
   }
 
   async cancel(id: string): Promise<Operation> {
-    const { operations } = await this.#service();
+    const operations = await this.#operations();
     return operations.view(await operations.cancel(ADMIN, id), ADMIN);
   }
 
   async retry(id: string): Promise<Operation> {
-    const { operations } = await this.#service();
+    const operations = await this.#operations();
     return operations.view(await operations.retry(ADMIN, id), ADMIN);
   }
 
   async delete(id: string): Promise<void> {
-    await (await this.#service()).operations.delete(ADMIN, id);
+    await (await this.#operations()).delete(ADMIN, id);
   }
 
   /** Resolves once it is taking work. */
@@ -170,9 +183,33 @@ export class Raincheck {
     return starting.finally(() => this.#starts.delete(starting));
   }
 
+  /** Until it has opened a store itself, it follows the worker that it is called under, unless it names another store. */
+  #join(): void {
+    const host = this.#opening ? undefined : currentHost();
+    if (!host || host === this.#host) return;
+    const { store } = host.settings as CoreSettings;
+    if (this.#given.has('store') && (this.#settings.store !== store || storeAt(store).reach === 'process')) return;
+    const inherited = Object.keys(CORE_SETTINGS)
+      .filter((name) => !this.#given.has(name) && name in host.settings)
+      .map((name) => [name, (host.settings as Record<string, unknown>)[name]]);
+    this.#host = host;
+    this.#settings = { ...this.#settings, ...Object.fromEntries(inherited) };
+  }
+
+  async #operations(): Promise<Operations> {
+    this.#join();
+    const host = this.#host;
+    const settings = this.#settings;
+    const mayBorrow = host?.callStore && (host.settings as CoreSettings).namespace === settings.namespace;
+    if (this.#opening || this.#closing || !host || !mayBorrow) return (await this.#service()).operations;
+    const [{ nestedService }, tasks] = await Promise.all([import('./nested.js'), this.#loadTasks(host)]);
+    return (await nestedService(host, tasks, settings)).operations;
+  }
+
   /** Handlers may go on submitting while a close waits for them. */
   async #service(): Promise<Service> {
     if (!this.#closing) {
+      this.#join();
       this.#opening ??= this.#open().catch((error: unknown) => {
         this.#opening = undefined;
         throw error;
@@ -185,19 +222,36 @@ export class Raincheck {
 
   /** Imported here, because every tasks file imports this module, and a handler process should start fast. */
   async #open(): Promise<Service> {
-    const [{ Service }, { collectTasks, loadTasks }] = await Promise.all([
-      import('./service.js'),
-      import('../task/load.js'),
-    ]);
-    const tasks = typeof this.#tasks === 'string' ? await loadTasks(this.#tasks) : collectTasks(this.#tasks);
-    if (tasks.length === 0 && !this.#settings.upstream)
-      throw new SetupError('"tasks" has no tasks in it. Make each with task({ name, run }).');
+    if (this.#host && storeAt(this.#settings.store).reach === 'process') {
+      throw new SetupError(
+        "This Raincheck needs a connection of its own to its worker's store, and memory: allows none. " +
+          'Under memory:, use it only in handlers, with no "namespace", work(), listen() or mounting. Or use another store.',
+      );
+    }
+    const host = Object.assign(this.#asHost, { settings: this.#settings });
+    const [{ Service }, tasks] = await Promise.all([import('./service.js'), this.#loadTasks(host)]);
     const service = await Service.open(tasks, this.#settings, 'gateway');
+    Object.assign(host, service.host);
     await service.startBackground().catch(async (error: unknown) => {
       await service.stop(Promise.resolve());
       throw error;
     });
     return service;
+  }
+
+  #loadTasks(host: Host): Promise<Task[]> {
+    const load = async (): Promise<Task[]> => {
+      const { collectTasks, loadTasks } = await import('../task/load.js');
+      const given = this.#tasks;
+      const tasks = typeof given === 'string' ? await loadUnder(host, () => loadTasks(given)) : collectTasks(given);
+      if (tasks.length > 0 || this.#settings.upstream) return tasks;
+      throw new SetupError('"tasks" has no tasks in it. Make each with task({ name, run }).');
+    };
+    this.#loading ??= load().catch((error: unknown) => {
+      this.#loading = undefined;
+      throw error;
+    });
+    return this.#loading;
   }
 }
 

@@ -12,6 +12,8 @@ import { storeAt } from '../store/open.js';
 import type { Store } from '../store/store.js';
 import type { Task } from '../task/task.js';
 import { type Upstream, upstreamTasks } from '../task/upstream/tasks.js';
+import { styleOf } from '../telemetry/output.js';
+import { hostOf } from '../worker/lent-store.js';
 import { LocalRunner } from '../worker/local-runner.js';
 import type { HandlerSetup } from '../worker/messages.js';
 import { StoreIntake } from '../worker/store-intake.js';
@@ -35,6 +37,8 @@ export class Service {
   readonly listeners: Listener[] = [];
   readonly operations: Operations;
   readonly overview: Overview;
+  /** What it is to a `createRaincheck` in its handlers. */
+  readonly host: ReturnType<typeof hostOf>;
   stopping = false;
   stopped = false;
   readonly #background: Background;
@@ -42,7 +46,8 @@ export class Service {
   #brokerage: Brokerage | undefined;
   #worker: Worker | undefined;
 
-  static async open(usersTasks: Task[], given: CoreSettings, role: Role): Promise<Service> {
+  /** With a store that is `borrowed` from a worker, the broker is left to that worker. */
+  static async open(usersTasks: Task[], given: CoreSettings, role: Role, borrowed?: Store): Promise<Service> {
     checkBroker(given);
     const kind = storeAt(given.store);
     const settings = {
@@ -57,8 +62,9 @@ export class Service {
     );
     const schedules = await readSchedules(catalog.tasks);
     const files = settings.files === undefined ? undefined : await openFiles(settings.files);
-    const store = await kind.open({ namespace: settings.namespace });
+    const store = borrowed ?? (await kind.open({ namespace: settings.namespace }));
     const service = new Service(role, settings, tasks, catalog, schedules, callbacks, store, files);
+    if (borrowed) return service;
     try {
       service.#brokerage = await Brokerage.open(service.operations, settings, role === 'gateway');
     } catch (error) {
@@ -79,6 +85,7 @@ export class Service {
     private readonly files: Files | undefined,
   ) {
     this.backend = createBackend(catalog, store, files, settings.logLevel);
+    this.host = hostOf(this.backend, settings);
     this.operations = new Operations(this.backend, settings.gapTimeout, callbacks, settings.maxBody);
     this.#background = new Background(this.backend, schedules, role === 'gateway');
     this.overview = new Overview(this.backend, schedules, this.#background.now);
@@ -105,12 +112,19 @@ export class Service {
     if (this.#worker) throw new SetupError('This Raincheck is already working. Call work() once.');
     const { catalog, events, log, metrics } = this.backend;
     const setup = this.#handlerSetup();
-    const runner = tasksFile
-      ? new Supervisor({ ...setup, tasksFile }, workers, log)
-      : new LocalRunner(this.tasks, setup);
     const tasks = only ? catalog.only(only) : catalog.tasks;
     const limits = tasks.map((task) => task.limits);
     const capacity = workers * concurrency;
+    const runner = tasksFile
+      ? new Supervisor({
+          setup: { ...setup, tasksFile, settings: this.settings, logStyle: styleOf('stdout') },
+          tasks: tasks.map(({ name, policy }) => ({ name, atMostOnce: policy.guarantee === 'at-most-once' })),
+          workers,
+          capacity,
+          callStore: this.host.callStore,
+          log,
+        })
+      : new LocalRunner(this.tasks, setup, this.host);
     const intake = this.#brokerage?.intake(limits, capacity) ?? new StoreIntake(events, limits);
     const worker = new Worker(this.backend, runner, intake, { capacity, leaseMs: lease });
     this.#worker = worker;

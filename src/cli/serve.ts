@@ -6,7 +6,9 @@ import type { CoreSettings, ListenSettings, MetricsSettings, WorkSettings } from
 import { SetupError } from '../protocol/errors.js';
 import { storeAt } from '../store/open.js';
 import { loadTasks } from '../task/load.js';
+import { captureOutput } from '../telemetry/output.js';
 import { flushSpans } from '../telemetry/tracing.js';
+import { type Host, setProcessHost } from '../worker/host.js';
 
 type WorkValues = CoreSettings & WorkSettings;
 
@@ -42,8 +44,12 @@ async function run(
   const { workers, concurrency, only } = flags;
   if (file === undefined && flags.upstream === undefined)
     throw new SetupError('There is nothing to run. Name a tasks file, or an HTTP service with --upstream URL.');
+  captureOutput();
+  const host: Host = { settings: flags };
+  setProcessHost(host);
   const tasksFile = file === undefined ? undefined : resolve(file);
   const service = await Service.open(tasksFile ? await loadTasks(tasksFile) : [], flags, role);
+  Object.assign(host, service.host);
   const { log, catalog } = service.backend;
   const signal = nextSignal();
   try {

@@ -49,6 +49,19 @@ test('at-most-once is never run again, nor is a permanent error', () => {
   fc.assert(property, seeded);
 });
 
+test('an attempt that never began goes back to the queue at no cost, whatever its guarantee', () => {
+  const property = fc.property(
+    policies(...GUARANTEES),
+    fc.constantFrom(...FREE),
+    fc.nat(9),
+    (policy, mishap, failures) => {
+      const decision = afterMishap(policy, after(failures), { ...mishap, notBegun: true });
+      expect(decision).toMatchObject({ kind: 'retry', charged: false, delayMs: 0 });
+    },
+  );
+  fc.assert(property, seeded);
+});
+
 test('only a displaced attempt comes back alone, and only a throw or a timeout waits', () => {
   const policy = { guarantee: 'at-least-once', retries: 3, backoffMs: 1000, timeoutMs: 1000 };
   const decisions = [...CHARGED, ...FREE].map((mishap) => afterMishap(policy, after(2), mishap, () => 0));

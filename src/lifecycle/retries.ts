@@ -5,8 +5,9 @@ import type { Policy } from './policy.js';
 
 export const MAX_BACKOFF_MS = 3_600_000;
 
+/** `notBegun`: the attempt is known to have done nothing at all, so even an at-most-once one may be repeated. */
 export type Mishap =
-  /** The handler threw, or its input or output was refused. `notBegun`: one of our own tasks did nothing at all. */
+  /** The handler threw, or its input or output was refused. */
   | { kind: 'error'; error: OperationError; permanent: boolean; notBegun?: boolean }
   | { kind: 'timeout' }
   /** It had a process to itself, and that died. */
@@ -15,9 +16,9 @@ export type Mishap =
    * A process that it may have shared died or was killed, so the fault may be another's. `killedInCrowd`: it was a
    * SIGKILL that the worker did not send, and the process was running many attempts.
    */
-  | { kind: 'displaced'; detail: string; killedInCrowd?: boolean }
-  /** Its worker gave it up: at a shutdown, or because the lease could not be renewed. */
-  | { kind: 'handed-back'; detail: string }
+  | { kind: 'displaced'; detail: string; killedInCrowd?: boolean; notBegun?: boolean }
+  /** Its worker gave it up: at a shutdown, because the lease could not be renewed, or for want of a process. */
+  | { kind: 'handed-back'; detail: string; notBegun?: boolean; delayMs?: number }
   /** Its worker fell silent. */
   | { kind: 'lapsed' };
 
@@ -39,19 +40,25 @@ export function afterMishap(
   random: () => number = Math.random,
 ): Decision {
   const error = errorOf(mishap, policy);
-  const spent = policy.guarantee === 'at-most-once' && !(mishap.kind === 'error' && mishap.notBegun);
+  const spent = policy.guarantee === 'at-most-once' && !isNotBegun(mishap);
   if (spent || (mishap.kind === 'error' && mishap.permanent)) return { kind: 'fail', error };
-  if (mishap.kind === 'displaced' || mishap.kind === 'handed-back') {
+  if (mishap.kind === 'handed-back')
+    return { kind: 'retry', error, delayMs: mishap.delayMs ?? 0, charged: false, alone: false };
+  if (mishap.kind === 'displaced') {
     // A SIGKILL is seldom a handler's doing, and a process for each of a crowd takes seconds to start. So they go on
     // together, but only once: an attempt that has already been let off is a suspect.
     const firstLetOff = attempt === failures + 1;
-    const alone = mishap.kind === 'displaced' && !(mishap.killedInCrowd && firstLetOff);
+    const alone = !(mishap.killedInCrowd && firstLetOff);
     return { kind: 'retry', error, delayMs: 0, charged: false, alone };
   }
   if (failures >= policy.retries) return { kind: 'fail', error };
   // A backoff gives a struggling dependency time. A lost worker needs only another worker.
   const delayMs = error.code === 'worker_lost' ? 0 : backoff(policy.backoffMs, failures, random());
   return { kind: 'retry', error, delayMs, charged: true, alone: false };
+}
+
+function isNotBegun(mishap: Mishap): boolean {
+  return 'notBegun' in mishap && mishap.notBegun === true;
 }
 
 /** Doubles with each failure, and adds up to a quarter, so that what failed together does not return together. */
@@ -61,6 +68,8 @@ export function backoff(firstMs: number, failures: number, jitter: number): numb
 
 function errorOf(mishap: Mishap, { timeoutMs }: Policy): OperationError {
   const code = 'worker_lost';
+  if ('detail' in mishap && isNotBegun(mishap))
+    return { code, message: 'The worker gave back the attempt before it began.', detail: mishap.detail };
   switch (mishap.kind) {
     case 'error':
       return mishap.error;

@@ -9,6 +9,8 @@ export interface StoreKind {
   open(options: StoreOptions): Promise<Store>;
   /** Or the reason why it has no `ctx.transaction`. */
   transactor: ((options: StoreOptions) => Promise<Transactor>) | string;
+  /** `acceptWithin` with no open store. Only SQLite needs it: there, opening would wait for the caller's own lock. */
+  acceptor?(namespace: string, storeId: string): Promise<NonNullable<Store['acceptWithin']>>;
 }
 
 export function storeAt(url: string): StoreKind {
@@ -26,6 +28,10 @@ export function storeAt(url: string): StoreKind {
       reach: 'machine',
       open: async (options) => (await import('./sqlite/index.js')).openSqliteStore(path, options),
       transactor: async (options) => (await import('./sqlite/transactor.js')).openSqliteTransactor(path, options),
+      async acceptor(namespace, storeId) {
+        const callers = new (await import('./sqlite/accept-within.js')).CallerConnections(namespace, storeId);
+        return async (transaction, submission) => callers.accept(transaction, submission, Date.now());
+      },
     };
   }
   if (scheme === 'postgres' || scheme === 'postgresql') {

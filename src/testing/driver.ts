@@ -11,6 +11,7 @@ import { toFailure } from '../store/failures.js';
 import type { Claimed, Verdict } from '../store/store.js';
 import type { Task } from '../task/task.js';
 import { Handlers } from '../worker/child/handlers.js';
+import { hostOf } from '../worker/lent-store.js';
 import type { Ending, HandlerSetup, Report } from '../worker/messages.js';
 
 const BATCH = 1000;
@@ -64,10 +65,15 @@ export class Driver {
     setup: Omit<HandlerSetup, 'tasksFile'>,
     private readonly clock: Clock,
   ) {
-    this.#handlers = new Handlers(tasks, setup, {
-      post: (report) => this.#onReport(report),
-      flush: async () => undefined,
-    });
+    this.#handlers = new Handlers(
+      tasks,
+      setup,
+      {
+        post: (report) => this.#onReport(report),
+        flush: async () => undefined,
+      },
+      { host: hostOf(backend, setup) },
+    );
     backend.events.on('canceled', (id) => {
       for (const [key, { claimed }] of this.#running) if (claimed.id === id) this.#handlers.abort(key, 'canceled');
     });

@@ -6,6 +6,10 @@ import type { Runner } from './runner.js';
 
 /** How long a handler has to stop by itself before its process is killed. */
 export const STOP_MS = 1000;
+/** How long that kill waits, after a timeout, for the other attempts in the process to end. */
+const NEIGHBOURS_MS = 5000;
+/** The most that an attempt is let off for blockages that may be its own, since nobody else is known to have made them. */
+const MOST_DOUBTFUL_MS = 10_000;
 
 /**
  * A worker's record of one attempt whose handler has not yet stopped. It keeps the attempt's deadlines, and knows what
@@ -26,6 +30,10 @@ export class Attempt {
   #policy: Policy | undefined;
   #stopReason: StopReason | undefined;
   #killAt = Number.POSITIVE_INFINITY;
+  /** The kill cannot wait for anything: a lease or a shutdown is running out. */
+  #urgent = false;
+  #excusedMs = 0;
+  #doubtfulMs = 0;
   #killedAlone = false;
   #forced: Ending | undefined;
 
@@ -47,9 +55,18 @@ export class Attempt {
   /** Aborts the handler's signal and, if `killInMs` is given, kills it should it still be running by then. */
   stop(reason: StopReason, killInMs: number = Number.POSITIVE_INFINITY): void {
     this.#killAt = Math.min(this.#killAt, performance.now() + killInMs);
+    this.#urgent ||= reason !== 'timeout' && Number.isFinite(killInMs);
     if (this.#stopReason) return;
     this.#stopReason = reason;
     this.runner.abort(this.key, reason);
+  }
+
+  /** Leaves time for which other code blocked its event loop out of its timeout, and out of its time to stop. */
+  excuse(ms: number, certain: boolean): void {
+    if (!certain) this.#doubtfulMs += ms;
+    if (!certain && this.#doubtfulMs > MOST_DOUBTFUL_MS) return;
+    this.#excusedMs += ms;
+    if (!this.#urgent) this.#killAt += ms;
   }
 
   /** The store will give a serial key to another worker when the lease lapses, so this handler has to be gone by then. */
@@ -59,16 +76,17 @@ export class Attempt {
 
   /** Enforces whichever deadlines have passed. */
   enforce(now: number): void {
-    if (now - (this.startedAt ?? now) >= this.policy.timeoutMs) this.stop('timeout', STOP_MS);
+    if (now - (this.startedAt ?? now) - this.#excusedMs >= this.policy.timeoutMs) this.stop('timeout', STOP_MS);
     if (this.isLosingKey(now)) this.stop('lease_lost', this.leaseMs * 0.15);
     if (this.lockedAt !== undefined && now - this.lockedAt >= this.leaseMs / 3) this.#killForLock();
-    else if (now >= this.#killAt) this.#killForStop();
+    else if (now >= this.#killAt && !this.#waitsForNeighbours(now)) this.#killForStop();
   }
 
   /** What the ending that the runner reported amounts to. */
   interpret(ending: Ending): Ending {
     if (ending.kind === 'committed') return ending;
     if (this.#forced) return this.#forced;
+    if ((ending.kind === 'handed-back' || ending.kind === 'displaced') && ending.notBegun) return ending;
     switch (this.#stopReason) {
       case undefined:
       case 'canceled':
@@ -82,7 +100,15 @@ export class Attempt {
     }
   }
 
-  /** In a blocked process, its time may have been used up by a neighbour. Running alone will tell. */
+  /** At-most-once neighbours cannot run again, so they get all of their time. In a blocked process, none could end. */
+  #waitsForNeighbours(now: number): boolean {
+    if (this.#urgent || !this.heardAbort) return false;
+    const { guarantee, timeoutMs } = this.policy;
+    const patienceMs = NEIGHBOURS_MS + (guarantee === 'at-most-once' ? timeoutMs : 0);
+    return now < this.#killAt + patienceMs && this.runner.evacuate(this.key);
+  }
+
+  /** A neighbour's callback on a connection that it opened counts as its code, so only running alone will tell. */
   #mayBeBystander(): boolean {
     return !this.heardAbort && !this.#killedAlone && this.policy.guarantee !== 'at-most-once';
   }

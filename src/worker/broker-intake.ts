@@ -4,6 +4,7 @@ import type { Link } from '../broker/link.js';
 import { type Notice, readNotice } from '../broker/notice.js';
 import { dealTurns, startingAfter } from '../lifecycle/turns.js';
 import type { ClaimableTask, Claimed, Written } from '../store/store.js';
+import type { Admission } from './admission.js';
 import type { Demand, Intake } from './intake.js';
 
 const REVIEW_MS = 250;
@@ -11,6 +12,8 @@ const REVIEW_MS = 250;
 const BRISK_WINDOWS = 4;
 /** Having had room this lately counts as having it, or a busy task could hide that another's notices are lost. */
 const HUNGER_MS = 1000;
+/** How long a notice is kept while its task cannot be run here. */
+const UNUSABLE_MS = 250;
 
 interface Turn {
   notice: Notice;
@@ -48,7 +51,7 @@ export class BrokerIntake implements Intake {
     return [...this.#tasks.values()].some(({ held }) => held.length > 0);
   }
 
-  async start(wake: () => void): Promise<void> {
+  async start(wake: () => void, admission: Admission): Promise<void> {
     let waking = false;
     const wakeOnce = (): void => {
       waking = false;
@@ -67,14 +70,18 @@ export class BrokerIntake implements Intake {
     this.relay.isHungryFor = (task) =>
       !this.#stopped &&
       this.#tasks.has(task) &&
+      admission.takes(task) &&
       (this.#running < this.capacity || performance.now() < this.#hungryUntil);
-    this.#reviewer = setInterval(() => this.#review(), REVIEW_MS).unref();
+    this.#reviewer = setInterval(() => this.#review(admission), REVIEW_MS).unref();
   }
 
-  demand(room: number): Demand | undefined {
-    const lanes = startingAfter([...this.#tasks.values()], this.#lastTask)
-      .filter(({ held }) => held.length > 0)
-      .map(({ held, ...task }) => ({ ...task, size: held.length, limit: 0 }));
+  demand(room: number, admission: Admission): Demand | undefined {
+    const noticed = startingAfter([...this.#tasks.values()], this.#lastTask).filter(({ held }) => held.length > 0);
+    const lanes = (admission.admit(noticed) as TaskTurns[]).map(({ held, ...task }) => ({
+      ...task,
+      size: Math.min(held.length, task.limit ?? room),
+      limit: 0,
+    }));
     const turns = dealTurns(lanes, room);
     for (const lane of turns) lane.limit++;
     return turns.length > 0 ? { limit: turns.length, tasks: lanes.filter(({ limit }) => limit > 0) } : undefined;
@@ -127,13 +134,15 @@ export class BrokerIntake implements Intake {
   }
 
   /** Lets go of what the broker would soon take back, since leases guard the attempts, and fits the window to the pace. */
-  #review(): void {
+  #review(admission: Admission): void {
     const overdueAt = performance.now() - (this.link.kind.ackWithinMs ?? Number.POSITIVE_INFINITY);
     for (const [attempt, { delivery, receivedAt }] of this.#inUse) {
       if (receivedAt < overdueAt && this.#inUse.delete(attempt)) delivery.ack();
     }
-    for (const { held } of this.#tasks.values()) {
-      while (held[0] && held[0].receivedAt < overdueAt) held.shift()?.delivery.ack();
+    for (const { name, held } of this.#tasks.values()) {
+      // Notices that cannot be used here would fill the window. A worker with room for their task asks for them again.
+      const uselessAt = admission.takes(name) ? overdueAt : Math.max(overdueAt, performance.now() - UNUSABLE_MS);
+      while (held[0] && held[0].receivedAt < uselessAt) held.shift()?.delivery.ack();
     }
     const acknowledgedEarly = this.#running - this.#inUse.size;
     const windows = this.#settledLately >= this.capacity ? BRISK_WINDOWS : 1;

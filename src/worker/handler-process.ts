@@ -1,10 +1,21 @@
-import { type ChildProcess, fork } from 'node:child_process';
+import { type ChildProcess, fork, type StdioOptions } from 'node:child_process';
 import { createRequire } from 'node:module';
+import type { Socket } from 'node:net';
+import { createInterface } from 'node:readline';
+import { signalGroups } from '../task/foreign/process-tree.js';
+import { SUPERVISED } from '../task/foreign/reaper.js';
+import { HAS_SESSIONS } from '../task/foreign/spawned.js';
+import { LineBuffer } from '../telemetry/outlet.js';
+import { outletOf, STREAMS } from '../telemetry/output.js';
+import { WATCHDOG_FD } from './child/watchdog-cells.js';
+import type { Group } from './groups.js';
+import type { CallStore } from './host.js';
 import {
+  type Blockage,
   type Envelope,
   type FromHandlers,
-  type HandlerSetup,
   type Job,
+  type ProcessSetup,
   type Report,
   type ToHandlers,
   unwrap,
@@ -16,44 +27,68 @@ const EXIT_MS = 2000;
 export interface ProcessListener {
   ready(process: HandlerProcess): void;
   report(process: HandlerProcess, report: Report): void;
+  blocked(process: HandlerProcess, blockage: Blockage): void;
   /** Comes once, after every report. */
   exit(process: HandlerProcess, cause: string): void;
+  callStore: CallStore;
 }
 
 /** The parent's end of one handler process. */
 export class HandlerProcess {
-  /** The keys of the attempts that it is running. */
-  readonly keys = new Set<number>();
+  /** The attempts that it is running, by their keys. */
+  readonly jobs: Map<number, Job> = new Map();
+  /** The keys of those that it is to be killed for, once the others have ended. */
+  readonly doomed: Set<number> = new Set();
   readonly exited: Promise<void>;
   state: 'starting' | 'ready' | 'ending' = 'starting';
+  /** Unset while it is a spare. */
+  group: Group | undefined;
+  /** It takes no more work, and goes once it has none. */
+  retired = false;
+  /** What it found in the tasks file. */
+  tasks: ReadonlySet<string> = new Set();
+  idleSince = 0;
   everReady = false;
+  wasLetGo = false;
+  /** The task whose code it was running when it exited. */
+  lastTask: string | undefined;
   readonly #child: ChildProcess;
   readonly #outbox: ToHandlers[] = [];
+  /** At-most-once attempts that it has not said it will begin. */
+  readonly #unbegun = new Set<number>();
+  #heardAll = false;
   #cause: string | undefined;
 
-  /** One that is `alone` runs a single attempt in its life. */
-  constructor(
-    setup: HandlerSetup,
-    readonly alone: boolean,
-    listener: ProcessListener,
-  ) {
+  constructor(setup: ProcessSetup, listener: ProcessListener) {
     const entry = createRequire(import.meta.url).resolve('#built/worker/child/main.js');
     // A second inspector would fight the first for its port.
     const execArgv = process.execArgv.filter((flag) => !flag.startsWith('--inspect'));
-    this.#child = fork(entry, [String(process.pid)], { execArgv, stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
+    const stdio: StdioOptions = ['ignore', 'pipe', 'pipe', 'ipc', 'pipe'];
+    // In a session of its own, a terminal's Ctrl-C reaches none of the programs that it starts.
+    const options = { execArgv, stdio, detached: HAS_SESSIONS, [SUPERVISED]: true };
+    this.#child = fork(entry, [String(process.pid)], options);
     this.#child.on('message', (envelope) => {
       for (const message of unwrap<FromHandlers>(envelope)) this.#hear(message, listener);
     });
-    this.exited = new Promise<string>((resolve) => {
-      this.#child.on('error', (error) => this.#child.pid === undefined && resolve(error.message));
-      this.#child.on('close', (code, signal) => resolve(describeExit(code, signal)));
-      // Not left to 'close' alone, which also waits for any process that has inherited the channel.
-      this.#child.on('exit', (code, signal) => {
-        this.state = 'ending';
-        setTimeout(resolve, 100, describeExit(code, signal)).unref();
-      });
-    }).then((cause) => {
+    this.#child.on('disconnect', () => {
+      this.#heardAll = !this.wasLetGo;
+    });
+    // It has no pipes if we are out of file descriptors.
+    const pipes = (this.#child.stdio ?? []) as (Socket | null)[];
+    for (const [index, name] of STREAMS.entries()) {
+      const lines = new LineBuffer((whole) => outletOf(name).write(whole));
+      const pipe = pipes[index + 1]?.on('error', () => undefined);
+      pipe?.on('data', (chunk: Buffer) => lines.write(chunk)).on('close', () => lines.end());
+    }
+    const watchdog = pipes[WATCHDOG_FD];
+    if (watchdog) {
+      createInterface({ input: watchdog })
+        .on('line', (line) => this.state === 'ready' && listener.blocked(this, JSON.parse(line) as Blockage))
+        .on('error', () => undefined);
+    }
+    this.exited = this.#exit().then((cause) => {
       this.state = 'ending';
+      for (const pipe of pipes) pipe?.unref();
       listener.exit(this, this.#cause ?? cause);
     });
     this.send({ kind: 'setup', setup });
@@ -67,8 +102,18 @@ export class HandlerProcess {
     return this.#child.signalCode === 'SIGKILL' && this.#cause === undefined;
   }
 
+  takes(task: string): boolean {
+    return this.state === 'ready' && !this.retired && this.tasks.has(task);
+  }
+
+  /** It writes that it will begin before it does, and everything that it wrote has been read. */
+  neverBegan(key: number): boolean {
+    return this.#heardAll && this.#unbegun.has(key);
+  }
+
   run(job: Job): void {
-    this.keys.add(job.key);
+    this.jobs.set(job.key, job);
+    if (job.atMostOnce) this.#unbegun.add(job.key);
     this.send({ kind: 'run', job });
   }
 
@@ -90,23 +135,54 @@ export class HandlerProcess {
   /** For a process that has nothing left to run. */
   letGo(): Promise<void> {
     this.state = 'ending';
+    this.wasLetGo = true;
     if (this.#child.connected) this.#child.disconnect();
     const timer = setTimeout(() => this.kill('It did not exit when asked.'), this.everReady ? EXIT_MS : 0);
     return this.exited.finally(() => clearTimeout(timer));
   }
 
+  #exit(): Promise<string> {
+    return new Promise((resolve) => {
+      this.#child.on('error', (error) => this.pid === undefined && resolve(error.message));
+      this.#child.on('close', (code, signal) => resolve(describeExit(code, signal)));
+      // Not left to 'close' alone, which also waits for any process that has inherited a pipe.
+      this.#child.on('exit', (code, signal) => {
+        this.state = 'ending';
+        // Its reaper knows nothing of programs that a thread or an addon started.
+        if (HAS_SESSIONS) signalGroups([this.pid as number], 'SIGKILL');
+        const timer = setTimeout(resolve, 100, describeExit(code, signal));
+        this.#child.on('close', () => clearTimeout(timer));
+      });
+    });
+  }
+
   #hear(message: FromHandlers, listener: ProcessListener): void {
-    if (message.kind === 'dying') {
-      this.#cause ??= message.cause;
-      this.state = 'ending';
-    } else if (message.kind !== 'ready') {
-      if (message.kind === 'ended') this.keys.delete(message.key);
-      listener.report(this, message);
-    } else if (this.state === 'starting') {
-      this.state = 'ready';
-      this.everReady = true;
-      listener.ready(this);
+    switch (message.kind) {
+      case 'ready':
+        if (this.state !== 'starting') return;
+        this.state = 'ready';
+        this.everReady = true;
+        this.tasks = new Set(message.tasks);
+        listener.ready(this);
+        return;
+      case 'dying':
+        this.#cause ??= message.cause;
+        this.lastTask = message.task;
+        this.state = 'ending';
+        return;
+      case 'store-call':
+        void listener
+          .callStore(message.call)
+          .then((answer) => this.send({ kind: 'store-answer', number: message.number, answer }));
+        return;
+      case 'beginning':
+        this.#unbegun.delete(message.key);
+        return;
+      case 'ended':
+        this.jobs.delete(message.key);
+        if (this.jobs.size === 0) this.idleSince = performance.now();
     }
+    listener.report(this, message);
   }
 }
 

@@ -1,4 +1,5 @@
 import type { Claim, Claimed, Written } from '../store/store.js';
+import type { Admission } from './admission.js';
 
 export type Demand = Pick<Claim, 'limit' | 'tasks'>;
 
@@ -6,9 +7,9 @@ export type Demand = Pick<Claim, 'limit' | 'tasks'>;
 export interface Intake {
   /** True if it knows of work that no claim has yet asked for. */
   readonly hasMore: boolean;
-  start(wake: () => void): Promise<void>;
+  start(wake: () => void, admission: Admission): Promise<void>;
   /** It is asked before every write, and changes nothing, since the write may fail. */
-  demand(room: number): Demand | undefined;
+  demand(room: number, admission: Admission): Demand | undefined;
   /** `sentAt` is on the clock of `performance.now()`. */
   claimed(demand: Demand, written: Written, sentAt: number): void;
   /** The attempt's ending has been stored. */

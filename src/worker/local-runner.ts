@@ -1,17 +1,31 @@
-import type { Task } from '../task/task.js';
+import { currentAttempt, outsideAttempt } from '../task/current-attempt.js';
+import { isInternal, type Task } from '../task/task.js';
+import { captureOutput } from '../telemetry/output.js';
 import { Handlers } from './child/handlers.js';
+import { LoopWatch } from './child/loop-watch.js';
+import type { Host } from './host.js';
 import type { HandlerSetup, Job, Report, StopReason } from './messages.js';
-import type { Runner, RunnerListener } from './runner.js';
+import { type Runner, type RunnerListener, reportDelays } from './runner.js';
 
 /** Runs handlers on the worker's own event loop. It cannot kill one, so it abandons it: nothing that it does later is stored. */
 export class LocalRunner implements Runner {
-  readonly ready = true;
+  readonly unable: ReadonlySet<string> = new Set();
+  readonly rationed: ReadonlySet<string> = new Set();
+  readonly ration = 0;
   readonly #handlers: Handlers;
+  /** Unset where every task is our own, since following an attempt's code slows each promise of the process. */
+  readonly #watch: LoopWatch | undefined;
   #listener: RunnerListener | undefined;
 
-  constructor(tasks: Task[], setup: Omit<HandlerSetup, 'tasksFile'>) {
-    const post = (report: Report): void => this.#listener?.report(report);
-    this.#handlers = new Handlers(tasks, setup, { post, flush: async () => undefined });
+  constructor(tasks: Task[], setup: Omit<HandlerSetup, 'tasksFile'>, host?: Host) {
+    if (tasks.some(({ name }) => !isInternal(name))) {
+      captureOutput(() => currentAttempt.getStore() !== undefined);
+      this.#watch = new LoopWatch(
+        (blockage) => this.#listener && reportDelays(this.#listener, this.#handlers.keys, blockage),
+      );
+    }
+    const post = (report: Report): void => outsideAttempt(() => this.#listener?.report(report));
+    this.#handlers = new Handlers(tasks, setup, { post, flush: async () => undefined }, { host, watch: this.#watch });
   }
 
   async start(listener: RunnerListener): Promise<void> {
@@ -27,12 +41,20 @@ export class LocalRunner implements Runner {
     this.#handlers.abort(key, reason);
   }
 
+  evacuate(): boolean {
+    return false;
+  }
+
   kill(key: number): boolean {
     this.#handlers.abandon(key);
     return false;
   }
 
-  close(): Promise<void> {
-    return this.#handlers.close();
+  drain(): void {
+    // No job waits here.
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#handlers.close(), this.#watch?.close()]);
   }
 }

@@ -3,6 +3,8 @@ import type { Mishap } from '../lifecycle/retries.js';
 import type { Claimed, Success } from '../store/store.js';
 import type { Upstream } from '../task/upstream/tasks.js';
 import type { LogLevel } from '../telemetry/log.js';
+import type { LogStyle } from '../telemetry/output.js';
+import type { StoreAnswer, StoreCall } from './host.js';
 
 /** Sent rather than passed as arguments, where `ps` would show the store's password. */
 export interface HandlerSetup {
@@ -17,8 +19,20 @@ export interface HandlerSetup {
   logLevel: LogLevel;
 }
 
+export interface ProcessSetup extends HandlerSetup {
+  /** The worker's, for a handler's own `createRaincheck`. */
+  settings: object;
+  logStyle: LogStyle;
+}
+
+/** An event loop was held up for `ms` by the attempt whose key is `holder`, or with 0 by code of no attempt's. */
+export interface Blockage {
+  holder: number;
+  ms: number;
+}
+
 /** `key` names the attempt within one worker. */
-export type Job = { key: number; storeId: string; traceparent?: string } & Pick<
+export type Job = { key: number; storeId: string; traceparent?: string; atMostOnce?: true } & Pick<
   Claimed,
   'id' | 'fence' | 'tenant' | 'task' | 'input' | 'attempt'
 >;
@@ -26,7 +40,8 @@ export type Job = { key: number; storeId: string; traceparent?: string } & Pick<
 export type StopReason = 'canceled' | 'timeout' | 'lease_lost' | 'shutdown';
 
 export type ToHandlers =
-  | { kind: 'setup'; setup: HandlerSetup }
+  | { kind: 'setup'; setup: ProcessSetup }
+  | { kind: 'store-answer'; number: number; answer: StoreAnswer }
   | { kind: 'run'; job: Job }
   | { kind: 'abort'; key: number; reason: StopReason };
 
@@ -36,6 +51,8 @@ export type Ending = Success | { kind: 'committed' } | Mishap;
 export type Report =
   /** The attempt has been given a process, so its timeout runs from now. */
   | { kind: 'started'; key: number }
+  /** An at-most-once attempt is about to call its handler. */
+  | { kind: 'beginning'; key: number }
   | { kind: 'progress'; key: number; progress: string }
   /** The attempt has begun a file, so there may be something to clear up. */
   | { kind: 'files'; key: number }
@@ -47,9 +64,10 @@ export type Report =
 
 export type FromHandlers =
   | Report
-  | { kind: 'ready' }
-  /** Why the process is about to exit. */
-  | { kind: 'dying'; cause: string };
+  | { kind: 'ready'; tasks: string[] }
+  | { kind: 'store-call'; number: number; call: StoreCall }
+  /** The process is about to exit: why, if it knows, and the task whose code it is running. */
+  | { kind: 'dying'; cause?: string; task?: string };
 
 /** Handlers' libraries may use the channel too, so ours are marked. */
 export interface Envelope<Message> {

@@ -1,9 +1,13 @@
-import type { Job, Report, StopReason } from './messages.js';
+import type { Blockage, Job, Report, StopReason } from './messages.js';
 
 /** Where a worker's handlers run. */
 export interface Runner {
-  /** False while it has nowhere to run an attempt. */
-  readonly ready: boolean;
+  /** The tasks that it has nowhere to run at present. */
+  readonly unable: ReadonlySet<string>;
+  /** The tasks whose attempts may each need a new process. */
+  readonly rationed: ReadonlySet<string>;
+  /** How many more attempts of those tasks it can take. */
+  readonly ration: number;
   /** Resolves once it is ready. */
   start(listener: RunnerListener): Promise<void>;
   /**
@@ -12,13 +16,26 @@ export interface Runner {
    */
   run(job: Job, alone: boolean): void;
   abort(key: number, reason: StopReason): void;
+  /** Sends no more work to the process of an attempt that is to be killed. Answers whether others may yet end there. */
+  evacuate(key: number): boolean;
   /** Stops an attempt by force, and so whatever shares its process. Answers whether anything does. */
   kill(key: number, cause: string): boolean;
+  /** Hands back the jobs that have no process yet, and starts no more processes. */
+  drain(): void;
   close(): Promise<void>;
 }
 
 export interface RunnerListener {
-  /** It has become ready again. */
+  /** It may be able to take more than before. */
   ready(): void;
   report(report: Report): void;
+  /** The attempt lost this time to other code. That is `certain` if the code was another running attempt's. */
+  delayed(key: number, ms: number, certain: boolean): void;
+}
+
+/** Tells the listener which of the attempts on one event loop a blockage has delayed. */
+export function reportDelays(listener: RunnerListener, keys: ReadonlySet<number>, { holder, ms }: Blockage): void {
+  // With no neighbour, code that belongs to no attempt is most likely a callback of this one's.
+  if (holder === 0 && keys.size === 1) return;
+  for (const key of keys) if (key !== holder) listener.delayed(key, ms, keys.has(holder));
 }

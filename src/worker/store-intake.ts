@@ -1,5 +1,6 @@
 import type { StoreEvents } from '../store/events.js';
 import type { ClaimableTask, Written } from '../store/store.js';
+import type { Admission } from './admission.js';
 import type { Demand, Intake } from './intake.js';
 
 /** With no broker, a worker claims whenever it has room and hears that there may be work. */
@@ -20,8 +21,9 @@ export class StoreIntake implements Intake {
     this.events.on('work', wake);
   }
 
-  demand(room: number): Demand | undefined {
-    return this.isAble() ? { limit: room, tasks: this.tasks } : undefined;
+  demand(room: number, admission: Admission): Demand | undefined {
+    const tasks = this.isAble() ? admission.admit(this.tasks) : [];
+    return tasks.length > 0 ? { limit: room, tasks } : undefined;
   }
 
   claimed(_demand: Demand, { claimAgainInMs }: Written): void {

@@ -1,43 +1,71 @@
 /**
- * Keeps the handler processes alive, and says who is to blame when one dies. In a shared process nobody is: its
- * attempts end as `displaced`, and come back marked `alone`. Each of those gets a process to itself, where a death
- * can only be its own.
+ * Gives each job a process of its group, keeps those processes alive, and says who is to blame when one dies. In a
+ * shared process nobody is: its attempts end as `displaced`, and come back marked `alone`. Each of those gets a process
+ * to itself, where a death can only be its own.
  */
 import { availableParallelism } from 'node:os';
 import { SetupError } from '../protocol/errors.js';
 import type { Log } from '../telemetry/log.js';
+import { type Group, Groups, type ServedTask, SHARED } from './groups.js';
 import { HandlerProcess } from './handler-process.js';
-import type { Ending, HandlerSetup, Job, Report, StopReason } from './messages.js';
-import type { Runner, RunnerListener } from './runner.js';
+import type { CallStore } from './host.js';
+import type { Blockage, Ending, Job, ProcessSetup, Report, StopReason } from './messages.js';
+import { Pool } from './pool.js';
+import { type Runner, type RunnerListener, reportDelays } from './runner.js';
+import { TasksFile } from './tasks-file.js';
 
-/** Suspects beyond this many wait their turn, so that one crash cannot fork a machine out of memory. */
-const MOST_ALONE = 32;
 /** From this many attempts on, giving each its own process would keep the last one waiting. */
 const CROWD = 3;
-const RESTART_AFTER_FAILED_START_MS = 1000;
+const PRUNE_MS = 5000;
+/** An older process may keep a task claimable, and a suspect that needs a new one must not come straight back. */
+const SUSPECT_RETRY_MS = 5000;
+
+export interface SupervisorOptions {
+  setup: ProcessSetup;
+  tasks: ServedTask[];
+  /** The number of shared processes, and the most of any other group. */
+  workers: number;
+  /** Attempts at once, in all. */
+  capacity: number;
+  callStore: CallStore;
+  log: Log;
+}
 
 export class Supervisor implements Runner {
-  readonly #processes = new Set<HandlerProcess>();
+  unable: ReadonlySet<string> = new Set();
+  readonly #groups: Groups;
+  readonly #pool: Pool;
+  readonly #file: TasksFile;
   readonly #hosts = new Map<number, HandlerProcess>();
-  /** Jobs that have no process yet. */
+  /** Jobs that have no process yet, oldest first. */
   readonly #waiting = new Map<number, { job: Job; alone: boolean }>();
   #listener: RunnerListener | undefined;
   #starting: { resolve(): void; reject(error: Error): void } | undefined;
-  #restart: NodeJS.Timeout | undefined;
-  #closed = false;
+  #pruner: NodeJS.Timeout | undefined;
+  #state: 'working' | 'draining' | 'closed' = 'working';
 
-  constructor(
-    private readonly setup: HandlerSetup,
-    private readonly shared: number,
-    private readonly log: Log,
-  ) {}
+  constructor(private readonly options: SupervisorOptions) {
+    const { setup, tasks, workers, capacity, log } = options;
+    this.#groups = new Groups(tasks);
+    this.#pool = new Pool(workers, capacity);
+    const names = tasks.map(({ name }) => name);
+    this.#file = new TasksFile(setup.tasksFile, names, log, () => this.#adjust());
+  }
 
-  get ready(): boolean {
-    return this.#leastBusy(false) !== undefined;
+  get rationed(): ReadonlySet<string> {
+    return this.#groups.atMostOnce;
+  }
+
+  /** Each is sure of a place, and those that wait for a process to start leave half of the slots to other work. */
+  get ration(): number {
+    const waiting = this.#waitingGroups().filter(({ kind }) => kind === 'private');
+    const places = this.#pool.places('private') - new Set(waiting.map(({ name }) => name)).size;
+    return Math.min(places, Math.ceil(this.options.capacity / 2) - waiting.length);
   }
 
   start(listener: RunnerListener): Promise<void> {
     this.#listener = listener;
+    this.#pruner = setInterval(() => this.#pool.prune(performance.now()), PRUNE_MS).unref();
     return new Promise((resolve, reject) => {
       this.#starting = { resolve, reject };
       this.#adjust();
@@ -45,117 +73,200 @@ export class Supervisor implements Runner {
   }
 
   run(job: Job, alone: boolean): void {
-    if (this.#place(job, alone)) return;
-    this.#waiting.set(job.key, { job, alone });
-    this.#adjust();
+    const group = this.#groups.of(job, alone);
+    const host = this.#pool.leastBusy(group, job.task);
+    const mayWiden = group !== SHARED && host && host.jobs.size > 0 && this.#waiting.size === 0;
+    const added = mayWiden ? this.#pool.widen(group, job.task) : undefined;
+    if (host) this.#give(job, added ?? host);
+    else this.#waiting.set(job.key, { job, alone });
+    if (!host || added) this.#adjust();
   }
 
   abort(key: number, reason: StopReason): void {
-    if (this.#waiting.delete(key))
-      this.#end(key, { kind: 'handed-back', detail: 'It had not yet been given a process.' });
+    if (this.#waiting.has(key)) this.#handBack(key, 'It had not yet been given a process.');
     else this.#hosts.get(key)?.send({ kind: 'abort', key, reason });
+  }
+
+  evacuate(key: number): boolean {
+    const host = this.#hosts.get(key);
+    if (!host) return false;
+    if (!host.doomed.has(key)) {
+      host.doomed.add(key);
+      host.retired = true;
+      this.#move((host.jobs.get(key) as Job).task, 'did not stop at its timeout');
+      this.#adjust();
+    }
+    return [...host.jobs.keys()].some((other) => !host.doomed.has(other));
   }
 
   kill(key: number, cause: string): boolean {
     const host = this.#hosts.get(key);
     host?.kill(cause);
-    return host !== undefined && host.keys.size > 1;
+    this.#adjust();
+    return host !== undefined && host.jobs.size > 1;
+  }
+
+  drain(): void {
+    if (this.#state === 'working') this.#state = 'draining';
+    this.#adjust();
   }
 
   async close(): Promise<void> {
-    this.#closed = true;
-    clearTimeout(this.#restart);
-    await Promise.all([...this.#processes].map((process) => process.letGo()));
+    this.#state = 'closed';
+    clearInterval(this.#pruner);
+    this.#file.close();
+    await Promise.all([...this.#pool.processes].map((process) => process.letGo()));
   }
 
-  #leastBusy(alone: boolean): HandlerProcess | undefined {
-    let best: HandlerProcess | undefined;
-    for (const process of this.#processes) {
-      if (process.alone !== alone || process.state !== 'ready' || (alone && process.keys.size > 0)) continue;
-      if (!best || process.keys.size < best.keys.size) best = process;
-    }
-    return best;
+  #waitingGroups(): Group[] {
+    return [...this.#waiting.values()].map(({ job, alone }) => this.#groups.of(job, alone));
   }
 
-  #place(job: Job, alone: boolean): boolean {
-    const host = this.#leastBusy(alone);
-    if (!host) return false;
+  #give(job: Job, host: HandlerProcess): void {
+    this.#waiting.delete(job.key);
     this.#hosts.set(job.key, host);
     host.run(job);
+    // What the attempt leaves behind, such as a timer that throws, must not be charged to the next suspect.
+    if (host.group?.kind === 'alone') host.retired = true;
     this.#listener?.report({ kind: 'started', key: job.key });
-    return true;
   }
 
   /** Places what waits, and starts or lets go of processes to match what is left. */
   #adjust(): void {
-    if (this.#closed) return;
-    for (const [key, { job, alone }] of this.#waiting) if (this.#place(job, alone)) this.#waiting.delete(key);
-    const live = [...this.#processes].filter((process) => process.state !== 'ending');
-    const lone = live.filter((process) => process.alone);
-    for (const process of lone) if (process.state === 'ready' && process.keys.size === 0) void process.letGo();
-    if (this.#restart) return;
-
-    for (let count = live.length - lone.length; count < this.shared; count++) this.#spawn(false);
-    // A few at a time: more would start no sooner, and the first would all start later.
-    const suspects = [...this.#waiting.values()].filter(({ alone }) => alone).length;
-    const starting = lone.filter((process) => process.state === 'starting').length;
-    const wanted = Math.min(Math.min(suspects, availableParallelism()) - starting, MOST_ALONE - lone.length);
-    for (let count = 0; count < wanted; count++) this.#spawn(true);
+    if (this.#state === 'closed') return;
+    const pool = this.#pool;
+    pool.prune(performance.now());
+    let vacancies = this.#groups.anyShared ? this.options.workers - pool.members(SHARED).length : 0;
+    for (const spare of pool.spares) {
+      if (vacancies <= 0 || spare.state !== 'ready') continue;
+      spare.group = SHARED;
+      vacancies--;
+    }
+    for (const { job, alone } of [...this.#waiting.values()]) this.#place(job, alone);
+    if (this.#state === 'working') this.#keepSpares(Math.max(0, vacancies));
+    this.unable = new Set(this.options.tasks.map(({ name }) => name).filter((task) => !this.#canRun(task)));
+    this.#listener?.ready();
   }
 
-  #spawn(alone: boolean): void {
-    this.#processes.add(
-      new HandlerProcess(this.setup, alone, {
-        ready: () => this.#onReady(),
+  #place(job: Job, alone: boolean): void {
+    const { key, task } = job;
+    const group = this.#groups.of(job, alone);
+    const pool = this.#pool;
+    const host = pool.leastBusy(group, task) ?? (group === SHARED ? undefined : pool.enlist(group, task));
+    const delayMs = alone ? SUSPECT_RETRY_MS : 0;
+    if (host) this.#give(job, host);
+    else if (this.#state === 'draining') this.#handBack(key, 'The worker was shutting down.');
+    else if (this.#file.missing.has(task)) this.#handBack(key, `The tasks file no longer exports "${task}".`);
+    else if (this.#file.broken) this.#handBack(key, 'No handler process could start.', delayMs);
+  }
+
+  #canRun(task: string): boolean {
+    if (this.#file.missing.has(task)) return false;
+    const group = this.#groups.ofTask(task);
+    if (group && this.#pool.leastBusy(group, task)) return true;
+    return group !== SHARED && !this.#file.broken;
+  }
+
+  /** One for each shared vacancy and each waiting group that has a place, and one more for whichever comes next. */
+  #keepSpares(vacancies: number): void {
+    const waiting = [...new Map(this.#waitingGroups().map((group) => [group.name, group.kind])).values()];
+    let wanted = vacancies + Number(this.#groups.anyApart);
+    for (const kind of ['moved', 'private', 'alone'] as const)
+      wanted += Math.min(waiting.filter((each) => each === kind).length, this.#pool.places(kind));
+
+    const { spares } = this.#pool;
+    const ready = spares.filter(({ state }) => state === 'ready');
+    for (const surplus of ready.slice(wanted)) void surplus.letGo();
+    const starting = spares.length - ready.length;
+    // A few at a time: more would start no sooner, and the first would all start later.
+    const most = Math.max(vacancies + 1, availableParallelism()) - starting;
+    const needed = this.#file.broken ? 0 : Math.min(most, wanted - spares.length);
+    const count = Math.max(needed, Number(this.#file.dueForRetry && starting === 0));
+    for (let started = 0; started < count; started++) this.#spawn();
+  }
+
+  #spawn(): void {
+    this.#pool.processes.add(
+      new HandlerProcess(this.options.setup, {
+        ready: (process) => this.#onReady(process),
         report: (process, report) => this.#onReport(process, report),
+        blocked: (process, blockage) => this.#onBlocked(process, blockage),
         exit: (process, cause) => this.#onExit(process, cause),
+        callStore: this.options.callStore,
       }),
     );
   }
 
-  #onReady(): void {
+  #onReady({ tasks }: HandlerProcess): void {
+    this.#file.loaded(tasks);
+    // A process from while the file lacked a task makes way for one that has it.
+    const found = this.options.tasks.filter(({ name }) => tasks.has(name));
+    for (const other of this.#pool.processes)
+      if (other.state === 'ready' && found.some(({ name }) => !other.tasks.has(name))) other.retired = true;
     this.#adjust();
-    if (this.#starting && [...this.#processes].some((process) => process.state === 'starting')) return;
+    if (this.#pool.spares.some(({ state }) => state === 'starting')) return;
     this.#starting?.resolve();
     this.#starting = undefined;
-    this.#listener?.ready();
   }
 
   #onReport(process: HandlerProcess, report: Report): void {
     if (this.#hosts.get(report.key) !== process) return;
     if (report.kind === 'ended') this.#hosts.delete(report.key);
     this.#listener?.report(report);
-    if (report.kind !== 'ended' || !process.alone) return;
-    // What the attempt left behind, such as a timer that throws, must not be charged to the next suspect.
-    void process.letGo();
-    this.#adjust();
+    if (report.kind === 'ended' && process.jobs.size === 0 && (process.retired || process.group !== SHARED))
+      this.#adjust();
+  }
+
+  #onBlocked(process: HandlerProcess, blockage: Blockage): void {
+    if (this.#listener) reportDelays(this.#listener, new Set(process.jobs.keys()), blockage);
+    const task = process.jobs.get(blockage.holder)?.task;
+    if (task === undefined || process.group !== SHARED) return;
+    if (!this.#groups.blocked(task, blockage.ms, performance.now())) return;
+    this.#move(task, 'blocks its event loop');
+    // It keeps the process that it is blocking, with whatever it has loaded there, and the other tasks get a new one.
+    process.group = this.#groups.ofTask(task);
+    if (process.group !== SHARED) this.#adjust();
+  }
+
+  #move(task: string, because: string): void {
+    if (this.#groups.move(task))
+      this.options.log.warn({ task }, `Task "${task}" ${because}, so it gets handler processes of its own.`);
   }
 
   #onExit(process: HandlerProcess, detail: string): void {
-    this.#processes.delete(process);
-    if (this.#closed) return;
-    if (this.#starting) {
-      this.#closed = true;
+    this.#pool.processes.delete(process);
+    if (this.#state === 'closed') return;
+    if (this.#starting && !process.wasLetGo) {
+      this.#state = 'closed';
       this.#starting.reject(new SetupError(`A handler process could not start. ${detail}`));
       return;
     }
+    const { jobs, group } = process;
     if (!process.everReady) {
-      this.log.error({ detail }, 'A handler process could not start. Trying again shortly.');
-      this.#restart ??= setTimeout(() => {
-        this.#restart = undefined;
-        this.#adjust();
-      }, RESTART_AFTER_FAILED_START_MS);
-    } else if (!process.alone || process.keys.size > 0) {
-      this.log.warn({ process: process.pid, attempts: process.keys.size, detail }, 'A handler process ended.');
-    }
-    const killedInCrowd = process.killedFromOutside && process.keys.size >= CROWD;
-    const ending: Ending = process.alone ? { kind: 'crashed', detail } : { kind: 'displaced', detail, killedInCrowd };
-    for (const key of process.keys) this.#end(key, ending);
+      if (!process.wasLetGo) this.#file.failed(detail);
+    } else if (!process.wasLetGo)
+      this.options.log.warn({ process: process.pid, attempts: jobs.size, detail }, 'A handler process ended.');
+    const culprit = process.lastTask ?? (group?.kind === 'alone' ? [...jobs.values()][0]?.task : undefined);
+    if (culprit !== undefined && !process.wasLetGo) this.#move(culprit, 'ended its process');
+    for (const key of jobs.keys()) this.#end(key, endingOf(process, key, detail));
     this.#adjust();
+  }
+
+  #handBack(key: number, detail: string, delayMs?: number): void {
+    this.#waiting.delete(key);
+    this.#end(key, { kind: 'handed-back', detail, notBegun: true, delayMs });
   }
 
   #end(key: number, ending: Ending): void {
     this.#hosts.delete(key);
     this.#listener?.report({ kind: 'ended', key, ending });
   }
+}
+
+function endingOf(process: HandlerProcess, key: number, detail: string): Ending {
+  const { group, jobs } = process;
+  if (group?.kind === 'alone') return { kind: 'crashed', detail };
+  if (process.neverBegan(key)) return { kind: 'displaced', detail, notBegun: true };
+  if (group?.kind === 'private' && jobs.size === 1) return { kind: 'crashed', detail };
+  return { kind: 'displaced', detail, killedInCrowd: process.killedFromOutside && jobs.size >= CROWD };
 }

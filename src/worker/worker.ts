@@ -7,6 +7,7 @@ import { settleMishap } from '../operations/settle.js';
 import { messageOf, RaincheckError } from '../protocol/errors.js';
 import type { Claimant } from '../store/group-commit.js';
 import { type Claim, PATIENCE_MS, type Settled, type Written } from '../store/store.js';
+import { Admission } from './admission.js';
 import { Attempt, STOP_MS } from './attempt.js';
 import type { Intake } from './intake.js';
 import type { Ending, Report } from './messages.js';
@@ -31,6 +32,7 @@ export interface WorkerOptions {
 export class Worker implements Claimant {
   readonly name: string = `${hostname()}:${process.pid}`;
   readonly #running = new Map<number, Attempt>();
+  readonly #admission: Admission;
   /** Attempts whose handlers have stopped, and whose endings are not yet stored. */
   #settling = 0;
   /** Those of them that the store has already failed to take. They keep their slots, which bounds our memory. */
@@ -47,13 +49,19 @@ export class Worker implements Claimant {
     private readonly runner: Runner,
     private readonly intake: Intake,
     private readonly options: WorkerOptions,
-  ) {}
+  ) {
+    this.#admission = new Admission(runner);
+  }
 
   async start(): Promise<void> {
     const { commits, events } = this.backend;
-    await this.runner.start({ ready: this.wake, report: (report) => this.#onReport(report) });
+    await this.runner.start({
+      ready: () => this.#claimSoon(),
+      report: (report) => this.#onReport(report),
+      delayed: (key, ms, certain) => this.#running.get(key)?.excuse(ms, certain),
+    });
     commits.claimant = this;
-    await this.intake.start(this.wake);
+    await this.intake.start(this.wake, this.#admission);
     events.on('canceled', (id) => {
       for (const attempt of this.#running.values()) if (attempt.claimed.id === id) attempt.stop('canceled');
     });
@@ -69,6 +77,7 @@ export class Worker implements Claimant {
     this.intake.stop();
     // A claim may be in flight.
     await this.backend.commits.flushed();
+    this.runner.drain();
     await Promise.race([this.#idle(), graceOver]);
     for (const attempt of [...this.#running.values()]) attempt.stop('shutdown', STOP_MS);
     // If the store is away, the leases of what is left will lapse.
@@ -85,35 +94,47 @@ export class Worker implements Claimant {
   demand(): Claim | undefined {
     const { capacity, leaseMs } = this.options;
     const room = Math.min(LARGEST_CLAIM, capacity - this.#running.size - this.#stuck);
-    const demand = this.#claiming && room > 0 && this.runner.ready ? this.intake.demand(room) : undefined;
+    const demand = this.#claiming && room > 0 ? this.intake.demand(room, this.#admission) : undefined;
     return demand && { worker: this.name, leaseMs, ...demand };
   }
 
   receive(claim: Claim, written: Written, sentAt: number): void {
     const { claimed } = written;
     this.intake.claimed(claim, written, sentAt);
+    this.#admission.claimed(claim, claimed, sentAt);
     for (const operation of claimed) {
       const { id, fence, tenant, task, input, attempt, alone } = operation;
       const key = ++this.#lastKey;
       const record = new Attempt(key, operation, sentAt, this.options.leaseMs, this.runner);
       if (record.isLosingKey(performance.now())) {
-        void this.#finish(record, { kind: 'handed-back', detail: 'Its claim took most of its lease to arrive.' });
+        void this.#finish(record, {
+          kind: 'handed-back',
+          detail: 'Its claim took most of its lease to arrive.',
+          notBegun: true,
+        });
         continue;
       }
-      const { traceparent } = record.policy;
+      const { traceparent, guarantee } = record.policy;
+      const atMostOnce = guarantee === 'at-most-once' || undefined;
       this.#running.set(key, record);
       this.runner.run(
-        { key, id, fence, tenant, task, input, attempt, traceparent, storeId: this.backend.store.id },
+        { key, id, fence, tenant, task, input, attempt, traceparent, atMostOnce, storeId: this.backend.store.id },
         alone,
       );
     }
     if (claimed.length > 0) this.#ticker ??= setInterval(() => this.#tick(), TICK_MS);
-    if (claimed.length === LARGEST_CLAIM || this.intake.hasMore) this.wake();
+    if (claimed.length === LARGEST_CLAIM || this.intake.hasMore || this.#admission.hasMore) this.#claimSoon();
   }
 
+  /** There may be new work. */
   readonly wake = (): void => {
-    if (this.demand()) this.backend.commits.claimSoon();
+    this.#admission.hinted();
+    this.#claimSoon();
   };
+
+  #claimSoon(): void {
+    if (this.demand()) this.backend.commits.claimSoon();
+  }
 
   #idle(): Promise<void> {
     return new Promise((resolve) => {
@@ -126,10 +147,13 @@ export class Worker implements Claimant {
     const now = performance.now();
     const renewEveryMs = Math.min(RENEW_MS, this.options.leaseMs / 4);
     for (const attempt of this.#running.values()) {
-      attempt.enforce(now);
       const due = attempt.progress !== undefined || now - attempt.renewedAt >= renewEveryMs;
       if (due && !attempt.renewing) void this.#renew(attempt, now);
     }
+    // After one more poll: if this loop was held up, reports of endings and blockages are waiting to be read.
+    setImmediate(() => {
+      for (const attempt of this.#running.values()) attempt.enforce(now);
+    });
     if (this.#running.size > 0) return;
     clearInterval(this.#ticker);
     this.#ticker = undefined;
@@ -159,7 +183,7 @@ export class Worker implements Claimant {
     else if (report.kind === 'progress') attempt.progress = report.progress;
     else if (report.kind === 'lock') attempt.lockedAt = report.held ? performance.now() : undefined;
     else if (report.kind === 'files') attempt.hasFiles = true;
-    else attempt.heardAbort = true;
+    else if (report.kind === 'aborted') attempt.heardAbort = true;
   }
 
   /** The slot is free at once, so the write that settles this attempt also claims the next. */

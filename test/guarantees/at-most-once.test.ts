@@ -44,15 +44,20 @@ test('an equal request does not run again what was canceled after it started', a
   expect(site.starts(id)).toHaveLength(1);
 });
 
-test('a bystander of a crash fails, while its at-least-once neighbour runs again', async () => {
+test("another task's crash does not touch it, while an at-least-once neighbour runs again", async () => {
   const gate = site.newLatch();
   const id = await server.submit('once', { gate: gate.path });
   const neighbour = await server.submit('plain', { gate: gate.path });
   await site.started(id, neighbour);
-  await server.submit('crasher', { crash: true });
-  expect(await server.ended(id)).toMatchObject(LOST);
+  await server.ended(await server.submit('crasher', { crash: true }));
   gate.open();
+  expect((await server.result(id)).body).toEqual({ attempt: 1 });
   expect((await server.result(neighbour)).body).toEqual({ attempt: 2 });
+});
+
+test('its own crash fails it', async () => {
+  const id = await server.submit('once', { crash: true });
+  expect(await server.ended(id)).toMatchObject(LOST);
   expect(site.starts(id)).toHaveLength(1);
 });
 

@@ -5,7 +5,7 @@ import { raincheck, untilTestEnds } from '../rig/process.js';
 import { findOpenssl, newCertificate } from '../services/certificate.js';
 import { freePorts } from '../services/program.js';
 import { findRedis, startRedis } from '../services/redis.js';
-import { codesOf } from '../worker/signs.js';
+import { childrenOf, codesOf } from '../worker/signs.js';
 import { startService, TASKS } from './service.js';
 
 const METHODS = ['POST', 'PATCH', 'PUT'];
@@ -40,7 +40,7 @@ test.each([
 test.each([
   ['is killed', (_api, worker) => worker.stop('SIGKILL')],
   ['runs out of grace', (_api, worker) => worker.stop()],
-  ['loses its handler process', (api) => api.submit('crash')],
+  ['loses its handler processes', (_api, { pid }) => childrenOf(pid).map((child) => process.kill(child, 'SIGKILL'))],
 ])('when the worker %s, only the PUT is repeated', async (_, harm) => {
   const upstream = await startService();
   upstream.will(() => undefined);

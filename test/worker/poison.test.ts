@@ -26,6 +26,21 @@ test.each([
   expect((await server.run('echo', 1)).body).toBe(1);
 });
 
+test.each(['exit', 'rejection', 'signal'])(
+  'a task that ended its process (%s) is kept apart from then on',
+  async (how) => {
+    const server = await (await unruly()).serve();
+    await server.run('poison', { how });
+    const { gate, open } = newGate();
+    const bystander = await server.submit('waits', { gate });
+    await began(server, bystander);
+    expect((await server.run('poison', { how })).body.error.code).toBe('worker_lost');
+    open();
+    expect((await server.result(bystander)).body).toEqual({ attempt: 1 });
+    await server.printed(/poison\\" ended its process, so it gets handler processes of its own/);
+  },
+);
+
 test('after a handler process crashes, each of its operations runs again in a process that no other has used', async () => {
   const server = await (await unruly()).serve();
   const ids = await times(6, () => server.submit('litters'));

@@ -1,4 +1,5 @@
 /** Handlers that misbehave. Each logs "began", which tells a test that it runs, and in which process. */
+import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TaskError, task } from 'raincheck';
@@ -37,6 +38,30 @@ export const spins = announced('spins', { retries: 0, timeout: '300ms' }, () => 
   for (;;);
 });
 export const brief = task({ name: 'brief', retries: 0, timeout: '700ms', run: () => 'done' });
+export const spinsLater = announced('spins-later', { retries: 0, timeout: '300ms' }, async () => {
+  await sleep(1);
+  for (;;);
+});
+
+export const naps = announced('naps', { retries: 0, timeout: '1500ms' }, async (_, { signal }) => {
+  for (let count = 0; count < 7; count++) await sleep(100, undefined, { signal });
+});
+
+/** For longer than `naps` has, with its time to stop. */
+export const computes = announced('computes', { retries: 0 }, async ({ how }) => {
+  if (how !== 'at once') await sleep(1);
+  if (how === 'in a program') execFileSync('sleep', ['3']);
+  else block(3000);
+});
+
+const atMostOnce = { guarantee: 'at-most-once' };
+const runOnce = (input, ctx) => (input?.how ? poisoned(input) : input?.gate ? waitAtGate(input, ctx) : process.pid);
+/** Only where a test asks, since a worker with such tasks starts one more process. */
+export const once = process.env.AT_MOST_ONCE && [
+  announced('once', atMostOnce, runOnce),
+  announced('once-too', atMostOnce, runOnce),
+  task({ name: 'brief-once', ...atMostOnce, timeout: '700ms', run: () => 'done' }),
+];
 
 export const halfDone = announced('half-done', { retries: 0, timeout: '100ms' }, (_, { signal }) => {
   return new Promise((resolve) => signal.addEventListener('abort', () => resolve('half')));
@@ -89,10 +114,12 @@ const POISONS = {
   rejection: () => void Promise.reject(new Error('from nowhere')),
 };
 
-export const poison = announced('poison', { retries: 1 }, ({ how }) => {
+function poisoned({ how }) {
   POISONS[how]();
   return never();
-});
+}
+
+export const poison = announced('poison', { retries: 1 }, poisoned);
 
 /** Once displaced, it succeeds, but leaves a trap for whatever runs next in its process. */
 export const litters = announced('litters', { retries: 0 }, (_, ctx) => {
@@ -152,6 +179,20 @@ export const returns = task({ name: 'returns', run: ({ what }) => RETURNED[what]
 
 const positive = { '~standard': { validate: (n) => (n > 0 ? { value: n } : { issues: [{ message: 'too small' }] }) } };
 export const checked = task({ name: 'checked', output: positive, run: ({ n }) => n });
+
+export const chatters = task({
+  name: 'chatters',
+  retries: 0,
+  run({ lines, width, crash }, { log }) {
+    for (let n = 0; n < lines; n++) {
+      const fields = { n, text: 'x'.repeat(width) };
+      if (n % 3 === 0) log('chatter', fields);
+      else console[n % 3 === 1 ? 'log' : 'error'](JSON.stringify({ msg: 'chatter', ...fields }));
+    }
+    if (crash) process.kill(process.pid, 'SIGKILL');
+    return 'said';
+  },
+});
 
 export const talks = task({
   name: 'talks',

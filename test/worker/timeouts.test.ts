@@ -42,8 +42,47 @@ test("a neighbour whose own time ran out in a spinning handler's process is not 
   expect((await server.run('brief')).body).toBe('done');
 });
 
-test('the wait for a process of its own uses none of the timeout', async () => {
-  const server = await (await unruly({ env: { SLOW_START_MS: '1000' } })).serve();
-  await began(server, await server.submit('blocks', newGate()));
-  expect(await server.ended(await server.submit('brief'))).toMatchObject({ status: 'succeeded', attempt: 2 });
+test('the kill of a handler that will not stop waits for a neighbour that ends soon', async () => {
+  const server = await warmServer();
+  const { gate, open } = newGate();
+  const neighbour = await server.submit('waits', { gate });
+  const pid = await began(server, neighbour);
+  const deaf = await server.submit('deaf');
+  await server.printed(/did not stop at its timeout/);
+  open();
+  expect((await server.result(neighbour)).body).toEqual({ attempt: 1 });
+  expect((await server.ended(deaf)).error.code).toBe('timeout');
+  expect(isRunning(pid)).toBe(false);
+});
+
+test('the wait for a process uses none of the timeout', async () => {
+  const server = await (await unruly({ env: { SLOW_START_MS: '1000', AT_MOST_ONCE: 'yes' } })).serve();
+  await server.run('once');
+  expect(await server.ended(await server.submit('brief-once'))).toMatchObject({ status: 'succeeded', attempt: 1 });
+});
+
+test.each([
+  ['before', 'at once'],
+  ['after', 'after an await'],
+  ['after', 'in a program'],
+])('a task that starts %s one that blocks (%s) is not charged, and each runs once', async (order, how) => {
+  const server = await warmServer();
+  const ids = [];
+  for (const task of order === 'before' ? ['naps', 'computes'] : ['computes', 'naps']) {
+    ids.push(await server.submit(task, { how }));
+    if (ids.length === 1) await began(server, ids[0]);
+  }
+  for (const id of ids) expect(await server.ended(id)).toMatchObject({ status: 'succeeded', attempt: 1 });
+  const [first, second] = await Promise.all(ids.map((id) => began(server, id)));
+  expect(second).toBe(first);
+
+  // From then on, the two are kept apart.
+  expect(await began(server, await server.submit('naps'))).not.toBe(first);
+  expect(await began(server, await server.submit('computes', { how }))).toBe(first);
+});
+
+test('a handler that blocks past its own timeout after an await is killed, though a neighbour is waiting', async () => {
+  const server = await warmServer();
+  await began(server, await server.submit('waits', newGate()));
+  expect((await server.run('spins-later')).body.error.code).toBe('timeout');
 });

@@ -1,5 +1,10 @@
-import type { Task } from '../../task/task.js';
+import { currentAttempt } from '../../task/current-attempt.js';
+import { programsOf, trackAttemptsPrograms } from '../../task/foreign/spawned.js';
+import { isInternal, type Task } from '../../task/task.js';
+import type { Host } from '../host.js';
 import type { HandlerSetup, Job, StopReason } from '../messages.js';
+import { Leftovers } from './leftovers.js';
+import type { LoopWatch } from './loop-watch.js';
 import { Resources } from './resources.js';
 import { type Channel, Run } from './run.js';
 
@@ -8,40 +13,61 @@ export class Handlers {
   readonly #tasks: Map<string, Task>;
   readonly #resources: Resources;
   readonly #runs = new Map<number, Run>();
+  readonly #leftovers = new Leftovers();
+  readonly #watch: LoopWatch | undefined;
+  readonly #hasUsersCode: boolean;
 
   constructor(
     tasks: Task[],
     setup: Omit<HandlerSetup, 'tasksFile'>,
     private readonly channel: Channel,
+    { host, watch }: { host?: Host; watch?: LoopWatch } = {},
   ) {
     this.#tasks = new Map(tasks.map((task) => [task.name, task]));
-    this.#resources = new Resources(setup);
+    this.#resources = new Resources(setup, host);
+    this.#hasUsersCode = tasks.some(({ name }) => !isInternal(name));
+    if (this.#hasUsersCode) trackAttemptsPrograms();
+    this.#watch = watch;
+    watch?.start(this.#resources, () => this.#runs.size > 0);
   }
 
+  get keys(): Set<number> {
+    return new Set(this.#runs.keys());
+  }
+
+  /** The job must be of one of its tasks. */
   run(job: Job): void {
-    const task = this.#tasks.get(job.task);
-    if (!task) {
-      const detail = `The tasks file no longer exports "${job.task}". Restart the worker.`;
-      this.channel.post({ kind: 'ended', key: job.key, ending: { kind: 'crashed', detail } });
-      return;
-    }
-    const run = new Run(job, task.options, this.#resources, this.channel);
+    const { options } = this.#tasks.get(job.task) as Task;
+    const run = new Run(job, options, this.#resources, this.channel, this.#onEnd);
     this.#runs.set(job.key, run);
-    void run.execute().then(() => this.#runs.delete(job.key));
+    this.#watch?.enter(job.key);
+    if (this.#hasUsersCode) void currentAttempt.run(run, () => run.execute());
+    else void run.execute();
   }
 
   abort(key: number, reason: StopReason): void {
     this.channel.post({ kind: 'aborted', key });
-    this.#runs.get(key)?.abort(reason);
+    const run = this.#runs.get(key);
+    if (!run) return;
+    // The handler's listeners run within this call, and are its code too.
+    this.#watch?.enter(key);
+    if (this.#hasUsersCode) currentAttempt.run(run, () => run.abort(reason));
+    else run.abort(reason);
   }
 
   /** Ends an attempt that was told to stop, though its handler runs on. */
   abandon(key: number): void {
     this.#runs.get(key)?.end({ kind: 'timeout' });
-    this.#runs.delete(key);
   }
 
   close(): Promise<void> {
     return this.#resources.close();
   }
+
+  readonly #onEnd = (run: Run): void => {
+    this.#runs.delete(run.job.key);
+    const programs = run.stopped ? [] : programsOf(run);
+    if (programs.length > 0) this.#leftovers.add(run, programs, this.#runs.values());
+    this.#leftovers.ended(run);
+  };
 }

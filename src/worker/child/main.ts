@@ -1,17 +1,17 @@
 /** A handler process. It runs attempts and reports on them; its parent holds the leases and the clock. */
-import { Worker } from 'node:worker_threads';
 import { messageOf } from '../../protocol/errors.js';
+import { currentAttempt } from '../../task/current-attempt.js';
+import { trackAllPrograms } from '../../task/foreign/spawned.js';
 import { loadTasks } from '../../task/load.js';
 import { upstreamTasks } from '../../task/upstream/tasks.js';
+import { logToWorker } from '../../telemetry/log.js';
+import { STREAMS, setBlocking } from '../../telemetry/output.js';
 import { flushSpans } from '../../telemetry/tracing.js';
-import { type Envelope, type FromHandlers, type HandlerSetup, type ToHandlers, unwrap } from '../messages.js';
+import { type CallStore, type StoreAnswer, setProcessHost } from '../host.js';
+import { type Envelope, type FromHandlers, type ProcessSetup, type ToHandlers, unwrap } from '../messages.js';
 import { Handlers } from './handlers.js';
+import { LoopWatch } from './loop-watch.js';
 import { describeThrown } from './thrown.js';
-
-/** On a thread, because a handler that blocks the event loop would never hear the channel close. */
-const WATCHDOG = `
-  const { workerData: parent } = require('node:worker_threads');
-  setInterval(() => process.ppid === parent || process.kill(process.pid, 'SIGKILL'), 500);`;
 
 const outbox: FromHandlers[] = [];
 
@@ -26,30 +26,59 @@ function post(message: FromHandlers): void {
   if (outbox.push(message) === 1) setImmediate(flush);
 }
 
+let causeOfDeath: string | undefined;
+
 function die(cause: string): void {
-  post({ kind: 'dying', cause });
+  causeOfDeath = cause;
   process.exit(1);
 }
 
+const storeCalls = new Map<number, (answer: StoreAnswer) => void>();
+let lastStoreCall = 0;
+
+const callStore: CallStore = (call) =>
+  new Promise((resolve) => {
+    storeCalls.set(++lastStoreCall, resolve);
+    post({ kind: 'store-call', number: lastStoreCall, call });
+  });
+
+const watch = new LoopWatch(Number(process.argv[2]));
 let handlers: Handlers | undefined;
 
-async function start(setup: HandlerSetup): Promise<void> {
+async function start({ settings, logStyle, ...setup }: ProcessSetup): Promise<void> {
+  const host = { settings, callStore };
+  setProcessHost(host);
+  logToWorker(logStyle);
   const tasks = [...(await loadTasks(setup.tasksFile)), ...upstreamTasks(setup.upstream)];
-  handlers = new Handlers(tasks, setup, { post, flush });
-  post({ kind: 'ready' });
+  handlers = new Handlers(tasks, setup, { post, flush }, { host, watch });
+  post({ kind: 'ready', tasks: tasks.map(({ name }) => name) });
+}
+
+function hear(message: ToHandlers): void {
+  if (message.kind === 'run') handlers?.run(message.job);
+  else if (message.kind === 'abort') handlers?.abort(message.key, message.reason);
+  else if (message.kind === 'setup') start(message.setup).catch((error: unknown) => die(messageOf(error)));
+  else {
+    storeCalls.get(message.number)?.(message.answer);
+    storeCalls.delete(message.number);
+  }
 }
 
 process.on('message', (envelope) => {
-  for (const message of unwrap<ToHandlers>(envelope)) {
-    if (message.kind === 'run') handlers?.run(message.job);
-    else if (message.kind === 'abort') handlers?.abort(message.key, message.reason);
-    else start(message.setup).catch((error: unknown) => die(messageOf(error)));
-  }
+  for (const message of unwrap<ToHandlers>(envelope)) hear(message);
 });
 process.on('uncaughtException', (thrown) => die(`Uncaught: ${describeThrown(thrown)}`));
 process.on('unhandledRejection', (thrown) => die(`Unhandled rejection: ${describeThrown(thrown)}`));
-process.on('exit', () => void flush());
+process.on('exit', () => {
+  post({ kind: 'dying', cause: causeOfDeath, task: currentAttempt.getStore()?.job.task });
+  void flush();
+});
 process.on('disconnect', () => flushSpans().then(() => process.exit(0)));
-// A terminal or a service manager signals the whole group. The parent decides when handlers stop.
+// A service manager may signal every process at once. The parent decides when handlers stop.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => undefined);
-new Worker(WATCHDOG, { eval: true, workerData: Number(process.argv[2]), execArgv: [] }).unref();
+// The worker always reads these, so a write can wait, and is not lost in a crash. An error means that it has gone.
+for (const name of STREAMS) {
+  setBlocking(name, true);
+  process[name].on('error', () => undefined);
+}
+trackAllPrograms();

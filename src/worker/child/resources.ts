@@ -3,6 +3,7 @@ import { storeAt } from '../../store/open.js';
 import type { Transactor } from '../../store/store.js';
 import { TaskError } from '../../task/task-error.js';
 import { createLog, type Log } from '../../telemetry/log.js';
+import type { Host } from '../host.js';
 import type { HandlerSetup } from '../messages.js';
 
 /** A mistake in how `ctx` is used, which no retry would mend. */
@@ -27,7 +28,10 @@ export class Resources {
   #log: Log | undefined;
   #transactor: Transactor | undefined;
 
-  constructor(readonly setup: Omit<HandlerSetup, 'tasksFile'>) {}
+  constructor(
+    readonly setup: Omit<HandlerSetup, 'tasksFile'>,
+    readonly host: Host | undefined,
+  ) {}
 
   get log(): Log {
     this.#log ??= createLog(this.setup.logLevel);

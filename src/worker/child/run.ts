@@ -1,5 +1,6 @@
 import type { StoredFile } from '../../files/layout.js';
 import type { Success } from '../../store/store.js';
+import { programsOf } from '../../task/foreign/spawned.js';
 import type { AnyTaskOptions } from '../../task/options.js';
 import { endSpan, type Span, startAttemptSpan, within } from '../../telemetry/tracing.js';
 import type { Ending, Job, Report, StopReason } from '../messages.js';
@@ -28,6 +29,8 @@ export class Run {
   /** Set, even if empty, once a file has been begun, so that what a failed one left goes with the operation. */
   files: StoredFile[] | undefined;
   ended = false;
+  /** It has been told to stop. */
+  stopped = false;
   /** A transaction that has begun decides the ending, even if the handler forgot to await it. */
   transaction: Promise<unknown> | undefined;
   /** Unset where nothing is traced. */
@@ -39,6 +42,7 @@ export class Run {
     private readonly task: AnyTaskOptions,
     readonly resources: Resources,
     readonly channel: Channel,
+    private readonly onEnd: (run: Run) => void,
   ) {
     this.span = startAttemptSpan(job);
   }
@@ -50,12 +54,16 @@ export class Run {
   }
 
   abort(reason: StopReason): void {
+    this.stopped = true;
+    // First, while their descendants can still be found: the handler may answer the signal by killing a parent.
+    for (const program of programsOf(this)) void program.stop();
     this.controller.abort(
       new DOMException(STOP_MESSAGES[reason], reason === 'timeout' ? 'TimeoutError' : 'AbortError'),
     );
   }
 
   async execute(): Promise<void> {
+    if (this.job.atMostOnce && !(await this.#mayBegin())) return;
     try {
       const input = this.task.input ? await checkInput(this.task, this.job.input) : readInput(this.job.input);
       const returned = await within(this.span, () => this.task.run(input, new AttemptContext(this)));
@@ -74,8 +82,21 @@ export class Run {
   end(ending: Ending): void {
     if (this.ended) return;
     this.ended = true;
-    this.channel.post({ kind: 'ended', key: this.job.key, ending });
+    const report: Report = { kind: 'ended', key: this.job.key, ending };
+    // The programs of a stopped attempt are gone before its retry, or the next of its key, can start.
+    const stopping = this.stopped ? programsOf(this).map((program) => program.stop()) : [];
+    if (stopping.length > 0) void Promise.all(stopping).then(() => this.channel.post(report));
+    else this.channel.post(report);
     if (this.span) endSpan(this.span, errorCodeOf(ending));
+    this.onEnd(this);
+  }
+
+  /** The worker is told first, so that if this process dies without having told it, the handler never ran. */
+  async #mayBegin(): Promise<boolean> {
+    this.channel.post({ kind: 'beginning', key: this.job.key });
+    await this.channel.flush();
+    if (this.stopped) this.end({ kind: 'handed-back', detail: 'It was stopped before it began.', notBegun: true });
+    return !this.stopped;
   }
 }
 

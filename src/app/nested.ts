@@ -1,0 +1,53 @@
+/** What a `createRaincheck` under a worker calls: its own tasks and settings, on the worker's store. */
+import { storeAt } from '../store/open.js';
+import type { Store } from '../store/store.js';
+import type { Task } from '../task/task.js';
+import type { CallStore, Host } from '../worker/host.js';
+import { borrowStore } from '../worker/lent-store.js';
+import { Service } from './service.js';
+import type { CoreSettings } from './settings.js';
+
+/** A handler may make a Raincheck in every attempt and close none, so equal ones share what they have opened. */
+const opened = new WeakMap<Host, Map<string, { tasks: Task[]; service: Promise<Service> }>>();
+const acceptors = new WeakMap<Host, Promise<Store['acceptWithin']>>();
+
+/** It has no broker connection and no background work, which the worker has for it. */
+export function nestedService(host: Host, tasks: Task[], settings: CoreSettings): Promise<Service> {
+  const services = opened.get(host) ?? new Map<string, { tasks: Task[]; service: Promise<Service> }>();
+  opened.set(host, services);
+  const key = JSON.stringify([settings, tasks.map(({ name }) => name)]);
+  const known = services.get(key);
+  if (known?.tasks.every((task, index) => task === tasks[index])) return known.service;
+
+  const acceptWithin = host.acceptWithin ?? acceptorFor(host, settings, () => store);
+  const store: Store = borrowStore(host.callStore as CallStore, acceptWithin);
+  const service = Service.open(tasks, settings, 'gateway', store);
+  services.set(key, { tasks, service });
+  service.catch(() => services.delete(key));
+  return service;
+}
+
+/** A caller's transaction cannot cross to the worker's process. */
+function acceptorFor(
+  host: Host,
+  { store: url, namespace }: CoreSettings,
+  borrowed: () => Store,
+): Store['acceptWithin'] {
+  const kind = storeAt(url);
+  if (typeof kind.transactor === 'string') return undefined;
+  const open = async (): Promise<Store['acceptWithin']> => {
+    if (kind.acceptor) {
+      // Any answer brings the store's id.
+      await borrowed().ended([]);
+      return kind.acceptor(namespace, borrowed().id);
+    }
+    const own = await kind.open({ namespace });
+    return own.acceptWithin?.bind(own);
+  };
+  return async (transaction, submission) => {
+    const opening = acceptors.get(host) ?? open();
+    acceptors.set(host, opening);
+    opening.catch(() => acceptors.delete(host));
+    return ((await opening) as NonNullable<Store['acceptWithin']>)(transaction, submission);
+  };
+}

@@ -1,0 +1,37 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { Admission } from './admission.js';
+
+test('claims never exceed the ration, reach all the work, and then stop', () => {
+  const backlogs = fc.array(fc.nat(6), { minLength: 1, maxLength: 20 });
+  const property = fc.property(backlogs, fc.integer({ min: 1, max: 9 }), (sizes, ration) => {
+    const queued = new Map(sizes.map((size, index) => [`once${index}`, size]));
+    const admission = new Admission({ unable: new Set(['gone']), rationed: new Set(queued.keys()), ration });
+    const all = ['plain', 'gone', ...queued.keys()].map((name) => ({ name }));
+    admission.hinted();
+    for (let claims = 0; admission.hasMore; claims++) {
+      expect(claims).toBeLessThan(500);
+      const tasks = admission.admit(all);
+      const [plain, ...rationed] = tasks;
+      expect(plain).toEqual({ name: 'plain' });
+      expect(rationed.reduce((sum, { limit }) => sum + limit, 0)).toBe(ration);
+      const claimed = rationed.flatMap(({ name, limit }) =>
+        Array(Math.min(limit, queued.get(name))).fill({ task: name }),
+      );
+      for (const { task } of claimed) queued.set(task, queued.get(task) - 1);
+      admission.claimed({ tasks, limit: 100 }, claimed, performance.now());
+    }
+    expect([...queued.values()].filter(Boolean)).toEqual([]);
+  });
+  fc.assert(property, { seed: 13 });
+});
+
+test('with one place at a time, busy tasks take turns', () => {
+  const admission = new Admission({ unable: new Set(), rationed: new Set('abc'), ration: 1 });
+  const turns = Array.from({ length: 6 }, () => {
+    const tasks = admission.admit([...'abc'].map((name) => ({ name })));
+    admission.claimed({ tasks, limit: 9 }, [{ task: tasks[0].name }], performance.now());
+    return tasks[0].name;
+  });
+  expect(turns.join('')).toBe('abcabc');
+});

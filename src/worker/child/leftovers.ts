@@ -1,0 +1,45 @@
+/**
+ * Stops the programs that attempts leave running when they return or throw. It first lets the attempts that were
+ * running beside them end: one may be using the program, or be its true owner, since a queue such as p-queue starts
+ * one caller's job from within another's.
+ */
+import type { Spawned } from '../../task/foreign/spawned.js';
+import type { Run } from './run.js';
+
+/** A handler can have all of a program's output just before the program exits by itself. */
+const EXIT_MS = 100;
+
+interface Left {
+  run: Run;
+  programs: Spawned[];
+  neighbours: Set<Run>;
+}
+
+export class Leftovers {
+  readonly #left = new Set<Left>();
+
+  /** A detached program, such as a pool's browser, has asked to go on. */
+  add(run: Run, programs: Spawned[], neighbours: Iterable<Run>): void {
+    const attached = programs.filter(({ detached }) => !detached);
+    if (attached.length > 0) this.#left.add({ run, programs: attached, neighbours: new Set(neighbours) });
+  }
+
+  ended(run: Run): void {
+    for (const left of this.#left) {
+      left.neighbours.delete(run);
+      if (left.neighbours.size > 0) continue;
+      this.#left.delete(left);
+      setTimeout(stop, EXIT_MS, left).unref();
+    }
+  }
+}
+
+function stop({ run, programs }: Left): void {
+  for (const program of programs.filter((each) => each.owned?.has(each))) {
+    void program.stop();
+    run.resources.log.warn(
+      { task: run.job.task, id: run.job.id, program: program.child.spawnfile },
+      'Stopped a program that an attempt left running. Await it, or start it within outsideAttempt() to keep it.',
+    );
+  }
+}

@@ -1,0 +1,51 @@
+/** The memory that an event loop shares with its watchdog thread. */
+
+export const IDLE_BEAT_MS = 250;
+/** The pipe on which a handler process's watchdog writes to the worker: a line of JSON for each blockage. */
+export const WATCHDOG_FD = 4;
+
+export interface WatchdogData {
+  memory: SharedArrayBuffer;
+  /** The id of the worker's process, if that is not this one. */
+  worker: number | undefined;
+}
+
+/** A clock that every thread shares. */
+export function monotonicMs(): number {
+  return Number(process.hrtime.bigint()) / 1e6;
+}
+
+export class Cells {
+  readonly #numbers: Float64Array;
+  readonly #beatMs: Int32Array;
+
+  constructor(readonly memory: SharedArrayBuffer = new SharedArrayBuffer(24)) {
+    this.#numbers = new Float64Array(memory, 0, 2);
+    this.#beatMs = new Int32Array(memory, 16, 1);
+  }
+
+  /** The key of the attempt whose code the loop last entered, or 0 for code of no attempt's. */
+  get holder(): number {
+    return this.#numbers[0] as number;
+  }
+
+  set holder(key: number) {
+    this.#numbers[0] = key;
+  }
+
+  /** When the next heartbeat is due. Before the first, it is never. */
+  get dueAt(): number {
+    return this.#numbers[1] || Number.POSITIVE_INFINITY;
+  }
+
+  beat(nextInMs: number): void {
+    this.#numbers[1] = monotonicMs() + nextInMs;
+    if (Atomics.exchange(this.#beatMs, 0, nextInMs) !== nextInMs) Atomics.notify(this.#beatMs, 0);
+  }
+
+  /** Blocks the calling thread for one heartbeat, or until the pace changes. */
+  waitOneBeat(): void {
+    const beatMs = Atomics.load(this.#beatMs, 0);
+    Atomics.wait(this.#beatMs, 0, beatMs, beatMs || IDLE_BEAT_MS);
+  }
+}

@@ -1,0 +1,30 @@
+/** The thread beside the handlers' event loop, for what must happen while a handler blocks that. */
+import { writeSync } from 'node:fs';
+import { parentPort, workerData } from 'node:worker_threads';
+import type { Blockage } from '../messages.js';
+import { Cells, monotonicMs, WATCHDOG_FD, type WatchdogData } from './watchdog-cells.js';
+
+/** A loop that is less late than this is only being shared. */
+const BLOCKED_MS = 30;
+
+const { memory, worker } = workerData as WatchdogData;
+const cells = new Cells(memory);
+
+function report(blockage: Blockage): void {
+  try {
+    if (worker === undefined) parentPort?.postMessage(blockage);
+    else writeSync(WATCHDOG_FD, `${JSON.stringify(blockage)}\n`);
+  } catch {
+    // The worker has gone, which the next round notices.
+  }
+}
+
+for (let reportedTo = 0; ; cells.waitOneBeat()) {
+  if (worker !== undefined && process.ppid !== worker)
+    process.kill(process.platform === 'win32' ? process.pid : -process.pid, 'SIGKILL');
+  const now = monotonicMs();
+  const { dueAt, holder } = cells;
+  if (now - dueAt < BLOCKED_MS) continue;
+  report({ holder, ms: now - Math.max(dueAt, reportedTo) });
+  reportedTo = now;
+}

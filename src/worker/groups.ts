@@ -1,0 +1,74 @@
+/** Which attempts may share a process. A process serves one group for all of its life, since timers outlast attempts. */
+import { isInternal } from '../task/task.js';
+import type { Job } from './messages.js';
+
+export interface Group {
+  /**
+   * `shared`: ordinary work. `moved`: a task that was seen to block or crash. `private`: one tenant's at-most-once work
+   * of one task. `alone`: one attempt, of an operation that was in a process when it died.
+   */
+  kind: 'shared' | 'moved' | 'private' | 'alone';
+  name: string;
+}
+
+export const SHARED: Group = { kind: 'shared', name: 'shared' };
+
+/** Tasks that are moved after so many others share the last of their groups. */
+const MOST_MOVED = 8;
+/** A task that blocks its event loop for this long, within one window, is moved. */
+const BLOCKING_MS = 1000;
+const WINDOW_MS = 60_000;
+
+export interface ServedTask {
+  name: string;
+  atMostOnce: boolean;
+}
+
+export class Groups {
+  readonly atMostOnce: ReadonlySet<string>;
+  readonly #shared: Set<string>;
+  readonly #moved = new Map<string, Group>();
+  readonly #blocked = new Map<string, { ms: number; since: number }>();
+
+  constructor(tasks: ServedTask[]) {
+    this.atMostOnce = new Set(tasks.filter((task) => task.atMostOnce).map(({ name }) => name));
+    this.#shared = new Set(tasks.filter((task) => !task.atMostOnce).map(({ name }) => name));
+  }
+
+  get anyShared(): boolean {
+    return this.#shared.size > 0;
+  }
+
+  /** Whether any task's next attempt may need a process that is not running yet. */
+  get anyApart(): boolean {
+    return this.atMostOnce.size + this.#moved.size > 0;
+  }
+
+  /** Unset for an at-most-once task, whose group depends on the tenant. */
+  ofTask(task: string): Group | undefined {
+    return this.#shared.has(task) ? SHARED : this.#moved.get(task);
+  }
+
+  of({ key, task, tenant, atMostOnce }: Job, alone: boolean): Group {
+    if (alone) return { kind: 'alone', name: `alone ${key}` };
+    // Our own handlers run none of a tenant's code, so one tenant's request cannot harm another's.
+    const group = atMostOnce ? undefined : this.ofTask(task);
+    return group ?? { kind: 'private', name: `private ${task} ${isInternal(task) ? '' : tenant}` };
+  }
+
+  /** Counts a blockage against the task, and answers whether it has blocked for long enough to be moved. */
+  blocked(task: string, ms: number, now: number): boolean {
+    const before = this.#blocked.get(task);
+    const tally = before && now - before.since < WINDOW_MS ? before : { ms: 0, since: now };
+    tally.ms += ms;
+    this.#blocked.set(task, tally);
+    return tally.ms >= BLOCKING_MS;
+  }
+
+  /** Answers whether it moved. The last shared task already has its processes to itself. */
+  move(task: string): boolean {
+    if (this.#shared.size === 1 || !this.#shared.delete(task)) return false;
+    this.#moved.set(task, { kind: 'moved', name: `moved ${Math.min(MOST_MOVED, this.#moved.size + 1)}` });
+    return true;
+  }
+}

@@ -1,0 +1,48 @@
+/** The worker that some code is running under, which a `createRaincheck` in that code joins. */
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type { ErrorCode } from '../protocol/errors.js';
+import type { Store } from '../store/store.js';
+import { currentAttempt } from '../task/current-attempt.js';
+
+export interface StoreCall {
+  verb: 'write' | 'act' | 'get' | 'ended' | 'attempts' | 'post' | 'read';
+  values: unknown[];
+}
+
+export type StoreAnswer = { storeId: string; value: unknown } | { error: { code?: ErrorCode; message: string } };
+export type CallStore = (call: StoreCall) => Promise<StoreAnswer>;
+
+export interface Host {
+  /** Its core settings, which only `app/` reads. */
+  settings: object;
+  /** Unset until it has opened its store. */
+  callStore?: CallStore;
+  /** Only within the worker's own process. */
+  acceptWithin?: Store['acceptWithin'];
+}
+
+/** A tasks file may import another copy of this package than the one that runs it. */
+const KEY = Symbol.for('raincheck.hosts');
+const shared = globalThis as { [KEY]?: { process?: Host; loading: AsyncLocalStorage<Host>; loads: number } };
+shared[KEY] ??= { loading: new AsyncLocalStorage(), loads: 0 };
+const hosts = shared[KEY];
+
+export function currentHost(): Host | undefined {
+  return (currentAttempt.getStore()?.resources.host as Host | undefined) ?? hosts.loading.getStore() ?? hosts.process;
+}
+
+/** For a process that is all Raincheck's: `serve`, `work` or a handler process. */
+export function setProcessHost(host: Host): void {
+  hosts.process = host;
+}
+
+/** For a tasks file that is loaded within someone else's program. */
+export async function loadUnder<Value>(host: Host, load: () => Promise<Value>): Promise<Value> {
+  hosts.loads++;
+  try {
+    return await hosts.loading.run(host, load);
+  } finally {
+    // While it is on, it slows every promise of the process.
+    if (--hosts.loads === 0) hosts.loading.disable();
+  }
+}
