@@ -3,32 +3,20 @@ import { describe, expect, it } from 'vitest';
 import { parseLine } from './log-line.js';
 
 const STAMP = '[02/Mar/2026:10:00:00 +0000]';
-const from = (opening) => parseLine(`${opening} ${STAMP} "GET / HTTP/1.1" 200 1`);
 const ending = (rest) => parseLine(`192.0.2.1 - - ${STAMP} ${rest}`);
 const at = (stamp) => parseLine(`192.0.2.1 - - [${stamp}] "GET / HTTP/1.1" 200 1`);
 
 describe('parseLine', () => {
   it.each([
-    ['an IPv6 address in any spelling', '2001:DB8:0:0::1 - -', '2001:db8::1'],
-    ['an IPv4 client of a dual-stack listener', '::ffff:192.0.2.1 - -', '192.0.2.1'],
-    ['a zone', 'fe80::1%eth0 - -', 'fe80::1'],
-    ['a host name', 'Crawler.example.net - -', 'crawler.example.net'],
-    ['a virtual host', 'www.example.com:443 192.0.2.1 - -', '192.0.2.1'],
-    ['a virtual host that is an address', '203.0.113.9 192.0.2.1 - -', '192.0.2.1'],
-    ['a syslog header', 'Mar  2 10:00:00 web1 nginx[71]: 192.0.2.1 - -', '192.0.2.1'],
-    ['a forwarded list', '192.0.2.1, 203.0.113.8, 203.0.113.9 - -', '192.0.2.1'],
-    ['a user name with spaces', '192.0.2.1 - Ada King Lovelace', '192.0.2.1'],
-    ['colour codes', '\x1b[32m192.0.2.1\x1b[0m - -', '192.0.2.1'],
-    ['a byte-order mark', '\uFEFF192.0.2.1 - -', '192.0.2.1'],
-  ])('finds the client given %s', (_, opening, address) => {
-    expect(from(opening)?.address).toBe(address);
-  });
-
-  it.each([
     ['"GET /a HTTP/1.1" 304 -', { target: '/a', status: 304, bytes: 0, referrer: undefined }],
     ['"-" 408 - "-" "-"', { target: undefined, status: 408, referrer: undefined }],
     ['"" 400 0 "" ""', { target: undefined, status: 400, referrer: undefined }],
     ['"\\x16\\x03\\x01" 400 157 "-" "-"', { target: undefined, bytes: 157 }],
+    ['4711 "GET /a HTTP/1.1" 200 5', { target: '/a', status: 200, bytes: 5 }],
+    ['4711 "-" 408 0 "-" "-"', { target: undefined, status: 408, bytes: 0 }],
+    ['"shop.example" 443 "GET /a HTTP/1.1" 200 5', { target: '/a', bytes: 5 }],
+    ['"<BADREQ>" -1 0 "" ""', { status: 0, bytes: 0 }],
+    ['"GET /a HTTP/1.1" - - "-" "-"', { target: '/a', status: 0 }],
     ['"GET /old" 200 5', { target: '/old' }],
     ['"GET /a b HTTP/1.1" 400 5', { target: '/a b' }],
     ['"GET http://example.com/a?b HTTP/1.1" 200 5', { target: '/a?b' }],
@@ -70,11 +58,13 @@ describe('parseLine', () => {
     return `${address} - - [${date}/${month}/${year}:${clock} +0000] ${request} ${status} ${bytes} ${quote(referrer)} "ua"`;
   };
 
+  const withAddress = (hit) => hit && { ...hit, address: hit.host.address.ip };
+
   it('reads back what a server wrote', () => {
     fc.assert(
       fc.property(requests, (request) => {
         fc.pre(!`${request.target}${request.referrer}`.includes('%'));
-        expect(parseLine(lineOf(request))).toMatchObject(request);
+        expect(withAddress(parseLine(lineOf(request)))).toMatchObject(request);
       }),
       { seed: 1, numRuns: 1000 },
     );
@@ -83,7 +73,7 @@ describe('parseLine', () => {
   it('either skips a line cut at any point, or gets its client, time and status right', () => {
     fc.assert(
       fc.property(requests, fc.nat(160), (request, length) => {
-        const hit = parseLine(lineOf(request).slice(0, length));
+        const hit = withAddress(parseLine(lineOf(request).slice(0, length)));
         return !hit || ['address', 'time', 'status'].every((field) => hit[field] === request[field]);
       }),
       { seed: 2, numRuns: 1000 },

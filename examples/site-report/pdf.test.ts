@@ -1,13 +1,14 @@
 import { inflateSync } from 'node:zlib';
 import { expect, it } from 'vitest';
+import { parseLine } from './log-line.js';
 import { buildPdf } from './pdf.js';
 import { Tally } from './tally.js';
 
 /** The lines of text in the PDF, which PDFKit writes as runs of hex inside compressed streams. */
 async function printed(funnel, ...targets) {
-  const tally = new Tally(funnel);
+  const tally = new Tally(funnel, { fields: ['before:1'] });
   for (const target of targets)
-    tally.add(`192.0.2.1 - - [02/Mar/2026:10:00:00 +0000] "GET ${target} HTTP/1.1" 200 750`);
+    tally.add(parseLine(`192.0.2.1 - - [02/Mar/2026:10:00:00 +0000] "GET ${target} HTTP/1.1" 200 750`));
   const pdf = (await buildPdf(tally.report('access.log'))).toString('latin1');
   const streams = [...pdf.matchAll(/\nstream\n(.*?)\nendstream/gs)];
   const drawing = streams.map(([, body]) => inflateSync(Buffer.from(body, 'latin1'))).join('');

@@ -5,6 +5,8 @@ export interface Report {
   visitors: number;
   bytes: number;
   skippedLines: number;
+  /** Whatever bears on the count of visitors. */
+  notes: string[];
   /** The days that had traffic, earliest first. */
   days: Day[];
   pages: Ranked[];

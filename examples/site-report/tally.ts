@@ -1,8 +1,11 @@
+import { isPrivate } from './fields.js';
 import { Funnel } from './funnel.js';
-import { type Hit, parseLine } from './log-line.js';
+import { clientOf, type Layout } from './layout.js';
+import type { Hit } from './log-line.js';
 import { Ranking } from './ranking.js';
 import type { Day, Report } from './report.js';
 import { withoutQuery } from './url-text.js';
+import { formatCount } from './wording.js';
 
 interface DayTally {
   requests: number;
@@ -17,6 +20,7 @@ const SITE = /^[a-z][\w+.-]*:\/\/(?:www\.)?([^/]+)/i;
 /** Adds up the lines of a log, in whatever order they come. */
 export class Tally {
   #skippedLines = 0;
+  #withoutClient = 0;
   readonly #visitors = new Map<string, number>();
   readonly #days = new Map<string, DayTally>();
   readonly #statuses = new Map<number, number>();
@@ -26,24 +30,30 @@ export class Tally {
   readonly #referringSites = new Ranking();
   readonly #funnel: Funnel;
 
-  constructor(steps: readonly string[]) {
+  constructor(
+    steps: readonly string[],
+    readonly layout: Layout,
+  ) {
     this.#funnel = new Funnel(steps);
   }
 
-  add(line: string): void {
-    const hit = parseLine(line);
+  /** There is no hit for a line that could not be read. */
+  add(hit: Hit | undefined): void {
     if (!hit) {
       this.#skippedLines += 1;
       return;
     }
-    const visitor = this.#visitorAt(hit.address);
+    const client = clientOf(hit, this.layout);
+    const visitor = client === undefined ? undefined : this.#visitorAt(client);
+    if (visitor === undefined) this.#withoutClient += 1;
     this.#countDay(hit, visitor);
     this.#statuses.set(hit.status, (this.#statuses.get(hit.status) ?? 0) + 1);
-    if (hit.referrer) this.#countReferrer(withoutQuery(hit.referrer));
+    // In the common format, a forwarded address may stand where the combined format has the referrer.
+    if (hit.referrer && !this.layout.fields.includes('after:1')) this.#countReferrer(withoutQuery(hit.referrer));
     if (hit.target) {
       const path = withoutQuery(hit.target);
       (ASSET.test(path) ? this.#assets : this.#pages).add(path);
-      this.#funnel.add(visitor, hit.time, hit.target);
+      if (visitor !== undefined) this.#funnel.add(visitor, hit.time, hit.target);
     }
   }
 
@@ -57,6 +67,7 @@ export class Tally {
       visitors: this.#visitors.size,
       bytes: days.reduce((sum, day) => sum + day.bytes, 0),
       skippedLines: this.#skippedLines,
+      notes: this.#notes(),
       days,
       pages: this.#pages.top(RANKED_ROWS),
       assets: this.#assets.top(RANKED_ROWS),
@@ -68,6 +79,18 @@ export class Tally {
     };
   }
 
+  #notes(): string[] {
+    const [field, ...others] = this.layout.fields;
+    const notes: string[] = [];
+    if (others.length > 0 && !this.layout.isGiven)
+      notes.push(`Clients were read from the field ${field}, in preference to ${others.join(' and ')}.`);
+    if (this.#withoutClient > 0)
+      notes.push(`Requests with no client address, and so no visitor: ${formatCount(this.#withoutClient)}.`);
+    if (this.#visitors.size > 0 && [...this.#visitors.keys()].every(isPrivate))
+      notes.push('Every client address is private. If they are proxies, log X-Forwarded-For to count visitors.');
+    return notes;
+  }
+
   /** Numbers the visitors, so that each address is held once however many days it appears on. */
   #visitorAt(address: string): number {
     const known = this.#visitors.get(address);
@@ -77,11 +100,11 @@ export class Tally {
     return this.#visitors.size - 1;
   }
 
-  #countDay(hit: Hit, visitor: number): void {
+  #countDay(hit: Hit, visitor: number | undefined): void {
     const day = this.#days.get(hit.day) ?? { requests: 0, bytes: 0, visitors: new Set<number>() };
     day.requests += 1;
     day.bytes += hit.bytes;
-    day.visitors.add(visitor);
+    if (visitor !== undefined) day.visitors.add(visitor);
     this.#days.set(hit.day, day);
   }
 

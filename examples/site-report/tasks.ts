@@ -13,24 +13,31 @@ export const siteReport = task({
   input: z.strictObject({
     log: z.string().min(1).max(1000).describe('The name of an access log in the logs folder.'),
     funnel: z.array(pathPrefix).max(MOST_STEPS).optional().describe('Path prefixes, in the order of a visit.'),
+    clientField: z
+      .string()
+      .regex(/^(before|after):[1-9]\d{0,2}$/, 'Name a field as "before:1" or "after:3".')
+      .optional()
+      .describe("The field that holds the client's address, for a log that does not show which."),
   }),
   output: z.object({
     requests: count,
     visitors: count,
     bytes: count,
     skippedLines: count,
+    notes: z.array(z.string()),
     funnel: z.array(z.object({ step: z.string(), visitors: count })),
     xlsx: file,
     pdf: file,
   }),
 
-  async run({ log, funnel = [] }, ctx) {
+  async run({ log, funnel = [], clientField }, ctx) {
     // Reading is most of the work; the last tenth of the bar is left for the two files.
     const reach = (done: number, message: string): void => ctx.progress({ done, total: 100, message });
     const report = await analyze({
       folder: logsFolder(),
       log,
       funnel,
+      clientField,
       signal: ctx.signal,
       onProgress: (done, total) => reach(Math.floor((90 * done) / total), 'reading the log'),
     });
@@ -45,7 +52,7 @@ export const siteReport = task({
     const pdf = await ctx.file('site-report.pdf', await buildPdf(report));
 
     reach(100, 'done');
-    const { requests, visitors, bytes, skippedLines } = report;
-    return { requests, visitors, bytes, skippedLines, funnel: report.funnel, xlsx, pdf };
+    const { requests, visitors, bytes, skippedLines, notes } = report;
+    return { requests, visitors, bytes, skippedLines, notes, funnel: report.funnel, xlsx, pdf };
   },
 });

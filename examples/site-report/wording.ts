@@ -42,6 +42,7 @@ export function footnotes(report: Report): string[] {
     'A visitor is a distinct client address, robots included. Days follow the clock of the server.',
     'Pages and referrers are counted without their query. Assets are styles, scripts, images and fonts.',
     'Referrers include the site itself, when one of its pages led to the request.',
+    ...report.notes,
   ];
   if (report.approximate) notes.push('The log has too many different URLs to keep: the rankings may undercount.');
   return notes;

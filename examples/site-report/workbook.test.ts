@@ -1,11 +1,12 @@
 import { expect, it } from 'vitest';
+import { parseLine } from './log-line.js';
 import { Tally } from './tally.js';
 import { sheetsOf } from './workbook.js';
 
 function sheets(funnel, ...targets) {
-  const tally = new Tally(funnel);
+  const tally = new Tally(funnel, { fields: ['before:1'] });
   for (const target of targets) {
-    tally.add(`192.0.2.1 - - [02/Mar/2026:10:00:00 +0000] "GET ${target} HTTP/1.1" 200 1 "${target}" "-"`);
+    tally.add(parseLine(`192.0.2.1 - - [02/Mar/2026:10:00:00 +0000] "GET ${target} HTTP/1.1" 200 1 "${target}" "-"`));
   }
   return Object.fromEntries(sheetsOf(tally.report('a\x07.log')).map(({ sheet, data }) => [sheet, data]));
 }
