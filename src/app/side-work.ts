@@ -16,6 +16,7 @@ export function sideWorker(
   tasks: Task[],
   setup: Omit<HandlerSetup, 'tasksFile'>,
   isAble?: () => boolean,
+  capacity: number = CAPACITY,
 ): Worker {
   const { events } = backend;
   const commits = announcedCommits(backend);
@@ -25,7 +26,7 @@ export function sideWorker(
     isAble,
   );
   const worker = new Worker({ ...backend, commits }, new LocalRunner(tasks, setup), intake, {
-    capacity: CAPACITY,
+    capacity,
     leaseMs: LEASE_MS,
   });
   events.on('followUp', worker.wake);

@@ -8,10 +8,10 @@ import { iso } from './view.js';
 export const REPLY_TASK = 'raincheck.reply';
 export const OUTCOME_TASK = 'raincheck.outcome';
 /** No key can name this tenant, so only an admin sees its operations. */
-const OWN_TENANT = '(raincheck)';
+export const OWN_TENANT = '(raincheck)';
 
 /** An outage of the broker costs no retries, since these are not claimed while it lasts. */
-const TO_BROKER: Terms = {
+export const TO_BROKER: Terms = {
   policy: packPolicy({ guarantee: 'at-least-once', retries: 12, backoffMs: 250, timeoutMs: 60_000 }),
   keepForMs: 0,
 };

@@ -110,3 +110,8 @@ export function checkOptions(options: unknown): asserts options is AnyTaskOption
   const name = (options as { name?: unknown } | undefined)?.name;
   throw new SetupError(`${typeof name === 'string' ? `Task ${quote(name)}` : 'A task'}: ${fault}`);
 }
+
+/** True if a user's task could have this name. */
+export function isTaskName(name: string): boolean {
+  return (aName(name, 'name') ?? notOurs(name, 'name')) === undefined;
+}
