@@ -1,3 +1,5 @@
+import { deferredTasks } from '../api/messages/deferred-tasks.js';
+import { Refusals } from '../api/messages/refusals.js';
 import { BrokerSubmits } from '../api/messages/submits.js';
 import { outcomeTasks } from '../background/outcome-messages.js';
 import { Relay } from '../background/relay.js';
@@ -9,7 +11,12 @@ import type { ClaimableTask } from '../store/store.js';
 import type { Task } from '../task/task.js';
 import { BrokerIntake } from '../worker/broker-intake.js';
 import type { Intake } from '../worker/intake.js';
+import type { HandlerSetup } from '../worker/messages.js';
 import type { CoreSettings } from './settings.js';
+import { sideWorker } from './side-work.js';
+
+/** A tenant's deferred submits of one task take at most two of these slots. */
+const DEFERRED_AT_ONCE = 10_000;
 
 export function checkBroker({ broker, publishOutcomes }: CoreSettings): void {
   const kind = broker === undefined ? undefined : brokerAt(broker);
@@ -20,6 +27,7 @@ export function checkBroker({ broker, publishOutcomes }: CoreSettings): void {
 /** All that one process does with its broker. */
 export class Brokerage {
   readonly relay: Relay;
+  readonly #refusals: Refusals;
   #submits: BrokerSubmits | undefined;
 
   static async open(operations: Operations, settings: CoreSettings, gateway: boolean): Promise<Brokerage | undefined> {
@@ -36,6 +44,7 @@ export class Brokerage {
     private readonly settings: CoreSettings,
   ) {
     this.relay = new Relay(operations.backend, link);
+    this.#refusals = new Refusals(link, operations);
     operations.backend.metrics.gauge('broker_up', '1 if this process is connected to its broker.', () =>
       Number(link.connected),
     );
@@ -46,7 +55,16 @@ export class Brokerage {
   }
 
   get sideTasks(): Task[] {
-    return this.#storesMessages ? outcomeTasks(this.link) : [];
+    return this.#storesMessages ? [...outcomeTasks(this.link), this.#refusals.task] : [];
+  }
+
+  /** These attempts spend their time waiting, so they have a worker of their own, and a shutdown gives them no grace. */
+  async workOnDeferred(setup: Omit<HandlerSetup, 'tasksFile'>): Promise<{ close(): Promise<void> } | undefined> {
+    if (!this.#storesMessages) return undefined;
+    const tasks = deferredTasks(this.operations, this.#refusals);
+    const worker = sideWorker(this.operations.backend, tasks, setup, undefined, DEFERRED_AT_ONCE);
+    await worker.start();
+    return { close: () => worker.stop(Promise.resolve()) };
   }
 
   intake(tasks: ClaimableTask[], capacity: number): Intake {
@@ -55,7 +73,7 @@ export class Brokerage {
 
   async takeSubmits(): Promise<BrokerSubmits | undefined> {
     if (!this.#storesMessages || this.#submits) return undefined;
-    this.#submits = new BrokerSubmits(this.link, this.operations, this.settings.maxBody);
+    this.#submits = new BrokerSubmits(this.link, this.operations, this.#refusals, this.settings);
     await this.#submits.start();
     return this.#submits;
   }

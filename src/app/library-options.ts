@@ -10,6 +10,7 @@ export interface RaincheckOptions {
   tasks: readonly Task[] | Record<string, unknown> | string;
   store?: string;
   broker?: string;
+  brokerWait?: Duration;
   publishOutcomes?: boolean;
   namespace?: string;
   files?: string;

@@ -96,6 +96,8 @@ export class Service {
     const brokerage = this.#brokerage;
     brokerage?.relay.start();
     if (brokerage) await this.#workBeside(brokerage.sideTasks, () => brokerage.link.connected);
+    const deferrals = await brokerage?.workOnDeferred(this.#handlerSetup());
+    if (deferrals) this.listeners.push(deferrals);
     const { callbacks } = this.operations;
     if (callbacks.enabled) await this.#workBeside([(await import('../background/webhooks.js')).webhookTask(callbacks)]);
   }

@@ -23,6 +23,11 @@ export const STORE_SETTINGS = {
 export const CORE_SETTINGS = {
   ...STORE_SETTINGS,
   broker: { ...text('url'), help: 'amqp://…, kafka://…, activemq://…, zmq://… or redis://… (default: none)' },
+  brokerWait: {
+    ...duration('0s'),
+    help: 'how long a submit from the broker waits for a process that knows its task, or for room',
+    fallback: '10m',
+  },
   publishOutcomes: { ...toggle, help: 'send the outcome of what is submitted here to the broker' },
   files: { ...text('place'), help: `a folder, or s3://BUCKET/PREFIX (default with SQLite: ${DEFAULT_FILES})` },
   maxBody: { ...size('100mb'), help: 'the largest input or JSON result', fallback: '10mb' },

@@ -29,6 +29,8 @@ export interface Delivery {
   body: Uint8Array;
   /** For a submit: the same each time that this message is delivered, and never another's. */
   id?: string;
+  /** It may have been delivered before. Only a broker whose submits can lack an `id` need say so. */
+  redelivered?: boolean;
   replyTo?: ReplyAddress;
   /** Called at most once, in any order, and never after the connection is lost or closed. */
   ack(): void;

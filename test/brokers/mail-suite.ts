@@ -46,12 +46,13 @@ export function testMail(url: () => string, stranger: Stranger) {
 
   test('what cannot be read or is refused goes to the dead with its reason, and blocks nothing', async () => {
     const site = await brokerSite(url());
-    const api = await site.serve();
+    const api = await site.serve('--broker-wait', '0');
     const refused = [
       ['not JSON', /not valid JSON/],
       ['', /not valid JSON/],
       ['[]', /names no task/],
       ['{"task":"plian"}', /Did you mean "plain"/],
+      ['{"task":"raincheck.reply"}', /does not exist/],
       ['{"task":"typed","input":{"n":"one"}}', /input\.n/],
       ['{"task":"plain","prioritty":1}', /Did you mean "priority"/],
     ];
@@ -66,6 +67,28 @@ export function testMail(url: () => string, stranger: Stranger) {
       expect(bodies(dead).find((each) => each.body === body).error.message).toMatch(reason);
     expect(bodies(dead).find(({ base64 }) => base64).base64).toBe(binary.toString('base64'));
   });
+
+  test('submits that an old gateway does not know block nothing, outlive its crash, and run once and in order', async () => {
+    const site = await brokerSite(url());
+    const old = await site.serve();
+    const replyTo = `replies-${site.namespace}`;
+    const replies = await stranger.read(replyTo);
+    const novel = (n) => json({ task: 'novel', input: { key: 'k', n } });
+    // More than a gateway's window.
+    const early = range(260).map(novel);
+    await stranger.send(site.namespace, [...early, json({ task: 'serial', input: { key: 'other' } })]);
+    expect((await old.get('/v1/streams/serial/other', { prefer: 'wait=40' })).body.outcomes).toHaveLength(1);
+    await expect.poll(() => site.deferred(old)).toBe(260);
+
+    await old.stop('SIGKILL');
+    await stranger.send(site.namespace, [{ ...novel(260), replyTo }]);
+    const api = await (await site.upgraded()).serve();
+    await expect.poll(() => bodies(replies), { timeout: 90_000 }).toMatchObject([{ position: 261 }]);
+    const outcomes = async () => (await api.get('/v1/streams/abreast/k?limit=1000')).body.outcomes;
+    await expect.poll(async () => (await outcomes()).map(({ result }) => result.n)).toEqual(range(261));
+    await expect.poll(() => site.deferred(api)).toBe(0);
+    expect((await api.get('/v1/operations?task=novel&limit=1000')).body.operations).toHaveLength(261);
+  }, 150_000);
 
   test("every outcome is published, and a stream's in order", async () => {
     const site = await brokerSite(url());

@@ -7,6 +7,7 @@ import { ROOT, raincheck, tempFolder } from '../rig/process.js';
 import { type Certificate, findOpenssl, newCertificate } from '../services/certificate.js';
 import { scope } from '../services/program.js';
 import { findRabbitmq, type RabbitmqServer, startRabbitmq } from '../services/rabbitmq.js';
+import { testDeferred } from './deferred-suite.js';
 import { findPika } from './rabbitmq-pika.js';
 import { driver, notice, outsider, testRabbitmq } from './rabbitmq-suite.js';
 import { brokerSite } from './site.js';
@@ -29,6 +30,7 @@ describe.skipIf(!findRabbitmq() || !findPika() || !findOpenssl())('RabbitMQ 3', 
   afterAll(cleanUp);
 
   testRabbitmq(() => server);
+  describe('deferred submits', () => testDeferred(() => server));
 
   test('TLS works with a private authority and a client certificate, and a lack of either is explained', async () => {
     const { ca, cert, key } = certificate;

@@ -15,6 +15,19 @@ export async function brokerSite(url: string, { env, ...options }: DeploymentOpt
   return {
     ...site,
     gateway: (...flags: string[]) => site.serve('--workers', '0', ...flags),
+    /** The same deployment, with the tasks of its next release. */
+    upgraded: () =>
+      deployment({
+        tasks: join(ROOT, 'test/brokers/upgraded-tasks.ts'),
+        store: site.store,
+        env: { RAINCHECK_BROKER: url, RAINCHECK_NAMESPACE: site.namespace, ...env },
+      }),
+    /** How many submits are waiting for their task, or for room. */
+    async deferred(api) {
+      const { tasks } = (await api.get('/v1/stats')).body;
+      const own = tasks.filter(({ task }) => task.startsWith('raincheck.deferred:'));
+      return own.reduce((sum, { queued, running, failed }) => sum + queued + running + failed, 0);
+    },
     /** The lines about these operations, as `start ID` and `end ID`. */
     journal: (ids: string[]) =>
       readFileSync(join(site.folder, 'journal'), { encoding: 'utf8', flag: 'a+' })

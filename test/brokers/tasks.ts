@@ -21,3 +21,4 @@ export const serial = task({ name: 'serial', backoff: '1ms', order: { key, mode:
 export const abreast = task({ name: 'abreast', order: { key, mode: 'results' }, run });
 export const typed = task({ name: 'typed', input: z.object({ n: z.number() }), run });
 export const brief = task({ name: 'brief', startWithin: '1500ms', run });
+export const narrow = task({ name: 'narrow', maxQueued: 1, order: { key, mode: 'serial', stream: 'serial' }, run });

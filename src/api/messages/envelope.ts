@@ -7,6 +7,7 @@ import { SUBMIT_OPTIONS, type SubmitOptions } from '../../operations/submission.
 import { RaincheckError } from '../../protocol/errors.js';
 import { decodedToJson, decodeJson, type Json } from '../../protocol/json.js';
 import { refuseUnknownNames } from '../../protocol/suggest.js';
+import type { OperationError } from '../../protocol/wire.js';
 
 /** Room for the task's name and the options, beside an input of the largest size. */
 const ENVELOPE_BYTES = 16_384;
@@ -39,7 +40,7 @@ export function readSubmit({ body, id }: Pick<Delivery, 'body' | 'id'>, maxBytes
 }
 
 /** The reason, and the message as it came, as far as the broker has room for both. */
-export function describeRefused(body: Uint8Array, { code, message }: RaincheckError, maxBytes: number): string {
+export function describeRefused(body: Uint8Array, { code, message }: OperationError, maxBytes: number): string {
   const describe = (bytes: Uint8Array, truncated?: true): string => {
     const kept = isUtf8(body)
       ? { body: Buffer.from(bytes).toString() }

@@ -1,35 +1,51 @@
-/** Takes submits from the broker, in the order delivered, and acknowledges each once it is stored or among the dead. */
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import type { Delivery, Message, Subscription } from '../../broker/broker.js';
+/** Takes submits from the broker, in the order delivered, and acknowledges each once it is accepted, deferred or refused. */
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Delivery, Subscription } from '../../broker/broker.js';
 import type { Link } from '../../broker/link.js';
-import { replyTo } from '../../operations/follow-ups.js';
+import { type DeferredSubmit, DeferredSubmits } from '../../operations/deferred-submits.js';
 import type { Operations } from '../../operations/operations.js';
-import { RaincheckError } from '../../protocol/errors.js';
+import { formatDuration } from '../../protocol/duration.js';
 import type { Submission } from '../../store/store.js';
-import { describeRefused, readSubmit } from './envelope.js';
+import { isTaskName } from '../../task/check-options.js';
+import { accept, hasCode, outlastOutage, prepare } from './accept.js';
+import { readSubmit, type SubmitMessage } from './envelope.js';
+import { type Labels, labelsOf } from './labels.js';
+import type { Refusals } from './refusals.js';
 
 const WINDOW = 256;
-const AGAIN_MS = 500;
-const DEAD_REFUSED =
-  `The broker did not take a message for the dead, so it is kept and tried again. With ${WINDOW} of these, submits ` +
-  "from the broker stop. Check the dead queue's permissions and length limit.";
+
+export interface SubmitSettings {
+  maxBody: number;
+  /** How long a submit may wait for its task or for room, in milliseconds. */
+  brokerWait: number;
+  publishOutcomes: boolean;
+}
 
 interface Prepared {
-  submission: Submission;
-  keyedByBroker: boolean;
+  delivery: Delivery;
+  message: SubmitMessage;
+  labels: Labels;
+  /** Unset where this process does not know the task. */
+  submission?: Submission;
+  /** Why it cannot be accepted, if that is already known. */
+  obstacle?: string;
 }
 
 export class BrokerSubmits {
   readonly #waiting: Delivery[] = [];
+  readonly #closing = new AbortController();
+  readonly #deferred: DeferredSubmits;
   #subscription: Subscription | undefined;
   #storing: Promise<void> | undefined;
-  #closed = false;
 
   constructor(
     private readonly link: Link,
     private readonly operations: Operations,
-    private readonly maxBodyBytes: number,
-  ) {}
+    private readonly refusals: Refusals,
+    private readonly settings: SubmitSettings,
+  ) {
+    this.#deferred = new DeferredSubmits(operations);
+  }
 
   async start(): Promise<void> {
     this.#subscription = await this.link.subscribe({
@@ -43,7 +59,7 @@ export class BrokerSubmits {
   }
 
   async close(): Promise<void> {
-    this.#closed = true;
+    this.#closing.abort();
     this.#subscription?.setWindow(0);
     await this.#storing;
   }
@@ -51,81 +67,106 @@ export class BrokerSubmits {
   /** Schemas take uneven time, so a batch is checked whole before any of it is accepted. */
   async #storeAll(): Promise<void> {
     await nextTurn();
-    while (this.#waiting.length > 0 && !this.#closed) {
-      const batch = this.#waiting.splice(0);
-      const prepared = await Promise.allSettled(batch.map((delivery) => this.#prepare(delivery)));
-      const lastOfStream = new Map<string, Promise<void>>();
-      await Promise.all(
-        prepared.map((outcome, index) => {
-          const delivery = batch[index] as Delivery;
-          if (outcome.status === 'rejected') return void this.#bury(delivery, outcome.reason);
-          const store = (): Promise<void> => this.#store(delivery, outcome.value);
-          const { tenant, order } = outcome.value.submission;
-          if (!order) return store();
-          // A batch may take several writes. If one failed, the next would overtake it.
-          const stream = JSON.stringify([tenant, order.stream]);
-          const stored = lastOfStream.get(stream)?.then(store) ?? store();
-          lastOfStream.set(stream, stored);
-          return stored;
-        }),
+    while (this.#waiting.length > 0 && !this.#closing.signal.aborted) {
+      const prepared = await Promise.all(
+        this.#waiting
+          .splice(0)
+          .map((delivery) => this.#prepare(delivery).catch((cause: unknown) => this.#refuse(delivery, cause))),
+      );
+      const batch = prepared.filter((each) => each !== undefined);
+      await this.#storeBatch(batch).catch((cause: unknown) =>
+        Promise.all(batch.map(({ delivery }) => this.#refuse(delivery, cause))),
       );
     }
     this.#storing = undefined;
   }
 
   async #prepare(delivery: Delivery): Promise<Prepared> {
-    const { caller, task, input, options, keyedByBroker } = readSubmit(delivery, this.maxBodyBytes);
-    const submission = await this.operations.prepare(caller, task, input, options);
-    if (delivery.replyTo)
-      submission.followUps = [...(submission.followUps ?? []), replyTo(submission, delivery.replyTo)];
-    return { submission, keyedByBroker };
-  }
-
-  async #store(delivery: Delivery, { submission, keyedByBroker }: Prepared): Promise<void> {
-    while (!this.#closed) {
-      try {
-        await this.operations.accept(submission);
-        return delivery.ack();
-      } catch (error) {
-        const code = error instanceof RaincheckError ? error.code : undefined;
-        if (code === 'already_processed' && keyedByBroker) return delivery.ack();
-        if (code !== 'unavailable') return void this.#bury(delivery, error);
-      }
-      // Only the answer may have been lost, so the next try has to know its own id.
-      submission.ifExists ??= 'share';
-      await sleep(AGAIN_MS);
+    const { catalog } = this.operations.backend;
+    const message = readSubmit(delivery, this.settings.maxBody);
+    try {
+      const submission = await outlastOutage(this.#closing.signal, () => prepare(this.operations, message, delivery));
+      return { delivery, message, submission, labels: labelsOf(message, submission, catalog) };
+    } catch (error) {
+      if (!hasCode(error, 'unknown_task') || !isTaskName(message.task)) throw error;
+      return { delivery, message, obstacle: error.message, labels: labelsOf(message, undefined, catalog) };
     }
   }
 
-  /** Off the path of the others, though it keeps its place in the window until the dead have it. */
-  async #bury(delivery: Delivery, cause: unknown): Promise<void> {
-    const { log } = this.operations.backend;
-    const error =
-      cause instanceof RaincheckError
-        ? cause
-        : new RaincheckError('internal', 'The server failed, and its log says why.');
-    log.warn(
-      { code: error.code, err: error === cause ? undefined : cause },
-      `Refused a submit from the broker. ${error.message}`,
+  /**
+   * A batch may take several writes. If one failed, or deferred its message, the next would overtake it, so a stream's
+   * messages are stored one at a time. The store orders a sender's by their numbers, unless one of them is deferred.
+   */
+  async #storeBatch(batch: Prepared[]): Promise<void> {
+    const followed = batch.flatMap(({ labels }) => labels.follows);
+    if (followed.length > 0) await outlastOutage(this.#closing.signal, () => this.#deferred.refresh(followed));
+    const mayDefer =
+      this.#deferred.withLabels(followed).length > 0 ||
+      batch.some(({ submission }) => !submission || submission.maxQueued !== undefined);
+    const latest = new Map<string, Promise<void>>();
+    await Promise.all(
+      batch.map((prepared) => {
+        const { follows, stream, sender } = prepared.labels;
+        const earlier = follows.flatMap((label) => latest.get(label) ?? []);
+        const stored = Promise.all(earlier)
+          .then(() => this.#store(prepared))
+          .catch((cause: unknown) => this.#refuse(prepared.delivery, cause));
+        if (stream) latest.set(stream, stored);
+        if (sender && mayDefer) latest.set(sender, stored);
+        return stored;
+      }),
     );
-    if (delivery.replyTo) {
-      const body = JSON.stringify({ status: 'refused', error: { code: error.code, message: error.message } });
-      // A bad reply address must not keep the message from the dead.
-      await this.link.publish([{ to: { kind: 'reply', address: delivery.replyTo }, body }]).catch(() => undefined);
+  }
+
+  async #store(prepared: Prepared): Promise<void> {
+    const { delivery, message, submission, labels } = prepared;
+    if (!submission || this.#deferred.withLabels(labels.follows).length > 0) return this.#defer(prepared);
+    try {
+      await accept(this.operations, submission, message.keyedByBroker, this.#closing.signal);
+      delivery.ack();
+    } catch (error) {
+      if (!hasCode(error, 'queue_full')) throw error;
+      await this.#defer({ ...prepared, obstacle: `Task "${message.task}" has no room.` });
     }
-    const dead: Message = {
-      to: { kind: 'dead' },
-      body: describeRefused(delivery.body, error, this.link.kind.maxBytes as number),
+  }
+
+  async #defer({ delivery, message, labels, submission, obstacle }: Prepared): Promise<void> {
+    const { backend, callbacks } = this.operations;
+    const { caller, task, options } = message;
+    const isBehind = this.#deferred.withLabels(labels.order).length > 0;
+    const own = [labels.stream, labels.sender, isBehind ? undefined : labels.queue].filter(
+      (each) => each !== undefined,
+    );
+    const submit: DeferredSubmit = {
+      tenant: caller.tenant,
+      task,
+      body: Buffer.from(delivery.body).toString(),
+      id: delivery.id,
+      replyTo: delivery.replyTo,
+      redelivered: delivery.redelivered,
+      callback: options.callback === undefined ? undefined : await callbacks.check(options.callback),
+      publishesOutcome: this.settings.publishOutcomes,
+      waitMs: this.settings.brokerWait,
+      labels: own,
+      after: this.#deferred.withLabels(labels.follows),
     };
-    // If the connection is lost, the broker delivers the message again.
-    for (let tries = 0; !this.#closed && this.link.connected; tries++) {
-      try {
-        await this.link.publish([dead]);
-        return delivery.ack();
-      } catch (err) {
-        if (tries === 0) log.error({ err }, DEAD_REFUSED);
-        await sleep(AGAIN_MS);
-      }
+    const deferral = this.#deferred.toSubmission(submit, { isTaskKnown: submission !== undefined, isBehind });
+    await outlastOutage(this.#closing.signal, () => this.#deferred.store(deferral, own));
+    delivery.ack();
+    if (obstacle && submit.after.length === 0)
+      backend.log.warn({ task }, `A submit from the broker waits up to ${formatDuration(submit.waitMs)}. ${obstacle}`);
+  }
+
+  /** A message that is left unacknowledged at a close is delivered again. */
+  async #refuse(delivery: Delivery, cause: unknown): Promise<undefined> {
+    const { signal } = this.#closing;
+    try {
+      signal.throwIfAborted();
+      await this.refusals.store(delivery, this.refusals.explain(cause), signal);
+      delivery.ack();
+    } catch (err) {
+      if (!signal.aborted)
+        this.operations.backend.log.error({ err }, 'Could not store a refusal. The broker keeps the message.');
     }
   }
 }

@@ -124,7 +124,12 @@ export class Inflow implements Subscription {
       count(-1);
     };
     count(1);
-    this.consumer.receive({ body: message.content, ...labelsOf(message), ack });
+    this.consumer.receive({
+      body: message.content,
+      ...labelsOf(message),
+      redelivered: message.fields.redelivered,
+      ack,
+    });
   }
 }
 

@@ -1,0 +1,61 @@
+/** A refusal is stored before it is sent, so a dead queue that will not take it holds up no other message. */
+import type { Delivery, Message } from '../../broker/broker.js';
+import type { Link } from '../../broker/link.js';
+import { randomId } from '../../lifecycle/ids.js';
+import { OWN_TENANT, TO_BROKER } from '../../operations/follow-ups.js';
+import type { Operations } from '../../operations/operations.js';
+import { messageOf, RaincheckError } from '../../protocol/errors.js';
+import type { OperationError } from '../../protocol/wire.js';
+import { internalTask, type Task } from '../../task/task.js';
+import { TaskError } from '../../task/task-error.js';
+import { accept } from './accept.js';
+import { describeRefused } from './envelope.js';
+
+const REFUSAL_TASK = 'raincheck.refusal';
+
+export class Refusals {
+  constructor(
+    private readonly link: Link,
+    private readonly operations: Operations,
+  ) {}
+
+  /** Sends one stored message. */
+  get task(): Task {
+    return internalTask(REFUSAL_TASK, (message: Message) =>
+      this.link.publish([message]).catch((error: unknown) => {
+        const cause = `The broker did not take a refusal for the ${message.to.kind} queue (${messageOf(error)}).`;
+        throw new TaskError('broker_refused', `${cause} Check its permissions and length limit.`, { retry: true });
+      }),
+    );
+  }
+
+  /** What a sender is told of anything thrown. What we did not foresee goes only to the log. */
+  explain(cause: unknown): OperationError {
+    if (cause instanceof RaincheckError) return { code: cause.code, message: cause.message };
+    this.operations.backend.log.error({ err: cause }, 'A submit from the broker failed.');
+    return { code: 'internal', message: 'The server failed, and its log says why.' };
+  }
+
+  /** Stores a message for the dead, and one for any reply address. */
+  async store(
+    { body, replyTo }: Pick<Delivery, 'body' | 'replyTo'>,
+    { code, message }: OperationError,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { log, events } = this.operations.backend;
+    log.warn({ code }, `Refused a submit from the broker. ${message}`);
+    const error = { code, message };
+    const messages: Message[] = [
+      { to: { kind: 'dead' }, body: describeRefused(body, error, this.link.kind.maxBytes as number) },
+    ];
+    if (replyTo)
+      messages.push({ to: { kind: 'reply', address: replyTo }, body: JSON.stringify({ status: 'refused', error }) });
+    const fields = { tenant: OWN_TENANT, task: REFUSAL_TASK, terms: TO_BROKER, priority: 0 };
+    await Promise.all(
+      messages.map((each) =>
+        accept(this.operations, { ...fields, id: randomId(), input: JSON.stringify(each) }, false, signal),
+      ),
+    );
+    events.emit('followUp');
+  }
+}
