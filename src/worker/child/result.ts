@@ -9,8 +9,7 @@ function unstorable(cause: string, error?: unknown): TaskError {
 }
 
 /** The JSON text of what a handler returned. Throws `invalid_output`, since another attempt would return the same. */
-export async function encodeResult(task: AnyTaskOptions, returned: unknown, maxBytes: number): Promise<string> {
-  const value = task.output ? await checkOutput(task, returned) : returned;
+export function encodeResult(value: unknown, maxBytes: number): string {
   let text: string;
   try {
     text = writeJson(value, 'result');
@@ -32,7 +31,7 @@ function whyNotJson(error: unknown): string {
   return 'cannot be written as JSON. Return plain data.';
 }
 
-async function checkOutput({ output }: AnyTaskOptions, returned: unknown): Promise<unknown> {
+export async function checkOutput({ output }: AnyTaskOptions, returned: unknown): Promise<unknown> {
   try {
     let checked = await validate(output, returned, 'result');
     // Returning nothing gives null, so a schema may ask for either.

@@ -7,7 +7,7 @@ import type { Ending, Job, Report, StopReason } from '../messages.js';
 import { AttemptContext } from './context.js';
 import { checkInput, readInput } from './input.js';
 import type { Resources } from './resources.js';
-import { encodeResult } from './result.js';
+import { checkOutput, encodeResult } from './result.js';
 import { toMishap } from './thrown.js';
 
 export interface Channel {
@@ -68,14 +68,19 @@ export class Run {
       const input = this.task.input ? await checkInput(this.task, this.job.input) : readInput(this.job.input);
       const returned = await within(this.span, () => this.task.run(input, new AttemptContext(this)));
       if (this.transaction) await this.transaction;
-      if (!this.ended) this.end(await this.toSuccess(returned));
+      // Each promise costs a call of the async hooks, so none is made where there is nothing to wait for.
+      if (!this.ended) this.end(this.task.output ? await this.toSuccess(returned) : this.#successWith(returned));
     } catch (thrown) {
       this.end(toMishap(thrown));
     }
   }
 
   async toSuccess(returned: unknown): Promise<Success> {
-    const result = await encodeResult(this.task, returned, this.resources.setup.maxResultBytes);
+    return this.#successWith(this.task.output ? await checkOutput(this.task, returned) : returned);
+  }
+
+  #successWith(value: unknown): Success {
+    const result = encodeResult(value, this.resources.setup.maxResultBytes);
     return { kind: 'succeed', result, files: this.files && JSON.stringify(this.files) };
   }
 
