@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { createRaincheck, OperationFailed, TaskError, task } from '../../src/index.js';
@@ -55,6 +56,25 @@ test('in this process, a cancel aborts a handler, and one that ignores its timeo
   const stuck = await raincheck.submit(deaf);
   expect((await raincheck.get(stuck.id, { wait: '30s' })).error.code).toBe('timeout');
   expect(await raincheck.result((await raincheck.submit(double, { n: 1 })).id)).toBe(2);
+});
+
+test('in this process, time that a neighbour blocked is not charged, and the blocker is', async () => {
+  const block = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+  const options = { retries: 0, timeout: '1s' };
+  const naps = task({ name: 'naps', ...options, run: () => sleep(100).then(() => sleep(200, 'rested')) });
+  const blocks = task({
+    name: 'blocks',
+    ...options,
+    run: () =>
+      sleep(20)
+        .then(() => block(1500))
+        .then(() => sleep(200)),
+  });
+  const { raincheck } = await embedded([naps, blocks]);
+  const [victim, blocker] = [await raincheck.submit(naps), await raincheck.submit(blocks)];
+  await raincheck.work();
+  expect(await raincheck.result(victim.id)).toBe('rested');
+  expect((await raincheck.get(blocker.id, { wait: '30s' })).error.code).toBe('timeout');
 });
 
 test('close hands back what is running, sends waiters away, and refuses further calls', async () => {
