@@ -19,9 +19,8 @@ export async function prepare(
   delivery: Pick<Delivery, 'replyTo' | 'redelivered'>,
 ): Promise<Submission> {
   const submission = await operations.prepare(caller, task, input, options);
-  const isRecognisable = submission.key ?? submission.sender ?? submission.ifExists;
-  const { guarantee } = operations.backend.catalog.find(task).policy;
-  if (delivery.redelivered && !isRecognisable && guarantee === 'at-most-once') {
+  const mayRunTwice = delivery.redelivered && !(submission.key ?? submission.sender ?? submission.ifExists);
+  if (mayRunTwice && operations.backend.catalog.find(task).policy.guarantee === 'at-most-once') {
     throw new RaincheckError(
       'conflict',
       `Task "${task}" is at-most-once, and this message has no id and was delivered before, so it may have run. ` +
