@@ -19,7 +19,7 @@ test('claims never exceed the ration, reach all the work, and then stop', () => 
         Array(Math.min(limit, queued.get(name))).fill({ task: name }),
       );
       for (const { task } of claimed) queued.set(task, queued.get(task) - 1);
-      admission.claimed({ tasks, limit: 100 }, claimed, performance.now());
+      admission.claimed({ tasks, limit: 100 }, { accepted: [], claimed }, performance.now());
     }
     expect([...queued.values()].filter(Boolean)).toEqual([]);
   });
@@ -30,8 +30,16 @@ test('with one place at a time, busy tasks take turns', () => {
   const admission = new Admission({ unable: new Set(), rationed: new Set('abc'), ration: 1 });
   const turns = Array.from({ length: 6 }, () => {
     const tasks = admission.admit([...'abc'].map((name) => ({ name })));
-    admission.claimed({ tasks, limit: 9 }, [{ task: tasks[0].name }], performance.now());
+    admission.claimed({ tasks, limit: 9 }, { accepted: [], claimed: [{ task: tasks[0].name }] }, performance.now());
     return tasks[0].name;
   });
   expect(turns.join('')).toBe('abcabc');
+});
+
+test('a task that was submitted in a write whose claim left it out is asked for next', () => {
+  const admission = new Admission({ unable: new Set(), rationed: new Set('ab'), ration: 1 });
+  const all = [{ name: 'a' }, { name: 'b' }];
+  const accepted = [{ kind: 'created', operation: { task: 'b' } }];
+  admission.claimed({ tasks: admission.admit(all), limit: 9 }, { accepted, claimed: [] }, performance.now());
+  expect([admission.hasMore, admission.admit(all)]).toEqual([true, [{ name: 'b', limit: 1 }]]);
 });

@@ -4,7 +4,7 @@
  * than that, successive claims go round them.
  */
 import { dealTurns } from '../lifecycle/turns.js';
-import type { ClaimableTask, Claimed } from '../store/store.js';
+import type { ClaimableTask, Written } from '../store/store.js';
 import type { Demand } from './intake.js';
 import type { Runner } from './runner.js';
 
@@ -33,6 +33,11 @@ export class Admission {
     if (this.#unasked.size < this.#circle.size) this.#unasked = new Set(this.#circle);
   }
 
+  /** Whether a claim may have left the task out, for no other reason than that it was not its turn. */
+  takesTurns(task: string): boolean {
+    return this.#circle.has(task) && this.#circle.size > this.runner.ration;
+  }
+
   /** Whether the task could be in some claim soon. */
   takes(task: string): boolean {
     return !this.runner.unable.has(task) && (!this.#circle.has(task) || this.runner.ration > 0);
@@ -50,8 +55,11 @@ export class Admission {
     });
   }
 
-  claimed({ tasks, limit: total }: Demand, claimed: Claimed[], sentAt: number): void {
+  claimed({ tasks, limit: total }: Demand, { accepted, claimed }: Written, sentAt: number): void {
     if (this.#circle.size === 0) return;
+    // What is submitted in this process brings no hint, since a claim rides on its write.
+    for (const each of accepted)
+      if (each.kind !== 'refused' && this.#circle.has(each.operation.task)) this.#unasked.add(each.operation.task);
     const limits = new Map(tasks.map(({ name, limit }) => [name, limit]));
     for (const name of [...this.#circle].filter((each) => limits.has(each))) {
       const taken = claimed.filter(({ task }) => task === name).length;

@@ -101,7 +101,7 @@ export class Worker implements Claimant {
   receive(claim: Claim, written: Written, sentAt: number): void {
     const { claimed } = written;
     this.intake.claimed(claim, written, sentAt);
-    this.#admission.claimed(claim, claimed, sentAt);
+    this.#admission.claimed(claim, written, sentAt);
     for (const operation of claimed) {
       const { id, fence, tenant, task, input, attempt, alone } = operation;
       const key = ++this.#lastKey;
@@ -197,6 +197,8 @@ export class Worker implements Claimant {
       this.#settleAgain(attempt, ending, error),
     );
     this.intake.settled(attempt.claimed);
+    // Its end may have freed a serial key, or a place under maxRunning.
+    if (this.#admission.takesTurns(task)) this.wake();
     const kept = settled === 'applied' && (ending.kind === 'succeed' || ending.kind === 'committed');
     if (kept) metrics.ended(task, 'succeeded');
     if (attempt.hasFiles) await this.backend.fileRetention[kept ? 'keep' : 'discardStopped'](attempt.claimed);
