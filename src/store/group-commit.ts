@@ -3,6 +3,7 @@
  * a lone request waits for nobody, and a busy server pays one sync for hundreds. The worker's claim rides along.
  */
 import { RaincheckError } from '../protocol/errors.js';
+import { BACKLOG_ITEMS, BATCH_ITEMS, Line, type Pending, SubmitLine } from './lines.js';
 import type {
   Acceptance,
   Claim,
@@ -18,16 +19,10 @@ import type {
 } from './store.js';
 import { PATIENCE_MS } from './store.js';
 
-/** One write takes this much of each verb, so that it never holds the store for long. */
-const BATCH_ITEMS = 1000;
-const BATCH_BYTES = 16 * 2 ** 20;
 /** With this many submits gathered, an idle store is put to work at once. */
 const WORTH_A_WRITE = 24;
 /** A slow store is given only the submits that it can write in about this long, so that renewals get their turn. */
 const WRITE_MS = 500;
-/** Past this much waiting, submits are refused, so that a slow store cannot grow our memory. */
-const BACKLOG_ITEMS = 20_000;
-const BACKLOG_BYTES = 256 * 2 ** 20;
 
 export interface Claimant {
   /** What it would claim now, if anything. It is asked for every write. */
@@ -42,46 +37,6 @@ export interface CommitListener {
   failed(error: unknown): void;
 }
 
-interface Pending<Request, Answer> {
-  request: Request;
-  bytes: number;
-  since: number;
-  resolve(answer: Answer): void;
-  reject(error: unknown): void;
-}
-
-/** The requests of one verb that wait for a write. */
-class Line<Request, Answer> {
-  readonly waiting: Pending<Request, Answer>[] = [];
-  bytes = 0;
-
-  join(request: Request, bytes: number): Promise<Answer> {
-    this.bytes += bytes;
-    return new Promise((resolve, reject) => {
-      this.waiting.push({ request, bytes, since: performance.now(), resolve, reject });
-    });
-  }
-
-  take(most = BATCH_ITEMS): Pending<Request, Answer>[] {
-    let count = 0;
-    let bytes = 0;
-    for (const pending of this.waiting) {
-      if (count >= most || bytes >= BATCH_BYTES) break;
-      count++;
-      bytes += pending.bytes;
-    }
-    this.bytes -= bytes;
-    return this.waiting.splice(0, count);
-  }
-
-  takeOlderThan(time: number): Pending<Request, Answer>[] {
-    const firstFresh = this.waiting.findIndex(({ since }) => since >= time);
-    const stale = this.waiting.splice(0, firstFresh < 0 ? this.waiting.length : firstFresh);
-    for (const { bytes } of stale) this.bytes -= bytes;
-    return stale;
-  }
-}
-
 interface Batch {
   accept: Pending<Submission, Acceptance>[];
   renew: Pending<Renewal, Renewed>[];
@@ -92,7 +47,7 @@ interface Batch {
 
 export class GroupCommit {
   claimant: Claimant | undefined;
-  readonly #accepts = new Line<Submission, Acceptance>();
+  readonly #accepts = new SubmitLine();
   readonly #renewals = new Line<Renewal, Renewed>();
   readonly #settlements = new Line<Settlement, Settled>();
   readonly #fetches = new Line<Fetch, void>();
@@ -110,9 +65,7 @@ export class GroupCommit {
   accept(submission: Submission): Promise<Acceptance> {
     const refusal = this.store.durability?.refusal();
     if (refusal) return Promise.reject(refusal);
-    if (this.#accepts.waiting.length >= BACKLOG_ITEMS || this.#accepts.bytes >= BACKLOG_BYTES) {
-      return Promise.reject(overloaded());
-    }
+    if (!this.#accepts.hasRoomFor(submission.tenant)) return Promise.reject(overloaded());
     this.#start();
     return this.#accepts.join(submission, submission.input.length);
   }

@@ -1,0 +1,112 @@
+/** The requests that wait for a write. */
+import type { Acceptance, Submission } from './store.js';
+
+/** One write takes this much of each verb, so that it never holds the store for long. */
+export const BATCH_ITEMS = 1000;
+const BATCH_BYTES = 16 * 2 ** 20;
+/** Past this much waiting, requests are refused, so that a slow store cannot grow our memory. */
+export const BACKLOG_ITEMS = 20_000;
+const BACKLOG_BYTES = 256 * 2 ** 20;
+/** A tenant holds at most this many times what it leaves free. */
+const SHARE = 3;
+
+export interface Pending<Request, Answer> {
+  request: Request;
+  bytes: number;
+  since: number;
+  resolve(answer: Answer): void;
+  reject(error: unknown): void;
+}
+
+/** The requests of one verb that wait for a write. */
+export class Line<Request, Answer> {
+  readonly waiting: Pending<Request, Answer>[] = [];
+  bytes = 0;
+
+  join(request: Request, bytes: number): Promise<Answer> {
+    this.bytes += bytes;
+    return new Promise((resolve, reject) => {
+      this.waiting.push({ request, bytes, since: performance.now(), resolve, reject });
+    });
+  }
+
+  take(most = BATCH_ITEMS): Pending<Request, Answer>[] {
+    let count = 0;
+    let bytes = 0;
+    for (const pending of this.waiting) {
+      if (count >= most || bytes >= BATCH_BYTES) break;
+      count++;
+      bytes += pending.bytes;
+    }
+    this.bytes -= bytes;
+    return this.waiting.splice(0, count);
+  }
+
+  takeOlderThan(time: number): Pending<Request, Answer>[] {
+    const firstFresh = this.waiting.findIndex(({ since }) => since >= time);
+    const stale = this.waiting.splice(0, firstFresh < 0 ? this.waiting.length : firstFresh);
+    for (const { bytes } of stale) this.bytes -= bytes;
+    return stale;
+  }
+}
+
+type PendingSubmit = Pending<Submission, Acceptance>;
+
+/** Tenants share the room, and each write. A tenant's own submits keep their order. */
+export class SubmitLine extends Line<Submission, Acceptance> {
+  readonly #held = new Map<string, { count: number; bytes: number }>();
+
+  hasRoomFor(tenant: string): boolean {
+    const { count = 0, bytes = 0 } = this.#held.get(tenant) ?? {};
+    return count < SHARE * (BACKLOG_ITEMS - this.waiting.length) && bytes < SHARE * (BACKLOG_BYTES - this.bytes);
+  }
+
+  override join(submission: Submission, bytes: number): Promise<Acceptance> {
+    const held = this.#held.get(submission.tenant) ?? { count: 0, bytes: 0 };
+    if (held.count++ === 0) this.#held.set(submission.tenant, held);
+    held.bytes += bytes;
+    return super.join(submission, bytes);
+  }
+
+  override take(most: number = BATCH_ITEMS): PendingSubmit[] {
+    const fitsOneWrite = this.waiting.length <= most && this.bytes < BATCH_BYTES;
+    return this.#release(fitsOneWrite || this.#held.size === 1 ? super.take(most) : this.#takeInTurn(most));
+  }
+
+  override takeOlderThan(time: number): PendingSubmit[] {
+    return this.#release(super.takeOlderThan(time));
+  }
+
+  /** Every tenant's first, then every tenant's second, and so on. Both what is taken and what is left stay oldest first. */
+  #takeInTurn(most: number): PendingSubmit[] {
+    const rounds: PendingSubmit[][] = [];
+    const seen = new Map<string, number>();
+    for (const pending of this.waiting) {
+      const round = seen.get(pending.request.tenant) ?? 0;
+      seen.set(pending.request.tenant, round + 1);
+      if (round >= most) continue;
+      rounds[round] ??= [];
+      rounds[round].push(pending);
+    }
+    const chosen = new Set<PendingSubmit>();
+    let bytes = 0;
+    for (const pending of rounds.flat()) {
+      if (chosen.size >= most || bytes >= BATCH_BYTES) break;
+      chosen.add(pending);
+      bytes += pending.bytes;
+    }
+    this.bytes -= bytes;
+    const all = this.waiting.splice(0);
+    for (const pending of all) if (!chosen.has(pending)) this.waiting.push(pending);
+    return all.filter((pending) => chosen.has(pending));
+  }
+
+  #release(taken: PendingSubmit[]): PendingSubmit[] {
+    for (const { request, bytes } of taken) {
+      const held = this.#held.get(request.tenant) as { count: number; bytes: number };
+      held.bytes -= bytes;
+      if (--held.count === 0) this.#held.delete(request.tenant);
+    }
+    return taken;
+  }
+}
