@@ -1,22 +1,121 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { pathText } from '../protocol/plain.js';
+import { OVER_BUDGET, withinBudget } from './heap-budget.js';
+import { LargeValue } from './large-value.js';
 
 const ISSUES_SHOWN = 5;
+/** What a check may take besides its share for each value: at first, and where samples have found nothing wrong. */
+const USUAL_BYTES = 64 * 2 ** 20;
+const MOST_BYTES = 384 * 2 ** 20;
+/** Fewer issues than this cannot be why a check needed so much memory. */
+const FLOOD = 1000;
 
-export type Validated = { value: unknown; fault?: undefined } | { fault: string };
+/** With `hasProxies`, large arrays and objects in `value` may be proxies. They read as what they stand for. */
+export type Validated = { value: unknown; hasProxies?: boolean; fault?: undefined } | { fault: string };
 
-/** Runs a schema, if there is one. A fault names each field by its path from `root`. */
-export async function validate(schema: StandardSchemaV1 | undefined, value: unknown, root: string): Promise<Validated> {
-  if (!schema) return { value };
-  const result = await schema['~standard'].validate(value);
-  if (!result.issues) return { value: result.value };
-  const shown = result.issues
-    .slice(0, ISSUES_SHOWN)
-    .map(({ path = [], message }) => `${pathText(root, path.map(keyOf))}: ${message.slice(0, 300)}`);
-  const more = result.issues.length - shown.length;
-  return { fault: shown.join('; ') + (more > 0 ? `; and ${more} more` : '') };
+interface Problem {
+  path: PropertyKey[];
+  message: string;
 }
 
-function keyOf(segment: PropertyKey | StandardSchemaV1.PathSegment): PropertyKey {
-  return typeof segment === 'object' ? segment.key : segment;
+/** What a schema says of samples. Outside their rows, a problem may be due only to the cut. */
+interface Sampled {
+  inRows: Problem[];
+  other?: Problem;
+}
+
+/**
+ * Runs a schema, if there is one, in bounded memory. A fault names each field by its path from `root`. A large value
+ * may be checked more than once, and a schema may change what it is given, so `copy` should answer a new one.
+ */
+export async function validate(
+  schema: StandardSchemaV1 | undefined,
+  value: unknown,
+  root: string,
+  copy: () => unknown = () => value,
+): Promise<Validated> {
+  if (!schema) return { value };
+  const large = LargeValue.of(value);
+  if (large) return validateLarge(schema, large, root, copy);
+  return toValidated(await schema['~standard'].validate(value), root);
+}
+
+/** For a value whose whole check could not be finished. */
+export async function faultInSamples(
+  schema: StandardSchemaV1 | undefined,
+  value: unknown,
+  root: string,
+): Promise<string> {
+  const large = LargeValue.of(value);
+  return describeUnfinished(schema && large ? await sampleProblems(schema, large) : undefined, root);
+}
+
+/** Only the whole value can pass, and samples are believed only once its check has run out of memory. */
+async function validateLarge(
+  schema: StandardSchemaV1,
+  first: LargeValue,
+  root: string,
+  copy: () => unknown,
+): Promise<Validated> {
+  const fresh = (): LargeValue => LargeValue.of(copy()) ?? first;
+  const check = (value: unknown): ReturnType<StandardSchemaV1.Props['validate']> => schema['~standard'].validate(value);
+  let sampled: Sampled | undefined;
+  for (const spareBytes of [USUAL_BYTES, MOST_BYTES]) {
+    const result = await withinBudget(sampled ? fresh() : first, spareBytes, check).catch((error) => {
+      // No proxy can be cloned.
+      if (error?.name === 'DataCloneError') return check(copy());
+      throw error;
+    });
+    if (result !== OVER_BUDGET)
+      return result.issues ? toValidated(result, root) : { value: result.value, hasProxies: true };
+    await nextTurn();
+    sampled ??= await sampleProblems(schema, fresh());
+    if (sampled.inRows.length >= FLOOD) break;
+  }
+  return { fault: describeUnfinished(sampled, root) };
+}
+
+/** It stops at a flood. */
+async function sampleProblems(schema: StandardSchemaV1, large: LargeValue): Promise<Sampled> {
+  const sampled: Sampled = { inRows: [] };
+  for (const sample of large.samples()) {
+    await nextTurn();
+    // A refinement may throw for want of a row that was cut.
+    const { issues = [] } = await (async () => schema['~standard'].validate(sample.value))().catch(() => ({
+      issues: [],
+    }));
+    for (const issue of issues) {
+      const { path, message } = toProblem(issue);
+      const located = sample.locate(path);
+      if (!located) sampled.other ??= { path, message };
+      else if (sampled.inRows.push({ path: located, message }) >= FLOOD) return sampled;
+    }
+  }
+  return sampled;
+}
+
+function toValidated(result: StandardSchemaV1.Result<unknown>, root: string): Validated {
+  if (!result.issues) return { value: result.value };
+  const more = result.issues.length - ISSUES_SHOWN;
+  const first = Array.from(result.issues.slice(0, ISSUES_SHOWN), toProblem);
+  return { fault: describe(first, root) + (more > 0 ? `; and ${more} more` : '') };
+}
+
+function describeUnfinished({ inRows, other }: Sampled = { inRows: [] }, root: string): string {
+  if (inRows.length >= FLOOD) return `${describe(inRows, root)}; and many more`;
+  const seen = inRows.length > 0 || !other ? inRows : [other];
+  const part = seen.length > 0 ? `, and a part of it gives ${describe(seen, root)}` : '';
+  return `checking all of it takes too much memory or time${part}`;
+}
+
+function describe(problems: Problem[], root: string): string {
+  return problems
+    .slice(0, ISSUES_SHOWN)
+    .map(({ path, message }) => `${pathText(root, path)}: ${message.slice(0, 300)}`)
+    .join('; ');
+}
+
+function toProblem({ path = [], message }: StandardSchemaV1.Issue): Problem {
+  return { path: Array.from(path, (segment) => (typeof segment === 'object' ? segment.key : segment)), message };
 }
