@@ -3,6 +3,7 @@ import { Argument, InvalidArgumentError, program } from 'commander';
 import { inSandbox } from '../bench/sandbox.mjs';
 import { million, unworked } from './cases/backlogs.mjs';
 import { abandoned, slow } from './cases/connections.mjs';
+import { heldSubmits, largeInputs } from './cases/large-inputs.mjs';
 import { outages } from './cases/outages.mjs';
 import { slowHandlers, slowStore } from './cases/overload.mjs';
 import { soak } from './cases/soak.mjs';
@@ -13,6 +14,8 @@ const CASES = {
   'slow-handlers': slowHandlers,
   'slow-store': slowStore,
   uploads,
+  'large-inputs': largeInputs,
+  'held-submits': heldSubmits,
   waiters,
   abandoned,
   slow,

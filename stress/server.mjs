@@ -41,6 +41,7 @@ export async function serve(sandbox, ...flags) {
     port,
     get: (path, headers) => call('GET', path, headers),
     post: (path) => call('POST', path),
+    send: (path, body, headers) => call('POST', path, { 'content-type': 'application/json', ...headers }, body),
     /** A Buffer is sent as it is. */
     submit(task, input = {}, headers = {}) {
       const body = Buffer.isBuffer(input) ? input : JSON.stringify(input);

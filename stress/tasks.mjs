@@ -1,5 +1,7 @@
 import { appendFileSync, existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import * as v from 'valibot';
+import { z } from 'zod';
 import { TaskError, task } from '../dist/index.js';
 
 /** Paths are within the server's folder, where a case lets a handler go by creating `gate`. */
@@ -47,3 +49,16 @@ export const wide = task({
   order: { key: () => 'all', mode: 'serial' },
   run: () => 'x'.repeat(2 ** 20),
 });
+
+export const rows = [
+  task({
+    name: 'zod',
+    input: z.object({ rows: z.array(z.object({ a: z.string(), b: z.number(), c: z.boolean() })) }),
+    run: (input) => input.rows.length,
+  }),
+  task({
+    name: 'valibot',
+    input: v.object({ rows: v.array(v.object({ a: v.string(), b: v.number(), c: v.boolean() })) }),
+    run: (input) => input.rows.length,
+  }),
+];

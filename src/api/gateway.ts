@@ -44,7 +44,7 @@ export class Gateway {
     this.access = options.access;
     this.publicUrl = options.publicUrl;
     this.maxBodyBytes = options.maxBodyBytes;
-    this.load = new Load(options.maxRequests, options.maxBodyBytes);
+    this.load = new Load(options.maxRequests, options.maxBodyBytes, !options.access.keyless);
     this.upstreamHeaders = forwardedHeaders(options.upstreamHeaders ?? [], options.access);
     this.isStopping = options.isStopping;
     this.polls = pollLimit > 0 ? new Throttle(pollLimit, POLL_BURST) : undefined;

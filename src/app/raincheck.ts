@@ -230,7 +230,8 @@ export class Raincheck {
     }
     const host = Object.assign(this.#asHost, { settings: this.#settings });
     const [{ Service }, tasks] = await Promise.all([import('./service.js'), this.#loadTasks(host)]);
-    const service = await Service.open(tasks, this.#settings, 'gateway');
+    const tasksFile = typeof this.#tasks === 'string' ? this.#tasks : undefined;
+    const service = await Service.open(tasks, { ...this.#settings, tasksFile }, 'gateway');
     Object.assign(host, service.host);
     await service.startBackground().catch(async (error: unknown) => {
       await service.stop(Promise.resolve());

@@ -5,6 +5,7 @@ import { openFiles } from '../files/open.js';
 import { type Backend, createBackend } from '../operations/backend.js';
 import { Callbacks } from '../operations/callbacks.js';
 import { Catalog } from '../operations/catalog.js';
+import type { CheckerSetup } from '../operations/checkers/job.js';
 import { Operations } from '../operations/operations.js';
 import { Overview } from '../operations/overview.js';
 import { SetupError } from '../protocol/errors.js';
@@ -25,6 +26,9 @@ import { type CoreSettings, DEFAULT_FILES, type WorkSettings } from './settings.
 import { sideWorker } from './side-work.js';
 
 export type Role = 'gateway' | 'worker';
+
+/** `tasksFile` is where the tasks came from, if other processes can load them too. */
+type ServiceSettings = CoreSettings & { tasksFile?: string };
 
 /** A gateway, as far as a shutdown is concerned. */
 export interface Listener {
@@ -47,7 +51,7 @@ export class Service {
   #worker: Worker | undefined;
 
   /** With a store that is `borrowed` from a worker, the broker is left to that worker. */
-  static async open(usersTasks: Task[], given: CoreSettings, role: Role, borrowed?: Store): Promise<Service> {
+  static async open(usersTasks: Task[], given: ServiceSettings, role: Role, borrowed?: Store): Promise<Service> {
     checkBroker(given);
     const kind = storeAt(given.store);
     const settings = {
@@ -63,7 +67,9 @@ export class Service {
     const schedules = await readSchedules(catalog.tasks);
     const files = settings.files === undefined ? undefined : await openFiles(settings.files);
     const store = borrowed ?? (await kind.open({ namespace: settings.namespace }));
-    const service = new Service(role, settings, tasks, catalog, schedules, callbacks, store, files);
+    // A handler's submits hold up no caller, so they are checked where they are made.
+    const checkerSetup = borrowed ? undefined : { tasksFile: given.tasksFile, settings };
+    const service = new Service(role, settings, tasks, catalog, schedules, callbacks, store, files, checkerSetup);
     if (borrowed) return service;
     try {
       service.#brokerage = await Brokerage.open(service.operations, settings, role === 'gateway');
@@ -76,17 +82,18 @@ export class Service {
 
   private constructor(
     role: Role,
-    readonly settings: CoreSettings,
+    readonly settings: ServiceSettings,
     private readonly tasks: Task[],
     catalog: Catalog,
     schedules: Schedule[],
     callbacks: Callbacks,
     store: Store,
     private readonly files: Files | undefined,
+    checkerSetup: CheckerSetup | undefined,
   ) {
     this.backend = createBackend(catalog, store, files, settings.logLevel);
     this.host = hostOf(this.backend, settings);
-    this.operations = new Operations(this.backend, settings.gapTimeout, callbacks, settings.maxBody);
+    this.operations = new Operations(this.backend, settings.gapTimeout, callbacks, settings.maxBody, checkerSetup);
     this.#background = new Background(this.backend, schedules, role === 'gateway');
     this.overview = new Overview(this.backend, schedules, this.#background.now);
   }
@@ -153,6 +160,7 @@ export class Service {
     await Promise.all(this.listeners.map((listener) => listener.close()));
     await Promise.all(this.#sideWorkers.map((worker) => worker.stop(graceOver)));
     await this.#background.stop();
+    this.operations.checkers.close();
     await commits.flushed();
     await this.#brokerage?.close();
     await store.close();

@@ -16,7 +16,8 @@ export type NextTick = (after: number) => number | undefined;
 
 export interface Schedule extends ScheduledTask {
   runsMissed: boolean;
-  submission: Submission;
+  /** A new one for each tick, so that each has defaults of its own. */
+  submission(): Promise<Submission>;
 }
 
 export function parseCron({ cron, timezone = 'UTC' }: ScheduleOptions): NextTick {
@@ -62,15 +63,18 @@ export async function readSchedules(tasks: ServedTask[]): Promise<Schedule[]> {
     const { schedule } = task.options;
     if (!schedule) continue;
     try {
-      const input = schedule.input === undefined ? noInput() : parseJson(writeInput(schedule.input));
-      const request = { tenant: DEFAULT_TENANT, task, input, options: { idempotencyKey: 'tick' }, gapTimeoutMs: 0 };
+      const text = schedule.input === undefined ? noInput().text : writeInput(schedule.input);
+      const request = { tenant: DEFAULT_TENANT, task, options: { idempotencyKey: 'tick' }, gapTimeoutMs: 0 };
+      const prepare = async (): Promise<Submission> => toSubmission({ ...request, input: parseJson(text) });
+      const first = await prepare();
       schedules.push({
         task: task.name,
         cron: schedule.cron,
         timezone: schedule.timezone,
         next: parseCron(schedule),
         runsMissed: schedule.missed !== 'skip',
-        submission: await toSubmission(request),
+        // If the schema has come to refuse the input, the tick is still stored, and its attempt says why.
+        submission: () => prepare().catch(() => ({ ...first, input: text })),
       });
     } catch (error) {
       throw new SetupError(`The schedule of task "${task.name}": ${messageOf(error)}`);
@@ -79,8 +83,8 @@ export async function readSchedules(tasks: ServedTask[]): Promise<Schedule[]> {
   return schedules;
 }
 
-export function tickOf({ submission }: Schedule, tick: number): Submission {
+export async function tickOf({ submission }: Schedule, tick: number): Promise<Submission> {
   // Callers' keys are stored as JSON strings, so this unquoted one cannot meet theirs. A tick's identity is its time.
   const key = `tick ${new Date(tick).toISOString()}`;
-  return { ...submission, id: randomId(), ifExists: undefined, key, fingerprint: undefined };
+  return { ...(await submission()), id: randomId(), ifExists: undefined, key, fingerprint: undefined };
 }

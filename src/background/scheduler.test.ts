@@ -33,6 +33,7 @@ async function site() {
     }
     const scheduler = new Scheduler(backend, schedules, () => now);
     await scheduler.start();
+    await new Promise(setImmediate);
     await expect.poll(() => idle && accept.mock.settledResults.at(-1)?.value?.kind !== 'refused').toBe(true);
     await backend.commits.flushed();
     await new Promise(setImmediate);

@@ -79,7 +79,7 @@ export class Scheduler {
   }
 
   async #fire(schedule: Schedule, tick: number): Promise<void> {
-    const submission = tickOf(schedule, tick);
+    const submission = await tickOf(schedule, tick);
     const { task, key } = submission;
     const acceptance = await this.backend.commits.accept(submission);
     const refusal = acceptance.kind === 'refused' ? acceptance.reason : undefined;

@@ -48,7 +48,7 @@ async function run(
   const host: Host = { settings: flags };
   setProcessHost(host);
   const tasksFile = file === undefined ? undefined : resolve(file);
-  const service = await Service.open(tasksFile ? await loadTasks(tasksFile) : [], flags, role);
+  const service = await Service.open(tasksFile ? await loadTasks(tasksFile) : [], { ...flags, tasksFile }, role);
   Object.assign(host, service.host);
   const { log, catalog } = service.backend;
   const signal = nextSignal();

@@ -4,8 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { RaincheckError, SetupError } from '../protocol/errors.js';
 import { parseHttpUrl } from '../protocol/http-url.js';
 import { DEFAULT_TENANT } from './caller.js';
+import { shown } from './keys.js';
 import { OutOfReach, Reach } from './reach.js';
-import { shown } from './submission.js';
 
 export const MAX_CALLBACK_LENGTH = 2000;
 /** A name that takes longer is checked only when it is called. */

@@ -12,9 +12,13 @@ import type { Backend } from './backend.js';
 import type { Callbacks } from './callbacks.js';
 import type { Caller } from './caller.js';
 import { OwnInput } from './catalog.js';
+import type { CheckerSetup } from './checkers/job.js';
+import { Checkers } from './checkers/pool.js';
 import { retryAfter } from './eta.js';
 import { callBack } from './follow-ups.js';
+import { Inputs } from './inputs.js';
 import { Reader } from './reader.js';
+import { findRepeat, type RefusedSubmit } from './repeats.js';
 import { type SubmitOptions, toSubmission } from './submission.js';
 import { iso, viewOperation } from './view.js';
 import { type Hold, Waiters } from './waiters.js';
@@ -42,6 +46,8 @@ export type Accepted = Exclude<Acceptance, { kind: 'refused' }>;
 /** What every protocol does to one operation. */
 export class Operations {
   readonly waiters: Waiters;
+  readonly checkers: Checkers;
+  readonly #inputs: Inputs;
   readonly #reader: Reader;
   readonly #watchers: Watchers;
   readonly #spans = new WeakMap<Submission, Span>();
@@ -51,7 +57,10 @@ export class Operations {
     private readonly gapTimeoutMs: number,
     readonly callbacks: Callbacks,
     maxBodyBytes: number,
+    checkerSetup?: CheckerSetup,
   ) {
+    this.checkers = new Checkers(checkerSetup, maxBodyBytes);
+    this.#inputs = new Inputs(this.checkers, maxBodyBytes, backend.log);
     this.waiters = new Waiters(backend.store, backend.events);
     this.#reader = new Reader(backend.store, maxBodyBytes);
     this.#watchers = new Watchers(backend.store, backend.events);
@@ -65,14 +74,36 @@ export class Operations {
     options: SubmitOptions,
     transaction?: unknown,
   ): Promise<Accepted> {
-    return this.accept(await this.prepare(caller, taskName, input, options), transaction);
+    return this.accept(await this.prepare(caller, taskName, input, options, transaction), transaction);
+  }
+
+  /** For a submit whose body was refused unread. It rejects with `refusal`, unless the submit may be a repeat. */
+  async refuseUnread({ tenant }: Caller, task: string, options: SubmitOptions, refusal: unknown): Promise<Accepted> {
+    return this.accept(await this.#findRepeat({ tenant, task, options, refusal }));
   }
 
   /** The first half of a submit, which checks it and stores nothing. */
-  async prepare(caller: Caller, taskName: string, input: Json, options: SubmitOptions): Promise<Submission> {
+  prepare(
+    caller: Caller,
+    task: string,
+    input: Json,
+    options: SubmitOptions,
+    transaction?: unknown,
+  ): Promise<Submission> {
+    return this.#prepareNew(caller, task, input, options).catch((refusal: unknown) => {
+      const { tenant } = caller;
+      const fingerprint = (): Promise<string | undefined> => this.#inputs.fingerprint(tenant, task, input);
+      return this.#findRepeat({ tenant, task, options, refusal, fingerprint }, transaction);
+    });
+  }
+
+  async #prepareNew(caller: Caller, taskName: string, input: Json, options: SubmitOptions): Promise<Submission> {
     const { tenant, baseUrl } = caller;
     const task = this.backend.catalog.find(taskName, { internal: input instanceof OwnInput });
-    const submission = await toSubmission({ tenant, task, input, options, gapTimeoutMs: this.gapTimeoutMs });
+    const submission = await toSubmission(
+      { tenant, task, input, options, gapTimeoutMs: this.gapTimeoutMs },
+      this.#inputs.check,
+    );
     if (options.callback !== undefined) {
       const webhook = callBack(submission, { url: await this.callbacks.check(options.callback), baseUrl });
       submission.followUps = [...(submission.followUps ?? []), webhook];
@@ -94,12 +125,9 @@ export class Operations {
   }
 
   async #accept(submission: Submission, transaction?: unknown): Promise<Accepted> {
-    const { commits, events } = this.backend;
-    const acceptance = await (transaction === undefined
-      ? commits.accept(submission)
-      : this.#acceptWithin(transaction, submission));
+    const acceptance = await this.#write(submission, transaction);
     if (acceptance.kind === 'refused') throw refusal(acceptance, submission);
-    if (submission.delayMs) events.emit('due', submission.delayMs);
+    if (submission.delayMs) this.backend.events.emit('due', submission.delayMs);
     return acceptance;
   }
 
@@ -211,8 +239,14 @@ export class Operations {
     this.#watchers.close();
   }
 
-  #acceptWithin(transaction: unknown, submission: Submission): Promise<Acceptance> {
-    const { store } = this.backend;
+  #findRepeat(refused: Omit<RefusedSubmit, 'gapTimeoutMs'>, transaction?: unknown): Promise<Submission> {
+    const { gapTimeoutMs, backend } = this;
+    return findRepeat({ ...refused, gapTimeoutMs }, backend.store, (lookup) => this.#write(lookup, transaction));
+  }
+
+  #write(submission: Submission, transaction: unknown): Promise<Acceptance> {
+    const { store, commits } = this.backend;
+    if (transaction === undefined) return commits.accept(submission);
     if (store.acceptWithin) return store.acceptWithin(transaction, submission);
     throw new RaincheckError(
       'invalid_input',

@@ -2,9 +2,10 @@ import { RaincheckError } from '../protocol/errors.js';
 import type { Gap } from '../protocol/wire.js';
 import type { StreamEntry, StreamPage } from '../store/store.js';
 import type { Caller } from './caller.js';
+import { MAX_KEY_LENGTH } from './keys.js';
 import { pageSize } from './listing.js';
 import type { Operations } from './operations.js';
-import { MAX_KEY_LENGTH, streamName } from './submission.js';
+import { streamName } from './submission.js';
 import type { Hold } from './waiters.js';
 
 const PAGE_BYTES = 4 * 2 ** 20;

@@ -2,6 +2,7 @@
 import type { Attempt, Operation, OperationError } from '../protocol/wire.js';
 import { WEBHOOK_TASK } from '../protocol/wire.js';
 import type { AttemptRecord, OperationRecord, StreamEntry } from '../store/store.js';
+import { readStored } from '../task/stored-input.js';
 import { type Caller, DEFAULT_TENANT } from './caller.js';
 import type { Catalog } from './catalog.js';
 import { etaOf, progressOf } from './eta.js';
@@ -41,7 +42,7 @@ export function viewOperation(record: OperationRecord, caller: Caller, catalog: 
 
 /** A webhook's input has its cause's error in it, with the thrown text. */
 function inputOf({ task, input }: OperationRecord, caller: Caller): unknown {
-  return input === undefined || (task === WEBHOOK_TASK && !caller.admin) ? undefined : JSON.parse(input);
+  return input === undefined || (task === WEBHOOK_TASK && !caller.admin) ? undefined : readStored(input).sent;
 }
 
 export function viewAttempt({ attempt, worker, startedAt, finishedAt, error }: AttemptRecord, caller: Caller): Attempt {

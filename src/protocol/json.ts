@@ -6,10 +6,31 @@ import { writeInput } from './plain.js';
 /** Schemas and `JSON.stringify` recurse, so depth has to be bounded well short of the stack. */
 export const MAX_DEPTH = 128;
 
+/** Room for the task's name and the options, beside an input of the largest size. */
+export const ENVELOPE_BYTES = 16_384;
+const MOST_BESIDE_INPUT = 1000;
+
 /** A value, and the text that it came from. The text is what is stored. */
 export interface Json {
   text: string;
   value: unknown;
+}
+
+/** JSON that is read only when its value is asked for, so that a large one can be read in another process instead. */
+export class LazyJson implements Json {
+  #read: { value: unknown } | undefined;
+
+  /** With `numbersChecked`, a protocol has read the input and held it to our limits, and we wrote this text. */
+  constructor(
+    readonly text: string,
+    readonly numbersChecked = false,
+  ) {}
+
+  /** Throws `invalid_input`. */
+  get value(): unknown {
+    this.#read ??= this.numbersChecked ? { value: parse(this.text) } : parseJson(this.text);
+    return this.#read.value;
+  }
 }
 
 /** What a submit or a schedule that gives no input is taken to have sent. */
@@ -47,14 +68,14 @@ export function checkEnvelope(text: string, levels: number): void {
 
 /** For an input that arrives as a value. It is read back from its text, so it meets the same rules as any other. */
 export function toJson(value: unknown, maxBytes: number): Json {
-  return parseJson(write(value, maxBytes));
+  return new LazyJson(write(value, maxBytes));
 }
 
 /** For an input that a protocol has read, refusing inexact integers. A large float in it is written like one of those. */
 export function decodedToJson(value: unknown, maxBytes: number): Json {
   const text = write(value, maxBytes);
   scan(text, MAX_DEPTH);
-  return { text, value: parse(text) };
+  return new LazyJson(text, true);
 }
 
 function write(value: unknown, maxBytes: number): string {
@@ -68,6 +89,32 @@ export function refuseLarge(input: string, maxBytes: number): void {
   if (Buffer.byteLength(input) <= maxBytes) return;
   const fix = 'Send a link to it, or raise --max-body.';
   throw new RaincheckError('too_large', `The input is past the limit of ${maxBytes} bytes. ${fix}`);
+}
+
+/** For what comes beside an input. That is always parsed on the event loop, so it has to be small. */
+export function refuseLargePart(text: string, name: string): void {
+  if (!hasMoreValues(text, MOST_BESIDE_INPUT)) return;
+  const cause = `"${name}" is past the limit of ${MOST_BESIDE_INPUT} values.`;
+  throw new RaincheckError('too_large', `${cause} Put data in the input.`);
+}
+
+/** Says, with no parse, whether the text has more than about this many values. */
+export function hasMoreValues(text: string, most: number): boolean {
+  if (text.length < 2 * most) return false;
+  let count = 0;
+  for (let at = 0; at < text.length && count <= most; at++) {
+    const char = text[at];
+    if (char === '"') at = endOfString(text, at);
+    else if (char === ',' || char === '[' || char === '{') count++;
+  }
+  return count > most;
+}
+
+/** The index of the quote that closes the string which opens at `start`. */
+export function endOfString(text: string, start: number): number {
+  let at = start + 1;
+  for (; at < text.length && text[at] !== '"'; at++) if (text[at] === '\\') at++;
+  return at;
 }
 
 function parse(text: string): unknown {
@@ -90,7 +137,7 @@ function scan(text: string, maxDepth: number): string | undefined {
   for (let at = 0; at < text.length; at++) {
     const char = text[at] as string;
     if (char === '"') {
-      for (at++; at < text.length && text[at] !== '"'; at++) if (text[at] === '\\') at++;
+      at = endOfString(text, at);
     } else if (char === '[' || char === '{') {
       if (++depth > maxDepth) {
         throw new RaincheckError('invalid_input', `The JSON is nested more than ${MAX_DEPTH} levels deep. Flatten it.`);

@@ -196,7 +196,7 @@ class Conversion {
   }
 }
 
-function kindOf(value: unknown): string {
+export function kindOf(value: unknown): string {
   return Object.prototype.toString.call(value).slice('[object '.length, -1);
 }
 

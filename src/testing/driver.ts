@@ -90,7 +90,7 @@ export class Driver {
     }
     for (const [schedule, tick] of this.#ticks) {
       if (tick === undefined || tick > now) continue;
-      await store.write({ accept: [tickOf(schedule, tick)] });
+      await store.write({ accept: [await tickOf(schedule, tick)] });
       this.#ticks.set(schedule, schedule.next(tick));
     }
     let sweep = await store.sweep(BATCH);

@@ -8,7 +8,7 @@ import type { Hint, Store, Write, Written } from '../store/store.js';
 import type { CallStore, Host, StoreCall } from './host.js';
 
 /** What submitting, reading, canceling, retrying and deleting need. */
-const VERBS: StoreCall['verb'][] = ['write', 'act', 'get', 'ended', 'attempts'];
+const VERBS: StoreCall['verb'][] = ['write', 'act', 'get', 'ended', 'attempts', 'list'];
 const OVERSIGHT_VERBS: StoreCall['verb'][] = ['post', 'read'];
 /** No hints cross. A borrower that waits for an outcome looks again this often. */
 const LOOK_AGAIN_MS = 50;

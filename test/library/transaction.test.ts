@@ -46,6 +46,23 @@ test.runIf(STORE_KIND !== 'redis')('an order and its operation commit together, 
   }
 });
 
+test.runIf(STORE_KIND !== 'redis')(
+  'a repeat that the schema refuses is found, and the transaction goes on',
+  async () => {
+    let isStrict = false;
+    const validate = (value) => (isStrict ? { issues: [{ message: 'No.' }] } : { value });
+    const pay = task({ name: 'pay', input: { '~standard': { validate } }, run: () => 1 });
+    const { raincheck, site } = await embedded([pay]);
+    const { id } = await raincheck.submit(pay, {}, { idempotencyKey: 'first' });
+    isStrict = true;
+    const { transaction, run } = await connect(site.store);
+    await run(STORE_KIND === 'sqlite' ? 'BEGIN IMMEDIATE' : 'BEGIN ISOLATION LEVEL REPEATABLE READ');
+    await expect(raincheck.submit(pay, {}, { transaction, idempotencyKey: 'new' })).rejects.toThrow('does not fit');
+    expect((await raincheck.submit(pay, {}, { transaction, idempotencyKey: 'first' })).id).toBe(id);
+    await run('COMMIT');
+  },
+);
+
 test.runIf(STORE_KIND === 'sqlite')('a transaction on another file is refused', async () => {
   const { raincheck } = await embedded([ship]);
   const transaction = new Database(':memory:').exec('BEGIN');

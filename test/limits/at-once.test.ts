@@ -57,6 +57,47 @@ test('unfinished uploads hold no more than 128 MB, and small submits go on', asy
   await expect.poll(large).toBe(202);
 });
 
+test('a submit that waits has given back the room for its body, over REST and RPC', async () => {
+  const server = await serve('--workers', '0');
+  const input = 'x'.repeat(9 * MB);
+  const call = (method: string, ...params: unknown[]) => ({
+    jsonrpc: '2.0',
+    id: 1,
+    method: `operations.${method}`,
+    params,
+  });
+  const batch = [call('submit', 'length', input), call('get', await server.submit('text'), 60)];
+  const stored = async () => (await server.get('/v1/operations?task=length')).body.operations.length;
+  // With 110 MB held by uploads, there is room for two more bodies.
+  const held = [];
+  for (let n = 0; n < 11; n++) held.push(await openRequest(server.url, post(10 * MB), Buffer.alloc(10 * MB - 1, ' ')));
+  for (let sent = 1; sent <= 4; sent++) {
+    (sent <= 2 ? server.run('length', input) : server.post('/v1/rpc', batch)).catch(() => undefined);
+    await expect.poll(stored).toBe(sent);
+  }
+  await server.submit('length', input);
+  for (const socket of held) socket.destroy();
+});
+
+test('a tenant leaves a share of the bodies and the requests to others', async () => {
+  const env = { RAINCHECK_KEYS: 'acme:A,globex:G' };
+  const site = await deployment({ tasks: join(import.meta.dirname, 'tasks.ts'), env });
+  const server = await site.serve('--workers', '0', '--max-requests', '20');
+  const [acme, globex] = [server.as('A'), server.as('G')];
+  const asAcme = (lines: string[], body?: Buffer) =>
+    openRequest(server.url, [...lines, 'Authorization: Bearer A'], body);
+  const path = `/v1/operations/${await acme.submit('length')}`;
+  const large = 'x'.repeat(9 * MB);
+  const held = [];
+  for (let n = 0; n < 14; n++) held.push(await asAcme(post(10 * MB), Buffer.alloc(9 * MB, ' ')));
+  await expect.poll(async () => (await acme.post('/v1/tasks/length', large)).body.detail).toContain('its share');
+  await globex.submit('length', large);
+  for (let n = 0; n < 20; n++) held.push(await asAcme(get(`${path}/events`)));
+  await expect.poll(async () => (await acme.get(path)).body.detail).toContain('its share');
+  await globex.submit('length');
+  for (const socket of held) socket.destroy();
+});
+
 test('unread answers hold no more than 256 MB, and a result that is refused does not count as fetched', async () => {
   const server = await serve('--max-body', '40mb');
   const id = await server.submit('text', { bytes: 39 * MB });
@@ -69,6 +110,8 @@ test('unread answers hold no more than 256 MB, and a result that is refused does
     await once(held[n], 'readable');
   }
   expect((await server.get(path)).status).toBe(503);
+  const overRpc = await server.post('/v1/rpc', { jsonrpc: '2.0', id: 1, method: 'operations.result', params: [id] });
+  expect(overRpc.body.error.data.code).toBe('unavailable');
   const events = await server.get('/v1/streams/wide/all', { accept: 'text/event-stream' });
   expect(events.text).toBe('retry: 1000\n\nid: 0\n\n');
   expect((await server.run('length', 'abc')).body).toBe(5);

@@ -3,7 +3,7 @@ import { readOutcomes, type StreamRead } from '../../operations/streams.js';
 import { outcomeJson } from '../../operations/view.js';
 import { Hold } from '../../operations/waiters.js';
 import { hasEnded } from '../../protocol/wire.js';
-import { type Allowance, SMALL_BYTES } from '../http/load.js';
+import { Room, SMALL_BYTES } from '../http/load.js';
 import type { Session } from '../session.js';
 import type { ServerEvent } from './event-stream.js';
 
@@ -42,7 +42,7 @@ export async function* streamEvents(
     const { events, next } = await readPage(session, { ...read, after }, isFirst ? undefined : hold);
     if (isFirst) yield { id: after };
     else if (next <= after) return;
-    yield* counted(events, session.gateway.load.answers);
+    yield* counted(events, new Room(session.gateway.load.answers, session.tenant));
     after = next;
   }
 }
@@ -59,13 +59,13 @@ async function readPage(
 }
 
 /** A page is in our memory until its reader has taken it. With no room for it, the answer ends, and the reader resumes. */
-async function* counted(events: ServerEvent[], answers: Allowance): AsyncGenerator<ServerEvent> {
+async function* counted(events: ServerEvent[], room: Room): AsyncGenerator<ServerEvent> {
   const size = events.reduce((sum, { data = '' }) => sum + data.length, 0);
-  if (size > SMALL_BYTES && !answers.hasRoomFor(size)) throw answers.refusal();
-  answers.used += size;
+  if (size > SMALL_BYTES) room.growTo(size);
+  else room.resize(size);
   try {
     while (events.length > 0) yield events.shift() as ServerEvent;
   } finally {
-    answers.used -= size;
+    room.release();
   }
 }

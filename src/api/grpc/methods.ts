@@ -2,13 +2,14 @@
 import { type ListFilter, listOperations } from '../../operations/listing.js';
 import { Hold } from '../../operations/waiters.js';
 import { RaincheckError } from '../../protocol/errors.js';
-import { decodedToJson } from '../../protocol/json.js';
+import { LazyJson } from '../../protocol/json.js';
 import { quote } from '../../protocol/suggest.js';
 import { hasEnded } from '../../protocol/wire.js';
 import type { OperationRecord } from '../../store/store.js';
+import { Room, SMALL_BYTES } from '../http/load.js';
 import { LONGEST_WAIT_S, type Session } from '../session.js';
 import { idOf, toLongRunning } from './operation.js';
-import { fromValue, type Value } from './value.js';
+import { READ_SUBMIT } from './read.js';
 
 /** A wait ends this long before the caller's deadline, so that its answer arrives in time. */
 const DEADLINE_MARGIN_MS = 200;
@@ -17,7 +18,6 @@ const DEADLINE_MARGIN_MS = 200;
 export interface Request {
   name?: string;
   task?: string;
-  input?: Value;
   idempotency_key?: string;
   sender?: string;
   sequence?: number;
@@ -40,11 +40,15 @@ export interface Call {
 
 export type Unary = (request: Request, call: Call) => Promise<object>;
 
-export const TASKS: Record<string, Unary> = {
-  async Submit(request, call) {
-    const { session } = call;
-    const input = decodedToJson(request.input && fromValue(request.input), session.gateway.maxBodyBytes);
-    const { operation } = await session.submit(request.task ?? '', input, {
+/** It takes the request as bytes, since a large one is decoded in a checker process. */
+export async function submit(body: Buffer, call: Call): Promise<object> {
+  const { session } = call;
+  const { load, maxBodyBytes: maxBytes } = session.gateway;
+  const room = new Room(load.bodies, session.tenant);
+  if (body.length > SMALL_BYTES) room.growTo(body.length);
+  try {
+    const { request, input } = await session.operations.checkers.read(session.tenant, READ_SUBMIT, { body, maxBytes });
+    const { operation } = await session.submit(request.task ?? '', new LazyJson(input, true), {
       idempotencyKey: request.idempotency_key || undefined,
       sender: request.sender || undefined,
       sequence: request.sequence || undefined,
@@ -52,9 +56,13 @@ export const TASKS: Record<string, Unary> = {
       priority: request.priority,
       callback: request.callback || undefined,
     });
-    return withResult(operation, call);
-  },
+    return await withResult(operation, call);
+  } finally {
+    room.release();
+  }
+}
 
+export const TASKS: Record<string, Unary> = {
   Retry: async (request, { session }) =>
     toLongRunning(session.view(await session.operations.retry(session, idOf(request)))),
 };

@@ -9,19 +9,25 @@ import {
 } from '@grpc/grpc-js';
 import { ReflectionService } from '@grpc/reflection';
 import { HealthImplementation } from 'grpc-health-check';
-import { messageOf, RaincheckError } from '../../protocol/errors.js';
+import { RaincheckError } from '../../protocol/errors.js';
+import { ENVELOPE_BYTES } from '../../protocol/json.js';
 import type { Gateway } from '../gateway.js';
 import { Session } from '../session.js';
-import { type Call, OPERATIONS, type Request, TASKS, type Unary, watch } from './methods.js';
+import { type Call, OPERATIONS, type Request, submit, TASKS, type Unary, watch } from './methods.js';
+import { decodeRequest } from './read.js';
 import { reflectedSchema, SCHEMA } from './schema.js';
 import { refusalStatus } from './status.js';
 
 const SERVICES = ['raincheck.v1.Tasks', 'google.longrunning.Operations'] as const;
 const HEALTH_EVERY_MS = 1000;
-/** Room for the task's name and the options, beside an input of the largest size. */
-const ENVELOPE_BYTES = 16_384;
 
-type Incoming = ServerUnaryCall<Request | RaincheckError, object>;
+type Incoming = ServerUnaryCall<Received, object>;
+
+/** A request is decoded only once its caller is known, and only as its method needs. */
+interface Received {
+  body: Buffer;
+  decode(): Request;
+}
 
 export interface GrpcServer {
   server: Server;
@@ -34,12 +40,11 @@ export function createGrpcServer(gateway: Gateway, baseUrl: (authority: string) 
     'grpc.max_receive_message_length': gateway.maxBodyBytes + ENVELOPE_BYTES,
   });
 
-  async function begin(incoming: Incoming): Promise<[Request, Call]> {
+  async function begin(incoming: Incoming): Promise<Call> {
     const gone = new AbortController();
     incoming.on('cancelled', () => gone.abort());
     const headers = { ...incoming.metadata.getMap(), host: incoming.getHost() } as IncomingHttpHeaders;
     const caller = await gateway.access.identify({ headers });
-    if (incoming.request instanceof RaincheckError) throw incoming.request;
     const option = Object.keys(headers).find((name) => /^(idempotency-key$|raincheck-)/.test(name));
     if (option)
       throw new RaincheckError('invalid_input', `Over gRPC, "${option}" is not metadata. Use the request's field.`);
@@ -50,23 +55,27 @@ export function createGrpcServer(gateway: Gateway, baseUrl: (authority: string) 
       baseUrl(incoming.getHost()),
       headers.traceparent,
     );
-    return [incoming.request, { session, deadline: Number(incoming.getDeadline()), signal: gone.signal }];
+    return { session, deadline: Number(incoming.getDeadline()), signal: gone.signal };
   }
 
-  const unary =
-    (method: Unary): handleUnaryCall<Request | RaincheckError, object> =>
+  const serve =
+    (method: (received: Received, call: Call) => Promise<object>): handleUnaryCall<Received, object> =>
     (incoming, answer) =>
       begin(incoming)
-        .then((args) => method(...args))
+        .then((call) => method(incoming.request, call))
         .then(
           (message) => answer(null, message),
           (error: unknown) => answer(refusalStatus(gateway.explain(error))),
         );
 
-  const Watch: handleServerStreamingCall<Request | RaincheckError, object> = async (stream) => {
+  const unary = (method: Unary): handleUnaryCall<Received, object> =>
+    serve((received, call) => method(received.decode(), call));
+  const Submit = serve(({ body }, call) => submit(body, call));
+
+  const Watch: handleServerStreamingCall<Received, object> = async (stream) => {
     try {
-      const [request, call] = await begin(stream);
-      for await (const message of watch(request, call)) {
+      const call = await begin(stream);
+      for await (const message of watch(stream.request.decode(), call)) {
         if (!stream.write(message)) await once(stream, 'drain', { signal: call.signal });
       }
       stream.end();
@@ -75,24 +84,16 @@ export function createGrpcServer(gateway: Gateway, baseUrl: (authority: string) 
     }
   };
 
-  server.addService(definitionOf(SERVICES[0]), { ...mapValues(TASKS, unary), Watch });
+  server.addService(definitionOf(SERVICES[0]), { ...mapValues(TASKS, unary), Submit, Watch });
   server.addService(definitionOf(SERVICES[1]), mapValues(OPERATIONS, unary));
   new ReflectionService(reflectedSchema()).addToServer(server);
   return { server, stopChecks: reportHealth(gateway, server) };
 }
 
-/** A request that cannot be read is the caller's fault, where the library would call it the server's. */
 function definitionOf(service: string): ServiceDefinition {
   return mapValues(SCHEMA[service] as ServiceDefinition, (method) => ({
     ...method,
-    requestDeserialize(bytes: Buffer): unknown {
-      try {
-        return method.requestDeserialize(bytes);
-      } catch (error) {
-        const fix = 'Check it against the .proto files, and for deep nesting.';
-        return new RaincheckError('invalid_input', `The request cannot be read (${messageOf(error)}). ${fix}`);
-      }
-    },
+    requestDeserialize: (body: Buffer): Received => ({ body, decode: () => decodeRequest(method, body) }),
   }));
 }
 

@@ -6,6 +6,7 @@ import type { Json } from '../../protocol/json.js';
 import { type Credentials, hostOf } from '../access.js';
 import type { Gateway } from '../gateway.js';
 import { Session } from '../session.js';
+import type { Room } from './load.js';
 import type { Reply } from './reply.js';
 import { jsonBody, preferredWait, type Query } from './request.js';
 import type { Upload } from './upload.js';
@@ -34,6 +35,8 @@ export class Exchange {
     private readonly match: Match,
     readonly reply: Reply,
     readonly upload: Upload,
+    /** Its place among the requests under way. */
+    private readonly place: Room,
     private readonly mounting: Mounting,
   ) {}
 
@@ -56,15 +59,23 @@ export class Exchange {
   async admit(): Promise<Session> {
     const { gateway, request } = this;
     const caller = await gateway.access.identify(this.mounting.credentials ?? request);
+    this.chargeTo(caller.tenant);
     return new Session(gateway, caller, `${request.socket.remoteAddress}`, this.baseUrl, request.headers.traceparent);
+  }
+
+  /** Counts what it holds against this tenant's share. Throws `unavailable` if the tenant has too many under way. */
+  chargeTo(tenant: string): void {
+    this.upload.room.assign(tenant);
+    this.reply.room?.assign(tenant);
+    this.place.assign(tenant);
   }
 
   param(name: string): string {
     return this.match.params[name] as string;
   }
 
-  async body(): Promise<Json> {
-    return jsonBody(this.request.headers, await this.upload.read(this.gateway.maxBodyBytes));
+  async body(limit: number = this.gateway.maxBodyBytes): Promise<Json> {
+    return jsonBody(this.request.headers, await this.upload.read(limit));
   }
 
   /** The id in the path. From here on every answer names it, refusals included. */

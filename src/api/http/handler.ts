@@ -6,6 +6,7 @@ import { quote } from '../../protocol/suggest.js';
 import type { Gateway } from '../gateway.js';
 import { answerCors } from './cors.js';
 import { Exchange, type Match, type Mounting, type Route, type Routes } from './exchange.js';
+import { ANONYMOUS, Room } from './load.js';
 import { Reply } from './reply.js';
 import { Upload } from './upload.js';
 
@@ -32,26 +33,29 @@ export function createHttpHandler(gateway: Gateway, routes: Routes): HttpHandler
   return async (request, response, mounting = AT_ROOT) => {
     const { method = 'GET', url = '/' } = request;
     const { requests, bodies, answers } = gateway.load;
-    const reply = new Reply(request, response, answers);
-    const upload = new Upload(request, bodies);
-    const isShed = !requests.hasRoomFor(1) && !(response.socket && NEVER_SHED.has(url));
-    requests.used++;
+    const reply = new Reply(request, response, new Room(answers));
+    const upload = new Upload(request, new Room(bodies));
+    const isPipelined = response.socket === null;
+    const isExempt = !isPipelined && NEVER_SHED.has(url);
+    const place = new Room(requests, isPipelined ? ANONYMOUS : undefined);
+    const isShed = !isExempt && !place.canGrowTo(1);
+    if (!isShed && !isExempt) place.resize(1);
     try {
-      if (!isShed && response.socket === null && !(await getsItsTurn(request, response))) return;
+      if (!isShed && isPipelined && !(await getsItsTurn(request, response))) return;
       gateway.access.refuseForeign(request.headers);
       if (answerCors(gateway.access, reply)) return;
-      if (isShed) throw requests.refusal();
+      if (isShed) place.growTo(1);
       // What follows /async is the upstream's to read. The router would refuse an escape that is not UTF-8.
       const match = router.find(method as HTTPMethod, url.startsWith('/async/') ? '/async' : url);
       if (!match) throw notFound(method, url);
-      await (match.store as Route)(new Exchange(gateway, match as Match, reply, upload, mounting));
+      await (match.store as Route)(new Exchange(gateway, match as Match, reply, upload, place, mounting));
     } catch (error) {
       const refusal = gateway.explain(error);
       if (response.headersSent) response.destroy();
       else reply.sendRefusal(refusal);
     } finally {
-      requests.used--;
-      upload.release();
+      place.release();
+      upload.room.release();
     }
   };
 }

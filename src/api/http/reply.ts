@@ -4,7 +4,7 @@ import { pipeline } from 'node:stream/promises';
 import type { RaincheckError } from '../../protocol/errors.js';
 import type { Problem } from '../../protocol/wire.js';
 import { RateLimited } from '../session.js';
-import { type Allowance, SMALL_BYTES } from './load.js';
+import { type Room, SMALL_BYTES } from './load.js';
 import { PROBLEM_TYPE, toProblem } from './problem.js';
 
 /** An answer in the making. Its headers are written in one call, which is much cheaper than setting each. */
@@ -16,7 +16,8 @@ export class Reply {
   constructor(
     readonly request: IncomingMessage,
     readonly response: ServerResponse,
-    private readonly answers?: Allowance,
+    /** Among the answers that are not yet read. */
+    readonly room?: Room,
   ) {}
 
   about(id: string): this {
@@ -31,6 +32,15 @@ export class Reply {
     if (request.method !== 'HEAD') response.on('finish', () => request.socket.errored || this.#isRefused || listener());
   }
 
+  hasRoomFor(size: number): boolean {
+    return size <= SMALL_BYTES || !this.room || this.room.canGrowTo(size);
+  }
+
+  /** Throws `unavailable` unless there is room for an answer of this size to wait for its reader. */
+  requireRoomFor(size: number): void {
+    if (!this.hasRoomFor(size)) this.room?.growTo(size);
+  }
+
   sendEmpty(status: number = this.status): void {
     this.response.writeHead(status, this.headers).end();
   }
@@ -40,11 +50,10 @@ export class Reply {
   }
 
   sendText(text: string, type: string): void {
-    const { request, response, headers, answers } = this;
+    const { request, response, headers, room } = this;
     const size = Buffer.byteLength(text);
     // Only a read is refused, since it is safe to repeat.
-    const isLargeRead = size > SMALL_BYTES && request.method === 'GET' && !this.#isRefused;
-    if (isLargeRead && answers && !answers.hasRoomFor(size)) throw answers.refusal();
+    if (request.method === 'GET' && !this.#isRefused) this.requireRoomFor(size);
     headers['content-type'] = type;
     headers['content-length'] = size;
     headers['cache-control'] = 'no-store';
@@ -60,11 +69,9 @@ export class Reply {
       response.end(body);
     }
     // What the network did not take at once stays in our memory until the caller reads it.
-    if (!answers || size <= SMALL_BYTES || response.writableLength === 0 || request.socket.destroyed) return;
-    answers.used += size;
-    response.once('close', () => {
-      answers.used -= size;
-    });
+    if (!room || size <= SMALL_BYTES || response.writableLength === 0 || request.socket.destroyed) return;
+    room.resize(size);
+    response.once('close', () => room.release());
   }
 
   sendRefusal(error: RaincheckError): void {

@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import type { IncomingHttpHeaders } from 'node:http';
 import type { SubmitOptions } from '../../operations/submission.js';
 import { RaincheckError } from '../../protocol/errors.js';
-import { decodeJson, type Json, noInput } from '../../protocol/json.js';
+import { decodeText, type Json, LazyJson, noInput } from '../../protocol/json.js';
 import { quote, suggest } from '../../protocol/suggest.js';
 import { LONGEST_WAIT_S } from '../session.js';
 
@@ -27,7 +27,7 @@ export function jsonBody(headers: IncomingHttpHeaders, bytes: Buffer): Json {
   }
   if (!saysJson) throw unsupportedType(type);
   refuseCompressed(headers);
-  return decodeJson(bytes);
+  return new LazyJson(decodeText(bytes));
 }
 
 export function refuseCompressed({ 'content-encoding': encoding = 'identity' }: IncomingHttpHeaders): void {

@@ -1,18 +1,16 @@
 import type { IncomingMessage } from 'node:http';
 import { finished } from 'node:stream';
 import { RaincheckError } from '../../protocol/errors.js';
-import { type Allowance, SMALL_BYTES } from './load.js';
+import { type Room, SMALL_BYTES } from './load.js';
 import { parsedBody } from './parsed-body.js';
 
 const EMPTY = Buffer.alloc(0);
 
 /** A request's body. It counts as it arrives, not as it is announced, so a caller who trickles it holds little room. */
 export class Upload {
-  #counted = 0;
-
   constructor(
     private readonly request: IncomingMessage,
-    private readonly bodies: Allowance,
+    readonly room: Room,
   ) {}
 
   /** With `exact`, the same JSON in other bytes will not do. */
@@ -23,12 +21,6 @@ export class Upload {
     return parsed ?? this.#receive(limit);
   }
 
-  /** For when nothing refers to the body any more. */
-  release(): void {
-    this.bodies.used -= this.#counted;
-    this.#counted = 0;
-  }
-
   #receive(limit: number): Promise<Buffer> {
     const { request } = this;
     return new Promise((resolve, reject) => {
@@ -37,14 +29,14 @@ export class Upload {
       const take = (chunk: Buffer): void => {
         try {
           if (size + chunk.length > limit) throw tooLarge(limit);
-          this.#count(size + chunk.length);
+          if (size + chunk.length > SMALL_BYTES) this.room.growTo(size + chunk.length);
           body = appended(body, size, chunk, limit);
           size += chunk.length;
         } catch (error) {
           stopWatching();
           request.off('data', take);
           // At once, or the uploads that are read in the same turn would be refused too, and none might finish.
-          this.release();
+          this.room.release();
           reject(error);
         }
       };
@@ -56,13 +48,6 @@ export class Upload {
       });
       request.on('data', take).resume();
     });
-  }
-
-  #count(size: number): void {
-    if (size <= SMALL_BYTES) return;
-    if (!this.bodies.hasRoomFor(size - this.#counted)) throw this.bodies.refusal();
-    this.bodies.used += size - this.#counted;
-    this.#counted = size;
   }
 }
 

@@ -1,4 +1,5 @@
 /** Takes valid JSON apart as text, so that an input is stored, and an id echoed, exactly as it was sent. */
+import { endOfString } from '../../protocol/json.js';
 
 /** The items of an array, or the names and values of an object in turn, up to `most`. */
 export function partsOf(json: string, most: number): string[] {
@@ -8,7 +9,7 @@ export function partsOf(json: string, most: number): string[] {
   for (let at = 0; at < json.length && parts.length < most; at++) {
     const char = json[at];
     if (char === '"') {
-      for (at++; at < json.length && json[at] !== '"'; at++) if (json[at] === '\\') at++;
+      at = endOfString(json, at);
     } else if (char === '[' || char === '{') {
       if (++depth === 1) start = at + 1;
     } else if (char === ']' || char === '}' ? --depth === 0 : depth === 1 && (char === ',' || char === ':')) {

@@ -18,7 +18,7 @@ import type { Context } from '../../task/context.js';
 import { internalTask, type Task } from '../../task/task.js';
 import { TaskError } from '../../task/task-error.js';
 import { accept, hasCode, outlastOutage, prepare } from './accept.js';
-import { readSubmit } from './envelope.js';
+import { readMessage } from './read.js';
 import type { Refusals } from './refusals.js';
 
 const FIRST_PAUSE_MS = 5;
@@ -60,7 +60,11 @@ async function restore(
   submit: DeferredSubmit,
   id: string,
 ): Promise<{ submission: Submission; isKeyOurs: boolean }> {
-  const message = readSubmit({ body: Buffer.from(submit.body), id: submit.id }, Number.POSITIVE_INFINITY);
+  const message = await readMessage(
+    operations.checkers,
+    { body: Buffer.from(submit.body), id: submit.id },
+    Number.POSITIVE_INFINITY,
+  );
   message.options.callback = undefined;
   const submission = await prepare(operations, message, submit);
   const followUps = submission.followUps ?? [];

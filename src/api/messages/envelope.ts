@@ -5,12 +5,9 @@ import { digest } from '../../lifecycle/ids.js';
 import { adminOf, type Caller } from '../../operations/caller.js';
 import { SUBMIT_OPTIONS, type SubmitOptions } from '../../operations/submission.js';
 import { RaincheckError } from '../../protocol/errors.js';
-import { decodedToJson, decodeJson, type Json } from '../../protocol/json.js';
+import { decodedToJson, decodeJson, ENVELOPE_BYTES, type Json } from '../../protocol/json.js';
 import { refuseUnknownNames } from '../../protocol/suggest.js';
 import type { OperationError } from '../../protocol/wire.js';
-
-/** Room for the task's name and the options, beside an input of the largest size. */
-const ENVELOPE_BYTES = 16_384;
 
 export interface SubmitMessage {
   caller: Caller;

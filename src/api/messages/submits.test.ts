@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { Checkers } from '../../operations/checkers/pool.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import { BrokerSubmits } from './submits.js';
 
@@ -13,6 +14,7 @@ async function deliver(messages, accept) {
     },
   };
   const operations = {
+    checkers: new Checkers(undefined, 1000),
     backend: {
       catalog: { find: () => ({ policy: {} }), tasks: [] },
       store: { list: async () => ({ operations: [] }) },

@@ -8,8 +8,9 @@ import { formatDuration } from '../../protocol/duration.js';
 import type { Submission } from '../../store/store.js';
 import { isTaskName } from '../../task/check-options.js';
 import { accept, hasCode, outlastOutage, prepare } from './accept.js';
-import { readSubmit, type SubmitMessage } from './envelope.js';
+import type { SubmitMessage } from './envelope.js';
 import { type Labels, labelsOf } from './labels.js';
+import { readMessage } from './read.js';
 import type { Refusals } from './refusals.js';
 
 const WINDOW = 256;
@@ -83,7 +84,7 @@ export class BrokerSubmits {
 
   async #prepare(delivery: Delivery): Promise<Prepared> {
     const { catalog } = this.operations.backend;
-    const message = readSubmit(delivery, this.settings.maxBody);
+    const message = await readMessage(this.operations.checkers, delivery, this.settings.maxBody);
     try {
       const submission = await outlastOutage(this.#closing.signal, () => prepare(this.operations, message, delivery));
       return { delivery, message, submission, labels: labelsOf(message, submission, catalog) };

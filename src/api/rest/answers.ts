@@ -1,6 +1,7 @@
 /** How REST answers with an operation, or with its result. */
-import type { Fetched, Result } from '../../operations/operations.js';
+import type { Accepted, Fetched, Result } from '../../operations/operations.js';
 import { viewError } from '../../operations/view.js';
+import { RaincheckError } from '../../protocol/errors.js';
 import type { Json } from '../../protocol/json.js';
 import { isUpstreamTask } from '../../protocol/upstream.js';
 import { hasEnded } from '../../protocol/wire.js';
@@ -12,14 +13,43 @@ import { submitOptions } from '../http/request.js';
 import type { Session } from '../session.js';
 import { sendUpstreamAnswer } from '../upstream/answer.js';
 
-/** Submits with the request's headers as options, and answers with the operation or, after a wait, its outcome. */
-export async function answerSubmit(exchange: Exchange, session: Session, task: string, input: Json): Promise<void> {
-  const { reply, request } = exchange;
+/**
+ * Submits with the request's headers as options, and answers with the operation or, after a wait, its outcome.
+ * `readInput` is a function so that nothing refers to the input during the wait.
+ */
+export async function answerSubmit(
+  exchange: Exchange,
+  session: Session,
+  task: string,
+  readInput: () => Promise<Json>,
+): Promise<void> {
+  const { reply } = exchange;
+  const accepted = await submit(exchange, session, task, readInput);
+  exchange.upload.room.release();
   const hold = exchange.hold();
-  const accepted = await session.submit(task, input, submitOptions(request.headers));
   if (!hold) return sendAccepted(reply, session, accepted.operation);
   locate(reply, session, accepted.operation.id);
-  await sendFetched(reply, session, await session.operations.outcomeOf(session, accepted, hold));
+  const fetched = await session.operations.outcomeOf(session, accepted, hold);
+  // The submit stands, so with no room for its result the caller is told where to fetch it.
+  if (!reply.hasRoomFor(fetched.result?.length ?? 0)) return sendAccepted(reply, session, accepted.operation);
+  await sendFetched(reply, session, fetched);
+}
+
+async function submit(
+  exchange: Exchange,
+  session: Session,
+  task: string,
+  readInput: () => Promise<Json>,
+): Promise<Accepted> {
+  const { headers } = exchange.request;
+  let input: Json;
+  try {
+    input = await readInput();
+  } catch (error) {
+    if (!(error instanceof RaincheckError) || error.code !== 'too_large') throw error;
+    return session.operations.refuseUnread(session, task, submitOptions(headers), error);
+  }
+  return session.submit(task, input, submitOptions(headers));
 }
 
 /** Says where the operation and its result are. */

@@ -4,6 +4,7 @@ import parseRange from 'range-parser';
 import type { ByteRange } from '../../files/files.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import type { Exchange } from '../http/exchange.js';
+import { ANONYMOUS } from '../http/load.js';
 import type { Reply } from '../http/reply.js';
 
 /** For bytes that may hold users' HTML, which must not run as a page of this origin. */
@@ -11,6 +12,7 @@ export const INERT = { 'x-content-type-options': 'nosniff', 'content-security-po
 
 export async function sendFile(exchange: Exchange): Promise<void> {
   const { gateway, request, reply } = exchange;
+  exchange.chargeTo(ANONYMOUS);
   const token = exchange.param('token');
   const file = await gateway.operations.backend.files.find(exchange.param('id'), token, exchange.param('name'));
   const etag = `"${token}"`;

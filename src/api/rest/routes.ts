@@ -7,14 +7,18 @@ import type { OperationList } from '../../protocol/wire.js';
 import { lastEventId, sendEvents, wantsEvents } from '../events/event-stream.js';
 import { operationEvents, streamEvents } from '../events/sources.js';
 import { admitted, type Route, type Routes } from '../http/exchange.js';
+import { SMALL_BYTES } from '../http/load.js';
 import { queryOf, refuseQuery, wholeNumber } from '../http/request.js';
 import { answerSubmit, sendFetched, sendOperation } from './answers.js';
 import { sendFile } from './download.js';
 
 export const REST_ROUTES: Routes = {
   'POST /v1/tasks/:task': admitted(async (exchange, session) => {
-    const { name } = session.operations.backend.catalog.find(exchange.param('task'));
-    await answerSubmit(exchange, session, name, await exchange.body());
+    const task = exchange.param('task');
+    const { headers } = exchange.request;
+    // Before the body is read, unless this may be a repeat for a task that has since been removed.
+    if (!headers['idempotency-key'] && !headers['raincheck-sender']) session.operations.backend.catalog.find(task);
+    await answerSubmit(exchange, session, task, () => exchange.body());
   }),
 
   'GET /v1/operations/:id': admitted(async (exchange, session) => {
@@ -100,7 +104,12 @@ export const REST_ROUTES: Routes = {
 function deadLetters(how: 'retry' | 'purge'): Route {
   return admitted(async (exchange, session) => {
     refuseQuery(exchange.query);
-    const count = await clearDeadLetters(session.operations.backend, session, how, (await exchange.body()).value);
+    const count = await clearDeadLetters(
+      session.operations.backend,
+      session,
+      how,
+      (await exchange.body(SMALL_BYTES)).value,
+    );
     exchange.reply.sendJson(JSON.stringify({ count }));
   });
 }

@@ -1,16 +1,23 @@
+import { type Job, LARGE_BYTES } from '../../operations/checkers/job.js';
 import { Hold } from '../../operations/waiters.js';
 import { RaincheckError } from '../../protocol/errors.js';
-import type { Json } from '../../protocol/json.js';
+import { ENVELOPE_BYTES, type Json, refuseLargePart } from '../../protocol/json.js';
 import { quote, suggest } from '../../protocol/suggest.js';
 import type { Exchange } from '../http/exchange.js';
+import { SMALL_BYTES } from '../http/load.js';
 import { refuseCompressed } from '../http/request.js';
 import { LONGEST_WAIT_S, type Session } from '../session.js';
 import { Fault, INVALID_REQUEST, METHOD_NOT_FOUND } from './fault.js';
 import { type Answer, METHODS, type Method, type Params } from './methods.js';
 
-export const MAX_BATCH = 100;
-/** Room for a method's name and the options, beside an input of the largest size. */
-const ENVELOPE_BYTES = 16_384;
+/** A request as its protocol's reader gives it, with each parameter as JSON text. */
+interface ReadRequest {
+  id?: string;
+  method?: string;
+  params: string[] | Record<string, string>;
+}
+
+type Reader<Request> = Job<{ body: Uint8Array; maxBytes: number }, { isBatch: boolean; requests: Request[] }>;
 
 /** The calls of one HTTP request. They run one at a time, so that a batch of submits keeps its order. */
 export class Calls {
@@ -23,17 +30,24 @@ export class Calls {
   #halt: RaincheckError | undefined;
 
   /** Admits the caller, and reads the body. */
-  static async open(exchange: Exchange): Promise<{ calls: Calls; body: Buffer }> {
+  static async open<Request>(
+    exchange: Exchange,
+    reader: Reader<Request>,
+  ): Promise<{ calls: Calls; isBatch: boolean; requests: Request[] }> {
     const { request, gateway } = exchange;
     const session = await exchange.admit();
     refuseCompressed(request.headers);
     const option = Object.keys(request.headers).find((name) => /^(idempotency-key$|raincheck-)/.test(name));
     if (option)
       throw new Fault(INVALID_REQUEST, `Over RPC, ${quote(option)} is not a header. Put it in the submit's options.`);
-    return {
-      calls: new Calls(exchange, session),
-      body: await exchange.upload.read(gateway.maxBodyBytes + ENVELOPE_BYTES),
-    };
+    const body = await exchange.upload.read(gateway.maxBodyBytes + ENVELOPE_BYTES);
+    const read = await gateway.operations.checkers.read(session.tenant, reader, {
+      body,
+      maxBytes: gateway.maxBodyBytes,
+    });
+    // A slice of a string keeps the whole of it in memory, so the parts of a body that counts are copied out.
+    const isSliced = body.length > SMALL_BYTES && body.length <= LARGE_BYTES;
+    return { calls: new Calls(exchange, session), ...(isSliced ? structuredClone(read) : read) };
   }
 
   private constructor(
@@ -41,6 +55,23 @@ export class Calls {
     private readonly session: Session,
   ) {
     exchange.onHangUp(() => this.#hold?.abandon());
+  }
+
+  /** Answers each request in turn, and takes it from `requests`. Only what is still held keeps its room among the bodies. */
+  async answerEach<Request extends ReadRequest>(
+    requests: Request[],
+    answer: (request: Request) => Promise<string | undefined>,
+  ): Promise<string[]> {
+    const answers: string[] = [];
+    let held = requests.reduce((sum, request) => sum + sizeOf(request), 0);
+    while (requests.length > 0) {
+      this.exchange.upload.room.resize(held > SMALL_BYTES ? held : 0);
+      held -= sizeOf(requests[0] as Request);
+      const text = await answer(requests.shift() as Request);
+      if (text !== undefined) answers.push(text);
+      held += text?.length ?? 0;
+    }
+    return answers;
   }
 
   /** `encode` writes the answer in the protocol's form. Without it, the caller wants none. */
@@ -55,6 +86,7 @@ export class Calls {
     });
     this.#subjects.push(answer.id);
     if (!encode) return '';
+    if ('result' in answer) this.exchange.reply.requireRoomFor(answer.result.length);
     const text = encode(answer);
     if ('result' in answer) this.exchange.reply.onceSent(() => this.session.operations.delivered(answer));
     this.#answerBytes += text.length;
@@ -78,8 +110,11 @@ export class Calls {
   };
 }
 
-export function refuseLongBatch(count: number): void {
-  if (count > MAX_BATCH) throw new Fault(INVALID_REQUEST, `A batch has at most ${MAX_BATCH} calls. Split it.`);
+function sizeOf({ id = '', method = '', params }: ReadRequest): number {
+  return Object.entries(params).reduce(
+    (sum, [name, text]) => sum + name.length + text.length,
+    id.length + method.length,
+  );
 }
 
 export function findMethod(name: string): Method {
@@ -94,6 +129,7 @@ function bind(name: string, method: Method, given: Json[] | Params): Params {
     : given;
   const extra = Object.keys(params).find((each) => !names.includes(each));
   const missing = names.slice(0, method.needs).find((each) => params[each] === undefined);
+  for (const each of names) if (each !== 'input') refuseLargePart(params[each]?.text ?? '', each);
   if (extra === undefined && missing === undefined) return params;
   const signature = names.map((each, index) => (index < method.needs ? each : `${each}?`)).join(', ');
   const cause = extra === undefined ? `"${missing}" is missing` : `There is no parameter ${quote(extra)}`;

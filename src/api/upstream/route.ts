@@ -13,12 +13,15 @@ export const submitToUpstream: Route = admitted(async (exchange, session) => {
   if (!gateway.operations.backend.catalog.terms.has(UPSTREAM_TASK))
     throw new RaincheckError('not_found', 'This server has no upstream. Start it with --upstream URL.');
   const { method, url } = request as { method: string; url: string };
-  const stored: UpstreamRequest = {
-    method,
-    ...targetOf(url),
-    headers: pickHeaders(request.headers, gateway.upstreamHeaders),
-    base64: (await exchange.upload.read(gateway.maxBodyBytes, { exact: true })).toString('base64'),
-  };
+  const target = targetOf(url);
   const task = REPEATABLE.includes(method) ? UPSTREAM_TASK : UPSTREAM_ONCE_TASK;
-  await answerSubmit(exchange, session, task, new OwnInput(stored));
+  await answerSubmit(exchange, session, task, async () => {
+    const stored: UpstreamRequest = {
+      method,
+      ...target,
+      headers: pickHeaders(request.headers, gateway.upstreamHeaders),
+      base64: (await exchange.upload.read(gateway.maxBodyBytes, { exact: true })).toString('base64'),
+    };
+    return new OwnInput(stored);
+  });
 });

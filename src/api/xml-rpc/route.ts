@@ -1,13 +1,14 @@
 /** XML-RPC, with the usual introspection and multicall. Faults go out with HTTP 200. */
+import { errorOf } from '../../operations/checkers/job.js';
 import { OperationFailed, RaincheckError } from '../../protocol/errors.js';
-import { decodedToJson } from '../../protocol/json.js';
+import { LazyJson } from '../../protocol/json.js';
 import type { Gateway } from '../gateway.js';
 import type { Exchange } from '../http/exchange.js';
-import { Calls, findMethod, refuseLongBatch } from '../rpc/calls.js';
-import { Fault, INVALID_REQUEST, numberOf } from '../rpc/fault.js';
+import { Calls, findMethod } from '../rpc/calls.js';
+import { numberOf } from '../rpc/fault.js';
 import { type Answer, METHODS, type Method } from '../rpc/methods.js';
-import { decodeCall, type MethodCall } from './decode.js';
 import { encodeArray, encodeValue } from './encode.js';
+import { READ_CALLS, type XmlCall } from './read.js';
 
 type Description = Omit<Method, 'run'>;
 
@@ -28,11 +29,11 @@ export async function answerXmlRpc(exchange: Exchange): Promise<void> {
   const { gateway, reply } = exchange;
   let content: string;
   try {
-    const { calls, body } = await Calls.open(exchange);
-    const call = decodeCall(body);
-    const value = await (call.method === 'system.multicall'
-      ? multicall(gateway, calls, call.params[0])
-      : answer(gateway, calls, call));
+    const { calls, isBatch, requests } = await Calls.open(exchange, READ_CALLS);
+    const answers = await calls.answerEach(requests, (call) =>
+      isBatch ? answerInBatch(gateway, calls, call) : answer(calls, call),
+    );
+    const value = isBatch ? encodeArray(answers) : answers[0];
     if (calls.subject) reply.about(calls.subject);
     content = `<params><param>${value}</param></params>`;
   } catch (error) {
@@ -44,33 +45,22 @@ export async function answerXmlRpc(exchange: Exchange): Promise<void> {
   );
 }
 
-async function answer(gateway: Gateway, calls: Calls, { method, params }: MethodCall): Promise<string> {
-  if (SYSTEM.has(method)) return encodeValue(introspect(method, params[0]), false);
-  // No method has this many, and one too many is enough to say so.
-  const given = params.slice(0, 8).map((param) => decodedToJson(param, gateway.maxBodyBytes));
+async function answer(calls: Calls, call: XmlCall): Promise<string> {
+  if (call.refusal) throw errorOf(call.refusal);
+  const { method, params } = call;
+  if (SYSTEM.has(method))
+    return encodeValue(introspect(method, params[0]?.startsWith('"') && JSON.parse(params[0])), false);
+  const given = params.map((text) => new LazyJson(text, true));
   return calls.run(method, given, (answered: Answer) =>
     'result' in answered ? encodeValue(JSON.parse(answered.result), true) : encodeValue(answered.value, false),
   );
 }
 
-async function multicall(gateway: Gateway, calls: Calls, list: unknown): Promise<string> {
-  const misshapen = new Fault(
-    INVALID_REQUEST,
-    'A multicall takes an array of { methodName, params }, none of them a multicall.',
+function answerInBatch(gateway: Gateway, calls: Calls, call: XmlCall): Promise<string> {
+  return answer(calls, call).then(
+    (value) => encodeArray([value]),
+    (error: unknown) => encodeFault(gateway.explain(error)),
   );
-  if (!Array.isArray(list)) throw misshapen;
-  refuseLongBatch(list.length);
-  const answers: string[] = [];
-  for (const entry of list) {
-    try {
-      const { methodName: method, params = [] } = entry ?? {};
-      if (typeof method !== 'string' || method === 'system.multicall' || !Array.isArray(params)) throw misshapen;
-      answers.push(encodeArray([await answer(gateway, calls, { method, params })]));
-    } catch (error) {
-      answers.push(encodeFault(gateway.explain(error)));
-    }
-  }
-  return encodeArray(answers);
 }
 
 function introspect(method: string, name: unknown): unknown {

@@ -1,15 +1,22 @@
+import { applyPins } from '../../task/defaults.js';
 import type { AnyTaskOptions } from '../../task/options.js';
+import { readStored } from '../../task/stored-input.js';
 import { TaskError } from '../../task/task-error.js';
 import { validate } from '../../task/validate.js';
 
 /** The input of a task that has no schema. */
 export function readInput(stored: string): unknown {
-  return JSON.parse(stored);
+  return readStored(stored).sent;
 }
 
-/** The stored text is what the caller sent, so the schema's defaults and transforms are applied here. */
-export async function checkInput(task: AnyTaskOptions, stored: string): Promise<unknown> {
-  const parsed = await validate(task.input, readInput(stored), 'input');
-  if (parsed.fault === undefined) return parsed.value;
-  throw new TaskError('invalid_input', `The input no longer fits the task's schema: ${parsed.fault}.`);
+/** The schema runs on what the caller sent, and its defaults are then set to those that it gave at the submit. */
+export async function checkInput({ input: schema }: AnyTaskOptions, stored: string): Promise<unknown> {
+  const { sent, pins } = readStored(stored);
+  const checked = await validate(schema, sent, 'input', () => readInput(stored));
+  if (checked.fault !== undefined)
+    throw new TaskError('invalid_input', `The input no longer fits the task's schema: ${checked.fault}.`);
+  // A handler may want to clone its input, or post it to a thread.
+  const plain = checked.hasProxies ? await schema?.['~standard'].validate(readInput(stored)) : undefined;
+  const { value } = plain && !plain.issues ? plain : checked;
+  return pins === undefined ? value : applyPins(value, pins);
 }

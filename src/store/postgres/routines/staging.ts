@@ -48,7 +48,9 @@ DECLARE
   _answer json;
 BEGIN
   IF NOT EXISTS (SELECT FROM store WHERE id = _store) THEN RAISE invalid_schema_name; END IF;
-  IF current_setting('transaction_isolation') <> 'read committed' AND num_nonnulls(s.sender, s.stream, s.max_queued) > 0 THEN
+  -- With a limit of 0 it can only find an operation, and no other commit could change that answer.
+  IF current_setting('transaction_isolation') <> 'read committed' AND num_nonnulls(s.sender, s.stream, s.max_queued) > 0
+    AND s.max_queued IS DISTINCT FROM 0 THEN
     RAISE 'this submission needs READ COMMITTED' USING ERRCODE = '${WRONG_ISOLATION}';
   END IF;
   _answer := foresee(s, _names, clock(_clock));

@@ -1,0 +1,30 @@
+/** Decodes a submit, and leaves its input as JSON text. */
+import type { ServiceDefinition } from '@grpc/grpc-js';
+import type { Job } from '../../operations/checkers/job.js';
+import { messageOf, RaincheckError } from '../../protocol/errors.js';
+import { decodedToJson } from '../../protocol/json.js';
+import type { Request } from './methods.js';
+import { SCHEMA } from './schema.js';
+import { fromValue, type Value } from './value.js';
+
+type Method = ServiceDefinition[string];
+
+const SUBMIT = (SCHEMA['raincheck.v1.Tasks'] as ServiceDefinition).Submit as Method;
+
+export const READ_SUBMIT: Job<{ body: Buffer; maxBytes: number }, { request: Request; input: string }> = {
+  name: 'grpc',
+  run({ body, maxBytes }) {
+    const { input, ...request } = decodeRequest(SUBMIT, body) as Request & { input?: Value };
+    return { request, input: decodedToJson(input && fromValue(input), maxBytes).text };
+  },
+};
+
+/** A request that cannot be read is the caller's fault, where the library would call it the server's. */
+export function decodeRequest(method: Method, body: Buffer): Request {
+  try {
+    return method.requestDeserialize(body);
+  } catch (error) {
+    const fix = 'Check it against the .proto files, and for deep nesting.';
+    throw new RaincheckError('invalid_input', `The request cannot be read (${messageOf(error)}). ${fix}`);
+  }
+}

@@ -1,0 +1,29 @@
+/** Reads a message of `raincheck.submit`, in a checker process if it is large. */
+import type { Delivery } from '../../broker/broker.js';
+import type { Job } from '../../operations/checkers/job.js';
+import type { Checkers } from '../../operations/checkers/pool.js';
+import { LazyJson, refuseLargePart } from '../../protocol/json.js';
+import { readSubmit, type SubmitMessage } from './envelope.js';
+
+type Received = Pick<Delivery, 'body' | 'id'>;
+
+/** A message names its tenant only within itself, so all take their turns as one. */
+const BROKER = '';
+
+export const READ_MESSAGE: Job<Received & { maxBytes: number }, Omit<SubmitMessage, 'input'> & { input: string }> = {
+  name: 'message',
+  run({ maxBytes, ...received }) {
+    const message = readSubmit(received, maxBytes);
+    refuseLargePart(JSON.stringify(message.options), 'options');
+    return { ...message, input: message.input.text };
+  },
+};
+
+export async function readMessage(
+  checkers: Checkers,
+  { body, id }: Received,
+  maxBytes: number,
+): Promise<SubmitMessage> {
+  const message = await checkers.read(BROKER, READ_MESSAGE, { body, id, maxBytes });
+  return { ...message, input: new LazyJson(message.input, true) };
+}

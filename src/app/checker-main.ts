@@ -1,0 +1,71 @@
+/** A checker process. It reads and checks large inputs for its gateway, one at a time. */
+import { getHeapStatistics } from 'node:v8';
+import { Worker } from 'node:worker_threads';
+import { CHECK_INPUT, FINGERPRINT } from '../operations/check-input.js';
+import {
+  type CheckerSetup,
+  type FindTask,
+  type Job,
+  type JobReply,
+  type JobRequest,
+  NoTask,
+  refusalOf,
+} from '../operations/checkers/job.js';
+import { messageOf, RaincheckError } from '../protocol/errors.js';
+import type { Task } from '../task/task.js';
+import { setProcessHost } from '../worker/host.js';
+
+const WORTH_COLLECTING = 128 * 2 ** 20;
+
+/** Each is imported on first use, so that a process starts fast. */
+const JOBS: Record<string, () => Promise<Job<never, unknown>>> = {
+  input: async () => CHECK_INPUT,
+  fingerprint: async () => FINGERPRINT,
+  'json-rpc': async () => (await import('../api/json-rpc/read.js')).READ_REQUESTS,
+  'xml-rpc': async () => (await import('../api/xml-rpc/read.js')).READ_CALLS,
+  grpc: async () => (await import('../api/grpc/read.js')).READ_SUBMIT,
+  message: async () => (await import('../api/messages/read.js')).READ_MESSAGE,
+};
+
+let tasksFile = '';
+let loading: Promise<Task[]> | undefined;
+
+const findTask: FindTask = async (name) => {
+  loading ??= import('../task/load.js').then(({ loadTasks }) => loadTasks(tasksFile));
+  const tasks = await loading.catch((error: unknown) => {
+    throw new NoTask(messageOf(error));
+  });
+  const task = tasks.find((each) => each.name === name);
+  if (task) return task.options;
+  throw new NoTask(`${tasksFile} no longer exports "${name}".`);
+};
+
+async function answer({ name, argument }: JobRequest): Promise<JobReply> {
+  try {
+    const job = (await JOBS[name]?.()) as Job<unknown, unknown>;
+    return { kind: 'done', result: await job.run(argument, findTask) };
+  } catch (error) {
+    if (error instanceof RaincheckError) return { kind: 'refused', refusal: refusalOf(error) };
+    return { kind: error instanceof NoTask ? 'no-task' : 'failed', cause: messageOf(error) };
+  }
+}
+
+/** Left to itself, V8 would let the garbage of several large jobs pile up. */
+function collectGarbage(): void {
+  if (getHeapStatistics().used_heap_size > WORTH_COLLECTING) globalThis.gc?.();
+}
+
+process.on('message', async ({ setup, request }: { setup?: CheckerSetup; request?: JobRequest }) => {
+  if (setup) setProcessHost({ settings: setup.settings });
+  tasksFile = setup?.tasksFile ?? tasksFile;
+  // Under a name of ours, since the tasks file may send messages of its own.
+  if (request) process.send?.({ raincheck: await answer(request) }, collectGarbage);
+});
+process.on('disconnect', () => process.exit(0));
+// A check that was stopped may leave promises behind, and they must not fail the next.
+process.on('unhandledRejection', () => undefined);
+// A terminal or a service manager signals the whole group, and the gateway goes on answering through its grace.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => undefined);
+// On a thread, because a schema that never returns would keep this one from hearing the channel close.
+const ORPHAN_WATCH = `setInterval(() => process.ppid === ${Number(process.argv[2])} || process.kill(process.pid, 'SIGKILL'), 500)`;
+new Worker(ORPHAN_WATCH, { eval: true, execArgv: [] }).unref();

@@ -1,0 +1,79 @@
+/** Decides where an input is checked: at once if that is sure to be quick, and otherwise in a checker process. */
+import { RaincheckError } from '../protocol/errors.js';
+import { hasMoreValues, type Json, LazyJson } from '../protocol/json.js';
+import type { Log } from '../telemetry/log.js';
+import {
+  CHECK_INPUT,
+  type CheckedInput,
+  type CheckRequest,
+  checkInput,
+  FINGERPRINT,
+  type InputRules,
+} from './check-input.js';
+import { LARGE_BYTES, NoTask, TooCostly } from './checkers/job.js';
+import { type Checkers, tooCostlyToRead } from './checkers/pool.js';
+
+/** Each of these takes a few milliseconds at worst: a schema may find several problems with every value. */
+const QUICK_TO_VALIDATE = 500;
+const QUICK_TO_PARSE = 10_000;
+/** The defaults of one input may take this many times `--max-body`, or of a megabyte if that is more. */
+const PINS_FACTOR = 4;
+
+export class Inputs {
+  constructor(
+    private readonly checkers: Checkers,
+    private readonly maxBodyBytes: number,
+    private readonly log: Log,
+  ) {}
+
+  readonly check = async (task: InputRules, input: Json, request: CheckRequest): Promise<CheckedInput> => {
+    const checkers = this.#checkersFor(task, input, request);
+    const checked = await (checkers
+      ? this.#checkApart(checkers, task, input, request)
+      : checkInput(task, input, request));
+    const most = PINS_FACTOR * Math.max(this.maxBodyBytes, 2 ** 20);
+    if (checked.pins === undefined || checked.pins.length <= most) return checked;
+    const cause = `What the schema of task "${task.name}" adds to this input is past the limit of ${most} bytes.`;
+    throw new RaincheckError('too_large', `${cause} Send it in smaller parts, or raise --max-body.`);
+  };
+
+  /** Unset for text that is not JSON. */
+  async fingerprint(tenant: string, task: string, { text }: Json): Promise<string | undefined> {
+    if (!this.checkers.setup || !isCostly(text, QUICK_TO_PARSE))
+      return FINGERPRINT.run({ task, text }, () => Promise.reject());
+    return this.checkers.run(tenant, FINGERPRINT, { task, text });
+  }
+
+  #checkersFor(task: InputRules, input: Json, { repeatable }: CheckRequest): Checkers | undefined {
+    const { setup } = this.checkers;
+    if (!setup || !isCostly(input.text, task.input ? QUICK_TO_VALIDATE : QUICK_TO_PARSE)) return undefined;
+    if (hasRules(task)) return setup.tasksFile ? this.checkers : undefined;
+    return repeatable || input instanceof LazyJson ? this.checkers : undefined;
+  }
+
+  async #checkApart(checkers: Checkers, task: InputRules, input: Json, request: CheckRequest): Promise<CheckedInput> {
+    const numbersChecked = !(input instanceof LazyJson) || input.numbersChecked;
+    const remote = { ...request, task: task.name, hasRules: hasRules(task), text: input.text, numbersChecked };
+    try {
+      return await checkers.run(request.tenant, CHECK_INPUT, remote).catch((error: unknown) => {
+        if (error instanceof TooCostly)
+          return checkers.run(request.tenant, CHECK_INPUT, { ...remote, samplesOnly: true });
+        throw error;
+      });
+    } catch (error) {
+      if (!(error instanceof NoTask)) throw error instanceof TooCostly ? tooCostlyToRead() : error;
+      this.log.warn(
+        `A large input is checked in the gateway, which holds up other requests. ${error.message} Restart it.`,
+      );
+      return checkInput(task, input, request);
+    }
+  }
+}
+
+function hasRules({ input, identity, order }: InputRules): boolean {
+  return input !== undefined || identity !== undefined || order !== undefined;
+}
+
+function isCostly(text: string, mostValues: number): boolean {
+  return text.length > LARGE_BYTES || hasMoreValues(text, mostValues);
+}
