@@ -108,7 +108,7 @@ export const tasks = [
     name: 'gated',
     async run({ gate }, ctx) {
       await pass(`${gate}${ctx.attempt}`, ctx);
-      return ctx.transaction((db) => write(db, ctx)).finally(() => ctx.log('tried'));
+      return ctx.transaction((db) => write(db, ctx)).finally(() => writeFileSync(`${gate}-tried`, ''));
     },
   }),
   task({ name: 'bystander', retries: 0, run: ({ gate }, ctx) => pass(gate, ctx) }),
