@@ -2,7 +2,7 @@
 import type { Attempt, Operation, OperationError } from '../protocol/wire.js';
 import { WEBHOOK_TASK } from '../protocol/wire.js';
 import type { AttemptRecord, OperationRecord, StreamEntry } from '../store/store.js';
-import { readStored } from '../task/stored-input.js';
+import { sentText } from '../task/stored-input.js';
 import { type Caller, DEFAULT_TENANT } from './caller.js';
 import type { Catalog } from './catalog.js';
 import { etaOf, progressOf } from './eta.js';
@@ -36,13 +36,15 @@ export function viewOperation(record: OperationRecord, caller: Caller, catalog: 
     finishedAt: iso(record.finishedAt),
     keptUntil: iso(record.keptUntil),
     error: viewError(record.error, caller),
-    input: inputOf(record, caller),
   };
 }
 
-/** A webhook's input has its cause's error in it, with the thrown text. */
-function inputOf({ task, input }: OperationRecord, caller: Caller): unknown {
-  return input === undefined || (task === WEBHOOK_TASK && !caller.admin) ? undefined : readStored(input).sent;
+/** The operation's JSON. If the record has its input, that is spliced in as it was sent, rather than encoded again. */
+export function operationJson(operation: Operation, { task, input }: OperationRecord, caller: Caller): string {
+  const text = JSON.stringify(operation);
+  // A webhook's input has its cause's error in it, with the thrown text.
+  if (input === undefined || (task === WEBHOOK_TASK && !caller.admin)) return text;
+  return `${text.slice(0, -1)},"input":${sentText(input)}}`;
 }
 
 export function viewAttempt({ attempt, worker, startedAt, finishedAt, error }: AttemptRecord, caller: Caller): Attempt {

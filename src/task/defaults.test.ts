@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { checkInput as checkAtSubmit } from '../operations/check-input.js';
 import { parseJson } from '../protocol/json.js';
 import { checkInput as checkAtAttempt } from '../worker/child/input.js';
-import { readStored, withPins } from './stored-input.js';
+import { readStored, sentText, withPins } from './stored-input.js';
 
 afterEach(() => vi.useRealTimers());
 
@@ -86,7 +86,7 @@ test.each<[string, unknown, unknown]>([
 ])('a default is fixed: %s', async (_name, schema, sent) => {
   const { seen, stored, attempt } = await accept(schema, sent);
   expect(attempt).toStrictEqual(seen);
-  expect(readStored(stored).sent).toEqual(sent);
+  expect(sentText(stored)).toBe(JSON.stringify(sent));
 });
 
 test('an input that gains nothing is stored as it was sent', async () => {

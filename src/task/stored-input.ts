@@ -3,6 +3,8 @@ import type { Pin } from './defaults.js';
 
 /** No caller can send this, since a number that would become Infinity has always been refused. */
 const MARK = '{"raincheck":1e999,';
+/** Pins have no line break in them, so this one shows where they end. */
+const BEFORE_SENT = ',\n"sent":';
 
 export interface StoredInput {
   sent: unknown;
@@ -10,9 +12,14 @@ export interface StoredInput {
 }
 
 export function withPins(sent: string, pins: string | undefined): string {
-  return pins === undefined ? sent : `${MARK}"pins":${pins},"sent":${sent}}`;
+  return pins === undefined ? sent : `${MARK}"pins":${pins}${BEFORE_SENT}${sent}}`;
 }
 
 export function readStored(text: string): StoredInput {
   return text.startsWith(MARK) ? JSON.parse(text) : { sent: JSON.parse(text) };
+}
+
+/** With no parse, which for a large input would hold up the event loop. */
+export function sentText(stored: string): string {
+  return stored.startsWith(MARK) ? stored.slice(stored.indexOf(BEFORE_SENT) + BEFORE_SENT.length, -1) : stored;
 }

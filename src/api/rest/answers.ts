@@ -1,6 +1,6 @@
 /** How REST answers with an operation, or with its result. */
 import type { Accepted, Fetched, Result } from '../../operations/operations.js';
-import { viewError } from '../../operations/view.js';
+import { operationJson, viewError } from '../../operations/view.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import type { Json } from '../../protocol/json.js';
 import { isUpstreamTask } from '../../protocol/upstream.js';
@@ -61,7 +61,7 @@ function locate(reply: Reply, session: Session, id: string): void {
 
 export function sendOperation(reply: Reply, session: Session, record: OperationRecord): void {
   if (!hasEnded(record.status)) reply.headers['retry-after'] = session.operations.retryAfter(record);
-  reply.about(record.id).sendJson(JSON.stringify(session.view(record)));
+  reply.about(record.id).sendJson(operationJson(session.view(record), record, session));
 }
 
 /** A 202 never shows an ended status: the Azure pollers would take its body for the result. */
