@@ -16,10 +16,16 @@ import { type Checkers, tooCostlyToRead } from './checkers/pool.js';
 /** Each of these takes a few milliseconds at worst: a schema may find several problems with every value. */
 const QUICK_TO_VALIDATE = 500;
 const QUICK_TO_PARSE = 10_000;
+/** A few milliseconds add up, so for a while after a refusal, far less of that tenant's is checked here. */
+const QUICK_AFTER_REFUSAL = 50;
+const WARY_MS = 10_000;
 /** The defaults of one input may take this many times `--max-body`, or of a megabyte if that is more. */
 const PINS_FACTOR = 4;
 
 export class Inputs {
+  /** The tenants that were lately refused an input of many values. */
+  readonly #wary = new Set<string>();
+
   constructor(
     private readonly checkers: Checkers,
     private readonly maxBodyBytes: number,
@@ -28,9 +34,13 @@ export class Inputs {
 
   readonly check = async (task: InputRules, input: Json, request: CheckRequest): Promise<CheckedInput> => {
     const checkers = this.#checkersFor(task, input, request);
-    const checked = await (checkers
-      ? this.#checkApart(checkers, task, input, request)
-      : checkInput(task, input, request));
+    let checked: CheckedInput;
+    try {
+      checked = await (checkers ? this.#checkApart(checkers, task, input, request) : checkInput(task, input, request));
+    } catch (error) {
+      if (hasMoreValues(input.text.slice(0, LARGE_BYTES), QUICK_AFTER_REFUSAL)) this.#beWaryOf(request.tenant);
+      throw error;
+    }
     const most = PINS_FACTOR * Math.max(this.maxBodyBytes, 2 ** 20);
     if (checked.pins === undefined || checked.pins.length <= most) return checked;
     const cause = `What the schema of task "${task.name}" adds to this input is past the limit of ${most} bytes.`;
@@ -44,9 +54,16 @@ export class Inputs {
     return this.checkers.run(tenant, FINGERPRINT, { task, text });
   }
 
-  #checkersFor(task: InputRules, input: Json, { repeatable }: CheckRequest): Checkers | undefined {
+  #beWaryOf(tenant: string): void {
+    if (this.#wary.has(tenant)) return;
+    this.#wary.add(tenant);
+    setTimeout(() => this.#wary.delete(tenant), WARY_MS).unref();
+  }
+
+  #checkersFor(task: InputRules, input: Json, { tenant, repeatable }: CheckRequest): Checkers | undefined {
     const { setup } = this.checkers;
-    if (!setup || !isCostly(input.text, task.input ? QUICK_TO_VALIDATE : QUICK_TO_PARSE)) return undefined;
+    const quickToValidate = this.#wary.has(tenant) ? QUICK_AFTER_REFUSAL : QUICK_TO_VALIDATE;
+    if (!setup || !isCostly(input.text, task.input ? quickToValidate : QUICK_TO_PARSE)) return undefined;
     if (hasRules(task)) return setup.tasksFile ? this.checkers : undefined;
     return repeatable || input instanceof LazyJson ? this.checkers : undefined;
   }

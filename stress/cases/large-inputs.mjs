@@ -40,7 +40,8 @@ export async function largeInputs(sandbox, check) {
   const cases = [
     ['3 MB of empty rows', '/v1/tasks/zod', small, 1, /rows\[0\]\.a/],
     ['4 of those at once', '/v1/tasks/zod', small, 4, /rows\[0\]\.a/],
-    ['10 MB of them', '/v1/tasks/zod', largest, 1, /rows\[0\]\.a/],
+    ['500 submits of 200 empty rows at once', '/v1/tasks/zod', inputOf(Array(200).fill('{}')), 500, /rows\[0\]\.a/],
+    ['10 MB of empty rows', '/v1/tasks/zod', largest, 1, /rows\[0\]\.a/],
     ['the same to valibot', '/v1/tasks/valibot', largest, 1, /rows\[0\]\.a/],
     ['the same over JSON-RPC', '/v1/rpc', rpc, 1, /rows\[0\]\.a/],
     ['the same over XML-RPC', '/RPC2', xml, 1, /rows\[0\]\.a/],

@@ -54,6 +54,7 @@ export function testMail(url: () => string, stranger: Stranger) {
       ['{"task":"plian"}', /Did you mean "plain"/],
       ['{"task":"raincheck.reply"}', /does not exist/],
       ['{"task":"typed","input":{"n":"one"}}', /input\.n/],
+      [`{"task":"typed","input":{"n":[${Array(50_000).fill('{}')}]}}`, /input\.n/],
       ['{"task":"plain","prioritty":1}', /Did you mean "priority"/],
     ];
     const binary = Buffer.from([0xff, 0, 1]);

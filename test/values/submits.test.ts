@@ -65,6 +65,14 @@ test('a large body that is broken gets the same refusal as a small one', async (
   expect((await jsonRpc('echo', `1,{"delay":[${Array(2000).fill(0)}]}`)).body.error.data.code).toBe('too_large');
 });
 
+test('after a refusal, a middling input is checked apart too, so that many of them cannot add up', async () => {
+  const middling = { rows: Array(100).fill({}) };
+  const server = await (await deployment({ tasks: TASKS })).serve();
+  expect((await server.run('checked', middling)).body).toBe(server.pid);
+  expect((await server.post('/v1/tasks/rows', middling)).status).toBe(400);
+  expect((await server.run('checked', middling)).body).toSatisfy((pid) => Number.isInteger(pid) && pid !== server.pid);
+});
+
 test('a check that ends its process is refused, and the next has a new one', async () => {
   const { status, body } = await api.post('/v1/tasks/checked', { fill: true, padding });
   expect([status, body.detail]).toEqual([400, expect.stringContaining('too much memory or time')]);

@@ -19,7 +19,8 @@ export class Checker {
     private readonly heapMb: number,
   ) {}
 
-  run(request: JobRequest): Promise<Ending> {
+  /** Rejects only if no process can be started. */
+  async run(request: JobRequest): Promise<Ending> {
     this.#child ??= this.#start();
     // While it runs, this timer is also what keeps our process alive.
     clearTimeout(this.#timer);

@@ -1,6 +1,6 @@
 /** Keeps the reading and checking of large inputs off the gateway's event loop. */
 import { availableParallelism } from 'node:os';
-import { RaincheckError } from '../../protocol/errors.js';
+import { messageOf, RaincheckError } from '../../protocol/errors.js';
 import { Checker, type Ending } from './checker.js';
 import { type CheckerSetup, errorOf, type Job, type JobRequest, LARGE_BYTES, NoTask, TooCostly } from './job.js';
 
@@ -89,12 +89,16 @@ export class Checkers {
     this.#waiting.delete(tenant);
     if (line.length > 0) this.#waiting.set(tenant, line);
     this.#running.push(tenant);
-    void checker.run(request).then((ending) => {
-      this.#running.splice(this.#running.indexOf(tenant), 1);
-      this.#idle.push(checker);
-      this.#startNext();
-      resolve(ending);
-    });
+    const failedToStart = (error: unknown): Ending => ({ kind: 'died', cause: messageOf(error) });
+    void checker
+      .run(request)
+      .catch(failedToStart)
+      .then((ending) => {
+        this.#running.splice(this.#running.indexOf(tenant), 1);
+        this.#idle.push(checker);
+        this.#startNext();
+        resolve(ending);
+      });
   }
 }
 
