@@ -98,12 +98,19 @@ export class Access {
 
   /**
    * A web page must not reach the server through its visitor's browser, directly or by DNS rebinding. It has no key,
-   * but it needs none where there are none, and `authenticate` may trust a cookie.
+   * but it needs none where there are none, and `authenticate` may trust a cookie. Nor must a proxy's callers pass for
+   * local ones.
    */
   refuseForeign(headers: IncomingHttpHeaders): void {
     if (!this.keyless && !this.#authenticate) return;
     const host = hostOf(headers) ?? 'localhost';
     const { origin } = headers;
+    if (!this.#anyHost && (headers['x-forwarded-for'] ?? headers.forwarded ?? headers['x-real-ip'])) {
+      throw new RaincheckError(
+        'forbidden',
+        'With no keys set, a request through a proxy is refused. Set keys, or pass --no-auth if the proxy guards this server.',
+      );
+    }
     if (!this.#anyHost && host !== this.#lastGoodHost) {
       const name = host.toLowerCase().replace(/:\d*$/, '');
       if (!isLoopback(name) && name !== this.#public?.hostname) {
