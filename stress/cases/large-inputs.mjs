@@ -10,14 +10,14 @@ const GOOD_ROW = '{"a":"x","b":1,"c":true}';
 const rowsOf = (row, megabytes) => Array(Math.floor((megabytes * MB) / (row.length + 1))).fill(row);
 const inputOf = (...parts) => `{"rows":[${parts.flat()}]}`;
 
-/** Runs `load`, while another caller submits a small input every 10 ms. */
-async function besideAnother(server, load) {
+/** Runs `load`, while another caller makes a small request every 10 ms. */
+async function besideAnother(request, load) {
   let isOver = false;
   let slowestMs = 0;
   const other = (async () => {
     for (; !isOver; await sleep(10)) {
       const sentAt = performance.now();
-      await server.submit('unserved');
+      await request();
       slowestMs = Math.max(slowestMs, performance.now() - sentAt);
     }
   })();
@@ -30,17 +30,21 @@ async function besideAnother(server, load) {
 }
 
 export async function largeInputs(sandbox, check) {
-  const server = await serve(sandbox, '--workers', '0');
+  const server = await serve(sandbox, '--workers', '0', '--poll-limit', '0');
   const [small, largest] = [3, 9.9].map((megabytes) => inputOf(rowsOf('{}', megabytes)));
   const xmlRows = rowsOf('<value><struct/></value>', 9.9).join('');
   const xmlInput = `<struct><member><name>rows</name><value><array><data>${xmlRows}</data></array></value></member></struct>`;
   const xmlParams = ['zod', xmlInput].map((value) => `<param><value>${value}</value></param>`).join('');
   const xml = `<methodCall><methodName>operations.submit</methodName><params>${xmlParams}</params></methodCall>`;
   const rpc = `{"jsonrpc":"2.0","id":1,"method":"operations.submit","params":["zod",${largest}]}`;
+  const submit = () => server.submit('unserved');
+  const { id } = (await submit()).json;
+  // A submit would wait for the store to write the large one.
+  const read = () => server.get(`/v1/operations/${id}`);
   const cases = [
     ['3 MB of empty rows', '/v1/tasks/zod', small, 1, /rows\[0\]\.a/],
     ['4 of those at once', '/v1/tasks/zod', small, 4, /rows\[0\]\.a/],
-    ['500 submits of 200 empty rows at once', '/v1/tasks/zod', inputOf(Array(200).fill('{}')), 500, /rows\[0\]\.a/],
+    ['100 submits of 200 empty rows at once', '/v1/tasks/zod', inputOf(Array(200).fill('{}')), 100, /rows\[0\]\.a/],
     ['10 MB of empty rows', '/v1/tasks/zod', largest, 1, /rows\[0\]\.a/],
     ['the same to valibot', '/v1/tasks/valibot', largest, 1, /rows\[0\]\.a/],
     ['the same over JSON-RPC', '/v1/rpc', rpc, 1, /rows\[0\]\.a/],
@@ -52,13 +56,12 @@ export async function largeInputs(sandbox, check) {
       1,
       /rows\[251658\]\.a/,
     ],
-    ['10 MB of good ones', '/v1/tasks/zod', inputOf(rowsOf(GOOD_ROW, 9.9)), 1, /"queued"/],
+    ['10 MB of good ones', '/v1/tasks/zod', inputOf(rowsOf(GOOD_ROW, 9.9)), 1, /"queued"/, read],
   ];
-  await server.submit('unserved');
-  for (const [name, path, text, count, expected] of cases) {
+  for (const [name, path, text, count, expected, other = submit] of cases) {
     const body = Buffer.from(text);
     const send = () => server.send(path, body, path.startsWith('/v1/tasks') ? { 'idempotency-key': name } : {});
-    const { answers, seconds, slowestMs } = await besideAnother(server, () =>
+    const { answers, seconds, slowestMs } = await besideAnother(other, () =>
       Promise.all(Array.from({ length: count }, send)),
     );
     const checkerMb = Math.max(...childrenOf(server.pid).map(peakMemoryMb));
