@@ -1,5 +1,5 @@
 /** The tasks of `transaction-tasks.ts` for a `pg` client, and those for what only such a client can do. */
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TaskError, task } from 'raincheck';
 import { z } from 'zod';
@@ -81,7 +81,7 @@ export const tasks = [
     name: 'gated',
     async run({ gate }, ctx) {
       await pass(`${gate}${ctx.attempt}`, ctx);
-      return ctx.transaction((db) => write(db, ctx)).finally(() => ctx.log('tried'));
+      return ctx.transaction((db) => write(db, ctx)).finally(() => writeFileSync(`${gate}-tried`, ''));
     },
   }),
   task({

@@ -1,5 +1,5 @@
 /** Each task writes a row under its operation's id, and `rows` tells which attempts' rows were committed. */
-import { existsSync, writeSync } from 'node:fs';
+import { existsSync, writeFileSync, writeSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TaskError, task } from 'raincheck';
 import { z } from 'zod';

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, test as anyStore, beforeAll, expect, onTestFinished } from 'vitest';
 import { deployment, fileScope, type Server, STORE_KIND } from '../rig/deployment.js';
@@ -99,7 +99,8 @@ test('a superseded attempt writes nothing, though its frozen worker never told i
     .toBe(202);
   await began(await site.work(), id, 2);
   open('1');
-  await logged(frozen, 'tried', id);
+  // A frozen worker passes on none of its handlers' log.
+  await expect.poll(() => existsSync(`${gate}-tried`)).toBe(true);
   open('2');
   expect((await api.result(id)).body).toEqual({ attempt: 2 });
   expect(await rowsOf(id, api)).toEqual([2]);
