@@ -10,7 +10,7 @@ FROM node:24-bookworm-slim
 ENV NODE_ENV=production RAINCHECK_HOST=0.0.0.0
 WORKDIR /app
 RUN mkdir .raincheck && chown node .raincheck
-# Keep node_modules and .raincheck out of this with a .dockerignore.
+# Keep node_modules, .env and .raincheck out of this with a .dockerignore.
 COPY . .
 COPY --from=install /app/node_modules node_modules
 USER node

@@ -6,6 +6,7 @@ import { ROOT, raincheck } from './rig/process.js';
 
 const PAGES = [
   'README.md',
+  'CHANGELOG.md',
   ...['docs', 'examples'].flatMap((folder) =>
     readdirSync(join(ROOT, folder), { recursive: true })
       .filter((name) => name.endsWith('.md'))
