@@ -1,3 +1,4 @@
+import { connect } from 'node:net';
 import { describe, expect, it } from 'vitest';
 import { deployment } from '../rig/deployment.js';
 import { eventually, hasRedis, refusalOf, site } from './site.js';
@@ -53,6 +54,25 @@ describe.skipIf(!hasRedis).concurrent("Redis's settings", () => {
       newcomer.store.durability.watch(() => ++reports === 3 && resolve(undefined));
     });
     expect(newcomer.report().refusal).toBeUndefined();
+  });
+
+  it('starts on everysec once a replica has left, but does not take a backup for a replica', async (test) => {
+    const { start, startReplica, open } = site(test);
+    const server = await start({ config: ['appendfsync everysec'] });
+    const hasConnected = (count) =>
+      eventually(async () => expect(await server.call(['INFO'])).toContain(`connected_slaves:${count}`));
+    // What "redis-cli --rdb" sends.
+    const backup = connect(server.port, '127.0.0.1').on('error', () => {});
+    backup.write('SYNC\r\n');
+    await hasConnected(1);
+    expect(await refusalOf(server.url)).toContain('appendfsync everysec, and no replica');
+    backup.destroy();
+    await hasConnected(0);
+    expect(await refusalOf(server.url)).toContain('appendfsync everysec, and no replica');
+
+    await (await startReplica(server)).kill();
+    await hasConnected(0);
+    expect(warningsOf(await open(server.url))).toEqual([expect.stringMatching(/no replica.*everysec/)]);
   });
 
   it('says what it could not check, where CONFIG is renamed or denied', async (test) => {

@@ -12,6 +12,7 @@ import {
   findHidden,
   findSyncGap,
   findWrongServer,
+  hasReplica,
   isReplicated,
   type Requirements,
   type ServerSettings,
@@ -55,6 +56,9 @@ export class DurabilityCheck {
     const info = parseInfo(await redis.info());
     // While it loads its append-only file, it reports that it has none.
     if (info.loading === '1') throw new Error('LOADING Redis is loading its data');
+    // Only the counts of commands tell a replica that has left from a backup.
+    if (info.repl_backlog_active === '1' && !hasReplica(info))
+      Object.assign(info, parseInfo(await redis.info('commandstats')));
     this.#settings = { info, config };
     this.#reliesOnReplica = findSyncGap(this.#settings) !== undefined && (this.#reliesOnReplica || isReplicated(info));
     this.replicas.observe(info);

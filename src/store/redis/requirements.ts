@@ -83,12 +83,20 @@ export function describeUnreplicated({ cause, fix }: SyncGap): string {
   );
 }
 
+/** A tool that reads the stream, such as `redis-cli --rdb`, is listed among the replicas, but with no port. */
+export function hasReplica(info: Info): boolean {
+  const tools = Object.entries(info).filter(([name, value]) => /^slave\d/.test(name) && value?.includes(',port=0,'));
+  return Number(info.connected_slaves) > tools.length;
+}
+
 /**
- * It has a replica, or lately had one, or has just been promoted from being one. Redis keeps a replication backlog in
- * just these cases, and drops it after `repl-backlog-ttl` with no replica.
+ * It has a replica, or lately had one, or has just been promoted from being one. Redis then keeps a replication backlog,
+ * until `repl-backlog-ttl` passes with no replica. A backup starts one too, but with SYNC, where a replica uses PSYNC.
  */
 export function isReplicated(info: Info): boolean {
-  return Number(info.connected_slaves) > 0 || info.repl_backlog_active === '1';
+  if (hasReplica(info)) return true;
+  const wasPromoted = Number(info.second_repl_offset) >= 0;
+  return info.repl_backlog_active === '1' && (wasPromoted || info.cmdstat_psync !== undefined);
 }
 
 /** The settings that matter here, and that the server would not show. */
