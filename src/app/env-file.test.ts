@@ -49,6 +49,7 @@ test.each([
   ['RAINCHECK_NAMESPACE=shopRAINCHECK_KEYS=acme:secret', /its own line/],
   ['RAINCHECK_ADMIN_KEY="secret', /not closed/],
   ['A="open\nRAINCHECK_KEYS=acme:secret\nB=closed"', /Line 2 .* an earlier line opened/],
+  [`${Buffer.from('# clé\nRAINCHECK_STORE=sqlite:secret/été.db', 'latin1')}`, /Line 2 .* Save the file as UTF-8/],
   [`A=1\n${Buffer.from('RAINCHECK_KEYS=acme:secret', 'utf16le')}`, /Save the file as UTF-8/],
 ])('%j is refused, and no value is shown', (text, message) => {
   expect(() => read(text)).toThrow(message);

@@ -59,6 +59,7 @@ function faultIn(line: string, variables: Record<string, string>): string | unde
   }
   const value = variables[name];
   if (value === undefined) return `is inside a quote that an earlier line opened, so ${name} is not set. Close it.`;
+  if (value.includes('\uFFFD')) return `has a character in ${name} that is not UTF-8. Save the file as UTF-8.`;
   if (/RAINCHECK_[A-Z_]+=/.test(value)) return `has another variable in the value of ${name}. Give each its own line.`;
   const quote = /^\s*(['"`])/.exec(written)?.[1];
   if (quote && value.startsWith(quote)) return `has a quote that is not closed at the end of ${name}. Close it.`;
