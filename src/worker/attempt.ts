@@ -8,8 +8,10 @@ import type { Runner } from './runner.js';
 export const STOP_MS = 1000;
 /** How long that kill waits, after a timeout, for the other attempts in the process to end. */
 const NEIGHBOURS_MS = 5000;
-/** The most that an attempt is let off for blockages that may be its own, since nobody else is known to have made them. */
+/** The most that an attempt is let off for blockages that may be its own, and for neighbours' brief turns. */
 const MOST_DOUBTFUL_MS = 10_000;
+/** Past its timeout by this much, it gets no new neighbours, who could put that timeout off for ever. */
+const OVERTIME_MS = 10_000;
 
 /**
  * A worker's record of one attempt whose handler has not yet stopped. It keeps the attempt's deadlines, and knows what
@@ -76,7 +78,9 @@ export class Attempt {
 
   /** Enforces whichever deadlines have passed. */
   enforce(now: number): void {
-    if (now - (this.startedAt ?? now) - this.#excusedMs >= this.policy.timeoutMs) this.stop('timeout', STOP_MS);
+    const overtimeMs = now - (this.startedAt ?? now) - this.policy.timeoutMs;
+    if (overtimeMs >= this.#excusedMs) this.stop('timeout', STOP_MS);
+    if (overtimeMs >= OVERTIME_MS) this.runner.retire(this.key);
     if (this.isLosingKey(now)) this.stop('lease_lost', this.leaseMs * 0.15);
     if (this.lockedAt !== undefined && now - this.lockedAt >= this.leaseMs / 3) this.#killForLock();
     else if (now >= this.#killAt && !this.#waitsForNeighbours(now)) this.#killForStop();

@@ -102,6 +102,12 @@ export class HandlerProcess {
     return this.#child.signalCode === 'SIGKILL' && this.#cause === undefined;
   }
 
+  mustLoadWithin(ms: number): void {
+    const cause = `It was still loading the tasks file after ${Math.round(ms / 1000)}s. See what its top level waits for.`;
+    const timer = setTimeout(() => this.state === 'starting' && this.kill(cause), ms).unref();
+    void this.exited.then(() => clearTimeout(timer));
+  }
+
   takes(task: string): boolean {
     return this.state === 'ready' && !this.retired && this.tasks.has(task);
   }

@@ -41,6 +41,10 @@ export class LocalRunner implements Runner {
     this.#handlers.abort(key, reason);
   }
 
+  retire(): void {
+    // There is no other process.
+  }
+
   evacuate(): boolean {
     return false;
   }

@@ -29,6 +29,8 @@ export interface ProcessSetup extends HandlerSetup {
 export interface Blockage {
   holder: number;
   ms: number;
+  /** The loop was not late. It was found in that code, which stands for the time since the last look. */
+  sampled?: true;
 }
 
 /** `key` names the attempt within one worker. */

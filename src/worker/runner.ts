@@ -16,6 +16,8 @@ export interface Runner {
    */
   run(job: Job, alone: boolean): void;
   abort(key: number, reason: StopReason): void;
+  /** Sends no more work to the attempt's process. */
+  retire(key: number): void;
   /** Sends no more work to the process of an attempt that is to be killed. Answers whether others may yet end there. */
   evacuate(key: number): boolean;
   /** Stops an attempt by force, and so whatever shares its process. Answers whether anything does. */
@@ -29,13 +31,14 @@ export interface RunnerListener {
   /** It may be able to take more than before. */
   ready(): void;
   report(report: Report): void;
-  /** The attempt lost this time to other code. That is `certain` if the code was another running attempt's. */
+  /** The attempt lost this time to other code. That is `certain` if another running attempt made the loop late. */
   delayed(key: number, ms: number, certain: boolean): void;
 }
 
 /** Tells the listener which of the attempts on one event loop a blockage has delayed. */
-export function reportDelays(listener: RunnerListener, keys: ReadonlySet<number>, { holder, ms }: Blockage): void {
+export function reportDelays(listener: RunnerListener, keys: ReadonlySet<number>, blockage: Blockage): void {
+  const { holder, ms, sampled } = blockage;
   // With no neighbour, code that belongs to no attempt is most likely a callback of this one's.
   if (holder === 0 && keys.size === 1) return;
-  for (const key of keys) if (key !== holder) listener.delayed(key, ms, keys.has(holder));
+  for (const key of keys) if (key !== holder) listener.delayed(key, ms, !sampled && keys.has(holder));
 }

@@ -19,6 +19,8 @@ const CROWD = 3;
 const PRUNE_MS = 5000;
 /** An older process may keep a task claimable, and a suspect that needs a new one must not come straight back. */
 const SUSPECT_RETRY_MS = 5000;
+/** A later process has this long to load the tasks file, and ten times what the first ones took. */
+const LOAD_MS = 30_000;
 
 export interface SupervisorOptions {
   setup: ProcessSetup;
@@ -41,6 +43,8 @@ export class Supervisor implements Runner {
   readonly #waiting = new Map<number, { job: Job; alone: boolean }>();
   #listener: RunnerListener | undefined;
   #starting: { resolve(): void; reject(error: Error): void } | undefined;
+  /** Unset until the worker has started. */
+  #loadMs: number | undefined;
   #pruner: NodeJS.Timeout | undefined;
   #state: 'working' | 'draining' | 'closed' = 'working';
 
@@ -63,13 +67,15 @@ export class Supervisor implements Runner {
     return Math.min(places, Math.ceil(this.options.capacity / 2) - waiting.length);
   }
 
-  start(listener: RunnerListener): Promise<void> {
+  async start(listener: RunnerListener): Promise<void> {
+    const startedAt = performance.now();
     this.#listener = listener;
     this.#pruner = setInterval(() => this.#pool.prune(performance.now()), PRUNE_MS).unref();
-    return new Promise((resolve, reject) => {
+    await new Promise<void>((resolve, reject) => {
       this.#starting = { resolve, reject };
       this.#adjust();
     });
+    this.#loadMs = LOAD_MS + 10 * (performance.now() - startedAt);
   }
 
   run(job: Job, alone: boolean): void {
@@ -85,6 +91,13 @@ export class Supervisor implements Runner {
   abort(key: number, reason: StopReason): void {
     if (this.#waiting.has(key)) this.#handBack(key, 'It had not yet been given a process.');
     else this.#hosts.get(key)?.send({ kind: 'abort', key, reason });
+  }
+
+  retire(key: number): void {
+    const host = this.#hosts.get(key);
+    if (!host || host.retired) return;
+    host.retired = true;
+    this.#adjust();
   }
 
   evacuate(key: number): boolean {
@@ -186,15 +199,15 @@ export class Supervisor implements Runner {
   }
 
   #spawn(): void {
-    this.#pool.processes.add(
-      new HandlerProcess(this.options.setup, {
-        ready: (process) => this.#onReady(process),
-        report: (process, report) => this.#onReport(process, report),
-        blocked: (process, blockage) => this.#onBlocked(process, blockage),
-        exit: (process, cause) => this.#onExit(process, cause),
-        callStore: this.options.callStore,
-      }),
-    );
+    const started = new HandlerProcess(this.options.setup, {
+      ready: (process) => this.#onReady(process),
+      report: (process, report) => this.#onReport(process, report),
+      blocked: (process, blockage) => this.#onBlocked(process, blockage),
+      exit: (process, cause) => this.#onExit(process, cause),
+      callStore: this.options.callStore,
+    });
+    this.#pool.processes.add(started);
+    if (this.#loadMs !== undefined) started.mustLoadWithin(this.#loadMs);
   }
 
   #onReady({ tasks }: HandlerProcess): void {
@@ -220,7 +233,7 @@ export class Supervisor implements Runner {
   #onBlocked(process: HandlerProcess, blockage: Blockage): void {
     if (this.#listener) reportDelays(this.#listener, new Set(process.jobs.keys()), blockage);
     const task = process.jobs.get(blockage.holder)?.task;
-    if (task === undefined || process.group !== SHARED) return;
+    if (task === undefined || blockage.sampled || process.group !== SHARED) return;
     if (!this.#groups.blocked(task, blockage.ms, performance.now())) return;
     this.#move(task, 'blocks its event loop');
     // It keeps the process that it is blocking, with whatever it has loaded there, and the other tasks get a new one.

@@ -54,6 +54,18 @@ export const computes = announced('computes', { retries: 0 }, async ({ how }) =>
   else block(3000);
 });
 
+/** It needs many turns of the event loop, and waits for one of a neighbour's before each. */
+export const steps = announced('steps', { retries: 0, timeout: '1500ms' }, async (_, { signal }) => {
+  for (let count = 0; count < 100; count++) await sleep(1, undefined, { signal });
+});
+
+export const yields = announced('yields', { retries: 0 }, async ({ sliceMs }) => {
+  for (let spent = 0; spent < 2500; spent += sliceMs) {
+    block(sliceMs);
+    await new Promise(setImmediate);
+  }
+});
+
 const atMostOnce = { guarantee: 'at-most-once' };
 const runOnce = (input, ctx) => (input?.how ? poisoned(input) : input?.gate ? waitAtGate(input, ctx) : process.pid);
 /** Only where a test asks, since a worker with such tasks starts one more process. */

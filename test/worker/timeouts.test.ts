@@ -81,6 +81,12 @@ test.each([
   expect(await began(server, await server.submit('computes', { how }))).toBe(first);
 });
 
+test.each([25, 80])('a neighbour that computes in slices of %i ms is not charged to a task', async (sliceMs) => {
+  const server = await warmServer();
+  const ids = await Promise.all([server.submit('yields', { sliceMs }), server.submit('steps')]);
+  for (const id of ids) expect(await server.ended(id)).toMatchObject({ status: 'succeeded', attempt: 1 });
+});
+
 test('a handler that blocks past its own timeout after an await is killed, though a neighbour is waiting', async () => {
   const server = await warmServer();
   await began(server, await server.submit('waits', newGate()));

@@ -1,15 +1,14 @@
 /**
  * Tells whose code is blocking the event loop, while it does. The loop leaves two things in shared memory: the attempt
  * whose callback it last entered, and when its next heartbeat is due. A thread reports for as long as that is overdue.
+ * Work that yields often never makes it overdue, so the thread also reports whose callback it finds running.
  */
 import { createHook } from 'node:async_hooks';
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import { currentAttempt } from '../../task/current-attempt.js';
 import type { Blockage } from '../messages.js';
-import { Cells, IDLE_BEAT_MS, type WatchdogData } from './watchdog-cells.js';
-
-const BUSY_BEAT_MS = 20;
+import { BUSY_BEAT_MS, Cells, IDLE_BEAT_MS, type WatchdogData } from './watchdog-cells.js';
 
 export class LoopWatch {
   readonly #cells = new Cells();
@@ -39,6 +38,10 @@ export class LoopWatch {
       before() {
         const attempt = currentAttempt.getStore();
         cells.holder = attempt?.resources === resources ? attempt.job.key : 0;
+        cells.inCallback = true;
+      },
+      after() {
+        cells.inCallback = false;
       },
     }).enable();
     this.#stop = () => hook.disable();

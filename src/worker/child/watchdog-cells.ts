@@ -1,6 +1,7 @@
 /** The memory that an event loop shares with its watchdog thread. */
 
 export const IDLE_BEAT_MS = 250;
+export const BUSY_BEAT_MS = 20;
 /** The pipe on which a handler process's watchdog writes to the worker: a line of JSON for each blockage. */
 export const WATCHDOG_FD = 4;
 
@@ -19,9 +20,9 @@ export class Cells {
   readonly #numbers: Float64Array;
   readonly #beatMs: Int32Array;
 
-  constructor(readonly memory: SharedArrayBuffer = new SharedArrayBuffer(24)) {
-    this.#numbers = new Float64Array(memory, 0, 2);
-    this.#beatMs = new Int32Array(memory, 16, 1);
+  constructor(readonly memory: SharedArrayBuffer = new SharedArrayBuffer(32)) {
+    this.#numbers = new Float64Array(memory, 0, 3);
+    this.#beatMs = new Int32Array(memory, 24, 1);
   }
 
   /** The key of the attempt whose code the loop last entered, or 0 for code of no attempt's. */
@@ -31,6 +32,15 @@ export class Cells {
 
   set holder(key: number) {
     this.#numbers[0] = key;
+  }
+
+  /** The loop has not yet left the callback that it last entered. */
+  get inCallback(): boolean {
+    return this.#numbers[2] === 1;
+  }
+
+  set inCallback(inside: boolean) {
+    this.#numbers[2] = inside ? 1 : 0;
   }
 
   /** When the next heartbeat is due. Before the first, it is never. */
@@ -43,9 +53,10 @@ export class Cells {
     if (Atomics.exchange(this.#beatMs, 0, nextInMs) !== nextInMs) Atomics.notify(this.#beatMs, 0);
   }
 
-  /** Blocks the calling thread for one heartbeat, or until the pace changes. */
-  waitOneBeat(): void {
+  /** Blocks the calling thread for one heartbeat, or until the pace changes. Answers whether it was a busy one. */
+  waitOneBeat(): boolean {
     const beatMs = Atomics.load(this.#beatMs, 0);
     Atomics.wait(this.#beatMs, 0, beatMs, beatMs || IDLE_BEAT_MS);
+    return beatMs === BUSY_BEAT_MS;
   }
 }

@@ -19,12 +19,20 @@ function report(blockage: Blockage): void {
   }
 }
 
-for (let reportedTo = 0; ; cells.waitOneBeat()) {
+let lookedAt = monotonicMs();
+let reportedTo = 0;
+for (;;) {
+  const wasBusy = cells.waitOneBeat();
   if (worker !== undefined && process.ppid !== worker)
     process.kill(process.platform === 'win32' ? process.pid : -process.pid, 'SIGKILL');
   const now = monotonicMs();
-  const { dueAt, holder } = cells;
-  if (now - dueAt < BLOCKED_MS) continue;
-  report({ holder, ms: now - Math.max(dueAt, reportedTo) });
-  reportedTo = now;
+  const { dueAt, holder, inCallback } = cells;
+  if (now - dueAt >= BLOCKED_MS) {
+    report({ holder, ms: now - Math.max(dueAt, reportedTo) });
+    reportedTo = now;
+  } else if (wasBusy && inCallback && holder !== 0) {
+    report({ holder, ms: now - lookedAt, sampled: true });
+    reportedTo = now;
+  }
+  lookedAt = now;
 }
