@@ -51,6 +51,36 @@ test('a large value that fits passes, though no part of it would by itself', asy
   expect(await validate(schema, rows, 'input')).toEqual({ fault: 'input[15000].parent: Unknown.' });
 });
 
+/** Each row keeps `kilobytes` until the check ends. */
+const costly = (kilobytes: number) => (row) => ({ ...row, kept: Array(128 * kilobytes).fill(0.5) });
+const linked = Array.from({ length: 5000 }, (_, id) => ({ id, next: (id + 2500) % 5000 }));
+const danglingIn = (rows) => {
+  const ids = new Set(rows.map(({ id }) => id));
+  return rows.flatMap(({ next }, at) => (ids.has(next) ? [] : [at]));
+};
+
+test.each<[string, unknown]>([
+  [
+    'rows that refer to each other, with zod',
+    z.array(z.any().transform(costly(24))).superRefine((rows, ctx) => {
+      for (const at of danglingIn(rows)) ctx.addIssue({ code: 'custom', path: [at, 'next'], message: 'Unknown.' });
+    }),
+  ],
+  [
+    'the same with valibot',
+    v.pipe(
+      v.array(v.pipe(v.any(), v.transform(costly(24)))),
+      v.rawCheck(({ dataset, addIssue }) => {
+        for (const key of danglingIn(dataset.value)) addIssue({ path: [{ key }] });
+      }),
+    ),
+  ],
+  ['half a gigabyte', z.array(z.any().transform(costly(100)))],
+])('a value that fits passes, though its check takes much memory: %s', async (_name, schema) => {
+  const { fault, value } = await validate(schema, linked, 'input');
+  expect([fault, value?.length]).toEqual([undefined, linked.length]);
+});
+
 test('a schema, and then the handler, may clone a large input', async () => {
   const stored = JSON.stringify({ rows: many(5000) });
   for (const input of [z.any(), z.any().transform((value) => structuredClone(value))])

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { getHeapStatistics } from 'node:v8';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { pathText } from '../protocol/plain.js';
 import { OVER_BUDGET, withinBudget } from './heap-budget.js';
@@ -7,9 +8,11 @@ import { LargeValue } from './large-value.js';
 const ISSUES_SHOWN = 5;
 /** What a check may take besides its share for each value: at first, and where samples have found nothing wrong. */
 const USUAL_BYTES = 64 * 2 ** 20;
-const MOST_BYTES = 384 * 2 ** 20;
+const MOST_BYTES = 0.6 * getHeapStatistics().heap_size_limit;
 /** Fewer issues than this cannot be why a check needed so much memory. */
 const FLOOD = 1000;
+/** The `code` that zod and arktype give an issue from the user's own refinement, and the `type` that valibot does. */
+const REFINEMENTS = new Set<unknown>(['custom', 'predicate', 'check', 'check_items', 'partial_check', 'raw_check']);
 
 /** With `hasProxies`, large arrays and objects in `value` may be proxies. They read as what they stand for. */
 export type Validated = { value: unknown; hasProxies?: boolean; fault?: undefined } | { fault: string };
@@ -19,7 +22,7 @@ interface Problem {
   message: string;
 }
 
-/** What a schema says of samples. Outside their rows, a problem may be due only to the cut. */
+/** What a schema says of samples. A problem outside their rows, or from a refinement, may be due only to the cut. */
 interface Sampled {
   inRows: Problem[];
   other?: Problem;
@@ -88,11 +91,17 @@ async function sampleProblems(schema: StandardSchemaV1, large: LargeValue): Prom
     for (const issue of issues) {
       const { path, message } = toProblem(issue);
       const located = sample.locate(path);
-      if (!located) sampled.other ??= { path, message };
+      if (!located || isFromRefinement(issue)) sampled.other ??= { path: located ?? path, message };
       else if (sampled.inRows.push({ path: located, message }) >= FLOOD) return sampled;
     }
   }
   return sampled;
+}
+
+/** It may have compared rows, as in looking for the row that another refers to. */
+function isFromRefinement(issue: object): boolean {
+  const { code, type } = issue as { code?: unknown; type?: unknown };
+  return REFINEMENTS.has(code) || REFINEMENTS.has(type);
 }
 
 function toValidated(result: StandardSchemaV1.Result<unknown>, root: string): Validated {
