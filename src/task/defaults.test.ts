@@ -76,6 +76,14 @@ test.each<[string, unknown, unknown]>([
     z.array(z.object({ id, n: z.number() })).transform(shuffled),
     Array.from({ length: 20 }, (_, n) => ({ n })),
   ],
+  [
+    'those that name the rows',
+    z.object({
+      rows: z.array(z.object({ id })).transform((rows) => Object.fromEntries(rows.map((row) => [row.id, row]))),
+    }),
+    { rows: [{}, {}] },
+  ],
+  ['a record with a random name', z.object({ tags: z.any().default(() => ({ [randomUUID()]: 1 })) }), {}],
   ['a fallback', z.object({ id: z.uuid().catch(randomUUID) }), { id: 'bad' }],
   ['one in a frozen object', z.object({ id }).readonly(), {}],
   [

@@ -83,6 +83,9 @@ class Search {
     if (Array.isArray(output)) return isNothing(sent) ? this.#items('whole', [], output, again) : undefined;
     if (output instanceof URL) return JSON.stringify(['url', output.href]);
     if (kindOf(output) !== 'Object') return isNothing(sent) ? clonePin(output) : undefined;
+    // Chance has named its fields, so pins by name would find none of them.
+    if (isNothing(sent) && isPlainObject(again) && !isDeepStrictEqual(Object.keys(output), Object.keys(again)))
+      return clonePin(output);
     const pin = this.#fields(isPlainObject(sent) ? sent : {}, output as Fields, again);
     return pin ?? (isNothing(sent) && isPlainObject(output) ? '{}' : undefined);
   }
