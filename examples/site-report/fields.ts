@@ -24,8 +24,12 @@ const FIELD = /(?:"[^"\\]*(?:\\.[^"\\]*)*(?:"|$)|\[[^\]]*(?:\]|$)|,\s*|[^\s",[]+
 const NOTHING = /^"?(?:-|unknown)?"?$/;
 /** Rules out the time, URLs and user agents quickly. */
 const LIKE_ADDRESS = /^[^/]*?(?:\d\.\d{1,3}\.\d{1,3}\.\d|:[\da-f]{0,4}:)/i;
-/** A label, such as `xff=` or a Forwarded header's `for=`, and then parentheses, and quotes as servers escape them. */
-const WRAPPING = /^[\s"]*(?:[\w-]+=|[a-z][\w.-]*:(?=\d+\.))|\\x22|[\\"()\s]|;.*/gs;
+/** A Forwarded header's parameters come in any order, and `by=` is the proxy. */
+const FORWARDED_FOR = /\bfor=([^;]*)/i;
+/** A label, such as `xff=` or `X-Real-IP: `, and then parentheses, and quotes as servers escape them. */
+const WRAPPING = /^[\s"]*(?:[\w-]+=|[a-z][\w.-]*:(?=\s|\d+\.))|\\x22|[\\"()]|;.*/gis;
+/** Brackets around a list, or around a label and its address, as in `[Client 192.0.2.1]`. */
+const BRACKETED = /^\[(?:[a-z-]+:? )?([^\]]*)\]$/i;
 const WITH_PORT = /^(?:\[(.+)\](?::(\d+))?|(.+):(\d+))$/;
 const PRIVATE =
   /^(?:(?:0|10|127|169\.254|192\.168|172\.(?:1[6-9]|2\d|3[01])|100\.(?:6[4-9]|[7-9]\d|1[01]\d|12[0-7]))\.|::1?$|f[cde][\da-f]{2}:)/;
@@ -51,9 +55,15 @@ function clientIn(text: string): Address | undefined {
   if (isIP(text)) return addressOf(text);
   // A line that was cut short may end inside an address.
   if (text.startsWith('"') && !text.endsWith('"')) return undefined;
-  const entries = text.replace(/^\[(.*,.*)\]$/s, '$1').split(',');
-  const addresses = entries.flatMap((entry) => addressOf(entry.replace(WRAPPING, '')) ?? []);
+  const addresses = text.replace(BRACKETED, '$1').split(',').flatMap(addressesIn);
   return addresses.find(({ isPublic }) => isPublic) ?? addresses[0];
+}
+
+/** None if the entry has other words too, as a user agent does. */
+function addressesIn(entry: string): Address[] {
+  const bare = (FORWARDED_FOR.exec(entry)?.[1] ?? entry).replace(WRAPPING, '').trim();
+  const addresses = bare.split(/[\s|]+/).map(addressOf);
+  return addresses.every((address) => address !== undefined) ? addresses : [];
 }
 
 function addressOf(text: string): Address | undefined {

@@ -44,6 +44,12 @@ const LAYOUTS = {
   'nginx on a socket': 'unix: - - T R "-" "ua" "C"',
   'labelled fields': '10.0.0.9 - - T R "-" "ua" rt=0.1 up="10.0.1.N:80" xff="C"',
   'a Forwarded header': '10.0.0.9 - - T R "-" "ua" "for=\\"B\\";proto=https"',
+  "HAProxy's Forwarded header": '10.0.0.9 - - T R "-" "ua" "proto=https;for=\\"B\\""',
+  'a Forwarded header that names the proxy': '10.0.0.9 - - T R "-" "ua" "by=203.0.113.9;for=\\"B\\";host=a.example"',
+  "the header's name": '10.0.0.9 - - T R "-" "ua" "X-Forwarded-For: C"',
+  'a label in brackets': '10.0.0.9 - - T R "-" "ua" [Client C]',
+  'a forwarded list with spaces': '10.0.0.9 - - T R "-" "ua" "C 10.0.0.8"',
+  'a bar between the two': '10.0.0.9|C - - T R',
   'a forwarded address with its port': '10.0.0.9 - - T R "-" "ua" "B:50123"',
   'a forwarded address after the time': '10.0.0.9 - - T "C, 10.0.0.8" R',
   'a forwarded address in the common format': '10.0.0.9 - - T R "C"',
@@ -101,6 +107,11 @@ describe('the client of a line', () => {
     expect(clientsIn(logOf('203.0.113.9 C - - T R'))).toEqual(CLIENTS);
     expect(clientsIn(logOf('C 203.0.113.9 - - T R'))).toEqual(CLIENTS);
     expect(clientsIn(logOf('10.0.0.9 - - T R "-" "ua" "C"', staff))).toEqual(staff);
+  });
+
+  it('is a forwarded address whose port is low, if that keeps changing', () => {
+    const lines = CLIENTS.map((client, n) => lineOf(`10.0.0.9 - - T R "-" "ua" "B:${5000 + n}"`, client));
+    expect(clientsIn(lines)).toEqual(CLIENTS);
   });
 
   it('is the other address where nothing was forwarded, and nobody where there is none', () => {

@@ -19,6 +19,8 @@ interface Column {
   publicAddresses: number;
   /** Addresses with a port that a server would listen on. */
   listeners: number;
+  /** The first few different ports of its public addresses. */
+  publicPorts: Set<number>;
   otherTexts: number;
   /** Its first few different values. */
   samples: string[];
@@ -83,23 +85,37 @@ export class Survey {
   #count({ name, address }: Field, text: string): void {
     let column = this.#columns.get(name);
     if (!column) {
-      column = { name, addresses: 0, publicAddresses: 0, listeners: 0, otherTexts: 0, samples: [] };
+      column = {
+        name,
+        addresses: 0,
+        publicAddresses: 0,
+        listeners: 0,
+        publicPorts: new Set(),
+        otherTexts: 0,
+        samples: [],
+      };
       this.#columns.set(name, column);
     }
     if (address) column.addresses += 1;
     else column.otherTexts += 1;
     if (address?.isPublic) column.publicAddresses += 1;
     if ((address?.port ?? FIRST_CLIENT_PORT) < FIRST_CLIENT_PORT) column.listeners += 1;
+    if (address?.isPublic && address.port && column.publicPorts.size < VARIED) column.publicPorts.add(address.port);
     if (column.samples.length === VARIED) return;
     const sample = address?.ip ?? (HOST_NAME.test(text) ? text.slice(0, 100) : undefined);
     if (sample && !column.samples.includes(sample)) column.samples.push(structuredClone(sample));
   }
 
-  /** A referrer or a Host header is only now and then an address. An upstream or a virtual host comes with its port. */
+  /**
+   * A referrer or a Host header is only now and then an address. An upstream or a virtual host comes with its port. A
+   * client behind NAT may have a low port too, but it keeps changing.
+   */
   #candidates(): Column[] {
     const all = [...this.#columns.values()].sort((a, b) => placeOf(a.name) - placeOf(b.name));
     const addresses = all.filter((column) => column.addresses > column.otherTexts);
-    const clients = addresses.filter((column) => column.listeners < column.addresses);
+    const clients = addresses.filter(
+      (column) => column.listeners < column.addresses || column.publicPorts.size === VARIED,
+    );
     const names = all.filter((column) => this.#hostFields.has(column.name) && !addresses.includes(column));
     if (clients.length === 0) return addresses.filter(({ name }) => names.length === 0 && name.startsWith('before'));
     // Varying host names beside one address may be clients that were looked up, or the sites that one client visited.
