@@ -1,5 +1,4 @@
 import { expect, onTestFinished, vi } from 'vitest';
-import { submission } from '../../src/store/conformance/builders.js';
 import { startStandby } from '../services/postgres.js';
 import { newName, postgresSite } from './site.js';
 
@@ -20,21 +19,12 @@ async function set(name: string, value: string) {
   await change(value);
 }
 
-test('fsync = off is refused, at the start and later, unless ?volatile=true', async () => {
-  const { store } = await open();
+test('fsync = off gets a warning', async () => {
   await set('fsync', 'off');
-  await expect(open()).rejects.toThrow(/fsync = off.*Set fsync = on, or add \?volatile=true/);
-  await expect(open(newName(), `${server.url}?volatile=1`)).rejects.toThrow('true or false');
-  const volatile = await open(newName(), `${server.url}?volatile=true`);
-  expect(await volatile.submit('a')).toEqual(['created a']);
-  expect(volatile.store.durability.report).toMatchObject({ refusal: undefined, unsynced: true });
-
-  await eventually(() => expect(store.durability.report.refusal).toContain('fsync = off'));
-  const client = await connect();
-  await client.query('BEGIN');
-  await expect(store.acceptWithin(client, submission('a'))).rejects.toMatchObject({ code: 'unavailable' });
-  await set('fsync', 'on');
-  await eventually(() => expect(store.durability.report.refusal).toBeUndefined());
+  expect((await open()).store.durability.report).toMatchObject({
+    unsynced: true,
+    remarks: [{ level: 'warn', text: expect.stringContaining('fsync = off') }],
+  });
 });
 
 test('full_page_writes = off gets a warning', async () => {
@@ -56,9 +46,6 @@ test('a standby that commits do not wait for gets a warning, even from a user wi
 
   await set('synchronous_standby_names', '*');
   expect(await report()).toMatchObject({ replicas: 1, remarks: [] });
-  await set('fsync', 'off');
-  expect(await report()).toMatchObject({ refusal: undefined, remarks: [{ text: expect.stringContaining('fsync') }] });
-  await set('fsync', 'on');
   await set('synchronous_commit', 'local');
   expect(await report()).toMatchObject(asynchronous);
 });

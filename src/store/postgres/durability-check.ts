@@ -1,10 +1,11 @@
-/** Checks the settings with which Postgres can lose a commit. A reload can change them, so it checks again and again. */
-import { SetupError } from '../../protocol/errors.js';
+/**
+ * Warns of the settings with which Postgres can lose a commit. It refuses none, since someone has chosen each of them for
+ * the whole database. A reload can change them, so it checks again and again.
+ */
 import { Durability, type DurabilityReport, type Remark } from '../durability.js';
-import { type Address, cannotConnect } from './address.js';
 import type { Connections } from './connections.js';
 
-const CHECK_MS = 2000;
+const CHECK_MS = 10_000;
 
 /**
  * Any user may read all of this. The sender of a logical subscription has a database, and a standby's has none. The
@@ -27,31 +28,15 @@ interface Settings {
   standbys: number;
 }
 
-const UNSYNCED =
-  'has fsync = off, so a power cut could lose accepted work. ' +
-  'Set fsync = on, or add ?volatile=true to the URL to accept the loss.';
-
 export class DurabilityCheck {
   readonly durability: Durability = new Durability();
-  /** The user accepts that a power cut loses work. */
-  readonly #volatile: boolean;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(
-    private readonly address: Address,
-    url: string,
-  ) {
-    const volatile = new URLSearchParams(/\?(.*)/s.exec(url)?.[1]).get('volatile') ?? 'false';
-    if (!/^(true|false)$/.test(volatile)) throw new SetupError("The Postgres URL's volatile must be true or false.");
-    this.#volatile = volatile === 'true';
-  }
-
-  /** Refuses the start, unless the server is fit for use. */
   async start(connections: Connections): Promise<void> {
-    await this.#check(connections).catch((error: unknown) => Promise.reject(cannotConnect(this.address, error)));
-    if (this.durability.report.refusal) throw new SetupError(`Postgres at ${this.address.place} ${UNSYNCED}`);
     // The sweeper reports an outage.
-    this.#timer = setInterval(() => this.#check(connections).catch(() => undefined), CHECK_MS).unref();
+    const check = (): Promise<void> => this.#check(connections).catch(() => undefined);
+    await check();
+    this.#timer = setInterval(check, CHECK_MS).unref();
   }
 
   stop(): void {
@@ -60,15 +45,15 @@ export class DurabilityCheck {
 
   async #check(connections: Connections): Promise<void> {
     const { rows } = await connections.use((client) => client.query(SETTINGS));
-    this.durability.update(judge(JSON.parse(rows[0].json), this.#volatile));
+    this.durability.update(judge(JSON.parse(rows[0].json)));
   }
 }
 
-function judge({ fsync, fullPageWrites, synchronous, standbys }: Settings, volatile: boolean): DurabilityReport {
+function judge({ fsync, fullPageWrites, synchronous, standbys }: Settings): DurabilityReport {
   const warnings = [
     !fsync &&
-      synchronous &&
-      'Postgres has fsync = off, so after a power cut only its synchronous standby is sure to have every commit.',
+      'Postgres has fsync = off, so a power cut could lose accepted work. ' +
+        'Set it to on, unless this database is for tests.',
     // This is safe on some storage, and SQL cannot tell which storage the server has.
     fsync &&
       !fullPageWrites &&
@@ -80,7 +65,6 @@ function judge({ fsync, fullPageWrites, synchronous, standbys }: Settings, volat
         'Name it in synchronous_standby_names, and set synchronous_commit = on.',
   ];
   return {
-    refusal: fsync || synchronous || volatile ? undefined : `Postgres ${UNSYNCED}`,
     replicas: synchronous ? standbys : 0,
     unsynced: !fsync,
     remarks: warnings.filter((text) => text !== false).map((text): Remark => ({ level: 'warn', text })),

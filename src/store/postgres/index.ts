@@ -26,7 +26,6 @@ const READERS = 4;
 
 export async function openPostgresStore(url: string, { namespace, clock }: StoreOptions): Promise<Store> {
   const address = addressOf(url);
-  const checker = new DurabilityCheck(address, url);
   const id = await prepareSchema(address, namespace);
   const schema = pg.escapeIdentifier(namespace);
   const standInTime = (): number | null => clock?.() ?? null;
@@ -34,10 +33,8 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
   const readers = new Connections(address, { max: READERS });
   const commits = new Commits(writers, schema);
   await commits.setClock().catch((error: unknown) => Promise.reject(cannotConnect(address, error)));
-  await checker.start(readers).catch(async (error: unknown) => {
-    await Promise.all([writers.close(), readers.close()]);
-    throw error;
-  });
+  const checker = new DurabilityCheck();
+  await checker.start(writers);
 
   const announcer = new Announcer(readers, namespace);
   const listener = new Listener(address, namespace, announcer.name);
@@ -84,8 +81,6 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
     sweep: (limit) => writer.sweep(limit),
     offer: (offer) => writer.offer(offer),
     async acceptWithin(transaction, submission) {
-      const refusal = checker.durability.refusal();
-      if (refusal) throw refusal;
       const client = clientOf(transaction);
       const answer = await stage(client, schema, [
         writer.storeId,
