@@ -4,7 +4,6 @@ import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { messageOf, SetupError } from '../protocol/errors.js';
 import type { Files } from './files.js';
-import { MARK } from './layout.js';
 import { makeFolder } from './make-folder.js';
 import { untilAborted } from './until-aborted.js';
 
@@ -36,9 +35,9 @@ export function diskFiles(root: string): Files {
       return file && { stream: file.createReadStream(range) };
     },
 
-    mark: async (folder) => void (await mkdir(join(root, folder, MARK), { recursive: true })),
+    mark: async (key) => void (await mkdir(join(root, key), { recursive: true })),
 
-    isMarked: (folder) => exists(join(root, folder, MARK)),
+    has: (key) => exists(join(root, key)),
 
     async remove(prefix) {
       const found = await exists(join(root, prefix));

@@ -26,9 +26,10 @@ export interface Files {
   put(key: string, data: AsyncIterable<Uint8Array>, signal: AbortSignal): Promise<number>;
   /** Undefined if the file is known not to be there. */
   get(key: string, presentation: Presentation, range?: ByteRange): Promise<Download | undefined>;
-  /** Leaves an empty mark in `{store}/{folder}`, which goes with the folder. */
-  mark(folder: string): Promise<void>;
-  isMarked(folder: string): Promise<boolean>;
+  /** Leaves something empty under a key, which goes with its folder. */
+  mark(key: string): Promise<void>;
+  /** Whether there is a file or a mark. */
+  has(key: string): Promise<boolean>;
   /** Removes everything under `{store}/{folder}` or `{store}`, unfinished uploads included. False if there was nothing. */
   remove(prefix: string): Promise<boolean>;
   /** The names of a store's folders, those with only unfinished uploads included. One may come twice. */

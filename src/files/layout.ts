@@ -13,9 +13,6 @@ export interface StoredFile {
   size: number;
 }
 
-/** The name of a folder's mark. No token is this short. */
-export const MARK = 'kept';
-
 export function folderName({ id, fence }: AttemptFolder): string {
   return `${id}.${fence}`;
 }

@@ -9,6 +9,8 @@ import { folderKey, folderName, parseFolder } from '../files/layout.js';
 import { ABANDONED_FILES_BOARD, type Lease, REMOVED_FILES_BOARD, type Store } from '../store/store.js';
 import type { Log } from '../telemetry/log.js';
 
+/** The name of a folder's mark, which is a stored format. No token is this short. */
+const MARK = 'kept';
 const BATCH = 200;
 
 export class FileRetention {
@@ -25,7 +27,7 @@ export class FileRetention {
    */
   keep(attempt: Lease): Promise<void> {
     return this.#tidy(async (files) => {
-      await files.mark(this.#keyOf(attempt));
+      await files.mark(`${this.#keyOf(attempt)}/${MARK}`);
       // If the operation has already been removed, the mark has made its folder again.
       for (const gone of await this.#unused([attempt])) await files.remove(this.#keyOf(gone));
     });
@@ -53,7 +55,7 @@ export class FileRetention {
   discardLapsed(attempts: Lease[]): Promise<void> {
     return this.#tidy(async (files) => {
       for (const attempt of await this.#unused(attempts)) {
-        if (!(await files.isMarked(this.#keyOf(attempt)))) await files.remove(this.#keyOf(attempt));
+        if (!(await files.has(`${this.#keyOf(attempt)}/${MARK}`))) await files.remove(this.#keyOf(attempt));
       }
     });
   }

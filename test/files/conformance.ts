@@ -70,10 +70,10 @@ export function conformance(open: () => Promise<Files>) {
 
   test("a mark is one folder's, and goes with it", async () => {
     for (const key of ['s/f.1/a', 's/f.10/kept-a']) await put(files, key, key);
-    await files.mark('s/f.1');
-    expect([await files.isMarked('s/f.1'), await files.isMarked('s/f.10')]).toEqual([true, false]);
+    await files.mark('s/f.1/kept');
+    expect(await Promise.all(['s/f.1/kept', 's/f.1/a', 's/f.10/kept'].map(files.has))).toEqual([true, true, false]);
     expect(await files.remove('s/f.1')).toBe(true);
-    expect([await files.isMarked('s/f.1'), await foldersOf(files, 's')]).toEqual([false, ['f.10']]);
+    expect([await files.has('s/f.1/kept'), await foldersOf(files, 's')]).toEqual([false, ['f.10']]);
   });
 
   test('an unfinished file is listed and removed, and its sibling is spared', async () => {

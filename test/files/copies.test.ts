@@ -1,5 +1,5 @@
 /** A copy of a database has the same store id as the live one, and may be opened with the same `--files`. */
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
@@ -38,6 +38,18 @@ test("an old copy removes none of the live store's files, whatever it makes of t
   await old.stop();
   expect(foldersIn(site.files).sort()).toEqual(liveFolders);
   for (const link of links) expect((await live.get(link)).status).toBe(200);
+});
+
+test('an attempt whose files were removed while it ran is run again', async () => {
+  const site = await deployment({ tasks: REST_TASKS });
+  const server = await site.serve();
+  const [notes, { gate, open }] = [join(site.folder, 'notes'), newGate(site)];
+  const id = await server.submit('flaky-file', { notes, gate });
+  await expect.poll(() => readFileSync(`${notes}.1`, 'utf8')).toContain(id);
+  rmSync(site.files, { recursive: true });
+  open();
+  const link = new URL((await server.result(id)).body.url, `${server.url}/v1/operations/${id}/result`);
+  expect((await server.get(link.href)).text).toBe('attempt 2');
 });
 
 test('what a crash left of a lapsed attempt goes at the next start, even after its operation is deleted', async () => {

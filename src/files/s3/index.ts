@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { messageOf, SetupError } from '../../protocol/errors.js';
 import type { Files } from '../files.js';
-import { MARK } from '../layout.js';
 import { Bucket } from './bucket.js';
 import { S3Failure } from './failure.js';
 import { objectPages, uploadPages } from './listing.js';
@@ -40,12 +39,11 @@ export function s3Files(text: string): Files {
       return { redirect: await bucket.presign(location.prefix + key, query, LINK_SECONDS) };
     },
 
-    mark: async (folder) =>
-      void (await bucket.call({ method: 'PUT', key: under(folder) + MARK, body: Buffer.alloc(0) })),
+    mark: async (key) => void (await bucket.call({ method: 'PUT', key: location.prefix + key, body: Buffer.alloc(0) })),
 
-    async isMarked(folder) {
-      const key = under(folder) + MARK;
-      for await (const keys of objectPages(bucket, key)) if (keys.includes(key)) return true;
+    async has(key) {
+      const whole = location.prefix + key;
+      for await (const keys of objectPages(bucket, whole)) if (keys.includes(whole)) return true;
       return false;
     },
 

@@ -5,6 +5,7 @@ import type { AnyTaskOptions } from '../../task/options.js';
 import { endSpan, type Span, startAttemptSpan, within } from '../../telemetry/tracing.js';
 import type { Ending, Job, Report, StopReason } from '../messages.js';
 import { AttemptContext } from './context.js';
+import { requireFiles } from './file.js';
 import { checkInput, readInput } from './input.js';
 import type { Resources } from './resources.js';
 import { checkOutput, encodeResult } from './result.js';
@@ -69,13 +70,15 @@ export class Run {
       const returned = await within(this.span, () => this.task.run(input, new AttemptContext(this)));
       if (this.transaction) await this.transaction;
       // Each promise costs a call of the async hooks, so none is made where there is nothing to wait for.
-      if (!this.ended) this.end(this.task.output ? await this.toSuccess(returned) : this.#successWith(returned));
+      if (!this.ended)
+        this.end(this.task.output || this.files ? await this.toSuccess(returned) : this.#successWith(returned));
     } catch (thrown) {
       this.end(toMishap(thrown));
     }
   }
 
   async toSuccess(returned: unknown): Promise<Success> {
+    if (this.files) await requireFiles(this);
     return this.#successWith(this.task.output ? await checkOutput(this.task, returned) : returned);
   }
 
