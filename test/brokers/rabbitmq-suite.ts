@@ -107,7 +107,7 @@ export function testRabbitmq(server: () => RabbitmqServer) {
 
   test('a refusal goes to the reply address, and outcomes are routed by task and status', async () => {
     const site = await brokerSite(url());
-    const api = await site.serve('--publish-outcomes');
+    const api = await site.serve('--publish-outcomes', '--broker-wait', '0');
     const { channel } = await outsider(url());
     const { queue } = await channel.assertQueue('', { exclusive: true });
     await channel.bindQueue(queue, `${site.namespace}.outcomes`, '#.failed');

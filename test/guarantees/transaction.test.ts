@@ -74,7 +74,7 @@ test('a canceled attempt writes nothing', async () => {
   await began(server, id);
   await server.post(`/v1/operations/${id}/cancel`);
   open('1');
-  await logged(server, 'tried', id);
+  await expect.poll(() => existsSync(`${gate}-tried`)).toBe(true);
   expect((await server.operation(id)).status).toBe('canceled');
   expect(await rowsOf(id)).toEqual([]);
 });

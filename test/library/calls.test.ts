@@ -95,7 +95,7 @@ test('a program ends by itself after close, with handlers in child processes and
   writeFileSync(
     cli,
     `import { createRaincheck } from ${JSON.stringify(join(ROOT, 'dist/index.js'))};
-     const raincheck = createRaincheck(${JSON.stringify({ tasks: TASKS, store, namespace, files })});
+     const raincheck = createRaincheck(${JSON.stringify({ tasks: TASKS, store, namespace, files, logLevel: 'warn' })});
      await Promise.all([raincheck.work({ workers: 2 }), raincheck.listen({ port: 0 })]);
      console.log(await raincheck.result((await raincheck.submit('echo', 'heard')).id));
      await raincheck.close();`,
