@@ -67,6 +67,18 @@ describe.skipIf(process.platform !== 'linux')('a program that a handler starts, 
     await gone();
   });
 
+  test('ends though the reaper is still the child of the dying process when it looks', async () => {
+    const reaper = JSON.stringify(join(ROOT, 'dist/task/foreign/reaper-main.js'));
+    const dying = `
+      const { spawn } = require('node:child_process');
+      const reaper = spawn(process.execPath, [${reaper}], { detached: true });
+      console.log('started ' + spawn('sleep', ['60'], { detached: true }).pid + '.');
+      reaper.stdin.end(process.pid + '\\n');`;
+    const parent = startProgram(process.execPath, ['-e', dying], untilTestEnds, { detached: true });
+    const program = Number((await parent.printed(/started (\d+)\./))[1]);
+    await expect.poll(() => isRunning(program)).toBe(false);
+  });
+
   test('lives through the grace after a Ctrl-C', async () => {
     const args = [join(ROOT, 'dist/cli/main.js'), 'serve', TASKS, '--port', '0', '--store', 'memory:'];
     const server = startProgram(process.execPath, args, untilTestEnds, { cwd: tempFolder(), detached: true });

@@ -11,4 +11,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   if (group > 0) groups.add(group);
   else groups.delete(-group);
 }
-signalGroups(groupsUnder(groups), 'SIGKILL');
+const doomed = groupsUnder(groups);
+// A dying process closes its pipes before it gives up its children, so the search can find this one.
+doomed.delete(process.pid);
+signalGroups(doomed, 'SIGKILL');
