@@ -8,8 +8,11 @@ const ON_EVERY_STORE = [
   'test/examples/{bank,chat}.test.ts',
   'test/operating/stats.test.ts',
 ];
-/** These have no use for the store. */
-const ONCE = ['test/worker/{start-up,tasks-files,logs,output,programs}.test.ts', 'test/library/mount.test.ts'];
+/** These test rules that lie wholly above the store. */
+const ONCE = [
+  'test/worker/{start-up,tasks-files,replaced-file,logs,output,programs,timeouts,isolation}.test.ts',
+  'test/library/mount.test.ts',
+];
 
 const onStore = (name: string) => ({
   extends: true as const,

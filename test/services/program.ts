@@ -1,8 +1,9 @@
 /** Finds the programs of real servers, and runs them on loopback for as long as a test needs. */
 import { type SpawnOptions, spawn } from 'node:child_process';
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
+import { type AddressInfo, createServer, type Server } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 
@@ -34,10 +35,21 @@ export function newFolder(defer: Defer) {
   return folder;
 }
 
-/** For servers that cannot be told to take any port and say which. */
+/**
+ * For servers that cannot be told to take any port and say which. The ports lie below the range that the system hands
+ * out, where any connection could take one before its server starts, or while it is down.
+ */
 export async function freePorts(count: number) {
-  const probes = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
-  await Promise.all(probes.map((probe) => once(probe, 'listening')));
+  const probes: Server[] = [];
+  while (probes.length < count) {
+    const probe = createServer().listen(randomInt(10_000, 32_768), '127.0.0.1');
+    try {
+      await once(probe, 'listening');
+      probes.push(probe);
+    } catch (error) {
+      if (error.code !== 'EADDRINUSE') throw error;
+    }
+  }
   const ports = probes.map((probe) => (probe.address() as AddressInfo).port);
   await Promise.all(probes.map((probe) => once(probe.close(), 'close')));
   return ports;
