@@ -27,6 +27,11 @@ export const KEY_AFTERLIFE_MS: number = 24 * 3_600_000;
 export const RELEASE_BATCH = 500;
 /** The longest that a verb waits for a store that is dead, frozen or locked. */
 export const PATIENCE_MS = 4000;
+/**
+ * A claim ends with the input that takes it to this size, and asks to be made again. Its answer has to arrive within
+ * `PATIENCE_MS` on a busy machine or a slow link too: one that comes later leaves leases that nobody holds.
+ */
+export const CLAIM_BYTES: number = 4 * 2 ** 20;
 
 export interface StoreOptions {
   namespace: string;

@@ -87,7 +87,7 @@ export class BrokerIntake implements Intake {
     return turns.length > 0 ? { limit: turns.length, tasks: lanes.filter(({ limit }) => limit > 0) } : undefined;
   }
 
-  claimed({ tasks }: Demand, { claimed }: Written, sentAt: number): void {
+  claimed({ tasks }: Demand, { claimed, claimAgainInMs }: Written, sentAt: number): void {
     this.#running += claimed.length;
     this.#lastTask = tasks.at(-1)?.name;
     for (const { name, limit = 0 } of tasks) {
@@ -97,6 +97,8 @@ export class BrokerIntake implements Intake {
         this.#inUse.set(attempts[index] as Claimed, turn);
         this.relay.took(turn.notice);
       }
+      // A claim that stopped at its size left work behind, and the next claim needs these notices.
+      if (claimAgainInMs === 0) continue;
       // The task had nothing more that could start, so no notice from before the claim is of any use.
       while (attempts.length < limit && held[0] && held[0].receivedAt <= sentAt) {
         const { notice, delivery } = held.shift() as Turn;

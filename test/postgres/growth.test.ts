@@ -185,10 +185,3 @@ test('more tenants than a bookmark holds still take turns', async () => {
   expect((await store.oversight.census()).tasks).toMatchObject([{ ready: 500, waitingSince: expect.any(Number) }]);
   expect(await drain(50)).toEqual([1, 0].flatMap((priority) => tenants.map((tenant) => `${tenant} ${priority}`)));
 });
-
-test('a claim of large inputs stops at a size, and asks to be repeated', async () => {
-  const { store, submit } = await open();
-  for (const id of ids('a', 5)) await submit({ id, input: `"${'x'.repeat(9 * 2 ** 20)}"` });
-  const { claimed, claimAgainInMs } = await store.write({ claim: claimOf() });
-  expect([claimed.length, claimAgainInMs]).toEqual([4, 0]);
-});

@@ -108,15 +108,6 @@ describe.skipIf(!hasRedis).concurrent('the Redis store', () => {
     expect([await offer(1), await offer(3), await offer(5)]).toEqual([['a1'], ['a2', 'b1'], ['b2', 'c1']]);
   });
 
-  it('splits a claim of long inputs, and asks for the next at once', async (test) => {
-    const { start, open } = site(test);
-    const { store, submit, claim } = await open((await start()).url);
-    for (const id of ids('a', 3)) await submit({ id, input: long(9 * 2 ** 20) });
-    const { claimed, claimAgainInMs } = await store.write({ claim: claimOf() });
-    expect([claimed.map(({ id }) => id), claimAgainInMs]).toEqual([['a1', 'a2'], 0]);
-    expect((await claim()).map(({ id }) => id)).toEqual(['a3']);
-  });
-
   it("takes batches that are longer than Lua's stack", async (test) => {
     const { start, open } = site(test);
     const { store, submit, claim, finish } = await open((await start()).url);

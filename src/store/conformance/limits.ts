@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { CLAIM_BYTES } from '../store.js';
 import { again, claimOf, fail, ids, keyed, LEASE_MS, numbered, serial, succeed, TASK } from './builders.js';
 import type { It } from './rig.js';
 
@@ -8,6 +9,28 @@ export function limits(it: It): void {
   maxQueued(it);
   maxRunning(it);
   rateLimit(it);
+  claimSize(it);
+}
+
+function claimSize(it: It): void {
+  it('a claim of long inputs is split, and only what it started counts against a rate limit', async (rig) => {
+    const input = JSON.stringify('x'.repeat(CLAIM_BYTES / 2));
+    for (const id of ids('a', 3)) await rig.submit({ id, input });
+    const claim = claimOf({ tasks: [{ name: TASK, rateLimit: { max: 3, perMs: 3_600_000 } }] });
+    const next = async () => {
+      const { claimed, claimAgainInMs } = await rig.store.write({ claim });
+      return [claimed.map(({ id }) => id), claimAgainInMs];
+    };
+    expect(await next()).toEqual([['a1', 'a2'], 0]);
+    expect(await next()).toEqual([['a3'], undefined]);
+  });
+
+  it("a claim's size is for all of its tenants together", async ({ submit, store }) => {
+    const input = JSON.stringify('x'.repeat(CLAIM_BYTES / 2));
+    for (const id of ids('a', 3)) await submit({ id, input, tenant: id });
+    const { claimed, claimAgainInMs } = await store.write({ claim: claimOf() });
+    expect([claimed.length, claimAgainInMs]).toEqual([2, 0]);
+  });
 }
 
 function maxQueued(it: It): void {

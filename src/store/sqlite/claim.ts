@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { dealTurns, startingAfter } from '../../lifecycle/turns.js';
-import type { Claim, Claimed, Written } from '../store.js';
+import { CLAIM_BYTES, type Claim, type Claimed, type Written } from '../store.js';
 import type { Commit } from './commit.js';
 import { expireOverdue } from './endings.js';
 import { countClaimable, logStarts, room } from './limits.js';
@@ -36,8 +36,6 @@ interface Candidate {
 }
 
 const EXPIRY_BATCH = 500;
-/** A claim ends with the input that takes it to this length, since its answer leaves the writer thread as one string. */
-const CLAIM_LENGTH = 16 * 2 ** 20;
 
 interface Allowance {
   length: number;
@@ -61,7 +59,7 @@ export function claim(commit: Commit, request: Claim, rotation: Rotation): Pick<
     lane.dealt++;
     return { share, lane };
   });
-  const allowance = { length: CLAIM_LENGTH };
+  const allowance = { length: CLAIM_BYTES };
   const claimed: Claimed[] = [];
   for (const { share, lane } of dealt) {
     lane.taken ??= allowance.length > 0 ? lease(commit, request, share.task.name, lane, allowance).reverse() : [];

@@ -164,22 +164,6 @@ describe("a handler's own writes in a SQLite transaction", () => {
 });
 
 describe('the limits of the SQLite driver', () => {
-  it('splits a claim of long inputs, and counts only what it started against a rate limit', async () => {
-    const store = await open(fileFor('long'));
-    const input = JSON.stringify('x'.repeat(9 * 2 ** 20));
-    await store.write({ accept: ids('a', 5).map((id, at) => submission({ id, input, tenant: `t${at % 2}` })) });
-    const claim = claimOf({ tasks: [{ name: 'report', rateLimit: { max: 5, perMs: 3_600_000 } }] });
-    const next = async () => {
-      const { claimed, claimAgainInMs } = await store.write({ claim });
-      return [claimed.map(({ id }) => id).sort(), claimAgainInMs];
-    };
-    expect([await next(), await next(), await next()]).toEqual([
-      [['a1', 'a3'], 0],
-      [['a2', 'a4'], 0],
-      [['a5'], undefined],
-    ]);
-  });
-
   it('refuses a transaction from a second copy of the driver, whose locks would not keep ours out', async () => {
     const store = await open(fileFor('two-copies'));
     const require = createRequire(import.meta.url);

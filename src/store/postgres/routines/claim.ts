@@ -1,7 +1,5 @@
+import { CLAIM_BYTES } from '../../store.js';
 import { DUE } from './define.js';
-
-/** A claim ends with the input that takes it to this size, and asks to be called again. */
-const CLAIM_BYTES = 32 * 2 ** 20;
 
 /**
  * Tasks, and the tenants within each, are served in rounds of equal shares. One that cannot use its share drops out.

@@ -1,8 +1,8 @@
+import { CLAIM_BYTES } from '../../store.js';
+
 /** Moves the fronts of the queues into the in-flight set. The tasks come in their turn, each with its `lastTenant`. */
 export const CLAIM: string = `
 local EXPIRY_BATCH = 500
--- A claim ends with the input that takes it to this size, and asks to be made again.
-local CLAIM_BYTES = 16 * 2 ^ 20
 
 -- As in lifecycle/turns.ts.
 local function dealTurns(among, limit)
@@ -92,7 +92,7 @@ local function claimWork(claim)
 
   local claimed, bytes, againInMs = {}, 0, nil
   for at, share in ipairs(dealt) do
-    if bytes >= CLAIM_BYTES then
+    if bytes >= ${CLAIM_BYTES} then
       againInMs = 0
       break
     end

@@ -1,0 +1,24 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { BrokerIntake } from './broker-intake.js';
+
+test.each([
+  ['keeps the notices that a claim left over when it stopped at its size', 0, []],
+  ['acknowledges the notices that a claim left over when no more work could start', undefined, ['b', 'c']],
+])('%s', async (_, claimAgainInMs, expected) => {
+  const acknowledged = [];
+  const subscribe = ({ receive }) => {
+    for (const [at, id] of ['a', 'b', 'c'].entries()) {
+      const body = Buffer.from(JSON.stringify({ task: 'report', id, number: at + 1 }));
+      receive({ body, ack: () => acknowledged.push(id) });
+    }
+  };
+  const admission = { admit: (tasks) => tasks, takes: () => true };
+  const intake = new BrokerIntake({ subscribe }, { took() {} }, [{ name: 'report' }], 8);
+  await intake.start(() => undefined, admission);
+  onTestFinished(() => intake.stop());
+
+  const written = { claimed: [{ id: 'a', task: 'report' }], claimAgainInMs };
+  intake.claimed(intake.demand(8, admission), written, performance.now());
+  expect(acknowledged).toEqual(expected);
+  expect(intake.hasMore).toBe(expected.length === 0);
+});
