@@ -8,6 +8,7 @@ import { afterAll, describe, expect, it, onTestFinished } from 'vitest';
 import { SetupError } from '../../protocol/errors.js';
 import { claimOf, ids, submission, succeed } from '../conformance/builders.js';
 import { describeStore } from '../conformance/index.js';
+import { CLAIM_BYTES } from '../store.js';
 import { openMemoryStore, openSqliteStore } from './index.js';
 import { openSqliteTransactor } from './transactor.js';
 
@@ -164,6 +165,22 @@ describe("a handler's own writes in a SQLite transaction", () => {
 });
 
 describe('the limits of the SQLite driver', () => {
+  it('splits a claim of long inputs by tenant, and counts only what it started against a rate limit', async () => {
+    const store = await open(fileFor('long'));
+    const input = JSON.stringify('x'.repeat(CLAIM_BYTES / 2));
+    await store.write({ accept: ids('a', 5).map((id, at) => submission({ id, input, tenant: `t${at % 2}` })) });
+    const claim = claimOf({ tasks: [{ name: 'report', rateLimit: { max: 5, perMs: 3_600_000 } }] });
+    const next = async () => {
+      const { claimed, claimAgainInMs } = await store.write({ claim });
+      return [claimed.map(({ id }) => id).sort(), claimAgainInMs];
+    };
+    expect([await next(), await next(), await next()]).toEqual([
+      [['a1', 'a3'], 0],
+      [['a2', 'a4'], 0],
+      [['a5'], undefined],
+    ]);
+  });
+
   it('refuses a transaction from a second copy of the driver, whose locks would not keep ours out', async () => {
     const store = await open(fileFor('two-copies'));
     const require = createRequire(import.meta.url);
