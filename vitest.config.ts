@@ -20,6 +20,12 @@ const onStore = (name: string) => ({
 });
 
 export default defineConfig({
+  plugins: [
+    {
+      name: 'sql-and-lua-as-text',
+      transform: (text, file) => (/\.(sql|lua)$/.test(file) ? `export default ${JSON.stringify(text)};` : undefined),
+    },
+  ],
   test: {
     // Limits for a hung test, far above what any needs: no test measures speed.
     testTimeout: 60_000,

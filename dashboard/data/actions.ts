@@ -1,7 +1,7 @@
 /** What an admin can do. Each says how it went, and those that touch many operations, or destroy one, ask first. */
 import { messageOf } from '../../src/protocol/errors.js';
 import type { Operation } from '../../src/protocol/wire.js';
-import { GROUPED_DEAD_LETTERS } from '../../src/store/oversight.js';
+import { GROUPED_DEAD_LETTERS } from '../../src/store/limits.js';
 import { ask } from '../parts/question.js';
 import { tell } from '../parts/toast.js';
 import { clip, counted } from '../text/format.js';

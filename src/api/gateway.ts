@@ -1,5 +1,5 @@
+import type { Overview } from '../monitoring/overview.js';
 import type { Operations } from '../operations/operations.js';
-import type { Overview } from '../operations/overview.js';
 import { RaincheckError } from '../protocol/errors.js';
 import type { Access } from './access.js';
 import { Load } from './http/load.js';

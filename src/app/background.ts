@@ -1,13 +1,13 @@
 import type { Schedule } from '../background/cron.js';
 import { FileSweeper } from '../background/file-sweeper.js';
-import { Pulse } from '../background/pulse.js';
+import { Heartbeat } from '../background/heartbeat.js';
 import { Scheduler } from '../background/scheduler.js';
 import { Sweeper } from '../background/sweeper.js';
 import type { Backend } from '../operations/backend.js';
 
 /** What one process does by the clock. */
 export class Background {
-  readonly pulse: Pulse;
+  readonly heartbeat: Heartbeat;
   readonly #sweeper: Sweeper;
   readonly #fileSweeper: FileSweeper;
   readonly #scheduler: Scheduler;
@@ -16,7 +16,7 @@ export class Background {
     this.#fileSweeper = new FileSweeper(backend.fileRetention);
     this.#sweeper = new Sweeper(backend, this.#fileSweeper);
     this.#scheduler = new Scheduler(backend, schedules, this.now);
-    this.pulse = new Pulse(backend, this.now, isGateway);
+    this.heartbeat = new Heartbeat(backend, this.now, isGateway);
   }
 
   /** The store's time. */
@@ -26,7 +26,7 @@ export class Background {
     await this.#sweeper.start();
     this.#fileSweeper.start();
     await this.#scheduler.start();
-    await this.pulse.start();
+    await this.heartbeat.start();
   }
 
   stopSchedules(): void {
@@ -34,7 +34,7 @@ export class Background {
   }
 
   async stop(): Promise<void> {
-    await Promise.all([this.#sweeper.stop(), this.pulse.stop()]);
+    await Promise.all([this.#sweeper.stop(), this.heartbeat.stop()]);
     await this.#fileSweeper.stop();
   }
 }

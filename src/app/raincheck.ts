@@ -30,7 +30,7 @@ import type {
 } from './library-options.js';
 import { type FastifyPlugin, type FetchHandler, Mount, type RequestHandler } from './mount.js';
 import type { Service } from './service.js';
-import { readOptions } from './setting.js';
+import { readOptions } from './setting-kinds.js';
 import { CORE_SETTINGS, type CoreSettings, GATEWAY_SETTINGS, LISTEN_SETTINGS, WORK_SETTINGS } from './settings.js';
 
 /** It connects on first use, and again on the next if that failed. Under a worker, its defaults are that worker's. */
@@ -198,7 +198,8 @@ export class Raincheck {
     const host = this.#opening ? undefined : currentHost();
     if (!host || host === this.#host) return;
     const { store } = host.settings as CoreSettings;
-    if (this.#given.has('store') && (this.#settings.store !== store || storeAt(store).reach === 'process')) return;
+    if (this.#given.has('store') && (this.#settings.store !== store || storeAt(store).sharedWithin === 'process'))
+      return;
     const inherited = Object.keys(CORE_SETTINGS)
       .filter((name) => !this.#given.has(name) && name in host.settings)
       .map((name) => [name, (host.settings as Record<string, unknown>)[name]]);
@@ -232,7 +233,7 @@ export class Raincheck {
 
   /** Imported here, because every tasks file imports this module, and a handler process should start fast. */
   async #open(): Promise<Service> {
-    if (this.#host && storeAt(this.#settings.store).reach === 'process') {
+    if (this.#host && storeAt(this.#settings.store).sharedWithin === 'process') {
       throw new SetupError(
         "This Raincheck needs a connection of its own to its worker's store, and memory: allows none. " +
           'Under memory:, use it only in handlers, with no "namespace", work(), listen() or mounting. Or use another store.',

@@ -3,12 +3,12 @@ import { readSchedules, type Schedule } from '../background/cron.js';
 import { keepFailureHookRegistered } from '../background/failure-hook.js';
 import type { Files } from '../files/files.js';
 import { openFiles } from '../files/open.js';
+import { Overview } from '../monitoring/overview.js';
 import { type Backend, createBackend } from '../operations/backend.js';
 import { Callbacks } from '../operations/callbacks.js';
 import { Catalog } from '../operations/catalog.js';
 import type { CheckerSetup } from '../operations/checkers/job.js';
 import { Operations } from '../operations/operations.js';
-import { Overview } from '../operations/overview.js';
 import { SetupError } from '../protocol/errors.js';
 import { storeAt } from '../store/open.js';
 import type { Store } from '../store/store.js';
@@ -60,7 +60,7 @@ export class Service {
     const kind = storeAt(given.store);
     const settings = {
       ...given,
-      files: given.files ?? (kind.reach === 'network' ? undefined : resolve(DEFAULT_FILES)),
+      files: given.files ?? (kind.sharedWithin === 'network' ? undefined : resolve(DEFAULT_FILES)),
     };
     const tasks = [...withHooks(collected), ...upstreamTasks(upstreamOf(settings))];
     const catalog = new Catalog(tasks, given.publishOutcomes);
@@ -149,7 +149,7 @@ export class Service {
     metrics.gauge('worker_running', 'Attempts that this process is running.', () => worker.running);
     metrics.gauge('worker_capacity', 'Attempts that this process can run at once.', () => capacity);
     const names = tasks.map(({ name }) => name);
-    await this.#background.pulse.announce(() => ({
+    await this.#background.heartbeat.announce(() => ({
       name: worker.name,
       tasks: names,
       running: worker.running,
@@ -174,7 +174,7 @@ export class Service {
     await this.#brokerage?.close();
     await store.close();
     // Nothing could ever reach, or sweep, the files of a store that ends with its process.
-    if (storeAt(this.settings.store).reach === 'process')
+    if (storeAt(this.settings.store).sharedWithin === 'process')
       await this.files?.remove(store.id).catch((err: unknown) => log.warn({ err }, 'Could not remove the files.'));
   }
 

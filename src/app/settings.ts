@@ -1,6 +1,6 @@
 /** Every setting. `maxBody` is the flag `--max-body`, the variable `RAINCHECK_MAX_BODY`, and an option of the library. */
 import { LOG_LEVELS, type LogLevel } from '../telemetry/log.js';
-import { count, duration, list, type Settings, size, text, toggle, type Values } from './setting.js';
+import { count, duration, list, type Settings, size, text, toggle, type Values } from './setting-kinds.js';
 
 export const DEFAULT_FILES = '.raincheck/files';
 

@@ -1,9 +1,9 @@
 /** Reading schedules, and finding their ticks. */
 import { Cron } from 'croner';
 import { randomId } from '../lifecycle/ids.js';
+import type { ScheduledTask } from '../monitoring/overview.js';
 import { DEFAULT_TENANT } from '../operations/caller.js';
 import type { ServedTask } from '../operations/catalog.js';
-import type { ScheduledTask } from '../operations/overview.js';
 import { toSubmission } from '../operations/submission.js';
 import { messageOf, SetupError } from '../protocol/errors.js';
 import { noInput, parseJson } from '../protocol/json.js';

@@ -4,7 +4,7 @@
  */
 import type { Backend } from '../operations/backend.js';
 import { OWN_TENANT } from '../operations/follow-ups.js';
-import { FAILURES_BOARD, type FailureFollowUp } from '../store/store.js';
+import { FAILURES_RECORDS, type FailureFollowUp } from '../store/store.js';
 import { ON_FAILURE_TASK } from '../worker/hooks.js';
 
 /** Long enough for workers that are scaled to none. After that, the hook is taken to have been removed. */
@@ -17,7 +17,7 @@ export async function registerFailureHook({ catalog, store }: Backend): Promise<
   const terms = catalog.terms.get(ON_FAILURE_TASK);
   if (!terms) return;
   const text = JSON.stringify({ tenant: OWN_TENANT, task: ON_FAILURE_TASK, terms } satisfies FailureFollowUp);
-  await store.oversight.post([{ board: FAILURES_BOARD, name: FAILURES_BOARD, text, keepForMs: STANDS_MS }]);
+  await store.oversight.putRecords([{ kind: FAILURES_RECORDS, name: FAILURES_RECORDS, text, keepForMs: STANDS_MS }]);
 }
 
 /** Resolves, once the store has first heard, to the function that stops it. With no such hook, nothing is started. */

@@ -15,7 +15,7 @@ const TRY_AGAIN_MS = 500;
 const REMEMBER_MS = 366 * 24 * 3_600_000;
 
 /** A stored format. Each note is named after its task. */
-const SCHEDULES_BOARD = 'schedules';
+const SCHEDULES_RECORDS = 'schedules';
 interface ScheduleNote {
   cron: string;
   timezone?: string;
@@ -46,7 +46,7 @@ export class Scheduler {
 
   async #resume(startedAt: number): Promise<void> {
     const { store, catalog } = this.backend;
-    const notes = new Map((await store.oversight.read(SCHEDULES_BOARD)).map(({ name, text }) => [name, text]));
+    const notes = new Map((await store.oversight.readRecords(SCHEDULES_RECORDS)).map(({ name, text }) => [name, text]));
     const resumed = new Map<Schedule, number>();
     for (const schedule of this.schedules) {
       const note = JSON.parse(notes.get(schedule.task) ?? '{}') as ScheduleNote;
@@ -57,8 +57,8 @@ export class Scheduler {
     // A schedule that is taken off its task is new if it comes back.
     const dropped = catalog.tasks.filter(({ name, options }) => notes.has(name) && !options.schedule);
     if (dropped.length > 0)
-      await store.oversight.post(
-        dropped.map(({ name }) => ({ board: SCHEDULES_BOARD, name, text: '{}', keepForMs: 0 })),
+      await store.oversight.putRecords(
+        dropped.map(({ name }) => ({ kind: SCHEDULES_RECORDS, name, text: '{}', keepForMs: 0 })),
       );
     for (const [schedule, through] of resumed) void this.#keep(schedule, through);
   }
@@ -92,7 +92,7 @@ export class Scheduler {
   #record({ task, cron, timezone, next }: Schedule, through: number): Promise<void> {
     const text = JSON.stringify({ cron, timezone, through } satisfies ScheduleNote);
     const keepForMs = (next(through) ?? through) - through + REMEMBER_MS;
-    return this.backend.store.oversight.post([{ board: SCHEDULES_BOARD, name: task, text, keepForMs }]);
+    return this.backend.store.oversight.putRecords([{ kind: SCHEDULES_RECORDS, name: task, text, keepForMs }]);
   }
 
   /** Tries until it works, and resolves false if this is stopped first. */

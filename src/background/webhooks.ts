@@ -4,9 +4,9 @@ import { once } from 'node:events';
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { Webhook } from 'standardwebhooks';
+import { CallbackNotAllowed } from '../operations/callback-allowlist.js';
 import type { Callbacks } from '../operations/callbacks.js';
 import { type CallbackAddress, type FollowUpInput, viewCause } from '../operations/follow-ups.js';
-import { OutOfReach } from '../operations/reach.js';
 import { messageOf } from '../protocol/errors.js';
 import { retryAfterOf } from '../protocol/retry-after.js';
 import { WEBHOOK_TASK } from '../protocol/wire.js';
@@ -31,9 +31,9 @@ export function webhookTask(callbacks: Callbacks): Task {
     };
     let answer: IncomingMessage;
     try {
-      answer = await post(url, await callbacks.reach.resolve(url.hostname), headers, body, ctx.signal);
+      answer = await post(url, await callbacks.allowlist.resolve(url.hostname), headers, body, ctx.signal);
     } catch (error) {
-      if (error instanceof OutOfReach) throw new TaskError('callback_refused', error.message);
+      if (error instanceof CallbackNotAllowed) throw new TaskError('callback_refused', error.message);
       const cause = (error as NodeJS.ErrnoException).code ?? messageOf(error);
       throw new TaskError('callback_failed', `${about} got no answer (${cause}).`, { retry: true });
     }

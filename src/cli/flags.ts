@@ -1,6 +1,6 @@
 /** Offers settings as flags, and as variables: `maxBody` is `--max-body` and `RAINCHECK_MAX_BODY`. */
 import { type Command, Option } from 'commander';
-import { readSettings, type Settings, type Values } from '../app/setting.js';
+import { readSettings, type Settings, type Values } from '../app/setting-kinds.js';
 
 const flagOf = (name: string): string => name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 

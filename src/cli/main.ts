@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
-import { toggle } from '../app/setting.js';
+import { toggle } from '../app/setting-kinds.js';
 import { CORE_SETTINGS, LISTEN_SETTINGS, METRICS_SETTINGS, STORE_SETTINGS, WORK_SETTINGS } from '../app/settings.js';
 import { RaincheckError, SetupError } from '../protocol/errors.js';
 import { addEnvFile, namedEnvFiles } from './env-file.js';

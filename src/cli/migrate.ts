@@ -1,4 +1,4 @@
-import type { Values } from '../app/setting.js';
+import type { Values } from '../app/setting-kinds.js';
 import type { STORE_SETTINGS } from '../app/settings.js';
 import { storeAt } from '../store/open.js';
 

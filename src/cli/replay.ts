@@ -1,7 +1,7 @@
 /** `replay`: lists the submits that the broker still holds, or sends them again. */
 import { isUtf8 } from 'node:buffer';
 import type { Command } from 'commander';
-import { type Settings, toggle, type Values } from '../app/setting.js';
+import { type Settings, toggle, type Values } from '../app/setting-kinds.js';
 import { CORE_SETTINGS } from '../app/settings.js';
 import { type PastSubmit, readPast } from '../broker/past.js';
 import { SetupError } from '../protocol/errors.js';

@@ -23,7 +23,7 @@ export async function serve(file: string | undefined, flags: WorkValues & Listen
 }
 
 export async function work(file: string | undefined, flags: WorkValues & MetricsSettings): Promise<void> {
-  if (storeAt(flags.store).reach === 'process') {
+  if (storeAt(flags.store).sharedWithin === 'process') {
     throw new SetupError(
       'No other process can reach a memory: store, so "work" would have nothing to do. Use "serve", or another --store.',
     );

@@ -3,9 +3,9 @@ import { createHmac } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { invalid, RaincheckError, SetupError } from '../protocol/errors.js';
 import { parseHttpUrl } from '../protocol/http-url.js';
+import { CallbackAllowlist, CallbackNotAllowed } from './callback-allowlist.js';
 import { DEFAULT_TENANT } from './caller.js';
 import { shown } from './keys.js';
-import { OutOfReach, Reach } from './reach.js';
 
 export const MAX_CALLBACK_LENGTH = 2000;
 /** A name that takes longer is checked only when it is called. */
@@ -14,12 +14,12 @@ const MAKE_SECRET = 'Set RAINCHECK_WEBHOOK_SECRET on the server to what "openssl
 const SECRET = /^(?:whsec_)?((?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?)$/;
 
 export class Callbacks {
-  readonly reach: Reach;
+  readonly allowlist: CallbackAllowlist;
   /** In base64. */
   readonly #secret: string | undefined;
 
   constructor(secret: string | undefined, allowed: string[] = []) {
-    this.reach = new Reach(allowed);
+    this.allowlist = new CallbackAllowlist(allowed);
     if (!secret) return;
     this.#secret = SECRET.exec(secret.trim())?.[1];
     if (!this.#secret)
@@ -39,10 +39,10 @@ export class Callbacks {
     }
     if (!this.enabled) throw invalid(`This server has no secret to sign a callback with. ${MAKE_SECRET}`);
     try {
-      await Promise.race([this.reach.resolve(url.hostname), sleep(LOOKUP_PATIENCE_MS, undefined, { ref: false })]);
+      await Promise.race([this.allowlist.resolve(url.hostname), sleep(LOOKUP_PATIENCE_MS, undefined, { ref: false })]);
     } catch (error) {
       // A name that does not resolve now may by the time that it is called.
-      if (error instanceof OutOfReach) throw invalid(error.message);
+      if (error instanceof CallbackNotAllowed) throw invalid(error.message);
     }
     return url.href;
   }

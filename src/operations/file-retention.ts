@@ -2,11 +2,11 @@
  * Removes files, and only those that this store has recorded as finished with. A folder that the store does not know may
  * belong to a later copy of it, since a copy has the same id.
  *
- * The store's records are notes, which outlast a crash. Each is taken down once its folder has been removed.
+ * The store's records are records, which outlast a crash. Each is deleted once its folder has been removed.
  */
 import type { Files } from '../files/files.js';
 import { folderKey, folderName, parseFolder } from '../files/layout.js';
-import { ABANDONED_FILES_BOARD, type Lease, REMOVED_FILES_BOARD, type Store } from '../store/store.js';
+import { ABANDONED_FILES_RECORDS, type Lease, REMOVED_FILES_RECORDS, type Store } from '../store/store.js';
 import type { Log } from '../telemetry/log.js';
 
 /** The name of a folder's mark, which is a stored format. No token is this short. */
@@ -33,12 +33,12 @@ export class FileRetention {
     });
   }
 
-  /** For operations that the store has removed. A note stays if its files are not here, as with another `--files`. */
+  /** For operations that the store has removed. A record stays if its files are not here, as with another `--files`. */
   discardRemoved(attempts: Lease[]): Promise<void> {
     return this.#tidy(async (files) => {
       const found: Lease[] = [];
       for (const attempt of attempts) if (await files.remove(this.#keyOf(attempt))) found.push(attempt);
-      await this.#takeDown(REMOVED_FILES_BOARD, found);
+      await this.#deleteRecords(REMOVED_FILES_RECORDS, found);
     });
   }
 
@@ -47,11 +47,11 @@ export class FileRetention {
     return this.#tidy(async (files) => {
       if ((await this.#unused([attempt])).length === 0) return;
       await files.remove(this.#keyOf(attempt));
-      await this.#takeDown(ABANDONED_FILES_BOARD, [attempt]);
+      await this.#deleteRecords(ABANDONED_FILES_RECORDS, [attempt]);
     });
   }
 
-  /** For settled attempts whose workers are out of reach. Their notes stay, since their handlers may write more. */
+  /** For settled attempts whose workers are out of reach. Their records stay, since their handlers may write more. */
   discardLapsed(attempts: Lease[]): Promise<void> {
     return this.#tidy(async (files) => {
       for (const attempt of await this.#unused(attempts)) {
@@ -63,8 +63,8 @@ export class FileRetention {
   /** Looks through every folder, for what a crash or an outage left. */
   discardLeftovers(signal: AbortSignal): Promise<void> {
     return this.#tidy(async (files) => {
-      const removed = await this.#namesOn(REMOVED_FILES_BOARD);
-      const abandoned = await this.#namesOn(ABANDONED_FILES_BOARD);
+      const removed = await this.#namesOf(REMOVED_FILES_RECORDS);
+      const abandoned = await this.#namesOf(ABANDONED_FILES_RECORDS);
       if (removed.size + abandoned.size === 0) return;
       const found = { removed: [] as Lease[], abandoned: [] as Lease[] };
       for await (const name of files.folders(this.store.id)) {
@@ -92,14 +92,14 @@ export class FileRetention {
     return attempts.filter(({ fence }, index) => records[index]?.fence !== fence);
   }
 
-  async #namesOn(board: string): Promise<Set<string>> {
-    return new Set((await this.store.oversight.read(board)).map(({ name }) => name));
+  async #namesOf(kind: string): Promise<Set<string>> {
+    return new Set((await this.store.oversight.readRecords(kind)).map(({ name }) => name));
   }
 
-  async #takeDown(board: string, attempts: Lease[]): Promise<void> {
+  async #deleteRecords(kind: string, attempts: Lease[]): Promise<void> {
     if (attempts.length === 0) return;
-    await this.store.oversight.post(
-      attempts.map((each) => ({ board, name: folderName(each), text: '', keepForMs: 0 })),
+    await this.store.oversight.putRecords(
+      attempts.map((each) => ({ kind, name: folderName(each), text: '', keepForMs: 0 })),
     );
   }
 

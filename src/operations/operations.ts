@@ -4,7 +4,7 @@ import { RaincheckError } from '../protocol/errors.js';
 import type { Json } from '../protocol/json.js';
 import { quote } from '../protocol/suggest.js';
 import { hasEnded, type Operation } from '../protocol/wire.js';
-import { MAX_FOLLOW_UPS } from '../store/follow-ups.js';
+import { MAX_FOLLOW_UPS } from '../store/limits.js';
 import type { Acceptance, Action, ActionResult, AttemptRecord, OperationRecord, Submission } from '../store/store.js';
 import { endSubmitSpan, type Span, startSubmitSpan, traceparentOf } from '../telemetry/tracing.js';
 import { applyAction } from './apply-action.js';

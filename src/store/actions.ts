@@ -1,6 +1,6 @@
 /** What `Store.act` and `Store.sweep` take and answer. */
-import type { OperationRecord } from './records.js';
-import type { Lease, Terms } from './writes.js';
+import type { OperationRecord, Terms } from './records.js';
+import type { Lease } from './writes.js';
 
 export type Action =
   /** Ends a queued or running operation with `CANCELED`. A running one's lease stays until it is settled. */

@@ -1,13 +1,6 @@
 /** Side jobs, such as a reply to a caller, are operations that the store accepts in the write that ends their cause. */
 import type { OperationError } from '../protocol/wire.js';
-import type { Terms } from './writes.js';
-
-/** The most that one operation keeps. They gather where many callers share an operation by its identity. */
-export const MAX_FOLLOW_UPS = 100;
-/** How long a line waits for an earlier position that is still open. */
-export const LINE_PATIENCE_MS: number = 7 * 24 * 3_600_000;
-/** The most open positions that a line looks through for one to wait for, which bounds the cost of an ending. */
-export const LINE_LOOKAHEAD = 1000;
+import type { Terms } from './records.js';
 
 /**
  * Each time that its cause ends, a follow-up is accepted under a new UUID, at priority 0, with the input
@@ -33,10 +26,11 @@ export interface FollowUp {
 }
 
 /**
- * While this board has a note of this same name, each operation that fails gets the follow-up that is the note's text,
- * unless it is of that follow-up's own task. `to` is then the operation's `{ tenant, task }`. It is a stored format.
+ * The kind and the name of a status record whose text is a `FailureFollowUp`. While the record exists, each operation
+ * that fails gets that follow-up, unless it is of the follow-up's own task. `to` is then the operation's
+ * `{ tenant, task }`. This is a stored format.
  */
-export const FAILURES_BOARD = 'on-failure';
+export const FAILURES_RECORDS = 'on-failure';
 export type FailureFollowUp = Pick<FollowUp, 'tenant' | 'task' | 'terms'>;
 
 /** The operation as it ended. What it does not have is null or left out. */

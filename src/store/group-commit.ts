@@ -4,7 +4,7 @@
  */
 import { clearImmediate, setImmediate } from 'node:timers';
 import { RaincheckError } from '../protocol/errors.js';
-import { BACKLOG_ITEMS, BATCH_ITEMS, Line, type Pending, SubmitLine } from './lines.js';
+import { BACKLOG_ITEMS, Line, type Pending, SubmitLine } from './lines.js';
 import type {
   Acceptance,
   Claim,
@@ -18,7 +18,7 @@ import type {
   Write,
   Written,
 } from './store.js';
-import { PATIENCE_MS } from './store.js';
+import { BATCH_ITEMS, PATIENCE_MS } from './store.js';
 
 /** With this many submits gathered, an idle store is put to work at once. */
 const WORTH_A_WRITE = 24;

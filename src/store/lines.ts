@@ -1,9 +1,7 @@
 /** The requests that wait for a write. */
+import { BATCH_BYTES, BATCH_ITEMS } from './limits.js';
 import type { Acceptance, Submission } from './store.js';
 
-/** One write takes this much of each verb, so that it never holds the store for long. */
-export const BATCH_ITEMS = 1000;
-const BATCH_BYTES = 16 * 2 ** 20;
 /** Past this much waiting, requests are refused, so that a slow store cannot grow our memory. */
 export const BACKLOG_ITEMS = 20_000;
 const BACKLOG_BYTES = 256 * 2 ** 20;

@@ -5,7 +5,7 @@ import type { Store, StoreOptions, Transactor } from './store.js';
 
 export interface StoreKind {
   /** Which processes can share it. */
-  reach: 'process' | 'machine' | 'network';
+  sharedWithin: 'process' | 'machine' | 'network';
   open(options: StoreOptions): Promise<Store>;
   /** Or the reason why it has no `ctx.transaction`. */
   transactor: ((options: StoreOptions) => Promise<Transactor>) | string;
@@ -17,7 +17,7 @@ export function storeAt(url: string): StoreKind {
   const [, scheme = '', rest = ''] = /^([a-z][a-z0-9+]*):(.*)$/is.exec(url) ?? [];
   if (url === 'memory:' || url === 'sqlite::memory:') {
     return {
-      reach: 'process',
+      sharedWithin: 'process',
       open: async (options) => (await import('./sqlite/index.js')).openMemoryStore(options),
       transactor: 'ctx.transaction needs a SQL store, and this one is memory:. Use SQLite or Postgres for --store.',
     };
@@ -25,7 +25,7 @@ export function storeAt(url: string): StoreKind {
   if (scheme === 'sqlite' && rest) {
     const path = resolve(rest.replace(/^\/\//, ''));
     return {
-      reach: 'machine',
+      sharedWithin: 'machine',
       open: async (options) => (await import('./sqlite/index.js')).openSqliteStore(path, options),
       transactor: async (options) => (await import('./sqlite/transactor.js')).openSqliteTransactor(path, options),
       async acceptor(namespace, storeId) {
@@ -36,14 +36,14 @@ export function storeAt(url: string): StoreKind {
   }
   if (scheme === 'postgres' || scheme === 'postgresql') {
     return {
-      reach: 'network',
+      sharedWithin: 'network',
       open: async (options) => (await import('./postgres/index.js')).openPostgresStore(url, options),
       transactor: async (options) => (await import('./postgres/transactor.js')).openPostgresTransactor(url, options),
     };
   }
   if (/^rediss?(\+sentinel|\+cluster)?$/.test(scheme)) {
     return {
-      reach: 'network',
+      sharedWithin: 'network',
       open: async (options) => (await import('./redis/index.js')).openRedisStore(url, options),
       transactor:
         'ctx.transaction needs a SQL store, since Redis cannot roll back. Use SQLite or Postgres for --store.',

@@ -3,51 +3,39 @@
  * A store may take a read in several short steps, so its parts need not be of the same instant.
  */
 
-/** The most entries in each list of `Trouble`. */
-export const TROUBLE_LIMIT = 100;
-/** The most dead letters of one task that are grouped by code: those that failed last. */
-export const GROUPED_DEAD_LETTERS = 10_000;
-/** The most tenants of one task whose queues are looked at for `waitingSince`. */
-export const WATCHED_TENANTS = 100;
-/** A sender's held numbers are counted up to here. */
-export const HELD_CAP = 1000;
-/** A post clears away up to this many more expired notes than it puts up, so they cannot gather. */
-export const SPARE_CLEARINGS = 100;
-
 /**
- * On these boards a store records the files that it has finished with, for whoever comes after a crash. Each note is
- * empty, is named `{id}.{fence}`, and goes up in the commit that causes it. They are a stored format.
+ * With status records of these kinds, a store lists the folders that it has finished with, so that they are removed
+ * even after a crash. Each has no text, is named `{id}.{fence}`, and is stored in the commit that causes it. They are a
+ * stored format.
  *
  * The first is for an operation that is removed, if it has files. The second is for a lease that is given up without a
  * success, if its settlement has `hasFiles` or `ifLapsed`.
  */
-export const REMOVED_FILES_BOARD = 'removed-files';
-export const ABANDONED_FILES_BOARD = 'abandoned-files';
-/** How long such a note is kept, unless someone takes it down. */
-export const FILES_NOTE_MS: number = 30 * 24 * 3_600_000;
+export const REMOVED_FILES_RECORDS = 'removed-files';
+export const ABANDONED_FILES_RECORDS = 'abandoned-files';
 
 export interface Oversight {
   /** A count for each task that has a live operation or a dead letter, or is paused, by name. It is read often. */
-  census(): Promise<Census>;
+  counts(): Promise<Counts>;
   /** Read only while someone looks. */
   trouble(): Promise<Trouble>;
   /** No claim or offer that begins afterwards takes from a paused task. Resuming hints at work, here too. It is durable. */
   pause(task: string, paused: boolean): Promise<void>;
-  /** Puts up each note, in place of any with its board and name. It is durable once a later write is. */
-  post(notes: Note[]): Promise<void>;
+  /** Stores each record, in place of any with its kind and name. It is durable once a later write is. */
+  putRecords(records: StatusRecord[]): Promise<void>;
   /**
-   * The notes of one board that have not expired, oldest first. With `since`, those posted at that time or later. A note
-   * can come into sight after a later one, by up to `PATIENCE_MS`, so a reader that resumes should overlap by that much.
+   * The unexpired records of one kind, oldest first. With `since`, those stored at that time or later. A record can
+   * become visible up to `PATIENCE_MS` after a later one, so a reader that resumes should overlap by that much.
    */
-  read(board: string, since?: number): Promise<PostedNote[]>;
+  readRecords(kind: string, since?: number): Promise<StoredRecord[]>;
 }
 
-export interface Census {
+export interface Counts {
   now: number;
-  tasks: TaskCensus[];
+  tasks: TaskCounts[];
 }
 
-export interface TaskCensus {
+export interface TaskCounts {
   task: string;
   paused: boolean;
   /** With that status, whatever they wait for. */
@@ -69,15 +57,15 @@ export interface Trouble {
   heldSenders: { tenant: string; name: string; missing: number; held: number; until: number }[];
 }
 
-/** Something that one process tells the others, such as that it is alive. A later post clears it away once it has expired. */
-export interface Note {
-  board: string;
+/** A short text that one process leaves for the others, such as a worker's heartbeat. It expires by itself. */
+export interface StatusRecord {
+  kind: string;
   name: string;
   text: string;
   keepForMs: number;
 }
 
-export interface PostedNote {
+export interface StoredRecord {
   name: string;
   text: string;
   at: number;

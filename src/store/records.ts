@@ -1,5 +1,15 @@
-/** What a store's reads answer. */
+/** What a store keeps of an operation, and what its reads answer. */
 import type { Status } from '../protocol/wire.js';
+
+/** A task's policy as an operation keeps it. The store acts on the durations, and only carries `policy`. */
+export interface Terms {
+  policy: string;
+  keepForMs: number;
+  /** Unset: for ever. */
+  keepFailedForMs?: number;
+  /** Counted from the end of any delay. An operation that has not started by then fails with `EXPIRED`. */
+  startWithinMs?: number;
+}
 
 /** An error as a store carries it: `code` to filter by, and `error` to give back. Both are JSON text. */
 export interface Failure {

@@ -14,24 +14,11 @@ import type { Acceptance, Lease, Submission, Success, Write, Written } from './w
 
 export type * from './actions.js';
 export * from './follow-ups.js';
+export * from './limits.js';
 export type * from './offers.js';
 export * from './oversight.js';
 export type * from './records.js';
 export type * from './writes.js';
-
-/** `ahead` is counted up to here and no further, so that it costs the same behind any backlog. */
-export const AHEAD_CAP = 1000;
-/** How long an idempotency key outlives its operation. */
-export const KEY_AFTERLIFE_MS: number = 24 * 3_600_000;
-/** The most held numbers of one sender that a single step lets go. `sweep` lets go of the rest. */
-export const RELEASE_BATCH = 500;
-/** The longest that a verb waits for a store that is dead, frozen or locked. */
-export const PATIENCE_MS = 4000;
-/**
- * A claim ends with the input that takes it to this size, and asks to be made again. Its answer has to arrive within
- * `PATIENCE_MS` on a busy machine or a slow link too: one that comes later leaves leases that nobody holds.
- */
-export const CLAIM_BYTES: number = 4 * 2 ** 20;
 
 export interface StoreOptions {
   namespace: string;

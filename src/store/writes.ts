@@ -1,6 +1,6 @@
 /** What `Store.write` takes and answers. */
 import type { FollowUp } from './follow-ups.js';
-import type { Failure, OperationRecord } from './records.js';
+import type { Failure, OperationRecord, Terms } from './records.js';
 
 export interface Write {
   accept?: Submission[];
@@ -29,16 +29,6 @@ export interface Written {
   claimAgainInMs?: number;
   /** True if the write accepted a follow-up. */
   followedUp?: boolean;
-}
-
-/** A task's policy as an operation keeps it. The store acts on the durations, and only carries `policy`. */
-export interface Terms {
-  policy: string;
-  keepForMs: number;
-  /** Unset: for ever. */
-  keepFailedForMs?: number;
-  /** Counted from the end of any delay. An operation that has not started by then fails with `EXPIRED`. */
-  startWithinMs?: number;
 }
 
 /**
@@ -127,7 +117,7 @@ export interface Settlement extends Lease {
   verdict: Verdict;
   /** A sweeper's settlement: it is `lost` unless the lease is still past its time. */
   ifLapsed?: boolean;
-  /** The attempt has begun a file. See `ABANDONED_FILES_BOARD`. */
+  /** The attempt has begun a file. See `ABANDONED_FILES_RECORDS`. */
   hasFiles?: boolean;
 }
 

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { LibrarySubmitOptions } from '../app/library-options.js';
-import { readOptions } from '../app/setting.js';
+import { readOptions } from '../app/setting-kinds.js';
 import { CORE_SETTINGS } from '../app/settings.js';
 import type { Arguments, AsJson } from '../client/task-types.js';
 import { openFiles } from '../files/open.js';

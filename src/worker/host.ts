@@ -5,7 +5,7 @@ import type { Store } from '../store/store.js';
 import { currentAttempt } from '../task/current-attempt.js';
 
 export interface StoreCall {
-  verb: 'write' | 'act' | 'get' | 'ended' | 'attempts' | 'list' | 'post' | 'read';
+  verb: 'write' | 'act' | 'get' | 'ended' | 'attempts' | 'list' | 'putRecords' | 'readRecords';
   values: unknown[];
 }
 

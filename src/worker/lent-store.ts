@@ -9,7 +9,7 @@ import type { CallStore, Host, StoreCall } from './host.js';
 
 /** What submitting, reading, canceling, retrying and deleting need. */
 const VERBS: StoreCall['verb'][] = ['write', 'act', 'get', 'ended', 'attempts', 'list'];
-const OVERSIGHT_VERBS: StoreCall['verb'][] = ['post', 'read'];
+const OVERSIGHT_VERBS: StoreCall['verb'][] = ['putRecords', 'readRecords'];
 /** No hints cross. A borrower that waits for an outcome looks again this often. */
 const LOOK_AGAIN_MS = 50;
 
@@ -24,7 +24,7 @@ function lendStore(backend: Backend): CallStore {
     try {
       const refusal = verb === 'write' && (values[0] as Write).accept?.length && store.durability?.refusal();
       if (refusal) throw refusal;
-      const value: unknown = await (verb === 'post' || verb === 'read'
+      const value: unknown = await (verb === 'putRecords' || verb === 'readRecords'
         ? Reflect.apply(store.oversight[verb], store.oversight, values)
         : Reflect.apply(store[verb], store, values));
       if (verb === 'write') announce(backend, values[0] as Write, value as Written);

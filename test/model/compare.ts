@@ -16,7 +16,7 @@ export async function compareState(store: Store, model: Model, ids: string[]) {
   const [records, ended, counted] = await Promise.all([
     store.get(ids, { input: true, result: true }),
     store.ended(ids),
-    store.oversight.census(),
+    store.oversight.counts(),
     compareStreams(store, model, { after: 0, limit: 1000, maxBytes: 2 ** 30 }),
   ]);
   const found = new Map(ids.map((id, at) => [id, records[at]]));

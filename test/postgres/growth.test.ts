@@ -81,7 +81,7 @@ test('a census costs the same behind any backlog, and does not read folded talli
   const [holder, admin] = [await connect(), await connect()];
   await submit('first');
   await holder.query('VACUUM ANALYZE');
-  const whenShort = await pagesOf(store.oversight.census);
+  const whenShort = await pagesOf(store.oversight.counts);
 
   await holder.query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_xact_id()');
   await submit(...ids('a', 5000));
@@ -90,8 +90,8 @@ test('a census costs the same behind any backlog, and does not read folded talli
     SELECT '${TASK}', 0, 0, n % 2 * 2 - 1 FROM generate_series(1, 60000) n`);
   for (const _ of ids('sweep', 2)) await store.sweep(1);
   await submit('last');
-  expect(await pagesOf(store.oversight.census)).toBeLessThan(whenShort * 2);
-  expect((await store.oversight.census()).tasks).toMatchObject([{ queued: 5002, ready: 5002, failed: 0 }]);
+  expect(await pagesOf(store.oversight.counts)).toBeLessThan(whenShort * 2);
+  expect((await store.oversight.counts()).tasks).toMatchObject([{ queued: 5002, ready: 5002, failed: 0 }]);
 });
 
 test('a tally that commits after a fold is counted, and holds up no fold or pause', async () => {
@@ -105,30 +105,30 @@ test('a tally that commits after a fold is counted, and holds up no fold or paus
   await store.oversight.pause(TASK, true);
   await slow.query('COMMIT');
   expect((await slow.query(`SELECT FROM ${namespace}.tallies`)).rowCount).toBe(2);
-  expect((await store.oversight.census()).tasks).toMatchObject([{ queued: 111, ready: 111, paused: true }]);
+  expect((await store.oversight.counts()).tasks).toMatchObject([{ queued: 111, ready: 111, paused: true }]);
 });
 
 test('trouble and the latest notes cost the same beside many rows that are no trouble', async () => {
   const { store, submit, drain } = await open();
-  const { trouble, post, read } = store.oversight;
-  const note = (name: string) => ({ board: 'charts', name, text: '{}', keepForMs: 3_600_000 });
+  const { trouble, putRecords, readRecords } = store.oversight;
+  const note = (name: string) => ({ kind: 'charts', name, text: '{}', keepForMs: 3_600_000 });
   await submit(ordered('blocker', { block: true }), numbered(2));
   const { claimed } = await store.write({ claim: claimOf() });
   await store.write({ settle: claimed.map((lease) => ({ ...lease, verdict: fail() })) });
   await (await connect()).query('VACUUM ANALYZE');
-  const look = () => Promise.all([trouble(), post([note('latest')]), read('charts', Date.now() + 60_000)]);
+  const look = () => Promise.all([trouble(), putRecords([note('latest')]), readRecords('charts', Date.now() + 60_000)]);
   const whenFew = await pagesOf(look);
   await submit(...ids('a', 5000));
   await submit(...ids('s', 1000).map((id) => ordered(id, { stream: id, block: true }, { sender: from(id, 1) })));
   await drain();
-  await post(ids('n', 20_000).map(note));
+  await putRecords(ids('n', 20_000).map(note));
   expect(await pagesOf(look)).toBeLessThan(whenFew * 2);
 });
 
 test('a post clears away expired notes', async () => {
   const { store, namespace } = await open();
-  await store.oversight.post(ids('n', 50).map((name) => ({ board: 'gone', name, text: '{}', keepForMs: 0 })));
-  await store.oversight.post([{ board: 'workers', name: 'w1', text: '{}', keepForMs: 60_000 }]);
+  await store.oversight.putRecords(ids('n', 50).map((name) => ({ kind: 'gone', name, text: '{}', keepForMs: 0 })));
+  await store.oversight.putRecords([{ kind: 'workers', name: 'w1', text: '{}', keepForMs: 60_000 }]);
   expect((await (await connect()).query(`SELECT name FROM ${namespace}.notes`)).rows).toEqual([{ name: 'w1' }]);
 });
 
@@ -182,6 +182,6 @@ test('more tenants than a bookmark holds still take turns', async () => {
   );
   const [offered] = await store.offer({ window: 3, tasks: [{ name: TASK }] });
   expect(offered.ids).toEqual(['t1 1', 't1 0', 't10 1']);
-  expect((await store.oversight.census()).tasks).toMatchObject([{ ready: 500, waitingSince: expect.any(Number) }]);
+  expect((await store.oversight.counts()).tasks).toMatchObject([{ ready: 500, waitingSince: expect.any(Number) }]);
   expect(await drain(50)).toEqual([1, 0].flatMap((priority) => tenants.map((tenant) => `${tenant} ${priority}`)));
 });

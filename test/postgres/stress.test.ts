@@ -91,7 +91,7 @@ test('under repeats, retries, cancels and sweeps on several handles, nothing is 
   async function meddle(store) {
     while (ended.size < COUNT) {
       await persist(() => store.sweep(50));
-      for (const { queued, ready } of (await persist(() => store.oversight.census())).tasks) {
+      for (const { queued, ready } of (await persist(() => store.oversight.counts())).tasks) {
         expect([ready >= 0, queued >= ready], 'counts that could be true').toEqual([true, true]);
       }
       const victims = roll() < 2 ? [...created.slice(-1), ...[...held.values()].slice(0, 1).map(({ id }) => id)] : [];
@@ -122,7 +122,7 @@ test('under repeats, retries, cancels and sweeps on several handles, nothing is 
     `SELECT seq FROM ${first.namespace}.queue UNION ALL SELECT seq FROM ${first.namespace}.leases`,
   );
   expect(left.rows).toEqual([]);
-  expect((await stores[3].oversight.census()).tasks).toEqual([]);
+  expect((await stores[3].oversight.counts()).tasks).toEqual([]);
 }, 120_000);
 
 test('causes, their lines, late sharers, sweeps and offers on several handles never deadlock', async () => {

@@ -46,9 +46,9 @@ describe.skipIf(!hasRedis).concurrent('the Redis store', () => {
     await store.write({ accept: [submission(ordered('b', { block: true }))] });
     await attempt(fail());
     await store.act({ kind: 'remove' }, ['b']);
-    await store.oversight.post([{ board: 'workers', name: 'w1', text: '{}', keepForMs: 1000 }]);
+    await store.oversight.putRecords([{ kind: 'workers', name: 'w1', text: '{}', keepForMs: 1000 }]);
     now += KEY_AFTERLIFE_MS;
-    await store.oversight.post([]);
+    await store.oversight.putRecords([]);
     let sweeps = 1;
     while ((await store.sweep(10)).nextInMs === 0) sweeps++;
 

@@ -67,7 +67,7 @@ async function expectAsStored(url: string, at: number, ids: Record<string, strin
       .sort(),
   );
   expect(await store.attempts(ids.failed)).toMatchObject([{ attempt: 1, error: BROKEN.error }]);
-  expect((await store.oversight.census()).tasks).toMatchObject([
+  expect((await store.oversight.counts()).tasks).toMatchObject([
     { task: 'paused', paused: true, queued: 1 },
     { task: 'plain', queued: 4, ready: 2, running: 1, failed: 1 },
     { task: 'raincheck.webhook', queued: 1 },

@@ -1,6 +1,6 @@
 /** Prometheus's page. */
 import { Gauge, Registry } from 'prom-client';
-import type { Overview } from '../../operations/overview.js';
+import type { Overview } from '../../monitoring/overview.js';
 import type { TaskStats } from '../../protocol/stats.js';
 import { admitted, type Route } from '../http/exchange.js';
 

@@ -1,5 +1,5 @@
 /** The routes behind the dashboard and `raincheck stats`. */
-import type { Overview } from '../../operations/overview.js';
+import type { Overview } from '../../monitoring/overview.js';
 import type { Pause } from '../../protocol/stats.js';
 import { admitted, type Exchange, type Route, type Routes } from '../http/exchange.js';
 import { queryOf } from '../http/query.js';

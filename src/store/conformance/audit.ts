@@ -12,7 +12,7 @@ type Counts = Record<'queued' | 'ready' | 'running' | 'failed', number>;
 
 export async function audit({ store, pass }: Handle): Promise<void> {
   await pass(0);
-  const { tasks } = await store.oversight.census();
+  const { tasks } = await store.oversight.counts();
   const truth: Record<string, Counts> = {};
   const countsOf = (task: string): Counts => (truth[task] ??= { queued: 0, ready: 0, running: 0, failed: 0 });
   for (const { task } of tasks.filter(({ paused }) => paused)) {

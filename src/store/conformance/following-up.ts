@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { isId } from '../../lifecycle/ids.js';
 import { LATE_WINDOW } from '../../lifecycle/sender.js';
-import { FAILURES_BOARD, type FollowUp, LINE_PATIENCE_MS, MAX_FOLLOW_UPS } from '../store.js';
+import { FAILURES_RECORDS, type FollowUp, LINE_PATIENCE_MS, MAX_FOLLOW_UPS } from '../store.js';
 import { again, fail, KEEP_MS, keyed, numbered, ordered, span, succeed, TERMS } from './builders.js';
 import { type It, type Rig, T0 } from './rig.js';
 
@@ -57,7 +57,7 @@ function endings(it: It): void {
   it('while the note of failures is up, every failure is followed up, but for those of its own task', async (rig) => {
     await rig.run('before', fail());
     const text = JSON.stringify({ tenant: 'ops', task: SIDE, terms: TERMS });
-    await rig.store.oversight.post([{ board: FAILURES_BOARD, name: FAILURES_BOARD, text, keepForMs: 100 }]);
+    await rig.store.oversight.putRecords([{ kind: FAILURES_RECORDS, name: FAILURES_RECORDS, text, keepForMs: 100 }]);
     await rig.run({ id: 'failed', tenant: 'é"/' }, fail());
     await rig.run('succeeded');
     await rig.run('retried', again({ delayMs: 1000 }));

@@ -1,6 +1,6 @@
 import { expect, vi } from 'vitest';
 import { toFailure } from '../failures.js';
-import { GROUPED_DEAD_LETTERS, HELD_CAP, type Note, TROUBLE_LIMIT } from '../store.js';
+import { GROUPED_DEAD_LETTERS, HELD_CAP, type StatusRecord, TROUBLE_LIMIT } from '../store.js';
 import {
   again,
   BOOM,
@@ -23,7 +23,7 @@ import { type It, type Rig, T0 } from './rig.js';
 const IDLE = { task: TASK, paused: false, queued: 0, ready: 0, running: 0, failed: 0 };
 const BLOCK = { block: true };
 
-const counts = async ({ store }: Pick<Rig, 'store'>) => (await store.oversight.census()).tasks;
+const counts = async ({ store }: Pick<Rig, 'store'>) => (await store.oversight.counts()).tasks;
 const trouble = ({ store }: Rig) => store.oversight.trouble();
 const waits = async ({ claim }: Rig) => (await claim()).map(({ id, waitedMs }) => `${id} ${waitedMs}`);
 
@@ -43,7 +43,7 @@ export function overseeing(it: It, shared: boolean): void {
 
 function census(it: It): void {
   it('counts each task that has something live or failed, over all of its tenants', async (rig) => {
-    expect(await rig.store.oversight.census()).toEqual({ now: T0, tasks: [] });
+    expect(await rig.store.oversight.counts()).toEqual({ now: T0, tasks: [] });
     await rig.run({ id: 'done', task: 'idle' });
     await rig.run({ id: 'dead', task: 'mail' }, fail());
     await rig.submit(serial('head'), 'stopping');
@@ -152,12 +152,12 @@ function pauses(it: It, shared: boolean): void {
 
   it('pauses and notes reach every handle of their namespace, and no other', async (rig) => {
     await rig.store.oversight.pause(TASK, true);
-    await rig.store.oversight.post([note('w1')]);
+    await rig.store.oversight.putRecords([note('w1')]);
     await rig.submit('a');
     const [other, foreign] = [await rig.another(), await rig.elsewhere()];
     expect(await other.start()).toEqual([]);
-    expect(await other.store.oversight.read('workers')).toHaveLength(1);
-    expect([await counts(foreign), await foreign.store.oversight.read('workers')]).toEqual([[], []]);
+    expect(await other.store.oversight.readRecords('workers')).toHaveLength(1);
+    expect([await counts(foreign), await foreign.store.oversight.readRecords('workers')]).toEqual([[], []]);
     const hints: string[] = [];
     other.store.watch((hint) => hints.push(hint));
     await rig.store.oversight.pause(TASK, false);
@@ -276,46 +276,46 @@ function hindrances(it: It): void {
   });
 }
 
-function note(name: string, given?: Partial<Note>): Note {
-  return { board: 'workers', name, text: '{}', keepForMs: 1000, ...given };
+function note(name: string, given?: Partial<StatusRecord>): StatusRecord {
+  return { kind: 'workers', name, text: '{}', keepForMs: 1000, ...given };
 }
 
 function notes(it: It): void {
-  it("reads a board's notes, oldest first, and a note replaces its namesake", async ({ store, advance }) => {
-    const { post, read } = store.oversight;
+  it("reads a kind's notes, oldest first, and a note replaces its namesake", async ({ store, advance }) => {
+    const { putRecords, readRecords } = store.oversight;
     const text = '{"said":"it\'s é\\u0000 |\\n"}';
-    await post([]);
-    await post([note('z'), note('a'), note('a', { board: 'charts' })]);
+    await putRecords([]);
+    await putRecords([note('z'), note('a'), note('a', { kind: 'charts' })]);
     advance(10);
-    await post([note('a', { text: 'first' }), note('a', { text })]);
-    expect(await read('workers')).toEqual([
+    await putRecords([note('a', { text: 'first' }), note('a', { text })]);
+    expect(await readRecords('workers')).toEqual([
       { name: 'z', text: '{}', at: T0 },
       { name: 'a', text, at: T0 + 10 },
     ]);
-    expect(await read('workers', T0 + 10)).toEqual([{ name: 'a', text, at: T0 + 10 }]);
-    expect([await read('workers', T0 + 11), await read('unknown')]).toEqual([[], []]);
-    expect(await read('charts')).toEqual([{ name: 'a', text: '{}', at: T0 }]);
+    expect(await readRecords('workers', T0 + 10)).toEqual([{ name: 'a', text, at: T0 + 10 }]);
+    expect([await readRecords('workers', T0 + 11), await readRecords('unknown')]).toEqual([[], []]);
+    expect(await readRecords('charts')).toEqual([{ name: 'a', text: '{}', at: T0 }]);
   });
 
   it('a note expires by its own latest keeping', async ({ store, advance }) => {
-    const { post, read } = store.oversight;
-    const names = async () => (await read('workers')).map(({ name }) => name).toSorted();
-    await post([note('long'), note('short', { keepForMs: 100 }), note('renewed', { keepForMs: 100 })]);
+    const { putRecords, readRecords } = store.oversight;
+    const names = async () => (await readRecords('workers')).map(({ name }) => name).toSorted();
+    await putRecords([note('long'), note('short', { keepForMs: 100 }), note('renewed', { keepForMs: 100 })]);
     advance(99);
-    await post([note('renewed', { keepForMs: 100 })]);
+    await putRecords([note('renewed', { keepForMs: 100 })]);
     expect(await names()).toEqual(['long', 'renewed', 'short']);
     advance(1);
     expect(await names()).toEqual(['long', 'renewed']);
-    await post([note('new')]);
+    await putRecords([note('new')]);
     expect(await names()).toEqual(['long', 'new', 'renewed']);
   });
 
-  it('reads a long board whole', async ({ store, advance }) => {
-    const { post, read } = store.oversight;
-    await post(ids('expired', 600).map((name) => note(name, { keepForMs: 2 })));
+  it('reads a long kind whole', async ({ store, advance }) => {
+    const { putRecords, readRecords } = store.oversight;
+    await putRecords(ids('expired', 600).map((name) => note(name, { keepForMs: 2 })));
     advance(1);
-    await post(ids('a', 1200).map((name) => note(name)));
+    await putRecords(ids('a', 1200).map((name) => note(name)));
     advance(1);
-    expect((await read('workers')).map(({ name }) => name).toSorted()).toEqual(ids('a', 1200).toSorted());
+    expect((await readRecords('workers')).map(({ name }) => name).toSorted()).toEqual(ids('a', 1200).toSorted());
   });
 }

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { ABANDONED_FILES_BOARD, REMOVED_FILES_BOARD } from '../store.js';
+import { ABANDONED_FILES_RECORDS, REMOVED_FILES_RECORDS } from '../store.js';
 import { again, fail, KEEP_MS, keyed, LEASE_MS, numbered, serial, succeed } from './builders.js';
 import { type It, type Rig, T0 } from './rig.js';
 
@@ -62,8 +62,8 @@ export function retention(it: It): void {
     await rig.run({ id: 'no-files', terms });
     await rig.pass(100);
     await rig.remove('deleted');
-    expect(await noted(rig, REMOVED_FILES_BOARD)).toEqual(foldersOf(rig, 'deleted', 'swept'));
-    expect(await noted(rig, ABANDONED_FILES_BOARD)).toEqual([]);
+    expect(await noted(rig, REMOVED_FILES_RECORDS)).toEqual(foldersOf(rig, 'deleted', 'swept'));
+    expect(await noted(rig, ABANDONED_FILES_RECORDS)).toEqual([]);
   });
 
   it('notes the files of a lease that it gives up without a success', async (rig) => {
@@ -77,7 +77,9 @@ export function retention(it: It): void {
     rig.advance(LEASE_MS);
     await rig.renew('renewed');
     for (const id of ['lapsed', 'renewed']) await rig.settle(id, again(), { ifLapsed: true });
-    expect(await noted(rig, ABANDONED_FILES_BOARD)).toEqual(foldersOf(rig, 'canceled', 'failed', 'lapsed', 'retried'));
+    expect(await noted(rig, ABANDONED_FILES_RECORDS)).toEqual(
+      foldersOf(rig, 'canceled', 'failed', 'lapsed', 'retried'),
+    );
   });
 
   it('gives the same attempt another fence in another store', async (rig) => {
@@ -89,8 +91,8 @@ export function retention(it: It): void {
   fetches(it);
 }
 
-const noted = async ({ store }: Rig, board: string) =>
-  (await store.oversight.read(board)).map(({ name }) => name).sort();
+const noted = async ({ store }: Rig, kind: string) =>
+  (await store.oversight.readRecords(kind)).map(({ name }) => name).sort();
 const foldersOf = ({ lease }: Rig, ...ids: string[]) => ids.map((id) => `${id}.${lease(id).fence}`);
 
 function fetches(it: It): void {

@@ -2,11 +2,11 @@
 import pg from 'pg';
 import type {
   AttemptRecord,
-  Census,
+  Counts,
   OperationRecord,
   Page,
-  PostedNote,
   Store,
+  StoredRecord,
   StoreOptions,
   StreamPage,
 } from '../store.js';
@@ -59,8 +59,8 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
     },
     durability: checker.durability,
     oversight: {
-      async census() {
-        const { now, tasks } = await read<Census>('read_census', standInTime());
+      async counts() {
+        const { now, tasks } = await read<Counts>('read_census', standInTime());
         return { now, tasks: tasks.map(withoutNulls) };
       },
       trouble: () => read('read_trouble'),
@@ -68,17 +68,17 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
         await commits.run('pause', [task, paused]);
         if (!paused) hintEverywhere();
       },
-      async post(notes) {
-        const rows = notes.map(({ board, name, text, keepForMs }, n) => ({
+      async putRecords(records) {
+        const rows = records.map(({ kind, name, text, keepForMs }, n) => ({
           n,
-          board,
+          board: kind,
           name,
           text,
           keep_for: whole(keepForMs),
         }));
         await commits.run('post_notes', [standInTime(), JSON.stringify(rows)]);
       },
-      read: (board, since = 0) => readRows<PostedNote>('read_notes', standInTime(), board, whole(since)),
+      readRecords: (kind, since = 0) => readRows<StoredRecord>('read_notes', standInTime(), kind, whole(since)),
     },
     write: (write, patienceMs) => writer.write(write, patienceMs),
     act: (action, ids) => writer.act(action, ids),

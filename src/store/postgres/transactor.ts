@@ -5,8 +5,8 @@ import type { Lease, StoreOptions, Success, Transactor } from '../store.js';
 import { addressOf } from './address.js';
 import { Connections } from './connections.js';
 import { READ_ONLY, sqlState } from './failures.js';
+import { explainLatch, LIFT_LATCH, lend, setLatch } from './guarded-connection.js';
 import { Announcer } from './hints.js';
-import { explainLatch, LIFT_LATCH, lend, setLatch } from './loan.js';
 import { LEASE_LOST } from './routines/define.js';
 import { settlementRow } from './rows.js';
 

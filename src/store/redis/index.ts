@@ -3,19 +3,19 @@ import { randomBytes } from 'node:crypto';
 import { PATIENCE_MS, type Store, type StoreOptions } from '../store.js';
 import { act } from './act.js';
 import { parseAddress } from './address.js';
-import { pause, readCensus } from './census.js';
+import { pause, readCensus } from './counts.js';
 import { Dialer } from './dialer.js';
 import { DurabilityCheck } from './durability-check.js';
 import { enrol } from './enrol.js';
 import { Hints } from './hints.js';
 import { list } from './list.js';
-import { post, readBoard } from './notes.js';
 import { offer } from './offer.js';
 import { readStream } from './read-stream.js';
 import { readAttempts, readEnded, readOperations } from './reads.js';
 import { REQUIREMENT_PARAMETERS, readRequirements } from './requirements.js';
 import { type Context, ScriptRunner } from './script-runner.js';
 import { setupFailure } from './setup-failure.js';
+import { post, readRecords } from './status-records.js';
 import { sweep } from './sweep.js';
 import { readTrouble } from './trouble.js';
 import { Writer } from './write.js';
@@ -61,14 +61,14 @@ export async function openRedisStore(url: string, { namespace, clock }: StoreOpt
     },
     durability: checker.durability,
     oversight: {
-      census: () => readCensus(runner),
+      counts: () => readCensus(runner),
       trouble: () => readTrouble(runner),
       async pause(task, paused) {
         await pause(runner, task, paused);
         if (!paused) hints.tell(['work']);
       },
-      post: (notes) => post(runner, notes),
-      read: (board, since = 0) => readBoard(runner, board, since),
+      putRecords: (notes) => post(runner, notes),
+      readRecords: (kind, since = 0) => readRecords(runner, kind, since),
     },
     write: (write, patienceMs = PATIENCE_MS) => writer.write(write, patienceMs),
     act: (action, ids) => act(runner, action, ids),

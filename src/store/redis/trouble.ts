@@ -1,5 +1,5 @@
 import { GROUPED_DEAD_LETTERS, HELD_CAP, TROUBLE_LIMIT, type Trouble } from '../store.js';
-import { readCounts } from './census.js';
+import { readCounts } from './counts.js';
 import { type List, listOf } from './message.js';
 import { readOperations } from './reads.js';
 import { readingScript } from './script.js';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { dealTurns, startingAfter } from '../../lifecycle/turns.js';
-import { CLAIM_BYTES, type Claim, type Claimed, type Written } from '../store.js';
+import { CLAIM_BYTES, type Claim, type Claimed, EXPIRY_BATCH, type Written } from '../store.js';
 import type { Commit } from './commit.js';
 import { expireOverdue } from './endings.js';
 import { countClaimable, logStarts, room } from './limits.js';
@@ -34,8 +34,6 @@ interface Candidate {
   expires_at: number | null;
   due: number;
 }
-
-const EXPIRY_BATCH = 500;
 
 interface Allowance {
   length: number;

@@ -1,3 +1,4 @@
+import { RUN_TIME_SMOOTHING } from '../store.js';
 import type { Connection } from './connection.js';
 
 /** A tenant's operations of one task: how many have the status `queued`, and how many of those can be claimed. */
@@ -20,9 +21,6 @@ const CHANGE_TASK = `
   INSERT INTO ns_tasks (task, queued, ready, failed, mean_run_ms) VALUES (?, ?, ?, ?, ?)
   ON CONFLICT DO UPDATE SET queued = queued + excluded.queued, ready = ready + excluded.ready,
     failed = failed + excluded.failed, mean_run_ms = coalesce(excluded.mean_run_ms, mean_run_ms)`;
-
-/** The weight of the latest attempt in a task's mean run time. */
-const SMOOTHING = 0.2;
 
 /** One write transaction: its time, and the counters that it changes often and writes once. */
 export class Commit {
@@ -57,7 +55,7 @@ export class Commit {
   noteRunTime(task: string, ms: number): void {
     const change = this.#change(task);
     const mean = change.meanRunMs ?? meanRunMs(this.db, task) ?? ms;
-    change.meanRunMs = mean + SMOOTHING * (ms - mean);
+    change.meanRunMs = mean + RUN_TIME_SMOOTHING * (ms - mean);
   }
 
   countDeadLetter(task: string, by: 1 | -1): void {

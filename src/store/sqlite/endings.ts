@@ -1,11 +1,11 @@
 /** How an operation fails, is reopened, and is removed. */
 import { CANCELED, EXPIRED } from '../failures.js';
-import { type Failure, KEY_AFTERLIFE_MS, REMOVED_FILES_BOARD, type Terms } from '../store.js';
+import { type Failure, KEY_AFTERLIFE_MS, REMOVED_FILES_RECORDS, type Terms } from '../store.js';
 import type { Commit } from './commit.js';
 import { followEnding, followFailure, leaveLine } from './follow-ups.js';
-import { noteFiles } from './notes.js';
 import { advanceStream, dequeue } from './queue.js';
 import { type LeaseRow, leaseOf, type OperationRow, rowBySeq, SELECT_ROW } from './rows.js';
+import { recordFiles } from './status-records.js';
 
 /** Ends an operation that is already out of the queue. */
 export function endBadly(commit: Commit, row: OperationRow, status: 'failed' | 'canceled', failure: Failure): void {
@@ -108,7 +108,7 @@ export function remove(
     `DELETE FROM ns_operations WHERE seq = ? RETURNING iif(files IS NULL, NULL, id || '.' || fence) AS folder`,
     row.seq,
   );
-  if (folder) noteFiles(commit, REMOVED_FILES_BOARD, folder);
+  if (folder) recordFiles(commit, REMOVED_FILES_RECORDS, folder);
   db.run('DELETE FROM ns_attempts WHERE seq = ?', row.seq);
   db.run('UPDATE ns_keys SET seq = NULL, forget_at = ? WHERE seq = ?', now + KEY_AFTERLIFE_MS, row.seq);
   // A number that is still held stays, so that the sender's numbering can pass over it.

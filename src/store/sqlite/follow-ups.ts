@@ -1,6 +1,6 @@
 import { randomId } from '../../lifecycle/ids.js';
 import {
-  FAILURES_BOARD,
+  FAILURES_RECORDS,
   type FailureFollowUp,
   type FollowUp,
   LINE_LOOKAHEAD,
@@ -44,7 +44,7 @@ export function followEnding(commit: Commit, seq: number, only?: FollowUp[]): vo
 export function followFailure(commit: Commit, seq: number): void {
   const { db, now } = commit;
   const sql = 'SELECT text FROM ns_notes WHERE board = ? AND name = ? AND until > ?';
-  const note = db.one<{ text: string }>(sql, FAILURES_BOARD, FAILURES_BOARD, now);
+  const note = db.one<{ text: string }>(sql, FAILURES_RECORDS, FAILURES_RECORDS, now);
   if (!note) return;
   const followUp = JSON.parse(note.text) as FailureFollowUp;
   const row = rowBySeq(db, seq);

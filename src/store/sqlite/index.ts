@@ -6,13 +6,13 @@ import { messageOf, RaincheckError, SetupError } from '../../protocol/errors.js'
 import type { ActionResult, Hint, Offered, Store, StoreOptions, Sweep, Written } from '../store.js';
 import { PATIENCE_MS } from '../store.js';
 import { CallerConnections } from './accept-within.js';
-import { readCensus } from './census.js';
 import { Connection, explain, type Glance } from './connection.js';
+import { readCounts } from './counts.js';
 import { list } from './list.js';
 import { migrate } from './migrations.js';
-import { readBoard } from './notes.js';
 import { readStream } from './read-stream.js';
 import { readAttempts, readEnded, readOperation } from './reads.js';
+import { readRecords } from './status-records.js';
 import { ThreadLink } from './thread-link.js';
 import { readTrouble } from './trouble.js';
 import { type WriteReply, type WriteRequest, Writer } from './writer.js';
@@ -107,14 +107,14 @@ function assemble({ reader, commit, clock, listeners, close }: Parts): Store {
   return {
     id: reader.only<{ id: string }>('SELECT id FROM ns_store').id,
     oversight: {
-      census: () => readCensus(glance, clock),
+      counts: () => readCounts(glance, clock),
       trouble: () => readTrouble(glance),
       async pause(task, paused) {
         await commit({ verb: 'pause', task, paused }, PATIENCE_MS);
         if (!paused) for (const listener of listeners) listener('work');
       },
-      post: async (notes) => void (await commit({ verb: 'post', notes }, PATIENCE_MS)),
-      read: (board, since = 0) => readBoard(glance, board, since, clock()),
+      putRecords: async (records) => void (await commit({ verb: 'putRecords', records }, PATIENCE_MS)),
+      readRecords: (kind, since = 0) => readRecords(glance, kind, since, clock()),
     },
     write: (write, patienceMs = PATIENCE_MS) => commit({ verb: 'write', write }, patienceMs) as Promise<Written>,
     act: (action, ids) => commit({ verb: 'act', action, ids }, PATIENCE_MS) as Promise<ActionResult[]>,

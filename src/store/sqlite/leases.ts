@@ -1,14 +1,14 @@
 /** Renewing and settling. A fence begins with its `seq`, and no `seq` is used twice, so it finds its lease directly. */
 
 import type { Lease, Renewal, Renewed, Settled, Settlement, Success, Verdict } from '../store.js';
-import { ABANDONED_FILES_BOARD } from '../store.js';
+import { ABANDONED_FILES_RECORDS } from '../store.js';
 import type { Commit } from './commit.js';
 import type { Connection } from './connection.js';
 import { closePosition, endBadly, recordAttempt } from './endings.js';
 import { followEnding } from './follow-ups.js';
-import { noteFiles } from './notes.js';
 import { admit, advanceStream, schedule } from './queue.js';
 import { type LeaseRow, type OperationRow, rowBySeq, SELECT_ROW } from './rows.js';
+import { recordFiles } from './status-records.js';
 
 /** A lease, with its operation's place in a stream. */
 interface HeldLease extends LeaseRow {
@@ -70,7 +70,7 @@ export function settle(commit: Commit, settlements: Settlement[]): Settled[] {
     }
     succeed(commit, successes.splice(0));
     commit.db.run('DELETE FROM ns_leases WHERE seq = ?', lease.seq);
-    if (hasFiles || ifLapsed) noteFiles(commit, ABANDONED_FILES_BOARD, `${id}.${fence}`);
+    if (hasFiles || ifLapsed) recordFiles(commit, ABANDONED_FILES_RECORDS, `${id}.${fence}`);
     if (lease.canceled || verdict.kind === 'succeed') {
       afterCanceledHandler(commit, lease);
       return 'canceled';

@@ -1,9 +1,7 @@
 import type { ListQuery, OperationRecord, Page } from '../store.js';
+import { LIST_WINDOW } from '../store.js';
 import type { Connection } from './connection.js';
 import { RECORD_COLUMNS, STATUS, WITH_LEASE, withoutNulls } from './reads.js';
-
-/** The most operations that one page looks at, so that a rare match never holds up the event loop. */
-const WINDOW = 2000;
 
 /** The narrowest index that holds every match, in the order of `seq`. */
 function source({ status, code, task, tenant }: ListQuery): string {
@@ -23,7 +21,7 @@ export function list(db: Connection, query: ListQuery): Page {
   const [beyond, direction, edge] = oldestFirst ? ['>', 'ASC', 'max'] : ['<', 'DESC', 'min'];
   const cursor = Number(query.cursor ?? (oldestFirst ? 0 : Number.MAX_SAFE_INTEGER));
   const values = { tenant, task, status, code, cursor };
-  const window = `(SELECT seq FROM ${source(query)} AND seq ${beyond} @cursor ORDER BY seq ${direction} LIMIT ${WINDOW})`;
+  const window = `(SELECT seq FROM ${source(query)} AND seq ${beyond} @cursor ORDER BY seq ${direction} LIMIT ${LIST_WINDOW})`;
 
   const rows = db.all<{ seq: number }>(
     `SELECT o.seq, ${RECORD_COLUMNS} FROM ${window} w CROSS JOIN ns_operations o ON o.seq = w.seq ${WITH_LEASE}
@@ -39,5 +37,5 @@ export function list(db: Connection, query: ListQuery): Page {
     `SELECT count(*) AS size, ${edge}(seq) AS edge FROM ${window}`,
     values,
   );
-  return seen.size < WINDOW ? { operations } : { operations, next: String(seen.edge) };
+  return seen.size < LIST_WINDOW ? { operations } : { operations, next: String(seen.edge) };
 }

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Lease, StoreOptions, Success, Transactor } from '../store.js';
 import { Commit } from './commit.js';
 import { Connection, unlessBusy } from './connection.js';
+import { CREATE_LATCH, lend } from './guarded-connection.js';
 import { findLeases, settle } from './leases.js';
-import { CREATE_LATCH, lend } from './loan.js';
 
 export async function openSqliteTransactor(
   path: string,

@@ -67,7 +67,7 @@ function serve(writer: Writer): void {
     Atomics.add(takenUp, 0, 1n);
     try {
       const request = decode(message.request);
-      writer.db.syncCommits(request.verb !== 'offer' && request.verb !== 'post');
+      writer.db.syncCommits(request.verb !== 'offer' && request.verb !== 'putRecords');
       waitForLock(() => writer.db.tryBegin(), message.deadline);
       const reply = writer.commit(request, message.now ?? Date.now());
       send({ kind: 'reply', reply: request.verb === 'write' ? JSON.stringify(reply) : reply });

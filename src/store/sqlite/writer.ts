@@ -1,4 +1,4 @@
-import type { Action, ActionResult, Note, Offer, Offered, Sweep, Write, Written } from '../store.js';
+import type { Action, ActionResult, Offer, Offered, StatusRecord, Sweep, Write, Written } from '../store.js';
 import { accept } from './accept.js';
 import { act } from './act.js';
 import { claim, type Rotation } from './claim.js';
@@ -7,8 +7,8 @@ import type { Connection } from './connection.js';
 import { countFetch } from './fetches.js';
 import { renew, settle } from './leases.js';
 import { pause } from './limits.js';
-import { post } from './notes.js';
 import { offer } from './offer.js';
+import { putRecords } from './status-records.js';
 import { sweep } from './sweep.js';
 
 export type WriteRequest =
@@ -17,7 +17,7 @@ export type WriteRequest =
   | { verb: 'sweep'; limit: number }
   | { verb: 'offer'; offer: Offer }
   | { verb: 'pause'; task: string; paused: boolean }
-  | { verb: 'post'; notes: Note[] };
+  | { verb: 'putRecords'; records: StatusRecord[] };
 
 export type WriteReply = Written | ActionResult[] | Sweep | Offered[] | undefined;
 
@@ -44,7 +44,7 @@ export class Writer {
     if (request.verb === 'sweep') return sweep(commit, request.limit);
     if (request.verb === 'offer') return offer(commit, request.offer);
     if (request.verb === 'pause') return void pause(commit, request.task, request.paused);
-    if (request.verb === 'post') return void post(commit, request.notes);
+    if (request.verb === 'putRecords') return void putRecords(commit, request.records);
     if (request.verb === 'act') return request.ids.map((id) => act(commit, request.action, id));
     const { write } = request;
     const accepted = accept(commit, write.accept ?? []);

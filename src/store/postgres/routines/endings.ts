@@ -1,5 +1,5 @@
 import { CANCELED, EXPIRED } from '../../failures.js';
-import { type Failure, KEY_AFTERLIFE_MS, REMOVED_FILES_BOARD } from '../../store.js';
+import { type Failure, KEY_AFTERLIFE_MS, REMOVED_FILES_RECORDS } from '../../store.js';
 import { literal, probe } from './define.js';
 
 const columnsOf = ({ code, error }: Failure): string => `${literal(code)}, ${literal(error)}`;
@@ -113,7 +113,7 @@ BEGIN
   WITH gone AS (DELETE FROM operations WHERE seq = ANY (_seqs) RETURNING task, status, CASE WHEN files IS NOT NULL THEN id || '.' || fence END AS folder)
   SELECT count(tally(task, 0, 0, -size)), (SELECT array_agg(folder) FROM gone WHERE folder IS NOT NULL) INTO _tallied, _folders
   FROM (SELECT task, count(*) AS size FROM gone WHERE status = 'failed' GROUP BY task) tasks;
-  IF _folders IS NOT NULL THEN PERFORM note_files('${REMOVED_FILES_BOARD}', _folders, _now); END IF;
+  IF _folders IS NOT NULL THEN PERFORM note_files('${REMOVED_FILES_RECORDS}', _folders, _now); END IF;
   DELETE FROM attempts WHERE seq = ANY (_seqs);
   UPDATE keys SET seq = NULL, forget_at = _now + ${KEY_AFTERLIFE_MS} WHERE seq = ANY (_seqs) AND seq IS NOT NULL;
   -- A number that is still held stays, so that the sender's numbering can pass over it.

@@ -1,7 +1,4 @@
-import { FAILURES_BOARD, LINE_LOOKAHEAD, LINE_PATIENCE_MS, MAX_FOLLOW_UPS } from '../../store.js';
-
-/** Follow-ups are inserted together up to this size, since each may carry a copy of a large result. */
-const RUN_BYTES = 16 * 2 ** 20;
+import { BATCH_BYTES, FAILURES_RECORDS, LINE_LOOKAHEAD, LINE_PATIENCE_MS, MAX_FOLLOW_UPS } from '../../store.js';
 
 /** The caller holds the causes' locks, which `lock_rows` takes along with those of their lines. */
 export const FOLLOW_UPS: string = `
@@ -77,7 +74,7 @@ BEGIN
       END IF;
       _run := _run || s;
       _bytes := _bytes + octet_length(s.input);
-      CONTINUE WHEN _bytes < ${RUN_BYTES};
+      CONTINUE WHEN _bytes < ${BATCH_BYTES};
       PERFORM accept_fresh(_run, _now);
       _run := '{}'; _bytes := 0;
     END LOOP;
@@ -90,7 +87,7 @@ CREATE OR REPLACE FUNCTION follow_failures(_seqs bigint[], _now bigint) RETURNS 
 DECLARE
   _note json; f follow_up; failed record;
 BEGIN
-  SELECT text::json INTO _note FROM notes WHERE name = '${FAILURES_BOARD}' AND board = '${FAILURES_BOARD}' AND until - _now > 0;
+  SELECT text::json INTO _note FROM notes WHERE name = '${FAILURES_RECORDS}' AND board = '${FAILURES_RECORDS}' AND until - _now > 0;
   IF NOT FOUND THEN RETURN; END IF;
   f.tenant := _note ->> 'tenant'; f.task := _note ->> 'task'; f.with_result := false;
   f.policy := _note #>> '{terms,policy}'; f.keep_for := _note #>> '{terms,keepForMs}';

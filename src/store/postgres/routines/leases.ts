@@ -1,8 +1,5 @@
-import { ABANDONED_FILES_BOARD } from '../../store.js';
+import { ABANDONED_FILES_RECORDS, RUN_TIME_SMOOTHING } from '../../store.js';
 import { probe } from './define.js';
-
-/** The weight of the latest attempt in a task's mean run time. */
-const SMOOTHING = 0.2;
 
 /** Renewing and settling. Each answers the places in its batch of the leases that it found, by what became of them. */
 export const LEASES: string = `
@@ -43,7 +40,7 @@ DECLARE
 BEGIN
   IF NOT may_move_bookmark(_task) THEN RETURN; END IF;
   b := bookmark_of(_task);
-  _mean := round((_mean_ms + coalesce(b.mean_run_ms - _mean_ms, 0) * ${1 - SMOOTHING} ^ least(_count, 100)) * 1000) / 1000;
+  _mean := round((_mean_ms + coalesce(b.mean_run_ms - _mean_ms, 0) * ${1 - RUN_TIME_SMOOTHING} ^ least(_count, 100)) * 1000) / 1000;
   UPDATE bookmarks SET mean_run_ms = _mean WHERE task = _task AND n = b.n;
 END $$;
 
@@ -70,7 +67,7 @@ BEGIN
       SELECT task, count(*), avg((_now - started_at)::float8) FROM gone WHERE status = 'succeeded' AND NOT canceled GROUP BY 1) t)
   INTO _applied, _canceled, _endings, _others, _their_leases, _folders, _run_times FROM gone;
 
-  IF _folders IS NOT NULL THEN PERFORM note_files('${ABANDONED_FILES_BOARD}', _folders, _now); END IF;
+  IF _folders IS NOT NULL THEN PERFORM note_files('${ABANDONED_FILES_RECORDS}', _folders, _now); END IF;
   IF _endings IS NOT NULL THEN PERFORM end_operations(_endings, _now); END IF;
   PERFORM note_run_time(task, count, avg) FROM json_to_recordset(_run_times) AS (task text, count bigint, avg float8);
   FOR i IN 1..coalesce(cardinality(_others), 0) LOOP

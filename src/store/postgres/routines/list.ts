@@ -1,17 +1,15 @@
+import { LIST_WINDOW } from '../../store.js';
 import { ENTRY } from './define.js';
 import { LIVE_LEASE, RECORD } from './reads.js';
 
-/** The most operations that one page looks at, so that a rare match costs no more than a common one. */
-const WINDOW = 2000;
-
-/** The next `WINDOW` numbers, from the narrowest index that holds every match. */
+/** The next `LIST_WINDOW` numbers, from the narrowest index that holds every match. */
 function windowOf(beyond: '<' | '>', direction: 'DESC' | 'ASC'): string {
   // Ordering by both columns, with no equality on the first, leaves the planner one index that needs no sort.
   const along = (column: string, partial: string): string => `ARRAY(
     SELECT seq FROM operations WHERE ${partial} AND (${column}, seq) ${beyond} (_${column}, _cursor)
-      AND ${column} BETWEEN _${column} AND _${column} ORDER BY ${column} ${direction}, seq ${direction} LIMIT ${WINDOW})`;
+      AND ${column} BETWEEN _${column} AND _${column} ORDER BY ${column} ${direction}, seq ${direction} LIMIT ${LIST_WINDOW})`;
   const all = (table: string): string =>
-    `ARRAY(SELECT seq FROM ${table} WHERE seq ${beyond} _cursor ORDER BY seq ${direction} LIMIT ${WINDOW})`;
+    `ARRAY(SELECT seq FROM ${table} WHERE seq ${beyond} _cursor ORDER BY seq ${direction} LIMIT ${LIST_WINDOW})`;
   return `CASE
     WHEN _status = 'running' THEN ${all('leases')}
     WHEN _status <> 'succeeded' THEN ${along('status', 'result IS NULL')}
@@ -33,6 +31,6 @@ BEGIN
       AND (_status IS NULL OR r.status = _status) AND (_code IS NULL OR o.code = _code)
     LIMIT _limit + 1) matches;
   RETURN json_build_object('operations', _records[:_limit],
-    'next', (CASE WHEN cardinality(_seqs) > _limit THEN _seqs[_limit] ELSE _window[${WINDOW}] END)::text);
+    'next', (CASE WHEN cardinality(_seqs) > _limit THEN _seqs[_limit] ELSE _window[${LIST_WINDOW}] END)::text);
 END $$;
 `;

@@ -1,4 +1,4 @@
-import { FILES_NOTE_MS, SPARE_CLEARINGS } from '../../store.js';
+import { EXTRA_EXPIRED_RECORDS, FILES_RECORD_MS } from '../../store.js';
 import { ENTRY } from './define.js';
 
 /** Only posts lock the notes that are up. Each takes its own in sorted order, and then passes over any expired one that is locked. */
@@ -13,13 +13,13 @@ BEGIN
   FROM json_to_recordset(_notes) AS (n int, board text, name text, text text, keep_for bigint) ORDER BY board, name, n DESC
   ON CONFLICT (name, board) DO UPDATE SET at = excluded.at, until = excluded.until, text = excluded.text;
   DELETE FROM notes WHERE ctid = ANY (ARRAY(
-    SELECT ctid FROM notes WHERE until <= _now LIMIT json_array_length(_notes) + ${SPARE_CLEARINGS} FOR UPDATE SKIP LOCKED));
+    SELECT ctid FROM notes WHERE until <= _now LIMIT json_array_length(_notes) + ${EXTRA_EXPIRED_RECORDS} FOR UPDATE SKIP LOCKED));
   RETURN json_build_object('serverTime', check_deadline(_deadline));
 END $$;
 
 CREATE OR REPLACE FUNCTION note_files(_board text, _folders text[], _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-  INSERT INTO notes SELECT _board, folder, _now, _now + ${FILES_NOTE_MS}, '' FROM unnest(_folders) folder ON CONFLICT DO NOTHING;
+  INSERT INTO notes SELECT _board, folder, _now, _now + ${FILES_RECORD_MS}, '' FROM unnest(_folders) folder ON CONFLICT DO NOTHING;
 END $$;
 
 -- The test of "until" is written so that it cannot tempt the planner to that column's index.

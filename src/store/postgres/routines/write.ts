@@ -40,7 +40,7 @@ BEGIN
   PERFORM save_tallies();
 END $$;
 
--- See loan.ts.
+-- See guarded-connection.ts.
 CREATE OR REPLACE FUNCTION refuse_commit() RETURNS int LANGUAGE plpgsql AS $$
 BEGIN
   RAISE 'ctx.transaction commits by itself' USING ERRCODE = '${HANDLER_COMMITTED}';

@@ -1,5 +1,11 @@
 import { CANCELED, EXPIRED } from '../../failures.js';
-import { FAILURES_BOARD, type Failure, FILES_NOTE_MS, KEY_AFTERLIFE_MS, REMOVED_FILES_BOARD } from '../../store.js';
+import {
+  FAILURES_RECORDS,
+  type Failure,
+  FILES_RECORD_MS,
+  KEY_AFTERLIFE_MS,
+  REMOVED_FILES_RECORDS,
+} from '../../store.js';
 
 function inLua({ code, error }: Failure): string {
   return `{code = [==[${code}]==], error = [==[${error}]==]}`;
@@ -20,7 +26,7 @@ local function bind(op, kind, head, name, binding)
 end
 
 local function noteFiles(board, attempt)
-  putUp(board, attempt.id .. '.' .. attempt.fence, '', ${FILES_NOTE_MS})
+  putUp(board, attempt.id .. '.' .. attempt.fence, '', ${FILES_RECORD_MS})
 end
 
 local function closePosition(op)
@@ -71,7 +77,7 @@ local function finish(op, status, failure)
   if keepFor then keepUntil(op, now + keepFor) else save(op) end
   if op.position and not blocksStream(op) then closePosition(op) end
   if op.followed then owe(op, get(followUps, op.id), false) end
-  local note = status == 'failed' and get(notes, join('${FAILURES_BOARD}', '${FAILURES_BOARD}'))
+  local note = status == 'failed' and get(notes, join('${FAILURES_RECORDS}', '${FAILURES_RECORDS}'))
   if note and note.keptUntil > now then
     local followUp = cjson.decode(note.text)
     followUp.to = cjson.encode({tenant = op.tenant, task = op.task})
@@ -161,7 +167,7 @@ local function remove(op)
   if op.lastKey then add(forgetting, now + ${KEY_AFTERLIFE_MS}, 'key:' .. op.lastKey) end
   if op.lastNumber then add(forgetting, now, 'number:' .. op.lastNumber) end
   if op.lastOutcome then add(forgetting, now, 'outcome:' .. op.lastOutcome) end
-  if op.files then noteFiles('${REMOVED_FILES_BOARD}', op) end
+  if op.files then noteFiles('${REMOVED_FILES_RECORDS}', op) end
   if op.position then
     drop(entriesOf(op.stream), entryMember(op.position, op.id))
     leaveStream(op)

@@ -1,4 +1,4 @@
-import { ABANDONED_FILES_BOARD } from '../../store.js';
+import { ABANDONED_FILES_RECORDS } from '../../store.js';
 import { exporting } from './scope.js';
 
 /** Renewing and settling. */
@@ -6,7 +6,7 @@ export const LEASES: string = exporting(
   ['renew', 'settle'],
   `
 -- The weight of the latest attempt in a task's mean run time.
-local SMOOTHING = 0.2
+local RUN_TIME_SMOOTHING = 0.2
 
 -- The running operation that a fence holds; or, in second place, the lease of a canceled attempt.
 local function findLease(id, fence)
@@ -31,7 +31,7 @@ local function succeed(op, verdict, pace)
   setPayload(op, 'result', verdict.result)
   if verdict.files or op.progress then op.files, op.progress = verdict.files, nil end
   local runMs = now - op.startedAt
-  pace.meanRunMs = pace.meanRunMs and pace.meanRunMs + SMOOTHING * (runMs - pace.meanRunMs) or runMs
+  pace.meanRunMs = pace.meanRunMs and pace.meanRunMs + RUN_TIME_SMOOTHING * (runMs - pace.meanRunMs) or runMs
   finish(op, 'succeeded')
 end
 
@@ -64,7 +64,7 @@ local function settle(settlement)
   drop(leases, member)
   local pace = countForTask((op or canceled).task, 'running', -1)
   if (settlement.hasFiles or settlement.ifLapsed) and (canceled or verdict.kind ~= 'succeed') then
-    noteFiles('${ABANDONED_FILES_BOARD}', settlement)
+    noteFiles('${ABANDONED_FILES_RECORDS}', settlement)
   end
   if canceled then
     put(canceledLeases, member, nil)

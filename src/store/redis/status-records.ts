@@ -1,4 +1,4 @@
-import { type Note, type PostedNote, SPARE_CLEARINGS } from '../store.js';
+import { EXTRA_EXPIRED_RECORDS, type StatusRecord, type StoredRecord } from '../store.js';
 import { type List, listOf } from './message.js';
 import { fleetingScript, readingScript } from './script.js';
 import type { ScriptRunner } from './script-runner.js';
@@ -6,32 +6,32 @@ import type { ScriptRunner } from './script-runner.js';
 const NOTES_IN_A_SCRIPT = 250;
 
 const POST = fleetingScript(`
-local function takeDown(board, name)
-  local field = join(board, name)
+local function takeDown(kind, name)
+  local field = join(kind, name)
   local note = get(notes, field)
   if not note then return end
   put(notes, field, nil)
-  drop(postedOn(board), postedMember(note.at, name))
+  drop(postedOn(kind), postedMember(note.at, name))
   drop(expiringNotes, field)
 end
 
-for _, field in ipairs(due(expiringNotes, #request.notes + ${SPARE_CLEARINGS})) do takeDown(unjoin(field)) end
+for _, field in ipairs(due(expiringNotes, #request.notes + ${EXTRA_EXPIRED_RECORDS})) do takeDown(unjoin(field)) end
 for _, note in ipairs(request.notes) do
-  takeDown(note.board, note.name)
-  putUp(note.board, note.name, note.text, note.keepForMs)
+  takeDown(note.kind, note.name)
+  putUp(note.kind, note.name, note.text, note.keepForMs)
 end
 saveCollections()
 return answer({})
 `);
 
-export async function post(runner: ScriptRunner, notes: Note[]): Promise<void> {
+export async function post(runner: ScriptRunner, notes: StatusRecord[]): Promise<void> {
   await runner.run(POST, { notes });
 }
 
 const READ = readingScript(`
 local from = request.after and '(' .. request.after or string.format('[%015d', request.since)
-local members, fields, found = ask(postedOn(request.board), 'ZRANGE', from, '+', 'BYLEX', 'LIMIT', 0, ${NOTES_IN_A_SCRIPT}), {}, {}
-for at, member in ipairs(members) do fields[at] = join(request.board, string.sub(member, 16)) end
+local members, fields, found = ask(postedOn(request.kind), 'ZRANGE', from, '+', 'BYLEX', 'LIMIT', 0, ${NOTES_IN_A_SCRIPT}), {}, {}
+for at, member in ipairs(members) do fields[at] = join(request.kind, string.sub(member, 16)) end
 preload(notes, fields)
 for at, field in ipairs(fields) do
   local note = get(notes, field)
@@ -41,15 +41,15 @@ return answer({notes = found, after = members[${NOTES_IN_A_SCRIPT}]})
 `);
 
 interface NotesPage {
-  notes: List<PostedNote>;
+  notes: List<StoredRecord>;
   after?: string;
 }
 
-export async function readBoard(runner: ScriptRunner, board: string, since: number): Promise<PostedNote[]> {
-  const found = new Map<string, PostedNote>();
+export async function readRecords(runner: ScriptRunner, kind: string, since: number): Promise<StoredRecord[]> {
+  const found = new Map<string, StoredRecord>();
   let after: string | undefined;
   do {
-    const { answer, textOf } = await runner.run<NotesPage>(READ, { board, since: Math.ceil(since), after });
+    const { answer, textOf } = await runner.run<NotesPage>(READ, { kind, since: Math.ceil(since), after });
     for (const { name, text, at } of listOf(answer.notes)) {
       // A note that is replaced meanwhile comes again.
       found.delete(name);

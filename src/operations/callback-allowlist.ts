@@ -5,9 +5,9 @@ import ipaddr, { type IPv4, type IPv6 } from 'ipaddr.js';
 import { SetupError } from '../protocol/errors.js';
 import { quote } from '../protocol/suggest.js';
 
-export class OutOfReach extends Error {}
+export class CallbackNotAllowed extends Error {}
 
-export class Reach {
+export class CallbackAllowlist {
   readonly #names = new Set<string>();
   readonly #ranges: [IPv4 | IPv6, number][] = [];
 
@@ -38,7 +38,7 @@ export class Reach {
     const usable = this.#names.has(host) ? found : found.filter(({ address }) => this.allows(address));
     if (usable.length > 0) return usable;
     const fix = 'Use a public one, or have the server started with --callback-allow.';
-    throw new OutOfReach(`The callback's host ${quote(host)} has a private or loopback address. ${fix}`);
+    throw new CallbackNotAllowed(`The callback's host ${quote(host)} has a private or loopback address. ${fix}`);
   }
 }
 

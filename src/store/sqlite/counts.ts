@@ -1,4 +1,4 @@
-import { type Census, type TaskCensus, WATCHED_TENANTS } from '../store.js';
+import { type Counts, type TaskCounts, WATCHED_TENANTS } from '../store.js';
 import type { Connection, Glance } from './connection.js';
 import { withoutNulls } from './reads.js';
 import { DUE } from './rows.js';
@@ -17,8 +17,8 @@ const TASKS_AFTER = `
   FROM ns_tasks t LEFT JOIN (SELECT task, count(*) AS running FROM ns_leases WHERE NOT canceled GROUP BY task) USING (task)
   WHERE task > ? AND (paused OR queued OR failed OR running) ORDER BY task LIMIT ${TASKS_AT_A_GLANCE}`;
 
-export async function readCensus(glance: Glance, clock: () => number): Promise<Census> {
-  const tasks: TaskCensus[] = [];
+export async function readCounts(glance: Glance, clock: () => number): Promise<Counts> {
+  const tasks: TaskCounts[] = [];
   for (;;) {
     const more = await glance((db) => tasksAfter(db, tasks.at(-1)?.task ?? ''));
     tasks.push(...more);
@@ -26,8 +26,8 @@ export async function readCensus(glance: Glance, clock: () => number): Promise<C
   }
 }
 
-function tasksAfter(db: Connection, task: string): TaskCensus[] {
+function tasksAfter(db: Connection, task: string): TaskCounts[] {
   return db
     .all<{ paused: number }>(TASKS_AFTER, task)
-    .map((row) => withoutNulls<TaskCensus>({ ...row, paused: row.paused === 1 }));
+    .map((row) => withoutNulls<TaskCounts>({ ...row, paused: row.paused === 1 }));
 }

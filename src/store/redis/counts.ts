@@ -1,5 +1,5 @@
 /** Tasks' counts and pauses, which are kept with their paces. */
-import { type Census, type TaskCensus, WATCHED_TENANTS } from '../store.js';
+import { type Counts, type TaskCounts, WATCHED_TENANTS } from '../store.js';
 import { type List, listOf } from './message.js';
 import { readingScript, writingScript } from './script.js';
 import type { ScriptRunner } from './script-runner.js';
@@ -34,12 +34,12 @@ end
 return answer(times)
 `);
 
-export async function readCounts(runner: ScriptRunner): Promise<Census> {
-  const { answer } = await runner.run<{ now: number; tasks: List<TaskCensus> }>(COUNTS, {});
+export async function readCounts(runner: ScriptRunner): Promise<Counts> {
+  const { answer } = await runner.run<{ now: number; tasks: List<TaskCounts> }>(COUNTS, {});
   return { now: answer.now, tasks: listOf(answer.tasks).sort((a, b) => (a.task < b.task ? -1 : 1)) };
 }
 
-export async function readCensus(runner: ScriptRunner): Promise<Census> {
+export async function readCensus(runner: ScriptRunner): Promise<Counts> {
   const census = await readCounts(runner);
   const waiting = census.tasks.filter(({ ready }) => ready > 0);
   while (waiting.length > 0) {
@@ -47,7 +47,7 @@ export async function readCensus(runner: ScriptRunner): Promise<Census> {
     const { answer } = await runner.run<(number | false)[]>(WAITING_SINCE, { tasks: some.map(({ task }) => task) });
     for (const [at, since] of answer.entries()) {
       if (since === false) continue;
-      (some[at] as TaskCensus).waitingSince = since;
+      (some[at] as TaskCounts).waitingSince = since;
       census.now = Math.max(census.now, since);
     }
   }

@@ -2,15 +2,15 @@ import { RaincheckError } from '../protocol/errors.js';
 import type { History, Series } from '../protocol/stats.js';
 import type { Store } from '../store/store.js';
 import { emptyTally, type Tally } from '../telemetry/metrics.js';
-import { HISTORY_BOARD, HISTORY_MINUTES, type HistoryNote, STEP_MS } from './boards.js';
+import { HISTORY_MINUTES, HISTORY_RECORDS, type HistoryRecord, STEP_MS } from './status-records.js';
 
 const MOST_POINTS = 180;
-/** How long after its step a note is taken to have arrived. */
+/** How long after its step a record is taken to have arrived. */
 const ARRIVAL_MS = 1000;
 
-/** The charts' series. It keeps the notes that it has read, so that each look reads only the new ones. */
+/** The charts' series. It keeps the records that it has read, so that each look reads only the new ones. */
 export class HistoryReader {
-  readonly #notes = new Map<string, HistoryNote>();
+  readonly #records = new Map<string, HistoryRecord>();
   #since = 0;
 
   constructor(private readonly store: Store) {}
@@ -18,19 +18,19 @@ export class HistoryReader {
   async read(minutes: number, now: number): Promise<History> {
     if (minutes < 1 || minutes > HISTORY_MINUTES)
       throw new RaincheckError('invalid_input', `"minutes" must be from 1 to ${HISTORY_MINUTES}.`);
-    for (const { name, text, at } of await this.store.oversight.read(HISTORY_BOARD, this.#since)) {
-      this.#notes.set(name, JSON.parse(text));
-      // A note can commit after one that is stamped later.
+    for (const { name, text, at } of await this.store.oversight.readRecords(HISTORY_RECORDS, this.#since)) {
+      this.#records.set(name, JSON.parse(text));
+      // A record can commit after one that is stamped later.
       this.#since = Math.min(now, at) - STEP_MS;
     }
     const oldest = (now - HISTORY_MINUTES * 60_000) / STEP_MS - 5;
-    for (const [name, { step }] of this.#notes) if (step < oldest) this.#notes.delete(name);
-    return toHistory(this.#notes.values(), minutes, now - ARRIVAL_MS);
+    for (const [name, { step }] of this.#records) if (step < oldest) this.#records.delete(name);
+    return toHistory(this.#records.values(), minutes, now - ARRIVAL_MS);
   }
 }
 
 /** Steps are merged in whole groups, so that a point keeps its value from one look to the next. */
-export function toHistory(notes: Iterable<HistoryNote>, minutes: number, until: number): History {
+export function toHistory(records: Iterable<HistoryRecord>, minutes: number, until: number): History {
   const steps = (minutes * 60_000) / STEP_MS;
   const merged = Math.ceil(steps / MOST_POINTS);
   const stepMs = merged * STEP_MS;
@@ -46,7 +46,7 @@ export function toHistory(notes: Iterable<HistoryNote>, minutes: number, until: 
     return byTask.get(task)?.[index] as Tally & { queued: number };
   };
 
-  for (const { step, tallies = {}, queued = {} } of notes) {
+  for (const { step, tallies = {}, queued = {} } of records) {
     const index = Math.floor(step / merged) - first;
     if (index < 0 || index >= length) continue;
     for (const [task, tally] of Object.entries(tallies)) {

@@ -29,20 +29,20 @@ export async function lend<Result>(
   client: pg.PoolClient,
   work: (connection: unknown) => Promise<Result>,
 ): Promise<Result> {
-  const loan = new Loan(client);
+  const guarded = new GuardedConnection(client);
   try {
-    const result = await work(loan.client);
-    await loan.end();
+    const result = await work(guarded.client);
+    await guarded.end();
     return result;
   } catch (error) {
     // An ORM wraps what its queries throw, which would hide the cause and have the attempt retried.
-    throw loan.triedToCommit ? endedByHandler() : error;
+    throw guarded.triedToCommit ? endedByHandler() : error;
   } finally {
-    loan.revoke();
+    guarded.revoke();
   }
 }
 
-class Loan {
+class GuardedConnection {
   readonly client: pg.PoolClient;
   /** Queries go one at a time, so that none is sent behind a ROLLBACK. */
   #latest: Promise<unknown> = Promise.resolve();

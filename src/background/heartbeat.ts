@@ -1,24 +1,24 @@
 /** Tells the other processes, at the end of each step, what this one has done and that it is alive. */
 import { randomUUID } from 'node:crypto';
-import type { Backend } from '../operations/backend.js';
 import {
-  HISTORY_BOARD,
   HISTORY_MINUTES,
-  type HistoryNote,
+  HISTORY_RECORDS,
+  type HistoryRecord,
   STEP_MS,
-  WORKERS_BOARD,
-  type WorkerNote,
-} from '../operations/boards.js';
-import type { Note } from '../store/store.js';
+  WORKERS_RECORDS,
+  type WorkerRecord,
+} from '../monitoring/status-records.js';
+import type { Backend } from '../operations/backend.js';
+import type { StatusRecord } from '../store/store.js';
 
 const ALIVE_MS = 3 * STEP_MS;
 /** A timer that fires a little early must not count for the step before. */
 const LATE_MS = 50;
 
-export class Pulse {
+export class Heartbeat {
   /** Containers can share a host name and a process id. */
   readonly #id = randomUUID();
-  #describeWorker: (() => WorkerNote) | undefined;
+  #describeWorker: (() => WorkerRecord) | undefined;
   #beats = 0;
   #timer: NodeJS.Timeout | undefined;
   #beating: Promise<void> = Promise.resolve();
@@ -32,14 +32,14 @@ export class Pulse {
 
   async start(): Promise<void> {
     this.#schedule();
-    await this.#post(this.#workerNotes(ALIVE_MS));
+    await this.#put(this.#workerRecords(ALIVE_MS));
   }
 
   /** From now on this process is among the live workers. */
-  async announce(describe: () => Omit<WorkerNote, 'startedAt'>): Promise<void> {
+  async announce(describe: () => Omit<WorkerRecord, 'startedAt'>): Promise<void> {
     const since = performance.now();
     this.#describeWorker = () => ({ ...describe(), startedAt: this.now() - (performance.now() - since) });
-    if (this.#timer) await this.#post(this.#workerNotes(ALIVE_MS));
+    if (this.#timer) await this.#put(this.#workerRecords(ALIVE_MS));
   }
 
   async stop(): Promise<void> {
@@ -58,31 +58,31 @@ export class Pulse {
 
   async #beat(step: number, aliveMs: number, samplesDepth: boolean): Promise<void> {
     const { metrics, store } = this.backend;
-    const notes = this.#workerNotes(aliveMs);
-    const record = (name: string, note: HistoryNote): void => {
-      notes.push({
-        board: HISTORY_BOARD,
+    const records = this.#workerRecords(aliveMs);
+    const addHistory = (name: string, record: HistoryRecord): void => {
+      records.push({
+        kind: HISTORY_RECORDS,
         name,
-        text: JSON.stringify(note),
+        text: JSON.stringify(record),
         keepForMs: HISTORY_MINUTES * 60_000 + STEP_MS,
       });
     };
     const tallies = metrics.takeTallies();
-    if (Object.keys(tallies).length > 0) record(`${this.#id} ${++this.#beats}`, { step, tallies });
-    const census = samplesDepth ? await store.oversight.census().catch(() => undefined) : undefined;
-    const depths = census?.tasks.filter(({ queued }) => queued > 0).map(({ task, queued }) => [task, queued]) ?? [];
+    if (Object.keys(tallies).length > 0) addHistory(`${this.#id} ${++this.#beats}`, { step, tallies });
+    const counts = samplesDepth ? await store.oversight.counts().catch(() => undefined) : undefined;
+    const depths = counts?.tasks.filter(({ queued }) => queued > 0).map(({ task, queued }) => [task, queued]) ?? [];
     // Every gateway's goes under one name, so one is kept.
-    if (depths.length > 0) record(`queued ${step}`, { step, queued: Object.fromEntries(depths) });
-    await this.#post(notes);
+    if (depths.length > 0) addHistory(`queued ${step}`, { step, queued: Object.fromEntries(depths) });
+    await this.#put(records);
   }
 
-  #workerNotes(keepForMs: number): Note[] {
+  #workerRecords(keepForMs: number): StatusRecord[] {
     const worker = this.#describeWorker?.();
-    return worker ? [{ board: WORKERS_BOARD, name: this.#id, text: JSON.stringify(worker), keepForMs }] : [];
+    return worker ? [{ kind: WORKERS_RECORDS, name: this.#id, text: JSON.stringify(worker), keepForMs }] : [];
   }
 
-  /** A note that is lost leaves a gap in a chart. The sweeper reports the outage. */
-  async #post(notes: Note[]): Promise<void> {
-    if (notes.length > 0) await this.backend.store.oversight.post(notes).catch(() => undefined);
+  /** A record that is lost leaves a gap in a chart. The sweeper reports the outage. */
+  async #put(records: StatusRecord[]): Promise<void> {
+    if (records.length > 0) await this.backend.store.oversight.putRecords(records).catch(() => undefined);
   }
 }

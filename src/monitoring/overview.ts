@@ -1,9 +1,9 @@
+import type { Backend } from '../operations/backend.js';
+import { requireTask } from '../operations/listing.js';
 import type { History, Stats, TaskStats, TroubleStats } from '../protocol/stats.js';
 import type { OperationError } from '../protocol/wire.js';
-import type { Backend } from './backend.js';
-import { WORKERS_BOARD, type WorkerNote } from './boards.js';
 import { HistoryReader } from './history.js';
-import { requireTask } from './listing.js';
+import { WORKERS_RECORDS, type WorkerRecord } from './status-records.js';
 
 const iso = (time: number): string => new Date(time).toISOString();
 
@@ -29,12 +29,15 @@ export class Overview {
 
   async stats(): Promise<Stats> {
     const { catalog, store } = this.backend;
-    const [{ now, tasks }, notes] = await Promise.all([store.oversight.census(), store.oversight.read(WORKERS_BOARD)]);
-    const workers = notes.map(({ text, at }) => {
-      const worker = JSON.parse(text) as WorkerNote;
+    const [{ now, tasks }, records] = await Promise.all([
+      store.oversight.counts(),
+      store.oversight.readRecords(WORKERS_RECORDS),
+    ]);
+    const workers = records.map(({ text, at }) => {
+      const worker = JSON.parse(text) as WorkerRecord;
       return { ...worker, startedAt: iso(worker.startedAt), seenAt: iso(at) };
     });
-    const counted = new Map(tasks.map((census) => [census.task, census]));
+    const counted = new Map(tasks.map((counts) => [counts.task, counts]));
     const describe = (task: string): TaskStats => {
       const { paused = false, queued = 0, ready = 0, running = 0, failed = 0, waitingSince } = counted.get(task) ?? {};
       const oldestWaitMs = waitingSince === undefined ? undefined : Math.max(0, now - waitingSince);
@@ -96,7 +99,7 @@ export class Overview {
   async pause(task: string, paused: boolean): Promise<void> {
     const { store, events } = this.backend;
     // One that is neither served nor stored any more can still be resumed.
-    const isPaused = (await store.oversight.census()).tasks.some((each) => each.task === task && each.paused);
+    const isPaused = (await store.oversight.counts()).tasks.some((each) => each.task === task && each.paused);
     if (!isPaused) await requireTask(this.backend, task);
     await store.oversight.pause(task, paused);
     events.emit('work');

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { emptyTally } from '../telemetry/metrics.js';
-import { STEP_MS } from './boards.js';
 import { toHistory } from './history.js';
+import { STEP_MS } from './status-records.js';
 
 const note = (step: number, tally: object) => ({ step, tallies: { a: { ...emptyTally(), ...tally } } });
 

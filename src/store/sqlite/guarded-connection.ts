@@ -13,10 +13,10 @@ export const CREATE_LATCH = `CREATE TEMP TABLE ns_latch (
 
 export async function lend<Result>(db: Connection, work: (connection: unknown) => Promise<Result>): Promise<Result> {
   db.run('INSERT INTO ns_latch VALUES (1, 0)');
-  const loan = new Loan(db.database);
-  const result = await Promise.resolve(loan.database)
+  const guarded = new GuardedConnection(db.database);
+  const result = await Promise.resolve(guarded.database)
     .then(work)
-    .finally(() => loan.end());
+    .finally(() => guarded.end());
   // A ROLLBACK takes the row with it, even if a BEGIN follows.
   if (!db.database.inTransaction || db.run('DELETE FROM ns_latch') === 0) throw endedByHandler();
   return result;
@@ -27,7 +27,7 @@ function endedByHandler(): TaskError {
   return new TaskError('handler_error', ENDS_TRANSACTION);
 }
 
-class Loan {
+class GuardedConnection {
   readonly database: Database.Database;
   readonly #iterators: Iterator<unknown>[] = [];
   #over = false;

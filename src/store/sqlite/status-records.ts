@@ -1,0 +1,39 @@
+import { EXTRA_EXPIRED_RECORDS, FILES_RECORD_MS, type StatusRecord, type StoredRecord } from '../store.js';
+import type { Commit } from './commit.js';
+import type { Glance } from './connection.js';
+
+const RECORDS_AT_A_GLANCE = 500;
+
+export function putRecords(commit: Commit, records: StatusRecord[]): void {
+  const clear = 'DELETE FROM ns_notes WHERE rowid IN (SELECT rowid FROM ns_notes WHERE until <= ? LIMIT ?)';
+  commit.db.run(clear, commit.now, records.length + EXTRA_EXPIRED_RECORDS);
+  for (const record of records) putRecord(commit, record);
+}
+
+export function recordFiles(commit: Commit, kind: string, folder: string): void {
+  putRecord(commit, { kind, name: folder, text: '', keepForMs: FILES_RECORD_MS });
+}
+
+function putRecord({ db, now }: Commit, { kind, name, text, keepForMs }: StatusRecord): void {
+  db.run('INSERT OR REPLACE INTO ns_notes VALUES (?, ?, ?, ?, ?)', kind, name, now, now + keepForMs, text);
+}
+
+const RECORDS_AFTER = `
+  SELECT name, text, at, until FROM ns_notes INDEXED BY ns_notes_posted
+  WHERE board = ? AND (at, name) >= (?, ?) ORDER BY at, name LIMIT ${RECORDS_AT_A_GLANCE}`;
+
+export async function readRecords(glance: Glance, kind: string, since: number, now: number): Promise<StoredRecord[]> {
+  const found = new Map<string, StoredRecord>();
+  for (let from = { at: since, name: '' }; ; ) {
+    const page = await glance((db) =>
+      db.all<StoredRecord & { until: number }>(RECORDS_AFTER, kind, from.at, from.name),
+    );
+    for (const { name, text, at, until } of page) {
+      // Each page begins with the last record of the one before, and a record that is replaced meanwhile comes again.
+      found.delete(name);
+      if (until > now) found.set(name, { name, text, at });
+      from = { at, name };
+    }
+    if (page.length < RECORDS_AT_A_GLANCE) return [...found.values()];
+  }
+}
