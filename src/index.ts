@@ -16,7 +16,8 @@ export type { Attempt, FileLink, Operation, OperationError, Progress, Status } f
 export type { TransactionAdapter } from './store/transactions.js';
 export type { Context, FileData } from './task/context.js';
 export * from './task/exports.js';
-export type { CommandOptions, HttpOptions } from './task/foreign/handlers.js';
+export type { HttpOptions } from './task/foreign/handlers.js';
+export type { CommandOptions } from './task/foreign/run-command.js';
 export type { Hooks } from './task/hooks.js';
 export type { OrderOptions, ScheduleOptions, TaskOptions } from './task/options.js';
 export type { Task } from './task/task.js';

@@ -75,6 +75,25 @@ export interface ConnectOptions {
 /** Rejects with a `SetupError` for what waiting cannot mend, such as a wrong password, and otherwise with the cause. */
 export type Connect = (options: ConnectOptions) => Promise<Connection>;
 
+/** Where a replay begins. A time is in milliseconds since 1970. An offset applies to every partition. */
+export type ReplayStart = { time: number } | { offset: number };
+
+export interface ReplayRequest {
+  url: string;
+  namespace: string;
+  from: ReplayStart;
+  /** Sends each submit again before it is yielded. */
+  run: boolean;
+}
+
+/** A submit that the broker still holds after it was consumed. */
+export interface RetainedSubmit {
+  partition: number;
+  offset: number;
+  time: Date;
+  body: Buffer;
+}
+
 export function workName(namespace: string, task: string): string {
   return `${namespace}.work.${task}`;
 }

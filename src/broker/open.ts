@@ -2,7 +2,7 @@
 
 import { SetupError } from '../protocol/errors.js';
 import { withPeers } from '../protocol/optional-peers.js';
-import type { Connect } from './broker.js';
+import type { Connect, ReplayRequest, RetainedSubmit } from './broker.js';
 
 export interface BrokerKind {
   title: string;
@@ -54,4 +54,14 @@ export function brokerAt(url: string): BrokerKind {
 
 export async function loadDriver({ title, peer, load }: BrokerKind): Promise<Connect> {
   return (await withPeers(peer ? [peer] : [], `${title} needs a client library. Run:`, load)).connect;
+}
+
+/** Yields pages of the submits that existed when it began, oldest first in each partition. Only Kafka retains any. */
+export async function* replaySubmits(request: ReplayRequest): AsyncGenerator<RetainedSubmit[]> {
+  const kind = brokerAt(request.url);
+  if (kind.title !== 'Kafka') {
+    throw new SetupError(`${kind.title} keeps no message once it is taken. A replay needs --broker kafka://….`);
+  }
+  await loadDriver(kind);
+  yield* (await import('./kafka/replay.js')).replay(request);
 }

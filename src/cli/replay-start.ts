@@ -1,4 +1,4 @@
-import type { Start } from '../broker/past.js';
+import type { ReplayStart } from '../broker/broker.js';
 import { durationHint, parseDuration } from '../protocol/duration.js';
 import { SetupError } from '../protocol/errors.js';
 import { quote } from '../protocol/suggest.js';
@@ -7,7 +7,7 @@ import { quote } from '../protocol/suggest.js';
 const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d))?$/;
 
 /** Reads `--from`. */
-export function parseStart(text: string, now: number): Start {
+export function parseStart(text: string, now: number): ReplayStart {
   if (/^\d{1,15}$/.test(text)) return { offset: Number(text) };
   const agoMs = parseDuration(text);
   if (agoMs !== undefined) return { time: now - agoMs };

@@ -3,7 +3,8 @@ import { isUtf8 } from 'node:buffer';
 import type { Command } from 'commander';
 import { type Settings, toggle, type Values } from '../app/setting-kinds.js';
 import { CORE_SETTINGS } from '../app/settings.js';
-import { type PastSubmit, readPast } from '../broker/past.js';
+import type { RetainedSubmit } from '../broker/broker.js';
+import { replaySubmits } from '../broker/open.js';
 import { SetupError } from '../protocol/errors.js';
 import { addFlags } from './flags.js';
 import { printable, printableJson, shorten } from './remote/text.js';
@@ -23,7 +24,7 @@ interface Choice {
 /** It is written page by page, since the past may not fit in memory. */
 interface Format {
   head: string;
-  item(submit: PastSubmit): string;
+  item(submit: RetainedSubmit): string;
   between: string;
   tail: string;
   empty: string;
@@ -75,9 +76,9 @@ async function replay(
   // A reader that leaves, as `head` does, ends a list but not a run.
   process.stdout.on('error', () => run || process.exit());
   let count = 0;
-  let last: PastSubmit | undefined;
+  let last: RetainedSubmit | undefined;
   try {
-    for await (const page of readPast({ url: broker, namespace, from: start, run })) {
+    for await (const page of replaySubmits({ url: broker, namespace, from: start, run })) {
       process.stdout.write(page.map((each) => (count++ ? format.between : format.head) + format.item(each)).join(''));
       last = page.at(-1) ?? last;
     }

@@ -1,8 +1,8 @@
 import type { Files } from '../files/files.js';
 import { announcedCommits, StoreEvents } from '../store/events.js';
 import type { GroupCommit } from '../store/group-commit.js';
+import { showDurability } from '../store/show-durability.js';
 import type { Store } from '../store/store.js';
-import { showDurability } from '../telemetry/durability.js';
 import { createLog, type Log, type LogLevel } from '../telemetry/log.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { AttemptFiles } from './attempt-files.js';

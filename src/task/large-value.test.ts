@@ -2,7 +2,6 @@ import fc from 'fast-check';
 import * as v from 'valibot';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { checkInput } from '../worker/child/input.js';
 import { LargeValue } from './large-value.js';
 import { validate } from './validate.js';
 
@@ -79,12 +78,6 @@ test.each<[string, unknown]>([
 ])('a value that fits passes, though its check takes much memory: %s', async (_name, schema) => {
   const { fault, value } = await validate(schema, linked, 'input');
   expect([fault, value?.length]).toEqual([undefined, linked.length]);
-});
-
-test('a schema, and then the handler, may clone a large input', async () => {
-  const stored = JSON.stringify({ rows: many(5000) });
-  for (const input of [z.any(), z.any().transform((value) => structuredClone(value))])
-    expect(structuredClone(await checkInput({ input }, stored)).rows).toHaveLength(5000);
 });
 
 test('samples have each value once, at a path that leads back to it', () => {

@@ -1,7 +1,7 @@
 /** Three nodes, whose own default is one replica. Each test leaves the cluster as the next expects it. */
 import { Admin, ConnectionPool, compatibilityPartitioner } from '@platformatic/kafka';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { readPast } from '../../src/broker/past.js';
+import { replaySubmits } from '../../src/broker/open.js';
 import { type KafkaServer, newKafkaCluster } from '../services/kafka.js';
 import { type Defer, freePorts } from '../services/program.js';
 import { kcatAt } from './kafka-kcat.js';
@@ -118,7 +118,7 @@ export function testCluster(single: () => KafkaServer, defer: Defer) {
         undefined,
         undefined,
       ]);
-      const replay = readPast({ url: urlOf(1), namespace: 'thin', from: { offset: 0 }, run: false });
+      const replay = replaySubmits({ url: urlOf(1), namespace: 'thin', from: { offset: 0 }, run: false });
       await expect(replay.next()).rejects.toThrow('Partition 0 of thin.submit has no leader.');
 
       nodes[2].thaw();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readPast } from '../../src/broker/past.js';
+import { replaySubmits } from '../../src/broker/open.js';
 import { parseStart } from '../../src/cli/replay-start.js';
 import { raincheck } from '../rig/process.js';
 import { freePorts } from '../services/program.js';
@@ -9,7 +9,7 @@ import { brokerSite, range } from './site.js';
 /** What the command would list, without the cost of a process. */
 async function offsetsFrom(url: string, namespace: string, from: string) {
   const offsets = [];
-  for await (const page of readPast({ url, namespace, from: parseStart(from, Date.now()), run: false }))
+  for await (const page of replaySubmits({ url, namespace, from: parseStart(from, Date.now()), run: false }))
     offsets.push(...page.map(({ offset }) => offset));
   return offsets;
 }

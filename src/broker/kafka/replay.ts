@@ -1,7 +1,7 @@
 /** Reads the topic of submits outside any group, so that a look moves no offset. */
 import { ListOffsetTimestamps } from '@platformatic/kafka';
 import { SetupError } from '../../protocol/errors.js';
-import type { PastRequest, PastSubmit, Start } from '../past.js';
+import type { ReplayRequest, ReplayStart, RetainedSubmit } from '../broker.js';
 import { parseAddress } from './address.js';
 import { Clients } from './clients.js';
 import { Cluster } from './cluster.js';
@@ -14,7 +14,7 @@ import { type Fetched, fetchRecords, type KafkaRecord } from './records.js';
 /** Marks a copy. Replays pass over copies, or each would double the last. */
 const COPY_HEADER = 'replayOf';
 
-export async function* replay({ url, namespace, from, run }: PastRequest): AsyncGenerator<PastSubmit[]> {
+export async function* replay({ url, namespace, from, run }: ReplayRequest): AsyncGenerator<RetainedSubmit[]> {
   const clients = await Clients.open(parseAddress(url)).catch((error: Error) => {
     throw asSetupError(error);
   });
@@ -67,7 +67,7 @@ async function allOffsetsAt(cluster: Cluster, timestamp: bigint): Promise<Offset
   return (partition) => (answers.get(partition.leader) as OffsetOf)(partition);
 }
 
-async function startOf(cluster: Cluster, from: Start, end: OffsetOf): Promise<OffsetOf> {
+async function startOf(cluster: Cluster, from: ReplayStart, end: OffsetOf): Promise<OffsetOf> {
   if ('time' in from) {
     // Kafka gives negative times other meanings.
     const first = await allOffsetsAt(cluster, BigInt(Math.max(0, from.time)));

@@ -3,16 +3,10 @@ import { SetupError } from '../../protocol/errors.js';
 import { parseHttpUrl } from '../../protocol/http-url.js';
 import { refuseUnknownNames } from '../../protocol/suggest.js';
 import type { Context } from '../context.js';
+import type { CommandOptions } from './run-command.js';
 
 /** `Result` is only a promise of the author's. Give the task an `output` schema to have it checked. */
 export type ForeignHandler<Result> = (input: unknown, ctx: Context) => Promise<Result>;
-
-export interface CommandOptions {
-  /** Default: the worker's own. */
-  cwd?: string | URL;
-  /** Added to the worker's variables. `undefined` removes one. */
-  env?: Record<string, string | undefined>;
-}
 
 export interface HttpOptions {
   /** Sent with every call. */

@@ -3,7 +3,6 @@
 import { quote } from '../../protocol/suggest.js';
 import type { Context } from '../context.js';
 import { TaskError } from '../task-error.js';
-import type { CommandOptions } from './handlers.js';
 import { inputText } from './input.js';
 import { heed, parseOutput, readLines, readWhole } from './output.js';
 import { Program } from './program.js';
@@ -16,6 +15,13 @@ const KEPT_STDERR = 4000;
 /** Our settings, what our drivers read, and npm's copy of our command line. */
 const SECRET =
   /^(RAINCHECK_.*|AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|CONTAINER_AUTHORIZATION_TOKEN)|PGPASSWORD|npm_lifecycle_script)$/i;
+
+export interface CommandOptions {
+  /** Default: the worker's own. */
+  cwd?: string | URL;
+  /** Added to the worker's variables. `undefined` removes one. */
+  env?: Record<string, string | undefined>;
+}
 
 type Command = { program: string; args: readonly string[] } & CommandOptions;
 

@@ -1,7 +1,6 @@
 /** An upstream task is given its retries with its request, since `ctx` does not have them. */
 import { unpackPolicy } from '../../lifecycle/policy.js';
 import { isUpstreamTask, type UpstreamRequest } from '../../protocol/upstream.js';
-import type { Claimed } from '../../store/store.js';
 
 export interface UpstreamInput {
   request: UpstreamRequest;
@@ -10,7 +9,8 @@ export interface UpstreamInput {
 }
 
 /** The JSON text that a claimed operation's handler gets. For any other task, that is the stored input. */
-export function handlerInput({ task, input, policy, failures }: Claimed): string {
+export function handlerInput(claimed: { task: string; input: string; policy: string; failures: number }): string {
+  const { task, input, policy, failures } = claimed;
   if (!isUpstreamTask(task)) return input;
   return `{"retriesLeft":${unpackPolicy(policy).retries - failures},"request":${input}}`;
 }

@@ -3,10 +3,10 @@ import fc from 'fast-check';
 import * as v from 'valibot';
 import { afterEach, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { checkInput as checkAtSubmit } from '../operations/check-input.js';
-import { parseJson } from '../protocol/json.js';
-import { checkInput as checkAtAttempt } from '../worker/child/input.js';
-import { readStored, sentText, withPins } from './stored-input.js';
+import { checkInput as checkAtSubmit } from '../../operations/check-input.js';
+import { parseJson } from '../../protocol/json.js';
+import { readStored, sentText, withPins } from '../../task/stored-input.js';
+import { checkInput as checkAtAttempt } from './input.js';
 
 afterEach(() => vi.useRealTimers());
 
@@ -143,4 +143,10 @@ test('whatever JSON a default gives, an attempt sees the first', async () => {
     }),
     { seed: 1, numRuns: 100 },
   );
+});
+
+test('a schema, and then the handler, may clone a large input', async () => {
+  const stored = JSON.stringify({ rows: Array(5000).fill({}) });
+  for (const input of [z.any(), z.any().transform((value) => structuredClone(value))])
+    expect(structuredClone(await checkAtAttempt({ input }, stored)).rows).toHaveLength(5000);
 });

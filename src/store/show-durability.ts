@@ -1,6 +1,6 @@
-import type { Durability, DurabilityReport } from '../store/durability.js';
-import type { Log } from './log.js';
-import type { Metrics } from './metrics.js';
+import type { Log } from '../telemetry/log.js';
+import type { Metrics } from '../telemetry/metrics.js';
+import type { Durability, DurabilityReport } from './durability.js';
 
 /** Shows a store's durability in the metrics, and each change of it in the log. */
 export function showDurability(durability: Durability | undefined, log: Log, metrics: Metrics): void {
