@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { check } from '../../faults/check/check.js';
-import { readHistory } from '../../faults/history.js';
+import { check } from '../../lab/faults/check/check.js';
+import { readHistory } from '../../lab/faults/history.js';
 import { tempFolder } from '../rig/process.js';
 
 // The operation `a` is request 1, and `b` request 2. Each event comes a second after the one before.

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { TcpProxy } from '../../faults/site/proxy.js';
+import { TcpProxy } from '../../lab/faults/site/proxy.js';
 import { orderSite } from '../order/order-site.js';
 import { untilTestEnds } from '../rig/process.js';
 import { findRedis, startRedis } from '../services/redis.js';

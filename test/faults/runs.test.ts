@@ -1,8 +1,8 @@
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { runScenario } from '../../faults/run.js';
-import { SCENARIOS } from '../../faults/scenarios.js';
+import { runScenario } from '../../lab/faults/run.js';
+import { SCENARIOS } from '../../lab/faults/scenarios.js';
 import { launch, ROOT, tempFolder } from '../rig/process.js';
 
 const PATIENCE = { timeout: 300_000 };
@@ -10,7 +10,7 @@ const PATIENCE = { timeout: 300_000 };
 it('survives a short run, prints its table, and writes its results', PATIENCE, async () => {
   const out = tempFolder();
   const flags = ['--scenarios', 'sqlite', '--operations', '3000', '--faults', '17', '--out', out];
-  const command = launch([join(ROOT, 'faults/main.ts'), ...flags], { cli: join(ROOT, 'node_modules/.bin/jiti') });
+  const command = launch([join(ROOT, 'lab/faults/main.ts'), ...flags], { cli: join(ROOT, 'node_modules/.bin/jiti') });
   // A kill would leave its processes running and its disks mounted.
   onTestFinished(async () => void (await command.stop('SIGTERM')));
   const { code, stdout, stderr } = await command.closed;

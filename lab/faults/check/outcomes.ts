@@ -1,0 +1,66 @@
+/** An outcome has a cause, and every reader sees the same one. */
+import { isDeepStrictEqual } from 'node:util';
+import { hasEnded, type Status } from '../../../src/protocol/wire.js';
+import type { Event } from '../history.js';
+import { RETRIES } from '../terms.js';
+import { asked, type Dossier, type Rule, reopeners, spanOf, violation } from './evidence.js';
+
+type Seen = Event<'seen'>;
+
+const isEnded = ({ state }: Seen): boolean => state !== 'live' && state !== 'gone' && hasEnded(state as Status);
+
+export const resultNeverChanges: Rule = function* ({ operations }) {
+  for (const { id, seen } of operations.values()) {
+    const success = seen.find(({ state }) => state === 'succeeded');
+    if (!success) continue;
+    const later = seen.find(({ state, sent }) => sent > success.at && state !== 'succeeded' && state !== 'gone');
+    if (later) yield violation('lost', id, `had succeeded, and was then ${later.state}`);
+    const results = seen.flatMap(({ result }) => result ?? []);
+    if (results.some((result) => !isDeepStrictEqual(result, results[0])))
+      yield violation('duplicated', id, 'had two results');
+  }
+};
+
+/** Two answers that differ need a reopening between them, whichever came first. */
+export const oneWinner: Rule = function* ({ operations }) {
+  for (const dossier of operations.values()) {
+    const { id, seen } = dossier;
+    for (const failure of seen.filter((each) => isEnded(each) && each.state !== 'succeeded')) {
+      const rival = seen.find((other) => contradicts(other, failure) && !mayReopenBetween(dossier, failure, other));
+      if (rival)
+        yield violation('duplicated', id, `was ${failure.state} and also ${rival.state}, and nobody reopened it`);
+    }
+  }
+};
+
+function contradicts(other: Seen, failure: Seen): boolean {
+  if (isEnded(other)) return other.state !== failure.state || other.code !== failure.code;
+  return other.state !== 'gone' && other.sent > failure.at;
+}
+
+function mayReopenBetween(dossier: Dossier, one: Seen, other: Seen): boolean {
+  return reopeners(dossier)
+    .map(spanOf)
+    .some(({ from, to }) => from <= Math.max(one.at, other.at) && to >= Math.min(one.sent, other.sent));
+}
+
+export const outcomeHasCause: Rule = function* ({ operations }) {
+  for (const dossier of operations.values()) {
+    const baseless = dossier.seen.find((seen) => isEnded(seen) && !hasCause(dossier, seen));
+    if (baseless)
+      yield violation('invented', dossier.id, `was ${baseless.state} (${baseless.code ?? 'result'}) with no cause`);
+  }
+};
+
+function hasCause(dossier: Dossier, seen: Seen): boolean {
+  const { state, code, result, at } = seen;
+  const attempt = result?.attempt ?? seen.attempt;
+  const ended = (how: Event<'end'>['how']): boolean =>
+    dossier.ends.some((end) => end.how === how && end.at <= at && end.attempt === (attempt ?? end.attempt));
+  if (state === 'succeeded')
+    return ended('returned') && (result ? result.n === dossier.n : seen !== dossier.seen.at(-1) || !dossier.kept);
+  if (state === 'canceled') return asked(dossier, 'cancel').some(({ sent }) => sent <= at);
+  if (code === 'refused') return ended('refused');
+  const spent = attempt === undefined || attempt > (dossier.task === 'once' ? 0 : RETRIES);
+  return spent && (code === 'handler_error' ? ended('threw') : code === 'worker_lost' || code === 'timeout');
+}

@@ -1,0 +1,35 @@
+import { execFile, spawnSync } from 'node:child_process';
+import { mkdirSync, statfsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import type { Defer } from '../../../test/services/program.js';
+
+export interface Disk {
+  path: string;
+  /** Leaves no room for this long. Unset where this user may not mount, and the disk is a plain folder. */
+  fill?(ms: number): Promise<void>;
+}
+
+/** A tmpfs of its own, so that filling it troubles nothing else. */
+export function smallDisk(path: string, megabytes: number, defer: Defer): Disk {
+  mkdirSync(path);
+  if (spawnSync('mount', ['-t', 'tmpfs', '-o', `size=${megabytes}m`, 'raincheck-faults', path]).status !== 0)
+    return { path };
+  // Lazily, since a process that was killed a moment ago may still have a file open.
+  defer(() => spawnSync('umount', ['--lazy', path]));
+  const ballast = join(path, 'ballast');
+
+  async function fill(ms: number): Promise<void> {
+    const over = performance.now() + ms;
+    // Room that comes free meanwhile is taken too. `dd` fails when it has filled the disk.
+    do {
+      const args = ['if=/dev/zero', `of=${ballast}`, 'bs=1M', `count=${megabytes}`, 'oflag=append', 'conv=notrunc'];
+      if (statfsSync(path).bavail > 0) await promisify(execFile)('dd', args).catch(() => undefined);
+      await sleep(100);
+    } while (performance.now() < over);
+    await rm(ballast, { force: true });
+  }
+  return { path, fill };
+}
