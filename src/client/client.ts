@@ -2,7 +2,7 @@ import { RaincheckError } from '../protocol/errors.js';
 import { writeInput } from '../protocol/plain.js';
 import type { Gap, OperationList, Outcome } from '../protocol/wire.js';
 import { type ConnectionOptions, UncertainError } from './connection.js';
-import { Handle, REST_MS, type ResultOptions } from './handle.js';
+import { Handle, RECONNECT_PAUSE_MS, type ResultOptions } from './handle.js';
 import { type Abortable, type ListFilter, RestClient, randomKey, type SubmitOptions } from './rest-client.js';
 import { sleep } from './sleep.js';
 import type { AnyTasks, Arguments, InputOf, ResultOf, TaskName } from './task-types.js';
@@ -84,7 +84,7 @@ export class Client<Tasks = AnyTasks> {
       const { outcomes, next, skipped = [] } = await this.#rest.outcomes(stream, key, from, { signal });
       for (const gap of skipped) onSkipped?.(gap);
       yield* outcomes as Outcome<ResultOf<Tasks, Name>>[];
-      if (next === from) await sleep(REST_MS, signal);
+      if (next === from) await sleep(RECONNECT_PAUSE_MS, signal);
       from = next;
     }
   }

@@ -4,7 +4,7 @@ import type { Abortable, RestClient } from './rest-client.js';
 import { sleep } from './sleep.js';
 
 /** Between two waits, since a server that is shutting down ends each at once. */
-export const REST_MS = 200;
+export const RECONNECT_PAUSE_MS = 200;
 
 export interface ResultOptions extends Abortable {
   onProgress?(progress: Progress, operation: Operation): void;
@@ -33,7 +33,7 @@ export class Handle<Result = unknown> {
       if (operation.progress && latest !== shown) onProgress?.(operation.progress, operation);
       shown = latest;
     }
-    for (; ; await sleep(REST_MS, signal)) {
+    for (; ; await sleep(RECONNECT_PAUSE_MS, signal)) {
       const answer = await this.#rest.result(this.id, { wait: true, signal });
       if (answer.kind === 'result') return answer.result as Result;
       if (answer.kind === 'error') throw new OperationFailed(this.id, answer.error);
@@ -42,7 +42,7 @@ export class Handle<Result = unknown> {
 
   /** The operation now, and as its status or progress changes, until it has ended. */
   async *watch({ signal }: Abortable = {}): AsyncGenerator<Operation> {
-    for (; ; await sleep(REST_MS, signal)) {
+    for (; ; await sleep(RECONNECT_PAUSE_MS, signal)) {
       for await (const operation of this.#rest.events(this.id, { signal })) {
         yield operation;
         if (hasEnded(operation.status)) return;

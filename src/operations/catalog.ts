@@ -5,7 +5,7 @@ import type { Json } from '../protocol/json.js';
 import { quote, suggest } from '../protocol/suggest.js';
 import type { ClaimableTask, Terms } from '../store/store.js';
 import type { AnyTaskOptions } from '../task/options.js';
-import { keepingOf, policyOf } from '../task/policy-of.js';
+import { policyOf, retentionOf } from '../task/policy-of.js';
 import { isInternal, type Task } from '../task/task.js';
 
 /** A task, with what the store needs of it worked out once. */
@@ -79,7 +79,7 @@ function serve({ name, options }: Task, publishesOutcomes: boolean): ServedTask 
     name,
     options,
     policy,
-    terms: { policy: packPolicy(policy), ...keepingOf(options) },
+    terms: { policy: packPolicy(policy), ...retentionOf(options) },
     limits: {
       name,
       maxRunning,

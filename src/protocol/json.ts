@@ -1,6 +1,6 @@
 /** Reading callers' JSON, without losing any of it. */
 import { messageOf, RaincheckError } from './errors.js';
-import { inexact, survives } from './numbers.js';
+import { inexactNumberError, isRepresentable } from './numbers.js';
 import { writeInput } from './plain.js';
 
 /** Schemas and `JSON.stringify` recurse, so depth has to be bounded well short of the stack. */
@@ -56,7 +56,7 @@ export function parseJson(text: string): Json {
   // Before the parse, which would first build all of a hostile nesting.
   const lost = scan(text, MAX_DEPTH);
   const value = parse(text);
-  if (lost !== undefined) throw inexact(lost);
+  if (lost !== undefined) throw inexactNumberError(lost);
   return { text, value };
 }
 
@@ -148,7 +148,7 @@ function scan(text: string, maxDepth: number): string | undefined {
       NUMBER.lastIndex = at;
       NUMBER.test(text);
       const literal = text.slice(at, NUMBER.lastIndex);
-      if (!survives(literal)) lost ??= text[at - 1] === '-' ? `-${literal}` : literal;
+      if (!isRepresentable(literal)) lost ??= text[at - 1] === '-' ? `-${literal}` : literal;
       at = NUMBER.lastIndex - 1;
     }
   }

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { survives } from './numbers.js';
+import { isRepresentable } from './numbers.js';
 
 const seeded = { seed: 1, numRuns: 500 };
 
@@ -9,7 +9,7 @@ test.each([
   ...['-0.9007199254740993E+16', '9007199254740993e1', '12345678901234567000e0', '1.2345678901234567890123e30'],
   ...['1e-999', '-1e-400', '2e-324', `0.${'0'.repeat(400)}1`, '1e999', `1${'0'.repeat(400)}`],
 ])('%s is refused', (literal) => {
-  expect(survives(literal)).toBe(false);
+  expect(isRepresentable(literal)).toBe(false);
 });
 
 test.each([
@@ -17,7 +17,7 @@ test.each([
   ...['0.12345678901234567890123', '12345678901234567890.123', '0', '-0.0', '0e-999', '0.000E+12'],
   ...['9007199254740992', '9007199254740994e0', '1000000000000000000000'],
 ])('%s passes', (literal) => {
-  expect(survives(literal)).toBe(true);
+  expect(isRepresentable(literal)).toBe(true);
 });
 
 test('a whole number with all its digits gets one answer, however it is spelled', () => {
@@ -28,7 +28,7 @@ test('a whole number with all its digits gets one answer, however it is spelled'
       const at = 1 + (point % (digits.length - 1));
       const literal = `${digits.slice(0, at)}.${digits.slice(at)}e${digits.length - at - zeros}`;
       const isExact = BigInt(Number(integer)) === integer && String(Number(integer)) === String(integer);
-      expect(survives(literal)).toBe(isExact);
+      expect(isRepresentable(literal)).toBe(isExact);
     }),
     seeded,
   );
@@ -39,7 +39,9 @@ test('every float passes, as JavaScript and C write it with an exponent', () => 
     .double({ noNaN: true, noDefaultInfinity: true })
     .filter((n) => Math.abs(n) < 1e15 || Math.abs(n) > 1e21);
   fc.assert(
-    fc.property(floats, (n) => [String(n), n.toExponential(16), n.toExponential(18)].every((text) => survives(text))),
+    fc.property(floats, (n) =>
+      [String(n), n.toExponential(16), n.toExponential(18)].every((text) => isRepresentable(text)),
+    ),
     seeded,
   );
 });
@@ -47,12 +49,15 @@ test('every float passes, as JavaScript and C write it with an exponent', () => 
 test('nothing that passes becomes 0 unless it is 0', () => {
   fc.assert(
     fc.property(fc.integer({ min: 1 }), fc.integer({ min: -400, max: -300 }), (digits, power) => {
-      expect(survives(`${digits}e${power}`)).toBe(Number(`${digits}e${power}`) !== 0);
+      expect(isRepresentable(`${digits}e${power}`)).toBe(Number(`${digits}e${power}`) !== 0);
     }),
     seeded,
   );
 });
 
 test('where the type says that it is a float, its zeros may stand for an exponent', () => {
-  expect([survives(`602${'0'.repeat(21)}`, true), survives('9007199254740993.0', true)]).toEqual([true, false]);
+  expect([isRepresentable(`602${'0'.repeat(21)}`, true), isRepresentable('9007199254740993.0', true)]).toEqual([
+    true,
+    false,
+  ]);
 });

@@ -18,7 +18,7 @@ interface Decimal {
  * round. So may a whole number that is written as a float is: `6.02e23` says nothing of its last 21 digits.
  * `isFloat` is for a protocol that marks floats by their type, and writes them with no exponent.
  */
-export function survives(literal: string, isFloat = false): boolean {
+export function isRepresentable(literal: string, isFloat = false): boolean {
   const number = Math.abs(Number(literal));
   if (number === 0) return !/^[^eE]*[1-9]/.test(literal);
   if (number <= Number.MAX_SAFE_INTEGER) return true;
@@ -35,7 +35,7 @@ export function survives(literal: string, isFloat = false): boolean {
   );
 }
 
-export function inexact(literal: string): RaincheckError {
+export function inexactNumberError(literal: string): RaincheckError {
   const cause = `The number ${quote(literal)} cannot be held exactly by a JavaScript number.`;
   return new RaincheckError('invalid_input', `${cause} Send it as a string.`);
 }

@@ -2,7 +2,7 @@ import type { Policy } from '../lifecycle/policy.js';
 import { parseDuration } from '../protocol/duration.js';
 import type { AnyTaskOptions } from './options.js';
 
-export interface Keeping {
+export interface Retention {
   keepForMs: number;
   keepFailedForMs?: number;
   startWithinMs?: number;
@@ -19,7 +19,7 @@ export function policyOf(options: AnyTaskOptions): Policy {
   };
 }
 
-export function keepingOf(options: AnyTaskOptions): Keeping {
+export function retentionOf(options: AnyTaskOptions): Retention {
   return {
     keepForMs: parseDuration(options.keepFor ?? '7d') as number,
     keepFailedForMs: parseDuration(options.keepFailedFor),

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { format } from 'node:util';
 import type { pino as Pino } from 'pino';
-import { type LogStyle, outletOf, setBlocking, styled, styleOf } from './output.js';
+import { type LogStyle, queueOf, setBlocking, styled, styleOf } from './output.js';
 
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
@@ -38,7 +38,7 @@ export function logToWorker(style: LogStyle): void {
 
 function writeLine(line: string): void {
   if (workersStyle === undefined) {
-    outletOf('stdout').write(Buffer.from(styled(line, styleOf('stdout'))));
+    queueOf('stdout').write(Buffer.from(styled(line, styleOf('stdout'))));
     return;
   }
   // So that a handler's last words before a crash are not lost with it. A program that it starts can undo this.

@@ -2,7 +2,7 @@
 import { fstatSync, writeSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { messageOf } from '../protocol/errors.js';
-import { LineBuffer, Outlet } from './outlet.js';
+import { LineBuffer, OutputQueue } from './output-queue.js';
 import { readable } from './readable.js';
 
 export const STREAMS = ['stdout', 'stderr'] as const;
@@ -16,7 +16,7 @@ const TITLES = { stdout: 'standard output', stderr: 'standard error' };
 /** How long an exit waits for readers to take what is held. */
 const EXIT_MS = 1000;
 
-let outlets: Record<StreamName, Outlet> | undefined;
+let queues: Record<StreamName, OutputQueue> | undefined;
 let captured = false;
 
 export function styleOf(name: StreamName): LogStyle {
@@ -28,14 +28,14 @@ export function styled(jsonLine: string, style: LogStyle): string {
   return style === 'json' ? jsonLine : readable(jsonLine, style === 'colors');
 }
 
-export function outletOf(name: StreamName): Outlet {
-  if (!outlets) {
-    const stdout = openOutlet('stdout');
+export function queueOf(name: StreamName): OutputQueue {
+  if (!queues) {
+    const stdout = openQueue('stdout');
     // After 2>&1 they need one queue, or a line of one could land inside a long line of the other.
-    outlets = { stdout, stderr: !replacedWrite('stderr') && areOneFile() ? stdout : openOutlet('stderr') };
+    queues = { stdout, stderr: !replacedWrite('stderr') && areOneFile() ? stdout : openQueue('stderr') };
     process.on('exit', drain);
   }
-  return outlets[name];
+  return queues[name];
 }
 
 /** Sends what is written to `process.stdout` and `process.stderr`, as by `console`, through the outlets too. */
@@ -44,8 +44,8 @@ export function captureOutput(applies: () => boolean = () => true): void {
   captured = true;
   for (const name of STREAMS) {
     const stream = process[name];
-    const outlet = outletOf(name);
-    const lines = new LineBuffer((whole) => outlet.write(whole));
+    const queue = queueOf(name);
+    const lines = new LineBuffer((whole) => queue.write(whole));
     const write = stream.write.bind(stream) as (...values: unknown[]) => boolean;
     stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
       if (!applies()) return write(chunk, ...rest);
@@ -64,9 +64,9 @@ export function setBlocking(name: StreamName, blocking: boolean): void {
   (process[name] as { _handle?: { setBlocking?(blocking: boolean): void } })._handle?.setBlocking?.(blocking);
 }
 
-function openOutlet(name: StreamName): Outlet {
+function openQueue(name: StreamName): OutputQueue {
   const replaced = replacedWrite(name);
-  return new Outlet({
+  return new OutputQueue({
     write(bytes) {
       // The program's own write is under way, and may have stopped within a line.
       if (process[name].writableLength > 0) return 0;
@@ -105,21 +105,21 @@ function areOneFile(): boolean {
 /** No timer fires during an exit, so this waits in place. */
 function drain(): void {
   const pause = new Int32Array(new SharedArrayBuffer(4));
-  const all = STREAMS.map(outletOf);
+  const all = STREAMS.map(queueOf);
   for (const until = performance.now() + EXIT_MS; performance.now() < until; Atomics.wait(pause, 0, 0, 1)) {
-    for (const outlet of all) outlet.flush();
-    if (all.every((outlet) => outlet.heldBytes === 0)) break;
+    for (const queue of all) queue.flush();
+    if (all.every((queue) => queue.heldBytes === 0)) break;
   }
   for (const name of STREAMS) {
-    const { unwritten } = outletOf(name);
+    const { unwritten } = queueOf(name);
     if (unwritten > 0) tellOther(name, (other) => droppedLine(name, unwritten, other));
   }
 }
 
 function tellOther(name: StreamName, lineFor: (other: StreamName) => string): void {
   const other = name === 'stdout' ? 'stderr' : 'stdout';
-  if (outletOf(other) === outletOf(name)) return;
-  outletOf(other).write(Buffer.from(lineFor(other)));
+  if (queueOf(other) === queueOf(name)) return;
+  queueOf(other).write(Buffer.from(lineFor(other)));
 }
 
 function droppedLine(name: StreamName, dropped: number, to: StreamName): string {

@@ -44,7 +44,7 @@ export function startAttemptSpan(job: {
   return start(`run ${job.task}`, SpanKind.CONSUMER, contextOf(job.traceparent) ?? ROOT_CONTEXT, attributes);
 }
 
-export function within<Value>(span: Span | undefined, work: () => Value): Value {
+export function withSpan<Value>(span: Span | undefined, work: () => Value): Value {
   return span ? context.with(trace.setSpan(ROOT_CONTEXT, span), work) : work();
 }
 

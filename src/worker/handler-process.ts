@@ -8,8 +8,8 @@ import { SUPERVISED } from '../task/foreign/reaper.js';
 import { HAS_SESSIONS } from '../task/foreign/spawned.js';
 import { SHUTDOWN_MS } from '../task/hooks.js';
 import { debuggableOptions } from '../task/node-flags.js';
-import { LineBuffer } from '../telemetry/outlet.js';
-import { outletOf, STREAMS } from '../telemetry/output.js';
+import { queueOf, STREAMS } from '../telemetry/output.js';
+import { LineBuffer } from '../telemetry/output-queue.js';
 import { WATCHDOG_FD } from './child/watchdog-cells.js';
 import type { Group } from './groups.js';
 import type { CallStore } from './host.js';
@@ -79,7 +79,7 @@ export class HandlerProcess {
     // It has no pipes if we are out of file descriptors.
     const pipes = (this.#child.stdio ?? []) as (Socket | null)[];
     for (const [index, name] of STREAMS.entries()) {
-      const lines = new LineBuffer((whole) => outletOf(name).write(whole));
+      const lines = new LineBuffer((whole) => queueOf(name).write(whole));
       const pipe = pipes[index + 1]?.on('error', () => undefined);
       pipe?.on('data', (chunk: Buffer) => lines.write(chunk)).on('close', () => lines.end());
     }

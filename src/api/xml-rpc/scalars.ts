@@ -1,6 +1,6 @@
 /** XML-RPC's simple types, as JSON values. A date and bytes have no JSON type, so they become text. */
 import { RaincheckError } from '../../protocol/errors.js';
-import { inexact, survives } from '../../protocol/numbers.js';
+import { inexactNumberError, isRepresentable } from '../../protocol/numbers.js';
 import { quote } from '../../protocol/suggest.js';
 
 const DATE_TIME = /^(\d{4})-?(\d\d)-?(\d\d)T(\d\d):?(\d\d):?(\d\d(?:\.\d+)?)(?:(Z)|([+-]\d\d):?(\d\d)?)?$/;
@@ -34,14 +34,14 @@ export function readScalar(type: string, text: string): unknown {
 function readInteger(text: string): number | undefined {
   if (!/^[+-]?\d+$/.test(text.trim())) return undefined;
   if (Number.isSafeInteger(Number(text))) return Number(text);
-  throw inexact(text);
+  throw inexactNumberError(text);
 }
 
 function readDouble(text: string): number | undefined {
   const literal = text.trim();
   if (!/^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(literal)) return undefined;
-  if (survives(literal, true)) return Number(literal);
-  throw inexact(literal);
+  if (isRepresentable(literal, true)) return Number(literal);
+  throw inexactNumberError(literal);
 }
 
 /** It gets no time zone unless it came with one, since XML-RPC says nothing of which is meant. */

@@ -1,4 +1,4 @@
-import { Handle, REST_MS } from '../../client/handle.js';
+import { Handle, RECONNECT_PAUSE_MS } from '../../client/handle.js';
 import type { RestClient, ResultAnswer } from '../../client/rest-client.js';
 import { sleep } from '../../client/sleep.js';
 import { progressLine } from './progress-line.js';
@@ -10,7 +10,7 @@ const WRAP_ON = '\x1b[?7h';
 /** Waits for an outcome, showing progress on a terminal. */
 export async function waitForOutcome(client: RestClient, id: string): Promise<ResultAnswer> {
   if (process.stderr.isTTY && process.env.TERM !== 'dumb') await drawUntilEnded(new Handle(client, id));
-  for (; ; await sleep(REST_MS)) {
+  for (; ; await sleep(RECONNECT_PAUSE_MS)) {
     const answer = await client.result(id, { wait: true });
     if (answer.kind !== 'pending') return answer;
   }

@@ -14,11 +14,11 @@ export const HAS_SESSIONS: boolean = process.platform !== 'win32';
 
 type Spawn = (this: ChildProcess, options: { detached?: boolean; [SUPERVISED]?: boolean }) => unknown;
 
-const byAttempt = new WeakMap<CurrentAttempt, Set<Spawned>>();
+const byAttempt = new WeakMap<CurrentAttempt, Set<SpawnedProgram>>();
 let tracking = false;
 let leadsSession = false;
 
-export class Spawned {
+export class SpawnedProgram {
   readonly #groups: WatchedGroups;
   readonly #exited: Promise<void>;
   #stopping: Promise<void> | undefined;
@@ -28,7 +28,7 @@ export class Spawned {
     readonly child: ChildProcess,
     /** As its caller asked. */
     readonly detached: boolean,
-    readonly owned: Set<Spawned> | undefined,
+    readonly owned: Set<SpawnedProgram> | undefined,
   ) {
     this.#groups = new WatchedGroups(child.pid as number);
     owned?.add(this);
@@ -64,7 +64,7 @@ export class Spawned {
 }
 
 /** Those that may still be running. */
-export function programsOf(attempt: CurrentAttempt): Spawned[] {
+export function programsOf(attempt: CurrentAttempt): SpawnedProgram[] {
   return [...(byAttempt.get(attempt) ?? [])];
 }
 
@@ -81,7 +81,7 @@ export function trackAttemptsPrograms(): void {
     reaper.start();
     const detached = options.detached === true;
     const answer = spawn.call(this, owned && HAS_SESSIONS ? { ...options, detached: true } : options);
-    if (this.pid !== undefined && (owned || detached)) new Spawned(this, detached, owned);
+    if (this.pid !== undefined && (owned || detached)) new SpawnedProgram(this, detached, owned);
     return answer;
   };
 }
@@ -103,7 +103,7 @@ export function trackAllPrograms(): void {
   syncBuiltinESMExports();
 }
 
-function ownedByCurrentAttempt(): Set<Spawned> | undefined {
+function ownedByCurrentAttempt(): Set<SpawnedProgram> | undefined {
   const attempt = currentAttempt.getStore();
   if (!attempt || attempt.ended) return undefined;
   return byAttempt.get(attempt) ?? byAttempt.set(attempt, new Set()).get(attempt);

@@ -3,7 +3,7 @@
  * running beside them end: one may be using the program, or be its true owner, since a queue such as p-queue starts
  * one caller's job from within another's.
  */
-import type { Spawned } from '../../task/foreign/spawned.js';
+import type { SpawnedProgram } from '../../task/foreign/spawned.js';
 import type { Run } from './run.js';
 
 /** A handler can have all of a program's output just before the program exits by itself. */
@@ -11,7 +11,7 @@ const EXIT_MS = 100;
 
 interface Left {
   run: Run;
-  programs: Spawned[];
+  programs: SpawnedProgram[];
   neighbours: Set<Run>;
 }
 
@@ -19,7 +19,7 @@ export class Leftovers {
   readonly #left = new Set<Left>();
 
   /** A detached program, such as a pool's browser, has asked to go on. */
-  add(run: Run, programs: Spawned[], neighbours: Iterable<Run>): void {
+  add(run: Run, programs: SpawnedProgram[], neighbours: Iterable<Run>): void {
     const attached = programs.filter(({ detached }) => !detached);
     if (attached.length > 0) this.#left.add({ run, programs: attached, neighbours: new Set(neighbours) });
   }

@@ -2,7 +2,7 @@ import type { StoredFile } from '../../files/layout.js';
 import type { Success } from '../../store/store.js';
 import { programsOf } from '../../task/foreign/spawned.js';
 import type { AnyTaskOptions } from '../../task/options.js';
-import { endSpan, type Span, startAttemptSpan, within } from '../../telemetry/tracing.js';
+import { endSpan, type Span, startAttemptSpan, withSpan } from '../../telemetry/tracing.js';
 import type { Ending, Job, Report, StopReason } from '../messages.js';
 import { AttemptContext } from './context.js';
 import { requireFiles } from './file.js';
@@ -67,7 +67,7 @@ export class Run {
     if (this.job.atMostOnce && !(await this.#mayBegin())) return;
     try {
       const input = this.task.input ? await checkInput(this.task, this.job.input) : readInput(this.job.input);
-      const returned = await within(this.span, () => this.task.run(input, new AttemptContext(this)));
+      const returned = await withSpan(this.span, () => this.task.run(input, new AttemptContext(this)));
       if (this.transaction) await this.transaction;
       // Each promise costs a call of the async hooks, so none is made where there is nothing to wait for.
       if (!this.ended)

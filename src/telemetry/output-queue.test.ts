@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { LineBuffer, MOST_HELD_BYTES, Outlet } from './outlet.js';
+import { LineBuffer, MOST_HELD_BYTES, OutputQueue } from './output-queue.js';
 
 test('however a reader stalls, each line arrives whole and in order, or is counted in its place', () => {
   const step = fc.record({ width: fc.constantFrom(0, 5000, 1_500_000), room: fc.constantFrom(0, 0, 0, 7, 3_000_000) });
   const property = fc.property(fc.array(step, { maxLength: 40, size: 'max' }), (steps) => {
     const read = [];
     let room = 0;
-    const outlet = new Outlet({
+    const queue = new OutputQueue({
       write(bytes) {
         const taken = bytes.subarray(0, room);
         room -= taken.length;
@@ -18,11 +18,11 @@ test('however a reader stalls, each line arrives whole and in order, or is count
     });
     for (const [index, { width, room: more }] of steps.entries()) {
       room = more;
-      outlet.write(Buffer.from(`${index} ${'x'.repeat(width)}\n`));
-      expect(outlet.heldBytes).toBeLessThan(MOST_HELD_BYTES + 1_600_000);
+      queue.write(Buffer.from(`${index} ${'x'.repeat(width)}\n`));
+      expect(queue.heldBytes).toBeLessThan(MOST_HELD_BYTES + 1_600_000);
     }
     room = Number.MAX_SAFE_INTEGER;
-    outlet.flush();
+    queue.flush();
     let next = 0;
     for (const line of Buffer.concat(read).toString().split('\n').slice(0, -1)) {
       const [first, rest] = line.split(' ');

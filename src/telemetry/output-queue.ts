@@ -23,7 +23,7 @@ interface Held {
   standsFor?: number;
 }
 
-export class Outlet {
+export class OutputQueue {
   /** In two stacks, since taking from the front of a long array is slow. The next to go is the last of `#front`. */
   #front: Held[] = [];
   #back: Held[] = [];
