@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { describeApi } from '../../src/api/openapi/document.js';
-import { Catalog } from '../../src/operations/catalog.js';
+import { Catalog } from '../../src/backend/catalog.js';
 import { task } from '../../src/task/task.js';
 import { inputFormOf, toJson } from './input-form.js';
 

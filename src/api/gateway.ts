@@ -1,4 +1,4 @@
-import type { Overview } from '../monitoring/overview.js';
+import type { Monitoring } from '../monitoring/monitoring.js';
 import type { Operations } from '../operations/operations.js';
 import { RaincheckError } from '../protocol/errors.js';
 import type { Access } from './access.js';
@@ -7,11 +7,10 @@ import { Throttle } from './throttle.js';
 import { forwardedHeaders } from './upstream/headers.js';
 
 const POLL_BURST = 50;
-const READY_PATIENCE_MS = 2000;
 
 export interface GatewayOptions {
   operations: Operations;
-  overview: Overview;
+  monitoring: Monitoring;
   access: Access;
   /** With no slash at the end. */
   publicUrl?: string;
@@ -28,7 +27,7 @@ export interface GatewayOptions {
 /** What all the protocols of one server share, so that a limit holds across them. */
 export class Gateway {
   readonly operations: Operations;
-  readonly overview: Overview;
+  readonly monitoring: Monitoring;
   readonly access: Access;
   readonly publicUrl: string | undefined;
   readonly maxBodyBytes: number;
@@ -40,7 +39,7 @@ export class Gateway {
 
   constructor({ pollLimit, submitLimit, ...options }: GatewayOptions) {
     this.operations = options.operations;
-    this.overview = options.overview;
+    this.monitoring = options.monitoring;
     this.access = options.access;
     this.publicUrl = options.publicUrl;
     this.maxBodyBytes = options.maxBodyBytes;
@@ -54,7 +53,7 @@ export class Gateway {
   /** What a caller is told of anything thrown. What we did not foresee goes only to the log. */
   explain(error: unknown): RaincheckError {
     if (error instanceof RaincheckError) return error;
-    this.operations.backend.log.error({ err: error }, 'A request failed.');
+    this.operations.log.error({ err: error }, 'A request failed.');
     const fix = 'Repeat the request, with the same idempotency key.';
     return new RaincheckError('internal', `The server failed, and its log says why. ${fix}`);
   }
@@ -62,9 +61,6 @@ export class Gateway {
   /** Rejects as `unavailable` unless this server should be sent requests. */
   async checkReady(): Promise<void> {
     if (this.isStopping()) throw new RaincheckError('unavailable', 'This server is shutting down. Use another.');
-    const { store } = this.operations.backend;
-    await store.write({}, READY_PATIENCE_MS);
-    const refusal = store.durability?.refusal();
-    if (refusal) throw refusal;
+    await this.monitoring.checkStore();
   }
 }

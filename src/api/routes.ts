@@ -1,6 +1,5 @@
 /** Every route that is served over HTTP. */
-import { metricsRoute } from './admin/metrics.js';
-import { ADMIN_ROUTES } from './admin/routes.js';
+import { ADMIN_ROUTES, metricsRoute } from './admin/routes.js';
 import { DASHBOARD_ROUTES } from './dashboard/routes.js';
 import { admitted, type Routes } from './http/exchange.js';
 import { answerJsonRpc } from './json-rpc/route.js';
@@ -28,7 +27,7 @@ export const ROUTES: Routes = {
   'ANY /async': submitToUpstream,
 
   'GET /openapi.json': admitted(async ({ reply }, { operations, baseUrl, gateway }) => {
-    reply.sendJson(JSON.stringify(describeApi(operations.backend.catalog.offered, baseUrl, !gateway.access.keyless)));
+    reply.sendJson(JSON.stringify(describeApi(operations.catalog.offered, baseUrl, !gateway.access.keyless)));
   }),
 
   'GET /metrics': metricsRoute(true),

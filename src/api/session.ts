@@ -1,10 +1,9 @@
 import type { Caller } from '../operations/caller.js';
-import type { Accepted, Operations } from '../operations/operations.js';
-import type { SubmitOptions } from '../operations/submission.js';
+import type { Accepted, OperationRecord, Operations } from '../operations/operations.js';
+import type { SubmitOptions } from '../operations/submit/submission.js';
 import { RaincheckError } from '../protocol/errors.js';
 import type { Json } from '../protocol/json.js';
 import type { Operation } from '../protocol/wire.js';
-import type { OperationRecord } from '../store/store.js';
 import type { Gateway } from './gateway.js';
 import type { Throttle } from './throttle.js';
 
@@ -46,7 +45,7 @@ export class Session implements Caller {
 
   async submit(task: string, input: Json, options: SubmitOptions): Promise<Accepted> {
     this.countSubmit();
-    return this.operations.submit(this, task, input, options);
+    return this.operations.submitter.submit(this, task, input, options);
   }
 
   /** Counts a submit against the tenant's rate, and refuses it if there have been too many. */

@@ -1,9 +1,9 @@
+import type { Backend } from '../backend/backend.js';
 import type { Schedule } from '../background/cron.js';
 import { FileSweeper } from '../background/file-sweeper.js';
 import { Heartbeat } from '../background/heartbeat.js';
 import { Scheduler } from '../background/scheduler.js';
 import { Sweeper } from '../background/sweeper.js';
-import type { Backend } from '../operations/backend.js';
 
 /** What one process does by the clock. */
 export class Background {

@@ -1,6 +1,8 @@
 import { deferredTasks } from '../api/messages/deferred-tasks.js';
 import { Refusals } from '../api/messages/refusals.js';
 import { BrokerSubmits } from '../api/messages/submits.js';
+import type { Backend } from '../backend/backend.js';
+import { BrokerIntake } from '../background/broker-intake.js';
 import { outcomeTasks } from '../background/outcome-messages.js';
 import { Relay } from '../background/relay.js';
 import { Link } from '../broker/link.js';
@@ -9,7 +11,6 @@ import type { Operations } from '../operations/operations.js';
 import { SetupError } from '../protocol/errors.js';
 import type { ClaimableTask } from '../store/store.js';
 import type { Task } from '../task/task.js';
-import { BrokerIntake } from '../worker/broker-intake.js';
 import type { Intake } from '../worker/intake.js';
 import type { HandlerSetup } from '../worker/messages.js';
 import type { CoreSettings } from './settings.js';
@@ -30,24 +31,28 @@ export class Brokerage {
   readonly #refusals: Refusals;
   #submits: BrokerSubmits | undefined;
 
-  static async open(operations: Operations, settings: CoreSettings, gateway: boolean): Promise<Brokerage | undefined> {
+  static async open(
+    backend: Backend,
+    operations: Operations,
+    settings: CoreSettings,
+    gateway: boolean,
+  ): Promise<Brokerage | undefined> {
     const url = settings.broker;
     if (url === undefined) return undefined;
-    const { catalog, log } = operations.backend;
+    const { catalog, log } = backend;
     const options = { url, namespace: settings.namespace, tasks: catalog.tasks.map(({ name }) => name), gateway };
-    return new Brokerage(await Link.open(options, log), operations, settings);
+    return new Brokerage(await Link.open(options, log), backend, operations, settings);
   }
 
   private constructor(
     readonly link: Link,
+    private readonly backend: Backend,
     private readonly operations: Operations,
     private readonly settings: CoreSettings,
   ) {
-    this.relay = new Relay(operations.backend, link);
+    this.relay = new Relay(backend, link);
     this.#refusals = new Refusals(link, operations);
-    operations.backend.metrics.gauge('broker_up', '1 if this process is connected to its broker.', () =>
-      Number(link.connected),
-    );
+    backend.metrics.gauge('broker_up', '1 if this process is connected to its broker.', () => Number(link.connected));
   }
 
   get #storesMessages(): boolean {
@@ -62,7 +67,7 @@ export class Brokerage {
   async workOnDeferred(setup: Omit<HandlerSetup, 'tasksFile'>): Promise<{ close(): Promise<void> } | undefined> {
     if (!this.#storesMessages) return undefined;
     const tasks = deferredTasks(this.operations, this.#refusals);
-    const worker = sideWorker(this.operations.backend, tasks, setup, undefined, DEFERRED_AT_ONCE);
+    const worker = sideWorker(this.backend, tasks, setup, undefined, DEFERRED_AT_ONCE);
     await worker.start();
     return { close: () => worker.stop(Promise.resolve()) };
   }

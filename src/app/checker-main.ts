@@ -2,7 +2,7 @@
 
 import { getHeapStatistics } from 'node:v8';
 import { Worker } from 'node:worker_threads';
-import { CHECK_INPUT, FINGERPRINT } from '../operations/check-input.js';
+import { CHECK_INPUT, FINGERPRINT } from '../operations/submit/check-input.js';
 import {
   type CheckerSetup,
   type FindTask,
@@ -11,7 +11,7 @@ import {
   type JobRequest,
   NoTask,
   refusalOf,
-} from '../operations/checkers/job.js';
+} from '../operations/submit/checkers/job.js';
 import { messageOf, RaincheckError } from '../protocol/errors.js';
 import type { Collected } from '../task/collect.js';
 import { createLog, type LogLevel } from '../telemetry/log.js';

@@ -1,7 +1,7 @@
 /** The options of `createRaincheck` and its methods. Those without a comment are the command line's flags. */
 
 import type { Authenticate, Credentials } from '../api/access.js';
-import type { SubmitOptions } from '../operations/submission.js';
+import type { SubmitOptions } from '../operations/submit/submission.js';
 import type { Duration } from '../protocol/duration.js';
 import type { TransactionAdapter } from '../store/transactions.js';
 import type { Hooks } from '../task/hooks.js';

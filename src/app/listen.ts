@@ -76,12 +76,12 @@ function gatewayOf(
   access: Access,
   settings: Partial<GatewaySettings> & Pick<GatewaySettings, 'pollLimit' | 'submitLimit' | 'maxRequests'>,
 ): Gateway {
-  const { operations, overview } = service;
+  const { operations, monitoring } = service;
   const { maxBody: maxBodyBytes, upstreamHeaders } = service.settings;
   return new Gateway({
     ...settings,
     operations,
-    overview,
+    monitoring,
     access,
     maxBodyBytes,
     upstreamHeaders,

@@ -5,9 +5,9 @@ import type { Store } from '../store/store.js';
 import type { Collected } from '../task/collect.js';
 import type { Task } from '../task/task.js';
 import type { CallStore, Host } from '../worker/host.js';
-import { borrowStore } from '../worker/lent-store.js';
 import { Service } from './service.js';
 import type { CoreSettings } from './settings.js';
+import { borrowStore } from './store-proxy.js';
 
 /** A handler may make a Raincheck in every attempt and close none, so equal ones share what they have opened. */
 const opened = new WeakMap<Host, Map<string, { tasks: Task[]; service: Promise<Service> }>>();

@@ -7,9 +7,9 @@ import type { HttpHandler } from '../api/http/handler.js';
 import type { Arguments } from '../client/task-types.js';
 import { ADMIN, adminOf } from '../operations/caller.js';
 import type { Operations } from '../operations/operations.js';
+import { Hold } from '../operations/read/waiters.js';
 import { resultOf } from '../operations/result.js';
-import { SUBMIT_OPTIONS } from '../operations/submission.js';
-import { Hold } from '../operations/waiters.js';
+import { SUBMIT_OPTIONS } from '../operations/submit/submission.js';
 import { DURATION_FORM, durationHint, parseDuration } from '../protocol/duration.js';
 import { invalid, RaincheckError, SetupError } from '../protocol/errors.js';
 import { toJson } from '../protocol/json.js';
@@ -82,7 +82,7 @@ export class Raincheck {
     const operations = await this.#operations();
     const name = typeof task === 'string' ? task : String(task?.name);
     return operations.view(
-      (await operations.submit(adminOf(tenant), name, json, options, transaction)).operation,
+      (await operations.submitter.submit(adminOf(tenant), name, json, options, transaction)).operation,
       ADMIN,
     );
   }

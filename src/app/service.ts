@@ -1,14 +1,14 @@
 import { resolve } from 'node:path';
+import { type Backend, createBackend } from '../backend/backend.js';
+import { Catalog } from '../backend/catalog.js';
 import { readSchedules, type Schedule } from '../background/cron.js';
 import { keepFailureHookRegistered } from '../background/failure-hook.js';
 import type { Files } from '../files/files.js';
 import { openFiles } from '../files/open.js';
-import { Overview } from '../monitoring/overview.js';
-import { type Backend, createBackend } from '../operations/backend.js';
-import { Callbacks } from '../operations/callbacks.js';
-import { Catalog } from '../operations/catalog.js';
-import type { CheckerSetup } from '../operations/checkers/job.js';
+import { Monitoring } from '../monitoring/monitoring.js';
 import { Operations } from '../operations/operations.js';
+import { Callbacks } from '../operations/submit/callbacks.js';
+import type { CheckerSetup } from '../operations/submit/checkers/job.js';
 import { SetupError } from '../protocol/errors.js';
 import { storeAt } from '../store/open.js';
 import type { Store } from '../store/store.js';
@@ -17,16 +17,17 @@ import type { Task } from '../task/task.js';
 import { type Upstream, upstreamTasks } from '../task/upstream/tasks.js';
 import { styleOf } from '../telemetry/output.js';
 import { ON_FAILURE_TASK, withHooks } from '../worker/hooks.js';
-import { hostOf } from '../worker/lent-store.js';
 import { LocalRunner } from '../worker/local-runner.js';
 import type { HandlerSetup } from '../worker/messages.js';
 import { StoreIntake } from '../worker/store-intake.js';
+import { storePort } from '../worker/store-port.js';
 import { Supervisor } from '../worker/supervisor.js';
 import { Worker } from '../worker/worker.js';
 import { Background } from './background.js';
 import { Brokerage, checkBroker } from './brokerage.js';
 import { type CoreSettings, DEFAULT_FILES, type WorkSettings } from './settings.js';
 import { sideWorker } from './side-work.js';
+import { hostOf } from './store-proxy.js';
 
 export type Role = 'gateway' | 'worker';
 
@@ -43,7 +44,7 @@ export class Service {
   readonly backend: Backend;
   readonly listeners: Listener[] = [];
   readonly operations: Operations;
-  readonly overview: Overview;
+  readonly monitoring: Monitoring;
   /** What it is to a `createRaincheck` in its handlers. */
   readonly host: ReturnType<typeof hostOf>;
   stopping = false;
@@ -77,7 +78,7 @@ export class Service {
     if (borrowed) return service;
     try {
       service.#stopRegistering = await keepFailureHookRegistered(service.backend);
-      service.#brokerage = await Brokerage.open(service.operations, settings, role === 'gateway');
+      service.#brokerage = await Brokerage.open(service.backend, service.operations, settings, role === 'gateway');
     } catch (error) {
       service.#stopRegistering?.();
       await store.close();
@@ -101,7 +102,7 @@ export class Service {
     this.host = hostOf(this.backend, settings);
     this.operations = new Operations(this.backend, settings.gapTimeout, callbacks, settings.maxBody, checkerSetup);
     this.#background = new Background(this.backend, schedules, role === 'gateway');
-    this.overview = new Overview(this.backend, schedules, this.#background.now);
+    this.monitoring = new Monitoring(this.backend, schedules, this.#background.now);
   }
 
   async startBackground(): Promise<void> {
@@ -143,7 +144,7 @@ export class Service {
         })
       : new LocalRunner(this.tasks, setup, this.host);
     const intake = this.#brokerage?.intake(limits, capacity) ?? new StoreIntake(events, limits);
-    const worker = new Worker(this.backend, runner, intake, { capacity, leaseMs: lease });
+    const worker = new Worker(storePort(this.backend), runner, intake, { capacity, leaseMs: lease, log, metrics });
     this.#worker = worker;
     await worker.start();
     metrics.gauge('worker_running', 'Attempts that this process is running.', () => worker.running);

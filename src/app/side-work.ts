@@ -1,9 +1,10 @@
-import type { Backend } from '../operations/backend.js';
+import type { Backend } from '../backend/backend.js';
 import { announcedCommits, StoreEvents } from '../store/events.js';
 import type { Task } from '../task/task.js';
 import { LocalRunner } from '../worker/local-runner.js';
 import type { HandlerSetup } from '../worker/messages.js';
 import { StoreIntake } from '../worker/store-intake.js';
+import { storePort } from '../worker/store-port.js';
 import { Worker } from '../worker/worker.js';
 
 const CAPACITY = 256;
@@ -18,17 +19,14 @@ export function sideWorker(
   isAble?: () => boolean,
   capacity: number = CAPACITY,
 ): Worker {
-  const { events } = backend;
-  const commits = announcedCommits(backend);
+  const { events, log, metrics } = backend;
+  const port = storePort({ ...backend, commits: announcedCommits(backend) });
   const intake = new StoreIntake(
     thinned(events),
     tasks.map(({ name }) => ({ name })),
     isAble,
   );
-  const worker = new Worker({ ...backend, commits }, new LocalRunner(tasks, setup), intake, {
-    capacity,
-    leaseMs: LEASE_MS,
-  });
+  const worker = new Worker(port, new LocalRunner(tasks, setup), intake, { capacity, leaseMs: LEASE_MS, log, metrics });
   events.on('followUp', worker.wake);
   return worker;
 }

@@ -1,10 +1,10 @@
 /** Reading schedules, and finding their ticks. */
 import { Cron } from 'croner';
+import type { ServedTask } from '../backend/catalog.js';
 import { randomId } from '../lifecycle/ids.js';
-import type { ScheduledTask } from '../monitoring/overview.js';
+import type { ScheduledTask } from '../monitoring/monitoring.js';
 import { DEFAULT_TENANT } from '../operations/caller.js';
-import type { ServedTask } from '../operations/catalog.js';
-import { toSubmission } from '../operations/submission.js';
+import { toSubmission } from '../operations/submit/submission.js';
 import { messageOf, SetupError } from '../protocol/errors.js';
 import { noInput, parseJson } from '../protocol/json.js';
 import { writeInput } from '../protocol/plain.js';

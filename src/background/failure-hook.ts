@@ -2,8 +2,8 @@
  * Tells the store that dead letters are to be followed up by `onFailure`. It is the store that has to know, because an
  * operation may be submitted, or failed by a sweep, in a process that has never seen the hook.
  */
-import type { Backend } from '../operations/backend.js';
-import { OWN_TENANT } from '../operations/follow-ups.js';
+import type { Backend } from '../backend/backend.js';
+import { OWN_TENANT } from '../operations/submit/follow-ups.js';
 import { FAILURES_RECORDS, type FailureFollowUp } from '../store/store.js';
 import { ON_FAILURE_TASK } from '../worker/hooks.js';
 

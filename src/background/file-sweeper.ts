@@ -1,4 +1,4 @@
-import type { FileRetention } from '../operations/file-retention.js';
+import type { FileRetention } from '../backend/file-retention.js';
 import type { Lease } from '../store/store.js';
 
 const SEARCH_EVERY_MS = 10 * 60_000;

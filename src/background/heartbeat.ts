@@ -1,5 +1,6 @@
 /** Tells the other processes, at the end of each step, what this one has done and that it is alive. */
 import { randomUUID } from 'node:crypto';
+import type { Backend } from '../backend/backend.js';
 import {
   HISTORY_MINUTES,
   HISTORY_RECORDS,
@@ -8,7 +9,6 @@ import {
   WORKERS_RECORDS,
   type WorkerRecord,
 } from '../monitoring/status-records.js';
-import type { Backend } from '../operations/backend.js';
 import type { StatusRecord } from '../store/store.js';
 
 const ALIVE_MS = 3 * STEP_MS;

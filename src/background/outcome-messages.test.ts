@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { OUTCOME_TASK } from '../operations/follow-ups.js';
+import { OUTCOME_TASK } from '../operations/submit/follow-ups.js';
 import { outcomeTasks } from './outcome-messages.js';
 
 test("a stream's outcomes share a key and keep their order, and any other may go wherever there is a leader", async () => {

@@ -1,7 +1,8 @@
 /** The internal tasks that carry outcomes to a broker. */
 import type { Destination, ReplyAddress } from '../broker/broker.js';
 import type { Link } from '../broker/link.js';
-import { type FollowUpInput, OUTCOME_TASK, REPLY_TASK, viewCause } from '../operations/follow-ups.js';
+import { type FollowUpInput, viewCause } from '../lifecycle/follow-up-input.js';
+import { OUTCOME_TASK, REPLY_TASK } from '../operations/submit/follow-ups.js';
 import { internalTask, type Task } from '../task/task.js';
 
 export function outcomeTasks(link: Link): Task[] {

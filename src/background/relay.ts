@@ -3,11 +3,12 @@
  * and the store numbers the notices, so none has to lead. Nothing is published twice on a mere suspicion: a worker
  * that has room and hears nothing sends one probe, and only when that arrives are the notices before it made up for.
  */
+
+import type { Backend } from '../backend/backend.js';
 import type { Message } from '../broker/broker.js';
 import type { Link } from '../broker/link.js';
 import type { Notice } from '../broker/notice.js';
 import { Stall } from '../lifecycle/stall.js';
-import type { Backend } from '../operations/backend.js';
 import type { ClaimableTask, Offered, OfferedTask } from '../store/store.js';
 
 /** For each task. It has to cover the time from a claim to the next publish, and no more. */

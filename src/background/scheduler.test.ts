@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { createBackend } from '../operations/backend.js';
-import { Catalog } from '../operations/catalog.js';
+import { createBackend } from '../backend/backend.js';
+import { Catalog } from '../backend/catalog.js';
 import { openMemoryStore } from '../store/sqlite/index.js';
 import { task } from '../task/task.js';
 import { readSchedules } from './cron.js';

@@ -5,7 +5,7 @@
  */
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Backend } from '../operations/backend.js';
+import type { Backend } from '../backend/backend.js';
 import { latestTick, type Schedule, tickOf } from './cron.js';
 
 /** The store's clock is looked at this often, so a jump in it, or a machine that slept, is noticed. */

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { createBackend } from '../operations/backend.js';
-import { Catalog } from '../operations/catalog.js';
+import { createBackend } from '../backend/backend.js';
+import { Catalog } from '../backend/catalog.js';
 import { claimOf, submission } from '../store/conformance/builders.js';
 import { openMemoryStore } from '../store/sqlite/index.js';
 import { task } from '../task/task.js';

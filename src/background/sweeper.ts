@@ -1,7 +1,8 @@
 /** Does what time brings due. Every process sweeps, since the store makes that safe and so none has to lead. */
+
+import type { Backend } from '../backend/backend.js';
+import { settleMishap } from '../backend/settle.js';
 import { type Policy, unpackPolicy } from '../lifecycle/policy.js';
-import type { Backend } from '../operations/backend.js';
-import { settleMishap } from '../operations/settle.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Lapsed, Sweep } from '../store/store.js';
 import type { FileSweeper } from './file-sweeper.js';

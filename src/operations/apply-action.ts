@@ -1,5 +1,5 @@
+import type { Backend } from '../backend/backend.js';
 import type { Action, ActionResult, Lease } from '../store/store.js';
-import type { Backend } from './backend.js';
 
 /** Has the store cancel, retry or remove operations, then wakes whoever that concerns and removes their files. */
 export async function applyAction(

@@ -1,11 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Backend } from '../backend/backend.js';
 import { RaincheckError } from '../protocol/errors.js';
 import { quote, suggest } from '../protocol/suggest.js';
 import type { Action } from '../store/store.js';
 import { applyAction } from './apply-action.js';
-import type { Backend } from './backend.js';
 import type { Caller } from './caller.js';
-import { toQuery } from './listing.js';
+import { toQuery } from './read/listing.js';
 
 /** Other writes get their turn between batches, so a hundred thousand dead letters stall nobody. */
 const BATCH = 250;

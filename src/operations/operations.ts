@@ -1,28 +1,30 @@
+import type { Backend } from '../backend/backend.js';
+import type { Catalog } from '../backend/catalog.js';
 import { isId } from '../lifecycle/ids.js';
-import { unpackPolicy, withTraceparent } from '../lifecycle/policy.js';
+import { unpackPolicy } from '../lifecycle/policy.js';
 import { RaincheckError } from '../protocol/errors.js';
-import type { Json } from '../protocol/json.js';
 import { quote } from '../protocol/suggest.js';
-import { hasEnded, type Operation } from '../protocol/wire.js';
-import { MAX_FOLLOW_UPS } from '../store/limits.js';
-import type { Acceptance, Action, ActionResult, AttemptRecord, OperationRecord, Submission } from '../store/store.js';
-import { endSubmitSpan, type Span, startSubmitSpan, traceparentOf } from '../telemetry/tracing.js';
+import { hasEnded, iso, type Operation } from '../protocol/wire.js';
+import type { Action, ActionResult, AttemptRecord, OperationRecord, Page, Submission } from '../store/store.js';
+import type { Log } from '../telemetry/log.js';
 import { applyAction } from './apply-action.js';
-import type { Backend } from './backend.js';
-import type { Callbacks } from './callbacks.js';
 import type { Caller } from './caller.js';
-import { OwnInput } from './catalog.js';
-import type { CheckerSetup } from './checkers/job.js';
-import { Checkers } from './checkers/pool.js';
-import { retryAfter } from './eta.js';
-import { callBack } from './follow-ups.js';
-import { Inputs } from './inputs.js';
-import { Reader } from './reader.js';
-import { findRepeat, type RefusedSubmit } from './repeats.js';
-import { checkOptions, type SubmitOptions, toSubmission } from './submission.js';
-import { iso, viewOperation } from './view.js';
-import { type Hold, Waiters } from './waiters.js';
-import { Watchers } from './watchers.js';
+import { clearDeadLetters } from './dead-letters.js';
+import { retryAfter } from './read/eta.js';
+import { type FoundFile, findFile } from './read/files.js';
+import { type ListFilter, listOperations } from './read/listing.js';
+import { Reader } from './read/reader.js';
+import { type Outcomes, readOutcomes, type StreamRead } from './read/streams.js';
+import { viewOperation } from './read/view.js';
+import { type Hold, Waiters } from './read/waiters.js';
+import { Watchers } from './read/watchers.js';
+import type { Callbacks } from './submit/callbacks.js';
+import type { CheckerSetup } from './submit/checkers/job.js';
+import { Checkers } from './submit/checkers/pool.js';
+import { DeferredSubmits } from './submit/deferred-submits.js';
+import { type Accepted, Submitter } from './submit/submitter.js';
+
+export type { Accepted, OperationRecord, Submission };
 
 export interface Result {
   id: string;
@@ -41,113 +43,38 @@ export interface Seen {
   finishedAt?: string;
 }
 
-export type Accepted = Exclude<Acceptance, { kind: 'refused' }>;
-
-/** What every protocol does to one operation. */
+/** All that a protocol can do. The store is private to it, so no protocol can go round these rules. */
 export class Operations {
-  readonly waiters: Waiters;
+  readonly submitter: Submitter;
+  readonly deferred: DeferredSubmits;
   readonly checkers: Checkers;
-  readonly #inputs: Inputs;
+  readonly catalog: Catalog;
+  readonly log: Log;
   readonly #reader: Reader;
+  readonly #waiters: Waiters;
   readonly #watchers: Watchers;
-  readonly #spans = new WeakMap<Submission, Span>();
 
   constructor(
-    readonly backend: Backend,
-    private readonly gapTimeoutMs: number,
+    private readonly backend: Backend,
+    gapTimeoutMs: number,
     readonly callbacks: Callbacks,
     maxBodyBytes: number,
     checkerSetup?: CheckerSetup,
   ) {
+    this.catalog = backend.catalog;
+    this.log = backend.log;
     this.checkers = new Checkers(checkerSetup, maxBodyBytes);
-    this.#inputs = new Inputs(this.checkers, maxBodyBytes, backend.log);
-    this.waiters = new Waiters(backend.store, backend.events);
+    this.submitter = new Submitter(backend, gapTimeoutMs, callbacks, this.checkers, maxBodyBytes);
     this.#reader = new Reader(backend.store, maxBodyBytes);
+    this.#waiters = new Waiters(backend.store, backend.events);
     this.#watchers = new Watchers(backend.store, backend.events);
-  }
-
-  /** Resolves once the operation is durably stored or, with the caller's own `transaction`, will be if that commits. */
-  async submit(
-    caller: Caller,
-    taskName: string,
-    input: Json,
-    options: SubmitOptions,
-    transaction?: unknown,
-  ): Promise<Accepted> {
-    return this.accept(await this.prepare(caller, taskName, input, options, transaction), transaction);
-  }
-
-  /** For a submit whose body was refused unread. It rejects with `refusal`, unless the submit may be a repeat. */
-  async refuseUnread({ tenant }: Caller, task: string, options: SubmitOptions, refusal: unknown): Promise<Accepted> {
-    return this.accept(await this.#findRepeat({ tenant, task, options, refusal }));
-  }
-
-  /** Rejects if the submit would be refused whatever its input. With `internal`, that input will be an `OwnInput`. */
-  async checkUnread({ tenant }: Caller, task: string, options: SubmitOptions, internal: boolean): Promise<void> {
-    try {
-      checkOptions({ task: this.backend.catalog.find(task, { internal }), options, gapTimeoutMs: this.gapTimeoutMs });
-      if (options.callback !== undefined) await this.callbacks.check(options.callback);
-    } catch (refusal) {
-      await this.#findRepeat({ tenant, task, options, refusal }).catch((error: RaincheckError) => {
-        // Its key or number is in use, so only the input can tell whether it is a repeat.
-        if (error.code !== 'already_processed') throw error;
-      });
-    }
-  }
-
-  /** The first half of a submit, which checks it and stores nothing. */
-  prepare(
-    caller: Caller,
-    task: string,
-    input: Json,
-    options: SubmitOptions,
-    transaction?: unknown,
-  ): Promise<Submission> {
-    return this.#prepareNew(caller, task, input, options).catch((refusal: unknown) => {
-      const { tenant } = caller;
-      const fingerprint = (): Promise<string | undefined> => this.#inputs.fingerprint(tenant, task, input);
-      return this.#findRepeat({ tenant, task, options, refusal, fingerprint }, transaction);
-    });
-  }
-
-  async #prepareNew(caller: Caller, taskName: string, input: Json, options: SubmitOptions): Promise<Submission> {
-    const { tenant, baseUrl } = caller;
-    const task = this.backend.catalog.find(taskName, { internal: input instanceof OwnInput });
-    const submission = await toSubmission(
-      { tenant, task, input, options, gapTimeoutMs: this.gapTimeoutMs },
-      this.#inputs.check,
-    );
-    if (options.callback !== undefined) {
-      const webhook = callBack(submission, { url: await this.callbacks.check(options.callback), baseUrl });
-      submission.followUps = [...(submission.followUps ?? []), webhook];
-    }
-    const span = startSubmitSpan(task.name, options.traceparent ?? caller.traceparent);
-    if (span) {
-      submission.terms = { ...task.terms, policy: withTraceparent(task.terms.policy, traceparentOf(span)) };
-      this.#spans.set(submission, span);
-    }
-    return submission;
-  }
-
-  accept(submission: Submission, transaction?: unknown): Promise<Accepted> {
-    const accepting = this.#accept(submission, transaction);
-    const span = this.#spans.get(submission);
-    if (span) endSubmitSpan(span, accepting);
-    this.#spans.delete(submission);
-    return accepting;
-  }
-
-  async #accept(submission: Submission, transaction?: unknown): Promise<Accepted> {
-    const acceptance = await this.#write(submission, transaction);
-    if (acceptance.kind === 'refused') throw refusal(acceptance, submission);
-    if (submission.delayMs) this.backend.events.emit('due', submission.delayMs);
-    return acceptance;
+    this.deferred = new DeferredSubmits(backend, this.submitter, this.#reader);
   }
 
   /** Waits for the outcome of a submit that has just been accepted. The submit stands, so this never rejects. */
   async outcomeOf(caller: Caller, { kind, operation }: Accepted, hold: Hold): Promise<Fetched> {
     if (kind === 'created') {
-      const { success, over } = await this.waiters.forOperation(operation.id, hold).woken;
+      const { success, over } = await this.#waiters.forOperation(operation.id, hold).woken;
       if (success) return { id: operation.id, task: operation.task, ...success };
       if (over) hold.abandon();
     }
@@ -167,7 +94,7 @@ export class Operations {
       if (!record || !(caller.admin || record.tenant === caller.tenant)) throw unknownOperation(id);
       return record;
     };
-    return this.waiters.readUntil(read, (record) => hasEnded(record.status), hold, id);
+    return this.#waiters.readUntil(read, (record) => hasEnded(record.status), hold, id);
   }
 
   /**
@@ -196,7 +123,7 @@ export class Operations {
     const keepForMs = unpackPolicy(policy).keepAfterFetchMs;
     if (keepForMs === undefined) return;
     this.backend.commits.fetched({ id, keepForMs }).catch((err: unknown) => {
-      this.backend.log.warn({ id, err }, 'Could not apply keepAfterFetch, so the operation is kept for keepFor.');
+      this.log.warn({ id, err }, 'Could not apply keepAfterFetch, so the operation is kept for keepFor.');
     });
   }
 
@@ -205,12 +132,24 @@ export class Operations {
     return this.backend.store.attempts(id);
   }
 
+  list(caller: Caller, filter: ListFilter): Promise<Page> {
+    return listOperations(this.backend, caller, filter);
+  }
+
+  outcomes(caller: Caller, read: StreamRead, hold?: Hold): Promise<Outcomes> {
+    return readOutcomes(this.backend, this.#waiters, caller, read, hold);
+  }
+
+  file(id: string, token: string, name: string): Promise<FoundFile> {
+    return findFile(this.backend, id, token, name);
+  }
+
   view(record: OperationRecord, caller: Caller): Operation {
-    return viewOperation(record, caller, this.backend.catalog);
+    return viewOperation(record, caller, this.catalog);
   }
 
   retryAfter(record: OperationRecord): number {
-    return retryAfter(record, this.backend.catalog);
+    return retryAfter(record, this.catalog);
   }
 
   /** An operation that has already ended is answered as it is. */
@@ -221,7 +160,7 @@ export class Operations {
   async retry(caller: Caller, id: string): Promise<OperationRecord> {
     const { applied, operation } = await this.#act(caller, id, () => ({
       kind: 'retry',
-      terms: this.backend.catalog.terms,
+      terms: this.catalog.terms,
     }));
     if (applied) return operation;
     throw new RaincheckError(
@@ -245,26 +184,15 @@ export class Operations {
     );
   }
 
+  clearDeadLetters(caller: Caller, how: 'retry' | 'purge', selector: unknown): Promise<number> {
+    return clearDeadLetters(this.backend, caller, how, selector);
+  }
+
   /** Sends away all who wait or watch, with what there is. */
   close(): void {
     this.#reader.close();
-    this.waiters.close();
+    this.#waiters.close();
     this.#watchers.close();
-  }
-
-  #findRepeat(refused: Omit<RefusedSubmit, 'gapTimeoutMs'>, transaction?: unknown): Promise<Submission> {
-    const { gapTimeoutMs, backend } = this;
-    return findRepeat({ ...refused, gapTimeoutMs }, backend.store, (lookup) => this.#write(lookup, transaction));
-  }
-
-  #write(submission: Submission, transaction: unknown): Promise<Acceptance> {
-    const { store, commits } = this.backend;
-    if (transaction === undefined) return commits.accept(submission);
-    if (store.acceptWithin) return store.acceptWithin(transaction, submission);
-    throw new RaincheckError(
-      'invalid_input',
-      'A submit can join a transaction only where the store is SQLite or Postgres.',
-    );
   }
 
   async #act(
@@ -295,26 +223,4 @@ function unknownOperation(id: string): RaincheckError {
     ? 'It may have been deleted, or kept past its time.'
     : 'Use the id that the submit answered with.';
   return new RaincheckError('unknown_operation', `There is no operation ${quote(id)}. ${fix}`);
-}
-
-function refusal(
-  { reason, by }: Extract<Acceptance, { kind: 'refused' }>,
-  { task, maxQueued, sender }: Submission,
-): RaincheckError {
-  if (by === 'followUps') {
-    const cause = `The operation that this request shares already has ${MAX_FOLLOW_UPS} callers to tell.`;
-    return new RaincheckError('queue_full', `${cause} Submit again with no callback or reply address, and poll.`);
-  }
-  const [what, fresh] =
-    by === 'key'
-      ? ['This idempotency key', 'a new key']
-      : [`Number ${sender?.number} of this sender`, 'the next number'];
-  const messages = {
-    unavailable:
-      'The store is out of memory, so nothing was stored. Submit again later, or give it more memory or a shorter keepFor.',
-    queue_full: `Task "${task}" is at its limit of ${maxQueued} queued operations. Submit again once some have started.`,
-    idempotency_mismatch: `${what} was used for a different request. Repeat that request unchanged, or use ${fresh}.`,
-    already_processed: `${what} has been used${by === 'key' ? '' : ' or passed over'}, and has no operation any more. For new work, use ${fresh}.`,
-  };
-  return new RaincheckError(reason, messages[reason]);
 }

@@ -1,7 +1,7 @@
 import { OperationFailed, RaincheckError } from '../protocol/errors.js';
 import type { Caller } from './caller.js';
 import type { Fetched, Result } from './operations.js';
-import { viewError } from './view.js';
+import { viewError } from './read/view.js';
 
 /** For callers to whom anything but a result is an error. */
 export function resultOf(fetched: Fetched, caller: Caller): Result {

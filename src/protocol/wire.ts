@@ -98,3 +98,8 @@ export interface Problem {
   detail: string;
   error: OperationError;
 }
+
+/** A time as it goes on the wire. */
+export function iso<Time extends number | null | undefined>(time: Time): Time extends number ? string : undefined {
+  return (typeof time === 'number' ? new Date(time).toISOString() : undefined) as ReturnType<typeof iso<Time>>;
+}

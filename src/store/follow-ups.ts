@@ -1,10 +1,9 @@
 /** Side jobs, such as a reply to a caller, are operations that the store accepts in the write that ends their cause. */
-import type { OperationError } from '../protocol/wire.js';
 import type { Terms } from './records.js';
 
 /**
- * Each time that its cause ends, a follow-up is accepted under a new UUID, at priority 0, with the input
- * `{"to":…,"cause":…}`. A submission that finds an operation adds those that differ from all that it has in `task` or
+ * Each time that its cause ends, a follow-up is accepted under a new UUID, at priority 0, with a
+ * `FollowUpInput`. A submission that finds an operation adds those that differ from all that it has in `task` or
  * `to`. If the operation is live and would then have too many, the submission is refused. If it has ended, and is not
  * reopened, the new ones are accepted at once, and kept as far as there is room.
  */
@@ -32,17 +31,3 @@ export interface FollowUp {
  */
 export const FAILURES_RECORDS = 'on-failure';
 export type FailureFollowUp = Pick<FollowUp, 'tenant' | 'task' | 'terms'>;
-
-/** The operation as it ended. What it does not have is null or left out. */
-export interface Cause {
-  id: string;
-  status: 'succeeded' | 'failed' | 'canceled';
-  attempt: number;
-  position?: number | null;
-  createdAt: number;
-  startedAt?: number | null;
-  finishedAt: number;
-  keptUntil?: number | null;
-  error?: OperationError | null;
-  result?: unknown;
-}

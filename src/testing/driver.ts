@@ -4,18 +4,19 @@
  */
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { hostOf } from '../app/store-proxy.js';
+import type { Backend } from '../backend/backend.js';
 import { readSchedules, type Schedule, tickOf } from '../background/cron.js';
 import { registerFailureHook } from '../background/failure-hook.js';
 import { unpackPolicy } from '../lifecycle/policy.js';
 import { afterMishap, type Mishap } from '../lifecycle/retries.js';
-import type { Backend } from '../operations/backend.js';
 import { toFailure } from '../store/failures.js';
 import type { Claimed, Verdict } from '../store/store.js';
 import type { Task } from '../task/task.js';
 import { handlerInput } from '../task/upstream/input.js';
 import { Handlers } from '../worker/child/handlers.js';
-import { hostOf } from '../worker/lent-store.js';
-import type { Ending, HandlerSetup, Report } from '../worker/messages.js';
+import type { HandlerSetup, Report } from '../worker/messages.js';
+import type { Ending } from '../worker/port.js';
 
 const BATCH = 1000;
 const LEASE_MS = 24 * 24 * 3_600_000;
@@ -63,7 +64,7 @@ export class Driver {
   }
 
   private constructor(
-    private readonly backend: Backend,
+    readonly backend: Backend,
     tasks: Task[],
     setup: Omit<HandlerSetup, 'tasksFile'>,
     private readonly clock: Clock,

@@ -6,18 +6,17 @@ import { buffer } from 'node:stream/consumers';
 import type { LibrarySubmitOptions } from '../app/library-options.js';
 import { readOptions } from '../app/setting-kinds.js';
 import { CORE_SETTINGS } from '../app/settings.js';
+import { createBackend } from '../backend/backend.js';
+import { Catalog } from '../backend/catalog.js';
 import type { Arguments, AsJson } from '../client/task-types.js';
 import { openFiles } from '../files/open.js';
-import { createBackend } from '../operations/backend.js';
-import { Callbacks } from '../operations/callbacks.js';
 import { ADMIN, adminOf } from '../operations/caller.js';
-import { Catalog } from '../operations/catalog.js';
-import { type ListFilter, listOperations, MAX_PAGE } from '../operations/listing.js';
 import { Operations } from '../operations/operations.js';
+import { type ListFilter, MAX_PAGE } from '../operations/read/listing.js';
+import { outcomeJson, viewAttempt } from '../operations/read/view.js';
 import { resultOf } from '../operations/result.js';
-import { readOutcomes } from '../operations/streams.js';
-import { SUBMIT_OPTIONS } from '../operations/submission.js';
-import { outcomeJson, viewAttempt } from '../operations/view.js';
+import { Callbacks } from '../operations/submit/callbacks.js';
+import { SUBMIT_OPTIONS } from '../operations/submit/submission.js';
 import { DURATION_FORM, type Duration, durationHint, parseDuration } from '../protocol/duration.js';
 import { invalid, SetupError } from '../protocol/errors.js';
 import { toJson } from '../protocol/json.js';
@@ -101,7 +100,7 @@ export class TestRaincheck {
   ): Promise<Operation> {
     refuseUnknownNames(given, [...SUBMIT_OPTIONS, 'tenant'], invalid);
     const name = typeof task === 'string' ? task : String(task?.name);
-    const { operation } = await this.operations.submit(
+    const { operation } = await this.operations.submitter.submit(
       adminOf(given.tenant),
       name,
       toJson(input, this.setup.maxBody),
@@ -158,19 +157,19 @@ export class TestRaincheck {
 
   /** Newest first, up to 1,000. */
   async list(filter: Pick<ListFilter, 'task' | 'status' | 'code'> = {}): Promise<Operation[]> {
-    const { operations } = await listOperations(this.operations.backend, ADMIN, { ...filter, limit: MAX_PAGE });
+    const { operations } = await this.operations.list(ADMIN, { ...filter, limit: MAX_PAGE });
     return operations.map((record) => this.operations.view(record, ADMIN));
   }
 
   /** What a reader of this key has been shown so far, up to 1,000. */
   async outcomes(stream: string, key: string, { tenant }: { tenant?: string } = {}): Promise<Outcome[]> {
-    const { entries } = await readOutcomes(this.operations, adminOf(tenant), { stream, key, limit: MAX_PAGE });
+    const { entries } = await this.operations.outcomes(adminOf(tenant), { stream, key, limit: MAX_PAGE });
     return entries.map((entry) => JSON.parse(outcomeJson(entry, ADMIN)));
   }
 
   async file({ url }: FileLink): Promise<Buffer> {
     const [id = '', token = '', name = ''] = url.slice(FILE_URL_PREFIX.length).split('/');
-    const file = await this.operations.backend.files.find(id, token, decodeURIComponent(name));
+    const file = await this.operations.file(id, token, decodeURIComponent(name));
     const download = await file.download({ type: file.type, disposition: 'attachment' });
     return buffer((download as Extract<typeof download, { stream: unknown }>).stream);
   }
@@ -186,7 +185,7 @@ export class TestRaincheck {
   async close(): Promise<void> {
     await this.driver.close();
     this.operations.close();
-    await this.operations.backend.store.close();
+    await this.driver.backend.store.close();
     await rm(this.setup.files, { recursive: true, force: true });
   }
 

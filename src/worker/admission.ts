@@ -4,8 +4,8 @@
  * than that, successive claims go round them.
  */
 import { dealTurns } from '../lifecycle/turns.js';
-import type { ClaimableTask, Written } from '../store/store.js';
 import type { Demand } from './intake.js';
+import type { ClaimableTask, Written } from './port.js';
 import type { Runner } from './runner.js';
 
 export class Admission {

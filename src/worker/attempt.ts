@@ -1,7 +1,7 @@
 import { type Policy, unpackPolicy } from '../lifecycle/policy.js';
 import { formatDuration } from '../protocol/duration.js';
-import type { Claimed } from '../store/store.js';
-import type { Ending, StopReason } from './messages.js';
+import type { StopReason } from './messages.js';
+import type { Claimed, Ending } from './port.js';
 import type { Runner } from './runner.js';
 
 /** How long a handler has to stop by itself before its process is killed. */

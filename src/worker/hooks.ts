@@ -1,6 +1,6 @@
 /** Puts a tasks file's hooks to work: `around` as a part of each task, and `onFailure` as a task of its own. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { FollowUpInput } from '../operations/follow-ups.js';
+import { type FollowUpInput, viewCause } from '../lifecycle/follow-up-input.js';
 import type { Collected } from '../task/collect.js';
 import type { Context } from '../task/context.js';
 import { type Hooks, SHUTDOWN_MS } from '../task/hooks.js';
@@ -53,7 +53,6 @@ function withAround({ name, options }: Task, around: NonNullable<Hooks['around']
 
 function failureTask(onFailure: NonNullable<Hooks['onFailure']>): Task {
   const run = async (input: unknown, ctx: Context): Promise<void> => {
-    const { viewCause } = await import('../operations/follow-ups.js');
     const operation = { ...viewCause(input as FollowUpInput), tenant: (input as FollowUpInput).to.tenant };
     await onFailure(operation as Parameters<typeof onFailure>[0], ctx);
   };

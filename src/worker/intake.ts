@@ -1,5 +1,5 @@
-import type { Claim, Claimed, Written } from '../store/store.js';
 import type { Admission } from './admission.js';
+import type { Claim, Claimed, Written } from './port.js';
 
 export type Demand = Pick<Claim, 'limit' | 'tasks'>;
 

@@ -1,12 +1,11 @@
 /** What a worker and its handler processes say to each other. Both send arrays of these, to spare system calls. */
 
-import type { Mishap } from '../lifecycle/retries.js';
 import type { CompileCache } from '../loader/cache.js';
-import type { Claimed, Success } from '../store/store.js';
 import type { Upstream } from '../task/upstream/tasks.js';
 import type { LogLevel } from '../telemetry/log.js';
 import type { LogStyle } from '../telemetry/output.js';
 import type { StoreAnswer, StoreCall } from './host.js';
+import type { Claimed, Ending } from './port.js';
 
 /** Sent rather than passed as arguments, where `ps` would show the store's password. */
 export interface HandlerSetup {
@@ -48,9 +47,6 @@ export type ToHandlers =
   | { kind: 'store-answer'; number: number; answer: StoreAnswer }
   | { kind: 'run'; job: Job }
   | { kind: 'abort'; key: number; reason: StopReason };
-
-/** `committed`: `ctx.transaction` has already settled the lease. */
-export type Ending = Success | { kind: 'committed' } | Mishap;
 
 export type Report =
   /** The attempt has been given a process, so its timeout runs from now. */

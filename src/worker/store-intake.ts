@@ -1,7 +1,6 @@
-import type { StoreEvents } from '../store/events.js';
-import type { ClaimableTask, Written } from '../store/store.js';
 import type { Admission } from './admission.js';
 import type { Demand, Intake } from './intake.js';
+import type { ClaimableTask, WorkerHints, Written } from './port.js';
 
 /** With no broker, a worker claims whenever it has room and hears that there may be work. */
 export class StoreIntake implements Intake {
@@ -11,14 +10,14 @@ export class StoreIntake implements Intake {
 
   /** While `isAble` is false, the tasks could only fail here, and are left in the queue. */
   constructor(
-    private readonly events: StoreEvents,
+    private readonly hints: WorkerHints,
     private readonly tasks: ClaimableTask[],
     private readonly isAble: () => boolean = () => true,
   ) {}
 
   async start(wake: () => void): Promise<void> {
     this.#wake = wake;
-    this.events.on('work', wake);
+    this.hints.on('work', wake);
   }
 
   demand(room: number, admission: Admission): Demand | undefined {

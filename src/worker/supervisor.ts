@@ -9,8 +9,9 @@ import type { Log } from '../telemetry/log.js';
 import { type Group, Groups, type ServedTask, SHARED } from './groups.js';
 import { HandlerProcess } from './handler-process.js';
 import type { CallStore } from './host.js';
-import type { Blockage, Ending, Job, ProcessSetup, Report, StopReason } from './messages.js';
+import type { Blockage, Job, ProcessSetup, Report, StopReason } from './messages.js';
 import { Pool } from './pool.js';
+import type { Ending } from './port.js';
 import { type Runner, type RunnerListener, reportDelays } from './runner.js';
 import { TasksFile } from './tasks-file.js';
 

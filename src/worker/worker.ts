@@ -2,16 +2,23 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Mishap } from '../lifecycle/retries.js';
-import type { Backend } from '../operations/backend.js';
-import { settleMishap } from '../operations/settle.js';
 import { messageOf, RaincheckError } from '../protocol/errors.js';
-import type { Claimant } from '../store/group-commit.js';
-import { type Claim, PATIENCE_MS, type Settled, type Written } from '../store/store.js';
 import { handlerInput } from '../task/upstream/input.js';
+import type { Log } from '../telemetry/log.js';
+import type { Metrics } from '../telemetry/metrics.js';
 import { Admission } from './admission.js';
 import { Attempt, STOP_MS } from './attempt.js';
 import type { Intake } from './intake.js';
-import type { Ending, Report } from './messages.js';
+import type { Report } from './messages.js';
+import {
+  type Claim,
+  type Claimant,
+  type Ending,
+  PATIENCE_MS,
+  type Settled,
+  type WorkerPort,
+  type Written,
+} from './port.js';
 import type { Runner } from './runner.js';
 
 /** How often deadlines, renewals and progress are looked at while anything runs. */
@@ -28,6 +35,8 @@ export interface WorkerOptions {
   /** Attempts at once. */
   capacity: number;
   leaseMs: number;
+  log: Log;
+  metrics: Pick<Metrics, 'ran'>;
 }
 
 export class Worker implements Claimant {
@@ -46,7 +55,7 @@ export class Worker implements Claimant {
   #onIdle: (() => void) | undefined;
 
   constructor(
-    private readonly backend: Backend,
+    private readonly port: WorkerPort,
     private readonly runner: Runner,
     private readonly intake: Intake,
     private readonly options: WorkerOptions,
@@ -55,15 +64,13 @@ export class Worker implements Claimant {
   }
 
   async start(): Promise<void> {
-    const { commits, events } = this.backend;
     await this.runner.start({
       ready: () => this.#claimSoon(),
       report: (report) => this.#onReport(report),
       delayed: (key, ms, certain) => this.#running.get(key)?.excuse(ms, certain),
     });
-    commits.claimant = this;
     await this.intake.start(this.wake, this.#admission);
-    events.on('canceled', (id) => {
+    this.port.hints.on('canceled', (id) => {
       for (const attempt of this.#running.values()) if (attempt.claimed.id === id) attempt.stop('canceled');
     });
     this.#claiming = true;
@@ -77,7 +84,7 @@ export class Worker implements Claimant {
     clearInterval(this.#poller);
     this.intake.stop();
     // A claim may be in flight.
-    await this.backend.commits.flushed();
+    await this.port.flushed();
     this.runner.drain();
     await Promise.race([this.#idle(), graceOver]);
     for (const attempt of [...this.#running.values()]) attempt.stop('shutdown', STOP_MS);
@@ -120,7 +127,7 @@ export class Worker implements Claimant {
       const atMostOnce = guarantee === 'at-most-once' || undefined;
       this.#running.set(key, record);
       this.runner.run(
-        { key, id, fence, tenant, task, input, attempt, traceparent, atMostOnce, storeId: this.backend.store.id },
+        { key, id, fence, tenant, task, input, attempt, traceparent, atMostOnce, storeId: this.port.storeId },
         alone,
       );
     }
@@ -135,7 +142,7 @@ export class Worker implements Claimant {
   };
 
   #claimSoon(): void {
-    if (this.demand()) this.backend.commits.claimSoon();
+    if (this.demand()) this.port.claim(this);
   }
 
   #idle(): Promise<void> {
@@ -166,7 +173,7 @@ export class Worker implements Claimant {
     attempt.renewing = true;
     try {
       const { id, fence } = claimed;
-      const renewed = await this.backend.commits.renew({ id, fence, leaseMs: this.options.leaseMs, progress });
+      const renewed = await this.port.renew({ id, fence, leaseMs: this.options.leaseMs, progress });
       attempt.renewedAt = now;
       if (attempt.progress === progress) attempt.progress = undefined;
       if (renewed === 'canceled') attempt.stop('canceled');
@@ -192,36 +199,21 @@ export class Worker implements Claimant {
   async #finish(attempt: Attempt, ending: Ending): Promise<void> {
     this.#running.delete(attempt.key);
     this.#settling++;
-    const { metrics } = this.backend;
     const { task } = attempt.claimed;
-    if (attempt.startedAt !== undefined) metrics.ran(task, performance.now() - attempt.startedAt);
+    if (attempt.startedAt !== undefined) this.options.metrics.ran(task, performance.now() - attempt.startedAt);
     const settled = await this.#settle(attempt, ending).catch((error: unknown) =>
       this.#settleAgain(attempt, ending, error),
     );
     this.intake.settled(attempt.claimed);
-    // Its end may have freed a serial key, or a place under maxRunning.
-    if (this.#admission.takesTurns(task)) this.wake();
+    // Its end may have freed a serial key or a place under maxRunning, and no claim rode on a transaction's commit.
+    if (ending.kind === 'committed' || this.#admission.takesTurns(task)) this.wake();
     const kept = settled === 'applied' && (ending.kind === 'succeed' || ending.kind === 'committed');
-    if (kept) metrics.ended(task, 'succeeded');
-    if (attempt.hasFiles) await this.backend.fileRetention[kept ? 'keep' : 'discardStopped'](attempt.claimed);
+    if (attempt.hasFiles) await this.port.finishFiles(attempt.claimed, kept);
     if (--this.#settling + this.#running.size === 0) this.#onIdle?.();
   }
 
-  async #settle(attempt: Attempt, ending: Ending): Promise<Settled> {
-    const { commits, events } = this.backend;
-    const { id, fence, policy } = attempt.claimed;
-    if (ending.kind === 'committed') {
-      events.emit('ended', id);
-      events.emit('work');
-      this.wake();
-      return 'applied';
-    }
-    const hasFiles = attempt.hasFiles || undefined;
-    if (ending.kind !== 'succeed')
-      return settleMishap(this.backend, { ...attempt.claimed, hasFiles }, attempt.policy, ending);
-    const settled = await commits.settle({ id, fence, verdict: ending, hasFiles });
-    if (settled === 'applied') events.emit('ended', id, { result: ending.result, policy });
-    return settled;
+  #settle({ claimed, hasFiles }: Attempt, ending: Ending): Promise<Settled> {
+    return this.port.settle(claimed, ending, hasFiles);
   }
 
   /** Outlasts an outage. An ending that a working store keeps refusing is replaced by a failure that says so. */
@@ -240,7 +232,7 @@ export class Worker implements Claimant {
     this.#stuck--;
     this.wake();
     if (!settled)
-      this.backend.log.error(
+      this.options.log.error(
         { id: attempt.claimed.id, tenant: attempt.claimed.tenant, err: error },
         'Could not store an outcome. Its lease will lapse.',
       );

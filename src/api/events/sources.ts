@@ -1,7 +1,7 @@
 /** The events of an operation, and of a stream. */
-import { readOutcomes, type StreamRead } from '../../operations/streams.js';
-import { outcomeJson } from '../../operations/view.js';
-import { Hold } from '../../operations/waiters.js';
+import type { StreamRead } from '../../operations/read/streams.js';
+import { outcomeJson } from '../../operations/read/view.js';
+import { Hold } from '../../operations/read/waiters.js';
 import { hasEnded } from '../../protocol/wire.js';
 import { Room, SMALL_BYTES } from '../http/load.js';
 import type { Session } from '../session.js';
@@ -52,7 +52,7 @@ async function readPage(
   read: StreamRead,
   hold?: Hold,
 ): Promise<{ events: ServerEvent[]; next: number }> {
-  const { skipped, entries, next } = await readOutcomes(session.operations, session, read, hold);
+  const { skipped, entries, next } = await session.operations.outcomes(session, read, hold);
   const gaps = skipped.map((gap) => ({ event: 'skipped', id: gap.to, data: JSON.stringify(gap) }));
   const outcomes = entries.map((entry) => ({ id: entry.position, data: outcomeJson(entry, session) }));
   return { events: [...gaps, ...outcomes].sort((a, b) => a.id - b.id), next };

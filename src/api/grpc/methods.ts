@@ -1,11 +1,12 @@
 /** The methods of both services. They translate, and hold no rules. */
-import { type ListFilter, listOperations } from '../../operations/listing.js';
-import { Hold } from '../../operations/waiters.js';
+
+import type { OperationRecord } from '../../operations/operations.js';
+import type { ListFilter } from '../../operations/read/listing.js';
+import { Hold } from '../../operations/read/waiters.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import { LazyJson } from '../../protocol/json.js';
 import { quote } from '../../protocol/suggest.js';
 import { hasEnded } from '../../protocol/wire.js';
-import type { OperationRecord } from '../../store/store.js';
 import { Room, SMALL_BYTES } from '../http/load.js';
 import { LONGEST_WAIT_S, type Session } from '../session.js';
 import { idOf, toLongRunning } from './operation.js';
@@ -85,7 +86,7 @@ export const OPERATIONS: Record<string, Unary> = {
   /** Results are left out, or a page could be a thousand times the largest. */
   async ListOperations({ filter = '', page_size, page_token }, { session }) {
     const query = { ...parseFilter(filter), limit: page_size || undefined, cursor: page_token || undefined };
-    const { operations, next } = await listOperations(session.operations.backend, session, query);
+    const { operations, next } = await session.operations.list(session, query);
     return { operations: operations.map((record) => toLongRunning(session.view(record))), next_page_token: next };
   },
 

@@ -1,6 +1,6 @@
 /** Decodes a submit, and leaves its input as JSON text. */
 import type { ServiceDefinition } from '@grpc/grpc-js';
-import type { Job } from '../../operations/checkers/job.js';
+import type { Job } from '../../operations/submit/checkers/job.js';
 import { messageOf, RaincheckError } from '../../protocol/errors.js';
 import { decodedToJson } from '../../protocol/json.js';
 import type { Request } from './methods.js';

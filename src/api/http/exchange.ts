@@ -1,5 +1,5 @@
 import { isId } from '../../lifecycle/ids.js';
-import { Hold } from '../../operations/waiters.js';
+import { Hold } from '../../operations/read/waiters.js';
 import type { Json } from '../../protocol/json.js';
 import { type Credentials, hostOf } from '../access.js';
 import type { Gateway } from '../gateway.js';

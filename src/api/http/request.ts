@@ -1,7 +1,7 @@
 /** Reading an HTTP request: its body and headers. The rules for the values are in `operations/`. */
 import { isUtf8 } from 'node:buffer';
 import type { IncomingHttpHeaders } from 'node:http';
-import type { SubmitOptions } from '../../operations/submission.js';
+import type { SubmitOptions } from '../../operations/submit/submission.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import { decodeText, type Json, LazyJson, noInput } from '../../protocol/json.js';
 import { quote, suggest } from '../../protocol/suggest.js';

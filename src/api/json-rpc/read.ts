@@ -1,5 +1,5 @@
 /** Takes a JSON-RPC body apart, and leaves each parameter as the text that was sent. */
-import type { Job } from '../../operations/checkers/job.js';
+import type { Job } from '../../operations/submit/checkers/job.js';
 import { messageOf } from '../../protocol/errors.js';
 import { checkEnvelope, decodeText } from '../../protocol/json.js';
 import { Fault, INVALID_REQUEST, MAX_BATCH, PARSE_ERROR, refuseLongBatch } from '../rpc/fault.js';

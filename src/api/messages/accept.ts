@@ -1,10 +1,9 @@
 /** The steps that a broker's message takes into the store, whether straight from the broker or after it was deferred. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Delivery } from '../../broker/broker.js';
-import { replyTo } from '../../operations/follow-ups.js';
-import type { Operations } from '../../operations/operations.js';
+import type { Operations, Submission } from '../../operations/operations.js';
+import { replyTo } from '../../operations/submit/follow-ups.js';
 import { RaincheckError } from '../../protocol/errors.js';
-import type { Submission } from '../../store/store.js';
 import type { SubmitMessage } from './envelope.js';
 
 const AGAIN_MS = 500;
@@ -18,9 +17,9 @@ export async function prepare(
   { caller, task, input, options }: SubmitMessage,
   delivery: Pick<Delivery, 'replyTo' | 'redelivered'>,
 ): Promise<Submission> {
-  const submission = await operations.prepare(caller, task, input, options);
+  const submission = await operations.submitter.prepare(caller, task, input, options);
   const mayRunTwice = delivery.redelivered && !(submission.key ?? submission.sender ?? submission.ifExists);
-  if (mayRunTwice && operations.backend.catalog.find(task).policy.guarantee === 'at-most-once') {
+  if (mayRunTwice && operations.catalog.find(task).policy.guarantee === 'at-most-once') {
     throw new RaincheckError(
       'conflict',
       `Task "${task}" is at-most-once, and this message has no id and was delivered before, so it may have run. ` +
@@ -40,7 +39,7 @@ export function accept(
 ): Promise<void> {
   return outlastOutage(signal, async () => {
     try {
-      await operations.accept(submission);
+      await operations.submitter.accept(submission);
     } catch (error) {
       if (isKeyOurs && hasCode(error, 'already_processed')) return;
       // Only the answer may have been lost, so the next try has to know its own id.

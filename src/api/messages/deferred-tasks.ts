@@ -1,19 +1,12 @@
 /** The internal tasks that accept a deferred submit when they can, and refuse it when its time is up. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { applyAction } from '../../operations/apply-action.js';
-import {
-  DEFERRAL_END_TASK,
-  type DeferredSubmit,
-  deferredTask,
-  readDeferred,
-  readTurn,
-} from '../../operations/deferred-submits.js';
-import { callBack, type FollowUpInput, OUTCOME_TASK, publishOutcome } from '../../operations/follow-ups.js';
-import type { Operations } from '../../operations/operations.js';
+import type { FollowUpInput } from '../../lifecycle/follow-up-input.js';
+import type { Operations, Submission } from '../../operations/operations.js';
+import { DEFERRAL_END_TASK, type DeferredSubmit, deferredTask } from '../../operations/submit/deferred-submits.js';
+import { callBack, OUTCOME_TASK, publishOutcome } from '../../operations/submit/follow-ups.js';
 import { formatDuration } from '../../protocol/duration.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import type { OperationError } from '../../protocol/wire.js';
-import type { Submission } from '../../store/store.js';
 import type { Context } from '../../task/context.js';
 import { internalTask, type Task } from '../../task/task.js';
 import { TaskError } from '../../task/task-error.js';
@@ -32,12 +25,11 @@ export function deferredTasks(operations: Operations, refusals: Refusals): Task[
       throw new TaskError(code, message);
     });
   return [
-    ...operations.backend.catalog.offered.map(({ name }) => internalTask(deferredTask(name), resume)),
+    ...operations.catalog.offered.map(({ name }) => internalTask(deferredTask(name), resume)),
     internalTask(DEFERRAL_END_TASK, async ({ cause }: FollowUpInput, { signal }) => {
       if (cause.status !== 'succeeded') return refuse(operations, refusals, cause.id, signal);
       // The same message may have been deferred again since, under this id.
-      const removal = { kind: 'remove', endedBy: cause.finishedAt } as const;
-      await outlastOutage(signal, () => applyAction(operations.backend, removal, [cause.id]));
+      await outlastOutage(signal, () => operations.deferred.remove(cause.id, cause.finishedAt));
     }),
   ];
 }
@@ -46,7 +38,7 @@ export function deferredTasks(operations: Operations, refusals: Refusals): Task[
 async function acceptInTurn(operations: Operations, submit: DeferredSubmit, { id, signal }: Context): Promise<void> {
   const { submission, isKeyOurs } = await outlastOutage(signal, () => restore(operations, submit, id));
   for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
-    const { waitedMs, isBehind } = await outlastOutage(signal, () => readTurn(operations, id, submit.after));
+    const { waitedMs, isBehind } = await outlastOutage(signal, () => operations.deferred.readTurn(id, submit.after));
     try {
       if (!isBehind) return await accept(operations, submission, isKeyOurs, signal);
     } catch (error) {
@@ -81,17 +73,17 @@ async function restore(
 }
 
 async function refuse(operations: Operations, refusals: Refusals, id: string, signal: AbortSignal): Promise<void> {
-  const deferred = await outlastOutage(signal, () => readDeferred(operations, id));
+  const deferred = await outlastOutage(signal, () => operations.deferred.read(id));
   // An operator may have retried or deleted it since.
   if (deferred?.record.error === undefined) return;
   const { submit, record } = deferred;
   const error = JSON.parse(record.error as string) as OperationError;
   const reason = error.code === 'expired' ? whyExpired(operations, submit) : error;
   await refusals.store({ body: Buffer.from(submit.body), replyTo: submit.replyTo }, reason, signal);
-  await outlastOutage(signal, () => applyAction(operations.backend, { kind: 'remove' }, [id]));
+  await outlastOutage(signal, () => operations.deferred.remove(id));
 }
 
-function whyExpired({ backend: { catalog } }: Operations, submit: DeferredSubmit): OperationError {
+function whyExpired({ catalog }: Operations, submit: DeferredSubmit): OperationError {
   try {
     catalog.find(submit.task);
   } catch (error) {

@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import type { Delivery } from '../../broker/broker.js';
 import { digest } from '../../lifecycle/ids.js';
 import { adminOf, type Caller } from '../../operations/caller.js';
-import { SUBMIT_OPTIONS, type SubmitOptions } from '../../operations/submission.js';
+import { SUBMIT_OPTIONS, type SubmitOptions } from '../../operations/submit/submission.js';
 import { invalid, RaincheckError } from '../../protocol/errors.js';
 import { decodedToJson, decodeJson, ENVELOPE_BYTES, type Json } from '../../protocol/json.js';
 import { refuseUnknownNames } from '../../protocol/suggest.js';

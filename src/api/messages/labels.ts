@@ -1,6 +1,6 @@
 /** Which deferred submits a message must not overtake. */
-import type { Catalog } from '../../operations/catalog.js';
-import type { Submission } from '../../store/store.js';
+import type { Catalog } from '../../backend/catalog.js';
+import type { Submission } from '../../operations/operations.js';
 import type { SubmitMessage } from './envelope.js';
 
 export interface Labels {

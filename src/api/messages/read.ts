@@ -1,7 +1,7 @@
 /** Reads a message of `raincheck.submit`, in a checker process if it is large. */
 import type { Delivery } from '../../broker/broker.js';
-import type { Job } from '../../operations/checkers/job.js';
-import type { Checkers } from '../../operations/checkers/pool.js';
+import type { Job } from '../../operations/submit/checkers/job.js';
+import type { Checkers } from '../../operations/submit/checkers/pool.js';
 import { LazyJson, refuseLargePart } from '../../protocol/json.js';
 import { readSubmit, type SubmitMessage } from './envelope.js';
 

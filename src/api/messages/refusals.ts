@@ -2,8 +2,8 @@
 import type { Delivery, Message } from '../../broker/broker.js';
 import type { Link } from '../../broker/link.js';
 import { randomId } from '../../lifecycle/ids.js';
-import { OWN_TENANT, TO_BROKER } from '../../operations/follow-ups.js';
 import type { Operations } from '../../operations/operations.js';
+import { OWN_TENANT, TO_BROKER } from '../../operations/submit/follow-ups.js';
 import { messageOf, RaincheckError } from '../../protocol/errors.js';
 import type { OperationError } from '../../protocol/wire.js';
 import { internalTask, type Task } from '../../task/task.js';
@@ -32,7 +32,7 @@ export class Refusals {
   /** What a sender is told of anything thrown. What we did not foresee goes only to the log. */
   explain(cause: unknown): OperationError {
     if (cause instanceof RaincheckError) return { code: cause.code, message: cause.message };
-    this.operations.backend.log.error({ err: cause }, 'A submit from the broker failed.');
+    this.operations.log.error({ err: cause }, 'A submit from the broker failed.');
     return { code: 'internal', message: 'The server failed, and its log says why.' };
   }
 
@@ -42,8 +42,7 @@ export class Refusals {
     { code, message }: OperationError,
     signal: AbortSignal,
   ): Promise<void> {
-    const { log, events } = this.operations.backend;
-    log.warn({ code }, `Refused a submit from the broker. ${message}`);
+    this.operations.log.warn({ code }, `Refused a submit from the broker. ${message}`);
     const error = { code, message };
     const messages: Message[] = [
       { to: { kind: 'dead' }, body: describeRefused(body, error, this.link.kind.maxBytes as number) },
@@ -56,6 +55,6 @@ export class Refusals {
         accept(this.operations, { ...fields, id: randomId(), input: JSON.stringify(each) }, false, signal),
       ),
     );
-    events.emit('followUp');
+    this.operations.submitter.announceInternal();
   }
 }

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { Checkers } from '../../operations/checkers/pool.js';
+import { Checkers } from '../../operations/submit/checkers/pool.js';
+import { DeferredSubmits } from '../../operations/submit/deferred-submits.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import { BrokerSubmits } from './submits.js';
 
@@ -15,14 +16,14 @@ async function deliver(messages, accept) {
   };
   const operations = {
     checkers: new Checkers(undefined, 1000),
-    backend: {
-      catalog: { find: () => ({ policy: {} }), tasks: [] },
-      store: { list: async () => ({ operations: [] }) },
-    },
-    prepare: async ({ tenant }, _task, { value }) => ({ tenant, input: value, order: { stream: typeof value } }),
-    accept: async ({ input }) => {
-      accept();
-      seen.stored.push(input);
+    catalog: { find: () => ({ policy: {} }), tasks: [] },
+    deferred: new DeferredSubmits({ store: { list: async () => ({ operations: [] }) } }),
+    submitter: {
+      prepare: async ({ tenant }, _task, { value }) => ({ tenant, input: value, order: { stream: typeof value } }),
+      accept: async ({ input }) => {
+        accept();
+        seen.stored.push(input);
+      },
     },
   };
   const refusals = { explain: (error) => error, store: async (_delivery, { code }) => seen.refused.push(code) };

@@ -2,10 +2,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Delivery, Subscription } from '../../broker/broker.js';
 import type { Link } from '../../broker/link.js';
-import { type DeferredSubmit, DeferredSubmits } from '../../operations/deferred-submits.js';
-import type { Operations } from '../../operations/operations.js';
+import type { Operations, Submission } from '../../operations/operations.js';
+import type { DeferredSubmit } from '../../operations/submit/deferred-submits.js';
 import { formatDuration } from '../../protocol/duration.js';
-import type { Submission } from '../../store/store.js';
 import { isTaskName } from '../../task/check-options.js';
 import { accept, hasCode, outlastOutage, prepare } from './accept.js';
 import type { SubmitMessage } from './envelope.js';
@@ -35,7 +34,6 @@ interface Prepared {
 export class BrokerSubmits {
   readonly #waiting: Delivery[] = [];
   readonly #closing = new AbortController();
-  readonly #deferred: DeferredSubmits;
   #subscription: Subscription | undefined;
   #storing: Promise<void> | undefined;
 
@@ -44,9 +42,7 @@ export class BrokerSubmits {
     private readonly operations: Operations,
     private readonly refusals: Refusals,
     private readonly settings: SubmitSettings,
-  ) {
-    this.#deferred = new DeferredSubmits(operations);
-  }
+  ) {}
 
   async start(): Promise<void> {
     this.#subscription = await this.link.subscribe({
@@ -83,7 +79,7 @@ export class BrokerSubmits {
   }
 
   async #prepare(delivery: Delivery): Promise<Prepared> {
-    const { catalog } = this.operations.backend;
+    const { catalog } = this.operations;
     const message = await readMessage(this.operations.checkers, delivery, this.settings.maxBody);
     try {
       const submission = await outlastOutage(this.#closing.signal, () => prepare(this.operations, message, delivery));
@@ -99,10 +95,11 @@ export class BrokerSubmits {
    * messages are stored one at a time. The store orders a sender's by their numbers, unless one of them is deferred.
    */
   async #storeBatch(batch: Prepared[]): Promise<void> {
+    const { deferred } = this.operations;
     const followed = batch.flatMap(({ labels }) => labels.follows);
-    if (followed.length > 0) await outlastOutage(this.#closing.signal, () => this.#deferred.refresh(followed));
+    if (followed.length > 0) await outlastOutage(this.#closing.signal, () => deferred.refresh(followed));
     const mayDefer =
-      this.#deferred.withLabels(followed).length > 0 ||
+      deferred.withLabels(followed).length > 0 ||
       batch.some(({ submission }) => !submission || submission.maxQueued !== undefined);
     const latest = new Map<string, Promise<void>>();
     await Promise.all(
@@ -121,7 +118,7 @@ export class BrokerSubmits {
 
   async #store(prepared: Prepared): Promise<void> {
     const { delivery, message, submission, labels } = prepared;
-    if (!submission || this.#deferred.withLabels(labels.follows).length > 0) return this.#defer(prepared);
+    if (!submission || this.operations.deferred.withLabels(labels.follows).length > 0) return this.#defer(prepared);
     try {
       await accept(this.operations, submission, message.keyedByBroker, this.#closing.signal);
       delivery.ack();
@@ -132,9 +129,9 @@ export class BrokerSubmits {
   }
 
   async #defer({ delivery, message, labels, submission, obstacle }: Prepared): Promise<void> {
-    const { backend, callbacks } = this.operations;
+    const { callbacks, deferred, log } = this.operations;
     const { caller, task, options } = message;
-    const isBehind = this.#deferred.withLabels(labels.order).length > 0;
+    const isBehind = deferred.withLabels(labels.order).length > 0;
     const own = [labels.stream, labels.sender, isBehind ? undefined : labels.queue].filter(
       (each) => each !== undefined,
     );
@@ -149,13 +146,13 @@ export class BrokerSubmits {
       publishesOutcome: this.settings.publishOutcomes,
       waitMs: this.settings.brokerWait,
       labels: own,
-      after: this.#deferred.withLabels(labels.follows),
+      after: deferred.withLabels(labels.follows),
     };
-    const deferral = this.#deferred.toSubmission(submit, { isTaskKnown: submission !== undefined, isBehind });
-    await outlastOutage(this.#closing.signal, () => this.#deferred.store(deferral, own));
+    const deferral = deferred.toSubmission(submit, { isTaskKnown: submission !== undefined, isBehind });
+    await outlastOutage(this.#closing.signal, () => deferred.store(deferral, own));
     delivery.ack();
     if (obstacle && submit.after.length === 0)
-      backend.log.warn({ task }, `A submit from the broker waits up to ${formatDuration(submit.waitMs)}. ${obstacle}`);
+      log.warn({ task }, `A submit from the broker waits up to ${formatDuration(submit.waitMs)}. ${obstacle}`);
   }
 
   /** A message that is left unacknowledged at a close is delivered again. */
@@ -167,7 +164,7 @@ export class BrokerSubmits {
       delivery.ack();
     } catch (err) {
       if (!signal.aborted)
-        this.operations.backend.log.error({ err }, 'Could not store a refusal. The broker keeps the message.');
+        this.operations.log.error({ err }, 'Could not store a refusal. The broker keeps the message.');
     }
   }
 }

@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { Catalog } from '../../operations/catalog.js';
+import { Catalog } from '../../backend/catalog.js';
 import { task } from '../../task/task.js';
 import { describeApi } from './document.js';
 

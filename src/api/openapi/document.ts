@@ -1,4 +1,4 @@
-import type { ServedTask } from '../../operations/catalog.js';
+import type { ServedTask } from '../../backend/catalog.js';
 import { PATHS, submitPath } from './paths.js';
 import { type Schema, SHAPES } from './shapes.js';
 import { asComponents, jsonSchemaOf, pascalCase } from './task-schemas.js';

@@ -1,11 +1,10 @@
 /** How REST answers with an operation, or with its result. */
-import type { Accepted, Fetched, Result } from '../../operations/operations.js';
-import { operationJson, viewError } from '../../operations/view.js';
+import type { Accepted, Fetched, OperationRecord, Result } from '../../operations/operations.js';
+import { operationJson, viewError } from '../../operations/read/view.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import type { Json } from '../../protocol/json.js';
 import { isUpstreamTask } from '../../protocol/upstream.js';
 import { hasEnded } from '../../protocol/wire.js';
-import type { OperationRecord } from '../../store/store.js';
 import type { Exchange } from '../http/exchange.js';
 import { toProblem } from '../http/problem.js';
 import type { Reply } from '../http/reply.js';
@@ -46,15 +45,15 @@ async function submit(
   // These come first, so that a caller who waits to be asked for the body is refused without sending it.
   const options = submitOptions(exchange.request.headers);
   session.countSubmit();
-  if (exchange.upload.invitation) await session.operations.checkUnread(session, task, options, internal);
+  if (exchange.upload.invitation) await session.operations.submitter.checkUnread(session, task, options, internal);
   let input: Json;
   try {
     input = await readInput();
   } catch (error) {
     if (!(error instanceof RaincheckError) || error.code !== 'too_large') throw error;
-    return session.operations.refuseUnread(session, task, options, error);
+    return session.operations.submitter.refuseUnread(session, task, options, error);
   }
-  return session.operations.submit(session, task, input, options);
+  return session.operations.submitter.submit(session, task, input, options);
 }
 
 /** Says where the operation and its result are. */

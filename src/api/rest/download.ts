@@ -14,7 +14,7 @@ export async function sendFile(exchange: Exchange): Promise<void> {
   const { gateway, request, reply } = exchange;
   exchange.chargeTo(ANONYMOUS);
   const token = exchange.param('token');
-  const file = await gateway.operations.backend.files.find(exchange.param('id'), token, exchange.param('name'));
+  const file = await gateway.operations.file(exchange.param('id'), token, exchange.param('name'));
   const etag = `"${token}"`;
   if (request.headers['if-none-match']?.includes(etag)) {
     reply.headers.etag = etag;
@@ -23,7 +23,7 @@ export async function sendFile(exchange: Exchange): Promise<void> {
   const range = request.method === 'GET' ? requestedRange(reply, file.size, etag) : undefined;
   const presentation = { type: file.type, disposition: contentDisposition(savedName(file.name)) };
   const logCause = (error: Error): never => {
-    if (error.cause) gateway.operations.backend.log.warn({ detail: messageOf(error.cause) }, error.message);
+    if (error.cause) gateway.operations.log.warn({ detail: messageOf(error.cause) }, error.message);
     throw error;
   };
   const download = request.method === 'GET' ? await file.download(presentation, range).catch(logCause) : undefined;

@@ -1,8 +1,4 @@
-/** The REST routes. They translate, and hold no rules. */
-import { clearDeadLetters } from '../../operations/dead-letters.js';
-import { listOperations } from '../../operations/listing.js';
-import { readOutcomes } from '../../operations/streams.js';
-import { outcomeJson, viewAttempt } from '../../operations/view.js';
+import { outcomeJson, viewAttempt } from '../../operations/read/view.js';
 import type { OperationList } from '../../protocol/wire.js';
 import { lastEventId, sendEvents, wantsEvents } from '../events/event-stream.js';
 import { operationEvents, streamEvents } from '../events/sources.js';
@@ -18,7 +14,7 @@ export const REST_ROUTES: Routes = {
     const task = exchange.param('task');
     const { headers } = exchange.request;
     // Before the body is read, unless this may be a repeat for a task that has since been removed.
-    if (!headers['idempotency-key'] && !headers['raincheck-sender']) session.operations.backend.catalog.find(task);
+    if (!headers['idempotency-key'] && !headers['raincheck-sender']) session.operations.catalog.find(task);
     await answerSubmit(exchange, session, task, () => exchange.body());
   }),
 
@@ -66,7 +62,7 @@ export const REST_ROUTES: Routes = {
   'GET /v1/operations': admitted(async (exchange, session) => {
     const query = queryOf(exchange.query, ['task', 'status', 'code', 'limit', 'cursor']);
     const filter = { ...query, limit: wholeNumber(query.limit, 'limit') };
-    const page = await listOperations(session.operations.backend, session, filter);
+    const page = await session.operations.list(session, filter);
     const list: OperationList = {
       operations: page.operations.map((record) => session.view(record)),
       next: page.next ?? null,
@@ -89,7 +85,7 @@ export const REST_ROUTES: Routes = {
       read.after = wholeNumber(lastEventId(exchange), 'Last-Event-ID') ?? read.after;
       return sendEvents(exchange, (signal) => streamEvents(session, read, signal));
     }
-    const { entries, next, skipped } = await readOutcomes(session.operations, session, read, exchange.hold());
+    const { entries, next, skipped } = await session.operations.outcomes(session, read, exchange.hold());
     const outcomes = entries.map((entry) => outcomeJson(entry, session));
     const gaps = skipped.length > 0 ? `,"skipped":${JSON.stringify(skipped)}` : '';
     exchange.reply.sendJson(`{"outcomes":[${outcomes.join(',')}],"next":${next}${gaps}}`);
@@ -105,12 +101,7 @@ export const REST_ROUTES: Routes = {
 function deadLetters(how: 'retry' | 'purge'): Route {
   return admitted(async (exchange, session) => {
     refuseQuery(exchange.query);
-    const count = await clearDeadLetters(
-      session.operations.backend,
-      session,
-      how,
-      (await exchange.body(SMALL_BYTES)).value,
-    );
+    const count = await session.operations.clearDeadLetters(session, how, (await exchange.body(SMALL_BYTES)).value);
     exchange.reply.sendJson(JSON.stringify({ count }));
   });
 }

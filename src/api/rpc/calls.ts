@@ -1,5 +1,5 @@
-import { type Job, LARGE_BYTES } from '../../operations/checkers/job.js';
-import { Hold } from '../../operations/waiters.js';
+import { Hold } from '../../operations/read/waiters.js';
+import { type Job, LARGE_BYTES } from '../../operations/submit/checkers/job.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import { ENVELOPE_BYTES, type Json, refuseLargePart } from '../../protocol/json.js';
 import { quote, suggest } from '../../protocol/suggest.js';

@@ -1,10 +1,11 @@
 /** The methods that JSON-RPC and XML-RPC share. They translate, and hold no rules. */
-import { type ListFilter, listOperations } from '../../operations/listing.js';
+
 import type { Result } from '../../operations/operations.js';
+import type { ListFilter } from '../../operations/read/listing.js';
+import { viewAttempt } from '../../operations/read/view.js';
+import type { Hold } from '../../operations/read/waiters.js';
 import { resultOf } from '../../operations/result.js';
-import { SUBMIT_OPTIONS } from '../../operations/submission.js';
-import { viewAttempt } from '../../operations/view.js';
-import type { Hold } from '../../operations/waiters.js';
+import { SUBMIT_OPTIONS } from '../../operations/submit/submission.js';
 import { invalid } from '../../protocol/errors.js';
 import { type Json, noInput, refuseLarge } from '../../protocol/json.js';
 import { refuseUnknownNames } from '../../protocol/suggest.js';
@@ -89,7 +90,7 @@ export const METHODS: Record<string, Method> = {
     async run(session, params) {
       const filter: ListFilter = named(params.filter, 'filter', ['task', 'status', 'code', 'limit', 'cursor']);
       for (const [name, value] of Object.entries(filter)) if (name !== 'limit') text({ value }, name);
-      const { operations, next = null } = await listOperations(session.operations.backend, session, filter);
+      const { operations, next = null } = await session.operations.list(session, filter);
       return { value: { operations: operations.map((record) => session.view(record)), next } };
     },
   },

@@ -1,5 +1,5 @@
 /** `ANY /async/{path}`: the request itself is the operation's input. */
-import { OwnInput } from '../../operations/catalog.js';
+import { OwnInput } from '../../operations/submit/submission.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import {
   isRepeatable,
@@ -14,7 +14,7 @@ import { targetOf } from './target.js';
 
 export const submitToUpstream: Route = admitted(async (exchange, session) => {
   const { gateway, request } = exchange;
-  if (!gateway.operations.backend.catalog.terms.has(UPSTREAM_TASK))
+  if (!gateway.operations.catalog.terms.has(UPSTREAM_TASK))
     throw new RaincheckError('not_found', 'This server has no upstream. Start it with --upstream URL.');
   const { method, url } = request as { method: string; url: string };
   const target = targetOf(url);

@@ -1,5 +1,5 @@
 /** Turns an XML-RPC body into its calls, with each parameter as JSON text. */
-import { type Job, type Refusal, refusalOf } from '../../operations/checkers/job.js';
+import { type Job, type Refusal, refusalOf } from '../../operations/submit/checkers/job.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import { decodedToJson } from '../../protocol/json.js';
 import { Fault, INVALID_REQUEST, refuseLongBatch } from '../rpc/fault.js';

@@ -1,5 +1,5 @@
 /** XML-RPC, with the usual introspection and multicall. Faults go out with HTTP 200. */
-import { errorOf } from '../../operations/checkers/job.js';
+import { errorOf } from '../../operations/submit/checkers/job.js';
 import { OperationFailed, RaincheckError } from '../../protocol/errors.js';
 import { LazyJson } from '../../protocol/json.js';
 import type { Gateway } from '../gateway.js';

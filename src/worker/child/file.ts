@@ -4,7 +4,6 @@ import { Readable } from 'node:stream';
 import { folderKey, urlName } from '../../files/layout.js';
 import { FILE_URL_PREFIX, type FileLink } from '../../protocol/wire.js';
 import type { FileData } from '../../task/context.js';
-import { TaskError } from '../../task/task-error.js';
 import { misuse } from './resources.js';
 import type { Run } from './run.js';
 
@@ -38,18 +37,6 @@ export async function storeFile(
   const size = await files.put(`${folderKey(job.storeId, job)}/${token}`, chunks, run.controller.signal);
   run.files.push({ token, name, type, size });
   return { name, type, size, url: `${FILE_URL_PREFIX}${job.id}/${token}/${urlName(name)}` };
-}
-
-/**
- * A copy of the store that shares `--files` takes a running attempt for lost, and removes its folder. That attempt must
- * not succeed with links to nothing. A folder goes whole, so its first file tells.
- */
-export async function requireFiles({ job, resources, files: [first] = [] }: Run): Promise<void> {
-  if (!first) return;
-  const files = await resources.files();
-  if (await files.has(`${folderKey(job.storeId, job)}/${first.token}`).catch(() => true)) return;
-  const cause = new Error('If a copy of the store uses the same --files, give it its own.');
-  throw new TaskError('worker_lost', "The attempt's files were removed while it ran.", { retry: true, cause });
 }
 
 function defaultType(data: FileData): string {

@@ -3,6 +3,7 @@ import { programsOf, trackAttemptsPrograms } from '../../task/foreign/spawned.js
 import { isInternal, type Task } from '../../task/task.js';
 import type { Host } from '../host.js';
 import type { HandlerSetup, Job, StopReason } from '../messages.js';
+import { execute } from './execute.js';
 import { Leftovers } from './leftovers.js';
 import type { LoopWatch } from './loop-watch.js';
 import { Resources } from './resources.js';
@@ -41,8 +42,8 @@ export class Handlers {
     const run = new Run(job, options, this.#resources, this.channel, this.#onEnd);
     this.#runs.set(job.key, run);
     this.#watch?.enter(job.key);
-    if (this.#hasUsersCode) void currentAttempt.run(run, () => run.execute());
-    else void run.execute();
+    if (this.#hasUsersCode) void currentAttempt.run(run, () => execute(run));
+    else void execute(run);
   }
 
   abort(key: number, reason: StopReason): void {

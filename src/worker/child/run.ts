@@ -1,15 +1,13 @@
 import type { StoredFile } from '../../files/layout.js';
-import type { Success } from '../../store/store.js';
+import { folderKey } from '../../files/layout.js';
 import { programsOf } from '../../task/foreign/spawned.js';
 import type { AnyTaskOptions } from '../../task/options.js';
-import { endSpan, type Span, startAttemptSpan, withSpan } from '../../telemetry/tracing.js';
-import type { Ending, Job, Report, StopReason } from '../messages.js';
-import { AttemptContext } from './context.js';
-import { requireFiles } from './file.js';
-import { checkInput, readInput } from './input.js';
+import { TaskError } from '../../task/task-error.js';
+import { endSpan, type Span, startAttemptSpan } from '../../telemetry/tracing.js';
+import type { Job, Report, StopReason } from '../messages.js';
+import type { Ending, Success } from '../port.js';
 import type { Resources } from './resources.js';
 import { checkOutput, encodeResult } from './result.js';
-import { toMishap } from './thrown.js';
 
 export interface Channel {
   /** Sends it at the end of this turn of the event loop. */
@@ -25,7 +23,7 @@ const STOP_MESSAGES: Record<StopReason, string> = {
   shutdown: 'The worker is shutting down.',
 };
 
-/** One attempt, from its input to the single report of how it ended. */
+/** The state of one attempt in its handler's process, up to the single report of how it ended. */
 export class Run {
   /** Set, even if empty, once a file has been begun, so that what a failed one left goes with the operation. */
   files: StoredFile[] | undefined;
@@ -40,7 +38,7 @@ export class Run {
 
   constructor(
     readonly job: Job,
-    private readonly task: AnyTaskOptions,
+    readonly task: AnyTaskOptions,
     readonly resources: Resources,
     readonly channel: Channel,
     private readonly onEnd: (run: Run) => void,
@@ -63,26 +61,12 @@ export class Run {
     );
   }
 
-  async execute(): Promise<void> {
-    if (this.job.atMostOnce && !(await this.#mayBegin())) return;
-    try {
-      const input = this.task.input ? await checkInput(this.task, this.job.input) : readInput(this.job.input);
-      const returned = await withSpan(this.span, () => this.task.run(input, new AttemptContext(this)));
-      if (this.transaction) await this.transaction;
-      // Each promise costs a call of the async hooks, so none is made where there is nothing to wait for.
-      if (!this.ended)
-        this.end(this.task.output || this.files ? await this.toSuccess(returned) : this.#successWith(returned));
-    } catch (thrown) {
-      this.end(toMishap(thrown));
-    }
-  }
-
   async toSuccess(returned: unknown): Promise<Success> {
     if (this.files) await requireFiles(this);
-    return this.#successWith(this.task.output ? await checkOutput(this.task, returned) : returned);
+    return this.successWith(this.task.output ? await checkOutput(this.task, returned) : returned);
   }
 
-  #successWith(value: unknown): Success {
+  successWith(value: unknown): Success {
     const result = encodeResult(value, this.resources.setup.maxResultBytes);
     return { kind: 'succeed', result, files: this.files && JSON.stringify(this.files) };
   }
@@ -98,14 +82,18 @@ export class Run {
     if (this.span) endSpan(this.span, errorCodeOf(ending));
     this.onEnd(this);
   }
+}
 
-  /** The worker is told first, so that if this process dies without having told it, the handler never ran. */
-  async #mayBegin(): Promise<boolean> {
-    this.channel.post({ kind: 'beginning', key: this.job.key });
-    await this.channel.flush();
-    if (this.stopped) this.end({ kind: 'handed-back', detail: 'It was stopped before it began.', notBegun: true });
-    return !this.stopped;
-  }
+/**
+ * A copy of the store that shares `--files` takes a running attempt for lost, and removes its folder. That attempt must
+ * not succeed with links to nothing. A folder goes whole, so its first file tells.
+ */
+async function requireFiles({ job, resources, files: [first] = [] }: Run): Promise<void> {
+  if (!first) return;
+  const files = await resources.files();
+  if (await files.has(`${folderKey(job.storeId, job)}/${first.token}`).catch(() => true)) return;
+  const cause = new Error('If a copy of the store uses the same --files, give it its own.');
+  throw new TaskError('worker_lost', "The attempt's files were removed while it ran.", { retry: true, cause });
 }
 
 function errorCodeOf(ending: Ending): string | undefined {

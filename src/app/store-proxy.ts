@@ -1,0 +1,79 @@
+/**
+ * A worker's store, lent to its handlers' own `createRaincheck`. Calls cross as JSON, so a handler process needs no
+ * connection of its own, and can reach even `memory:`.
+ */
+import type { Backend } from '../backend/backend.js';
+import { messageOf, RaincheckError } from '../protocol/errors.js';
+import type { Hint, Store, Write, Written } from '../store/store.js';
+import type { CallStore, Host, StoreCall } from '../worker/host.js';
+
+/** What submitting, reading, canceling, retrying and deleting need. */
+const VERBS: StoreCall['verb'][] = ['write', 'act', 'get', 'ended', 'attempts', 'list'];
+const OVERSIGHT_VERBS: StoreCall['verb'][] = ['putRecords', 'readRecords'];
+/** No hints cross. A borrower that waits for an outcome looks again this often. */
+const LOOK_AGAIN_MS = 50;
+
+export function hostOf(backend: Backend, settings: object): Host & { callStore: CallStore } {
+  const { store } = backend;
+  return { settings, callStore: lendStore(backend), acceptWithin: store.acceptWithin?.bind(store) };
+}
+
+function lendStore(backend: Backend): CallStore {
+  const { store } = backend;
+  return async ({ verb, values }) => {
+    try {
+      const refusal = verb === 'write' && (values[0] as Write).accept?.length && store.durability?.refusal();
+      if (refusal) throw refusal;
+      const value: unknown = await (verb === 'putRecords' || verb === 'readRecords'
+        ? Reflect.apply(store.oversight[verb], store.oversight, values)
+        : Reflect.apply(store[verb], store, values));
+      if (verb === 'write') announce(backend, values[0] as Write, value as Written);
+      // A store sends no hints to the process that wrote.
+      if (verb === 'write' || verb === 'act')
+        for (const hint of ['work', 'outcome'] as const) backend.events.emit(hint);
+      return { storeId: store.id, value };
+    } catch (error) {
+      return { error: { code: error instanceof RaincheckError ? error.code : undefined, message: messageOf(error) } };
+    }
+  };
+}
+
+function announce({ events, metrics }: Backend, { accept = [] }: Write, { accepted }: Written): void {
+  for (const { delayMs } of accept) if (delayMs) events.emit('due', delayMs);
+  for (const each of accepted)
+    if (each.kind === 'created' || each.kind === 'reopened') metrics.submitted(each.operation.task);
+}
+
+/** It has only the verbs that the library's calls use. */
+export function borrowStore(callStore: CallStore, acceptWithin: Store['acceptWithin']): Store {
+  let onHint: ((hint: Hint) => void) | undefined;
+  let hinting: NodeJS.Timeout | undefined;
+  const hint = (): void => {
+    hinting = undefined;
+    onHint?.('outcome');
+  };
+  const call = async (verb: StoreCall['verb'], values: unknown[]): Promise<unknown> => {
+    // JSON would turn an argument that was left out into null, as it does the gaps in an answer.
+    const answer = await callStore({ verb, values: values.filter((value) => value !== undefined) });
+    if (verb === 'get' || verb === 'ended') hinting ??= setTimeout(hint, LOOK_AGAIN_MS).unref();
+    if ('error' in answer) {
+      const { code, message } = answer.error;
+      throw code ? new RaincheckError(code, message) : new Error(message);
+    }
+    store.id = answer.storeId;
+    return Array.isArray(answer.value) ? answer.value.map((item: unknown) => item ?? undefined) : answer.value;
+  };
+  const methods = (verbs: StoreCall['verb'][]): object =>
+    Object.fromEntries(verbs.map((verb) => [verb, (...values: unknown[]) => call(verb, values)]));
+  const store = {
+    ...methods(VERBS),
+    oversight: methods(OVERSIGHT_VERBS),
+    id: '',
+    acceptWithin,
+    watch(listener: (hint: Hint) => void): void {
+      onHint = listener;
+    },
+    close: async (): Promise<void> => clearTimeout(hinting),
+  };
+  return store as Store;
+}

@@ -1,0 +1,33 @@
+import type { Files } from '../files/files.js';
+import { announcedCommits, StoreEvents } from '../store/events.js';
+import type { GroupCommit } from '../store/group-commit.js';
+import { showDurability } from '../store/show-durability.js';
+import type { Store } from '../store/store.js';
+import { createLog, type Log, type LogLevel } from '../telemetry/log.js';
+import { Metrics } from '../telemetry/metrics.js';
+import type { Catalog } from './catalog.js';
+import { FileRetention } from './file-retention.js';
+
+/** One process's store, files and tasks, which its operations, workers and background work share. */
+export interface Backend {
+  catalog: Catalog;
+  store: Store;
+  commits: GroupCommit;
+  events: StoreEvents;
+  /** Unset where no place for files has been named. */
+  files: Files | undefined;
+  fileRetention: FileRetention;
+  log: Log;
+  metrics: Metrics;
+}
+
+export function createBackend(catalog: Catalog, store: Store, files: Files | undefined, logLevel: LogLevel): Backend {
+  const log = createLog(logLevel);
+  const metrics = new Metrics([...catalog.terms.keys()]);
+  showDurability(store.durability, log, metrics);
+  const events = new StoreEvents();
+  store.watch((hint) => events.emit(hint));
+  const commits = announcedCommits({ store, events, log, metrics });
+  const fileRetention = new FileRetention(store, files, log);
+  return { catalog, store, commits, events, log, metrics, files, fileRetention };
+}

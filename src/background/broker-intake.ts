@@ -1,0 +1,154 @@
+import type { Delivery, Subscription } from '../broker/broker.js';
+import type { Link } from '../broker/link.js';
+import { type Notice, readNotice } from '../broker/notice.js';
+import { dealTurns, startingAfter } from '../lifecycle/turns.js';
+import type { ClaimableTask, Claimed, Written } from '../store/store.js';
+import type { Admission } from '../worker/admission.js';
+import type { Demand, Intake } from '../worker/intake.js';
+import { NOTICE_WINDOW, type Relay } from './relay.js';
+
+const REVIEW_MS = 250;
+/** A worker that gets through all of its slots within a review takes this many times as many notices, to have the next at hand. */
+const BRISK_WINDOWS = 4;
+/** Having had room this lately counts as having it, or a busy task could hide that another's notices are lost. */
+const HUNGER_MS = 1000;
+/** How long a notice is kept while its task cannot be run here. */
+const UNUSABLE_MS = 250;
+
+interface Turn {
+  notice: Notice;
+  delivery: Delivery;
+  receivedAt: number;
+}
+
+interface TaskTurns extends ClaimableTask {
+  /** Oldest first. */
+  held: Turn[];
+}
+
+/** With a broker, a worker claims one operation for each notice, and acknowledges it once the ending is stored. */
+export class BrokerIntake implements Intake {
+  readonly #tasks: Map<string, TaskTurns>;
+  readonly #inUse = new Map<Claimed, Turn>();
+  #subscription: Subscription | undefined;
+  #reviewer: NodeJS.Timeout | undefined;
+  #lastTask: string | undefined;
+  #hungryUntil = 0;
+  #running = 0;
+  #settledLately = 0;
+  #stopped = false;
+
+  constructor(
+    private readonly link: Link,
+    private readonly relay: Relay,
+    tasks: ClaimableTask[],
+    private readonly capacity: number,
+  ) {
+    this.#tasks = new Map(tasks.map((task) => [task.name, { ...task, held: [] }]));
+  }
+
+  get hasMore(): boolean {
+    return [...this.#tasks.values()].some(({ held }) => held.length > 0);
+  }
+
+  async start(wake: () => void, admission: Admission): Promise<void> {
+    let waking = false;
+    const wakeOnce = (): void => {
+      waking = false;
+      wake();
+    };
+    this.#subscription = await this.link.subscribe({
+      source: { kind: 'work', tasks: [...this.#tasks.keys()] },
+      window: this.capacity,
+      receive: (delivery) => {
+        this.#hold(delivery);
+        // Deliveries come in runs, and one claim serves them all.
+        if (!waking) queueMicrotask(wakeOnce);
+        waking = true;
+      },
+    });
+    this.relay.isHungryFor = (task) =>
+      !this.#stopped &&
+      this.#tasks.has(task) &&
+      admission.takes(task) &&
+      (this.#running < this.capacity || performance.now() < this.#hungryUntil);
+    this.#reviewer = setInterval(() => this.#review(admission), REVIEW_MS).unref();
+  }
+
+  demand(room: number, admission: Admission): Demand | undefined {
+    const noticed = startingAfter([...this.#tasks.values()], this.#lastTask).filter(({ held }) => held.length > 0);
+    const lanes = (admission.admit(noticed) as TaskTurns[]).map(({ held, ...task }) => ({
+      ...task,
+      size: Math.min(held.length, task.limit ?? room),
+      limit: 0,
+    }));
+    const turns = dealTurns(lanes, room);
+    for (const lane of turns) lane.limit++;
+    return turns.length > 0 ? { limit: turns.length, tasks: lanes.filter(({ limit }) => limit > 0) } : undefined;
+  }
+
+  claimed({ tasks }: Demand, { claimed, claimAgainInMs }: Written, sentAt: number): void {
+    this.#running += claimed.length;
+    this.#lastTask = tasks.at(-1)?.name;
+    for (const { name, limit = 0 } of tasks) {
+      const { held } = this.#tasks.get(name) as TaskTurns;
+      const attempts = claimed.filter(({ task }) => task === name);
+      for (const [index, turn] of held.splice(0, attempts.length).entries()) {
+        this.#inUse.set(attempts[index] as Claimed, turn);
+        this.relay.took(turn.notice);
+      }
+      // A claim that stopped at its size left work behind, and the next claim needs these notices.
+      if (claimAgainInMs === 0) continue;
+      // The task had nothing more that could start, so no notice from before the claim is of any use.
+      while (attempts.length < limit && held[0] && held[0].receivedAt <= sentAt) {
+        const { notice, delivery } = held.shift() as Turn;
+        this.relay.took(notice);
+        delivery.ack();
+      }
+    }
+  }
+
+  settled(attempt: Claimed): void {
+    this.#running--;
+    this.#settledLately++;
+    this.#hungryUntil = performance.now() + HUNGER_MS;
+    this.#inUse.get(attempt)?.delivery.ack();
+    this.#inUse.delete(attempt);
+  }
+
+  /** The notices in hand go back to the broker when the connection closes. */
+  stop(): void {
+    this.#stopped = true;
+    clearInterval(this.#reviewer);
+    this.#subscription?.setWindow(0);
+  }
+
+  #hold(delivery: Delivery): void {
+    const notice = readNotice(delivery.body);
+    const held = notice && this.#tasks.get(notice.task)?.held;
+    if (!notice || !held) {
+      delivery.ack();
+      return;
+    }
+    held.push({ notice, delivery, receivedAt: performance.now() });
+    // Pub/sub goes on sending to a worker that is full.
+    if (held.length > NOTICE_WINDOW + BRISK_WINDOWS * this.capacity) held.shift()?.delivery.ack();
+  }
+
+  /** Lets go of what the broker would soon take back, since leases guard the attempts, and fits the window to the pace. */
+  #review(admission: Admission): void {
+    const overdueAt = performance.now() - (this.link.kind.ackWithinMs ?? Number.POSITIVE_INFINITY);
+    for (const [attempt, { delivery, receivedAt }] of this.#inUse) {
+      if (receivedAt < overdueAt && this.#inUse.delete(attempt)) delivery.ack();
+    }
+    for (const { name, held } of this.#tasks.values()) {
+      // Notices that cannot be used here would fill the window. A worker with room for their task asks for them again.
+      const uselessAt = admission.takes(name) ? overdueAt : Math.max(overdueAt, performance.now() - UNUSABLE_MS);
+      while (held[0] && held[0].receivedAt < uselessAt) held.shift()?.delivery.ack();
+    }
+    const acknowledgedEarly = this.#running - this.#inUse.size;
+    const windows = this.#settledLately >= this.capacity ? BRISK_WINDOWS : 1;
+    this.#settledLately = 0;
+    this.#subscription?.setWindow(Math.max(0, windows * this.capacity - acknowledgedEarly));
+  }
+}

@@ -1,0 +1,63 @@
+import type { Backend } from '../../backend/backend.js';
+import { RaincheckError } from '../../protocol/errors.js';
+import type { Gap } from '../../protocol/wire.js';
+import type { StreamEntry, StreamPage } from '../../store/store.js';
+import type { Caller } from '../caller.js';
+import { MAX_KEY_LENGTH } from '../submit/keys.js';
+import { streamName } from '../submit/submission.js';
+import { pageSize } from './listing.js';
+import type { Hold, Waiters } from './waiters.js';
+
+const PAGE_BYTES = 4 * 2 ** 20;
+
+export interface StreamRead {
+  stream: string;
+  key: string;
+  after?: number;
+  limit?: number;
+}
+
+export interface Outcomes {
+  entries: StreamEntry[];
+  next: number;
+  skipped: Gap[];
+}
+
+/** The next outcomes of one key, by position. With a hold, it waits until there is something to tell. */
+export async function readOutcomes(
+  { catalog, store }: Backend,
+  waiters: Waiters,
+  caller: Caller,
+  read: StreamRead,
+  hold?: Hold,
+): Promise<Outcomes> {
+  const { stream, key, after = 0, limit = 100 } = read;
+  catalog.requireStream(stream);
+  if (!Number.isSafeInteger(after) || after < 0) {
+    throw new RaincheckError('invalid_input', '"after" must be 0, or the "next" of the page before.');
+  }
+  if (key.length === 0 || key.length > MAX_KEY_LENGTH) {
+    throw new RaincheckError('invalid_input', `A stream's key has 1 to ${MAX_KEY_LENGTH} characters.`);
+  }
+  const query = {
+    tenant: caller.tenant,
+    stream: streamName(stream, key),
+    after,
+    limit: pageSize(limit),
+    maxBytes: PAGE_BYTES,
+  };
+  const page = await waiters.readUntil(
+    () => store.readStream(query),
+    ({ through }) => through > after,
+    hold,
+  );
+  return { entries: page.entries, next: page.through, skipped: gaps(after, page) };
+}
+
+function gaps(after: number, { entries, through }: StreamPage): Gap[] {
+  const present = [after, ...entries.map(({ position }) => position), through + 1];
+  return present
+    .slice(1)
+    .map((position, index) => ({ from: (present[index] as number) + 1, to: position - 1 }))
+    .filter(({ from, to }) => from <= to);
+}

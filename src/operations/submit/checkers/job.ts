@@ -1,0 +1,55 @@
+/** What a gateway and its checker processes say to each other. */
+import { type ErrorCode, RaincheckError } from '../../../protocol/errors.js';
+import type { AnyTaskOptions } from '../../../task/options.js';
+
+/** A body past this size is read in a checker, since some take a second to parse. */
+export const LARGE_BYTES = 128 * 1024;
+
+/** Work that can be done in a checker. Its argument and result must be plain data, and quick to copy. */
+export interface Job<Argument, Result> {
+  /** `app/checker-main.ts` lists every job. */
+  name: string;
+  run(argument: Argument, findTask: FindTask): Result | Promise<Result>;
+}
+
+export type FindTask = (name: string) => Promise<AnyTaskOptions>;
+
+/** A checker's first message. */
+export interface CheckerSetup {
+  /** Without one, it can do only what needs none of a task's code. */
+  tasksFile?: string;
+  /** The gateway's, for a `createRaincheck` in the tasks file. */
+  settings: object;
+}
+
+export interface JobRequest {
+  name: string;
+  argument: unknown;
+}
+
+/** `number` is an RPC fault's. */
+export interface Refusal {
+  code: ErrorCode;
+  message: string;
+  number?: number;
+}
+
+export function refusalOf(error: RaincheckError): Refusal {
+  const { code, message } = error;
+  return 'number' in error ? { code, message, number: error.number as number } : { code, message };
+}
+
+export function errorOf(refusal: Refusal): RaincheckError {
+  return Object.assign(new RaincheckError(refusal.code, refusal.message), refusal);
+}
+
+export type JobReply =
+  | { kind: 'done'; result: unknown }
+  | { kind: 'refused'; refusal: Refusal }
+  | { kind: 'failed' | 'no-task'; cause: string };
+
+/** The tasks file cannot be loaded, or has changed and lost the task. */
+export class NoTask extends Error {}
+
+/** The job ran its process out of memory or time. */
+export class TooCostly extends Error {}

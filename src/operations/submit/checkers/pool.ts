@@ -1,0 +1,107 @@
+/** Keeps the reading and checking of large inputs off the gateway's event loop. */
+import { availableParallelism } from 'node:os';
+import { messageOf, RaincheckError } from '../../../protocol/errors.js';
+import { Checker, type Ending } from './checker.js';
+import { type CheckerSetup, errorOf, type Job, type JobRequest, LARGE_BYTES, NoTask, TooCostly } from './job.js';
+
+const SIZE = Math.max(2, Math.min(4, availableParallelism() - 1));
+const BASE_HEAP_MB = 256;
+/** Parsed, JSON of tiny objects takes twenty times its size, and a check holds up to four copies. */
+const HEAP_PER_BYTE = 80;
+
+interface Waiting {
+  request: JobRequest;
+  resolve(ending: Ending): void;
+}
+
+/** Tenants take turns, and none has every process. What waits here is bounded by the room for bodies. */
+export class Checkers {
+  readonly #all: Checker[];
+  readonly #idle: Checker[];
+  /** By tenant, in the order of their turns. */
+  readonly #waiting = new Map<string, Waiting[]>();
+  /** The tenant of each job that is running. */
+  readonly #running: string[] = [];
+
+  /** With no `setup` there are none, and `run` must not be called. */
+  constructor(
+    readonly setup: CheckerSetup | undefined,
+    maxBodyBytes: number,
+  ) {
+    const heapMb = BASE_HEAP_MB + Math.ceil((HEAP_PER_BYTE * maxBodyBytes) / 2 ** 20);
+    this.#all = setup ? Array.from({ length: SIZE }, () => new Checker(setup, heapMb)) : [];
+    this.#idle = [...this.#all];
+  }
+
+  /** Rejects with the job's own refusal, or with `TooCostly` or `NoTask`. */
+  async run<Argument, Result>(tenant: string, { name }: Job<Argument, Result>, argument: Argument): Promise<Result> {
+    let ending = await this.#inTurn(tenant, { name, argument });
+    if (ending.kind === 'died') ending = await this.#inTurn(tenant, { name, argument });
+    switch (ending.kind) {
+      case 'done':
+        return ending.result as Result;
+      case 'refused':
+        throw errorOf(ending.refusal);
+      case 'too-costly':
+        throw new TooCostly();
+      case 'no-task':
+        throw new NoTask(ending.cause);
+      default:
+        throw new Error(`A checker process failed. ${ending.cause}`);
+    }
+  }
+
+  /** Takes a protocol's message apart, here if it is small. */
+  async read<Argument extends { body: Uint8Array }, Result>(
+    tenant: string,
+    job: Job<Argument, Result>,
+    argument: Argument,
+  ): Promise<Result> {
+    if (!this.setup || argument.body.length <= LARGE_BYTES)
+      return job.run(argument, () => Promise.reject(new NoTask()));
+    return this.run(tenant, job, argument).catch((error: unknown) => {
+      throw error instanceof TooCostly ? tooCostlyToRead() : error;
+    });
+  }
+
+  /** For when no request is left. */
+  async close(): Promise<void> {
+    await Promise.all(this.#all.map((checker) => checker.letGo()));
+  }
+
+  #inTurn(tenant: string, request: JobRequest): Promise<Ending> {
+    return new Promise((resolve) => {
+      const line = this.#waiting.get(tenant) ?? [];
+      line.push({ request, resolve });
+      this.#waiting.set(tenant, line);
+      this.#startNext();
+    });
+  }
+
+  #startNext(): void {
+    const hasShare = (tenant: string): boolean => this.#running.filter((each) => each === tenant).length < SIZE - 1;
+    const tenant = [...this.#waiting.keys()].find(hasShare);
+    // The last one used, so that another is started only when it is needed.
+    const checker = tenant === undefined ? undefined : this.#idle.pop();
+    if (tenant === undefined || !checker) return;
+    const line = this.#waiting.get(tenant) as Waiting[];
+    const { request, resolve } = line.shift() as Waiting;
+    this.#waiting.delete(tenant);
+    if (line.length > 0) this.#waiting.set(tenant, line);
+    this.#running.push(tenant);
+    const failedToStart = (error: unknown): Ending => ({ kind: 'died', cause: messageOf(error) });
+    void checker
+      .run(request)
+      .catch(failedToStart)
+      .then((ending) => {
+        this.#running.splice(this.#running.indexOf(tenant), 1);
+        this.#idle.push(checker);
+        this.#startNext();
+        resolve(ending);
+      });
+  }
+}
+
+export function tooCostlyToRead(): RaincheckError {
+  return new RaincheckError('too_large', 'Reading the input takes too much memory or time. Send it in smaller parts.');
+}

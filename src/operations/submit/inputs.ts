@@ -1,0 +1,96 @@
+/** Decides where an input is checked: at once if that is sure to be quick, and otherwise in a checker process. */
+import { RaincheckError } from '../../protocol/errors.js';
+import { hasMoreValues, type Json, LazyJson } from '../../protocol/json.js';
+import type { Log } from '../../telemetry/log.js';
+import {
+  CHECK_INPUT,
+  type CheckedInput,
+  type CheckRequest,
+  checkInput,
+  FINGERPRINT,
+  type InputRules,
+} from './check-input.js';
+import { LARGE_BYTES, NoTask, TooCostly } from './checkers/job.js';
+import { type Checkers, tooCostlyToRead } from './checkers/pool.js';
+
+/** Each of these takes a few milliseconds at worst: a schema may find several problems with every value. */
+const QUICK_TO_VALIDATE = 500;
+const QUICK_TO_PARSE = 10_000;
+/** A few milliseconds add up, so for a while after a refusal, far less of that tenant's is checked here. */
+const QUICK_AFTER_REFUSAL = 50;
+const WARY_MS = 10_000;
+/** The defaults of one input may take this many times `--max-body`, or of a megabyte if that is more. */
+const PINS_FACTOR = 4;
+
+export class Inputs {
+  /** The tenants that were lately refused an input of many values. */
+  readonly #wary = new Set<string>();
+
+  constructor(
+    private readonly checkers: Checkers,
+    private readonly maxBodyBytes: number,
+    private readonly log: Log,
+  ) {}
+
+  readonly check = async (task: InputRules, input: Json, request: CheckRequest): Promise<CheckedInput> => {
+    const checkers = this.#checkersFor(task, input, request);
+    let checked: CheckedInput;
+    try {
+      checked = await (checkers ? this.#checkApart(checkers, task, input, request) : checkInput(task, input, request));
+    } catch (error) {
+      if (hasMoreValues(input.text.slice(0, LARGE_BYTES), QUICK_AFTER_REFUSAL)) this.#beWaryOf(request.tenant);
+      throw error;
+    }
+    const most = PINS_FACTOR * Math.max(this.maxBodyBytes, 2 ** 20);
+    if (checked.pins === undefined || checked.pins.length <= most) return checked;
+    const cause = `What the schema of task "${task.name}" adds to this input is past the limit of ${most} bytes.`;
+    throw new RaincheckError('too_large', `${cause} Send it in smaller parts, or raise --max-body.`);
+  };
+
+  /** Unset for text that is not JSON. */
+  async fingerprint(tenant: string, task: string, { text }: Json): Promise<string | undefined> {
+    if (!this.checkers.setup || !isCostly(text, QUICK_TO_PARSE))
+      return FINGERPRINT.run({ task, text }, () => Promise.reject());
+    return this.checkers.run(tenant, FINGERPRINT, { task, text });
+  }
+
+  #beWaryOf(tenant: string): void {
+    if (this.#wary.has(tenant)) return;
+    this.#wary.add(tenant);
+    setTimeout(() => this.#wary.delete(tenant), WARY_MS).unref();
+  }
+
+  #checkersFor(task: InputRules, input: Json, { tenant, repeatable }: CheckRequest): Checkers | undefined {
+    const { setup } = this.checkers;
+    const quickToValidate = this.#wary.has(tenant) ? QUICK_AFTER_REFUSAL : QUICK_TO_VALIDATE;
+    if (!setup || !isCostly(input.text, task.input ? quickToValidate : QUICK_TO_PARSE)) return undefined;
+    if (hasRules(task)) return setup.tasksFile ? this.checkers : undefined;
+    return repeatable || input instanceof LazyJson ? this.checkers : undefined;
+  }
+
+  async #checkApart(checkers: Checkers, task: InputRules, input: Json, request: CheckRequest): Promise<CheckedInput> {
+    const numbersChecked = !(input instanceof LazyJson) || input.numbersChecked;
+    const remote = { ...request, task: task.name, hasRules: hasRules(task), text: input.text, numbersChecked };
+    try {
+      return await checkers.run(request.tenant, CHECK_INPUT, remote).catch((error: unknown) => {
+        if (error instanceof TooCostly)
+          return checkers.run(request.tenant, CHECK_INPUT, { ...remote, samplesOnly: true });
+        throw error;
+      });
+    } catch (error) {
+      if (!(error instanceof NoTask)) throw error instanceof TooCostly ? tooCostlyToRead() : error;
+      this.log.warn(
+        `A large input is checked in the gateway, which holds up other requests. ${error.message} Restart it.`,
+      );
+      return checkInput(task, input, request);
+    }
+  }
+}
+
+function hasRules({ input, identity, order }: InputRules): boolean {
+  return input !== undefined || identity !== undefined || order !== undefined;
+}
+
+function isCostly(text: string, mostValues: number): boolean {
+  return text.length > LARGE_BYTES || hasMoreValues(text, mostValues);
+}

@@ -1,0 +1,65 @@
+/**
+ * A `4xx` says that a request never ran. But a deploy can make this server refuse what an earlier one accepted, so before
+ * a submit with a key or a sender is refused, the store is asked whether it is a repeat.
+ */
+import { randomId } from '../../lifecycle/ids.js';
+import { HTTP_STATUS, RaincheckError } from '../../protocol/errors.js';
+import type { Acceptance, Store, Submission } from '../../store/store.js';
+import { isTaskName } from '../../task/check-options.js';
+import { repeatNamesOf, type SubmitOptions } from './submission.js';
+
+export interface RefusedSubmit {
+  tenant: string;
+  task: string;
+  options: SubmitOptions;
+  gapTimeoutMs: number;
+  refusal: unknown;
+  /** Unset where the input was too large to read. */
+  fingerprint?(): Promise<string | undefined>;
+}
+
+/** Answers a submission that finds the first operation, and can create none. Throws the refusal if there is no such. */
+export async function findRepeat(
+  refused: RefusedSubmit,
+  store: Store,
+  accept: (lookup: Submission) => Promise<Acceptance>,
+): Promise<Submission> {
+  const { tenant, task, refusal } = refused;
+  const lookup = lookupOf(refused);
+  if (!lookup) throw refusal;
+  // A store makes rows for any task that it is asked about, so it is not asked about one that it has never had.
+  if ((refusal as RaincheckError).code === 'unknown_task') {
+    if (!isTaskName(task) || (await store.list({ tenant, task, limit: 1 })).operations.length === 0) throw refusal;
+  }
+  // At first with no fingerprint, which may be costly, and is needed only if the key or the number is in use.
+  const first = await accept(lookup);
+  if (first.kind !== 'refused' || first.reason === 'already_processed') return lookup;
+  if (first.reason !== 'idempotency_mismatch') throw refusal;
+  if (!refused.fingerprint) {
+    const cause = `An operation has this ${first.by === 'key' ? 'idempotency key' : "sender's number"}`;
+    const fix = 'If this request is a repeat, the first one stands. If not, make it smaller, and send it as new work.';
+    throw new RaincheckError(
+      'already_processed',
+      `${cause}, but this body is past --max-body, so the two cannot be compared. ${fix}`,
+    );
+  }
+  const repeat = { ...lookup, fingerprint: await refused.fingerprint() };
+  const second = await accept(repeat);
+  if (second.kind !== 'refused' || second.reason === 'already_processed') return repeat;
+  throw refusal;
+}
+
+/** With `maxQueued: 0`, a store finds an operation by its key or number, and refuses to create one. */
+function lookupOf(refused: RefusedSubmit): Submission | undefined {
+  const { tenant, task, refusal } = refused;
+  if (!(refusal instanceof RaincheckError) || HTTP_STATUS[refusal.code] >= 500) return undefined;
+  try {
+    const { key, sender } = repeatNamesOf(refused);
+    if (key === undefined && sender === undefined) return undefined;
+    const terms = { policy: '', keepForMs: 0 };
+    return { id: randomId(), tenant, task, input: '{}', terms, priority: 0, key, sender, maxQueued: 0 };
+  } catch {
+    // No request with such a key was ever accepted.
+    return undefined;
+  }
+}

@@ -1,0 +1,148 @@
+/** Checks a request, and turns it into what the store accepts. Nothing is stored if this throws. */
+
+import type { ServedTask } from '../../backend/catalog.js';
+import { randomId } from '../../lifecycle/ids.js';
+import { DURATION_FORM, type Duration, durationHint, parseDuration } from '../../protocol/duration.js';
+import { invalid } from '../../protocol/errors.js';
+import type { Json } from '../../protocol/json.js';
+import type { Order, Submission } from '../../store/store.js';
+import { withPins } from '../../task/stored-input.js';
+import { checkInput } from './check-input.js';
+import { publishOutcome } from './follow-ups.js';
+import { requireKey, shown } from './keys.js';
+
+export interface SubmitOptions {
+  /** A repeat with the same key answers with the first operation. */
+  idempotencyKey?: string;
+  /** With `sequence`: a name that numbers its submits from 1. */
+  sender?: string;
+  sequence?: number;
+  delay?: Duration;
+  /** From -100 to 100, higher first. */
+  priority?: number;
+  /** A URL to call when the operation ends. */
+  callback?: string;
+  /** The W3C trace context that the operation continues. */
+  traceparent?: string;
+}
+
+export const SUBMIT_OPTIONS: (keyof SubmitOptions)[] = [
+  'idempotencyKey',
+  'sender',
+  'sequence',
+  'delay',
+  'priority',
+  'callback',
+  'traceparent',
+];
+
+/** An input that a route of ours has built and checked. No caller can send one, and an internal task takes no other. */
+export class OwnInput implements Json {
+  readonly text: string;
+
+  constructor(readonly value: unknown) {
+    this.text = JSON.stringify(value);
+  }
+}
+
+export interface SubmitRequest {
+  tenant: string;
+  task: ServedTask;
+  input: Json;
+  options: SubmitOptions;
+  gapTimeoutMs: number;
+}
+
+type NamedRequest = Pick<SubmitRequest, 'options' | 'gapTimeoutMs'>;
+
+export async function toSubmission(request: SubmitRequest, check = checkInput): Promise<Submission> {
+  const { tenant, task, input } = request;
+  const { key, sender, priority, delayMs } = checkOptions(request);
+  const repeatable = key !== undefined || sender !== undefined;
+  const { id, fingerprint, pins, orderKey } = await check(task.options, input, { tenant, repeatable });
+  const { identity, maxQueued } = task.options;
+  const submission: Submission = {
+    id: id ?? randomId(),
+    ifExists: identity && (task.policy.guarantee === 'at-most-once' ? 'share' : 'reopen'),
+    awaitsFetch: identity && task.policy.keepAfterFetchMs !== undefined ? true : undefined,
+    tenant,
+    task: task.name,
+    input: withPins(input.text, pins),
+    terms: task.terms,
+    priority,
+    delayMs,
+    key,
+    sender,
+    fingerprint,
+    order: orderOf(task, orderKey),
+    maxQueued,
+  };
+  if (task.publishesOutcomes) submission.followUps = [publishOutcome(submission)];
+  return submission;
+}
+
+/** The checks that need no input, apart from that of the callback. */
+export function checkOptions(
+  request: NamedRequest & { task: ServedTask },
+): Pick<Submission, 'key' | 'sender' | 'priority' | 'delayMs'> {
+  const { task, options } = request;
+  const { key, sender } = repeatNamesOf(request);
+  if (task.policy.guarantee === 'exactly-once' && key === undefined && sender === undefined) {
+    throw invalid(
+      `Task "${task.name}" is exactly-once, so a repeat must be recognisable. ` +
+        'Send an Idempotency-Key, or Raincheck-Sender with Raincheck-Sequence.',
+    );
+  }
+  return { key, sender, priority: priorityOf(options), delayMs: delayOf(options) };
+}
+
+/** What a repeat of this request would be known by, as the store keeps it. */
+export function repeatNamesOf(request: NamedRequest): Pick<Submission, 'key' | 'sender'> {
+  const { idempotencyKey: key } = request.options;
+  return { key: key === undefined ? undefined : storableKey(key, 'The idempotency key'), sender: senderOf(request) };
+}
+
+export function streamName(stream: string, key: string): string {
+  return JSON.stringify([stream, key]);
+}
+
+function storableKey(text: unknown, what: string): string {
+  return JSON.stringify(requireKey(text, what));
+}
+
+function senderOf({ options: { sender, sequence }, gapTimeoutMs }: NamedRequest): Submission['sender'] {
+  if (sender === undefined && sequence === undefined) return undefined;
+  if (sender === undefined || sequence === undefined) {
+    throw invalid(
+      'A sender and a sequence number go together. Send both Raincheck-Sender and Raincheck-Sequence, or neither.',
+    );
+  }
+  if (!Number.isSafeInteger(sequence) || sequence < 1) {
+    throw invalid(
+      `The sequence number must be a positive integer below 2^53, not ${shown(sequence)}. A sender counts from 1.`,
+    );
+  }
+  return { name: storableKey(sender, "The sender's name"), number: sequence, gapTimeoutMs };
+}
+
+function priorityOf({ priority = 0 }: SubmitOptions): number {
+  if (Number.isInteger(priority) && Math.abs(priority) <= 100) return priority;
+  throw invalid(`The priority must be a whole number from -100 to 100, not ${shown(priority)}.`);
+}
+
+function delayOf({ delay }: SubmitOptions): number | undefined {
+  if (delay === undefined) return undefined;
+  const delayMs = parseDuration(delay);
+  if (delayMs === undefined)
+    throw invalid(`The delay must be ${DURATION_FORM}, not ${shown(delay)}.${durationHint(delay)}`);
+  return delayMs;
+}
+
+function orderOf({ options: { order }, stream }: ServedTask, key: string | undefined): Order | undefined {
+  if (!order || key === undefined) return undefined;
+  return {
+    stream: streamName(stream as string, key),
+    serial: order.mode === 'serial',
+    block: order.onFailure === 'block',
+  };
+}

@@ -1,0 +1,38 @@
+import type { Backend } from '../backend/backend.js';
+import { settleMishap } from '../backend/settle.js';
+import { unpackPolicy } from '../lifecycle/policy.js';
+import type { WorkerPort } from './port.js';
+
+/** The port of a worker that has the store open in its own process. Each worker needs `commits` of its own. */
+export function storePort(backend: Backend): WorkerPort {
+  const { store, commits, events, fileRetention, metrics } = backend;
+  return {
+    get storeId() {
+      return store.id;
+    },
+    hints: events,
+    claim(claimant) {
+      commits.claimant = claimant;
+      commits.claimSoon();
+    },
+    renew: (renewal) => commits.renew(renewal),
+    async settle(attempt, ending, madeFiles) {
+      const { id, fence, task, policy } = attempt;
+      const hasFiles = madeFiles || undefined;
+      if (ending.kind === 'committed') {
+        events.emit('ended', id);
+        events.emit('work');
+      } else if (ending.kind === 'succeed') {
+        const settled = await commits.settle({ id, fence, verdict: ending, hasFiles });
+        if (settled !== 'applied') return settled;
+        events.emit('ended', id, { result: ending.result, policy });
+      } else {
+        return settleMishap(backend, { ...attempt, hasFiles }, unpackPolicy(policy), ending);
+      }
+      metrics.ended(task, 'succeeded');
+      return 'applied';
+    },
+    finishFiles: (attempt, succeeded) => fileRetention[succeeded ? 'keep' : 'discardStopped'](attempt),
+    flushed: () => commits.flushed(),
+  };
+}
