@@ -1,19 +1,9 @@
 /** Fills a store through its own verbs, a thousand at a time, since HTTP would take several times as long. */
-<<<<<<< HEAD:lab/bench/growth/prefill.mjs
 
-import { Catalog } from '../../../dist/operations/catalog.js';
-import { toSubmission } from '../../../dist/operations/submission.js';
+import { Catalog } from '../../../dist/backend/catalog.js';
+import { toSubmission } from '../../../dist/operations/submit/submission.js';
 import { toJson } from '../../../dist/protocol/json.js';
 import { storeAt } from '../../../dist/store/open.js';
-
-=======
-
-import { Catalog } from '../../dist/backend/catalog.js';
-import { toSubmission } from '../../dist/operations/submit/submission.js';
-import { toJson } from '../../dist/protocol/json.js';
-import { storeAt } from '../../dist/store/open.js';
-
->>>>>>> ed56bb2 (Put the store behind operations, monitoring and the worker's port):bench/growth/prefill.mjs
 
 import { handle } from '../workload.mjs';
 import * as tasks from './tasks.mjs';
