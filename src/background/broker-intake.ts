@@ -3,8 +3,8 @@ import type { Link } from '../broker/link.js';
 import { type Notice, readNotice } from '../broker/notice.js';
 import { dealTurns, startingAfter } from '../lifecycle/turns.js';
 import type { ClaimableTask, Claimed, Written } from '../store/store.js';
-import type { Admission } from '../worker/admission.js';
-import type { Demand, Intake } from '../worker/intake.js';
+import type { Admission, Demand } from '../worker/admission.js';
+import type { Intake } from '../worker/intake.js';
 import { NOTICE_WINDOW, type Relay } from './relay.js';
 
 const REVIEW_MS = 250;

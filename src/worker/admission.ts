@@ -4,9 +4,10 @@
  * than that, successive claims go round them.
  */
 import { dealTurns } from '../lifecycle/turns.js';
-import type { Demand } from './intake.js';
-import type { ClaimableTask, Written } from './port.js';
+import type { Claim, ClaimableTask, Written } from './port.js';
 import type { Runner } from './runner.js';
+
+export type Demand = Pick<Claim, 'limit' | 'tasks'>;
 
 export class Admission {
   /** The rationed tasks, in the order of their next turns. */

@@ -1,7 +1,5 @@
-import type { Admission } from './admission.js';
-import type { Claim, Claimed, Written } from './port.js';
-
-export type Demand = Pick<Claim, 'limit' | 'tasks'>;
+import type { Admission, Demand } from './admission.js';
+import type { Claimed, Written } from './port.js';
 
 /** Tells a worker what it may claim, and when to try. */
 export interface Intake {

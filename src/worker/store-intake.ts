@@ -1,5 +1,5 @@
-import type { Admission } from './admission.js';
-import type { Demand, Intake } from './intake.js';
+import type { Admission, Demand } from './admission.js';
+import type { Intake } from './intake.js';
 import type { ClaimableTask, WorkerHints, Written } from './port.js';
 
 /** With no broker, a worker claims whenever it has room and hears that there may be work. */

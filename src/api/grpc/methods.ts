@@ -10,26 +10,10 @@ import { hasEnded } from '../../protocol/wire.js';
 import { Room, SMALL_BYTES } from '../http/load.js';
 import { LONGEST_WAIT_S, type Session } from '../session.js';
 import { idOf, toLongRunning } from './operation.js';
-import { READ_SUBMIT } from './read.js';
+import { READ_SUBMIT, type Request } from './read.js';
 
 /** A wait ends this long before the caller's deadline, so that its answer arrives in time. */
 const DEADLINE_MARGIN_MS = 200;
-
-/** The fields of every kind of request. One that was empty or 0 may be missing. */
-export interface Request {
-  name?: string;
-  task?: string;
-  idempotency_key?: string;
-  sender?: string;
-  sequence?: number;
-  delay?: string;
-  priority?: number;
-  callback?: string;
-  timeout?: { seconds?: number; nanos?: number };
-  filter?: string;
-  page_size?: number;
-  page_token?: string;
-}
 
 export interface Call {
   session: Session;

@@ -3,9 +3,24 @@ import type { ServiceDefinition } from '@grpc/grpc-js';
 import type { Job } from '../../operations/submit/checkers/job.js';
 import { messageOf, RaincheckError } from '../../protocol/errors.js';
 import { decodedToJson } from '../../protocol/json.js';
-import type { Request } from './methods.js';
 import { SCHEMA } from './schema.js';
 import { fromValue, type Value } from './value.js';
+
+/** The fields of every kind of request. One that was empty or 0 may be missing. */
+export interface Request {
+  name?: string;
+  task?: string;
+  idempotency_key?: string;
+  sender?: string;
+  sequence?: number;
+  delay?: string;
+  priority?: number;
+  callback?: string;
+  timeout?: { seconds?: number; nanos?: number };
+  filter?: string;
+  page_size?: number;
+  page_token?: string;
+}
 
 type Method = ServiceDefinition[string];
 

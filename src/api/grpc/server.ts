@@ -13,8 +13,8 @@ import { ENVELOPE_BYTES } from '../../protocol/json.js';
 import type { Gateway } from '../gateway.js';
 import { Session } from '../session.js';
 import { reportHealth } from './health.js';
-import { type Call, OPERATIONS, type Request, submit, TASKS, type Unary, watch } from './methods.js';
-import { decodeRequest } from './read.js';
+import { type Call, OPERATIONS, submit, TASKS, type Unary, watch } from './methods.js';
+import { decodeRequest, type Request } from './read.js';
 import { reflectedSchema, SCHEMA } from './schema.js';
 import { refusalStatus } from './status.js';
 
