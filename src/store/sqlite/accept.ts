@@ -1,6 +1,6 @@
 import { letIn, standing } from '../../lifecycle/sender.js';
 import { type Acceptance, AHEAD_CAP, type OperationRecord, type Refusal, type Submission } from '../store.js';
-import { Arrivals, findOrCreateStream } from './arrivals.js';
+import { Arrivals, findOrCreateStream } from './new-operations.js';
 import type { Commit } from './commit.js';
 import { leaveStream, reopen } from './endings.js';
 import { awaitFetch } from './fetches.js';

@@ -9,7 +9,7 @@ import { CallerConnections } from './accept-within.js';
 import { Connection, explain, type Glance } from './connection.js';
 import { readCounts } from './counts.js';
 import { list } from './list.js';
-import { migrate } from './migrations.js';
+import { migrate } from './migrate.js';
 import { readStream } from './read-stream.js';
 import { readAttempts, readEnded, readOperation } from './reads.js';
 import { readRecords } from './status-records.js';

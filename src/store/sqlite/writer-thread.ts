@@ -2,7 +2,7 @@
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { messageOf, RaincheckError, SetupError } from '../../protocol/errors.js';
 import { Connection, explain, unlessBusy } from './connection.js';
-import { migrate } from './migrations.js';
+import { migrate } from './migrate.js';
 import { decode, type FromThread, monotonicMs, type ThreadData, type ToThread } from './thread-link.js';
 import { Writer } from './writer.js';
 

@@ -1,0 +1,19 @@
+import { refuseNewerSchema } from '../schema-version.js';
+import type { Connection } from './connection.js';
+import tables from './migrations/001-tables.sql';
+import unfetched from './migrations/002-unfetched.sql';
+
+/** In the order of their numbers. A released migration is never edited. */
+const MIGRATIONS: string[] = [tables, unfetched];
+
+/** Runs under the write lock. The version has a table of its own, because `user_version` belongs to the file's owner. */
+export function migrate(db: Connection): void {
+  db.script('CREATE TABLE IF NOT EXISTS ns_migrations (version INTEGER PRIMARY KEY)');
+  const { version } = db.only<{ version: number }>('SELECT coalesce(max(version), 0) AS version FROM ns_migrations');
+  refuseNewerSchema(version, MIGRATIONS.length);
+  for (const [index, sql] of MIGRATIONS.entries()) {
+    if (index < version) continue;
+    db.script(sql);
+    db.run('INSERT INTO ns_migrations VALUES (?)', index + 1);
+  }
+}
