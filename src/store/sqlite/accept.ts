@@ -1,58 +1,53 @@
-import { letIn, standing } from '../../lifecycle/sender.js';
+import { standing } from '../../lifecycle/sender.js';
 import { type Acceptance, AHEAD_CAP, type OperationRecord, type Refusal, type Submission } from '../store.js';
-import { Arrivals, findOrCreateStream } from './new-operations.js';
 import type { Commit } from './commit.js';
 import { leaveStream, reopen } from './endings.js';
 import { awaitFetch } from './fetches.js';
 import { addFollowUps, newFollowUps } from './follow-ups.js';
+import { findOrCreateStream, NewOperations } from './new-operations.js';
 import { admit, waitFor } from './queue.js';
 import { readOperation, readPace, type TaskPace } from './reads.js';
-import { type OperationRow, rowById, rowBySeq } from './rows.js';
-import { createSender, endHold, findSender, release, type Sender } from './senders.js';
-
-/** What a key or a sender's number is bound to. `seq` is null once its operation has been removed. */
-interface Binding {
-  seq: number | null;
-  fingerprint: string | null;
-}
+import { type Binding, type OperationRow, rowById, rowBySeq } from './rows.js';
+import { bindNumber, findNumber, findSender } from './senders.js';
 
 export function accept(commit: Commit, submissions: Submission[]): Acceptance[] {
   const paces = new Map<string, TaskPace>();
-  const arrivals = new Arrivals(commit);
+  const created = new NewOperations(commit);
   const accepted = submissions.map((submission) => {
     let pace = paces.get(submission.task);
     if (!pace) {
       pace = readPace(commit.db, submission.task);
       paces.set(submission.task, pace);
     }
-    return acceptOne(commit, submission, pace, arrivals);
+    return acceptOne(commit, submission, pace, created);
   });
-  arrivals.store();
+  created.flush();
   return accepted;
 }
 
-function acceptOne(commit: Commit, submission: Submission, pace: TaskPace, arrivals: Arrivals): Acceptance {
+function acceptOne(commit: Commit, submission: Submission, pace: TaskPace, created: NewOperations): Acceptance {
   const { db } = commit;
   const sender = submission.sender && findSender(db, submission.tenant, submission.sender.name);
+  const number = submission.sender?.number ?? 0;
   const byKey = findKey(commit, submission);
-  const byNumber = findNumber(commit, submission, sender);
+  const byNumber = sender && findNumber(db, sender, number);
   const refusal = refuseRepeat(submission, byKey, 'key') ?? refuseRepeat(submission, byNumber, 'sender');
   if (refusal) return refusal;
 
   const repeated = byKey?.seq ?? byNumber?.seq;
-  if (repeated || submission.ifExists) arrivals.store();
+  if (repeated || submission.ifExists) created.flush();
   const found = repeated ? rowBySeq(db, repeated) : submission.ifExists && rowById(db, submission.id);
   const reopens = !repeated && submission.ifExists === 'reopen' && /failed|canceled/.test(found?.status ?? '');
   if ((!found || reopens) && isFull(commit, submission)) return refuse('queue_full', 'limit');
   const added = found && submission.followUps && newFollowUps(found, submission);
   if (added && !added.fit && (reopens || found.status === 'queued')) return refuse('queue_full', 'followUps');
 
-  const early = sender !== undefined && standing(sender, submission.sender?.number ?? 0) === 'early';
+  const early = sender !== undefined && standing(sender, number) === 'early';
   const direct = !found && !early && !submission.order && !submission.delayMs;
   const ahead = direct ? commit.lane(submission).ready : 0;
-  const seq = found ? found.seq : arrivals.add(submission, direct);
+  const seq = found ? found.seq : created.add(submission, direct);
   const plain = direct && submission.priority <= 0;
-  if (!plain || sender) arrivals.store();
+  if (!plain || sender) created.flush();
   if (found ? reopens : !direct) {
     const row = found ? reopenWith(commit, found, submission) : rowBySeq(db, seq);
     if (early || row.waits_for === 'sender') waitFor(commit, row, 'sender');
@@ -87,36 +82,9 @@ function findKey({ db }: Commit, { tenant, task, key }: Submission): Binding | u
   return db.one('SELECT seq, fingerprint FROM ns_keys WHERE tenant = ? AND task = ? AND key = ?', tenant, task, key);
 }
 
-function findNumber({ db }: Commit, submission: Submission, sender: Sender | undefined): Binding | undefined {
-  if (!sender || !submission.sender) return undefined;
-  const { number } = submission.sender;
-  const sql = 'SELECT seq, fingerprint FROM ns_numbers WHERE sender = ? AND number = ?';
-  const bound = db.one<Binding>(sql, sender.sender, number);
-  return bound ?? (standing(sender, number) === 'spent' ? { seq: null, fingerprint: null } : undefined);
-}
-
 function bindKey({ db }: Commit, { tenant, task, key, fingerprint }: Submission, seq: number): void {
   if (key !== undefined)
     db.run('INSERT INTO ns_keys VALUES (?, ?, ?, ?, ?, NULL)', tenant, task, key, seq, fingerprint);
-}
-
-function bindNumber(commit: Commit, submission: Submission, known: Sender, seq: number): void {
-  if (!submission.sender) return;
-  const { name, number, gapTimeoutMs } = submission.sender;
-  const sender = known.sender ?? createSender(commit.db, submission.tenant, name);
-  const heldUntil = standing(known, number) === 'early' ? commit.now + gapTimeoutMs : null;
-  commit.db.run(
-    'INSERT INTO ns_numbers VALUES (?, ?, ?, ?, ?)',
-    sender,
-    number,
-    seq,
-    submission.fingerprint,
-    heldUntil,
-  );
-  if (heldUntil !== null) return;
-  // An operation that several numbers find, by its identity or its key, goes in with the first of them to do so.
-  if (submission.ifExists || submission.key !== undefined) endHold(commit, seq);
-  release(commit, sender, letIn(known, number));
 }
 
 function reopenWith(commit: Commit, row: OperationRow, submission: Submission): OperationRow {

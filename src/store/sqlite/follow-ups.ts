@@ -1,4 +1,9 @@
+/**
+ * Accepts the follow-ups of operations that have ended. A follow-up is always a new operation, with no key, identity or
+ * limit to check, so it is inserted directly and does not pass through `accept.ts`.
+ */
 import { randomId } from '../../lifecycle/ids.js';
+import { standing } from '../../lifecycle/sender.js';
 import {
   FAILURES_RECORDS,
   type FailureFollowUp,
@@ -8,10 +13,11 @@ import {
   MAX_FOLLOW_UPS,
   type Submission,
 } from '../store.js';
-import { accept } from './accept.js';
 import type { Commit } from './commit.js';
+import { insertOperation } from './new-operations.js';
+import { admit, waitFor } from './queue.js';
 import { type OperationRow, rowBySeq } from './rows.js';
-import { findSender } from './senders.js';
+import { bindNumber, findNumber, findSender } from './senders.js';
 
 function followUpsOf({ follow_ups }: Pick<OperationRow, 'follow_ups'>): FollowUp[] {
   return follow_ups === null ? [] : (JSON.parse(follow_ups) as FollowUp[]);
@@ -62,33 +68,37 @@ export function leaveLine(commit: Commit, seq: number): void {
   commit.db.run('UPDATE ns_operations SET follow_ups = ? WHERE seq = ?', JSON.stringify(others), seq);
 }
 
-function acceptFollowUps(commit: Commit, row: OperationRow, due: FollowUp[]): void {
+function acceptFollowUps(commit: Commit, cause: OperationRow, due: FollowUp[]): void {
   for (const { tenant, task, to, terms, withResult, line } of due) {
-    const input = `{"to":${to},"cause":${describeCause(commit, row.seq, withResult)}}`;
+    const input = `{"to":${to},"cause":${describeCause(commit, cause.seq, withResult)}}`;
     const submission = { id: randomId(), tenant, task, input, terms, priority: 0 };
-    if (line === undefined || !joinLine(commit, submission, line, row)) accept(commit, [submission]);
+    if (line === undefined || !joinLine(commit, submission, line, cause)) insertOperation(commit, submission, true);
     commit.followedUp = true;
   }
 }
 
-/** False if it has no place there. */
-function joinLine(commit: Commit, submission: Submission, line: string, { stream, position }: OperationRow): boolean {
-  if (position === null) return false;
-  const [joined] = accept(commit, [
-    {
-      ...submission,
-      sender: { name: line, number: position, gapTimeoutMs: LINE_PATIENCE_MS },
-      order: { stream: line, serial: true, block: false },
-    },
-  ]);
-  if (joined?.kind !== 'created') return false;
+/** Accepts a follow-up into its line. False if its cause has no position, or the line's sender refuses that number. */
+function joinLine(commit: Commit, followUp: Submission, line: string, { stream, position }: OperationRow): boolean {
   const { db, now } = commit;
-  const { sender, through } = findSender(db, submission.tenant, line);
+  const known = findSender(db, followUp.tenant, line);
+  if (position === null || findNumber(db, known, position)) return false;
+  const submission = {
+    ...followUp,
+    sender: { name: line, number: position, gapTimeoutMs: LINE_PATIENCE_MS },
+    order: { stream: line, serial: true, block: false },
+  };
+  const row = rowBySeq(db, insertOperation(commit, submission, false));
+  if (standing(known, position) === 'early') waitFor(commit, row, 'sender');
+  else admit(commit, row);
+  bindNumber(commit, submission, known, row.seq);
+
+  const { sender, through } = findSender(db, followUp.tenant, line);
   const awaited = db.one<{ position: number }>(FIRST_IN_LINE, stream, through, line)?.position;
   db.run(END_HOLD, { now, sender, through, awaited: awaited ?? Number.MAX_SAFE_INTEGER });
   return true;
 }
 
+/** The first open position whose operation has a follow-up in the line. */
 const FIRST_IN_LINE = `
   SELECT e.position FROM (
     SELECT position, seq FROM ns_entries INDEXED BY ns_entries_open

@@ -2,21 +2,21 @@ import type { Submission } from '../store.js';
 import type { Commit } from './commit.js';
 
 /**
- * Writes new operations. Those that go straight into the queue, and differ only in id and input, are gathered and
- * written together. Their lanes count them at once, but nothing else sees them until `store`.
+ * Inserts new operations. Those that go straight into the queue, and differ only in id and input, share one statement.
+ * Their lanes count them at once, but no query sees them until `flush`.
  */
-export class Arrivals {
-  #like: Submission | undefined;
+export class NewOperations {
+  #latest: Submission | undefined;
   #direct = false;
   readonly #rows: [seq: number, id: string, input: string][] = [];
 
   constructor(private readonly commit: Commit) {}
 
-  /** Answers its `seq`. One that is not `direct` is left for the caller to admit. */
+  /** Returns the operation's `seq`. A `direct` one goes into the queue. The caller admits or holds any other. */
   add(submission: Submission, direct: boolean): number {
-    if (this.#like && !(direct && this.#direct && areAlike(this.#like, submission))) this.store();
+    if (this.#latest && !(direct && this.#direct && areAlike(this.#latest, submission))) this.flush();
     const seq = this.commit.nextNumber();
-    this.#like = submission;
+    this.#latest = submission;
     this.#direct = direct;
     this.#rows.push([seq, submission.id, submission.input]);
     const lane = this.commit.lane(submission);
@@ -25,12 +25,12 @@ export class Arrivals {
     return seq;
   }
 
-  store(): void {
-    if (!this.#like) return;
+  flush(): void {
+    if (!this.#latest) return;
     const { db, now } = this.commit;
-    const { tenant, task, priority, terms, order, followUps, delayMs = 0 } = this.#like;
+    const { tenant, task, priority, terms, order, followUps, delayMs = 0 } = this.#latest;
     const rows = this.#rows.splice(0);
-    this.#like = undefined;
+    this.#latest = undefined;
     db.runFor(
       `INSERT OR FAIL INTO ns_operations (seq, id, input, status, turn, tenant, task, priority, policy, keep_for,
          keep_failed_for, start_within, created_at, not_before, expires_at, stream, serial, block, follow_ups)
@@ -62,6 +62,14 @@ export class Arrivals {
       rows.at(-1)?.[0],
     );
   }
+}
+
+/** Inserts one operation at once, and returns its `seq`. */
+export function insertOperation(commit: Commit, submission: Submission, direct: boolean): number {
+  const created = new NewOperations(commit);
+  const seq = created.add(submission, direct);
+  created.flush();
+  return seq;
 }
 
 function areAlike(one: Submission, other: Submission): boolean {

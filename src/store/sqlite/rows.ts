@@ -38,6 +38,12 @@ export function rowById(db: Connection, id: string): OperationRow | undefined {
   return db.one<OperationRow>(BY_ID, id);
 }
 
+/** What a key or a sender's number is bound to. `seq` is null once its operation has been removed. */
+export interface Binding {
+  seq: number | null;
+  fingerprint: string | null;
+}
+
 export interface LeaseRow {
   seq: number;
   task: string;

@@ -1,10 +1,10 @@
 /** Senders' records, and the numbers that are held behind their gaps. The rules are in `lifecycle/sender.ts`. */
-import { letIn, type Numbering, type Range } from '../../lifecycle/sender.js';
-import { RELEASE_BATCH } from '../store.js';
+import { letIn, type Numbering, type Range, standing } from '../../lifecycle/sender.js';
+import { RELEASE_BATCH, type Submission } from '../store.js';
 import type { Commit } from './commit.js';
 import type { Connection } from './connection.js';
 import { admit, waitFor } from './queue.js';
-import { rowBySeq } from './rows.js';
+import { type Binding, rowBySeq } from './rows.js';
 
 export interface Sender extends Numbering {
   /** Unset for a name that has no record yet. */
@@ -26,13 +26,30 @@ export function findSender(db: Connection, tenant: string, name: string): Sender
   return row ? toSender(row) : { through: 0, missing: [] };
 }
 
-export function createSender(db: Connection, tenant: string, name: string): number {
-  const sql = 'INSERT INTO ns_senders (tenant, name) VALUES (?, ?) RETURNING sender';
-  return db.only<SenderRow>(sql, tenant, name).sender;
+/** A number that is too late to be accepted counts as bound to a removed operation. */
+export function findNumber(db: Connection, sender: Sender, number: number): Binding | undefined {
+  const sql = 'SELECT seq, fingerprint FROM ns_numbers WHERE sender = ? AND number = ?';
+  const bound = db.one<Binding>(sql, sender.sender, number);
+  return bound ?? (standing(sender, number) === 'spent' ? { seq: null, fingerprint: null } : undefined);
+}
+
+/** Binds a submission's new number to the operation `seq`. An early number is held, and any other is let in. */
+export function bindNumber(commit: Commit, submission: Submission, known: Sender, seq: number): void {
+  if (!submission.sender) return;
+  const { db, now } = commit;
+  const { name, number, gapTimeoutMs } = submission.sender;
+  const create = 'INSERT INTO ns_senders (tenant, name) VALUES (?, ?) RETURNING sender';
+  const sender = known.sender ?? db.only<SenderRow>(create, submission.tenant, name).sender;
+  const heldUntil = standing(known, number) === 'early' ? now + gapTimeoutMs : null;
+  db.run('INSERT INTO ns_numbers VALUES (?, ?, ?, ?, ?)', sender, number, seq, submission.fingerprint, heldUntil);
+  if (heldUntil !== null) return;
+  // Several numbers can find one operation, by its identity or its key. The first that is let in ends its hold.
+  if (submission.ifExists || submission.key !== undefined) endHold(commit, seq);
+  release(commit, sender, letIn(known, number));
 }
 
 /** Lets in the held numbers up to `upTo` and the unbroken run after them, then saves the numbering. */
-export function release(commit: Commit, sender: number, numbering: Numbering, upTo = 0): void {
+function release(commit: Commit, sender: number, numbering: Numbering, upTo = 0): void {
   const { db, now } = commit;
   let current = numbering;
   for (let released = 0; ; released++) {
@@ -59,7 +76,7 @@ export function release(commit: Commit, sender: number, numbering: Numbering, up
   db.run('UPDATE ns_senders SET through = ?, missing = ? WHERE sender = ?', current.through, missing, sender);
 }
 
-export function endHold(commit: Commit, seq: number): void {
+function endHold(commit: Commit, seq: number): void {
   const row = rowBySeq(commit.db, seq);
   if (row.waits_for !== 'sender') return;
   if (row.status === 'queued') admit(commit, row);
