@@ -2,16 +2,13 @@ import type { Monitoring } from '../monitoring/monitoring.js';
 import type { Operations } from '../operations/operations.js';
 import { RaincheckError } from '../protocol/errors.js';
 import type { Access } from './access.js';
-import { Load } from './http/load.js';
+import { Quotas } from './quotas.js';
 import { Throttle } from './throttle.js';
 import { forwardedHeaders } from './upstream/headers.js';
 
 const POLL_BURST = 50;
 
 export interface GatewayOptions {
-  operations: Operations;
-  monitoring: Monitoring;
-  access: Access;
   /** With no slash at the end. */
   publicUrl?: string;
   maxBodyBytes: number;
@@ -26,26 +23,20 @@ export interface GatewayOptions {
 
 /** What all the protocols of one server share, so that a limit holds across them. */
 export class Gateway {
-  readonly operations: Operations;
-  readonly monitoring: Monitoring;
-  readonly access: Access;
-  readonly publicUrl: string | undefined;
-  readonly maxBodyBytes: number;
-  readonly load: Load;
+  readonly quotas: Quotas;
   readonly polls: Throttle | undefined;
   readonly submits: Throttle | undefined;
   readonly upstreamHeaders: string[];
-  readonly isStopping: () => boolean;
 
-  constructor({ pollLimit, submitLimit, ...options }: GatewayOptions) {
-    this.operations = options.operations;
-    this.monitoring = options.monitoring;
-    this.access = options.access;
-    this.publicUrl = options.publicUrl;
-    this.maxBodyBytes = options.maxBodyBytes;
-    this.load = new Load(options.maxRequests, options.maxBodyBytes, !options.access.keyless);
-    this.upstreamHeaders = forwardedHeaders(options.upstreamHeaders ?? [], options.access);
-    this.isStopping = options.isStopping;
+  constructor(
+    readonly operations: Operations,
+    readonly monitoring: Monitoring,
+    readonly access: Access,
+    readonly options: GatewayOptions,
+  ) {
+    const { maxRequests, maxBodyBytes, pollLimit, submitLimit, upstreamHeaders = [] } = options;
+    this.quotas = new Quotas(maxRequests, maxBodyBytes, !access.keyless);
+    this.upstreamHeaders = forwardedHeaders(upstreamHeaders, access);
     this.polls = pollLimit > 0 ? new Throttle(pollLimit, POLL_BURST) : undefined;
     this.submits = submitLimit > 0 ? new Throttle(submitLimit, submitLimit) : undefined;
   }
@@ -60,7 +51,8 @@ export class Gateway {
 
   /** Rejects as `unavailable` unless this server should be sent requests. */
   async checkReady(): Promise<void> {
-    if (this.isStopping()) throw new RaincheckError('unavailable', 'This server is shutting down. Use another.');
+    if (this.options.isStopping())
+      throw new RaincheckError('unavailable', 'This server is shutting down. Use another.');
     await this.monitoring.checkStore();
   }
 }

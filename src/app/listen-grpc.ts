@@ -21,7 +21,7 @@ export async function listenGrpc(
 ): Promise<string> {
   const credentials = await credentialsOf(settings);
   const baseUrl = (authority: string): string =>
-    gateway.publicUrl ?? `http://${authority.replace(/:\d+$/, '')}:${http.port || 80}`;
+    gateway.options.publicUrl ?? `http://${authority.replace(/:\d+$/, '')}:${http.port || 80}`;
   const { server, stopChecks } = createGrpcServer(gateway, baseUrl);
   service.listeners.push({
     async close() {

@@ -78,15 +78,8 @@ function gatewayOf(
 ): Gateway {
   const { operations, monitoring } = service;
   const { maxBody: maxBodyBytes, upstreamHeaders } = service.settings;
-  return new Gateway({
-    ...settings,
-    operations,
-    monitoring,
-    access,
-    maxBodyBytes,
-    upstreamHeaders,
-    isStopping: () => service.stopping,
-  });
+  const isStopping = (): boolean => service.stopping;
+  return new Gateway(operations, monitoring, access, { ...settings, maxBodyBytes, upstreamHeaders, isStopping });
 }
 
 async function serveHttp(
@@ -97,7 +90,7 @@ async function serveHttp(
   flag: string,
 ): Promise<string> {
   const authority = isIPv6(host) ? `[${host}]` : host;
-  const server = createHttpServer(createHttpHandler(gateway, routes), gateway.load.requests.most);
+  const server = createHttpServer(createHttpHandler(gateway, routes), gateway.options.maxRequests);
   server.listen({ host, port, backlog: 4096 });
   await once(server, 'listening').catch((error: NodeJS.ErrnoException) => {
     throw new SetupError(

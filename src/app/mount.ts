@@ -2,9 +2,9 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import type { Credentials } from '../api/access.js';
 import type { HttpHandler } from '../api/http/handler.js';
-import { type HttpRequest, type HttpResponse, pathOf } from '../api/http/messages.js';
 import { toProblem } from '../api/http/problem.js';
 import { Reply } from '../api/http/reply.js';
+import { type HttpRequest, type HttpResponse, pathOf } from '../api/http/transport.js';
 import { messageOf, SetupError } from '../protocol/errors.js';
 import { quote } from '../protocol/suggest.js';
 

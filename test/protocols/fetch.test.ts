@@ -8,8 +8,8 @@ import { Readable } from 'node:stream';
 import { serve } from '@hono/node-server';
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
 import { respond } from '../../src/api/http/fetch.js';
-import { STALL_MS } from '../../src/api/http/messages.js';
 import { Reply } from '../../src/api/http/reply.js';
+import { STALL_MS } from '../../src/api/http/transport.js';
 import { createRaincheck, task } from '../../src/index.js';
 
 const KB = 1024;

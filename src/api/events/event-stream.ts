@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { Exchange } from '../http/exchange.js';
-import { STALL_MS } from '../http/messages.js';
+import { STALL_MS } from '../http/transport.js';
 
 /** Well within the minute after which proxies drop a silent answer. */
 const HEARTBEAT_MS = 15_000;

@@ -3,7 +3,7 @@ import type { StreamRead } from '../../operations/read/streams.js';
 import { outcomeJson } from '../../operations/read/view.js';
 import { Hold } from '../../operations/read/waiters.js';
 import { hasEnded } from '../../protocol/wire.js';
-import { Room, SMALL_BYTES } from '../http/load.js';
+import { Room, SMALL_BYTES } from '../quotas.js';
 import type { Session } from '../session.js';
 import type { ServerEvent } from './event-stream.js';
 
@@ -42,7 +42,7 @@ export async function* streamEvents(
     const { events, next } = await readPage(session, { ...read, after }, isFirst ? undefined : hold);
     if (isFirst) yield { id: after };
     else if (next <= after) return;
-    yield* counted(events, new Room(session.gateway.load.answers, session.tenant));
+    yield* counted(events, new Room(session.gateway.quotas.answers, session.tenant));
     after = next;
   }
 }

@@ -7,7 +7,7 @@ import { RaincheckError } from '../../protocol/errors.js';
 import { LazyJson } from '../../protocol/json.js';
 import { quote } from '../../protocol/suggest.js';
 import { hasEnded } from '../../protocol/wire.js';
-import { Room, SMALL_BYTES } from '../http/load.js';
+import { Room, SMALL_BYTES } from '../quotas.js';
 import { LONGEST_WAIT_S, type Session } from '../session.js';
 import { idOf, toLongRunning } from './operation.js';
 import { READ_SUBMIT, type Request } from './read.js';
@@ -28,8 +28,8 @@ export type Unary = (request: Request, call: Call) => Promise<object>;
 /** It takes the request as bytes, since a large one is decoded in a checker process. */
 export async function submit(body: Buffer, call: Call): Promise<object> {
   const { session } = call;
-  const { load, maxBodyBytes: maxBytes } = session.gateway;
-  const room = new Room(load.bodies, session.tenant);
+  const maxBytes = session.gateway.options.maxBodyBytes;
+  const room = new Room(session.gateway.quotas.bodies, session.tenant);
   if (body.length > SMALL_BYTES) room.growTo(body.length);
   try {
     const { request, input } = await session.operations.checkers.read(session.tenant, READ_SUBMIT, { body, maxBytes });

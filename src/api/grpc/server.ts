@@ -36,7 +36,7 @@ export interface GrpcServer {
 /** `baseUrl` is where the same callers reach HTTP, given the host that they named. */
 export function createGrpcServer(gateway: Gateway, baseUrl: (authority: string) => string): GrpcServer {
   const server = new Server({
-    'grpc.max_receive_message_length': gateway.maxBodyBytes + ENVELOPE_BYTES,
+    'grpc.max_receive_message_length': gateway.options.maxBodyBytes + ENVELOPE_BYTES,
   });
 
   async function begin(incoming: Incoming): Promise<Call> {

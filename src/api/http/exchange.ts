@@ -3,12 +3,12 @@ import { Hold } from '../../operations/read/waiters.js';
 import type { Json } from '../../protocol/json.js';
 import { type Credentials, hostOf } from '../access.js';
 import type { Gateway } from '../gateway.js';
+import type { Room } from '../quotas.js';
 import { Session } from '../session.js';
-import type { Room } from './load.js';
-import type { HttpRequest } from './messages.js';
 import type { Query } from './query.js';
 import type { Reply } from './reply.js';
 import { jsonBody, preferredWait, requirePlainJson } from './request.js';
+import type { HttpRequest } from './transport.js';
 import type { Upload } from './upload.js';
 
 /** What the router read from the URL. */
@@ -49,7 +49,7 @@ export class Exchange {
   }
 
   get baseUrl(): string {
-    if (this.gateway.publicUrl !== undefined) return this.gateway.publicUrl;
+    if (this.gateway.options.publicUrl !== undefined) return this.gateway.options.publicUrl;
     const { headers, socket } = this.request;
     const scheme = socket.encrypted ? 'https' : 'http';
     return `${scheme}://${hostOf(headers) ?? `localhost:${socket.localPort}`}${this.mounting.prefix}`;
@@ -74,7 +74,7 @@ export class Exchange {
     return this.match.params[name] as string;
   }
 
-  async body(limit: number = this.gateway.maxBodyBytes): Promise<Json> {
+  async body(limit: number = this.gateway.options.maxBodyBytes): Promise<Json> {
     const { headers } = this.request;
     // An empty body needs no type, and one with no length may be empty.
     if (this.upload.invitation && Number(headers['content-length']) > 0) requirePlainJson(headers);

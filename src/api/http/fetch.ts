@@ -2,7 +2,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { Readable, Writable } from 'node:stream';
 import { RaincheckError } from '../../protocol/errors.js';
-import { type Connection, type HttpRequest, type HttpResponse, type ResponseHeaders, STALL_MS } from './messages.js';
+import { type Connection, type HttpRequest, type HttpResponse, type ResponseHeaders, STALL_MS } from './transport.js';
 
 /** A large answer is handed over in pieces, so that it does not count as fetched once a server has buffered it. */
 const PIECE_BYTES = 65_536;

@@ -3,12 +3,12 @@ import createRouter, { type HTTPMethod } from 'find-my-way';
 import { RaincheckError } from '../../protocol/errors.js';
 import { quote } from '../../protocol/suggest.js';
 import type { Gateway } from '../gateway.js';
+import { ANONYMOUS, Room } from '../quotas.js';
 import { answerCors } from './cors.js';
 import { Exchange, type Match, type Mounting, type Route, type Routes } from './exchange.js';
-import type { Invitation } from './invitation.js';
-import { ANONYMOUS, Room } from './load.js';
-import { type HttpRequest, type HttpResponse, pathOf } from './messages.js';
+import type { Invitation } from './expect-continue.js';
 import { Reply } from './reply.js';
+import { type HttpRequest, type HttpResponse, pathOf } from './transport.js';
 import { Upload } from './upload.js';
 
 const ANY: HTTPMethod[] = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'];
@@ -38,7 +38,7 @@ export function createHttpHandler(gateway: Gateway, routes: Routes): HttpHandler
 
   return async (request, response, mounting = AT_ROOT, invitation = undefined) => {
     const { method = 'GET', url = '/' } = request;
-    const { requests, bodies, answers } = gateway.load;
+    const { requests, bodies, answers } = gateway.quotas;
     const reply = new Reply(request, response, new Room(answers), invitation);
     const upload = new Upload(request, new Room(bodies), invitation);
     const isPipelined = response.socket === null;

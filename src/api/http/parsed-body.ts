@@ -1,5 +1,5 @@
 import { RaincheckError } from '../../protocol/errors.js';
-import type { HttpRequest } from './messages.js';
+import type { HttpRequest } from './transport.js';
 
 const FIX = 'or have Raincheck mounted before the parser.';
 

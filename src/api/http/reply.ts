@@ -2,11 +2,11 @@ import { finished, type Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type { RaincheckError } from '../../protocol/errors.js';
 import type { Problem } from '../../protocol/wire.js';
+import { type Room, SMALL_BYTES } from '../quotas.js';
 import { RateLimited } from '../session.js';
-import type { Invitation } from './invitation.js';
-import { type Room, SMALL_BYTES } from './load.js';
-import type { HttpRequest, HttpResponse, ResponseHeaders } from './messages.js';
+import type { Invitation } from './expect-continue.js';
 import { PROBLEM_TYPE, toProblem } from './problem.js';
+import type { HttpRequest, HttpResponse, ResponseHeaders } from './transport.js';
 
 /** An answer in the making. Its headers are written in one call, which is much cheaper than setting each. */
 export class Reply {

@@ -1,10 +1,10 @@
 import { type IncomingMessage, Server, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { Connections } from './connections.js';
+import { Invitation } from './expect-continue.js';
 import type { HttpHandler } from './handler.js';
-import { Invitation } from './invitation.js';
-import { STALL_MS } from './messages.js';
 import { PROBLEM_TYPE, toProblem } from './problem.js';
+import { STALL_MS } from './transport.js';
 
 /** To receive a request, not to answer it. */
 const REQUEST_TIMEOUT_MS = 300_000;

@@ -1,10 +1,10 @@
 import { finished } from 'node:stream';
 import { RaincheckError } from '../../protocol/errors.js';
-import { refuseCutByNext, requireAnnouncedLength } from './cut-body.js';
-import type { Invitation } from './invitation.js';
-import { type Room, SMALL_BYTES } from './load.js';
-import type { HttpRequest } from './messages.js';
+import { type Room, SMALL_BYTES } from '../quotas.js';
+import type { Invitation } from './expect-continue.js';
 import { parsedBody } from './parsed-body.js';
+import type { HttpRequest } from './transport.js';
+import { refuseCutByNext, requireAnnouncedLength } from './truncated-body.js';
 
 const EMPTY = Buffer.alloc(0);
 

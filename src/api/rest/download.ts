@@ -4,8 +4,8 @@ import parseRange from 'range-parser';
 import type { ByteRange } from '../../files/files.js';
 import { messageOf, RaincheckError } from '../../protocol/errors.js';
 import type { Exchange } from '../http/exchange.js';
-import { ANONYMOUS } from '../http/load.js';
 import type { Reply } from '../http/reply.js';
+import { ANONYMOUS } from '../quotas.js';
 
 /** For bytes that may hold users' HTML, which must not run as a page of this origin. */
 export const INERT = { 'x-content-type-options': 'nosniff', 'content-security-policy': "sandbox; default-src 'none'" };

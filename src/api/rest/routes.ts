@@ -3,9 +3,9 @@ import type { OperationList } from '../../protocol/wire.js';
 import { lastEventId, sendEvents, wantsEvents } from '../events/event-stream.js';
 import { operationEvents, streamEvents } from '../events/sources.js';
 import { admitted, type Route, type Routes } from '../http/exchange.js';
-import { SMALL_BYTES } from '../http/load.js';
 import { queryOf, refuseQuery, strictQueryOf } from '../http/query.js';
 import { wholeNumber } from '../http/request.js';
+import { SMALL_BYTES } from '../quotas.js';
 import { answerSubmit, sendFetched, sendOperation } from './answers.js';
 import { sendFile } from './download.js';
 

@@ -4,8 +4,8 @@ import { RaincheckError } from '../../protocol/errors.js';
 import { ENVELOPE_BYTES, type Json, refuseLargePart } from '../../protocol/json.js';
 import { quote, suggest } from '../../protocol/suggest.js';
 import type { Exchange } from '../http/exchange.js';
-import { SMALL_BYTES } from '../http/load.js';
 import { refuseCompressed } from '../http/request.js';
+import { SMALL_BYTES } from '../quotas.js';
 import { LONGEST_WAIT_S, type Session } from '../session.js';
 import { Fault, INVALID_REQUEST, METHOD_NOT_FOUND } from './fault.js';
 import { type Answer, METHODS, type Method, type Params } from './methods.js';
@@ -40,10 +40,10 @@ export class Calls {
     const option = Object.keys(request.headers).find((name) => /^(idempotency-key$|raincheck-)/.test(name));
     if (option)
       throw new Fault(INVALID_REQUEST, `Over RPC, ${quote(option)} is not a header. Put it in the submit's options.`);
-    const body = await exchange.upload.read(gateway.maxBodyBytes + ENVELOPE_BYTES);
+    const body = await exchange.upload.read(gateway.options.maxBodyBytes + ENVELOPE_BYTES);
     const read = await gateway.operations.checkers.read(session.tenant, reader, {
       body,
-      maxBytes: gateway.maxBodyBytes,
+      maxBytes: gateway.options.maxBodyBytes,
     });
     // A slice of a string keeps the whole of it in memory, so the parts of a body that counts are copied out.
     const isSliced = body.length > SMALL_BYTES && body.length <= LARGE_BYTES;
@@ -90,7 +90,7 @@ export class Calls {
     const text = encode(answer);
     if ('result' in answer) this.exchange.reply.onceSent(() => this.session.operations.delivered(answer));
     this.#answerBytes += text.length;
-    if (this.#answerBytes > this.session.gateway.maxBodyBytes) {
+    if (this.#answerBytes > this.session.gateway.options.maxBodyBytes) {
       const cause = 'The answers before it have filled this batch, so this call was not run.';
       this.#halt = new RaincheckError('too_large', `${cause} Send it in another.`);
     }

@@ -32,7 +32,7 @@ export const METHODS: Record<string, Method> = {
     returns: 'struct',
     help: `Stores a request, and answers its operation. Options: ${SUBMIT_OPTIONS.join(', ')}.`,
     async run(session, { task, input = noInput(), options }) {
-      refuseLarge(input.text, session.gateway.maxBodyBytes);
+      refuseLarge(input.text, session.gateway.options.maxBodyBytes);
       const { operation } = await session.submit(text(task, 'task'), input, named(options, 'options', SUBMIT_OPTIONS));
       return { id: operation.id, value: session.view(operation) };
     },

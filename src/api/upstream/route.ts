@@ -24,7 +24,7 @@ export const submitToUpstream: Route = admitted(async (exchange, session) => {
       method,
       ...target,
       headers: pickHeaders(request.headers, gateway.upstreamHeaders),
-      base64: (await exchange.upload.read(gateway.maxBodyBytes, { exact: true })).toString('base64'),
+      base64: (await exchange.upload.read(gateway.options.maxBodyBytes, { exact: true })).toString('base64'),
     };
     return new OwnInput(stored);
   };

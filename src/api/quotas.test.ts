@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Allowance, Room } from './load.js';
+import { Allowance, Room } from './quotas.js';
 
 test('whatever one tenant asks for, another finds room, and all of it comes back', () => {
   fc.assert(

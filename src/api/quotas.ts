@@ -1,5 +1,5 @@
 /** What one gateway holds for its callers at once. Each limit on a request is of no use without one on their sum. */
-import { RaincheckError } from '../../protocol/errors.js';
+import { RaincheckError } from '../protocol/errors.js';
 
 /** A body or an answer of up to this size is never refused, so that large ones cannot crowd out the usual ones. */
 export const SMALL_BYTES = 16_384;
@@ -92,7 +92,7 @@ export class Room {
   }
 }
 
-export class Load {
+export class Quotas {
   readonly requests: Allowance;
   readonly bodies: Allowance;
   readonly answers: Allowance;
