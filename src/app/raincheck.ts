@@ -7,7 +7,7 @@ import type { HttpHandler } from '../api/http/handler.js';
 import type { Arguments } from '../client/task-types.js';
 import { ADMIN, adminOf } from '../operations/caller.js';
 import type { Operations } from '../operations/operations.js';
-import { Hold } from '../operations/read/waiters.js';
+import { Deadline } from '../operations/read/waiters.js';
 import { resultOf } from '../operations/result.js';
 import { SUBMIT_OPTIONS } from '../operations/submit/submission.js';
 import { DURATION_FORM, durationHint, parseDuration } from '../protocol/duration.js';
@@ -96,7 +96,7 @@ export class Raincheck {
   async result<Result = unknown>(id: string, options: WaitOptions = {}): Promise<Result> {
     const operations = await this.#operations();
     const fetched = resultOf(
-      await operations.fetch(ADMIN, id, holdOf(options) ?? new Hold(Number.POSITIVE_INFINITY)),
+      await operations.fetch(ADMIN, id, holdOf(options) ?? new Deadline(Number.POSITIVE_INFINITY)),
       ADMIN,
     );
     operations.delivered(fetched);
@@ -279,10 +279,10 @@ function closed(): RaincheckError {
   return new RaincheckError('unavailable', 'This Raincheck has been closed. Create another.');
 }
 
-function holdOf(options: WaitOptions): Hold | undefined {
+function holdOf(options: WaitOptions): Deadline | undefined {
   refuseUnknownNames(options, ['wait'], invalid);
   if (options.wait === undefined) return undefined;
   const ms = parseDuration(options.wait);
   if (ms === undefined) throw invalid(`"wait" must be ${DURATION_FORM}.${durationHint(options.wait)}`);
-  return new Hold(ms);
+  return new Deadline(ms);
 }

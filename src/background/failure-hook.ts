@@ -3,7 +3,7 @@
  * operation may be submitted, or failed by a sweep, in a process that has never seen the hook.
  */
 import type { Backend } from '../backend/backend.js';
-import { OWN_TENANT } from '../operations/submit/follow-ups.js';
+import { INTERNAL_TENANT } from '../operations/submit/follow-ups.js';
 import { FAILURES_RECORDS, type FailureFollowUp } from '../store/store.js';
 import { ON_FAILURE_TASK } from '../worker/hooks.js';
 
@@ -16,7 +16,7 @@ const RENEW_MS = 5000;
 export async function registerFailureHook({ catalog, store }: Backend): Promise<void> {
   const terms = catalog.terms.get(ON_FAILURE_TASK);
   if (!terms) return;
-  const text = JSON.stringify({ tenant: OWN_TENANT, task: ON_FAILURE_TASK, terms } satisfies FailureFollowUp);
+  const text = JSON.stringify({ tenant: INTERNAL_TENANT, task: ON_FAILURE_TASK, terms } satisfies FailureFollowUp);
   await store.oversight.putRecords([{ kind: FAILURES_RECORDS, name: FAILURES_RECORDS, text, keepForMs: STANDS_MS }]);
 }
 

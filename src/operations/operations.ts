@@ -16,7 +16,7 @@ import { type ListFilter, listOperations } from './read/listing.js';
 import { Reader } from './read/reader.js';
 import { type Outcomes, readOutcomes, type StreamRead } from './read/streams.js';
 import { viewOperation } from './read/view.js';
-import { type Hold, Waiters } from './read/waiters.js';
+import { type Deadline, Waiters } from './read/waiters.js';
 import { Watchers } from './read/watchers.js';
 import type { Callbacks } from './submit/callbacks.js';
 import type { CheckerSetup } from './submit/checkers/job.js';
@@ -72,7 +72,7 @@ export class Operations {
   }
 
   /** Waits for the outcome of a submit that has just been accepted. The submit stands, so this never rejects. */
-  async outcomeOf(caller: Caller, { kind, operation }: Accepted, hold: Hold): Promise<Fetched> {
+  async outcomeOf(caller: Caller, { kind, operation }: Accepted, hold: Deadline): Promise<Fetched> {
     if (kind === 'created') {
       const { success, over } = await this.#waiters.forOperation(operation.id, hold).woken;
       if (success) return { id: operation.id, task: operation.task, ...success };
@@ -85,7 +85,7 @@ export class Operations {
   async get(
     caller: Caller,
     id: string,
-    hold?: Hold,
+    hold?: Deadline,
     include?: { input?: boolean; result?: boolean },
   ): Promise<OperationRecord> {
     if (!isId(id)) throw unknownOperation(id);
@@ -114,7 +114,7 @@ export class Operations {
     }
   }
 
-  fetch(caller: Caller, id: string, hold?: Hold): Promise<Fetched> {
+  fetch(caller: Caller, id: string, hold?: Deadline): Promise<Fetched> {
     return this.get(caller, id, hold, { result: true }) as Promise<Fetched>;
   }
 
@@ -136,7 +136,7 @@ export class Operations {
     return listOperations(this.backend, caller, filter);
   }
 
-  outcomes(caller: Caller, read: StreamRead, hold?: Hold): Promise<Outcomes> {
+  outcomes(caller: Caller, read: StreamRead, hold?: Deadline): Promise<Outcomes> {
     return readOutcomes(this.backend, this.#waiters, caller, read, hold);
   }
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterAll, test as anyStore, beforeAll, expect, onTestFinished } from 'vitest';
 import { deployment, fileScope, type Server, STORE_KIND } from '../rig/deployment.js';
 import { ROOT } from '../rig/process.js';
-import { began, logged, newGate } from '../worker/signs.js';
+import { began, logged, newGate } from '../worker/probes.js';
 
 const onSqlite = STORE_KIND === 'sqlite';
 const onPostgres = STORE_KIND === 'postgres';

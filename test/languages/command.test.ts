@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { sharedServer } from '../rest/shared-server.js';
 import { deployment, type Server } from '../rig/deployment.js';
-import { codesOf, isRunning, logged } from '../worker/signs.js';
+import { codesOf, isRunning, logged } from '../worker/probes.js';
 import { TASKS } from './service.js';
 
 const SECRETS = {

@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from 'vitest';
 import { sharedServer } from '../rest/shared-server.js';
 import { fileScope } from '../rig/deployment.js';
-import { codesOf } from '../worker/signs.js';
+import { codesOf } from '../worker/probes.js';
 import { startService, TASKS } from './service.js';
 
 const { defer, cleanUp } = fileScope();

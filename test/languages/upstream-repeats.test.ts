@@ -5,7 +5,7 @@ import { raincheck, untilTestEnds } from '../rig/process.js';
 import { findOpenssl, newCertificate } from '../services/certificate.js';
 import { freePorts } from '../services/program.js';
 import { findRedis, startRedis } from '../services/redis.js';
-import { childrenOf, codesOf } from '../worker/signs.js';
+import { childrenOf, codesOf } from '../worker/probes.js';
 import { startService, TASKS } from './service.js';
 
 const METHODS = ['POST', 'PATCH', 'PUT'];

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { began, childrenOf, logOf, newGate, times, unruly } from './signs.js';
+import { began, childrenOf, logOf, newGate, times, unruly } from './probes.js';
 
 const TENANTS = Array.from({ length: 6 }, (_, index) => `tenant${index}`);
 const keyOf = (tenant: string) => `${tenant}-key-0123456789`;

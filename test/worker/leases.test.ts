@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { began, codesOf, isRunning, logged, newGate, unruly } from './signs.js';
+import { began, codesOf, isRunning, logged, newGate, unruly } from './probes.js';
 
 test('a handler that blocks far past its lease shows its progress, and runs once', async () => {
   const server = await (await unruly()).serve('--lease', '1s');

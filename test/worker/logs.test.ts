@@ -4,7 +4,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { apiAt } from '../rig/api.js';
 import { ROOT, tempFolder } from '../rig/process.js';
-import { logged, logOf, UNRULY, unruly } from './signs.js';
+import { logged, logOf, UNRULY, unruly } from './probes.js';
 
 test('off a terminal every line is JSON, and ctx.log drops nothing that it is given', async () => {
   const server = await (await unruly()).serve();

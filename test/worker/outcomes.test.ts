@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { fileScope, type Server } from '../rig/deployment.js';
-import { codesOf, unruly } from './signs.js';
+import { codesOf, unruly } from './probes.js';
 
 const scope = fileScope();
 let server: Server;

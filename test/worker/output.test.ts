@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { apiAt } from '../rig/api.js';
 import { ROOT, tempFolder } from '../rig/process.js';
-import { logOf, times, UNRULY, unruly } from './signs.js';
+import { logOf, times, UNRULY, unruly } from './probes.js';
 
 const SERVE = [join(ROOT, 'dist/cli/main.js'), 'serve', UNRULY, '--port', '0', '--store', 'memory:'];
 /** 18 MB, a third of it to standard error. */

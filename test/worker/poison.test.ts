@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { began, codesOf, newGate, times, unruly } from './signs.js';
+import { began, codesOf, newGate, times, unruly } from './probes.js';
 
 test.each([
   ['exit', /exited with code 0/],

@@ -7,7 +7,7 @@ import { apiAt } from '../rig/api.js';
 import { deployment } from '../rig/deployment.js';
 import { ROOT, tempFolder, untilTestEnds } from '../rig/process.js';
 import { startProgram } from '../services/program.js';
-import { isRunning, newGate } from './signs.js';
+import { isRunning, newGate } from './probes.js';
 
 const TASKS = join(ROOT, 'test/worker/program-tasks.ts');
 const serve = async (...flags: string[]) => (await deployment({ tasks: TASKS })).serve(...flags);

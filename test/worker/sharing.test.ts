@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { began, logged, logOf, newGate, times, unruly } from './signs.js';
+import { began, logged, logOf, newGate, times, unruly } from './probes.js';
 
 test('several workers share a store, and each operation runs once', async () => {
   const site = await unruly();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { began, logged, newGate, unruly } from './signs.js';
+import { began, logged, newGate, unruly } from './probes.js';
 
 test.each(['SIGTERM', 'SIGINT'] as const)(
   '%s to the whole group lets attempts finish, and starts no more',

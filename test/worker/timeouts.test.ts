@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { began, codesOf, isRunning, logged, newGate, unruly } from './signs.js';
+import { began, codesOf, isRunning, logged, newGate, unruly } from './probes.js';
 
 /** A process's first log line is slow, and must not use up these short timeouts. */
 async function warmServer() {

@@ -1,7 +1,7 @@
 /** The events of an operation, and of a stream. */
 import type { StreamRead } from '../../operations/read/streams.js';
 import { outcomeJson } from '../../operations/read/view.js';
-import { Hold } from '../../operations/read/waiters.js';
+import { Deadline } from '../../operations/read/waiters.js';
 import { hasEnded } from '../../protocol/wire.js';
 import { Room, SMALL_BYTES } from '../quotas.js';
 import type { Session } from '../session.js';
@@ -34,7 +34,7 @@ export async function* streamEvents(
   read: StreamRead,
   signal: AbortSignal,
 ): AsyncGenerator<ServerEvent> {
-  const hold = new Hold(Number.POSITIVE_INFINITY);
+  const hold = new Deadline(Number.POSITIVE_INFINITY);
   signal.addEventListener('abort', () => hold.abandon());
   let after = read.after ?? 0;
   // The first read does not wait, so that the reader hears at once that it is connected.
@@ -50,7 +50,7 @@ export async function* streamEvents(
 async function readPage(
   session: Session,
   read: StreamRead,
-  hold?: Hold,
+  hold?: Deadline,
 ): Promise<{ events: ServerEvent[]; next: number }> {
   const { skipped, entries, next } = await session.operations.outcomes(session, read, hold);
   const gaps = skipped.map((gap) => ({ event: 'skipped', id: gap.to, data: JSON.stringify(gap) }));

@@ -2,7 +2,7 @@
 
 import type { OperationRecord } from '../../operations/operations.js';
 import type { ListFilter } from '../../operations/read/listing.js';
-import { Hold } from '../../operations/read/waiters.js';
+import { Deadline } from '../../operations/read/waiters.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import { LazyJson } from '../../protocol/json.js';
 import { quote } from '../../protocol/suggest.js';
@@ -62,7 +62,7 @@ export const OPERATIONS: Record<string, Unary> = {
     call.session.countPoll(idOf(request));
     const { seconds = 0, nanos = 0 } = request.timeout ?? { seconds: LONGEST_WAIT_S };
     const leftMs = call.deadline - Date.now() - DEADLINE_MARGIN_MS;
-    const hold = new Hold(Math.min(seconds * 1000 + nanos / 1e6, LONGEST_WAIT_S * 1000, leftMs));
+    const hold = new Deadline(Math.min(seconds * 1000 + nanos / 1e6, LONGEST_WAIT_S * 1000, leftMs));
     call.signal.addEventListener('abort', () => hold.abandon());
     return read(idOf(request), call, hold);
   },
@@ -99,7 +99,7 @@ async function withResult(record: OperationRecord, call: Call): Promise<object> 
   return record.status === 'succeeded' ? read(record.id, call) : toLongRunning(call.session.view(record));
 }
 
-async function read(id: string, { session, signal }: Call, hold?: Hold): Promise<object> {
+async function read(id: string, { session, signal }: Call, hold?: Deadline): Promise<object> {
   const record = await session.operations.get(session, id, hold, { result: true });
   const { result } = record;
   const answer = toLongRunning(session.view(record), result);

@@ -1,5 +1,5 @@
 import { isId } from '../../lifecycle/ids.js';
-import { Hold } from '../../operations/read/waiters.js';
+import { Deadline } from '../../operations/read/waiters.js';
 import type { Json } from '../../protocol/json.js';
 import { type Credentials, hostOf } from '../access.js';
 import type { Gateway } from '../gateway.js';
@@ -89,10 +89,10 @@ export class Exchange {
   }
 
   /** Set if the caller would rather wait. */
-  hold(): Hold | undefined {
+  hold(): Deadline | undefined {
     const seconds = preferredWait(this.request.headers.prefer);
     if (seconds === 0) return undefined;
-    const hold = new Hold(seconds * 1000);
+    const hold = new Deadline(seconds * 1000);
     this.onHangUp(() => hold.abandon());
     this.reply.headers['preference-applied'] = `wait=${Math.ceil(seconds)}`;
     return hold;

@@ -3,7 +3,7 @@ import type { Delivery, Message } from '../../broker/broker.js';
 import type { Link } from '../../broker/link.js';
 import { randomId } from '../../lifecycle/ids.js';
 import type { Operations } from '../../operations/operations.js';
-import { OWN_TENANT, TO_BROKER } from '../../operations/submit/follow-ups.js';
+import { INTERNAL_TENANT, TO_BROKER } from '../../operations/submit/follow-ups.js';
 import { messageOf, RaincheckError } from '../../protocol/errors.js';
 import type { OperationError } from '../../protocol/wire.js';
 import { internalTask, type Task } from '../../task/task.js';
@@ -49,7 +49,7 @@ export class Refusals {
     ];
     if (replyTo)
       messages.push({ to: { kind: 'reply', address: replyTo }, body: JSON.stringify({ status: 'refused', error }) });
-    const fields = { tenant: OWN_TENANT, task: REFUSAL_TASK, terms: TO_BROKER, priority: 0 };
+    const fields = { tenant: INTERNAL_TENANT, task: REFUSAL_TASK, terms: TO_BROKER, priority: 0 };
     await Promise.all(
       messages.map((each) =>
         accept(this.operations, { ...fields, id: randomId(), input: JSON.stringify(each) }, false, signal),

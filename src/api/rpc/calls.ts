@@ -1,4 +1,4 @@
-import { Hold } from '../../operations/read/waiters.js';
+import { Deadline } from '../../operations/read/waiters.js';
 import { type Job, LARGE_BYTES } from '../../operations/submit/checkers/job.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import { ENVELOPE_BYTES, type Json, refuseLargePart } from '../../protocol/json.js';
@@ -24,7 +24,7 @@ export class Calls {
   readonly #startedAt = performance.now();
   /** The operation that each call was about. */
   readonly #subjects: (string | undefined)[] = [];
-  #hold: Hold | undefined;
+  #hold: Deadline | undefined;
   #answerBytes = 0;
   /** Set once the calls that are left should not be tried. */
   #halt: RaincheckError | undefined;
@@ -103,9 +103,9 @@ export class Calls {
   }
 
   /** From the start of the request, so that a batch waits no longer than one call. */
-  readonly #holdFor = (seconds: number): Hold => {
+  readonly #holdFor = (seconds: number): Deadline => {
     const leftMs = Math.min(seconds, LONGEST_WAIT_S) * 1000 - (performance.now() - this.#startedAt);
-    this.#hold = new Hold(this.exchange.request.socket.destroyed ? 0 : leftMs);
+    this.#hold = new Deadline(this.exchange.request.socket.destroyed ? 0 : leftMs);
     return this.#hold;
   };
 }

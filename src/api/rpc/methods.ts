@@ -3,7 +3,7 @@
 import type { Result } from '../../operations/operations.js';
 import type { ListFilter } from '../../operations/read/listing.js';
 import { viewAttempt } from '../../operations/read/view.js';
-import type { Hold } from '../../operations/read/waiters.js';
+import type { Deadline } from '../../operations/read/waiters.js';
 import { resultOf } from '../../operations/result.js';
 import { SUBMIT_OPTIONS } from '../../operations/submit/submission.js';
 import { invalid } from '../../protocol/errors.js';
@@ -22,7 +22,7 @@ export interface Method {
   needs: number;
   returns: string;
   help: string;
-  run(session: Session, params: Params, holdFor: (seconds: number) => Hold): Promise<Answer>;
+  run(session: Session, params: Params, holdFor: (seconds: number) => Deadline): Promise<Answer>;
 }
 
 export const METHODS: Record<string, Method> = {

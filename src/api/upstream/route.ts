@@ -1,5 +1,5 @@
 /** `ANY /async/{path}`: the request itself is the operation's input. */
-import { OwnInput } from '../../operations/submit/submission.js';
+import { InternalInput } from '../../operations/submit/submission.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import {
   isRepeatable,
@@ -19,14 +19,14 @@ export const submitToUpstream: Route = admitted(async (exchange, session) => {
   const { method, url } = request as { method: string; url: string };
   const target = targetOf(url);
   const task = isRepeatable(method) ? UPSTREAM_TASK : UPSTREAM_ONCE_TASK;
-  const readInput = async (): Promise<OwnInput> => {
+  const readInput = async (): Promise<InternalInput> => {
     const stored: UpstreamRequest = {
       method,
       ...target,
       headers: pickHeaders(request.headers, gateway.upstreamHeaders),
       base64: (await exchange.upload.read(gateway.options.maxBodyBytes, { exact: true })).toString('base64'),
     };
-    return new OwnInput(stored);
+    return new InternalInput(stored);
   };
   await answerSubmit(exchange, session, task, readInput, { internal: true });
 });

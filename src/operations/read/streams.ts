@@ -6,7 +6,7 @@ import type { Caller } from '../caller.js';
 import { MAX_KEY_LENGTH } from '../submit/keys.js';
 import { streamName } from '../submit/submission.js';
 import { pageSize } from './listing.js';
-import type { Hold, Waiters } from './waiters.js';
+import type { Deadline, Waiters } from './waiters.js';
 
 const PAGE_BYTES = 4 * 2 ** 20;
 
@@ -29,7 +29,7 @@ export async function readOutcomes(
   waiters: Waiters,
   caller: Caller,
   read: StreamRead,
-  hold?: Hold,
+  hold?: Deadline,
 ): Promise<Outcomes> {
   const { stream, key, after = 0, limit = 100 } = read;
   catalog.requireStream(stream);

@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { StoreEvents } from '../../store/events.js';
 import type { Store } from '../../store/store.js';
-import { Hold, Waiters } from './waiters.js';
+import { Deadline, Waiters } from './waiters.js';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
@@ -10,7 +10,7 @@ function setUp() {
   const events = new StoreEvents();
   const ended = vi.fn(async (_ids: string[]): Promise<string[]> => []);
   const waiters = new Waiters({ ended } as unknown as Store, events);
-  const wait = (id: string, hold = new Hold(60_000)) => waiters.forOperation(id, hold).woken;
+  const wait = (id: string, hold = new Deadline(60_000)) => waiters.forOperation(id, hold).woken;
   return { events, ended, waiters, wait };
 }
 
@@ -41,8 +41,8 @@ test('with every hint lost, and through an outage, the slow poll finds the end',
 
 test('holds that are abandoned or run out leave nothing behind', async () => {
   const { ended, wait } = setUp();
-  const hold = new Hold(60_000);
-  const woken = Promise.all([wait('a', hold), wait('b', new Hold(500))]);
+  const hold = new Deadline(60_000);
+  const woken = Promise.all([wait('a', hold), wait('b', new Deadline(500))]);
   hold.abandon();
   await vi.advanceTimersByTimeAsync(1000);
   expect(await woken).toEqual([{ over: true }, { over: true }]);
@@ -56,7 +56,7 @@ test('an end during the read is not missed', async () => {
     if (++reads === 1) events.emit('ended', 'a');
     return reads;
   };
-  expect(await waiters.readUntil(read, (count) => count === 2, new Hold(60_000), 'a')).toBe(2);
+  expect(await waiters.readUntil(read, (count) => count === 2, new Deadline(60_000), 'a')).toBe(2);
 });
 
 test('a close sends everyone away, latecomers included', async () => {

@@ -14,7 +14,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const ANY = '';
 
 /** How long one caller will wait. */
-export class Hold {
+export class Deadline {
   /** On the clock of `performance.now()`. */
   until: number;
   onAbandon: (() => void) | undefined;
@@ -62,7 +62,7 @@ export class Waiters {
     });
   }
 
-  forOperation(id: string, hold: Hold): Wait {
+  forOperation(id: string, hold: Deadline): Wait {
     const leftMs = hold.until - performance.now();
     if (this.#closed || leftMs <= 0) return { woken: Promise.resolve({ over: true }), stop: () => undefined };
     const wakes = this.#byId.get(id) ?? new Set<Wake>();
@@ -88,7 +88,7 @@ export class Waiters {
   async readUntil<Value>(
     read: () => Promise<Value>,
     done: (value: Value) => boolean,
-    hold?: Hold,
+    hold?: Deadline,
     id: string = ANY,
   ): Promise<Value> {
     for (let waiting = hold; ; ) {

@@ -16,7 +16,7 @@ import { hasEnded } from '../../protocol/wire.js';
 import type { OperationRecord, Submission, Terms } from '../../store/store.js';
 import { applyAction } from '../apply-action.js';
 import type { Reader } from '../read/reader.js';
-import { OWN_TENANT } from './follow-ups.js';
+import { INTERNAL_TENANT } from './follow-ups.js';
 import { streamName } from './submission.js';
 import type { Submitter } from './submitter.js';
 
@@ -114,7 +114,7 @@ export class DeferredSubmits {
         serial: true,
         block: false,
       },
-      followUps: [{ tenant: OWN_TENANT, task: DEFERRAL_END_TASK, to: '{}', terms: TERMS, withResult: false }],
+      followUps: [{ tenant: INTERNAL_TENANT, task: DEFERRAL_END_TASK, to: '{}', terms: TERMS, withResult: false }],
     };
   }
 

@@ -8,7 +8,7 @@ import type { FollowUp, Submission, Terms } from '../../store/store.js';
 export const REPLY_TASK = 'raincheck.reply';
 export const OUTCOME_TASK = 'raincheck.outcome';
 /** No key can name this tenant, so only an admin sees its operations. */
-export const OWN_TENANT = '(raincheck)';
+export const INTERNAL_TENANT = '(raincheck)';
 
 /** An outage of the broker costs no retries, since these are not claimed while it lasts. */
 export const TO_BROKER: Terms = {
@@ -44,7 +44,7 @@ export function publishOutcome(submission: Submission): FollowUp {
 }
 
 function toBroker(task: string, to: object): FollowUp {
-  return { tenant: OWN_TENANT, task, to: JSON.stringify(to), terms: TO_BROKER, withResult: true };
+  return { tenant: INTERNAL_TENANT, task, to: JSON.stringify(to), terms: TO_BROKER, withResult: true };
 }
 
 function subjectOf({ tenant, task, order }: Submission): Subject {

@@ -37,7 +37,7 @@ export const SUBMIT_OPTIONS: (keyof SubmitOptions)[] = [
 ];
 
 /** An input that a route of ours has built and checked. No caller can send one, and an internal task takes no other. */
-export class OwnInput implements Json {
+export class InternalInput implements Json {
   readonly text: string;
 
   constructor(readonly value: unknown) {

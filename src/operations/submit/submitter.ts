@@ -10,7 +10,7 @@ import type { Checkers } from './checkers/pool.js';
 import { callBack } from './follow-ups.js';
 import { Inputs } from './inputs.js';
 import { findRepeat, type RefusedSubmit } from './repeats.js';
-import { checkOptions, OwnInput, type SubmitOptions, toSubmission } from './submission.js';
+import { checkOptions, InternalInput, type SubmitOptions, toSubmission } from './submission.js';
 
 export type Accepted = Exclude<Acceptance, { kind: 'refused' }>;
 
@@ -45,7 +45,7 @@ export class Submitter {
     return this.accept(await this.#findRepeat({ tenant, task, options, refusal }));
   }
 
-  /** Rejects if the submit would be refused whatever its input. With `internal`, that input will be an `OwnInput`. */
+  /** Rejects if the submit would be refused whatever its input. With `internal`, that input will be an `InternalInput`. */
   async checkUnread({ tenant }: Caller, task: string, options: SubmitOptions, internal: boolean): Promise<void> {
     try {
       checkOptions({ task: this.backend.catalog.find(task, { internal }), options, gapTimeoutMs: this.gapTimeoutMs });
@@ -74,7 +74,7 @@ export class Submitter {
 
   async #prepareNew(caller: Caller, taskName: string, input: Json, options: SubmitOptions): Promise<Submission> {
     const { tenant, baseUrl } = caller;
-    const task = this.backend.catalog.find(taskName, { internal: input instanceof OwnInput });
+    const task = this.backend.catalog.find(taskName, { internal: input instanceof InternalInput });
     const submission = await toSubmission(
       { tenant, task, input, options, gapTimeoutMs: this.gapTimeoutMs },
       this.#inputs.check,
