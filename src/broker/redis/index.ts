@@ -1,24 +1,21 @@
-/** Redis pub/sub. Every worker hears each notice, and the claim picks one. What nobody heard, a probe makes up for. */
+/** Redis pub/sub. Every worker gets each notice, and the claim picks one. The relay's probes make up for lost notices. */
 import type { Redis } from 'ioredis';
+import { parseAddress } from '../../connections/redis/address.js';
+import { Dialer, keepPinging } from '../../connections/redis/dialer.js';
+import { setupFailure } from '../../connections/redis/setup-failure.js';
 import { SetupError } from '../../protocol/errors.js';
-import { parseAddress } from '../../store/redis/address.js';
-import { Dialer } from '../../store/redis/dialer.js';
-import { setupFailure } from '../../store/redis/setup-failure.js';
 import { type Connect, workName } from '../broker.js';
 
-/** A subscriber sends nothing else, so only this can show that its server has fallen silent. */
-const PING_MS = 2000;
 const REFUSAL = /WRONGPASS|NOAUTH|NOPERM|certificate|DB index|cluster support/i;
 
 export const connect: Connect = async ({ url, namespace, onLost }) => {
   const address = parseAddress(url, []);
   const dialer = new Dialer(address, namespace);
   const closing = new AbortController();
-  const clients: Redis[] = [];
 
   async function dial(): Promise<Redis> {
     const redis = await dialer.dial(closing.signal);
-    clients.push(redis);
+    keepPinging(redis);
     redis.once('end', () => closing.signal.aborted || onLost(new Error('the connection closed')));
     await redis.ping();
     return redis;
@@ -28,10 +25,6 @@ export const connect: Connect = async ({ url, namespace, onLost }) => {
     closing.abort();
     throw error instanceof SetupError || REFUSAL.test(String(error)) ? setupFailure(error, address) : error;
   });
-  // A ping that fails has also ended its connection.
-  const pinger = setInterval(() => {
-    for (const redis of clients) redis.ping().catch(() => undefined);
-  }, PING_MS);
 
   return {
     async publish(messages) {
@@ -52,9 +45,6 @@ export const connect: Connect = async ({ url, namespace, onLost }) => {
       };
     },
 
-    async close() {
-      clearInterval(pinger);
-      closing.abort();
-    },
+    close: async () => closing.abort(),
   };
 };

@@ -1,10 +1,10 @@
 /** Holds the server to `requirements.ts`: at the start, on each new connection, and once a second. */
 import { type Redis, ReplyError } from 'ioredis';
+import { describeAddress, type RedisAddress } from '../../connections/redis/address.js';
+import type { Link } from '../../connections/redis/link.js';
 import { messageOf, SetupError } from '../../protocol/errors.js';
 import { Durability, type Remark } from '../durability.js';
-import { describeAddress, type RedisAddress } from './address.js';
 import { parseInfo, showsReplicas } from './info.js';
-import type { Link } from './link.js';
 import { Replicas } from './replicas.js';
 import {
   describeUnreplicated,

@@ -1,10 +1,11 @@
 /** The Redis store. Each verb is one script; `lua/layout.ts` says what is kept where. */
 import { randomBytes } from 'node:crypto';
+import { parseAddress } from '../../connections/redis/address.js';
+import { Dialer } from '../../connections/redis/dialer.js';
+import { setupFailure } from '../../connections/redis/setup-failure.js';
 import { PATIENCE_MS, type Store, type StoreOptions } from '../store.js';
 import { act } from './act.js';
-import { parseAddress } from './address.js';
 import { pause, readCensus } from './counts.js';
-import { Dialer } from './dialer.js';
 import { DurabilityCheck } from './durability-check.js';
 import { enrol } from './enrol.js';
 import { Hints } from './hints.js';
@@ -14,7 +15,6 @@ import { readStream } from './read-stream.js';
 import { readAttempts, readEnded, readOperations } from './reads.js';
 import { REQUIREMENT_PARAMETERS, readRequirements } from './requirements.js';
 import { type Context, ScriptRunner } from './script-runner.js';
-import { setupFailure } from './setup-failure.js';
 import { post, readRecords } from './status-records.js';
 import { sweep } from './sweep.js';
 import { readTrouble } from './trouble.js';
@@ -39,7 +39,7 @@ export async function openRedisStore(url: string, { namespace, clock }: StoreOpt
   const close = async (): Promise<void> => {
     checker.stop();
     runner.link.close();
-    hints.close();
+    hints.link.close();
   };
 
   try {
@@ -47,7 +47,7 @@ export async function openRedisStore(url: string, { namespace, clock }: StoreOpt
     await checker.admit(server).finally(() => server.disconnect());
     await runner.link.open();
     await enrol(runner);
-    await hints.open();
+    await hints.link.open();
   } catch (error) {
     await close();
     throw setupFailure(error, address);

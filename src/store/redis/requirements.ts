@@ -1,6 +1,7 @@
 /** What a Redis server must be, so that it loses no accepted work. Each fault is worded to follow the server's name. */
+
+import type { RedisAddress } from '../../connections/redis/address.js';
 import { SetupError } from '../../protocol/errors.js';
-import type { RedisAddress } from './address.js';
 import { type Info, isPrimary, showsReplicas } from './info.js';
 
 export interface Requirements {

@@ -1,9 +1,9 @@
 /** Runs scripts within a caller's patience, and says `unavailable` for whatever is the server's state and not our fault. */
 import { type Redis, ReplyError } from 'ioredis';
+import type { Dialer } from '../../connections/redis/dialer.js';
+import { Link } from '../../connections/redis/link.js';
 import { messageOf, RaincheckError } from '../../protocol/errors.js';
 import { PATIENCE_MS } from '../store.js';
-import type { Dialer } from './dialer.js';
-import { Link } from './link.js';
 import { checkSchema } from './lua/call.js';
 import { type Attachments, type Carried, encodeEnvelope } from './message.js';
 import type { Replicas, Replication } from './replicas.js';

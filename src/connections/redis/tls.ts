@@ -1,11 +1,11 @@
-/** Decides which name a connection asks for, and whose certificate it accepts. */
+/** Decides which server name a connection sends, and which certificates it accepts. */
 import { isIP } from 'node:net';
 import { type ConnectionOptions, checkServerIdentity } from 'node:tls';
 import { SetupError } from '../../protocol/errors.js';
 import { readPem } from '../../protocol/pem-file.js';
 import type { Endpoint, RedisAddress } from './address.js';
 
-/** Answers nothing where the URL does not ask for TLS. */
+/** Returns undefined if the URL does not ask for TLS. */
 export type TlsFor = (endpoint: Endpoint) => ConnectionOptions | undefined;
 
 export function readTls(address: RedisAddress): TlsFor {

@@ -1,6 +1,6 @@
 /**
- * The driver's search through sentinels, with TLS options for each host. Left alone, it has one set for all sentinels,
- * chooses the primary's before it knows which host that is, and drops the reason why a sentinel could not be reached.
+ * The driver's search through sentinels, with TLS options for each host. The stock connector uses the same options for
+ * all sentinels, picks the primary's options before it knows the host, and drops the reason why a sentinel failed.
  */
 import { type Redis, type RedisOptions, SentinelConnector } from 'ioredis';
 import type { Endpoint } from './address.js';
@@ -9,7 +9,7 @@ import type { TlsFor } from './tls.js';
 /** The driver's types call these private. `test/redis/tls.test.ts` fails if a release stops calling them. */
 interface Steps {
   connectToSentinel(sentinel: Endpoint, options?: RedisOptions): Redis;
-  /** What it answers is passed to `tls.connect` or `net.connect`. */
+  /** The result is passed to `tls.connect` or `net.connect`. */
   resolveMaster(sentinel: Redis): Promise<Endpoint | null>;
 }
 

@@ -1,23 +1,26 @@
 /** Makes one connection to whichever server is now the primary. It never queues a command, resends one or reconnects. */
 import { Redis, type RedisOptions } from 'ioredis';
-import { PATIENCE_MS } from '../store.js';
 import type { Endpoint, RedisAddress } from './address.js';
 import { sentinelConnector } from './sentinel-connector.js';
 import { readTls, type TlsFor } from './tls.js';
 
-/** For one sentinel, so that a silent one leaves time for the next. */
-const SENTINEL_PATIENCE_MS = 1000;
+/** A server that is silent for this long, while we connect or wait for a reply, loses its connection. */
+const TIMEOUT_MS = 4000;
+/** The same for one sentinel, so that a silent one leaves time to ask the next. */
+const SENTINEL_TIMEOUT_MS = 1000;
+/** A subscriber sends nothing but pings, so only they can show that its server has fallen silent. */
+const PING_MS = 2000;
 
-/** `more` has names and values in turn. */
+/** A node in the reply to CLUSTER SLOTS. `more` is a flat list of name and value pairs. */
 type SlotNode = [host: string | null, port: number, id: string, more?: string[]];
 type SlotRange = [from: number, to: number, ...nodes: SlotNode[]];
 
 export class Dialer {
   readonly #tlsFor: TlsFor;
-  /** The nodes that the cluster last named, which may outlive those in the URL. */
+  /** The nodes that the cluster last reported. They may outlive the nodes in the URL. */
   #learned: Endpoint[] = [];
 
-  /** In a cluster, the primary is the one that has the slot of `key`. */
+  /** In a cluster, the primary is the node that owns the slot of `key`. */
   constructor(
     readonly address: RedisAddress,
     private readonly key: string,
@@ -44,7 +47,7 @@ export class Dialer {
       sentinelUsername: parameters.sentinelUsername,
       sentinelPassword: parameters.sentinelPassword,
       sentinelRetryStrategy: () => null,
-      sentinelCommandTimeout: SENTINEL_PATIENCE_MS,
+      sentinelCommandTimeout: SENTINEL_TIMEOUT_MS,
       failoverDetector: true,
       enableTLSForSentinelMode: tls,
       // The connector adds the options for each host.
@@ -75,7 +78,7 @@ export class Dialer {
     const nodesOf = ([, , ...nodes]: SlotRange): Endpoint[] => nodes.map((node) => endpointOf(node, asked));
     const [owner, ...replicas] = ranges.filter(([from, to]) => from <= slot && slot <= to).flatMap(nodesOf);
     if (!owner) throw new Error(`no node of the cluster serves slot ${slot}`);
-    // The next search begins when the owner has failed, so it is the others who are asked.
+    // The next search happens when the owner has failed, so it asks the other nodes.
     const all = new Map([...replicas, ...ranges.flatMap(nodesOf)].map((node) => [`${node.host}:${node.port}`, node]));
     all.delete(`${owner.host}:${owner.port}`);
     this.#learned = [...all.values()];
@@ -95,8 +98,8 @@ export class Dialer {
       enableReadyCheck: false,
       disableClientInfo: true,
       maintNotifications: 'disabled',
-      connectTimeout: PATIENCE_MS,
-      socketTimeout: PATIENCE_MS,
+      connectTimeout: TIMEOUT_MS,
+      socketTimeout: TIMEOUT_MS,
       disconnectTimeout: 0,
     });
     // `connect` says only that the connection closed. The cause comes as an event.
@@ -117,6 +120,12 @@ export class Dialer {
       throw cause ?? error;
     }
   }
+}
+
+/** Pings until the connection ends. A ping that times out ends it too. */
+export function keepPinging(redis: Redis): void {
+  const timer = setInterval(() => redis.ping().catch(() => undefined), PING_MS);
+  redis.once('end', () => clearInterval(timer));
 }
 
 function endpointOf([host, port, , more = []]: SlotNode, asked: Endpoint): Endpoint {

@@ -6,7 +6,7 @@ const REDIAL_MS = 200;
 
 /** Keeps one connection to the primary, and makes another whenever it is lost. */
 export class Link {
-  /** Unset while there is none. */
+  /** Unset while there is no connection. */
   redis: Redis | undefined;
   /** Why the latest dial failed. */
   failure: unknown;

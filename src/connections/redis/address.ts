@@ -35,7 +35,7 @@ const PATHS = {
 };
 const URL_PARTS = /^redis(s?)(?:\+(sentinel|cluster))?:\/\/(?:([^/?#]*)@)?([^/?#@]*)([^?#@]*)(?:\?([^#@]*))?$/;
 
-/** `ownParameters` are those that the caller reads, besides the ones that say how to connect. */
+/** `ownParameters` are the query parameters that the caller reads. Those for connecting are always allowed. */
 export function parseAddress(url: string, ownParameters: string[]): RedisAddress {
   const [whole, secure, kind, credentials = '', hosts = '', path = '', query = ''] = URL_PARTS.exec(url) ?? [];
   const topology = (kind ?? /^rediss?\+(sentinel|cluster):/.exec(url)?.[1] ?? 'single') as RedisAddress['topology'];
@@ -101,7 +101,7 @@ function refuseUnknown(given: string[], known: string[]): void {
   throw new SetupError(`The Redis URL has an unknown parameter ${name}. ${advice}`);
 }
 
-/** For messages: where it is, with no credentials. */
+/** The hosts and ports, with no credentials, for use in messages. */
 export function describeAddress({ endpoints }: RedisAddress): string {
   return endpoints.map(({ host, port }) => `${host.includes(':') ? `[${host}]` : host}:${port}`).join(',');
 }
