@@ -12,7 +12,7 @@ export const UNSYNCED = { fsync: 'off', autovacuum: 'off' };
 /** Runs the conformance suite on the server that `start` gives, if its programs are `installed`. */
 export function conformsOn(name: string, installed: unknown, start: (defer: Defer) => Promise<{ url: string }>) {
   if (!installed) return test.skip(`${name} is not installed`);
-  // The verbs' patience is real time, which tests that crowd the processor would use up.
+  // The verbs' timeouts are in real time, so too many tests at once would make them expire.
   vi.setConfig({ maxConcurrency: 2 });
   const { defer, cleanUp } = scope();
   let url: string;
@@ -24,7 +24,7 @@ export function conformsOn(name: string, installed: unknown, start: (defer: Defe
   });
   afterAll(cleanUp);
 
-  // To make a schema and plan its routines costs more than most tests, so a test that passed hands on its own, emptied.
+  // Making a schema and planning its routines takes longer than most tests, so a passed test's schema is reused.
   const spare: string[] = [];
   const borrowed = new AsyncLocalStorage<Map<string, string>>();
   aroundEach(async (runTest, { task }) => {
@@ -50,7 +50,7 @@ export function conformsOn(name: string, installed: unknown, start: (defer: Defe
   });
 }
 
-/** Unlike TRUNCATE, DELETE leaves the plans of a pooler's connections standing. */
+/** Unlike TRUNCATE, DELETE keeps the cached plans of a pooler's connections. */
 async function empty(admin: pg.Pool, schema: string) {
   const { rows } = await admin.query("SELECT tablename FROM pg_tables WHERE schemaname = $1 AND tablename <> 'store'", [
     schema,

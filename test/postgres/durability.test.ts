@@ -1,22 +1,15 @@
-import { expect, onTestFinished, vi } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { startStandby } from '../services/postgres.js';
-import { newName, postgresSite } from './site.js';
+import { alterSystem, newName, postgresSite } from './site.js';
 
 const { test, server, connect, open } = postgresSite();
-const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 20_000, interval: 50 });
 
-/** Until the test ends. */
+/** Changes a server setting until the test ends. */
 async function set(name: string, value: string) {
   const admin = await connect();
-  const show = async () => (await admin.query(`SHOW ${name}`)).rows[0][name];
-  const change = async (to: string) => {
-    await admin.query(`ALTER SYSTEM SET ${name} = '${to}'`);
-    await admin.query('SELECT pg_reload_conf()');
-    await eventually(async () => expect(await show()).toBe(to));
-  };
-  const before = await show();
-  onTestFinished(() => change(before));
-  await change(value);
+  const before = (await admin.query(`SHOW ${name}`)).rows[0][name];
+  onTestFinished(() => alterSystem(admin, name, before));
+  await alterSystem(admin, name, value);
 }
 
 test('fsync = off gets a warning', async () => {

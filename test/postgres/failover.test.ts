@@ -1,23 +1,15 @@
 import { join } from 'node:path';
-import type pg from 'pg';
 import { expect, onTestFinished } from 'vitest';
 import { deployment } from '../rig/deployment.js';
 import { ROOT } from '../rig/process.js';
 import { startStandby } from '../services/postgres.js';
 import { freePorts } from '../services/program.js';
-import { postgresSite } from './site.js';
+import { alterSystem, postgresSite } from './site.js';
 
 const { test, server, connect, open, refusal } = postgresSite({ fsync: 'off' });
 const tasks = join(ROOT, 'test/postgres/connection-tasks.ts');
 const among = (...ports: number[]) => `postgres://postgres@${ports.map((port) => `127.0.0.1:${port}`)}/postgres`;
-
-/** This applies to the sessions that are open too. */
-async function setReadOnly(admin: pg.Client, value: 'on' | 'off') {
-  await admin.query(`ALTER SYSTEM SET default_transaction_read_only = ${value}`);
-  await admin.query('SELECT pg_reload_conf()');
-  const show = async () => (await admin.query('SHOW transaction_read_only')).rows[0].transaction_read_only;
-  await expect.poll(show).toBe(value);
-}
+const setReadOnly = (admin, value) => alterSystem(admin, 'default_transaction_read_only', value);
 
 async function caughtUp(standby: { url: string }, primary: { url: string }) {
   const { lsn } = (await (await connect(primary.url)).query('SELECT pg_current_wal_lsn() AS lsn')).rows[0];

@@ -76,7 +76,7 @@ test('plans made for empty tables hold for full ones, and dead rows that cannot 
   expect(await pages()).toBeLessThan(whenEmpty * 2);
 });
 
-test('a census costs the same behind any backlog, and does not read folded tallies that cannot be vacuumed', async () => {
+test('reading the counts costs the same behind any backlog, and does not read folded tallies that cannot be vacuumed', async () => {
   const { store, submit, namespace } = await open();
   const [holder, admin] = [await connect(), await connect()];
   await submit('first');
@@ -85,7 +85,7 @@ test('a census costs the same behind any backlog, and does not read folded talli
 
   await holder.query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_xact_id()');
   await submit(...ids('a', 5000));
-  // More than one sweep folds.
+  // This is more rows than one sweep folds.
   await admin.query(`INSERT INTO ${namespace}.tallies (task, live, ready, failed)
     SELECT '${TASK}', 0, 0, n % 2 * 2 - 1 FROM generate_series(1, 60000) n`);
   for (const _ of ids('sweep', 2)) await store.sweep(1);
@@ -108,24 +108,25 @@ test('a tally that commits after a fold is counted, and holds up no fold or paus
   expect((await store.oversight.counts()).tasks).toMatchObject([{ queued: 111, ready: 111, paused: true }]);
 });
 
-test('trouble and the latest notes cost the same beside many rows that are no trouble', async () => {
+test('trouble and the latest status records cost the same beside many healthy rows', async () => {
   const { store, submit, drain } = await open();
   const { trouble, putRecords, readRecords } = store.oversight;
-  const note = (name: string) => ({ kind: 'charts', name, text: '{}', keepForMs: 3_600_000 });
+  const record = (name: string) => ({ kind: 'charts', name, text: '{}', keepForMs: 3_600_000 });
   await submit(ordered('blocker', { block: true }), numbered(2));
   const { claimed } = await store.write({ claim: claimOf() });
   await store.write({ settle: claimed.map((lease) => ({ ...lease, verdict: fail() })) });
   await (await connect()).query('VACUUM ANALYZE');
-  const look = () => Promise.all([trouble(), putRecords([note('latest')]), readRecords('charts', Date.now() + 60_000)]);
-  const whenFew = await pagesOf(look);
+  const readAll = () =>
+    Promise.all([trouble(), putRecords([record('latest')]), readRecords('charts', Date.now() + 60_000)]);
+  const whenFew = await pagesOf(readAll);
   await submit(...ids('a', 5000));
   await submit(...ids('s', 1000).map((id) => ordered(id, { stream: id, block: true }, { sender: from(id, 1) })));
   await drain();
-  await putRecords(ids('n', 20_000).map(note));
-  expect(await pagesOf(look)).toBeLessThan(whenFew * 2);
+  await putRecords(ids('n', 20_000).map(record));
+  expect(await pagesOf(readAll)).toBeLessThan(whenFew * 2);
 });
 
-test('a post clears away expired notes', async () => {
+test('storing a status record deletes expired ones', async () => {
   const { store, namespace } = await open();
   await store.oversight.putRecords(ids('n', 50).map((name) => ({ kind: 'gone', name, text: '{}', keepForMs: 0 })));
   await store.oversight.putRecords([{ kind: 'workers', name: 'w1', text: '{}', keepForMs: 60_000 }]);

@@ -9,7 +9,7 @@ import { newName, postgresSite } from './site.js';
 const { test, server, connect, open } = postgresSite();
 const codeOf = (verb: Promise<unknown>) => verb.then(() => 'answered').catch((error) => error.code);
 
-/** More of each than there are connections. */
+/** Sends more reads and more writes than there are connections for them. */
 async function expectUnavailable(store: Store) {
   const verbs = ['x', 'y', 'z'].flatMap((id) => [
     store.write({ accept: [submission(id)] }),
@@ -90,7 +90,7 @@ test('a session that the server ends for idling in a transaction is unavailable'
   const frozen = connections.use(async (client) => {
     const { rows } = await client.query('SELECT pg_backend_pid() AS pid');
     await client.query('BEGIN; SET LOCAL idle_in_transaction_session_timeout = 200');
-    // The event loop stands still until the session has gone, so the server's last word comes as the COMMIT's answer.
+    // The event loop stands still until the session has gone, so the server's final error comes as the COMMIT's answer.
     while (spawnSync('kill', ['-0', String(rows[0].pid)]).status === 0);
     await client.query('COMMIT');
   }, 30_000);

@@ -12,6 +12,13 @@ import { scope } from '../services/program.js';
 
 export const newName = () => `test_${randomBytes(6).toString('hex')}`;
 
+/** Changes a server setting, for the sessions that are open too. */
+export async function alterSystem(admin: pg.Client, name: string, value: string) {
+  await admin.query(`ALTER SYSTEM SET ${name} = '${value}'`);
+  await admin.query('SELECT pg_reload_conf()');
+  await expect.poll(async () => (await admin.query(`SHOW ${name}`)).rows[0][name]).toBe(value);
+}
+
 export function postgresSite(settings?: PostgresOptions['settings'], options?: () => PostgresOptions) {
   const program = findPostgres();
   const { defer, cleanUp } = scope();

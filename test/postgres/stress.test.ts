@@ -32,9 +32,9 @@ function draft(index: number) {
   return { id, sender: from(stream, number), fingerprint: 'same', order: order({ stream, serial: true }) };
 }
 
-/** As the code above the seam does, when a busy machine uses up a verb's patience. */
-const persist = (verb) =>
-  verb().catch((error) => (error.code === 'unavailable' ? persist(verb) : Promise.reject(error)));
+/** Retries a verb that times out on a busy machine, as the code above the seam does. */
+const retrying = (verb) =>
+  verb().catch((error) => (error.code === 'unavailable' ? retrying(verb) : Promise.reject(error)));
 
 test('under repeats, retries, cancels and sweeps on several handles, nothing is lost, doubled or out of order', async () => {
   const first = await open();
@@ -54,7 +54,7 @@ test('under repeats, retries, cancels and sweeps on several handles, nothing is 
     ended.set(id, status);
   };
 
-  function noteClaim(lease) {
+  function checkClaim(lease) {
     expect(fences.size, 'a new fence').toBeLessThan(fences.add(lease.fence).size);
     const { order, sender } = drafts[Number(lease.id.slice(2))];
     const turn = order?.stream ?? lease.id;
@@ -78,29 +78,29 @@ test('under repeats, retries, cancels and sweeps on several handles, nothing is 
         verdict: roll() > 0 ? succeed() : again({ delayMs: roll() % 2 }),
       }));
       for (const { turn } of leases) held.delete(turn);
-      const written = await persist(() => store.write({ accept, settle, claim }));
+      const written = await retrying(() => store.write({ accept, settle, claim }));
       for (const { kind, operation } of written.accepted) if (kind === 'created') created.push(operation.id);
       expect(written.settled).not.toContain('lost');
       for (const [at, { id, verdict }] of settle.entries()) {
         if (written.settled[at] === 'applied' && verdict.kind === 'succeed') end(id, 'succeeded');
       }
-      leases = written.claimed.map(noteClaim);
+      leases = written.claimed.map(checkClaim);
     }
   }
 
-  async function meddle(store) {
+  async function sweepAndCancel(store) {
     while (ended.size < COUNT) {
-      await persist(() => store.sweep(50));
-      for (const { queued, ready } of (await persist(() => store.oversight.counts())).tasks) {
+      await retrying(() => store.sweep(50));
+      for (const { queued, ready } of (await retrying(() => store.oversight.counts())).tasks) {
         expect([ready >= 0, queued >= ready], 'counts that could be true').toEqual([true, true]);
       }
       const victims = roll() < 2 ? [...created.slice(-1), ...[...held.values()].slice(0, 1).map(({ id }) => id)] : [];
-      const results = await persist(() => store.act({ kind: 'cancel' }, victims));
+      const results = await retrying(() => store.act({ kind: 'cancel' }, victims));
       for (const { applied, operation } of results) if (applied) end(operation.id, 'canceled');
     }
   }
 
-  await Promise.all([...stores.map(serve), meddle(stores[0])]);
+  await Promise.all([...stores.map(serve), sweepAndCancel(stores[0])]);
   const all = drafts.map(({ id }) => id);
   expect(created.toSorted()).toEqual(all.toSorted());
   expect((await stores[1].get(all)).map(({ status }) => status)).toEqual(all.map((id) => ended.get(id)));
@@ -154,9 +154,9 @@ test('causes, their lines, late sharers, sweeps and offers on several handles ne
         settle,
         claim: claimOf({ limit: 3 + 2 * at, tasks }),
       };
-      leases = (await persist(() => store.write(write))).claimed;
+      leases = (await retrying(() => store.write(write))).claimed;
       told.push(...leases.filter(({ task }) => task === 'side').map(({ input }) => JSON.parse(input)));
-      await persist(() =>
+      await retrying(() =>
         at === 0 ? store.sweep(50) : store.offer({ window: 9, tasks: at % 2 ? tasks : tasks.toReversed() }),
       );
     }

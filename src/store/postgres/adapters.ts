@@ -13,7 +13,7 @@ const UNKNOWN =
   'On Postgres, "transaction" must be a pg client after BEGIN, a Postgres transaction of Drizzle, Kysely, Knex, ' +
   'postgres.js or Prisma, or an object with query(sql, values).';
 
-/** A pool is refused unasked: its only connection may be the one that the caller's transaction holds. */
+/** A pool is refused without a query, since the caller's transaction may hold its only connection. */
 export function adapt(transaction: unknown): TransactionAdapter {
   const { library, handle } = recognize(transaction);
   switch (library) {
@@ -44,7 +44,7 @@ export function adapt(transaction: unknown): TransactionAdapter {
   }
 }
 
-/** This is the one way to give parameters that needs no import, and it serves each of Drizzle's drivers. */
+/** This is the only way to pass parameters without importing Drizzle, and it works with each of its drivers. */
 async function runInDrizzle(transaction: Drizzle, sql: string, params: string[]): Promise<object[]> {
   try {
     return await transaction.execute({ getSQL: () => ({ toQuery: () => ({ sql, params }) }) });

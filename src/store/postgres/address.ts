@@ -4,21 +4,27 @@ import type { ConnectionOptions } from 'node:tls';
 import type pg from 'pg';
 import { SetupError } from '../../protocol/errors.js';
 import { PATIENCE_MS } from '../store.js';
-import { NoHost } from './failures.js';
 import { type Parameters, readParameters } from './parameters.js';
 import { tlsModeOf, tlsOptions } from './tls.js';
 
 export interface Host {
   /** `host:port`. */
   place: string;
-  /** As the password file has it. */
+  /** The name to look up in the password file. */
   name: string;
   encrypted: boolean;
   mustBindChannel: boolean;
-  /** Otherwise a read-only server still answers reads. */
+  /** If false, a read-only server is still used for reads. */
   mustBeWritable: boolean;
   connectTimeoutMs: number;
   config(): pg.ClientConfig;
+}
+
+/** Why each host failed. */
+export class NoHost extends Error {
+  constructor(readonly failures: { host: Host; error: unknown }[]) {
+    super('no host could be used');
+  }
 }
 
 export class Address {
@@ -45,7 +51,7 @@ export class Address {
     throw new NoHost(failures);
   }
 
-  /** Calls `watcher` when another host becomes the current one. Answers a function that ends this. */
+  /** Calls `watcher` when another host becomes the current one. Returns a function that unsubscribes. */
   onMove(watcher: () => void): () => void {
     this.#watchers.add(watcher);
     return () => void this.#watchers.delete(watcher);
@@ -74,7 +80,7 @@ export function addressOf(url: string, env: NodeJS.ProcessEnv = process.env): Ad
       const ssl = isSocket(target) ? undefined : tls;
       const mustBindChannel = all.channel_binding === 'require';
       if (mustBindChannel && !ssl) throw needsTls('channel_binding=require');
-      // With hostaddr, the certificate has to be for another name than the one that is dialed.
+      // With hostaddr, the certificate is checked against the host name, not the address that is dialed.
       const identity: ConnectionOptions = isIP(name) ? { host: name } : { servername: name };
       return {
         place: `${isIP(host) === 6 ? `[${host}]` : host}:${port}`,

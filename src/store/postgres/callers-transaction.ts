@@ -1,9 +1,9 @@
-/** Accepting on a caller's own connection. `routines/staging.ts` does the work. */
+/** Accepting on a caller's own connection. `routines/staging.sql` does the work. */
 import { invalid } from '../../protocol/errors.js';
 import type { Acceptance } from '../store.js';
 import type { TransactionAdapter } from '../transactions.js';
 import { adapt, codesIn } from './adapters.js';
-import { WRONG_ISOLATION } from './routines/define.js';
+import { WRONG_ISOLATION } from './failures.js';
 import { toAcceptance } from './rows.js';
 
 const NOT_OPEN =
@@ -47,10 +47,10 @@ export function stage(transaction: unknown, schema: string, staging: Staging): P
 }
 
 /**
- * Two statements share a transaction id only inside one open transaction, so the second stages nothing unless it has the
- * first one's. That holds for any adapter, and for a transaction that ends between the two.
+ * Two statements share a transaction id only inside one open transaction, so the second statement stages nothing
+ * unless its id is the first one's. That holds for any adapter, even if the transaction ends between the two.
  *
- * Everything crosses as text, since each library has its own way to encode and parse any other type.
+ * Every value is sent and read as text, since each library has its own way to encode and parse any other type.
  */
 async function stageNow(adapter: TransactionAdapter, schema: string, staging: Staging): Promise<Staged> {
   const transactionId = await selectText(adapter, `SELECT ${TRANSACTION_ID} AS answer`, []);
@@ -76,7 +76,7 @@ async function selectText(adapter: TransactionAdapter, sql: string, values: stri
   const rows: unknown = Array.isArray(result) ? result : (result as { rows?: unknown } | undefined)?.rows;
   if (!Array.isArray(rows)) throw invalid(NO_ROWS);
   if (rows.length === 0) return undefined;
-  // By place, since a library may be set to rename columns.
+  // The column is read by position, since a library may be set to rename columns.
   const [text] = Object.values(rows[0] ?? {});
   if (typeof text !== 'string') throw invalid(NO_ROWS);
   return text;

@@ -1,9 +1,9 @@
-/** Every connection that we open is one of these, so that all of them keep the URL's rules. */
+/** The class of every connection that Raincheck opens, so that each one follows the URL's rules. */
 import pg from 'pg';
 import pgpass from 'pgpass';
 import { PATIENCE_MS } from '../store.js';
 import type { Host } from './address.js';
-import { readOnly, Unfit } from './failures.js';
+import { readOnly, UnusableServer } from './failures.js';
 
 export class HostClient extends pg.Client {
   readonly #host: Host;
@@ -19,7 +19,7 @@ export class HostClient extends pg.Client {
       );
     super({ ...config, password: config.password ?? fromFile, ...extras });
     this.#host = host;
-    // Whoever is using a broken connection hears through their query.
+    // A broken connection also fails its query, which is where the error is handled.
     this.on('error', () => undefined);
   }
 
@@ -54,8 +54,8 @@ export class HostClient extends pg.Client {
 }
 
 /**
- * The driver binds the channel if the server offers to, and otherwise logs in any way that it is asked to. These
- * listeners run before the driver's, and hang up before it can send a password. Answers whether the login was bound.
+ * The driver binds the channel if the server offers to, and otherwise logs however the server asks. These
+ * listeners run first, and disconnect before it can send a password. The result tells whether the login was bound.
  */
 function watchLogin(connection: pg.Connection): () => boolean {
   let isBound = false;
@@ -76,8 +76,8 @@ function watchLogin(connection: pg.Connection): () => boolean {
   return () => isBound;
 }
 
-function notBound(): Unfit {
-  return new Unfit(
+function notBound(): UnusableServer {
+  return new UnusableServer(
     'it did not bind the login to the TLS channel, as channel_binding=require demands',
     'Give the user a SCRAM password that pg_hba.conf asks for, or use channel_binding=prefer.',
   );

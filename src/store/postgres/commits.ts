@@ -1,14 +1,15 @@
 /** Runs the routines that write. Each carries a deadline on the server's clock, past which it rolls itself back. */
 import type pg from 'pg';
 import { PATIENCE_MS } from '../store.js';
-import { type Connections, callRoutine, lostRace } from './connections.js';
-import { sqlState } from './failures.js';
-import { TOO_LATE, WRONG_ISOLATION } from './routines/define.js';
+import { type Connections, callRoutine } from './connections.js';
+import { sqlState, TOO_LATE, WRONG_ISOLATION } from './failures.js';
 
-/** The share of a verb's patience that is kept for its commit and its answer's way back. */
+/** The share of `patienceMs` that is reserved for the commit and for the answer to arrive. */
 const COMMIT_SHARE = 0.2;
 const MOST_TRIES = 20;
-/** If this process freezes before its COMMIT, the server lets go of its locks. */
+/** Besides our own two: a deadlock, a serialization failure, and a key or id that another writer inserted first. */
+const RETRYABLE = [TOO_LATE, WRONG_ISOLATION, '40P01', '40001', '23505'];
+/** If this process freezes before its COMMIT, the server ends the session and releases its locks. */
 const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = ${PATIENCE_MS}`;
 
 export class Commits {
@@ -29,7 +30,7 @@ export class Commits {
         try {
           return await this.#call<Answer>(client, routine, [Math.floor(deadline + this.#clockOffset), ...values]);
         } catch (error) {
-          if (!this.#learnFrom(error) || tries === MOST_TRIES || performance.now() >= deadline) throw error;
+          if (!this.#prepareRetry(error) || tries === MOST_TRIES || performance.now() >= deadline) throw error;
           if (this.#needsBegin) await client.query('ROLLBACK');
         }
       }
@@ -38,27 +39,27 @@ export class Commits {
 
   async setClock(): Promise<void> {
     const read = (client: pg.PoolClient) => callRoutine<number>(client, this.schema, 'clock', [null]);
-    this.#noteTime((await this.connections.use(read))[0] as number);
+    this.#syncClock((await this.connections.use(read))[0] as number);
   }
 
   async #call<Answer>(client: pg.PoolClient, routine: string, values: unknown[]): Promise<Answer> {
     const explicit = this.#needsBegin;
     if (explicit) await client.query(BEGIN);
     const [answer] = await callRoutine<Answer & { serverTime: number }>(client, this.schema, routine, values);
-    this.#noteTime(answer?.serverTime as number);
+    this.#syncClock(answer?.serverTime as number);
     if (explicit) await client.query('COMMIT');
     return answer as Answer;
   }
 
-  /** True if the call was rolled back for a reason that another try can mend. */
-  #learnFrom(error: unknown): boolean {
+  /** Corrects whatever made the call roll back. Returns false if another try cannot help. */
+  #prepareRetry(error: unknown): boolean {
     const state = sqlState(error);
-    if (state === TOO_LATE) this.#noteTime(Number((error as pg.DatabaseError).detail));
+    if (state === TOO_LATE) this.#syncClock(Number((error as pg.DatabaseError).detail));
     if (state === WRONG_ISOLATION) this.#needsBegin = true;
-    return state === TOO_LATE || state === WRONG_ISOLATION || lostRace(error);
+    return RETRYABLE.includes(state);
   }
 
-  #noteTime(serverTime: number): void {
+  #syncClock(serverTime: number): void {
     this.#clockOffset = serverTime - performance.now();
   }
 }

@@ -4,13 +4,11 @@ import { RaincheckError } from '../../protocol/errors.js';
 import { PATIENCE_MS } from '../store.js';
 import type { Address, Host } from './address.js';
 import { HostClient } from './client.js';
-import { explain, sqlState, unavailable } from './failures.js';
+import { explain, unavailable } from './failures.js';
 
-type Queryable = Pick<pg.ClientBase, 'query'>;
-
-/** The JSON of each row that a routine answers. It is fetched as text, since a program can change how `pg` parses types. */
+/** Returns the JSON in each of a routine's rows. It is fetched as text, since a program can change `pg`'s parsers. */
 export async function callRoutine<Row>(
-  client: Queryable,
+  client: pg.ClientBase,
   schema: string,
   name: string,
   values: unknown[],
@@ -31,7 +29,7 @@ function poolFor(host: Host, options: PoolOptions): pg.Pool {
     }
   }
   const connectionTimeoutMillis = Math.min(host.connectTimeoutMs, PATIENCE_MS);
-  // The pool drops a connection that breaks while it is idle, and nobody else needs to know.
+  // The pool drops a connection that breaks while it is idle, so the error needs no handling.
   return new pg.Pool({ ...options, Client, connectionTimeoutMillis }).on('error', () => undefined);
 }
 
@@ -54,7 +52,7 @@ export class Connections {
       .catch((error: unknown) => Promise.reject(unavailable(this.address, error)));
   }
 
-  /** Lends a connection, and rejects as `unavailable` once `patienceMs` is over. `work` never begins after that. */
+  /** Runs `work` on a connection, or rejects as `unavailable` after `patienceMs`. `work` never begins later than that. */
   async use<Value>(work: (client: pg.PoolClient) => Promise<Value>, patienceMs: number = PATIENCE_MS): Promise<Value> {
     const taking = this.take();
     const giveUpAt = performance.now() + patienceMs;
@@ -75,7 +73,7 @@ export class Connections {
   /** Waits for the driver for no longer than `ms`, and explains its failure. */
   within<Value>(step: Promise<Value>, ms: number = PATIENCE_MS): Promise<Value> {
     return new Promise((resolve, reject) => {
-      // If it was this process that stalled, the answer may be waiting to be read.
+      // If this process stalled, the answer may already be in the socket, so I/O gets one more turn.
       const giveUp = () => setImmediate(() => reject(unavailable(this.address, new Error('no answer in time'))));
       const timer = setTimeout(giveUp, ms);
       step
@@ -91,9 +89,4 @@ export class Connections {
     this.#closed = true;
     await this.within(Promise.all([...this.#pools.values()].map((pool) => pool.end()))).catch(() => undefined);
   }
-}
-
-/** A deadlock, a lost race, or a key or id that another writer inserted first. It was rolled back, and can be repeated. */
-export function lostRace(error: unknown): boolean {
-  return ['40P01', '40001', '23505'].includes(sqlState(error));
 }

@@ -1,6 +1,6 @@
 /**
  * Warns of the settings with which Postgres can lose a commit. It refuses none, since someone has chosen each of them for
- * the whole database. A reload can change them, so it checks again and again.
+ * the whole database. A reload can change them, so it checks at intervals.
  */
 import { Durability, type DurabilityReport, type Remark } from '../durability.js';
 import type { Connections } from './connections.js';
@@ -8,7 +8,7 @@ import type { Connections } from './connections.js';
 const CHECK_MS = 10_000;
 
 /**
- * Any user may read all of this. The sender of a logical subscription has a database, and a standby's has none. The
+ * Any user may read all of this. A logical subscription's WAL sender has a database, and a standby's has none. The
  * routines raise a `synchronous_commit` of `off` to `on`, so only `local` skips the standbys. It is fetched as text,
  * since a program can change how `pg` parses types.
  */
@@ -28,28 +28,21 @@ interface Settings {
   standbys: number;
 }
 
-export class DurabilityCheck {
-  readonly durability: Durability = new Durability();
-  #timer: NodeJS.Timeout | undefined;
-
-  async start(connections: Connections): Promise<void> {
-    // The sweeper reports an outage.
-    const check = (): Promise<void> => this.#check(connections).catch(() => undefined);
-    await check();
-    this.#timer = setInterval(check, CHECK_MS).unref();
-  }
-
-  stop(): void {
-    clearInterval(this.#timer);
-  }
-
-  async #check(connections: Connections): Promise<void> {
-    const { rows } = await connections.use((client) => client.query(SETTINGS));
-    this.durability.update(judge(JSON.parse(rows[0].json)));
-  }
+/** Resolves after the first check. */
+export async function watchDurability(connections: Connections): Promise<{ durability: Durability; stop(): void }> {
+  const durability = new Durability();
+  const check = (): Promise<void> =>
+    connections
+      .use((client) => client.query(SETTINGS))
+      .then(({ rows }) => durability.update(toReport(JSON.parse(rows[0].json))))
+      // The sweeper reports an outage.
+      .catch(() => undefined);
+  await check();
+  const timer = setInterval(check, CHECK_MS).unref();
+  return { durability, stop: () => clearInterval(timer) };
 }
 
-function judge({ fsync, fullPageWrites, synchronous, standbys }: Settings): DurabilityReport {
+function toReport({ fsync, fullPageWrites, synchronous, standbys }: Settings): DurabilityReport {
   const warnings = [
     !fsync &&
       'Postgres has fsync = off, so a power cut could lose accepted work. ' +

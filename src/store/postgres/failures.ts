@@ -1,12 +1,17 @@
 /** What to say when the server cannot be used. No message here has the password in it. */
 import type pg from 'pg';
 import { messageOf, RaincheckError, SetupError } from '../../protocol/errors.js';
-import type { Address, Host } from './address.js';
+import { type Address, type Host, NoHost } from './address.js';
 
 export const READ_ONLY = '25006';
+/** The SQLSTATEs that the routines raise. */
+export const TOO_LATE = 'RC001';
+export const WRONG_ISOLATION = 'RC002';
+export const HANDLER_COMMITTED = 'RC003';
+export const LEASE_LOST = 'RC004';
 
-/** We hung up on a server that would have had us. */
-export class Unfit extends Error {
+/** The server would have accepted the connection, but does not meet the URL's or Raincheck's requirements. */
+export class UnusableServer extends Error {
   constructor(
     cause: string,
     readonly fix: string,
@@ -15,15 +20,7 @@ export class Unfit extends Error {
   }
 }
 
-export const readOnly = (): Unfit => new Unfit('it is read-only', 'Point --store at the primary.');
-
-/** Why each host failed. */
-export class NoHost extends Error {
-  constructor(readonly failures: { host: Host; error: unknown }[]) {
-    const named = failures.length > 1;
-    super(failures.map(({ host, error }) => (named ? `${host.place}: ` : '') + causeOf(error)).join('; '));
-  }
-}
+export const readOnly = (): UnusableServer => new UnusableServer('it is read-only', 'Point --store at the primary.');
 
 export function sqlState(error: unknown): string {
   const { code, severity } = (error ?? {}) as Partial<pg.DatabaseError>;
@@ -31,6 +28,10 @@ export function sqlState(error: unknown): string {
 }
 
 function causeOf(error: unknown): string {
+  if (error instanceof NoHost) {
+    const named = error.failures.length > 1;
+    return error.failures.map((each) => (named ? `${each.host.place}: ` : '') + causeOf(each.error)).join('; ');
+  }
   const { code } = error as NodeJS.ErrnoException;
   if (code === 'ECONNREFUSED') return 'connection refused';
   if (code === 'ENOTFOUND' || code === 'EAI_AGAIN') return 'no such host';
@@ -46,16 +47,15 @@ export function unavailable({ hosts, current }: Address, error: unknown): Rainch
 }
 
 /**
- * The classes for a lost connection, a refused login, a missing database, a rollback, a full disk or no free
- * connection, a shutdown and an I/O error; and the codes for a standby, a session that was ended for taking too long
- * over a transaction, and a lock that did not come.
+ * The SQLSTATE classes for a lost connection, a refused login, a missing database, a rollback, a full disk or no free
+ * connection, a shutdown and an I/O error. Then the codes for a standby, two transaction timeouts and a lock timeout.
  */
-const OUTAGE = /^(08|28|3D|40|53|57|58|25006|25P03|25P04|55P03|RC001)/;
+const OUTAGE = /^(08|28|3D|40|53|57|58|25006|25P03|25P04|55P03)/;
 
-/** For an error that came from the driver. One that the server did not send means that the connection failed. */
+/** Turns a driver's error into `unavailable` if it means an outage. No SQLSTATE means a failed connection. */
 export function explain(address: Address, error: unknown): unknown {
   const state = sqlState(error);
-  return state === '' || OUTAGE.test(state) ? unavailable(address, error) : error;
+  return state === '' || state === TOO_LATE || OUTAGE.test(state) ? unavailable(address, error) : error;
 }
 
 export function cannotConnect({ current }: Address, error: unknown): SetupError {
@@ -68,8 +68,8 @@ function advise({ place, encrypted }: Host, error: unknown): string {
   const state = sqlState(error);
   const cause = causeOf(error);
   const { code = '' } = error as NodeJS.ErrnoException;
-  if (error instanceof Unfit) return `Postgres at ${place} cannot be used (${cause}). ${error.fix}`;
-  // Postgres, PgBouncer and the hosts' proxies each have their own words and code for it.
+  if (error instanceof UnusableServer) return `Postgres at ${place} cannot be used (${cause}). ${error.fix}`;
+  // Postgres, PgBouncer and the hosts' proxies each word this refusal differently, with different codes.
   if (state && !encrypted && /no encryption|\bSSL\b|\bTLS\b|sslmode/.test(cause)) {
     return (
       `Postgres at ${place} refused a connection without TLS (${cause}). Add sslmode=verify-full to --store. ` +

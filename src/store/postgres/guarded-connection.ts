@@ -1,31 +1,33 @@
-/** Lends a connection to a handler, which can then write inside the open transaction and nowhere else. */
+/** The connection that a handler gets. It works only inside the open transaction, and cannot end that transaction. */
 import type pg from 'pg';
 import { TaskError } from '../../task/task-error.js';
-import { sqlState } from './failures.js';
-import { HANDLER_COMMITTED } from './routines/define.js';
+import { HANDLER_COMMITTED, sqlState } from './failures.js';
 
 const ENDS_TRANSACTION =
   'The function given to ctx.transaction ended the transaction, or tried to. Leave COMMIT, ROLLBACK, release and end to Raincheck.';
 const USED_LATE = 'The client works only inside the ctx.transaction that gave it.';
 const NO_SUCH_CURSOR = '34000';
 
-/** A COMMIT has to run a held cursor to its end, and this one fails. A ROLLBACK takes it away, even if a BEGIN follows. */
-export function setLatch(schema: string): string {
+/**
+ * The guard is a WITH HOLD cursor whose query fails. A COMMIT has to run that query, and so fails too. A ROLLBACK drops
+ * the cursor, even if a BEGIN follows, and then `CLOSE_GUARD` fails.
+ */
+export function openGuard(schema: string): string {
   return `DECLARE raincheck_latch CURSOR WITH HOLD FOR SELECT ${schema}.refuse_commit()`;
 }
-export const LIFT_LATCH = 'CLOSE raincheck_latch';
+export const CLOSE_GUARD = 'CLOSE raincheck_latch';
 
-/** No retry would mend it, and one could repeat whatever got out. */
+/** The error is permanent: a retry would fail the same way, and could repeat writes that were committed. */
 function endedByHandler(): TaskError {
   return new TaskError('handler_error', ENDS_TRANSACTION);
 }
 
-export function explainLatch(error: unknown): unknown {
+export function explainGuard(error: unknown): unknown {
   return sqlState(error) === NO_SUCH_CURSOR ? endedByHandler() : error;
 }
 
 /** Resolves once the queries that `work` did not await have run too. */
-export async function lend<Result>(
+export async function withGuardedConnection<Result>(
   client: pg.PoolClient,
   work: (connection: unknown) => Promise<Result>,
 ): Promise<Result> {
@@ -50,12 +52,12 @@ class GuardedConnection {
   #revoked = false;
   triedToCommit = false;
 
-  constructor(private readonly lent: pg.PoolClient) {
+  constructor(private readonly raw: pg.PoolClient) {
     const refuse = (): never => {
       throw endedByHandler();
     };
     const guarded: Record<string | symbol, unknown> = { query: this.#query, release: refuse, end: refuse };
-    this.client = new Proxy(lent, { get: (_, name) => (Object.hasOwn(guarded, name) ? guarded : lent)[name as never] });
+    this.client = new Proxy(raw, { get: (_, name) => (Object.hasOwn(guarded, name) ? guarded : raw)[name as never] });
   }
 
   async end(): Promise<void> {
@@ -71,7 +73,7 @@ class GuardedConnection {
 
   #check(): void {
     if (this.#revoked) throw new TaskError('handler_error', USED_LATE);
-    if (this.triedToCommit || this.lent.getTransactionStatus() === 'I') throw endedByHandler();
+    if (this.triedToCommit || this.raw.getTransactionStatus() === 'I') throw endedByHandler();
   }
 
   readonly #query = (...args: unknown[]): unknown => {
@@ -90,10 +92,10 @@ class GuardedConnection {
   async #send(args: unknown[]): Promise<unknown> {
     this.#check();
     try {
-      return await Reflect.apply(this.lent.query, this.lent, args);
+      return await Reflect.apply(this.raw.query, this.raw, args);
     } catch (error) {
-      // The driver reports an error before it hears what state that left the transaction in.
-      if (sqlState(error)) await this.lent.query('').catch(() => undefined);
+      // The driver reports an error before it learns the transaction's new status. An empty query waits for that.
+      if (sqlState(error)) await this.raw.query('').catch(() => undefined);
       this.triedToCommit ||= sqlState(error) === HANDLER_COMMITTED;
       throw this.triedToCommit ? endedByHandler() : error;
     }

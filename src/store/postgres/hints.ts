@@ -7,12 +7,12 @@ import type { Address } from './address.js';
 import { HostClient } from './client.js';
 import type { Connections } from './connections.js';
 
-const HINTS: Hint[] = ['work', 'outcome'];
-/** The first hint goes at once, and those that follow within this long go as one. */
+export const HINTS: Hint[] = ['work', 'outcome'];
+/** The first hint is sent at once, and those that follow within this long are sent together. */
 const COALESCE_MS = 10;
 const RECONNECT_MS = 500;
 const PING_MS = 5000;
-/** How often to hint blindly behind a pooler. */
+/** Behind a pooler, LISTEN hears nothing, so watchers get every hint this often. */
 const POLL_MS = 200;
 
 export class Announcer {
@@ -26,14 +26,14 @@ export class Announcer {
     private readonly channel: string,
   ) {}
 
-  announce(hint: Hint): void {
-    this.#pending.add(hint);
+  announce(hints: Hint[]): void {
+    for (const hint of hints) this.#pending.add(hint);
     if (!this.#sending) void this.#send();
   }
 
   async #send(): Promise<void> {
     this.#sending = true;
-    // A write's other hint comes in the same tick.
+    // Hints that are announced in the same tick share a NOTIFY.
     await Promise.resolve();
     while (this.#pending.size > 0) {
       const values = [this.channel, [this.name, ...this.#pending].join(' ')];
@@ -77,7 +77,7 @@ export class Listener {
     }
   }
 
-  /** Lasts as long as its connection. Answers true, at once, behind a pooler, where LISTEN would hear nothing. */
+  /** Lasts as long as its connection. Behind a pooler it returns true at once. */
   async #listen(): Promise<boolean> {
     let latest: pg.Client | undefined;
     let stopWatching: (() => void) | undefined;
@@ -93,17 +93,17 @@ export class Listener {
         latest = new HostClient(host, { query_timeout: PATIENCE_MS });
         return latest.connect();
       });
-      // A primary that has been made read-only keeps its connections, and has nothing more to tell.
+      // A primary that has been made read-only keeps its connections, but sends no more hints.
       stopWatching = this.address.onMove(hangUp);
       client.on('error', hangUp).on('notification', ({ payload = '' }) => {
         const words = payload.split(' ');
         if (words[0] !== this.ownName) this.tell(HINTS.filter((hint) => words.includes(hint)));
       });
-      // A pooler makes up the process id that it greets a client with.
+      // The process id that a pooler sends at login is not the server's.
       const { rows } = await client.query('SELECT pg_backend_pid() AS pid');
       if (Number(rows[0].pid) !== Reflect.get(client, 'processID')) return true;
       await client.query(`LISTEN ${pg.escapeIdentifier(this.channel)}`);
-      // Anything may have happened while nobody listened.
+      // Hints may have been missed while there was no connection.
       this.tell(HINTS);
       while (await pause(PING_MS, over.signal)) await client.query('');
       return false;
@@ -114,7 +114,7 @@ export class Listener {
   }
 }
 
-/** False if it was cut short. */
+/** Resolves to false if the signal aborts it. */
 function pause(ms: number, signal: AbortSignal): Promise<boolean> {
   return sleep(ms, true, { signal }).catch(() => false);
 }

@@ -1,24 +1,15 @@
 /** The Postgres store. A namespace is a schema, which holds the tables and the routines that work on them. */
 import pg from 'pg';
-import type {
-  AttemptRecord,
-  Counts,
-  OperationRecord,
-  Page,
-  Store,
-  StoredRecord,
-  StoreOptions,
-  StreamPage,
-} from '../store.js';
+import type { AttemptRecord, Counts, OperationRecord, Page, Store, StoreOptions, StreamPage } from '../store.js';
 import { addressOf } from './address.js';
 import { stage } from './callers-transaction.js';
 import { CommitWatch } from './commit-watch.js';
 import { Commits } from './commits.js';
 import { Connections, callRoutine } from './connections.js';
-import { DurabilityCheck } from './durability-check.js';
+import { watchDurability } from './durability-check.js';
 import { cannotConnect } from './failures.js';
 import { Announcer, Listener } from './hints.js';
-import { submissionRows, toRecord, whole, withoutNulls } from './rows.js';
+import { statusRecordRow, submissionRows, toRecord, wholeMs, withoutNulls } from './rows.js';
 import { prepareSchema } from './schema.js';
 import { Writer } from './writer.js';
 
@@ -30,19 +21,18 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
   const address = addressOf(url);
   const id = await prepareSchema(address, namespace);
   const schema = pg.escapeIdentifier(namespace);
-  const standInTime = (): number | null => clock?.() ?? null;
+  const testTime = (): number | null => clock?.() ?? null;
   const writers = new Connections(address, { max: WRITERS });
   const readers = new Connections(address, { max: READERS });
   const commits = new Commits(writers, schema);
   await commits.setClock().catch((error: unknown) => Promise.reject(cannotConnect(address, error)));
-  const checker = new DurabilityCheck();
-  await checker.start(writers);
+  const checker = await watchDurability(writers);
 
   const announcer = new Announcer(readers, namespace);
   const listener = new Listener(address, namespace, announcer.name);
-  const writer = new Writer(id, commits, announcer, standInTime);
+  const writer = new Writer(id, commits, announcer, testTime);
   const hintEverywhere = (): void => {
-    announcer.announce('work');
+    announcer.announce(['work']);
     listener.tell(['work']);
   };
   const callersCommits = new CommitWatch(readers, hintEverywhere);
@@ -60,7 +50,7 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
     durability: checker.durability,
     oversight: {
       async counts() {
-        const { now, tasks } = await read<Counts>('read_census', standInTime());
+        const { now, tasks } = await read<Counts>('read_census', testTime());
         return { now, tasks: tasks.map(withoutNulls) };
       },
       trouble: () => read('read_trouble'),
@@ -69,29 +59,22 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
         if (!paused) hintEverywhere();
       },
       async putRecords(records) {
-        const rows = records.map(({ kind, name, text, keepForMs }, n) => ({
-          n,
-          board: kind,
-          name,
-          text,
-          keep_for: whole(keepForMs),
-        }));
-        await commits.run('post_notes', [standInTime(), JSON.stringify(rows)]);
+        await commits.run('post_notes', [testTime(), JSON.stringify(records.map(statusRecordRow))]);
       },
-      readRecords: (kind, since = 0) => readRows<StoredRecord>('read_notes', standInTime(), kind, whole(since)),
+      readRecords: (kind, since = 0) => readRows('read_notes', testTime(), kind, wholeMs(since)),
     },
     write: (write, patienceMs) => writer.write(write, patienceMs),
     act: (action, ids) => writer.act(action, ids),
     sweep: (limit) => writer.sweep(limit),
     offer: (offer) => writer.offer(offer),
     async acceptWithin(transaction, submission) {
-      const staging = { storeId: writer.storeId, clock: standInTime(), row: submissionRows([submission])[0] as object };
+      const staging = { storeId: writer.storeId, clock: testTime(), row: submissionRows([submission])[0] as object };
       const { acceptance, transactionId } = await stage(transaction, schema, staging);
       if (acceptance.kind !== 'refused') callersCommits.add(transactionId);
       return acceptance;
     },
     async get(ids, { input = false, result = false } = {}) {
-      const rows = await readRows<OperationRecord | null>('get_operations', standInTime(), ids, input, result);
+      const rows = await readRows<OperationRecord | null>('get_operations', testTime(), ids, input, result);
       return rows.map((row) => (row ? toRecord(row) : undefined));
     },
     ended: (ids) => read('read_ended', ids),

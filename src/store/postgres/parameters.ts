@@ -59,7 +59,7 @@ const RULES = {
   query_timeout: {},
   sslaccept: { values: ['strict', 'accept_invalid_certs'] },
 
-  // To ignore these would connect to another server than was meant, or less safely.
+  // Ignoring these could connect to the wrong server, or less safely.
   sslsni: { variable: 'PGSSLSNI', values: ['1'], fix: REMOVE },
   gssencmode: { variable: 'PGGSSENCMODE', values: ['disable', 'prefer'], fix: 'Use sslmode=verify-full.' },
   sslcrldir: { variable: 'PGSSLCRLDIR', values: [], fix: 'Put the lists in one file, and give it as sslcrl.' },
@@ -75,22 +75,15 @@ const RULES = {
 const IGNORED = [
   ...['client_encoding', 'keepalives', 'keepalives_idle', 'keepalives_interval', 'keepalives_count'],
   ...['tcp_user_timeout', 'load_balance_hosts', 'sslcompression', 'krbsrvname', 'gsslib', 'gssdelegation'],
-  ...['min_protocol_version', 'max_protocol_version'],
+  ...['min_protocol_version', 'max_protocol_version', 'pool', 'supa', 'workaround'],
   ...['schema', 'pgbouncer', 'connection_limit', 'pool_timeout', 'socket_timeout', 'statement_cache_size'],
-  ...[
-    'max_connection_lifetime',
-    'max_idle_connection_lifetime',
-    'single_use_connections',
-    'pool',
-    'supa',
-    'workaround',
-  ],
+  ...['max_connection_lifetime', 'max_idle_connection_lifetime', 'single_use_connections'],
 ];
 
 type Name = keyof typeof RULES;
 export type Parameters = Partial<Record<Name, string>>;
 
-/** The URL's win over the variables'. One that is empty counts as not given. */
+/** A parameter in the URL overrides its variable. An empty value counts as not given. */
 export function readParameters(url: string, env: NodeJS.ProcessEnv): { inUrl: Parameters; all: Parameters } {
   const inUrl = parseUrl(url);
   const all: Parameters = {};

@@ -1,4 +1,4 @@
-/** The seam's requests as the routines take them, and the routines' answers as the seam gives them. */
+/** Converts the seam's requests to the routines' arguments, and the routines' answers to the seam's types. */
 import type {
   Acceptance,
   ClaimableTask,
@@ -7,26 +7,26 @@ import type {
   OperationRecord,
   Renewal,
   Settlement,
+  StatusRecord,
   Submission,
   Terms,
 } from '../store.js';
 
-/** The routines count in whole milliseconds. */
-export function whole(ms: number | undefined): number | undefined {
+export function wholeMs(ms: number | undefined): number | undefined {
   return ms === undefined ? undefined : Math.ceil(ms);
 }
 
 export function termsRow(terms: Terms): object {
   return {
     policy: terms.policy,
-    keep_for: whole(terms.keepForMs),
-    keep_failed_for: whole(terms.keepFailedForMs),
-    start_within: whole(terms.startWithinMs),
+    keep_for: wholeMs(terms.keepForMs),
+    keep_failed_for: wholeMs(terms.keepFailedForMs),
+    start_within: wholeMs(terms.startWithinMs),
   };
 }
 
 export function taskRow({ name, limit, maxRunning, rateLimit }: ClaimableTask): object {
-  return { name, limit, maxRunning, max: rateLimit?.max, perMs: whole(rateLimit?.perMs) };
+  return { name, limit, maxRunning, max: rateLimit?.max, perMs: wholeMs(rateLimit?.perMs) };
 }
 
 function followUpRow({ tenant, task, to, withResult, line, terms }: FollowUp): object {
@@ -45,7 +45,7 @@ export function submissionRows(submissions: Submission[]): object[] {
       task,
       input: rest.input,
       priority: rest.priority,
-      delay: whole(rest.delayMs) || undefined,
+      delay: wholeMs(rest.delayMs) || undefined,
       ...termsRow(rest.terms),
       if_exists: rest.ifExists,
       awaits_fetch: rest.awaitsFetch,
@@ -53,7 +53,7 @@ export function submissionRows(submissions: Submission[]): object[] {
       fingerprint: rest.fingerprint,
       sender: sender?.name,
       number: sender?.number,
-      gap_timeout: whole(sender?.gapTimeoutMs),
+      gap_timeout: wholeMs(sender?.gapTimeoutMs),
       stream: order?.stream,
       serial: order?.serial,
       block: order?.block,
@@ -64,32 +64,27 @@ export function submissionRows(submissions: Submission[]): object[] {
   });
 }
 
-/** A fence begins with its `seq`, so it finds its lease directly. */
+/** A fence begins with its operation's `seq`, which is the lease's primary key. */
 function seqOf({ fence }: Lease): number {
   return Number(/^\d{1,15}(?=-)/.exec(fence)?.[0] ?? 0);
 }
 
 export function renewalRow(renewal: Renewal, index: number): object {
   const { id, fence, leaseMs, progress } = renewal;
-  return { n: index + 1, seq: seqOf(renewal), id, fence, lease_ms: whole(leaseMs), progress };
+  return { n: index + 1, seq: seqOf(renewal), id, fence, lease_ms: wholeMs(leaseMs), progress };
 }
 
 export function settlementRow(settlement: Settlement, index: number): object {
   const { id, fence, verdict, ifLapsed, hasFiles } = settlement;
-  const [n, seq] = [index + 1, seqOf(settlement)];
-  if (verdict.kind === 'succeed') {
-    const { result, files } = verdict;
-    return { n, seq, id, fence, if_lapsed: ifLapsed, has_files: hasFiles, status: 'succeeded', result, files };
-  }
-  const failed = { n, seq, id, fence, if_lapsed: ifLapsed, has_files: hasFiles, status: 'failed', ...verdict.failure };
-  if (verdict.kind === 'fail') return failed;
-  return {
-    ...failed,
-    status: 'queued',
-    delay: whole(verdict.delayMs),
-    charged: verdict.charged,
-    alone: !!verdict.alone,
-  };
+  const row = { n: index + 1, seq: seqOf(settlement), id, fence, if_lapsed: ifLapsed, has_files: hasFiles };
+  if (verdict.kind === 'succeed') return { ...row, status: 'succeeded', result: verdict.result, files: verdict.files };
+  if (verdict.kind === 'fail') return { ...row, status: 'failed', ...verdict.failure };
+  const { failure, delayMs, charged, alone } = verdict;
+  return { ...row, status: 'queued', ...failure, delay: wholeMs(delayMs), charged, alone: !!alone };
+}
+
+export function statusRecordRow({ kind, name, text, keepForMs }: StatusRecord, n: number): object {
+  return { n, board: kind, name, text, keep_for: wholeMs(keepForMs) };
 }
 
 /** SQL's nulls become absent fields. */

@@ -21,7 +21,7 @@ interface Installed {
   version: number;
 }
 
-/** Answers the store's id. When the schema is current, this only reads. */
+/** Returns the store's id. When the schema is current, this only reads. */
 export async function prepareSchema(address: Address, namespace: string): Promise<string> {
   if (Buffer.byteLength(namespace) > LONGEST_NAME) {
     throw new SetupError(`On Postgres, --namespace can be ${LONGEST_NAME} characters at most. Choose a shorter one.`);
@@ -40,7 +40,7 @@ export async function prepareSchema(address: Address, namespace: string): Promis
 }
 
 async function checkServer(client: pg.Client, { place }: Host): Promise<void> {
-  // A pooler lets a client in even while the server behind it is away.
+  // A pooler lets a client in even while the server behind it is down.
   const query = {
     query_timeout: PATIENCE_MS,
     text: `SELECT current_setting('server_version_num')::int / 10000 AS major, current_setting('server_encoding') AS encoding,

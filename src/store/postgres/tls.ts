@@ -1,4 +1,4 @@
-/** Whether to use TLS, and how much of the server's certificate to check. Only an explicit setting checks less than all. */
+/** Whether to use TLS, and how much of the server's certificate to check. The default is to check it all. */
 import { existsSync, readFileSync } from 'node:fs';
 import { type ConnectionOptions, createSecureContext, type SecureContext, type SecureVersion } from 'node:tls';
 import { SetupError } from '../../protocol/errors.js';
@@ -10,7 +10,7 @@ const SSL_FLAGS: Record<string, string> = { true: 'require', 1: 'require', false
 
 export function tlsModeOf(inUrl: Parameters, all: Parameters): TlsMode {
   const mode = askedMode(inUrl, all);
-  // Anybody can get a certificate from a public authority, so there only the name on it proves anything.
+  // Anybody can get a certificate from a public authority, so with those only the name on it proves anything.
   const hasOwnAuthority = all.sslrootcert !== undefined && all.sslrootcert !== 'system';
   if (mode === 'disable' || mode === 'no-verify' || mode === 'verify-full') return mode;
   if (mode === 'verify-ca') return hasOwnAuthority ? mode : 'verify-full';
@@ -41,7 +41,7 @@ function impliesTls({ sslrootcert, sslcert, sslcrl, sslaccept, ...rest }: Parame
   return insists || Boolean(sslrootcert ?? sslcert ?? sslcrl ?? sslaccept);
 }
 
-/** Answers a function that reads the files again for each connection, so that a renewed certificate needs no restart. */
+/** Returns a function that reads the files again for each connection, so that a renewed certificate needs no restart. */
 export function tlsOptions(
   mode: Exclude<TlsMode, 'disable'>,
   inUrl: Parameters,
@@ -53,14 +53,14 @@ export function tlsOptions(
     try {
       secureContext = loadContext(parameters);
     } catch {
-      // A renewal may be half written.
+      // A renewed certificate may be half written, so the previous one is used.
     }
     if (mode === 'no-verify') return { secureContext, rejectUnauthorized: false };
     return mode === 'verify-ca' ? { secureContext, checkServerIdentity: () => undefined } : { secureContext };
   };
 }
 
-/** The variables may be meant for another database, so a file that this connection can do without must not stop it. */
+/** The variables may be meant for another database, so a missing file that is not needed must not be an error. */
 function withoutUnusedFiles(mode: TlsMode, inUrl: Parameters, all: Parameters): Parameters {
   const used = { ...all };
   if (mode === 'no-verify') used.sslrootcert = used.sslcrl = undefined;

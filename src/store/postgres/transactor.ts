@@ -4,10 +4,9 @@ import { RaincheckError } from '../../protocol/errors.js';
 import type { Lease, StoreOptions, Success, Transactor } from '../store.js';
 import { addressOf } from './address.js';
 import { Connections } from './connections.js';
-import { READ_ONLY, sqlState } from './failures.js';
-import { explainLatch, LIFT_LATCH, lend, setLatch } from './guarded-connection.js';
-import { Announcer } from './hints.js';
-import { LEASE_LOST } from './routines/define.js';
+import { LEASE_LOST, READ_ONLY, sqlState } from './failures.js';
+import { CLOSE_GUARD, explainGuard, openGuard, withGuardedConnection } from './guarded-connection.js';
+import { Announcer, HINTS } from './hints.js';
 import { settlementRow } from './rows.js';
 
 /** The most transactions that one handler process has open. The rest wait their turn, however long that takes. */
@@ -15,16 +14,16 @@ const AT_ONCE = 8;
 
 export async function openPostgresTransactor(url: string, { namespace, clock }: StoreOptions): Promise<Transactor> {
   const schema = pg.escapeIdentifier(namespace);
-  // One more, for the hints.
+  // The extra connection sends hints.
   const connections = new Connections(addressOf(url), { max: AT_ONCE + 1, allowExitOnIdle: true });
   const announcer = new Announcer(connections, namespace);
 
   /** After a switchover, each idle connection may still be to the old primary. A new one finds the new primary. */
   async function begin(): Promise<pg.PoolClient> {
-    const statements = `BEGIN ISOLATION LEVEL READ COMMITTED; SELECT ${schema}.require_writable(); ${setLatch(schema)}`;
+    const sql = `BEGIN ISOLATION LEVEL READ COMMITTED; SELECT ${schema}.require_writable(); ${openGuard(schema)}`;
     for (let dropped = 0; ; dropped++) {
       const client = await connections.take();
-      const isWritable = client.query(statements).then(Boolean, (error: unknown) => {
+      const isWritable = client.query(sql).then(Boolean, (error: unknown) => {
         if (sqlState(error) !== READ_ONLY || dropped > AT_ONCE) throw error;
         return false;
       });
@@ -43,22 +42,22 @@ export async function openPostgresTransactor(url: string, { namespace, clock }: 
       JSON.stringify(settlementRow({ id, fence, verdict }, 0)),
       String(clock?.() ?? ''),
     ]);
-    // One message, so that no lock of ours waits on this process. The user's deferred checks may be slow, and go first.
-    await client.query(`${LIFT_LATCH}; SET CONSTRAINTS ALL IMMEDIATE; SELECT ${schema}.settle_within(); COMMIT`);
+    // One message, so a stall here cannot hold our locks. The user's deferred checks may be slow, so go first.
+    await client.query(`${CLOSE_GUARD}; SET CONSTRAINTS ALL IMMEDIATE; SELECT ${schema}.settle_within(); COMMIT`);
   }
 
   async function transact(lease: Lease, work: (connection: unknown) => Promise<Success>): Promise<boolean> {
     const client = await begin();
     let reusable = true;
     try {
-      const verdict = await lend(client, work);
-      await connections.within(commit(client, lease, verdict)).catch((error) => Promise.reject(explainLatch(error)));
-      for (const hint of ['work', 'outcome'] as const) announcer.announce(hint);
+      const verdict = await withGuardedConnection(client, work);
+      await connections.within(commit(client, lease, verdict)).catch((error) => Promise.reject(explainGuard(error)));
+      announcer.announce(HINTS);
       return true;
     } catch (error) {
-      // Closing the connection rolls back too, and needs no answer from a server that is away.
-      const away = error instanceof RaincheckError && error.code === 'unavailable';
-      reusable = !away && (await connections.within(client.query('ROLLBACK')).then(Boolean, () => false));
+      // Closing the connection rolls back too, and needs no answer from a server that is down.
+      const isDown = error instanceof RaincheckError && error.code === 'unavailable';
+      reusable = !isDown && (await connections.within(client.query('ROLLBACK')).then(Boolean, () => false));
       if (sqlState(error) === LEASE_LOST) return false;
       throw error;
     } finally {

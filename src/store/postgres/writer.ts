@@ -13,7 +13,7 @@ import type {
 } from '../store.js';
 import { AHEAD_CAP, PATIENCE_MS, type Submission, type Sweep, type Write, type Written } from '../store.js';
 import type { Commits } from './commits.js';
-import type { Announcer } from './hints.js';
+import { type Announcer, HINTS } from './hints.js';
 import {
   renewalRow,
   settlementRow,
@@ -22,15 +22,16 @@ import {
   termsRow,
   toAcceptance,
   toRecord,
-  whole,
+  wholeMs,
   withoutNulls,
 } from './rows.js';
 
-/** A timer can be committed this long after its time, by a write that was slow. */
+/** A slow write can commit a timer this long after the timer came due. */
 const TIMER_LAG_MS = PATIENCE_MS + 1000;
-/** A sweep looks at all of the past this often, for a timer that came later still or a clock that was set back. */
+/** This often, a sweep ignores `#sweptThrough`, in case a timer was committed later still or the clock was set back. */
 const FULL_SWEEP_MS = 30_000;
 
+/** One tenant's queue for one task. */
 interface Lane {
   task: string;
   tenant: string;
@@ -60,14 +61,14 @@ interface WriteAnswer {
 }
 
 export class Writer {
-  /** Whose turn it was last. Each handle goes round by itself, so that fairness costs no write. */
+  /** The task and tenants that were served last. Each handle keeps its own turns, so that fairness costs no write. */
   #lastTask: string | undefined;
   readonly #lastTenants = new Map<string, string>();
   /** Every timer before this time is done. */
   #sweptThrough = 0;
   #fullSweepAt = 0;
 
-  /** `storeId` changes if the schema is dropped and made again. A claim says so before any file is written. */
+  /** `storeId` changes if the schema is dropped and made again. A claim reports it before any file is written. */
   constructor(
     public storeId: string,
     private readonly commits: Commits,
@@ -81,7 +82,7 @@ export class Writer {
       this.clock(),
       ...batches.map((rows) => (rows.length > 0 ? JSON.stringify(rows) : null)),
       claim ? JSON.stringify(this.#inTurn(claim)) : null,
-      fetched ? JSON.stringify(fetched.map(({ id, keepForMs }) => ({ id, keep_for: whole(keepForMs) }))) : null,
+      fetched ? JSON.stringify(fetched.map(({ id, keepForMs }) => ({ id, keep_for: wholeMs(keepForMs) }))) : null,
     ];
     const answer = await this.commits.run<WriteAnswer>('write', values, patienceMs);
     const { claimed = [], claimAgainInMs = null } = answer.claimed ?? {};
@@ -89,9 +90,9 @@ export class Writer {
     for (const { task, tenant } of claimed) this.#lastTenants.set(task, tenant);
     this.#lastTask = claimed.at(-1)?.task ?? this.#lastTask;
 
-    // A settlement can let the next in a stream go, or make room under a limit.
-    if (settle.length > 0 || mayLeaveWork(accept, claimed)) this.announcer.announce('work');
-    if (settle.length > 0) this.announcer.announce('outcome');
+    // A settlement can release the next operation in a stream, or make room under a limit.
+    if (settle.length > 0 || mayLeaveWork(accept, claimed)) this.announcer.announce(['work']);
+    if (settle.length > 0) this.announcer.announce(['outcome']);
     return {
       accepted: answer.accepted ? acceptances(accept, answer.accepted) : [],
       renewed: byPlace(renew.length, answer.renewed),
@@ -113,7 +114,7 @@ export class Writer {
     const request = { ...action, terms: Object.fromEntries(terms.map(([task, each]) => [task, termsRow(each)])) };
     const values = [this.clock(), JSON.stringify(request), ids];
     const { results } = await this.commits.run<{ results: ActionResult[] }>('act', values);
-    if (results.some(({ applied }) => applied)) this.#announceAll();
+    if (results.some(({ applied }) => applied)) this.announcer.announce(HINTS);
     return results.map(({ applied, operation }) =>
       operation ? { applied, operation: toRecord(operation) } : { applied },
     );
@@ -127,14 +128,9 @@ export class Writer {
     const { now, lapsed, removedWithFiles, changed, nextDue } = answer;
     this.storeId = answer.storeId;
     this.#sweptThrough = Math.min(nextDue ?? now, now - TIMER_LAG_MS);
-    if (changed) this.#announceAll();
-    return {
-      now,
-      lapsed,
-      removedWithFiles,
-      changed,
-      ...(nextDue === null ? {} : { nextInMs: Math.max(0, nextDue - now) }),
-    };
+    if (changed) this.announcer.announce(HINTS);
+    const next = nextDue === null ? {} : { nextInMs: Math.max(0, nextDue - now) };
+    return { now, lapsed, removedWithFiles, changed, ...next };
   }
 
   #inTurn({ worker, leaseMs, limit, tasks }: Claim): object {
@@ -144,14 +140,9 @@ export class Writer {
     }));
     return { worker, leaseMs, limit, tasks: inOrder };
   }
-
-  #announceAll(): void {
-    this.announcer.announce('work');
-    this.announcer.announce('outcome');
-  }
 }
 
-/** A sender's number can let in others that were held. */
+/** A sender's number can release other operations that were held. */
 function mayLeaveWork(accept: Submission[], claimed: Claimed[]): boolean {
   const started = new Set(claimed.map(({ id }) => id));
   return accept.some(({ id, sender }) => sender !== undefined || !started.has(id));
@@ -164,7 +155,7 @@ function byPlace<Answer extends string>(count: number, places: Places<Answer> | 
   return answers;
 }
 
-/** A new operation's outlook comes from one look at its lane, and from what came before it in the batch. */
+/** A new operation's outlook comes from its lane's state before the batch, and the items ahead of it in the batch. */
 function acceptances(submissions: Submission[], { now, lanes, answers }: AcceptedBatch): Acceptance[] {
   const lanesByName = new Map(lanes.map((lane) => [`${lane.task}\0${lane.tenant}`, lane]));
   const given = new Map(answers);

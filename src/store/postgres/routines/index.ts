@@ -1,33 +1,36 @@
 /**
- * The store's verbs run inside the server, so that each is one round trip. During a rolling upgrade the old code calls
- * the new routines, so one that is marked `ENTRY` keeps its arguments and its answer's fields.
+ * The store's verbs run inside the server, so that each is one round trip. During a rolling upgrade, old code calls the
+ * new routines, so a routine that TypeScript calls keeps its name, its arguments and the fields of its answer.
  */
-import { ACCEPT } from './accept.js';
-import { ACT } from './act.js';
-import { BASICS } from './basics.js';
-import { BOOKMARKS } from './bookmarks.js';
-import { CENSUS } from './census.js';
-import { CLAIM } from './claim.js';
-import { ENDINGS } from './endings.js';
-import { FETCHES } from './fetches.js';
-import { FOLLOW_UPS } from './follow-ups.js';
-import { FRESH } from './fresh.js';
-import { LEASES } from './leases.js';
-import { LIST } from './list.js';
-import { LOCKS } from './locks.js';
-import { NOTES } from './notes.js';
-import { OFFER } from './offer.js';
-import { QUEUE } from './queue.js';
-import { READS } from './reads.js';
-import { SENDERS } from './senders.js';
-import { STAGING } from './staging.js';
-import { SWEEP } from './sweep.js';
-import { TALLIES } from './tallies.js';
-import { TROUBLE } from './trouble.js';
-import { WRITE } from './write.js';
 
-export const ROUTINES: string = [
-  ...[BASICS, LOCKS, BOOKMARKS, TALLIES, QUEUE, SENDERS, ENDINGS, READS, LIST],
-  ...[FRESH, FETCHES, ACCEPT, FOLLOW_UPS, LEASES, CLAIM, WRITE, OFFER, ACT, SWEEP, STAGING],
-  ...[CENSUS, TROUBLE, NOTES],
-].join('');
+import accept from './accept.sql';
+import acceptFresh from './accept-fresh.sql';
+import act from './act.sql';
+import basics from './basics.sql';
+import bookmarks from './bookmarks.sql';
+import claim from './claim.sql';
+import counts from './counts.sql';
+import endings from './endings.sql';
+import fetches from './fetches.sql';
+import followUps from './follow-ups.sql';
+import leases from './leases.sql';
+import list from './list.sql';
+import locks from './locks.sql';
+import offer from './offer.sql';
+import queue from './queue.sql';
+import reads from './reads.sql';
+import senders from './senders.sql';
+import staging from './staging.sql';
+import statusRecords from './status-records.sql';
+import sweep from './sweep.sql';
+import tallies from './tallies.sql';
+import trouble from './trouble.sql';
+import { fillVariables } from './variables.js';
+import write from './write.sql';
+
+const FILES = [
+  ...[basics, locks, bookmarks, tallies, queue, senders, endings, reads, list, acceptFresh, fetches, accept],
+  ...[followUps, leases, claim, write, offer, act, sweep, staging, counts, trouble, statusRecords],
+];
+
+export const ROUTINES: string = fillVariables(FILES.join(''));

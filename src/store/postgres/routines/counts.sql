@@ -1,14 +1,11 @@
-import { WATCHED_TENANTS } from '../../store.js';
-import { DUE, ENTRY } from './define.js';
+-- Reads each task's counts, and pauses tasks. It takes no lock that a write waits for: claims only read a pause.
 
-/** Tasks' counts and pauses. Claims only read a pause, so setting one holds up no write. */
-export const CENSUS: string = `
 CREATE OR REPLACE FUNCTION is_paused(_task text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
   RETURN EXISTS (SELECT FROM pauses WHERE task = _task);
 END $$;
 
-CREATE OR REPLACE FUNCTION pause(_deadline bigint, _task text, _paused boolean) RETURNS json LANGUAGE plpgsql ${ENTRY} AS $$
+CREATE OR REPLACE FUNCTION pause(_deadline bigint, _task text, _paused boolean) RETURNS json LANGUAGE plpgsql :ENTRY_POINT AS $$
 BEGIN
   PERFORM begin_verb(_deadline);
   IF _paused THEN INSERT INTO pauses VALUES (_task) ON CONFLICT DO NOTHING; ELSE DELETE FROM pauses WHERE task = _task; END IF;
@@ -19,17 +16,17 @@ CREATE OR REPLACE FUNCTION waiting_since(b bookmarks) RETURNS bigint LANGUAGE pl
 DECLARE
   _tenant text; f front; _since bigint;
 BEGIN
-  FOREACH _tenant IN ARRAY (tenants_after(b, '', ${WATCHED_TENANTS}))[:${WATCHED_TENANTS}] LOOP
+  FOREACH _tenant IN ARRAY (tenants_after(b, '', :WATCHED_TENANTS))[1 : :WATCHED_TENANTS] LOOP
     f := (fronts_of(b, _tenant))[1];
-    _since := least(_since, (SELECT ${DUE} FROM queue q, operation(q.seq) o
+    _since := least(_since, (SELECT coalesce(o.not_before, o.created_at) FROM queue q, operation(q.seq) o
       WHERE q.task = b.task AND q.tenant = _tenant AND q.rank = f.rank AND q.turn = f.turn));
   END LOOP;
   RETURN _since;
 END $$;
 
-CREATE OR REPLACE FUNCTION read_census(_clock bigint) RETURNS json LANGUAGE plpgsql STABLE ${ENTRY} AS $$
+CREATE OR REPLACE FUNCTION read_census(_clock bigint) RETURNS json LANGUAGE plpgsql STABLE :ENTRY_POINT AS $$
 DECLARE
-  t record; b bookmarks; _running bigint; _tasks json[] := '{}';
+  t record; b bookmarks; _running bigint; _tasks json[] := '{}'::json[];
 BEGIN
   FOR t IN
     SELECT task COLLATE "C", bool_or(paused) AS paused, sum(live) AS live, sum(ready) AS ready, sum(failed) AS failed
@@ -43,4 +40,3 @@ BEGIN
   END LOOP;
   RETURN json_build_object('now', clock(_clock), 'tasks', _tasks);
 END $$;
-`;

@@ -1,8 +1,7 @@
-import { ENTRY, HANDLER_COMMITTED, LEASE_LOST } from './define.js';
+-- The entry points that accept, renew, settle and claim. Each takes its row locks first, in the order of locks.sql.
 
-export const WRITE: string = `
 CREATE OR REPLACE FUNCTION write(_deadline bigint, _clock bigint, _accept json, _renew json, _settle json, _claim jsonb,
-  _fetched json = NULL) RETURNS json LANGUAGE plpgsql ${ENTRY} AS $$
+  _fetched json = NULL) RETURNS json LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
   _submissions submission[]; _renewals renewal[]; _settlements settlement[]; _seqs bigint[]; _now bigint;
   _accepted json; _renewed json; _settled json; _claimed json;
@@ -28,21 +27,20 @@ BEGIN
     'followedUp', current_setting('raincheck.followed_up', true) = 'on', 'serverTime', check_deadline(_deadline));
 END $$;
 
--- Settles inside a handler's transaction. Its arguments come in settings, so that it can share a message with the COMMIT.
-CREATE OR REPLACE FUNCTION settle_within() RETURNS void LANGUAGE plpgsql ${ENTRY} AS $$
+-- Settles inside a handler's transaction. Its arguments come in settings, so that it can be sent with the COMMIT.
+CREATE OR REPLACE FUNCTION settle_within() RETURNS void LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
   s settlement := json_populate_record(NULL::settlement, current_setting('raincheck.settlement')::json);
 BEGIN
   PERFORM commit_durably(), lock_rows(NULL, NULL, ARRAY[s.seq]);
   IF settle(ARRAY[s], clock(nullif(current_setting('raincheck.clock'), '')::bigint)) ->> 'applied' IS NULL THEN
-    RAISE 'the lease is lost or canceled' USING ERRCODE = '${LEASE_LOST}';
+    RAISE 'the lease is lost or canceled' USING ERRCODE = :'LEASE_LOST';
   END IF;
   PERFORM save_tallies();
 END $$;
 
--- See guarded-connection.ts.
+-- Fails a COMMIT that a handler sends by itself. See guarded-connection.ts.
 CREATE OR REPLACE FUNCTION refuse_commit() RETURNS int LANGUAGE plpgsql AS $$
 BEGIN
-  RAISE 'ctx.transaction commits by itself' USING ERRCODE = '${HANDLER_COMMITTED}';
+  RAISE 'ctx.transaction commits by itself' USING ERRCODE = :'HANDLER_COMMITTED';
 END $$;
-`;

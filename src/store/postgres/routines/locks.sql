@@ -1,16 +1,17 @@
-import { RELEASE_BATCH } from '../../store.js';
+-- The order of locks. A write takes them before it changes anything, and those of one kind in sorted order:
+--
+--   1. An advisory lock on each lane that has a maxQueued. A lane is one tenant's queue for one task.
+--   2. Rows of "senders". A line of follow-ups is both a sender and a stream, and is locked with each kind.
+--   3. Rows of "streams".
+--   4. Rows of "operations". An operation's row also guards its lease, attempts, keys and numbers.
+--   5. An advisory lock on each task that has a maxRunning or a rateLimit, which the claim takes as it begins.
+--
+-- A sweep takes the advisory lock "sweep" before all of these. An offer waits only for the advisory locks on its
+-- tasks' notices. Nothing waits for the lock on a bookmark or a fold, and a claim skips locked rows.
+--
+-- Unique indexes guard new keys and ids. The loser of a race for one is rolled back, and commits.ts sends it again.
+-- The same goes for the rare deadlock that comes of a lock which could not be known in advance.
 
-/**
- * A verb takes its locks before it changes anything, each kind in sorted order:
- *
- *   lanes under maxQueued → senders → streams → operations → tasks under maxRunning or rateLimit
- *
- * A line of follow-ups is a sender and a stream, and is locked among them. An offer locks only its tasks' notices.
- * An operation's row guards its lease, attempts, keys and numbers. A claim skips locked rows and never waits for one.
- * New keys and ids are guarded by their unique indexes. The loser of a race for one, or of the rare deadlock that
- * comes of a lock which could not be foreseen, is rolled back and sent again.
- */
-export const LOCKS: string = `
 -- The key of an advisory lock, which no other namespace shares.
 CREATE OR REPLACE FUNCTION lock_key(_name text) RETURNS bigint LANGUAGE sql STABLE AS $$
   SELECT hashtextextended(current_schema() || ' ' || _name, 0)
@@ -21,8 +22,8 @@ BEGIN
   PERFORM pg_advisory_xact_lock(key) FROM (SELECT DISTINCT lock_key(name) AS key FROM unnest(_names) name ORDER BY 1) keys;
 END $$;
 
--- Also locks what these lead to: the operations that the senders hold, the operations' streams, and the lines of their
--- follow-ups and of _follow_ups. What a line holds needs no lock, since nobody gets to it without the line's stream.
+-- Also locks the operations that these senders hold back, the streams of all the operations, and the lines of their
+-- follow-ups and of _follow_ups. The operations in a line need no lock: every writer locks the line's stream first.
 CREATE OR REPLACE FUNCTION lock_rows(_senders bigint[], _streams bigint[], _seqs bigint[], _follow_ups follow_up[] = NULL)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -46,7 +47,7 @@ BEGIN
   IF _senders <> '{}' THEN
     _held := ARRAY(
       SELECT held.seq FROM senders s, LATERAL (
-        SELECT seq FROM numbers WHERE sender = s.sender AND number > s.through ORDER BY number LIMIT ${RELEASE_BATCH}) held
+        SELECT seq FROM numbers WHERE sender = s.sender AND number > s.through ORDER BY number LIMIT :RELEASE_BATCH) held
       WHERE s.sender = ANY (_senders));
   END IF;
   IF _held <> '{}' THEN
@@ -57,12 +58,12 @@ BEGIN
   IF _seqs <> '{}' THEN
     SELECT array_agg(stream) FILTER (WHERE stream IS NOT NULL) INTO _their_streams
     FROM (SELECT stream FROM operations WHERE seq = ANY (_seqs) ORDER BY seq FOR UPDATE) locked;
-    -- A submit may have reopened one in another stream while we waited.
+    -- A submit may have reopened one of them in another stream while this transaction waited.
     IF NOT _their_streams <@ coalesce(_streams, '{}') THEN RAISE serialization_failure; END IF;
   END IF;
 END $$;
 
--- For one that may not have been foreseen. It leaves out the lines, whose senders would come out of order.
+-- Locks an operation that lock_rows may have missed. It skips the lines, whose senders would be locked out of order.
 CREATE OR REPLACE FUNCTION lock_operation(_seq bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   _stream bigint := (SELECT stream FROM operation(_seq)); _moved boolean;
@@ -71,7 +72,26 @@ BEGIN
   SELECT stream IS DISTINCT FROM _stream INTO _moved FROM operations WHERE seq = _seq FOR UPDATE;
   IF _moved THEN RAISE serialization_failure; END IF;
 END $$;
-${['sender', 'stream'].map(findOrCreate).join('')}
+
+-- These two return the ids of the senders or streams that a batch names. They insert new ones, so that each has a row.
+CREATE OR REPLACE FUNCTION senders_of(_batch submission[]) RETURNS bigint[] LANGUAGE plpgsql AS $$
+BEGIN
+  INSERT INTO senders (tenant, name) SELECT DISTINCT s.tenant, s.sender FROM unnest(_batch) s
+  LEFT JOIN LATERAL (SELECT sender FROM senders WHERE tenant = s.tenant AND name = s.sender LIMIT 1) known ON true
+  WHERE s.sender IS NOT NULL AND known.sender IS NULL ORDER BY 1, 2 ON CONFLICT DO NOTHING;
+  RETURN ARRAY(SELECT known.sender FROM unnest(_batch) s,
+    LATERAL (SELECT sender FROM senders WHERE tenant = s.tenant AND name = s.sender LIMIT 1) known);
+END $$;
+
+CREATE OR REPLACE FUNCTION streams_of(_batch submission[]) RETURNS bigint[] LANGUAGE plpgsql AS $$
+BEGIN
+  INSERT INTO streams (tenant, name) SELECT DISTINCT s.tenant, s.stream FROM unnest(_batch) s
+  LEFT JOIN LATERAL (SELECT stream FROM streams WHERE tenant = s.tenant AND name = s.stream LIMIT 1) known ON true
+  WHERE s.stream IS NOT NULL AND known.stream IS NULL ORDER BY 1, 2 ON CONFLICT DO NOTHING;
+  RETURN ARRAY(SELECT known.stream FROM unnest(_batch) s,
+    LATERAL (SELECT stream FROM streams WHERE tenant = s.tenant AND name = s.stream LIMIT 1) known);
+END $$;
+
 CREATE OR REPLACE FUNCTION lock_for_write(_batch submission[], _seqs bigint[]) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   _lanes text[]; _has_senders boolean; _has_streams boolean; _ids text[]; _senders bigint[]; _streams bigint[];
@@ -89,23 +109,9 @@ BEGIN
   IF _ids IS NOT NULL THEN _seqs := _seqs || ARRAY(SELECT seq FROM operations WHERE id = ANY (_ids)); END IF;
   IF _may_add THEN
     SELECT _seqs || array_agg(j._seq), array_agg(f) INTO _seqs, _follow_ups
-    FROM (SELECT s FROM unnest(_batch) s WHERE follow_ups IS NOT NULL AND num_nonnulls(key, sender, if_exists) > 0 OFFSET 0) repeat,
-      judge(repeat.s, false) j, unnest(j.fresh) f;
+    FROM (SELECT s FROM unnest(_batch) s
+      WHERE follow_ups IS NOT NULL AND num_nonnulls(key, sender, if_exists) > 0 OFFSET 0) repeat,
+      classify_submission(repeat.s, false) j, unnest(j.fresh) f;
   END IF;
   PERFORM lock_rows(_senders, _streams, _seqs, _follow_ups);
 END $$;
-`;
-
-/** The senders or streams that a batch names. A new one is given its row now, so that there is something to lock. */
-function findOrCreate(kind: string): string {
-  const find = `LATERAL (SELECT ${kind} FROM ${kind}s WHERE tenant = s.tenant AND name = s.${kind} LIMIT 1) known`;
-  return `
-CREATE OR REPLACE FUNCTION ${kind}s_of(_batch submission[]) RETURNS bigint[] LANGUAGE plpgsql AS $$
-BEGIN
-  INSERT INTO ${kind}s (tenant, name)
-  SELECT DISTINCT s.tenant, s.${kind} FROM unnest(_batch) s LEFT JOIN ${find} ON true
-  WHERE s.${kind} IS NOT NULL AND known.${kind} IS NULL ORDER BY 1, 2 ON CONFLICT DO NOTHING;
-  RETURN ARRAY(SELECT known.${kind} FROM unnest(_batch) s, ${find});
-END $$;
-`;
-}

@@ -1,6 +1,5 @@
-import { ENTRY } from './define.js';
+-- Cancels, retries or removes operations by id. It locks them all first, through lock_rows.
 
-export const ACT: string = `
 CREATE OR REPLACE FUNCTION act_on(_action jsonb, _seq bigint, _now bigint) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
   _kind text := _action ->> 'kind'; o record; _applied boolean; _before json;
@@ -27,10 +26,10 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION act(_deadline bigint, _clock bigint, _action jsonb, _ids text[]) RETURNS json
-LANGUAGE plpgsql ${ENTRY} AS $$
+LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
   _seqs bigint[] := ARRAY(SELECT (SELECT seq FROM operations WHERE id = wanted) FROM unnest(_ids) wanted);
-  _seq bigint; _now bigint; _results json[] := '{}';
+  _seq bigint; _now bigint; _results json[] := '{}'::json[];
 BEGIN
   PERFORM begin_verb(_deadline);
   PERFORM lock_rows(NULL, NULL, _seqs);
@@ -39,4 +38,3 @@ BEGIN
   PERFORM save_tallies();
   RETURN json_build_object('results', _results, 'serverTime', check_deadline(_deadline));
 END $$;
-`;

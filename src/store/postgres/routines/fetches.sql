@@ -1,5 +1,5 @@
-/** `keepAfterFetch`: an operation counts the submits that have yet to fetch its result. The caller holds its lock. */
-export const FETCHES = `
+-- For keepAfterFetch, each operation counts the submits that have yet to fetch its result. The caller has locked it.
+
 CREATE OR REPLACE FUNCTION await_fetch(_seq bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
   UPDATE operations SET unfetched = unfetched + 1,
@@ -16,4 +16,3 @@ BEGIN
     WHERE id = f.id AND result IS NOT NULL AND unfetched > 0;
   END LOOP;
 END $$;
-`;

@@ -1,8 +1,6 @@
-import { ABANDONED_FILES_RECORDS, RUN_TIME_SMOOTHING } from '../../store.js';
-import { probe } from './define.js';
+-- Renews and settles leases, whose operations the caller has locked through lock_rows. "renew" and "settle" each return
+-- the batch's "n" values, grouped by outcome. A lease that is in no group was lost.
 
-/** Renewing and settling. Each answers the places in its batch of the leases that it found, by what became of them. */
-export const LEASES: string = `
 CREATE OR REPLACE FUNCTION renew(_batch renewal[], _now bigint) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
   r renewal; _canceled boolean; _held int[]; _stopped int[];
@@ -23,7 +21,7 @@ BEGIN
   PERFORM schedule(l.seq, _now);
 END $$;
 
--- Lets go what waited for a canceled handler to stop: its serial key, and its own operation if that was retried.
+-- Releases what waited for a canceled handler to stop: its serial key, and its own operation if that was retried.
 CREATE OR REPLACE FUNCTION after_canceled_handler(l leases, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
   IF l.stream IS NOT NULL THEN
@@ -33,14 +31,15 @@ BEGIN
   PERFORM admit(seq, _now) FROM operation(l.seq) WHERE waits_for = 'lease';
 END $$;
 
--- An estimate can do without the attempts that end while another writer has the bookmark.
-CREATE OR REPLACE FUNCTION note_run_time(_task text, _count bigint, _mean_ms float8) RETURNS void LANGUAGE plpgsql AS $$
+-- The mean is only an estimate, so it skips attempts that end while another writer has locked the bookmark.
+CREATE OR REPLACE FUNCTION record_run_time(_task text, _count bigint, _mean_ms float8) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   b bookmarks; _mean float8;
 BEGIN
   IF NOT may_move_bookmark(_task) THEN RETURN; END IF;
   b := bookmark_of(_task);
-  _mean := round((_mean_ms + coalesce(b.mean_run_ms - _mean_ms, 0) * ${1 - RUN_TIME_SMOOTHING} ^ least(_count, 100)) * 1000) / 1000;
+  _mean := round((_mean_ms + coalesce(b.mean_run_ms - _mean_ms, 0) * (1 - :RUN_TIME_SMOOTHING) ^ least(_count, 100))
+    * 1000) / 1000;
   UPDATE bookmarks SET mean_run_ms = _mean WHERE task = _task AND n = b.n;
 END $$;
 
@@ -51,9 +50,10 @@ DECLARE
 BEGIN
   WITH gone AS (
     DELETE FROM leases l USING unnest(_batch) s
-    WHERE ${probe('l.seq', 's.seq')} AND l.fence = s.fence AND l.id = s.id AND (s.if_lapsed IS NOT TRUE OR l.until <= _now)
+    WHERE l.seq = ANY (ARRAY[s.seq]) AND l.fence = s.fence AND l.id = s.id AND (s.if_lapsed IS NOT TRUE OR l.until <= _now)
     RETURNING s.n, l.task, l.started_at, l.canceled, s.status,
-      CASE WHEN (s.has_files OR s.if_lapsed) AND (l.canceled OR s.status <> 'succeeded') THEN l.id || '.' || l.fence END AS folder,
+      CASE WHEN (s.has_files OR s.if_lapsed) AND (l.canceled OR s.status <> 'succeeded')
+        THEN l.id || '.' || l.fence END AS folder,
       CASE WHEN l.canceled OR s.status = 'queued' THEN s END AS other,
       CASE WHEN l.canceled OR s.status = 'queued' THEN l END AS lease,
       (l.seq, s.status, s.result, s.files, s.code, s.error, l.fence, l.worker, l.attempt, l.started_at)::ending AS ending
@@ -64,12 +64,13 @@ BEGIN
     array_agg(lease) FILTER (WHERE canceled OR status = 'queued'),
     array_agg(folder) FILTER (WHERE folder IS NOT NULL),
     (SELECT json_agg(t) FROM (
-      SELECT task, count(*), avg((_now - started_at)::float8) FROM gone WHERE status = 'succeeded' AND NOT canceled GROUP BY 1) t)
+      SELECT task, count(*), avg((_now - started_at)::float8) FROM gone
+      WHERE status = 'succeeded' AND NOT canceled GROUP BY 1) t)
   INTO _applied, _canceled, _endings, _others, _their_leases, _folders, _run_times FROM gone;
 
-  IF _folders IS NOT NULL THEN PERFORM note_files('${ABANDONED_FILES_RECORDS}', _folders, _now); END IF;
+  IF _folders IS NOT NULL THEN PERFORM record_folders(:'ABANDONED_FILES_RECORDS', _folders, _now); END IF;
   IF _endings IS NOT NULL THEN PERFORM end_operations(_endings, _now); END IF;
-  PERFORM note_run_time(task, count, avg) FROM json_to_recordset(_run_times) AS (task text, count bigint, avg float8);
+  PERFORM record_run_time(task, count, avg) FROM json_to_recordset(_run_times) AS (task text, count bigint, avg float8);
   FOR i IN 1..coalesce(cardinality(_others), 0) LOOP
     IF _their_leases[i].canceled THEN PERFORM after_canceled_handler(_their_leases[i], _now);
     ELSE PERFORM requeue(_others[i], _their_leases[i], _now);
@@ -77,4 +78,3 @@ BEGIN
   END LOOP;
   RETURN json_build_object('applied', _applied, 'canceled', _canceled);
 END $$;
-`;

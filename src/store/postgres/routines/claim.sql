@@ -1,17 +1,13 @@
-import { CLAIM_BYTES } from '../../store.js';
-import { DUE } from './define.js';
+-- Leases queued operations. Tasks, and the tenants within each, are served in rounds of equal shares, and one that
+-- cannot use its share drops out. _bytes is what is left of CLAIM_BYTES. Overdue operations are left for the sweep.
+-- A claim waits for the advisory locks of tasks with a maxRunning or a rateLimit. It skips any row that is locked.
 
-/**
- * Tasks, and the tenants within each, are served in rounds of equal shares. One that cannot use its share drops out.
- * `_bytes` is what is left of the claim's size. Whatever is overdue is passed over, and left for the sweep.
- */
-export const CLAIM: string = `
--- Moves the front of one tenant's queue under leases.
+-- Leases up to _count operations from the front of one tenant's queue.
 CREATE OR REPLACE FUNCTION lease_front(b bookmarks, _tenant text, _count int, _worker text, _lease_ms bigint, _now bigint,
   INOUT _bytes bigint, OUT _claimed json[]) LANGUAGE plpgsql AS $$
 DECLARE
   f front; _expiring bigint[];
-  -- A copy of the store gives out the same numbers, and its attempts must not share a folder with this one's.
+  -- A copy of the store gives out the same numbers. The salt keeps its attempts' folders apart from this store's.
   _salt text := '-' || left(gen_random_uuid()::text, 8);
 BEGIN
   _claimed := '{}';
@@ -23,19 +19,20 @@ BEGIN
       ORDER BY turn LIMIT _count - cardinality(_claimed) FOR UPDATE SKIP LOCKED
     ), taken AS (
       DELETE FROM queue WHERE ctid = ANY (ARRAY(
-        SELECT ctid FROM (SELECT ctid, sum(bytes) OVER (ORDER BY turn) - bytes AS before FROM locked) sized WHERE before < _bytes))
+        SELECT ctid FROM (SELECT ctid, sum(bytes) OVER (ORDER BY turn) - bytes AS before FROM locked) sized
+        WHERE before < _bytes))
       RETURNING seq, turn, bytes, expires_at
     ), started AS MATERIALIZED (
       SELECT t.*, o.id, o.input, o.policy, o.attempt + 1 AS attempt, o.failures, o.alone, o.serial, o.stream,
         t.seq::text || '-' || (o.attempt + 1)::text || _salt AS fence,
-        greatest(0, _now - ${DUE}) AS "waitedMs"
+        greatest(0, _now - coalesce(o.not_before, o.created_at)) AS "waitedMs"
       FROM taken t, operation(t.seq) o ORDER BY t.turn
     ), leased AS (
       INSERT INTO leases (seq, id, fence, task, worker, attempt, started_at, until, stream)
       SELECT seq, id, fence, b.task, _worker, attempt, _now, _now + _lease_ms, stream FROM started
     )
-    SELECT _claimed || array_agg(to_json(c)), _bytes - coalesce(sum(bytes), 0), array_agg(seq) FILTER (WHERE expires_at IS NOT NULL)
-    INTO _claimed, _bytes, _expiring
+    SELECT _claimed || array_agg(to_json(c)), _bytes - coalesce(sum(bytes), 0),
+      array_agg(seq) FILTER (WHERE expires_at IS NOT NULL) INTO _claimed, _bytes, _expiring
     FROM started, LATERAL (
       SELECT id, fence, _tenant AS tenant, b.task, input, policy, attempt, failures, alone, serial, "waitedMs") c;
 
@@ -45,10 +42,10 @@ BEGIN
   END LOOP;
 END $$;
 
--- The tenants that have work, in a circle that begins after _last. Of very many, only the first _count.
+-- The tenants that have work, beginning after _last and wrapping round. If the bookmark has no fronts, at most _count.
 CREATE OR REPLACE FUNCTION tenants_after(b bookmarks, _last text, _count int) RETURNS text[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
-  _tenants text[] := '{}'; _next text;
+  _tenants text[] := '{}'::text[]; _next text;
 BEGIN
   IF b.fronts IS NOT NULL THEN
     RETURN ARRAY(SELECT tenant FROM unnest(b.fronts) GROUP BY tenant ORDER BY tenant <= _last, tenant);
@@ -67,7 +64,7 @@ END $$;
 CREATE OR REPLACE FUNCTION lease_task(b bookmarks, _count int, _worker text, _lease_ms bigint, _now bigint,
   INOUT _last text, INOUT _bytes bigint, OUT _claimed json[]) LANGUAGE plpgsql AS $$
 DECLARE
-  -- The spare ones stand in for those whose work another claim is taking.
+  -- The 32 spare tenants make up for those whose work another claim is taking.
   _round text[] := tenants_after(b, _last, _count + 32); _next text[]; _tenant text; _share int; _got record;
 BEGIN
   _claimed := '{}';
@@ -101,7 +98,7 @@ BEGIN
     CASE WHEN t ? 'max' THEN (t -> 'max')::bigint - (starts_since(b.task, _now - (t -> 'perMs')::bigint)).started END);
 END $$;
 
--- Logs a claim's starts. If the limit leaves work behind, it answers how soon another start is allowed.
+-- Logs a claim's starts. If the rate limit leaves work waiting, it returns the time until another start is allowed.
 CREATE OR REPLACE FUNCTION log_starts(_task text, _count int, _max bigint, _per_ms bigint, _now bigint) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -110,7 +107,7 @@ BEGIN
   IF _count > 0 THEN
     SELECT * INTO _latest FROM starts WHERE task = _task ORDER BY at DESC, total DESC LIMIT 1;
     INSERT INTO starts VALUES (_task, greatest(_now, _latest.at), coalesce(_latest.total, 0) + _count, _count);
-    -- The last claim deleted up to its own window, and those dead rows may still be in the index.
+    -- The previous claim deleted the older rows. The lower bound skips their dead index entries.
     DELETE FROM starts WHERE task = _task AND at > _latest.at - _per_ms AND at <= _now - _per_ms;
   END IF;
   _window := starts_since(_task, _now - _per_ms);
@@ -118,12 +115,12 @@ BEGIN
   RETURN _window.oldest + _per_ms - _now;
 END $$;
 
--- The request's tasks come in the order of their turns, each with the tenant that it served last.
+-- The request lists tasks in the order of their turns, each with the tenant that it served last.
 CREATE OR REPLACE FUNCTION claim(_request jsonb, _clock bigint) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
-  _tasks jsonb := _request -> 'tasks'; _left int := _request -> 'limit'; _bytes bigint := ${CLAIM_BYTES};
-  _now bigint; t jsonb; b bookmarks; i int; _share int; _got record; _again bigint; _claimed json[] := '{}';
-  _marks bookmarks[]; _last text[]; _room bigint[]; _started int[]; _round int[] := '{}'; _next int[];
+  _tasks jsonb := _request -> 'tasks'; _left int := (_request -> 'limit')::int; _bytes bigint := :CLAIM_BYTES;
+  _now bigint; t jsonb; b bookmarks; i int; _share int; _got record; _again bigint; _claimed json[] := '{}'::json[];
+  _marks bookmarks[]; _last text[]; _room bigint[]; _started int[]; _round int[] := '{}'::int[]; _next int[];
 BEGIN
   IF _tasks @? '$[*] ? (exists(@.maxRunning) || exists(@.max))' THEN
     PERFORM lock_names(array_agg('task ' || (task ->> 'name'))) FROM jsonb_array_elements(_tasks) task
@@ -165,4 +162,3 @@ BEGIN
   RETURN json_build_object('claimed', _claimed, 'claimAgainInMs', CASE WHEN _bytes <= 0 THEN 0 ELSE _again END,
     'storeId', CASE WHEN cardinality(_claimed) > 0 THEN (SELECT id FROM store) END);
 END $$;
-`;

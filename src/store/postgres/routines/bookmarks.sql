@@ -1,24 +1,14 @@
-import { LARGEST } from './define.js';
+-- Finds a task's live rows in "queue" and "leases". While any transaction in the database stays open, deleted rows stay
+-- in the indexes, so a scan from the start would read every row that was ever claimed. A task's bookmark records:
+--
+--   fronts               the first turn of each tenant and priority, or NULL if there are too many;
+--   lease_xids           the transactions whose leases remain;
+--   next_xid, open_xids  the snapshot in which both were read.
+--
+-- Any other live row is an "arrival": that snapshot could not see its transaction, so its xid finds it. An old bookmark
+-- is thus still correct. A writer only tries the bookmark's advisory lock, and without it saves nothing. Saving inserts
+-- a row with a higher "n" and deletes the old one, so that a scan meets the live row first.
 
-/** With more arrivals than this since the bookmark, it is cheaper to find the fronts afresh. */
-const MOST_ARRIVALS = 5000;
-/** With more than this, a bookmark is saved even if its fronts stand, so that the next survey need not read them again. */
-const MANY_ARRIVALS = 100;
-/** A task with more fronts than this has none in its bookmark, since every write would have to check them all. */
-const MOST_FRONTS = 200;
-
-/**
- * While any transaction in the database stays open, deleted rows stay in their indexes, and a scan from the start of
- * the queue would wade through all that were ever claimed. A task's bookmark says where its live rows are:
- *
- * - `fronts`: the first turn of each tenant and priority, and `lease_xids`: the transactions whose leases remain;
- * - `next_xid` and `open_xids`: the snapshot in which that was so.
- *
- * Any other live row was written by a transaction which that snapshot could not see, and is found by its `xid`. So a
- * bookmark is never wrong, only old, and a writer that finds another moving it goes on without waiting. A bookmark is
- * replaced under a higher number rather than updated, so that the live one is the first that a scan meets.
- */
-export const BOOKMARKS: string = `
 CREATE OR REPLACE FUNCTION bookmark_of(_task text) RETURNS bookmarks LANGUAGE plpgsql STABLE AS $$
 DECLARE
   b bookmarks;
@@ -37,7 +27,7 @@ CREATE OR REPLACE FUNCTION leases_of(b bookmarks) RETURNS SETOF leases LANGUAGE 
   UNION ALL SELECT * FROM leases WHERE task = b.task AND xid >= b.next_xid
 $$;
 
--- The fronts from one tenant on, found by hopping along the queue's index.
+-- The fronts from one tenant on, found by a skip scan of the queue's index.
 CREATE OR REPLACE FUNCTION scan_fronts(_task text, _tenant text) RETURNS SETOF front LANGUAGE sql STABLE AS $$
   WITH RECURSIVE hop AS (
     (SELECT tenant, rank, turn FROM queue WHERE task = _task AND tenant >= _tenant AND turn IS NOT NULL
@@ -52,7 +42,8 @@ CREATE OR REPLACE FUNCTION scan_fronts(_task text, _tenant text) RETURNS SETOF f
   SELECT * FROM hop
 $$;
 
--- Brings a bookmark up to date, in one snapshot, without saving it.
+-- Brings a bookmark up to date, in one snapshot, without saving it. From 5000 arrivals on, it is cheaper to scan for
+-- the fronts afresh. More than 200 fronts are not kept, since every write would have to check them all.
 CREATE OR REPLACE FUNCTION survey(b bookmarks) RETURNS bookmarks LANGUAGE plpgsql STABLE AS $$
 DECLARE
   _snapshot pg_snapshot := pg_current_snapshot();
@@ -60,7 +51,7 @@ BEGIN
   WITH arrivals AS (
     SELECT q.* FROM unnest(b.open_xids) known,
       LATERAL (SELECT tenant, rank, turn FROM queue WHERE task = b.task AND xid = known OFFSET 0) q
-    UNION ALL SELECT tenant, rank, turn FROM queue WHERE task = b.task AND xid >= b.next_xid LIMIT ${MOST_ARRIVALS}
+    UNION ALL SELECT tenant, rank, turn FROM queue WHERE task = b.task AND xid >= b.next_xid LIMIT 5000
   ), arrived AS (
     SELECT count(*) FROM arrivals
   ), floors AS (
@@ -68,20 +59,20 @@ BEGIN
   )
   SELECT count(*), coalesce(array_agg(DISTINCT xid), '{}'), ARRAY(SELECT pg_snapshot_xip(_snapshot)),
     (SELECT count FROM arrived),
-    CASE WHEN b.fronts IS NOT NULL AND (SELECT count FROM arrived) < ${MOST_ARRIVALS}
+    CASE WHEN b.fronts IS NOT NULL AND (SELECT count FROM arrived) < 5000
     THEN ARRAY(
       SELECT (f.tenant, f.rank, first.turn)::front FROM floors f, LATERAL (
         SELECT turn FROM queue WHERE task = b.task AND tenant = f.tenant AND rank = f.rank AND turn >= f.turn
         ORDER BY turn LIMIT 1) first
       ORDER BY f.tenant, f.rank)
-    ELSE ARRAY(SELECT (tenant, rank, turn)::front FROM scan_fronts(b.task, '') LIMIT ${MOST_FRONTS + 1}) END
+    ELSE ARRAY(SELECT (tenant, rank, turn)::front FROM scan_fronts(b.task, '') LIMIT 201) END
   INTO b.running, b.lease_xids, b.open_xids, b.arrivals, b.fronts FROM leases_of(b);
-  IF cardinality(b.fronts) > ${MOST_FRONTS} THEN b.fronts := NULL; END IF;
+  IF cardinality(b.fronts) > 200 THEN b.fronts := NULL; END IF;
   b.next_xid := pg_snapshot_xmax(_snapshot);
   RETURN b;
 END $$;
 
--- A caller's transaction at a stricter level could be failed for touching a bookmark.
+-- At a stricter isolation level, changing a bookmark could fail a caller's transaction.
 CREATE OR REPLACE FUNCTION may_move_bookmark(_task text) RETURNS boolean LANGUAGE sql AS $$
   SELECT current_setting('transaction_isolation') = 'read committed'
     AND pg_try_advisory_xact_lock(lock_key('bookmark ' || _task))
@@ -95,12 +86,13 @@ BEGIN
     b.open_xids || pg_current_xact_id(), b.fronts, b.lease_xids, b.running, b.mean_run_ms);
 END $$;
 
--- Surveys a task. An idle claim saves nothing, but a task always gets its first bookmark: sweeps find its leases by that.
+-- Surveys a task, and saves the bookmark if it has moved, or has over 100 arrivals that the next survey would reread.
+-- A task's first bookmark is always saved, since sweeps find its leases through it.
 CREATE OR REPLACE FUNCTION move_bookmark(_task text, _adding boolean) RETURNS bookmarks LANGUAGE plpgsql AS $$
 DECLARE
   _old bookmarks := bookmark_of(_task);
   b bookmarks := survey(_old);
-  _stale boolean := _adding OR b.arrivals > ${MANY_ARRIVALS}
+  _stale boolean := _adding OR b.arrivals > 100
     OR (b.fronts, b.lease_xids) IS DISTINCT FROM (_old.fronts, _old.lease_xids);
 BEGIN
   IF b.n IS NULL OR (_stale AND may_move_bookmark(_task)) THEN PERFORM save_bookmark(b); END IF;
@@ -110,7 +102,7 @@ END $$;
 -- One tenant's fronts, the highest priority first.
 CREATE OR REPLACE FUNCTION fronts_of(b bookmarks, _tenant text) RETURNS front[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
-  _fronts front[] := '{}'; f front;
+  _fronts front[] := '{}'::front[]; f front;
 BEGIN
   IF b.fronts IS NOT NULL THEN
     FOREACH f IN ARRAY b.fronts LOOP
@@ -122,12 +114,13 @@ BEGIN
   LOOP
     SELECT tenant, rank, turn INTO f FROM queue
     WHERE task = b.task AND tenant = _tenant AND rank > f.rank AND turn IS NOT NULL ORDER BY rank, turn LIMIT 1;
-    IF NOT FOUND THEN RETURN _fronts; END IF;
+    EXIT WHEN NOT FOUND;
     _fronts := _fronts || f;
   END LOOP;
+  RETURN _fronts;
 END $$;
 
--- How many of a tenant's claimable operations go before a place in its queue, or with no place, how many there are.
+-- Counts a tenant's claimable operations, up to _cap: those ahead of _rank and _turn, or by default all of them.
 CREATE OR REPLACE FUNCTION count_ready(b bookmarks, _tenant text, _cap bigint, _rank int = NULL, _turn bigint = NULL)
 RETURNS bigint LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -137,8 +130,8 @@ BEGIN
     EXIT WHEN f.rank > _rank OR _count = _cap;
     SELECT _count + count(*) INTO _count FROM (
       SELECT FROM queue WHERE task = b.task AND tenant = _tenant AND rank = f.rank
-        AND turn >= f.turn AND turn < CASE WHEN f.rank = _rank THEN _turn ELSE ${LARGEST} END LIMIT _cap - _count) ahead;
+        AND turn >= f.turn AND turn < CASE WHEN f.rank = _rank THEN _turn ELSE 9223372036854775807 END
+      LIMIT _cap - _count) ahead;
   END LOOP;
   RETURN _count;
 END $$;
-`;

@@ -1,9 +1,7 @@
-import { LATE_WINDOW } from '../../../lifecycle/sender.js';
-import { RELEASE_BATCH } from '../../store.js';
+-- Each sender's numbering, and the operations that are held behind its gaps, by the rules of lifecycle/sender.ts.
+-- The caller has locked the sender and the operations that it holds, through lock_rows.
 
-/** Senders' records, and the numbers that are held behind their gaps. The rules are those of `lifecycle/sender.ts`. */
-export const SENDERS: string = `
-CREATE OR REPLACE FUNCTION let_in(s senders, _number bigint) RETURNS senders LANGUAGE plpgsql IMMUTABLE AS $$
+CREATE OR REPLACE FUNCTION release_number(s senders, _number bigint) RETURNS senders LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
   IF _number > s.through THEN
     s.missing := s.missing + int8multirange(int8range(s.through + 1, _number));
@@ -11,11 +9,11 @@ BEGIN
   ELSE
     s.missing := s.missing - int8multirange(int8range(_number, _number + 1));
   END IF;
-  s.missing := s.missing * int8multirange(int8range(s.through - ${LATE_WINDOW} + 1, NULL));
+  s.missing := s.missing * int8multirange(int8range(s.through - :LATE_WINDOW + 1, NULL));
   RETURN s;
 END $$;
 
--- False if the operation has been removed.
+-- Returns false if the operation has been removed.
 CREATE OR REPLACE FUNCTION end_hold(_seq bigint, _now bigint) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
   o record;
@@ -28,19 +26,19 @@ BEGIN
   RETURN true;
 END $$;
 
--- Lets in the held numbers up to _up_to and the unbroken run after them, then saves the numbering.
+-- Releases the held numbers up to _up_to and the unbroken run after them, then saves the numbering.
 CREATE OR REPLACE FUNCTION release_held(s senders, _up_to bigint, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   _held record;
 BEGIN
-  FOR _released IN 0..${RELEASE_BATCH} LOOP
+  FOR _released IN 0..:RELEASE_BATCH LOOP
     SELECT number, seq INTO _held FROM numbers WHERE sender = s.sender AND number > s.through ORDER BY number LIMIT 1;
     EXIT WHEN NOT FOUND OR _held.number > greatest(_up_to, s.through + 1);
-    IF _released = ${RELEASE_BATCH} THEN
+    IF _released = :RELEASE_BATCH THEN
       UPDATE numbers SET held_until = _now WHERE sender = s.sender AND number = _held.number;
       EXIT;
     END IF;
-    s := let_in(s, _held.number);
+    s := release_number(s, _held.number);
     IF end_hold(_held.seq, _now) THEN
       UPDATE numbers SET held_until = NULL WHERE sender = s.sender AND number = _held.number;
     ELSE
@@ -58,8 +56,7 @@ BEGIN
   _early := s.number > _sender.through + 1;
   INSERT INTO numbers VALUES (_sender.sender, s.number, _seq, s.fingerprint, CASE WHEN _early THEN _now + s.gap_timeout END);
   IF _early THEN RETURN; END IF;
-  -- An operation that several numbers find, by its identity or its key, goes in with the first of them to do so.
+  -- Several numbers can share an operation through its identity or key. The first to be released releases it.
   IF s.if_exists IS NOT NULL OR s.key IS NOT NULL THEN PERFORM end_hold(_seq, _now); END IF;
-  PERFORM release_held(let_in(_sender, s.number), 0, _now);
+  PERFORM release_held(release_number(_sender, s.number), 0, _now);
 END $$;
-`;

@@ -1,14 +1,9 @@
-import { AHEAD_CAP } from '../../store.js';
-import { ENTRY, WRONG_ISOLATION } from './define.js';
+-- Accepts inside a caller's transaction. "stage" predicts the answer from reads and only stages the submission, so the
+-- open transaction holds no lock that a write waits for. During the COMMIT, a deferred trigger calls lock_for_write and
+-- accepts it, so stream positions follow commit order. If the prediction is wrong by then, the COMMIT fails.
 
-/**
- * Accepting inside a caller's transaction. The answer comes from reads, and the submission is only staged, so the open
- * transaction holds no lock that anyone else wants. A deferred trigger does the real accept during its COMMIT, which
- * is also what gives stream positions in commit order. If the answer has become untrue by then, the COMMIT fails.
- */
-export const STAGING: string = `
--- What this transaction has staged under the same key, number or id is not in the tables yet, but counts.
-CREATE OR REPLACE FUNCTION foresee(s submission, _names text[], _now bigint) RETURNS json LANGUAGE plpgsql AS $$
+-- Also counts what this transaction has already staged under the same key, number or id.
+CREATE OR REPLACE FUNCTION predict_acceptance(s submission, _names text[], _now bigint) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
   _earlier record; b bookmarks := survey(bookmark_of(s.task)); _full boolean; j record;
 BEGIN
@@ -17,7 +12,7 @@ BEGIN
       SELECT count(*) FROM staged WHERE xid = pg_current_xact_id() AND (submission).task = s.task
         AND (submission).tenant = s.tenant AND answer ->> 'kind' <> 'existing');
   END IF;
-  j := judge(s, _full);
+  j := classify_submission(s, _full);
   IF NOT j.known_key AND NOT j.known_number THEN
     SELECT answer, (submission).fingerprint, repeats INTO _earlier FROM (
       SELECT *, 'key' AS repeats FROM staged WHERE names[1] = _names[1]
@@ -35,25 +30,27 @@ BEGIN
     'id', s.id, 'tenant', s.tenant, 'task', s.task, 'status', 'queued', 'policy', s.policy,
     'attempt', coalesce((SELECT attempt FROM operation(j._seq)), 0),
     'createdAt', coalesce((SELECT created_at FROM operation(j._seq)), _now),
-    'outlook', json_build_object('now', _now, 'running', b.running, 'meanRunMs', b.mean_run_ms, 'notBefore', _now + s.delay,
-      'paused', nullif(is_paused(s.task), false), 'waitsFor', CASE WHEN j.early THEN 'sender' WHEN s.delay > 0 THEN 'delay' END,
-      'ahead', CASE WHEN j.early OR s.delay > 0 THEN 0 ELSE count_ready(b, s.tenant, ${AHEAD_CAP}) END)));
+    'outlook', json_build_object('now', _now, 'running', b.running, 'meanRunMs', b.mean_run_ms,
+      'notBefore', _now + s.delay, 'paused', nullif(is_paused(s.task), false),
+      'waitsFor', CASE WHEN j.early THEN 'sender' WHEN s.delay > 0 THEN 'delay' END,
+      'ahead', CASE WHEN j.early OR s.delay > 0 THEN 0 ELSE count_ready(b, s.tenant, :AHEAD_CAP) END)));
 END $$;
 
-CREATE OR REPLACE FUNCTION stage(_store text, _clock bigint, _submission json) RETURNS json LANGUAGE plpgsql ${ENTRY} AS $$
+CREATE OR REPLACE FUNCTION stage(_store text, _clock bigint, _submission json) RETURNS json LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
   s submission := json_populate_record(NULL::submission, _submission);
   _names text[] := ARRAY['key ' || lane_name(lane_name(s.task, s.tenant), s.key),
-    'number ' || s.number::text || ' ' || lane_name(s.sender, s.tenant), CASE WHEN s.if_exists IS NOT NULL THEN 'id ' || s.id END];
+    'number ' || s.number::text || ' ' || lane_name(s.sender, s.tenant),
+    CASE WHEN s.if_exists IS NOT NULL THEN 'id ' || s.id END];
   _answer json;
 BEGIN
   IF NOT EXISTS (SELECT FROM store WHERE id = _store) THEN RAISE invalid_schema_name; END IF;
-  -- With a limit of 0 it can only find an operation, and no other commit could change that answer.
+  -- With a limit of 0, the submission can only find an operation, and no other commit could change that answer.
   IF current_setting('transaction_isolation') <> 'read committed' AND num_nonnulls(s.sender, s.stream, s.max_queued) > 0
     AND s.max_queued IS DISTINCT FROM 0 THEN
-    RAISE 'this submission needs READ COMMITTED' USING ERRCODE = '${WRONG_ISOLATION}';
+    RAISE 'this submission needs READ COMMITTED' USING ERRCODE = :'WRONG_ISOLATION';
   END IF;
-  _answer := foresee(s, _names, clock(_clock));
+  _answer := predict_acceptance(s, _names, clock(_clock));
   IF _answer ->> 'kind' <> 'refused' THEN
     SET CONSTRAINTS accept_at_commit DEFERRED;
     INSERT INTO staged (names, submission, answer, clock) VALUES (_names, s, _answer, _clock);
@@ -62,7 +59,7 @@ BEGIN
 END $$;
 
 -- The first row's trigger accepts them all, so that their locks are taken in order.
-CREATE OR REPLACE FUNCTION accept_staged() RETURNS trigger LANGUAGE plpgsql ${ENTRY} AS $$
+CREATE OR REPLACE FUNCTION accept_staged() RETURNS trigger LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
   _batch submission[]; _promised text[]; _outcome json; s submission; _row staged;
 BEGIN
@@ -93,4 +90,3 @@ DROP TRIGGER IF EXISTS accept_at_commit ON staged;
 CREATE CONSTRAINT TRIGGER accept_at_commit AFTER INSERT ON staged DEFERRABLE INITIALLY DEFERRED
 FOR EACH ROW EXECUTE FUNCTION accept_staged();
 ALTER TABLE staged ENABLE ALWAYS TRIGGER accept_at_commit;
-`;

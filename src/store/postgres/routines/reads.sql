@@ -1,18 +1,6 @@
-import { AHEAD_CAP } from '../../store.js';
-import { ENTRY } from './define.js';
+-- Reads operations, attempts and streams, with no lock. Each routine is STABLE, so its statements share one snapshot.
 
-/** An OperationRecord's fields, from an operation `o` and its `LIVE_LEASE`. */
-export const RECORD = `
-  o.id, o.tenant, o.task, CASE WHEN l.seq IS NULL THEN o.status ELSE 'running' END AS status, o.policy,
-  coalesce(l.attempt, o.attempt) AS attempt, o.created_at AS "createdAt", coalesce(l.started_at, o.started_at) AS "startedAt",
-  o.finished_at AS "finishedAt", o.kept_until AS "keptUntil", l.progress, o.error, coalesce(l.fence, o.fence) AS fence,
-  o.files, o.position`;
-export const LIVE_LEASE = `LEFT JOIN LATERAL (
-  SELECT * FROM leases WHERE seq = o.seq AND NOT canceled AND o.status = 'queued' LIMIT 1) l ON true`;
-
-/** Each is STABLE, so that all of its statements see one snapshot. */
-export const READS: string = `
--- Unless _surveyed, it leaves out what takes a survey of the task: its pace, and the place in the queue.
+-- Without _surveyed, it leaves out what needs a survey of the task: the task's pace and the place in the queue.
 CREATE OR REPLACE FUNCTION read_outlook(_task text, _tenant text, _gate text, _rank int, _turn bigint, _not_before bigint,
   _stream bigint, _position bigint, _now bigint, _surveyed boolean) RETURNS json LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -20,9 +8,9 @@ DECLARE
 BEGIN
   IF _surveyed THEN b := survey(bookmark_of(_task)); END IF;
   IF _gate IS NULL AND _surveyed THEN
-    _ahead := count_ready(b, _tenant, ${AHEAD_CAP}, _rank, _turn);
+    _ahead := count_ready(b, _tenant, :AHEAD_CAP, _rank, _turn);
   ELSIF _gate = 'stream' THEN
-    SELECT head, least(_position - head, ${AHEAD_CAP}) INTO _head, _ahead FROM streams WHERE stream = _stream;
+    SELECT head, least(_position - head, :AHEAD_CAP) INTO _head, _ahead FROM streams WHERE stream = _stream;
     SELECT true INTO _moves FROM entries e, operation(e.seq) o
     WHERE _surveyed AND e.stream = _stream AND e.position = _head AND o.waits_for IS NULL AND NOT EXISTS (
       SELECT FROM operations WHERE stream = _stream AND position < _position AND status = 'failed' AND block);
@@ -33,33 +21,42 @@ BEGIN
     'notBefore', CASE WHEN _gate = 'delay' OR (_gate <> 'running' AND _not_before > _now) THEN _not_before END);
 END $$;
 
+-- An OperationRecord. list_operations selects the same fields, up to "position".
 CREATE OR REPLACE FUNCTION read_operation(_seq bigint, _now bigint, _surveyed boolean, _input boolean = false,
   _result boolean = false) RETURNS json LANGUAGE plpgsql STABLE AS $$
 BEGIN
   RETURN (SELECT to_json(r) FROM (
-    SELECT ${RECORD}, CASE WHEN _input THEN o.input END AS input, CASE WHEN _result THEN o.result END AS result,
-      CASE WHEN o.status = 'queued' THEN read_outlook(o.task, o.tenant, CASE WHEN l.seq IS NULL THEN o.waits_for ELSE 'running' END,
+    SELECT o.id, o.tenant, o.task, CASE WHEN l.seq IS NULL THEN o.status ELSE 'running' END AS status, o.policy,
+      coalesce(l.attempt, o.attempt) AS attempt, o.created_at AS "createdAt",
+      coalesce(l.started_at, o.started_at) AS "startedAt", o.finished_at AS "finishedAt", o.kept_until AS "keptUntil",
+      l.progress, o.error, coalesce(l.fence, o.fence) AS fence, o.files, o.position,
+      CASE WHEN _input THEN o.input END AS input, CASE WHEN _result THEN o.result END AS result,
+      CASE WHEN o.status = 'queued' THEN read_outlook(o.task, o.tenant,
+        CASE WHEN l.seq IS NULL THEN o.waits_for ELSE 'running' END,
         -o.priority, o.turn, o.not_before, o.stream, o.position, _now, _surveyed) END AS outlook
-    FROM operations o ${LIVE_LEASE} WHERE o.seq = _seq) r);
+    FROM operations o
+    LEFT JOIN LATERAL (SELECT * FROM leases WHERE seq = o.seq AND NOT canceled AND o.status = 'queued' LIMIT 1) l ON true
+    WHERE o.seq = _seq) r);
 END $$;
 
--- A row for each id, since together they may be too large for one value.
+-- Returns a row for each id, since together they may be too large for one value.
 CREATE OR REPLACE FUNCTION get_operations(_clock bigint, _ids text[], _input boolean, _result boolean) RETURNS SETOF json
-LANGUAGE plpgsql STABLE ${ENTRY} AS $$
+LANGUAGE plpgsql STABLE :ENTRY_POINT AS $$
 DECLARE
   _now bigint := clock(_clock);
 BEGIN
-  RETURN QUERY SELECT coalesce((SELECT read_operation(seq, _now, true, _input, _result) FROM operations WHERE id = wanted), 'null')
+  RETURN QUERY
+  SELECT coalesce((SELECT read_operation(seq, _now, true, _input, _result) FROM operations WHERE id = wanted), 'null')
   FROM unnest(_ids) wanted;
 END $$;
 
-CREATE OR REPLACE FUNCTION read_ended(_ids text[]) RETURNS json LANGUAGE plpgsql STABLE ${ENTRY} AS $$
+CREATE OR REPLACE FUNCTION read_ended(_ids text[]) RETURNS json LANGUAGE plpgsql STABLE :ENTRY_POINT AS $$
 BEGIN
   RETURN to_json(ARRAY(
     SELECT wanted FROM unnest(_ids) wanted WHERE (SELECT status FROM operations WHERE id = wanted) IS DISTINCT FROM 'queued'));
 END $$;
 
-CREATE OR REPLACE FUNCTION read_attempts(_id text) RETURNS json LANGUAGE plpgsql STABLE ${ENTRY} AS $$
+CREATE OR REPLACE FUNCTION read_attempts(_id text) RETURNS json LANGUAGE plpgsql STABLE :ENTRY_POINT AS $$
 DECLARE
   _seq bigint := (SELECT seq FROM operations WHERE id = _id);
 BEGIN
@@ -70,9 +67,9 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION read_stream(_tenant text, _name text, _after bigint, _limit int, _max_bytes bigint) RETURNS json
-LANGUAGE plpgsql STABLE ${ENTRY} AS $$
+LANGUAGE plpgsql STABLE :ENTRY_POINT AS $$
 DECLARE
-  s streams; _entry record; _entries json[] := '{}'; _bytes bigint := 0;
+  s streams; _entry record; _entries json[] := '{}'::json[]; _bytes bigint := 0;
 BEGIN
   SELECT * INTO s FROM streams WHERE tenant = _tenant AND name = _name;
   FOR _entry IN
@@ -89,4 +86,3 @@ BEGIN
   END LOOP;
   RETURN json_build_object('entries', _entries, 'through', greatest(_after, s.head - 1));
 END $$;
-`;

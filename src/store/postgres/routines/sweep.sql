@@ -1,10 +1,9 @@
-import { ENTRY } from './define.js';
+-- Runs the timers that are due, and reports lapsed leases. It skips timers before _since: the caller knows that they
+-- are done, and they may have left many dead rows. It takes the advisory lock "sweep", and then those of lock_rows.
 
-/** Timers before `_since` are not looked at. The caller knows that they are done, and their dead rows may be many. */
-export const SWEEP: string = `
 CREATE OR REPLACE FUNCTION lapsed_leases(_limit int, _now bigint) RETURNS json LANGUAGE plpgsql STABLE AS $$
 DECLARE
-  _task text := (SELECT max(task) FROM bookmarks); b bookmarks; _lapsed json[] := '{}';
+  _task text := (SELECT max(task) FROM bookmarks); b bookmarks; _lapsed json[] := '{}'::json[];
 BEGIN
   WHILE _task IS NOT NULL LOOP
     b := bookmark_of(_task);
@@ -27,8 +26,8 @@ BEGIN
     (SELECT forget_at FROM keys WHERE forget_at >= _since ORDER BY 1 LIMIT 1));
 END $$;
 
--- Picks what is due, locks it, and does what is still due then. Sweepers take turns, since they would pick the same.
-CREATE OR REPLACE FUNCTION do_due(_since bigint, _limit int, _now bigint, OUT _changed boolean, OUT _with_files json)
+-- Picks what is due, locks it, and checks each timer again. Sweepers take turns, since they would pick the same rows.
+CREATE OR REPLACE FUNCTION run_due_timers(_since bigint, _limit int, _now bigint, OUT _changed boolean, OUT _with_files json)
 LANGUAGE plpgsql AS $$
 DECLARE
   _overdue bigint[]; _delayed bigint[]; _unkept bigint[]; _senders bigint[]; _up_to bigint[]; _seq bigint; s senders;
@@ -59,17 +58,17 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION sweep(_deadline bigint, _clock bigint, _since bigint, _limit int) RETURNS json
-LANGUAGE plpgsql ${ENTRY} AS $$
+LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
   _now bigint := clock(_clock); _due bigint := next_due(_since); _changed boolean := false; _with_files json;
 BEGIN
   PERFORM begin_verb(_deadline);
   IF _due <= _now THEN
-    SELECT * INTO _changed, _with_files FROM do_due(_due, _limit, _now);
+    SELECT * INTO _changed, _with_files FROM run_due_timers(_due, _limit, _now);
     _due := next_due(_due);
   END IF;
   PERFORM save_tallies(), fold_tallies();
   RETURN json_build_object('now', _now, 'lapsed', lapsed_leases(_limit, _now), 'changed', _changed, 'nextDue', _due,
-    'removedWithFiles', coalesce(_with_files, '[]'), 'storeId', (SELECT id FROM store), 'serverTime', check_deadline(_deadline));
+    'removedWithFiles', coalesce(_with_files, '[]'), 'storeId', (SELECT id FROM store),
+    'serverTime', check_deadline(_deadline));
 END $$;
-`;

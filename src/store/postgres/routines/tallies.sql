@@ -1,27 +1,21 @@
-/** A sweep folds the tallies once there are this many more than one for each task. */
-const SPARE_ROWS = 100;
-const MOST_FOLDED = 50_000;
+-- A task's counts are the sum of its rows in "tallies". A write gathers its changes in a setting, and ends by inserting
+-- one row for each task, so writers share no row and take no lock. Sweeps fold the rows into one for each task.
+--
+-- A fold records its snapshot, as a bookmark does. That snapshot could not see the transaction of any row that is still
+-- live, so xids find the live rows and dead rows are never read. A fold only tries its advisory lock.
 
-/**
- * A task's counts are the sum of its tallies. A verb gathers its changes in a setting, and ends by inserting a row for
- * each task, so writers share no row and never wait for each other. Sweeps fold the rows into one for each task.
- *
- * A fold records its snapshot, as a bookmark does. Every live row was written by a transaction which that snapshot could
- * not see, and is found by its `xid`, so the dead rows are never read.
- */
-export const TALLIES: string = `
 CREATE OR REPLACE FUNCTION tally(_task text, _live bigint, _ready bigint, _failed bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  _all jsonb := coalesce(nullif(current_setting('raincheck.tallies', true), ''), '{}');
-  _was jsonb := coalesce(_all -> _task, '[0, 0, 0]'); _saved text;
+  _all jsonb := coalesce(nullif(current_setting('raincheck.tallies', true), ''), '{}')::jsonb;
+  _was jsonb := coalesce(_all -> _task, '[0, 0, 0]'); _ignored text;
 BEGIN
   _all[_task] := to_jsonb(ARRAY[_was[0]::bigint + _live, _was[1]::bigint + _ready, _was[2]::bigint + _failed]);
-  _saved := set_config('raincheck.tallies', _all::text, true);
+  _ignored := set_config('raincheck.tallies', _all::text, true);
 END $$;
 
 CREATE OR REPLACE FUNCTION save_tallies() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  _all jsonb := nullif(current_setting('raincheck.tallies', true), '');
+  _all jsonb := nullif(current_setting('raincheck.tallies', true), '')::jsonb;
 BEGIN
   IF _all IS NULL THEN RETURN; END IF;
   INSERT INTO tallies (task, live, ready, failed)
@@ -54,25 +48,25 @@ BEGIN
   RETURN QUERY SELECT t.task, sum(t.live)::bigint, sum(t.ready)::bigint, sum(t.failed)::bigint FROM tallies_since(f) t GROUP BY 1;
 END $$;
 
+-- Folds once there are 100 rows more than one for each task.
 CREATE OR REPLACE FUNCTION fold_tallies() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  f folds; _snapshot pg_snapshot; _folded bigint;
+  _most CONSTANT bigint := 50000; f folds; _snapshot pg_snapshot; _folded bigint;
 BEGIN
   IF NOT pg_try_advisory_xact_lock(lock_key('fold')) THEN RETURN; END IF;
   f := latest_fold();
-  IF (SELECT count(*) - count(DISTINCT task) FROM (SELECT task FROM tallies_since(f) LIMIT ${MOST_FOLDED}) t) < ${SPARE_ROWS}
+  IF (SELECT count(*) - count(DISTINCT task) FROM (SELECT task FROM tallies_since(f) LIMIT _most) t) < 100
   THEN RETURN; END IF;
   WITH gone AS (
-    DELETE FROM tallies WHERE ctid = ANY (ARRAY(SELECT place FROM tallies_since(f) LIMIT ${MOST_FOLDED})) RETURNING *
+    DELETE FROM tallies WHERE ctid = ANY (ARRAY(SELECT place FROM tallies_since(f) LIMIT _most)) RETURNING *
   ), summed AS (
     INSERT INTO tallies (task, live, ready, failed) SELECT task, sum(live), sum(ready), sum(failed) FROM gone GROUP BY task
     HAVING (sum(live), sum(ready), sum(failed)) <> (0, 0, 0)
   )
   SELECT count(*), pg_current_snapshot() INTO _folded, _snapshot FROM gone;
   -- Some rows may be left, and only the old snapshot finds those.
-  IF _folded = ${MOST_FOLDED} THEN RETURN; END IF;
+  IF _folded = _most THEN RETURN; END IF;
   DELETE FROM folds WHERE n = f.n;
   INSERT INTO folds VALUES (nextval('counter'), pg_postmaster_start_time(), pg_snapshot_xmax(_snapshot),
     ARRAY(SELECT pg_snapshot_xip(_snapshot)) || pg_current_xact_id());
 END $$;
-`;

@@ -1,8 +1,7 @@
-/**
- * How a queued operation gets into the hot queue. It passes these gates in order, and `waits_for` names the one at
- * which it stands:  sender → (takes a position) → lease → stream → delay → queue.
- */
-export const QUEUE = `
+-- Moves a queued operation into the table "queue", where claims find it. It passes these gates in order, and
+-- "waits_for" names the one that stops it: sender, lease, stream, delay. It takes a position in its stream once it is
+-- past the sender. The caller has locked the operation and its stream. advance_stream needs only the stream's lock.
+
 CREATE OR REPLACE FUNCTION schedule(_seq bigint, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   _task text;
@@ -16,7 +15,7 @@ BEGIN
   IF FOUND THEN PERFORM tally(_task, 0, 1, 0); END IF;
 END $$;
 
--- Answers the new position, and whether a serial operation in it may start.
+-- Returns the new position, and whether a serial operation in it may start.
 CREATE OR REPLACE FUNCTION take_position(_stream bigint, _seq bigint, OUT _position bigint, OUT _first boolean)
 LANGUAGE plpgsql AS $$
 BEGIN
@@ -24,7 +23,7 @@ BEGIN
   INSERT INTO entries (stream, position, seq) VALUES (_stream, _position, _seq);
 END $$;
 
--- Takes an operation that no sender holds as far as it can go.
+-- Takes an operation that has passed its sender through as many of the other gates as it can pass.
 CREATE OR REPLACE FUNCTION admit(_seq bigint, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   o record; _may_start boolean; _gate text;
@@ -36,11 +35,12 @@ BEGIN
   ELSIF o.serial THEN
     SELECT head = o.position AND stopping = 0 INTO _may_start FROM streams WHERE stream = o.stream FOR UPDATE;
   END IF;
-  _gate := CASE WHEN EXISTS (SELECT FROM leases WHERE seq = _seq) THEN 'lease' WHEN o.serial AND NOT _may_start THEN 'stream' END;
+  _gate := CASE WHEN EXISTS (SELECT FROM leases WHERE seq = _seq) THEN 'lease'
+    WHEN o.serial AND NOT _may_start THEN 'stream' END;
   IF _gate IS NULL THEN PERFORM schedule(_seq, _now); ELSE UPDATE operations SET waits_for = _gate WHERE seq = _seq; END IF;
 END $$;
 
--- If a claim is taking it, this waits for that claim, so a lease is to be looked for afterwards.
+-- Waits for any claim that is taking the operation, so the caller has to look for a lease afterwards.
 CREATE OR REPLACE FUNCTION dequeue(_seq bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   o record;
@@ -50,7 +50,7 @@ BEGIN
   IF FOUND THEN PERFORM tally(o.task, 0, -1, 0); END IF;
 END $$;
 
--- Moves a stream's head to its first open position, and lets a serial operation there go. The stream is locked.
+-- Moves a stream's head to its first open position, and schedules the serial operation that waits there.
 CREATE OR REPLACE FUNCTION advance_stream(_stream bigint, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   s record;
@@ -62,4 +62,3 @@ BEGIN
   PERFORM schedule(o.seq, _now) FROM entries e, operation(e.seq) o
   WHERE e.stream = _stream AND e.position = s.head AND o.waits_for = 'stream';
 END $$;
-`;

@@ -1,11 +1,11 @@
-import { AHEAD_CAP, MAX_FOLLOW_UPS } from '../../store.js';
+-- Accepts submissions: finds repeats, applies maxQueued, and creates or reopens operations. The caller holds the locks
+-- of lock_for_write. accept_one also locks an existing operation that lock_for_write did not know of.
 
-export const ACCEPT: string = `
--- What a submission would come to, from reads alone. "kind" is an Acceptance's, and _seq the operation that it finds.
--- "fresh" has the follow-ups that it would add to that operation.
-CREATE OR REPLACE FUNCTION judge(s submission, _full boolean, OUT kind text, OUT reason text, OUT refused_by text,
-  OUT _seq bigint, OUT known_key boolean, OUT known_number boolean, OUT early boolean, OUT fresh follow_up[])
-LANGUAGE plpgsql STABLE AS $$
+-- Decides, from reads alone, what accepting a submission would do. "kind" is that of an Acceptance. _seq is the
+-- existing operation, if there is one, and "fresh" has the follow-ups that the submission would add to it.
+CREATE OR REPLACE FUNCTION classify_submission(s submission, _full boolean, OUT kind text, OUT reason text,
+  OUT refused_by text, OUT _seq bigint, OUT known_key boolean, OUT known_number boolean, OUT early boolean,
+  OUT fresh follow_up[]) LANGUAGE plpgsql STABLE AS $$
 DECLARE
   _bound record; _sender senders; _status text; _kept follow_up[];
 BEGIN
@@ -29,7 +29,9 @@ BEGIN
       IF reason IS NOT NULL THEN RETURN; END IF;
     END IF;
   END IF;
-  IF _seq IS NULL AND s.if_exists IS NOT NULL THEN SELECT seq, status INTO _seq, _status FROM operations WHERE id = s.id; END IF;
+  IF _seq IS NULL AND s.if_exists IS NOT NULL THEN
+    SELECT seq, status INTO _seq, _status FROM operations WHERE id = s.id;
+  END IF;
   kind := CASE WHEN _seq IS NULL THEN 'created'
     WHEN s.if_exists = 'reopen' AND _status IN ('failed', 'canceled') THEN 'reopened' ELSE 'existing' END;
   IF _full AND kind <> 'existing' THEN kind := 'refused'; reason := 'queue_full'; refused_by := 'limit'; END IF;
@@ -37,7 +39,7 @@ BEGIN
   SELECT status, coalesce(follow_ups, '{}') INTO _status, _kept FROM operations WHERE seq = _seq;
   SELECT array_agg(f) INTO fresh FROM unnest(s.follow_ups) f
   WHERE NOT EXISTS (SELECT FROM unnest(_kept) k WHERE k.task = f.task AND k.address = f.address);
-  IF cardinality(_kept || fresh) > ${MAX_FOLLOW_UPS} AND (kind = 'reopened' OR _status = 'queued') THEN
+  IF cardinality(_kept || fresh) > :MAX_FOLLOW_UPS AND (kind = 'reopened' OR _status = 'queued') THEN
     kind := 'refused'; reason := 'queue_full'; refused_by := 'followUps';
   END IF;
 END $$;
@@ -46,7 +48,7 @@ CREATE OR REPLACE FUNCTION refuse_repeat(_seq bigint, _first text, _repeat text)
   SELECT CASE WHEN _seq IS NULL THEN 'already_processed' WHEN _first IS DISTINCT FROM _repeat THEN 'idempotency_mismatch' END
 $$;
 
--- Writes a new operation once, already standing at its gate or in the queue.
+-- Inserts an operation with its gate or its turn already set, so that the row is written only once.
 CREATE OR REPLACE FUNCTION create_operation(s submission, _held boolean, _now bigint) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
   _seq bigint := nextval('counter');
@@ -71,11 +73,11 @@ BEGIN
   RETURN _seq;
 END $$;
 
--- Accepts any one submission, under the locks of lock_for_write. A new operation's outlook is left for the caller to finish.
+-- Accepts one submission of any kind. For a new operation, writer.ts completes the outlook.
 CREATE OR REPLACE FUNCTION accept_one(s submission, _full boolean, _now bigint, OUT _kind text, OUT _answer json)
 LANGUAGE plpgsql AS $$
 DECLARE
-  j record := judge(s, _full);
+  j record := classify_submission(s, _full);
   _binds_key boolean := s.key IS NOT NULL AND NOT j.known_key;
   _binds_number boolean := s.sender IS NOT NULL AND NOT j.known_number;
   _awaits_fetch boolean := s.awaits_fetch AND NOT j.known_key AND NOT j.known_number;
@@ -87,11 +89,11 @@ BEGIN
   ELSIF _kind = 'created' THEN
     j._seq := create_operation(s, j.early, _now);
   ELSE
-    -- One that was found by a key or a number, or made since the locks were taken, is not locked yet.
+    -- The operation is not locked yet if a key or a number found it, or if it is newer than the locks.
     IF _kind = 'reopened' OR _binds_key OR _binds_number OR _awaits_fetch OR cardinality(j.fresh) > 0 THEN
       PERFORM lock_operation(j._seq);
     END IF;
-    IF judge(s, _full)::text <> j::text THEN RAISE serialization_failure; END IF;
+    IF classify_submission(s, _full)::text <> j::text THEN RAISE serialization_failure; END IF;
     IF _kind = 'reopened' THEN PERFORM reopen(j._seq, s, j.early, _now); END IF;
     IF _awaits_fetch THEN PERFORM await_fetch(j._seq); END IF;
   END IF;
@@ -109,7 +111,7 @@ BEGIN
     LIMIT _cap) waiting);
 END $$;
 
--- Looks once at each tenant and task of a batch. _tight counts the queued of those that the batch could fill.
+-- Reads each lane of a batch once. _tight maps each lane that the batch could fill to its count of queued operations.
 CREATE OR REPLACE FUNCTION survey_lanes(_batch submission[], OUT _lanes json[], OUT _tight jsonb) LANGUAGE plpgsql AS $$
 DECLARE
   l record; b bookmarks; _queued bigint;
@@ -120,7 +122,7 @@ BEGIN
   LOOP
     IF b.task IS DISTINCT FROM l.task THEN b := move_bookmark(l.task, true); END IF;
     _lanes := _lanes || json_build_object('task', l.task, 'tenant', l.tenant,
-      'ready', count_ready(b, l.tenant, ${AHEAD_CAP}), 'running', b.running, 'meanRunMs', b.mean_run_ms,
+      'ready', count_ready(b, l.tenant, :AHEAD_CAP), 'running', b.running, 'meanRunMs', b.mean_run_ms,
       'paused', is_paused(l.task));
     CONTINUE WHEN l.lowest IS NULL;
     _queued := count_queued(b, l.tenant, l.highest);
@@ -132,10 +134,11 @@ CREATE OR REPLACE FUNCTION lane_name(_task text, _tenant text) RETURNS text LANG
   SELECT length(_task)::text || ' ' || _task || _tenant
 $$;
 
--- Takes runs of fresh submissions together and the rest one by one, in order. Answers go by "n", and a plain one has none.
+-- Accepts in order: runs of fresh submissions together, and the rest one by one. Each answer is [n, Acceptance].
+-- A fresh submission with no stream gets none, and writer.ts builds its Acceptance.
 CREATE OR REPLACE FUNCTION accept_batch(_batch submission[], _now bigint) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
-  _lanes json[]; _tight jsonb; _answers json[] := '{}'; _from int := 1; s submission; _lane text; _one record;
+  _lanes json[]; _tight jsonb; _answers json[] := '{}'::json[]; _from int := 1; s submission; _lane text; _one record;
 BEGIN
   SELECT * INTO _lanes, _tight FROM survey_lanes(_batch);
   FOREACH s IN ARRAY ARRAY(
@@ -160,4 +163,3 @@ BEGIN
   IF _from <= cardinality(_batch) THEN _answers := _answers || accept_fresh(_batch[_from :], _now); END IF;
   RETURN json_build_object('now', _now, 'lanes', _lanes, 'answers', _answers);
 END $$;
-`;

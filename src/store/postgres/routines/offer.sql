@@ -1,17 +1,14 @@
-import { ENTRY } from './define.js';
+-- Numbers the notices that a broker carries, reading at most a window of each task's queue. It waits for an advisory
+-- lock on each task's notices, which no write takes. A row of "notices" is replaced, not updated, like a bookmark.
 
-/**
- * Numbers notices. It reads at most a window of a task's queue, and locks nothing that a write waits for. A task's
- * counters are replaced under a higher number, as its bookmark is, so that their dead rows are never read.
- */
-export const OFFER: string = `
--- The first _count of a task's queue, less what is overdue, which no claim would take.
+-- The first _count operations in a task's queue, less the overdue ones, which no claim would take.
 CREATE OR REPLACE FUNCTION first_claimable(b bookmarks, _count bigint, _now bigint) RETURNS bigint[]
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
   IF b.fronts IS NULL THEN
     RETURN ARRAY(SELECT seq FROM (
-      SELECT seq, expires_at FROM queue WHERE task = b.task AND turn IS NOT NULL ORDER BY tenant, rank, turn LIMIT _count) first
+      SELECT seq, expires_at FROM queue WHERE task = b.task AND turn IS NOT NULL
+      ORDER BY tenant, rank, turn LIMIT _count) first
     WHERE expires_at IS NULL OR expires_at > _now);
   END IF;
   RETURN ARRAY(SELECT seq FROM (
@@ -26,7 +23,7 @@ CREATE OR REPLACE FUNCTION offer_task(t jsonb, _window int, _now bigint) RETURNS
 DECLARE
   b bookmarks := move_bookmark(t ->> 'name', false);
   _room bigint := least(_window, room_under_limits(t, b, _now));
-  -- With no room, one is enough to tell whether the limit keeps anything waiting.
+  -- With no room, one operation is enough to tell whether the limit keeps anything waiting.
   _seqs bigint[] := CASE WHEN is_paused(b.task) THEN '{}' ELSE first_claimable(b, greatest(_room, 1), _now) END;
   _startable int := greatest(0, least(cardinality(_seqs), _room));
   _was notices; _offered bigint; _taken bigint; _due bigint; _again bigint;
@@ -45,14 +42,15 @@ BEGIN
     WHERE started >= (t -> 'max')::bigint;
   END IF;
   RETURN json_build_object('offered', _offered, 'taken', _taken, 'waiting', _startable > 0, 'againInMs', _again,
-    -- One that has been removed since leaves its notice with no id, which is only ever a hint.
-    'ids', ARRAY(SELECT coalesce((SELECT id FROM operation(named)), '') FROM unnest(_seqs[_startable - _due + 1 : _startable]) named));
+    -- If the operation has since been removed, its notice has no id. The id is only a hint.
+    'ids', ARRAY(SELECT coalesce((SELECT id FROM operation(named)), '')
+      FROM unnest(_seqs[_startable - _due + 1 : _startable]) named));
 END $$;
 
 CREATE OR REPLACE FUNCTION offer(_deadline bigint, _clock bigint, _window int, _tasks jsonb) RETURNS json
-LANGUAGE plpgsql ${ENTRY} AS $$
+LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
-  _offers json[] := '{}'; _now bigint;
+  _offers json[] := '{}'::json[]; _now bigint;
 BEGIN
   PERFORM begin_verb(_deadline);
   PERFORM set_config('synchronous_commit', 'off', true),
@@ -61,4 +59,3 @@ BEGIN
   FOR i IN 0..jsonb_array_length(_tasks) - 1 LOOP _offers := _offers || offer_task(_tasks -> i, _window, _now); END LOOP;
   RETURN json_build_object('offers', _offers, 'serverTime', check_deadline(_deadline));
 END $$;
-`;

@@ -1,15 +1,9 @@
-import { CANCELED, EXPIRED } from '../../failures.js';
-import { type Failure, KEY_AFTERLIFE_MS, REMOVED_FILES_RECORDS } from '../../store.js';
-import { literal, probe } from './define.js';
+-- Ends, reopens and removes operations. The caller has locked them and their streams, through lock_rows.
 
-const columnsOf = ({ code, error }: Failure): string => `${literal(code)}, ${literal(error)}`;
-
-/** How an operation ends, is reopened, and is removed. The caller holds its lock, and its stream's. */
-export const ENDINGS: string = `
 -- Every ending comes through here. The operations are already out of the queue.
 CREATE OR REPLACE FUNCTION end_operations(_endings ending[], _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  _streams bigint[]; _stream bigint; _followed bigint[]; _failed bigint[]; _tallied bigint;
+  _streams bigint[]; _stream bigint; _followed bigint[]; _failed bigint[]; _ignored bigint;
 BEGIN
   WITH ended AS (
     UPDATE operations o SET status = e.status, result = e.result, files = e.files, code = e.code, error = e.error,
@@ -17,7 +11,7 @@ BEGIN
       attempt = coalesce(e.attempt, o.attempt), started_at = coalesce(e.started_at, o.started_at),
       finished_at = _now, expires_at = NULL, waits_for = CASE WHEN o.waits_for = 'sender' THEN 'sender' END,
       kept_until = _now + CASE WHEN e.status = 'failed' THEN o.keep_failed_for ELSE o.keep_for END
-    FROM unnest(_endings) e WHERE ${probe('o.seq', 'e.seq')}
+    FROM unnest(_endings) e WHERE o.seq = ANY (ARRAY[e.seq])
     RETURNING o.seq, o.task, o.stream, o.position, o.status, o.block, e.attempt, e.worker, e.started_at, e.error,
       o.follow_ups IS NOT NULL AS followed
   ), recorded AS (
@@ -33,10 +27,10 @@ BEGIN
     (SELECT array_agg(seq) FROM ended WHERE status = 'failed'),
     (SELECT count(tally(task, -size, 0, failed)) FROM (
       SELECT task, count(*) AS size, count(*) FILTER (WHERE status = 'failed') AS failed FROM ended GROUP BY task) tasks)
-  INTO _streams, _followed, _failed, _tallied FROM closed;
+  INTO _streams, _followed, _failed, _ignored FROM closed;
   FOREACH _stream IN ARRAY _streams LOOP PERFORM advance_stream(_stream, _now); END LOOP;
-  IF _followed IS NOT NULL THEN PERFORM follow(_followed, _now); END IF;
-  IF _failed IS NOT NULL THEN PERFORM follow_failures(_failed, _now); END IF;
+  IF _followed IS NOT NULL THEN PERFORM accept_follow_ups(_followed, _now); END IF;
+  IF _failed IS NOT NULL THEN PERFORM accept_failure_follow_ups(_failed, _now); END IF;
 END $$;
 
 CREATE OR REPLACE FUNCTION cancel(_seq bigint, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
@@ -47,32 +41,34 @@ BEGIN
   UPDATE leases SET canceled = true WHERE seq = _seq AND NOT canceled RETURNING * INTO l;
   UPDATE streams SET stopping = stopping + 1 WHERE stream = l.stream;
   PERFORM end_operations(
-    ARRAY[(_seq, 'canceled', NULL, NULL, ${columnsOf(CANCELED)}, l.fence, l.worker, l.attempt, l.started_at)::ending], _now);
+    ARRAY[(_seq, 'canceled', NULL, NULL, :'CANCELED_CODE', :'CANCELED_ERROR',
+      l.fence, l.worker, l.attempt, l.started_at)::ending], _now);
 END $$;
 
 CREATE OR REPLACE FUNCTION expire(_seq bigint, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
   PERFORM dequeue(_seq);
-  -- A claim leaves the deadline on an operation whose row is locked.
+  -- A claim cannot clear expires_at on a row that is locked, so the operation may have started after all.
   IF EXISTS (SELECT FROM leases WHERE seq = _seq AND NOT canceled) THEN
     UPDATE operations SET expires_at = NULL WHERE seq = _seq;
   ELSE
-    PERFORM end_operations(ARRAY[(_seq, 'failed', NULL, NULL, ${columnsOf(EXPIRED)}, NULL, NULL, NULL, NULL)::ending], _now);
+    PERFORM end_operations(
+      ARRAY[(_seq, 'failed', NULL, NULL, :'EXPIRED_CODE', :'EXPIRED_ERROR', NULL, NULL, NULL, NULL)::ending], _now);
   END IF;
 END $$;
 
--- For an ended operation that is about to be reopened in another stream. It stops blocking this one, and leaves its line.
+-- Before an ended operation is reopened in another stream, this unblocks the old one and drops its line follow-ups.
 CREATE OR REPLACE FUNCTION leave_stream(o operations, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
   UPDATE entries SET open = false WHERE stream = o.stream AND position = o.position AND open;
   IF FOUND THEN
     PERFORM advance_stream(o.stream, _now);
-    PERFORM follow(ARRAY[o.seq], _now, _removing => true);
+    PERFORM accept_follow_ups(ARRAY[o.seq], _now, _removing => true);
   END IF;
   UPDATE operations SET follow_ups = (SELECT array_agg(f) FROM unnest(follow_ups) f WHERE f.line IS NULL) WHERE seq = o.seq;
 END $$;
 
--- Makes a failed or canceled operation queued again. s is a new submit or, for a retry by hand, has terms at most.
+-- Queues a failed or canceled operation again. "s" is the new submit. For a manual retry it has at most new terms.
 CREATE OR REPLACE FUNCTION reopen(_seq bigint, s submission, _held boolean, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   o operations; _left_behind boolean; _stream bigint;
@@ -102,22 +98,22 @@ END $$;
 
 CREATE OR REPLACE FUNCTION remove_operations(_seqs bigint[], _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  _blocked bigint[]; _blocking bigint[]; _tallied bigint; _folders text[];
+  _blocked bigint[]; _blocking bigint[]; _ignored bigint; _folders text[];
 BEGIN
   WITH gone AS (DELETE FROM entries WHERE seq = ANY (_seqs) RETURNING seq, stream, open)
   SELECT array_agg(DISTINCT stream), array_agg(seq) INTO _blocked, _blocking FROM gone WHERE open;
   IF _blocked IS NOT NULL THEN
     PERFORM advance_stream(stream, _now) FROM unnest(_blocked) stream;
-    PERFORM follow(_blocking, _now, _removing => true);
+    PERFORM accept_follow_ups(_blocking, _now, _removing => true);
   END IF;
-  WITH gone AS (DELETE FROM operations WHERE seq = ANY (_seqs) RETURNING task, status, CASE WHEN files IS NOT NULL THEN id || '.' || fence END AS folder)
-  SELECT count(tally(task, 0, 0, -size)), (SELECT array_agg(folder) FROM gone WHERE folder IS NOT NULL) INTO _tallied, _folders
-  FROM (SELECT task, count(*) AS size FROM gone WHERE status = 'failed' GROUP BY task) tasks;
-  IF _folders IS NOT NULL THEN PERFORM note_files('${REMOVED_FILES_RECORDS}', _folders, _now); END IF;
+  WITH gone AS (DELETE FROM operations WHERE seq = ANY (_seqs)
+    RETURNING task, status, CASE WHEN files IS NOT NULL THEN id || '.' || fence END AS folder)
+  SELECT count(tally(task, 0, 0, -size)), (SELECT array_agg(folder) FROM gone WHERE folder IS NOT NULL)
+  INTO _ignored, _folders FROM (SELECT task, count(*) AS size FROM gone WHERE status = 'failed' GROUP BY task) tasks;
+  IF _folders IS NOT NULL THEN PERFORM record_folders(:'REMOVED_FILES_RECORDS', _folders, _now); END IF;
   DELETE FROM attempts WHERE seq = ANY (_seqs);
-  UPDATE keys SET seq = NULL, forget_at = _now + ${KEY_AFTERLIFE_MS} WHERE seq = ANY (_seqs) AND seq IS NOT NULL;
-  -- A number that is still held stays, so that the sender's numbering can pass over it.
+  UPDATE keys SET seq = NULL, forget_at = _now + :KEY_AFTERLIFE_MS WHERE seq = ANY (_seqs) AND seq IS NOT NULL;
+  -- A number that is still held is kept, so that the sender's numbering can pass over it.
   DELETE FROM numbers WHERE seq = ANY (_seqs) AND seq IS NOT NULL AND held_until IS NULL;
   UPDATE numbers SET seq = NULL WHERE seq = ANY (_seqs) AND seq IS NOT NULL;
 END $$;
-`;

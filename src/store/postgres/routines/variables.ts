@@ -1,0 +1,35 @@
+/** The values that the routines share with TypeScript. As in psql, `:NAME` is the value, and `:'NAME'` quotes it. */
+import pg from 'pg';
+import { LATE_WINDOW } from '../../../lifecycle/sender.js';
+import { CANCELED, EXPIRED } from '../../failures.js';
+import * as limits from '../../limits.js';
+import { ABANDONED_FILES_RECORDS, FAILURES_RECORDS, REMOVED_FILES_RECORDS } from '../../store.js';
+import { HANDLER_COMMITTED, LEASE_LOST, TOO_LATE, WRONG_ISOLATION } from '../failures.js';
+
+/**
+ * The settings of a routine that TypeScript calls. They apply to all that it calls, and need no session. Each statement
+ * is written for an index and a nested loop, so the planner is left no other choice, and plans it only once.
+ *
+ * With `a = b`, the planner may still read the whole of a table that was empty when it planned. So a join on an index's
+ * first column is `a = ANY (ARRAY[b])`. On a later column that could become a filter, so the join is a subquery whose
+ * LIMIT or OFFSET 0 keeps it from being flattened.
+ */
+const ENTRY_POINT = `SET search_path FROM CURRENT SET plan_cache_mode = force_generic_plan SET jit = off
+  SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
+  SET max_parallel_workers_per_gather = 0`;
+
+const VARIABLES: Record<string, string | number> = {
+  ...limits,
+  ...{ ENTRY_POINT, LATE_WINDOW, HANDLER_COMMITTED, LEASE_LOST, TOO_LATE, WRONG_ISOLATION },
+  ...{ ABANDONED_FILES_RECORDS, FAILURES_RECORDS, REMOVED_FILES_RECORDS },
+  ...{ CANCELED_CODE: CANCELED.code, CANCELED_ERROR: CANCELED.error },
+  ...{ EXPIRED_CODE: EXPIRED.code, EXPIRED_ERROR: EXPIRED.error },
+};
+
+export function fillVariables(sql: string): string {
+  return sql.replace(/(?<!:):('?)([A-Z][A-Z_]+)\1/g, (_, quoted: string, name: string) => {
+    const value = VARIABLES[name];
+    if (value === undefined) throw new Error(`The SQL variable :${name} is not defined. Add it to variables.ts.`);
+    return quoted ? pg.escapeLiteral(String(value)) : String(value);
+  });
+}
