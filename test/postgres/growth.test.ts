@@ -116,8 +116,12 @@ test('trouble and the latest status records cost the same beside many healthy ro
   const { claimed } = await store.write({ claim: claimOf() });
   await store.write({ settle: claimed.map((lease) => ({ ...lease, verdict: fail() })) });
   await (await connect()).query('VACUUM ANALYZE');
-  const readAll = () =>
-    Promise.all([trouble(), putRecords([record('latest')]), readRecords('charts', Date.now() + 60_000)]);
+  // One at a time: two reads at once can swap connections, and then the pages of a first plan would be counted.
+  const readAll = async () => {
+    await trouble();
+    await putRecords([record('latest')]);
+    await readRecords('charts', Date.now() + 60_000);
+  };
   const whenFew = await pagesOf(readAll);
   await submit(...ids('a', 5000));
   await submit(...ids('s', 1000).map((id) => ordered(id, { stream: id, block: true }, { sender: from(id, 1) })));
