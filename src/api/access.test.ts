@@ -26,7 +26,8 @@ test('keys may have colons in them, and spaces around them', async () => {
 });
 
 test.each(['x-forwarded-for', 'forwarded', 'x-real-ip'])('with no keys, a request with %s needs --no-auth', (name) => {
-  const call = (options) => () => new Access({ host: 'localhost', ...options }).refuseForeign({ [name]: '192.0.2.1' });
+  const call = (options) => () =>
+    new Access({ host: 'localhost', ...options }).checkHostAndOrigin({ [name]: '192.0.2.1' });
   expect(call({})).toThrow('through a proxy');
   for (const options of [{ noAuth: true }, { keys: 'acme:a' }, { authenticate: () => 'acme' }])
     expect(call(options)).not.toThrow();
@@ -34,8 +35,9 @@ test.each(['x-forwarded-for', 'forwarded', 'x-real-ip'])('with no keys, a reques
 
 test('--no-auth takes any Host, but still no foreign Origin', () => {
   const access = new Access({ host: '0.0.0.0', noAuth: true });
-  expect(() => access.refuseForeign({ host: 'jobs.example' })).not.toThrow();
-  expect(() => access.refuseForeign({ host: 'jobs.example', origin: 'https://other.example' })).toThrow('may not call');
+  const check = (origin?: string) => () => access.checkHostAndOrigin({ host: 'jobs.example', origin });
+  expect(check()).not.toThrow();
+  expect(check('https://other.example')).toThrow('may not call');
 });
 
 test('authenticate can give the tenant "default" to an admin alone', async () => {

@@ -1,4 +1,4 @@
-/** Who is calling, and whether they may. */
+/** Authenticates callers, and refuses cross-site requests and proxied ones where no key guards the server. */
 import { hash } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { isIPv4 } from 'node:net';
@@ -6,22 +6,22 @@ import { ADMIN, type Caller, DEFAULT_TENANT, isTenant, TENANT_FORM } from '../op
 import { RaincheckError, SetupError } from '../protocol/errors.js';
 import { quote } from '../protocol/suggest.js';
 
-const RESERVED = `the tenant "${DEFAULT_TENANT}", which holds the admin's operations and signs their webhooks.`;
+const RESERVED_TENANT = `the tenant "${DEFAULT_TENANT}", which holds the admin's operations and signs their webhooks.`;
 
-/** Over HTTP it is the request itself, as your framework has it. A gRPC call has only `headers`, from its metadata. */
+/** Over HTTP, your framework's request object. A gRPC call has only `headers`, taken from its metadata. */
 export interface Credentials {
   headers: IncomingHttpHeaders;
   method?: string;
   url?: string;
 }
-/** A tenant's name, or the same with `admin`. Anything falsy refuses the caller. */
+/** A tenant's name, or an object with `tenant` and `admin`. Anything falsy refuses the caller. */
 export type Identity = string | { tenant?: string; admin?: boolean } | null | undefined | false;
 /** Annotate its parameter as your framework's request. Under `fetch()` that is a `Request`, with `headers.get()`. */
 export type Authenticate<Incoming = Credentials> = { hook(request: Incoming): Identity | Promise<Identity> }['hook'];
 
 export interface AccessOptions {
   host: string;
-  /** Takes the place of keys. */
+  /** Used instead of API keys. */
   authenticate?: Authenticate<unknown>;
   /** Origins whose pages may call, or `*`. */
   cors?: string[];
@@ -32,39 +32,39 @@ export interface AccessOptions {
   noAuth?: boolean;
 }
 
-export function isLoopback(host: string): boolean {
+function isLoopback(host: string): boolean {
   return ['localhost', '::1', '[::1]'].includes(host) || (isIPv4(host) && host.startsWith('127.'));
 }
 
-/** An application's own server may speak HTTP/2, which has no `Host`. */
+/** A mounted API may be served over HTTP/2, which sends `:authority` instead of `Host`. */
 export function hostOf(headers: IncomingHttpHeaders): string | undefined {
   return headers.host ?? (headers[':authority'] as string | undefined);
 }
 
 export class Access {
-  /** By a hash of the key, so that how long a lookup takes says nothing of any key. */
+  /** Indexed by a hash of the API key, so that the timing of a lookup reveals nothing about any key. */
   readonly #callers = new Map<string, Caller>();
-  readonly #public: URL | undefined;
-  readonly #anyHost: boolean;
+  readonly #publicUrl: URL | undefined;
+  readonly #allowsAnyHost: boolean;
   readonly #authenticate: Authenticate<unknown> | undefined;
   readonly #origins: Set<string>;
-  #lastGoodHost = 'localhost';
+  #lastAllowedHost = 'localhost';
 
   constructor({ host, publicUrl, keys, adminKey, noAuth = false, authenticate, cors }: AccessOptions) {
-    this.#public = publicUrl === undefined ? undefined : new URL(publicUrl);
-    this.#anyHost = noAuth || authenticate !== undefined;
+    this.#publicUrl = publicUrl === undefined ? undefined : new URL(publicUrl);
+    this.#allowsAnyHost = noAuth || authenticate !== undefined;
     this.#authenticate = authenticate;
     this.#origins = new Set(cors);
-    if (adminKey) this.#admit(adminKey.trim(), ADMIN, 'RAINCHECK_ADMIN_KEY');
+    if (adminKey) this.#addKey(adminKey.trim(), ADMIN, 'RAINCHECK_ADMIN_KEY');
     for (const [index, entry] of (keys?.split(',') ?? []).entries()) {
       const [, tenant, key] = /^\s*([\w.-]{1,64})\s*:\s*(.*?)\s*$/s.exec(entry) ?? [];
       const where = `Entry ${index + 1} of RAINCHECK_KEYS`;
       if (tenant === DEFAULT_TENANT) {
         throw new SetupError(
-          `${where} names ${RESERVED} Give that key another tenant, or make it RAINCHECK_ADMIN_KEY if it is an admin's.`,
+          `${where} names ${RESERVED_TENANT} Give that key another tenant, or make it RAINCHECK_ADMIN_KEY if it is an admin's.`,
         );
       }
-      if (tenant && key) this.#admit(key, { tenant, admin: false }, where);
+      if (tenant && key) this.#addKey(key, { tenant, admin: false }, where);
       else if (entry.trim() || index === 0)
         throw new SetupError(`${where} is not tenant:KEY. Write it as acme:KEY1,globex:KEY2.`);
     }
@@ -88,62 +88,51 @@ export class Access {
     return this.#authenticate !== undefined;
   }
 
-  get sharesWithPages(): boolean {
+  get hasCorsOrigins(): boolean {
     return this.#origins.size > 0;
   }
 
-  sharesWith(origin: string): boolean {
+  allowsOrigin(origin: string): boolean {
     return this.#origins.has(origin) || this.#origins.has('*');
   }
 
   /**
-   * A web page must not reach the server through its visitor's browser, directly or by DNS rebinding. It has no key,
-   * but it needs none where there are none, and `authenticate` may trust a cookie. Nor must a proxy's callers pass for
-   * local ones.
+   * Blocks cross-site requests and DNS rebinding where an API key does not: on a server with no keys, or one whose
+   * `authenticate` may trust a cookie. With no keys it also refuses proxied requests, which would look like local ones.
    */
-  refuseForeign(headers: IncomingHttpHeaders): void {
+  checkHostAndOrigin(headers: IncomingHttpHeaders): void {
     if (!this.keyless && !this.#authenticate) return;
     const host = hostOf(headers) ?? 'localhost';
     const { origin } = headers;
-    if (!this.#anyHost && (headers['x-forwarded-for'] ?? headers.forwarded ?? headers['x-real-ip'])) {
-      throw new RaincheckError(
-        'forbidden',
-        'With no keys set, a request through a proxy is refused. Set keys, or pass --no-auth if the proxy guards this server.',
-      );
+    if (!this.#allowsAnyHost && (headers['x-forwarded-for'] ?? headers.forwarded ?? headers['x-real-ip'])) {
+      const fix = 'Set keys, or pass --no-auth if the proxy guards this server.';
+      throw new RaincheckError('forbidden', `With no keys set, a request through a proxy is refused. ${fix}`);
     }
-    if (!this.#anyHost && host !== this.#lastGoodHost) {
+    if (!this.#allowsAnyHost && host !== this.#lastAllowedHost) {
       const name = host.toLowerCase().replace(/:\d*$/, '');
-      if (!isLoopback(name) && name !== this.#public?.hostname) {
-        throw new RaincheckError(
-          'forbidden',
-          `With no keys set, the Host ${quote(host)} is refused. Use localhost, or set keys or --public-url.`,
-        );
+      if (!isLoopback(name) && name !== this.#publicUrl?.hostname) {
+        const fix = 'Use localhost, or set keys or --public-url.';
+        throw new RaincheckError('forbidden', `With no keys set, the Host ${quote(host)} is refused. ${fix}`);
       }
-      this.#lastGoodHost = host;
+      this.#lastAllowedHost = host;
     }
-    if (origin === undefined || this.sharesWith(origin)) return;
-    if (![`http://${host}`, `https://${host}`, this.#public?.origin].includes(origin)) {
-      throw new RaincheckError(
-        'forbidden',
-        `A page from ${quote(origin)} may not call this server. List it in --cors.`,
-      );
-    }
+    if (origin === undefined || this.allowsOrigin(origin)) return;
+    if ([`http://${host}`, `https://${host}`, this.#publicUrl?.origin].includes(origin)) return;
+    throw new RaincheckError('forbidden', `A page from ${quote(origin)} may not call this server. List it in --cors.`);
   }
 
   async identify(request: Credentials | Request): Promise<Caller> {
     if (this.#authenticate) return toCaller(await this.#authenticate(request));
     if (this.keyless) return ADMIN;
-    // Only a mounted API is given a Request, and that has no keys.
+    // Only a mounted API receives a `Request`, and a mounted API has no keys.
     const key = /^bearer +(\S+)$/i.exec((request as Credentials).headers.authorization ?? '')?.[1];
     const caller = key && this.#callers.get(hash('sha256', key));
     if (caller) return caller;
-    throw new RaincheckError(
-      'unauthorized',
-      `${key ? 'That key is not known.' : 'A key is needed.'} Send "Authorization: Bearer KEY".`,
-    );
+    const cause = key ? 'That key is not known.' : 'A key is needed.';
+    throw new RaincheckError('unauthorized', `${cause} Send "Authorization: Bearer KEY".`);
   }
 
-  #admit(key: string, caller: Caller, where: string): void {
+  #addKey(key: string, caller: Caller, where: string): void {
     if (!/^[!-~]+$/.test(key))
       throw new SetupError(`${where} has a key that a header cannot carry. Use ASCII, with no spaces.`);
     if (this.#callers.has(hash('sha256', key))) throw new SetupError(`${where} repeats a key. Give each its own.`);
@@ -151,7 +140,7 @@ export class Access {
   }
 }
 
-/** A hook that answers nonsense is the server's fault, and lets nobody in. */
+/** A malformed identity is a bug in the `authenticate` hook, so the request fails with a server error. */
 function toCaller(identity: Identity): Caller {
   if (!identity)
     throw new RaincheckError('unauthorized', 'The request has no valid credentials. Sign in, or send a key.');
@@ -160,8 +149,6 @@ function toCaller(identity: Identity): Caller {
   if (!isTenant(name) || typeof admin !== 'boolean')
     throw new TypeError(`authenticate must answer { tenant, admin? }, where the tenant is ${TENANT_FORM}.`);
   if (admin || name !== DEFAULT_TENANT) return { tenant: name, admin };
-  throw new RaincheckError(
-    'forbidden',
-    `Only an admin may act as ${RESERVED} Have "authenticate" answer another name for this caller.`,
-  );
+  const fix = 'Have "authenticate" answer another name for this caller.';
+  throw new RaincheckError('forbidden', `Only an admin may act as ${RESERVED_TENANT} ${fix}`);
 }

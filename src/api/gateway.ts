@@ -13,15 +13,15 @@ export interface GatewayOptions {
   publicUrl?: string;
   maxBodyBytes: number;
   maxRequests: number;
-  /** Each of these is a second's worth, and 0 is no limit. */
+  /** Both are requests per second, and 0 means no limit. */
   pollLimit: number;
   submitLimit: number;
-  /** Forwarded to the upstream, besides the usual ones. */
+  /** Forwarded to the upstream in addition to the default headers. */
   upstreamHeaders?: string[];
   isStopping(): boolean;
 }
 
-/** What all the protocols of one server share, so that a limit holds across them. */
+/** The state that all protocols of one server share, so that each limit applies across them. */
 export class Gateway {
   readonly quotas: Quotas;
   readonly polls: Throttle | undefined;
@@ -41,15 +41,15 @@ export class Gateway {
     this.submits = submitLimit > 0 ? new Throttle(submitLimit, submitLimit) : undefined;
   }
 
-  /** What a caller is told of anything thrown. What we did not foresee goes only to the log. */
-  explain(error: unknown): RaincheckError {
+  /** The error to show a caller. An unexpected error is logged, and replaced by a generic one. */
+  toPublicError(error: unknown): RaincheckError {
     if (error instanceof RaincheckError) return error;
     this.operations.log.error({ err: error }, 'A request failed.');
     const fix = 'Repeat the request, with the same idempotency key.';
     return new RaincheckError('internal', `The server failed, and its log says why. ${fix}`);
   }
 
-  /** Rejects as `unavailable` unless this server should be sent requests. */
+  /** Rejects as `unavailable` while this server is shutting down or cannot reach its store. */
   async checkReady(): Promise<void> {
     if (this.options.isStopping())
       throw new RaincheckError('unavailable', 'This server is shutting down. Use another.');

@@ -1,89 +1,86 @@
-/** What one gateway holds for its callers at once. Each limit on a request is of no use without one on their sum. */
+/** Limits on what all callers together can make a gateway hold: open requests, request bodies and unread answers. */
 import { RaincheckError } from '../protocol/errors.js';
 
-/** A body or an answer of up to this size is never refused, so that large ones cannot crowd out the usual ones. */
+/** Bodies and answers up to this size are never refused, so large ones cannot crowd out ordinary traffic. */
 export const SMALL_BYTES = 16_384;
 const BODY_BYTES = 128 * 2 ** 20;
 const ANSWER_BYTES = 256 * 2 ** 20;
-/** A tenant holds at most this many times what it leaves free: three quarters of what the others do not hold. */
-const SHARE = 3;
+/** A tenant may hold 3 times as much as stays free, which is three quarters of what other tenants do not hold. */
+const SHARE_FACTOR = 3;
 
-/** Holds, as one tenant would, the requests whose tenant is not known. No tenant has this name. */
+/** Requests with no known tenant share this name, which no real tenant can have. */
 export const ANONYMOUS = '';
 
-export class Allowance {
+export class Quota {
   #used = 0;
-  readonly #held = new Map<string, number>();
+  readonly #heldByTenant = new Map<string, number>();
 
-  /** `least` is what a tenant may always hold while there is room. Infinity is for a server with no tenants to share it. */
+  /** A tenant may always hold `tenantMinimum`, if that much is free. Infinity turns the tenants' shares off. */
   constructor(
-    readonly most: number,
-    private readonly what: string,
-    private readonly least: number,
+    private readonly limit: number,
+    private readonly unit: string,
+    private readonly tenantMinimum: number,
   ) {}
 
   hasRoomFor(amount: number, tenant?: string): boolean {
-    const free = this.most - this.#used - amount;
+    const free = this.limit - this.#used - amount;
     if (free < 0 || tenant === undefined) return free >= 0;
-    return (this.#held.get(tenant) ?? 0) + amount <= Math.max(this.least, SHARE * free);
+    return (this.#heldByTenant.get(tenant) ?? 0) + amount <= Math.max(this.tenantMinimum, SHARE_FACTOR * free);
   }
 
   /** Throws `unavailable` unless there is room. */
   require(amount: number, tenant?: string): void {
     if (this.hasRoomFor(amount, tenant)) return;
     const cause = this.hasRoomFor(amount) ? 'This tenant has its share of the' : 'This server is at its';
-    throw new RaincheckError('unavailable', `${cause} limit of ${this.most} ${this.what}. Try again shortly.`);
+    throw new RaincheckError('unavailable', `${cause} limit of ${this.limit} ${this.unit}. Try again shortly.`);
   }
 
-  /** A negative amount gives room back. */
+  /** A negative amount frees room. */
   add(amount: number, tenant?: string): void {
     this.#used += amount;
-    if (tenant === undefined || this.least === Number.POSITIVE_INFINITY) return;
-    const held = (this.#held.get(tenant) ?? 0) + amount;
-    if (held > 0) this.#held.set(tenant, held);
-    else this.#held.delete(tenant);
+    if (tenant === undefined || this.tenantMinimum === Number.POSITIVE_INFINITY) return;
+    const held = (this.#heldByTenant.get(tenant) ?? 0) + amount;
+    if (held > 0) this.#heldByTenant.set(tenant, held);
+    else this.#heldByTenant.delete(tenant);
   }
 }
 
-/** What one request holds of an allowance. */
-export class Room {
+/** The part of a quota that one request holds. */
+export class Reservation {
   #size = 0;
-  #tenant: string | undefined;
 
   constructor(
-    private readonly allowance: Allowance,
-    tenant?: string,
-  ) {
-    this.#tenant = tenant;
-  }
+    private readonly quota: Quota,
+    private tenant?: string,
+  ) {}
 
-  /** Counts it against this tenant's share from here on. */
-  assign(tenant: string): void {
+  /** From now on, counts the reservation against this tenant's share. */
+  chargeTo(tenant: string): void {
     const size = this.#size;
     this.release();
-    this.#tenant = tenant;
+    this.tenant = tenant;
     if (size > 0) this.growTo(size);
   }
 
   canGrowTo(size: number): boolean {
-    return this.allowance.hasRoomFor(size - this.#size, this.#tenant);
+    return this.quota.hasRoomFor(size - this.#size, this.tenant);
   }
 
-  /** Throws `unavailable` unless there is room, and takes none. */
-  requireFor(size: number): void {
-    this.allowance.require(size - this.#size, this.#tenant);
+  /** Throws `unavailable` unless there is room. Reserves nothing. */
+  requireRoomFor(size: number): void {
+    this.quota.require(size - this.#size, this.tenant);
   }
 
   /** Throws `unavailable` unless there is room. */
   growTo(size: number): void {
-    this.requireFor(size);
+    this.requireRoomFor(size);
     this.resize(size);
   }
 
-  /** For what is held already, whether or not there is room. */
+  /** Ignores the limit. Use it to record memory that is already in use. */
   resize(size: number): void {
     if (size === this.#size) return;
-    this.allowance.add(size - this.#size, this.#tenant);
+    this.quota.add(size - this.#size, this.tenant);
     this.#size = size;
   }
 
@@ -93,16 +90,16 @@ export class Room {
 }
 
 export class Quotas {
-  readonly requests: Allowance;
-  readonly bodies: Allowance;
-  readonly answers: Allowance;
+  readonly requests: Quota;
+  readonly bodies: Quota;
+  readonly answers: Quota;
 
   constructor(maxRequests: number, maxBodyBytes: number, hasTenants: boolean) {
-    const least = (one: number): number => (hasTenants ? one : Number.POSITIVE_INFINITY);
+    const minimum = (amount: number): number => (hasTenants ? amount : Number.POSITIVE_INFINITY);
     const largest = maxBodyBytes + SMALL_BYTES;
     const [bodyBytes, answerBytes] = [Math.max(BODY_BYTES, 4 * maxBodyBytes), Math.max(ANSWER_BYTES, 4 * maxBodyBytes)];
-    this.requests = new Allowance(maxRequests, 'requests under way (--max-requests)', least(1));
-    this.bodies = new Allowance(bodyBytes, 'bytes of request bodies', least(largest));
-    this.answers = new Allowance(answerBytes, 'bytes of answers that are not yet read', least(largest));
+    this.requests = new Quota(maxRequests, 'requests under way (--max-requests)', minimum(1));
+    this.bodies = new Quota(bodyBytes, 'bytes of request bodies', minimum(largest));
+    this.answers = new Quota(answerBytes, 'bytes of answers that are not yet read', minimum(largest));
   }
 }

@@ -1,7 +1,7 @@
 /** Every route that is served over HTTP. */
 import { ADMIN_ROUTES, metricsRoute } from './admin/routes.js';
 import { DASHBOARD_ROUTES } from './dashboard/routes.js';
-import { admitted, type Routes } from './http/exchange.js';
+import { authenticated, type Routes } from './http/exchange.js';
 import { answerJsonRpc } from './json-rpc/route.js';
 import { describeApi } from './openapi/document.js';
 import { REST_ROUTES } from './rest/routes.js';
@@ -26,7 +26,7 @@ export const ROUTES: Routes = {
   'POST /RPC2': answerXmlRpc,
   'ANY /async': submitToUpstream,
 
-  'GET /openapi.json': admitted(async ({ reply }, { operations, baseUrl, gateway }) => {
+  'GET /openapi.json': authenticated(async ({ reply }, { operations, baseUrl, gateway }) => {
     reply.sendJson(JSON.stringify(describeApi(operations.catalog.offered, baseUrl, !gateway.access.keyless)));
   }),
 

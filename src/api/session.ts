@@ -1,14 +1,16 @@
 import type { Caller } from '../operations/caller.js';
 import type { Accepted, OperationRecord, Operations } from '../operations/operations.js';
+import type { ListFilter } from '../operations/read/listing.js';
+import { viewAttempt } from '../operations/read/view.js';
 import type { SubmitOptions } from '../operations/submit/submission.js';
 import { RaincheckError } from '../protocol/errors.js';
 import type { Json } from '../protocol/json.js';
-import type { Operation } from '../protocol/wire.js';
+import type { Attempt, Operation, OperationList } from '../protocol/wire.js';
 import type { Gateway } from './gateway.js';
 import type { Throttle } from './throttle.js';
 
-/** The longest that any protocol holds a request for an outcome. */
-export const LONGEST_WAIT_S = 60;
+/** The longest that any protocol keeps a request open while it waits for an outcome. */
+export const MAX_WAIT_S = 60;
 
 export class RateLimited extends RaincheckError {
   readonly retryAfterS: number;
@@ -24,7 +26,7 @@ export class RateLimited extends RaincheckError {
   }
 }
 
-/** A known caller, over any protocol. It is the `Caller` to pass to the operations layer. */
+/** An authenticated caller, over any protocol. Pass it to `Operations` as the `Caller`. */
 export class Session implements Caller {
   readonly tenant: string;
   readonly admin: boolean;
@@ -46,6 +48,15 @@ export class Session implements Caller {
   async submit(task: string, input: Json, options: SubmitOptions): Promise<Accepted> {
     this.countSubmit();
     return this.operations.submitter.submit(this, task, input, options);
+  }
+
+  async list(filter: ListFilter): Promise<OperationList> {
+    const { operations, next = null } = await this.operations.list(this, filter);
+    return { operations: operations.map((record) => this.view(record)), next };
+  }
+
+  async attempts(id: string): Promise<Attempt[]> {
+    return (await this.operations.attempts(this, id)).map((record) => viewAttempt(record, this));
   }
 
   /** Counts a submit against the tenant's rate, and refuses it if there have been too many. */

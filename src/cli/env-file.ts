@@ -1,9 +1,9 @@
-/** `--env-file`: variables from files, beneath the real ones. */
+/** `--env-file`: loads environment variables from files. Variables that are already set take precedence. */
 import type { Command } from 'commander';
 import { DEFAULT_ENV_FILE, readEnvFile } from '../app/env-file.js';
 
 /** The variables that this process was started with, before any file added to them. */
-export const REAL_VARIABLES: NodeJS.ProcessEnv = { ...process.env };
+export const ORIGINAL_ENV: NodeJS.ProcessEnv = { ...process.env };
 
 /** Adds the flag to a command, and loads the files before its action runs. */
 export function addEnvFile(command: Command): void {
@@ -21,6 +21,6 @@ export function addEnvFile(command: Command): void {
 }
 
 export function namedEnvFiles(command: Command): string[] | undefined {
-  const variable = REAL_VARIABLES.RAINCHECK_ENV_FILE;
+  const variable = ORIGINAL_ENV.RAINCHECK_ENV_FILE;
   return command.opts<{ envFile?: string[] }>().envFile ?? (variable ? [variable] : undefined);
 }

@@ -1,10 +1,10 @@
-/** Offers settings as flags, and as variables: `maxBody` is `--max-body` and `RAINCHECK_MAX_BODY`. */
+/** Exposes each setting as a flag and an environment variable: `maxBody` is `--max-body` and `RAINCHECK_MAX_BODY`. */
 import { type Command, Option } from 'commander';
 import { readSettings, type Settings, type Values } from '../app/setting-kinds.js';
 
 const flagOf = (name: string): string => name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 
-/** Adds the flags to a command, and answers a function that reads them once it has been parsed. */
+/** Adds the flags to a command. Returns a function that reads their values after parsing. */
 export function addFlags<Table extends Settings>(command: Command, table: Table): () => Values<Table> {
   const typed = new Map<string, string>();
   for (const [name, { placeholder, help, fallback }] of Object.entries(table)) {
@@ -19,7 +19,7 @@ export function addFlags<Table extends Settings>(command: Command, table: Table)
       if (typed.has(name)) return { given: typed.get(name), label: `--${flagOf(name)}` };
       const variable = `RAINCHECK_${flagOf(name).toUpperCase().replaceAll('-', '_')}`;
       // Kubernetes sets RAINCHECK_PORT=tcp://… beside a service named raincheck, and likewise for raincheck-grpc.
-      const isLink = variable.endsWith('_PORT') && process.env[variable]?.startsWith('tcp://');
-      return { given: (!isLink && process.env[variable]) || undefined, label: variable };
+      const isServiceLink = variable.endsWith('_PORT') && process.env[variable]?.startsWith('tcp://');
+      return { given: (!isServiceLink && process.env[variable]) || undefined, label: variable };
     });
 }

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { messageOf, SetupError } from '../protocol/errors.js';
 
-const FIRST_TASKS = `import { setTimeout as sleep } from 'node:timers/promises';
+const TEMPLATE = `import { setTimeout as sleep } from 'node:timers/promises';
 import { TaskError, task } from 'raincheck';
 
 // Every task that this file exports is served. To check its input, give a task a zod, valibot or arktype schema.
@@ -18,21 +18,21 @@ export const greet = task({
 });
 `;
 
-/** The file is plain JavaScript too, so it may have any of the endings. */
+/** The template is valid as both JavaScript and TypeScript, so any of the extensions will do. */
 export async function init(file: string): Promise<void> {
   if (!/\.m?[tj]s$/.test(file))
     throw new SetupError(`"${file}" cannot be a tasks file. End it with .ts, .js, .mts or .mjs.`);
-  await writeFile(file, FIRST_TASKS, { flag: 'wx' }).catch((error: NodeJS.ErrnoException) => {
+  await writeFile(file, TEMPLATE, { flag: 'wx' }).catch((error: NodeJS.ErrnoException) => {
     const cause =
       error.code === 'EEXIST'
         ? `${file} already exists, and was left as it is.`
         : `Cannot write ${file} (${messageOf(error)}).`;
     throw new SetupError(`${cause} Name another file.`);
   });
-  const word = /^[\w./-]+$/.test(file) ? file : `'${file.replaceAll("'", "'\\''")}'`;
+  const shellWord = /^[\w./-]+$/.test(file) ? file : `'${file.replaceAll("'", "'\\''")}'`;
   console.log(`Wrote ${file}. Serve it, and then submit from another terminal:
 
-  npx raincheck serve ${word} --watch
+  npx raincheck serve ${shellWord} --watch
   npx raincheck submit greet '{"name":"Ada"}' --wait
 
 The store and the files go in .raincheck/, which belongs in .gitignore.`);

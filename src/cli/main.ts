@@ -12,10 +12,7 @@ import { addReplayCommand } from './replay.js';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
 const program = new Command('raincheck').description(`${description}`).version(`${version}`);
-const TASKS_FILE = [
-  '[tasks-file]',
-  'a TypeScript or JavaScript file that exports tasks; optional with --upstream',
-] as const;
+const TASKS_FILE_HELP = 'a TypeScript or JavaScript file that exports tasks; optional with --upstream';
 
 program.addHelpText('after', EXIT_HELP);
 program
@@ -24,12 +21,12 @@ program
   .argument('[file]', 'where to write it', 'tasks.ts')
   .action(async (file: string) => (await import('./init.js')).init(file));
 
-// These load the server only when they are run, so that the client commands start quickly. They end with an exit of
-// their own, because a tasks file may have left timers or connections open.
+// `serve` and `work` import the server only when they run, so that the client commands start quickly. They call
+// `process.exit`, because a tasks file may have left timers or connections open.
 const serve = program
   .command('serve')
   .description('serve the API, with workers beside it')
-  .argument(...TASKS_FILE);
+  .argument('[tasks-file]', TASKS_FILE_HELP);
 const serveFlags = addFlags(serve, {
   ...LISTEN_SETTINGS,
   ...CORE_SETTINGS,
@@ -47,7 +44,7 @@ serve.action(async (file: string | undefined) => {
 const work = program
   .command('work')
   .description('run workers alone, against a shared store')
-  .argument(...TASKS_FILE);
+  .argument('[tasks-file]', TASKS_FILE_HELP);
 const workFlags = addFlags(work, { ...CORE_SETTINGS, ...WORK_SETTINGS, ...METRICS_SETTINGS });
 work.action(async (file: string | undefined) => {
   await (await import('./serve.js')).work(file, workFlags());

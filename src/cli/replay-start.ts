@@ -13,7 +13,7 @@ export function parseStart(text: string, now: number): ReplayStart {
   if (agoMs !== undefined) return { time: now - agoMs };
   const day = TIME.exec(text)?.[1];
   const time = Date.parse(text);
-  // `Date` would take February 30 for a day in March.
+  // `Date` would accept February 30, as a day in March.
   if (day && !Number.isNaN(time) && new Date(day).toISOString().startsWith(day)) return { time };
   throw new SetupError(
     `--from must be an offset such as 120, a date or a time with its zone such as 2026-01-05T10:00:00Z, or how long ago such as 2h, not ${quote(text)}.${durationHint(text)}`,

@@ -16,16 +16,16 @@ const SETTINGS = {
   json: { ...toggle, help: 'print one line of JSON' },
 } satisfies Settings;
 
-interface Choice {
+interface ReplayFlags {
   from: string;
   run?: boolean;
 }
 
-/** It is written page by page, since the past may not fit in memory. */
+/** An output format, in parts. Output is written page by page, because the history may not fit in memory. */
 interface Format {
   head: string;
   item(submit: RetainedSubmit): string;
-  between: string;
+  separator: string;
   tail: string;
   empty: string;
 }
@@ -34,13 +34,13 @@ const MESSAGE_WIDTH = 100;
 const row = (partition: unknown, offset: unknown, time: string, message: string): string =>
   `${`${partition}`.padEnd(9)}  ${`${offset}`.padEnd(10)}  ${time.padEnd(24)}  ${message}\n`;
 
-const FOR_PEOPLE: Format = {
+const AS_TABLE: Format = {
   head: row('PARTITION', 'OFFSET', 'TIME', 'MESSAGE'),
   item({ partition, offset, time, body }) {
     const start = body.toString('utf8', 0, 4 * (MESSAGE_WIDTH + 1));
     return row(partition, offset, time.toISOString(), printable(shorten(start, MESSAGE_WIDTH)));
   },
-  between: '',
+  separator: '',
   tail: '',
   empty: '',
 };
@@ -49,13 +49,13 @@ const AS_JSON: Format = {
   head: '{"submits":[',
   item: ({ body, ...place }) =>
     printableJson({ ...place, ...(isUtf8(body) ? { body: body.toString() } : { base64: body.toString('base64') }) }),
-  between: ',',
+  separator: ',',
   tail: ']}\n',
   empty: '{"submits":[]}\n',
 };
 
 export function addReplayCommand(program: Command): void {
-  // These two are not variables, so that nothing is run again unless it was typed.
+  // These two flags have no environment variables, so nothing runs again unless the command line says so.
   const command = program
     .command('replay')
     .description("list the submits in Kafka's past, or submit them again")
@@ -63,23 +63,23 @@ export function addReplayCommand(program: Command): void {
     .option('--run', 'submit them again');
   const flags = addFlags(command, SETTINGS);
   command.addHelpText('after', 'The exceptions are --from and --run.');
-  command.action((choice: Choice) => replay(choice, flags()));
+  command.action((replayFlags: ReplayFlags) => replay(replayFlags, flags()));
 }
 
 async function replay(
-  { from, run = false }: Choice,
+  { from, run = false }: ReplayFlags,
   { broker, namespace, json }: Values<typeof SETTINGS>,
 ): Promise<void> {
   const start = parseStart(from.trim(), Date.now());
   if (broker === undefined) throw new SetupError('A replay reads from Kafka. Give it --broker kafka://HOST:PORT.');
-  const format = json ? AS_JSON : FOR_PEOPLE;
-  // A reader that leaves, as `head` does, ends a list but not a run.
+  const format = json ? AS_JSON : AS_TABLE;
+  // A closed pipe, as from `head`, ends a listing but must not interrupt --run.
   process.stdout.on('error', () => run || process.exit());
   let count = 0;
   let last: RetainedSubmit | undefined;
   try {
     for await (const page of replaySubmits({ url: broker, namespace, from: start, run })) {
-      process.stdout.write(page.map((each) => (count++ ? format.between : format.head) + format.item(each)).join(''));
+      process.stdout.write(page.map((each) => (count++ ? format.separator : format.head) + format.item(each)).join(''));
       last = page.at(-1) ?? last;
     }
   } catch (error) {

@@ -1,5 +1,4 @@
 /** `serve` and `work`: start a service, and stop it on a signal. */
-
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Role, Service } from '../app/service.js';
@@ -63,7 +62,7 @@ async function run(
   log.info('Stopped.');
 }
 
-/** `open` comes before any work is claimed, so that a start which fails has touched nothing. It answers the ready line. */
+/** `open` runs before any work is claimed, so a failed start changes nothing. It returns the line to log when ready. */
 async function untilStopped(
   service: Service,
   flags: WorkValues,
@@ -87,13 +86,13 @@ async function untilStopped(
   await signal;
   log.info('Stopping once the running attempts end. Signal again to hand them back now.');
   // Ctrl-C under npm arrives twice at once: from the terminal, and passed on by npm.
-  const insisted = sleep(200).then(nextSignal);
-  await service.stop(Promise.race([sleep(flags.grace), insisted]));
+  const secondSignal = sleep(200).then(nextSignal);
+  await service.stop(Promise.race([sleep(flags.grace), secondSignal]));
 }
 
 function nextSignal(): Promise<void> {
   return new Promise((resolve) => {
-    // The last is for when the parent of --watch is killed.
+    // 'disconnect' fires when the parent process of --watch is killed.
     for (const signal of ['SIGINT', 'SIGTERM', 'disconnect']) process.on(signal, () => resolve());
   });
 }

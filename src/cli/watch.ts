@@ -1,5 +1,4 @@
-/** `serve --watch`: runs the server in a child, and starts another when code changes, since modules cannot be unloaded. */
-
+/** `serve --watch`: runs the server in a child process, and restarts it on a change, as modules cannot be unloaded. */
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { type FSWatcher, readdirSync, watch } from 'node:fs';
@@ -9,13 +8,13 @@ import { DEFAULT_ENV_FILE } from '../app/env-file.js';
 import { messageOf, SetupError } from '../protocol/errors.js';
 import { debuggableOptions } from '../task/node-flags.js';
 import { createLog, type LogLevel } from '../telemetry/log.js';
-import { REAL_VARIABLES } from './env-file.js';
+import { ORIGINAL_ENV } from './env-file.js';
 
 const CODE = /\.[cm]?[jt]sx?$/;
-const MOST_FOLDERS = 1000;
-/** Editors save in several steps. */
+const MAX_FOLDERS = 1000;
+/** Editors save in several steps, so a restart waits this long after a change. */
 const SETTLE_MS = 100;
-/** Attempts that take longer are handed back, and start again under the new code. */
+/** Attempts that take longer than this are requeued, and start again under the new code. */
 const GRACE = '1s';
 
 export async function serveAndWatch(
@@ -27,23 +26,23 @@ export async function serveAndWatch(
   const args = [...process.argv.slice(2).filter((arg) => arg !== '--watch'), '--grace', GRACE];
   const stopped = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
   for (;;) {
-    const ofCode = watchFolders(dirname(resolve(tasksFile)));
-    // Editors save by replacing a file, so it is the folder of each that is watched.
-    const ofVariables = envFiles.map((file) => watch(dirname(file)).on('error', () => undefined));
+    const codeWatchers = watchFolders(dirname(resolve(tasksFile)));
+    // Editors save by replacing a file, so watch each file's folder instead.
+    const envWatchers = envFiles.map((file) => watch(dirname(file)).on('error', () => undefined));
     const changed = Promise.race([
-      nextChange(ofCode, (name) => CODE.test(name)),
-      nextChange(ofVariables, (name) => envFiles.some((file) => basename(file) === name)),
+      nextChange(codeWatchers, (name) => CODE.test(name)),
+      nextChange(envWatchers, (name) => envFiles.some((file) => basename(file) === name)),
     ]);
-    // The server reads the files of variables itself, so that a restart takes up their changes.
-    const { release, ...forNode } = debuggableOptions({ ...REAL_VARIABLES, RAINCHECK_WATCH: '' });
+    // The child loads the env files itself, so that a restart picks up their changes.
+    const { release, ...forNode } = debuggableOptions({ ...ORIGINAL_ENV, RAINCHECK_WATCH: '' });
     const server = fork(process.argv[1] as string, args, forNode).once('exit', release);
-    const waiting = (): void => log.warn('The server has stopped. Save a change to start it again.');
-    server.once('exit', waiting);
+    const warnStopped = (): void => log.warn('The server has stopped. Save a change to start it again.');
+    server.once('exit', warnStopped);
 
     const name = await Promise.race([changed, stopped.then(() => undefined)]);
     if (name !== undefined) log.info({ file: name }, 'Restarting, because a file changed.');
-    await Promise.all([stop(server.off('exit', waiting)), sleep(SETTLE_MS)]);
-    for (const watcher of [...ofCode, ...ofVariables]) watcher.close();
+    await Promise.all([stop(server.off('exit', warnStopped)), sleep(SETTLE_MS)]);
+    for (const watcher of [...codeWatchers, ...envWatchers]) watcher.close();
     if (name === undefined) return;
   }
 }
@@ -62,8 +61,8 @@ function watchFolders(root: string): FSWatcher[] {
     try {
       watchers.push(watch(folder).on('error', () => undefined));
       for (const entry of readdirSync(folder, { withFileTypes: true })) {
-        const isOurs = entry.isDirectory() && !/^(\.|node_modules$)/.test(entry.name);
-        if (isOurs && folders.length < MOST_FOLDERS) folders.push(join(folder, entry.name));
+        const isSource = entry.isDirectory() && !/^(\.|node_modules$)/.test(entry.name);
+        if (isSource && folders.length < MAX_FOLDERS) folders.push(join(folder, entry.name));
       }
     } catch (error) {
       if (folder === root)

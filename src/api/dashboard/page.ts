@@ -1,4 +1,4 @@
-const POLICY = [
+const CONTENT_POLICY = [
   "default-src 'none'",
   "script-src 'self'",
   "style-src 'self'",
@@ -7,17 +7,17 @@ const POLICY = [
   "base-uri 'none'",
   "form-action 'none'",
   "frame-ancestors 'none'",
-  // No text can then become markup, even through a mistake of ours.
+  // Forbids assigning strings as markup, so a bug in the dashboard cannot inject HTML.
   "require-trusted-types-for 'script'",
 ];
 
-export const GUARDS = {
-  'content-security-policy': POLICY.join('; '),
+export const SECURITY_HEADERS = {
+  'content-security-policy': CONTENT_POLICY.join('; '),
   'x-content-type-options': 'nosniff',
   'referrer-policy': 'same-origin',
 };
 
-/** Its links are relative, so they hold behind any prefix. A redirect to one spelling could loop with a proxy's own. */
+/** Links are relative, to work under any prefix. Redirecting to add or drop the slash could loop behind a proxy. */
 export function pageAt(url: string): string {
   const folder = /^[^?]*\/(\?|$)/.test(url) ? '.' : 'dashboard';
   return `<!doctype html>

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { Exchange } from '../http/exchange.js';
 import { STALL_MS } from '../http/transport.js';
 
-/** Well within the minute after which proxies drop a silent answer. */
+/** Proxies commonly drop a response that has been silent for a minute. */
 const HEARTBEAT_MS = 15_000;
 
 export interface ServerEvent {
@@ -21,9 +21,9 @@ export function lastEventId({ request }: Exchange): string | undefined {
 }
 
 /**
- * Sends what `source` yields. It asks for more only once the last has been taken, so a slow reader costs no memory.
- * What `source` throws before its first event is an ordinary error. If it has no event at all, the answer is a 204,
- * which tells an `EventSource` not to come back.
+ * Sends the events of `source` as server-sent events, with back-pressure, so a slow reader costs no memory. An error
+ * before the first event becomes an ordinary error response. With no events at all the response is a 204, which tells
+ * an `EventSource` not to reconnect.
  */
 export async function sendEvents(
   exchange: Exchange,
@@ -34,8 +34,8 @@ export async function sendEvents(
   const hungUp = new AbortController();
   exchange.onHangUp(() => hungUp.abort());
   let heartbeat: NodeJS.Timeout | undefined;
-  const begin = (): void => {
-    // The last is for nginx, which would otherwise hold events back until its buffer was full.
+  const writeHead = (): void => {
+    // Without `x-accel-buffering`, nginx holds events back until its buffer is full.
     const headers = {
       'content-type': 'text/event-stream',
       'cache-control': 'no-store, no-transform',
@@ -47,16 +47,16 @@ export async function sendEvents(
 
   try {
     for await (const event of source(hungUp.signal)) {
-      if (!response.headersSent) begin();
+      if (!response.headersSent) writeHead();
       if (request.method === 'HEAD' || hungUp.signal.aborted) break;
       if (!response.write(format(event))) await drained(exchange, hungUp.signal);
     }
   } catch (error) {
-    const refusal = gateway.explain(error);
-    // An `EventSource` gives up for good on any status but 200, so one that is resuming is only sent away for a moment.
+    const refusal = gateway.toPublicError(error);
+    // An `EventSource` never reconnects after an error status, so a resuming reader gets an empty 200 and retries.
     const isResuming = refusal.code === 'unavailable' && lastEventId(exchange) !== undefined;
     if (!response.headersSent && !isResuming) throw refusal;
-    if (!response.headersSent) begin();
+    if (!response.headersSent) writeHead();
   } finally {
     clearInterval(heartbeat);
   }
@@ -64,7 +64,7 @@ export async function sendEvents(
   else reply.sendEmpty(204);
 }
 
-/** In JSON text, a line break can only be spacing. */
+/** A line break would end the field. In JSON text it is only white space, so it can be replaced. */
 function format({ event, id, data }: ServerEvent): string {
   const fields = Object.entries({ event, id, data: data?.replace(/[\r\n]/g, ' ') });
   return `${fields.map(([name, value]) => (value === undefined ? '' : `${name}: ${value}\n`)).join('')}\n`;

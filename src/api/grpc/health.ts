@@ -1,4 +1,4 @@
-/** `grpc.health.v1.Health`, which follows `/readyz`. The library for it would be one more package for users to install. */
+/** `grpc.health.v1.Health`, which reports what `/readyz` does. Written here to spare users another package. */
 import {
   type handleServerStreamingCall,
   type handleUnaryCall,
@@ -13,23 +13,23 @@ import { SCHEMA } from './schema.js';
 
 const CHECK_EVERY_MS = 1000;
 
-interface Question {
+interface HealthRequest {
   service?: string;
 }
 
-/** The empty name stands for the whole server. Answers how to stop. */
+/** The empty service name means the whole server. Returns a function that stops the checks. */
 export function reportHealth(gateway: Gateway, server: Server, services: readonly string[]): () => void {
   const names = ['', ...services];
-  const watchers = new Set<ServerWritableStream<Question, object>>();
+  const watchers = new Set<ServerWritableStream<HealthRequest, object>>();
   let health = { status: 'SERVING' };
 
-  const Check: handleUnaryCall<Question, object> = ({ request: { service = '' } }, answer) => {
+  const Check: handleUnaryCall<HealthRequest, object> = ({ request: { service = '' } }, answer) => {
     if (names.includes(service)) answer(null, health);
     else answer({ code: status.NOT_FOUND, details: `There is no service ${quote(service)}.` });
   };
   const List: handleUnaryCall<object, object> = (_call, answer) =>
     answer(null, { statuses: Object.fromEntries(names.map((name) => [name, health])) });
-  const Watch: handleServerStreamingCall<Question, object> = (stream) => {
+  const Watch: handleServerStreamingCall<HealthRequest, object> = (stream) => {
     const isKnown = names.includes(stream.request.service ?? '');
     stream.write(isKnown ? health : { status: 'SERVICE_UNKNOWN' });
     if (isKnown) watchers.add(stream.on('cancelled', () => watchers.delete(stream)));

@@ -1,14 +1,13 @@
-/** The methods of both services. They translate, and hold no rules. */
-
+/** The methods of `raincheck.v1.Tasks` and `google.longrunning.Operations`. They only translate. */
 import type { OperationRecord } from '../../operations/operations.js';
 import type { ListFilter } from '../../operations/read/listing.js';
 import { Deadline } from '../../operations/read/waiters.js';
-import { RaincheckError } from '../../protocol/errors.js';
+import { invalid, RaincheckError } from '../../protocol/errors.js';
 import { LazyJson } from '../../protocol/json.js';
 import { quote } from '../../protocol/suggest.js';
 import { hasEnded } from '../../protocol/wire.js';
-import { Room, SMALL_BYTES } from '../quotas.js';
-import { LONGEST_WAIT_S, type Session } from '../session.js';
+import { Reservation, SMALL_BYTES } from '../quotas.js';
+import { MAX_WAIT_S, type Session } from '../session.js';
 import { idOf, toLongRunning } from './operation.js';
 import { READ_SUBMIT, type Request } from './read.js';
 
@@ -19,18 +18,18 @@ export interface Call {
   session: Session;
   /** In milliseconds since 1970. */
   deadline: number;
-  /** Aborted when the caller has gone. */
+  /** Aborted when the caller cancels or disconnects. */
   signal: AbortSignal;
 }
 
 export type Unary = (request: Request, call: Call) => Promise<object>;
 
-/** It takes the request as bytes, since a large one is decoded in a checker process. */
+/** Takes the request as bytes, because a large one is decoded in a checker process. */
 export async function submit(body: Buffer, call: Call): Promise<object> {
   const { session } = call;
   const maxBytes = session.gateway.options.maxBodyBytes;
-  const room = new Room(session.gateway.quotas.bodies, session.tenant);
-  if (body.length > SMALL_BYTES) room.growTo(body.length);
+  const reservation = new Reservation(session.gateway.quotas.bodies, session.tenant);
+  if (body.length > SMALL_BYTES) reservation.growTo(body.length);
   try {
     const { request, input } = await session.operations.checkers.read(session.tenant, READ_SUBMIT, { body, maxBytes });
     const { operation } = await session.submit(request.task ?? '', new LazyJson(input, true), {
@@ -43,7 +42,7 @@ export async function submit(body: Buffer, call: Call): Promise<object> {
     });
     return await withResult(operation, call);
   } finally {
-    room.release();
+    reservation.release();
   }
 }
 
@@ -55,23 +54,23 @@ export const TASKS: Record<string, Unary> = {
 export const OPERATIONS: Record<string, Unary> = {
   GetOperation(request, call) {
     call.session.countPoll(idOf(request));
-    return read(idOf(request), call);
+    return readOperation(idOf(request), call);
   },
 
   WaitOperation(request, call) {
     call.session.countPoll(idOf(request));
-    const { seconds = 0, nanos = 0 } = request.timeout ?? { seconds: LONGEST_WAIT_S };
+    const { seconds = 0, nanos = 0 } = request.timeout ?? { seconds: MAX_WAIT_S };
     const leftMs = call.deadline - Date.now() - DEADLINE_MARGIN_MS;
-    const hold = new Deadline(Math.min(seconds * 1000 + nanos / 1e6, LONGEST_WAIT_S * 1000, leftMs));
-    call.signal.addEventListener('abort', () => hold.abandon());
-    return read(idOf(request), call, hold);
+    const deadline = new Deadline(Math.min(seconds * 1000 + nanos / 1e6, MAX_WAIT_S * 1000, leftMs));
+    call.signal.addEventListener('abort', () => deadline.abandon());
+    return readOperation(idOf(request), call, deadline);
   },
 
-  /** Results are left out, or a page could be a thousand times the largest. */
+  /** Leaves results out, because a page could otherwise be a thousand times the size of the largest result. */
   async ListOperations({ filter = '', page_size, page_token }, { session }) {
     const query = { ...parseFilter(filter), limit: page_size || undefined, cursor: page_token || undefined };
-    const { operations, next } = await session.operations.list(session, query);
-    return { operations: operations.map((record) => toLongRunning(session.view(record))), next_page_token: next };
+    const { operations, next } = await session.list(query);
+    return { operations: operations.map((operation) => toLongRunning(operation)), next_page_token: next ?? undefined };
   },
 
   async CancelOperation(request, { session }) {
@@ -96,14 +95,14 @@ export async function* watch(request: Request, call: Call): AsyncGenerator<objec
 }
 
 async function withResult(record: OperationRecord, call: Call): Promise<object> {
-  return record.status === 'succeeded' ? read(record.id, call) : toLongRunning(call.session.view(record));
+  return record.status === 'succeeded' ? readOperation(record.id, call) : toLongRunning(call.session.view(record));
 }
 
-async function read(id: string, { session, signal }: Call, hold?: Deadline): Promise<object> {
-  const record = await session.operations.get(session, id, hold, { result: true });
+async function readOperation(id: string, { session, signal }: Call, deadline?: Deadline): Promise<object> {
+  const record = await session.operations.get(session, id, deadline, { result: true });
   const { result } = record;
   const answer = toLongRunning(session.view(record), result);
-  // gRPC does not tell a server that its answer arrived.
+  // gRPC does not confirm delivery, so the result counts as fetched unless the caller has already gone.
   if (result !== undefined && !signal.aborted) session.operations.delivered({ ...record, result });
   return answer;
 }
@@ -115,7 +114,7 @@ export function parseFilter(text: string): ListFilter {
     const [, name, quoted, bare] = term.exec(text) ?? [];
     if (name === undefined || name in filter) {
       const fix = 'Give task, status or code once each, as in: task=report AND status=failed';
-      throw new RaincheckError('invalid_input', `The filter ${quote(text)} cannot be read. ${fix}`);
+      throw invalid(`The filter ${quote(text)} cannot be read. ${fix}`);
     }
     filter[name] = quoted ?? (bare as string);
   }

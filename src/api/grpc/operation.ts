@@ -1,14 +1,14 @@
 /** An operation as a `google.longrunning.Operation`. */
 import { hasEnded, type Operation } from '../../protocol/wire.js';
 import { pack } from './schema.js';
-import { failureStatus, plainText } from './status.js';
+import { failureStatus, toWellFormed } from './status.js';
 import { toValue } from './value.js';
 
-const COLLECTION = 'operations/';
+const NAME_PREFIX = 'operations/';
 
-/** A bare id will do too. */
+/** Accepts `operations/{id}` or a bare id. */
 export function idOf({ name = '' }: { name?: string }): string {
-  return name.startsWith(COLLECTION) ? name.slice(COLLECTION.length) : name;
+  return name.startsWith(NAME_PREFIX) ? name.slice(NAME_PREFIX.length) : name;
 }
 
 /** `result` is JSON text. */
@@ -21,7 +21,7 @@ export function toLongRunning(operation: Operation, result?: string): object {
     attempt,
     ahead,
     position,
-    progress: progress && { ...progress, message: plainText(progress.message ?? '') },
+    progress: progress && { ...progress, message: toWellFormed(progress.message ?? '') },
     eta: timestamp(operation.eta),
     waits_for: operation.waitsFor,
     created_at: timestamp(operation.createdAt),
@@ -31,7 +31,7 @@ export function toLongRunning(operation: Operation, result?: string): object {
     resource_location: operation.resourceLocation,
   };
   return {
-    name: COLLECTION + id,
+    name: NAME_PREFIX + id,
     metadata: pack('raincheck.v1.OperationMetadata', metadata),
     done: hasEnded(status),
     error: hasEnded(status) ? failureStatus(operation) : undefined,

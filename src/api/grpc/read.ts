@@ -1,12 +1,12 @@
 /** Decodes a submit, and leaves its input as JSON text. */
 import type { ServiceDefinition } from '@grpc/grpc-js';
 import type { Job } from '../../operations/submit/checkers/job.js';
-import { messageOf, RaincheckError } from '../../protocol/errors.js';
+import { invalid, messageOf } from '../../protocol/errors.js';
 import { decodedToJson } from '../../protocol/json.js';
 import { SCHEMA } from './schema.js';
 import { fromValue, type Value } from './value.js';
 
-/** The fields of every kind of request. One that was empty or 0 may be missing. */
+/** The fields of all request types together. Protobuf may omit a field that is empty or 0. */
 export interface Request {
   name?: string;
   task?: string;
@@ -34,12 +34,12 @@ export const READ_SUBMIT: Job<{ body: Buffer; maxBytes: number }, { request: Req
   },
 };
 
-/** A request that cannot be read is the caller's fault, where the library would call it the server's. */
+/** Reports a malformed request as the caller's mistake. grpc-js would report it as an internal error. */
 export function decodeRequest(method: Method, body: Buffer): Request {
   try {
     return method.requestDeserialize(body);
   } catch (error) {
     const fix = 'Check it against the .proto files, and for deep nesting.';
-    throw new RaincheckError('invalid_input', `The request cannot be read (${messageOf(error)}). ${fix}`);
+    throw invalid(`The request cannot be read (${messageOf(error)}). ${fix}`);
   }
 }

@@ -1,4 +1,4 @@
-/** The shipped `.proto` files, loaded. */
+/** Loads the `.proto` files that ship with the package. */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -14,8 +14,8 @@ export const SCHEMA: PackageDefinition = loadSync(FILES, {
 });
 
 /**
- * What reflection serves. The loader's own descriptors have no imports and misname maps, so other languages refuse
- * them. These are protoc's: after changing a `.proto` file, run `npm run descriptors`.
+ * The descriptors that reflection serves. They come from protoc, because the loader's own lack imports and misname
+ * maps, so other languages reject them. After changing a `.proto` file, run `npm run descriptors`.
  */
 export function reflectedSchema(): PackageDefinition {
   const { Files } = fromJSON({ nested: { Files: { fields: { file: { rule: 'repeated', type: 'bytes', id: 1 } } } } });
@@ -28,7 +28,7 @@ export function encode(type: string, message: object): Buffer {
   return (SCHEMA[type] as MessageTypeDefinition<object, object>).serialize(message);
 }
 
-/** As a `google.protobuf.Any`. */
+/** Wraps a message in a `google.protobuf.Any`. */
 export function pack(type: string, message: object): object {
   return { type_url: `type.googleapis.com/${type}`, value: encode(type, message) };
 }

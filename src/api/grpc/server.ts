@@ -8,9 +8,10 @@ import {
   type ServiceDefinition,
 } from '@grpc/grpc-js';
 import { ReflectionService } from '@grpc/reflection';
-import { RaincheckError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 import { ENVELOPE_BYTES } from '../../protocol/json.js';
 import type { Gateway } from '../gateway.js';
+import { findSubmitHeader } from '../http/request.js';
 import { Session } from '../session.js';
 import { reportHealth } from './health.js';
 import { type Call, OPERATIONS, submit, TASKS, type Unary, watch } from './methods.js';
@@ -20,10 +21,8 @@ import { refusalStatus } from './status.js';
 
 const SERVICES = ['raincheck.v1.Tasks', 'google.longrunning.Operations'] as const;
 
-type Incoming = ServerUnaryCall<Received, object>;
-
-/** A request is decoded only once its caller is known, and only as its method needs. */
-interface Received {
+/** A request that is not yet decoded. Its method decodes it, after the caller has been authenticated. */
+interface RawRequest {
   body: Buffer;
   decode(): Request;
 }
@@ -33,53 +32,45 @@ export interface GrpcServer {
   stopChecks(): void;
 }
 
-/** `baseUrl` is where the same callers reach HTTP, given the host that they named. */
+/** `baseUrl` gives the URL of the HTTP API, from the host name that the gRPC caller used. */
 export function createGrpcServer(gateway: Gateway, baseUrl: (authority: string) => string): GrpcServer {
-  const server = new Server({
-    'grpc.max_receive_message_length': gateway.options.maxBodyBytes + ENVELOPE_BYTES,
-  });
+  const server = new Server({ 'grpc.max_receive_message_length': gateway.options.maxBodyBytes + ENVELOPE_BYTES });
 
-  async function begin(incoming: Incoming): Promise<Call> {
-    const gone = new AbortController();
-    incoming.on('cancelled', () => gone.abort());
+  async function authenticate(incoming: ServerUnaryCall<RawRequest, object>): Promise<Call> {
+    const canceled = new AbortController();
+    incoming.on('cancelled', () => canceled.abort());
     const headers = { ...incoming.metadata.getMap(), host: incoming.getHost() } as IncomingHttpHeaders;
     const caller = await gateway.access.identify({ headers });
-    const option = Object.keys(headers).find((name) => /^(idempotency-key$|raincheck-)/.test(name));
-    if (option)
-      throw new RaincheckError('invalid_input', `Over gRPC, "${option}" is not metadata. Use the request's field.`);
-    const session = new Session(
-      gateway,
-      caller,
-      incoming.getPeer().replace(/:\d+$/, ''),
-      baseUrl(incoming.getHost()),
-      headers.traceparent,
-    );
-    return { session, deadline: Number(incoming.getDeadline()), signal: gone.signal };
+    const option = findSubmitHeader(headers);
+    if (option) throw invalid(`Over gRPC, "${option}" is not metadata. Use the request's field.`);
+    const address = incoming.getPeer().replace(/:\d+$/, '');
+    const session = new Session(gateway, caller, address, baseUrl(incoming.getHost()), headers.traceparent);
+    return { session, deadline: Number(incoming.getDeadline()), signal: canceled.signal };
   }
 
   const serve =
-    (method: (received: Received, call: Call) => Promise<object>): handleUnaryCall<Received, object> =>
+    (method: (received: RawRequest, call: Call) => Promise<object>): handleUnaryCall<RawRequest, object> =>
     (incoming, answer) =>
-      begin(incoming)
+      authenticate(incoming)
         .then((call) => method(incoming.request, call))
         .then(
           (message) => answer(null, message),
-          (error: unknown) => answer(refusalStatus(gateway.explain(error))),
+          (error: unknown) => answer(refusalStatus(gateway.toPublicError(error))),
         );
 
-  const unary = (method: Unary): handleUnaryCall<Received, object> =>
+  const unary = (method: Unary): handleUnaryCall<RawRequest, object> =>
     serve((received, call) => method(received.decode(), call));
   const Submit = serve(({ body }, call) => submit(body, call));
 
-  const Watch: handleServerStreamingCall<Received, object> = async (stream) => {
+  const Watch: handleServerStreamingCall<RawRequest, object> = async (stream) => {
     try {
-      const call = await begin(stream);
+      const call = await authenticate(stream);
       for await (const message of watch(stream.request.decode(), call)) {
         if (!stream.write(message)) await once(stream, 'drain', { signal: call.signal });
       }
       stream.end();
     } catch (error) {
-      if (!stream.cancelled) stream.emit('error', refusalStatus(gateway.explain(error)));
+      if (!stream.cancelled) stream.emit('error', refusalStatus(gateway.toPublicError(error)));
     }
   };
 
@@ -92,7 +83,7 @@ export function createGrpcServer(gateway: Gateway, baseUrl: (authority: string) 
 function definitionOf(service: string): ServiceDefinition {
   return mapValues(SCHEMA[service] as ServiceDefinition, (method) => ({
     ...method,
-    requestDeserialize: (body: Buffer): Received => ({ body, decode: () => decodeRequest(method, body) }),
+    requestDeserialize: (body: Buffer): RawRequest => ({ body, decode: () => decodeRequest(method, body) }),
   }));
 }
 

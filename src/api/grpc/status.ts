@@ -1,14 +1,14 @@
-/** Our codes as gRPC's. Ours travels beside each, as the `reason` of an `ErrorInfo`. */
+/** Maps Raincheck's error codes to gRPC statuses. The original code is sent too, as the `reason` of an `ErrorInfo`. */
 import { Metadata, type StatusObject, status } from '@grpc/grpc-js';
 import type { ErrorCode, RaincheckError } from '../../protocol/errors.js';
 import type { Operation, OperationError } from '../../protocol/wire.js';
 import { RateLimited } from '../session.js';
 import { encode, pack } from './schema.js';
 
-/** A refusal goes in trailers, twice over, and clients take 8 kB of those. */
-const LONGEST_REFUSAL = 500;
+/** An error's message appears twice in the trailers, and clients accept only 8 kB of trailers. */
+const MAX_MESSAGE_LENGTH = 500;
 
-const OF_CALL: Record<ErrorCode, status> = {
+const REFUSAL_STATUS: Record<ErrorCode, status> = {
   not_ready: status.FAILED_PRECONDITION,
   invalid_input: status.INVALID_ARGUMENT,
   unauthorized: status.UNAUTHENTICATED,
@@ -31,7 +31,7 @@ const OF_CALL: Record<ErrorCode, status> = {
   unavailable: status.UNAVAILABLE,
 };
 
-const OF_OPERATION = new Map([
+const FAILURE_STATUS = new Map([
   ['timeout', status.DEADLINE_EXCEEDED],
   ['expired', status.DEADLINE_EXCEEDED],
   ['worker_lost', status.ABORTED],
@@ -40,30 +40,28 @@ const OF_OPERATION = new Map([
 ]);
 
 export function refusalStatus(error: RaincheckError): StatusObject {
-  const code = OF_CALL[error.code];
+  const code = REFUSAL_STATUS[error.code];
   const message =
-    error.message.length > LONGEST_REFUSAL ? `${error.message.slice(0, LONGEST_REFUSAL)}…` : error.message;
+    error.message.length > MAX_MESSAGE_LENGTH ? `${error.message.slice(0, MAX_MESSAGE_LENGTH)}…` : error.message;
   const metadata = new Metadata();
   metadata.set('raincheck-code', error.code);
   metadata.set('grpc-status-details-bin', encode('google.rpc.Status', toStatus(code, { code: error.code, message })));
   if (error instanceof RateLimited) metadata.set('grpc-retry-pushback-ms', `${1000 * error.retryAfterS}`);
-  return { code, details: plainText(`${error.code}: ${message}`), metadata };
+  return { code, details: toWellFormed(`${error.code}: ${message}`), metadata };
 }
 
 export function failureStatus({ status: ending, error }: Operation): object | undefined {
-  return (
-    error &&
-    toStatus(ending === 'canceled' ? status.CANCELLED : (OF_OPERATION.get(error.code) ?? status.UNKNOWN), error)
-  );
+  if (!error) return undefined;
+  return toStatus(ending === 'canceled' ? status.CANCELLED : (FAILURE_STATUS.get(error.code) ?? status.UNKNOWN), error);
 }
 
-/** Protobuf's strings are UTF-8, which has no lone surrogates. */
-export function plainText(text: string): string {
+/** Replaces lone surrogates, which protobuf's UTF-8 strings cannot hold. */
+export function toWellFormed(text: string): string {
   return text.replace(/\p{Cs}/gu, '\ufffd');
 }
 
 function toStatus(code: status, error: OperationError): object {
-  const metadata = error.detail === undefined ? {} : { detail: plainText(error.detail) };
-  const info = pack('google.rpc.ErrorInfo', { reason: plainText(error.code), domain: 'raincheck', metadata });
-  return { code, message: plainText(`${error.code}: ${error.message}`), details: [info] };
+  const metadata = error.detail === undefined ? {} : { detail: toWellFormed(error.detail) };
+  const info = pack('google.rpc.ErrorInfo', { reason: toWellFormed(error.code), domain: 'raincheck', metadata });
+  return { code, message: toWellFormed(`${error.code}: ${error.message}`), details: [info] };
 }

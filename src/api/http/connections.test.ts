@@ -11,11 +11,11 @@ test('at the limit, the longest idle connection makes way, and a busy one never 
   const connections = new Connections(3);
   const accepted = [];
   const server = createServer((request, response) => {
-    connections.useFor(response);
+    connections.trackRequest(response);
     if (request.url === '/busy') response.write('.');
     else response.end();
   });
-  server.on('connection', (socket) => accepted.push(socket) && connections.admit(socket)).listen(0, '127.0.0.1');
+  server.on('connection', (socket) => accepted.push(socket) && connections.add(socket)).listen(0, '127.0.0.1');
   onTestFinished(() => void server.close().closeAllConnections());
   await once(server, 'listening');
   const get = (path) => [`GET ${path} HTTP/1.1`, 'Host: localhost'];
@@ -35,8 +35,8 @@ test('at the limit, the longest idle connection makes way, and a busy one never 
 });
 
 test('a close does not wait for a refused caller that holds its half of the connection open', async () => {
-  const refuse = async (request, response, _, invitation) =>
-    new Reply(request, response, undefined, invitation).sendJson('{}');
+  const refuse = async (request, response, _, expectContinue) =>
+    new Reply(request, response, undefined, expectContinue).sendJson('{}');
   const server = createHttpServer(refuse, 1).listen(0, '127.0.0.1');
   await once(server, 'listening');
   const socket = connect({ port: server.address().port, host: '127.0.0.1', allowHalfOpen: true });

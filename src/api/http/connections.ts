@@ -1,31 +1,31 @@
 import type { ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 
-/** Limits a server's connections. Node's `maxConnections` would refuse a new caller to keep one that has long been idle. */
+/** Limits connections by closing the longest idle one. Node's `maxConnections` would refuse the new one instead. */
 export class Connections {
-  /** How many requests each has under way. */
+  /** The number of requests in progress on each connection. */
   readonly #open = new Map<Socket, number>();
-  /** Those that are kept alive after an answer, the longest idle first. */
+  /** Keep-alive connections with no request in progress, the longest idle first. */
   readonly #idle = new Set<Socket>();
 
-  constructor(private readonly most: number) {}
+  constructor(private readonly limit: number) {}
 
-  admit(socket: Socket): void {
+  add(socket: Socket): void {
     this.#open.set(socket, 0);
     socket.once('close', () => this.#forget(socket));
-    if (this.#open.size <= this.most) return;
-    const [spare = socket] = this.#idle;
-    this.#forget(spare);
-    spare.destroy();
+    if (this.#open.size <= this.limit) return;
+    const [evicted = socket] = this.#idle;
+    this.#forget(evicted);
+    evicted.destroy();
   }
 
-  useFor(response: ServerResponse): void {
+  trackRequest(response: ServerResponse): void {
     const { socket } = response.req;
     this.#count(socket, 1);
     response.on('finish', () => this.#count(socket, -1));
   }
 
-  /** Closes those whose last answer has been sent, and which only the caller holds open. */
+  /** Closes connections that the server has ended and only the client keeps open. */
   closeHalfOpen(): void {
     for (const socket of this.#open.keys()) if (socket.writableFinished) socket.destroy();
   }

@@ -1,7 +1,7 @@
 import type { Access } from '../access.js';
 import type { Reply } from './reply.js';
 
-const EXPOSED = [
+const EXPOSED_HEADERS = [
   'Allow',
   'Location',
   'Operation-Location',
@@ -16,14 +16,14 @@ const EXPOSED = [
   'Content-Range',
 ].join(', ');
 
-/** Lets a page from a listed origin read the answer. True if the request was a preflight, and has been answered. */
+/** Sets the CORS headers for a listed origin. Returns true if the request was a preflight, which it answers. */
 export function answerCors(access: Access, reply: Reply): boolean {
   const { method, headers } = reply.request;
-  if (!access.sharesWithPages) return false;
+  if (!access.hasCorsOrigins) return false;
   reply.headers.vary = 'Origin';
-  if (headers.origin === undefined || !access.sharesWith(headers.origin)) return false;
+  if (headers.origin === undefined || !access.allowsOrigin(headers.origin)) return false;
   reply.headers['access-control-allow-origin'] = headers.origin;
-  reply.headers['access-control-expose-headers'] = EXPOSED;
+  reply.headers['access-control-expose-headers'] = EXPOSED_HEADERS;
   if (access.mayTrustCookies) reply.headers['access-control-allow-credentials'] = 'true';
   if (method !== 'OPTIONS' || headers['access-control-request-method'] === undefined) return false;
   reply.headers['access-control-allow-methods'] = 'GET, POST, PUT, PATCH, DELETE';

@@ -3,7 +3,7 @@ import { Deadline } from '../../operations/read/waiters.js';
 import type { Json } from '../../protocol/json.js';
 import { type Credentials, hostOf } from '../access.js';
 import type { Gateway } from '../gateway.js';
-import type { Room } from '../quotas.js';
+import type { Reservation } from '../quotas.js';
 import { Session } from '../session.js';
 import type { Query } from './query.js';
 import type { Reply } from './reply.js';
@@ -20,7 +20,7 @@ export interface Match {
 export interface Mounting {
   /** The path that the API is under, with no slash at the end. */
   prefix: string;
-  /** What `authenticate` is given, where a framework has its own kind of request. */
+  /** The framework's own request object, which is passed to the `authenticate` hook. */
   credentials?: Credentials | Request;
 }
 
@@ -28,15 +28,15 @@ export type Route = (exchange: Exchange) => Promise<void>;
 /** A `GET` also answers `HEAD`. */
 export type Routes = Record<`${'GET' | 'POST' | 'DELETE' | 'ANY'} /${string}`, Route>;
 
-/** One HTTP request, from someone not yet known. */
+/** One HTTP request and its reply. The caller is not yet authenticated. */
 export class Exchange {
   constructor(
     readonly gateway: Gateway,
     private readonly match: Match,
     readonly reply: Reply,
     readonly upload: Upload,
-    /** Its place among the requests under way. */
-    private readonly place: Room,
+    /** This request's share of `--max-requests`. */
+    private readonly slot: Reservation,
     private readonly mounting: Mounting,
   ) {}
 
@@ -55,19 +55,19 @@ export class Exchange {
     return `${scheme}://${hostOf(headers) ?? `localhost:${socket.localPort}`}${this.mounting.prefix}`;
   }
 
-  /** Finds out who is calling, or rejects as `unauthorized`. */
-  async admit(): Promise<Session> {
+  /** Identifies the caller, or rejects as `unauthorized`. */
+  async authenticate(): Promise<Session> {
     const { gateway, request } = this;
     const caller = await gateway.access.identify(this.mounting.credentials ?? request);
     this.chargeTo(caller.tenant);
     return new Session(gateway, caller, `${request.socket.remoteAddress}`, this.baseUrl, request.headers.traceparent);
   }
 
-  /** Counts what it holds against this tenant's share. Throws `unavailable` if the tenant has too many under way. */
+  /** Counts the request against this tenant's quotas. Throws `unavailable` if the tenant has too many open. */
   chargeTo(tenant: string): void {
-    this.upload.room.assign(tenant);
-    this.reply.room?.assign(tenant);
-    this.place.assign(tenant);
+    this.upload.reservation.chargeTo(tenant);
+    this.reply.reservation?.chargeTo(tenant);
+    this.slot.chargeTo(tenant);
   }
 
   param(name: string): string {
@@ -76,36 +76,36 @@ export class Exchange {
 
   async body(limit: number = this.gateway.options.maxBodyBytes): Promise<Json> {
     const { headers } = this.request;
-    // An empty body needs no type, and one with no length may be empty.
-    if (this.upload.invitation && Number(headers['content-length']) > 0) requirePlainJson(headers);
+    // Refuse a wrong type before `100 Continue`, but only if the body cannot be empty: an empty one needs no type.
+    if (this.upload.expectContinue && Number(headers['content-length']) > 0) requirePlainJson(headers);
     return jsonBody(headers, await this.upload.read(limit));
   }
 
-  /** The id in the path. From here on every answer names it, refusals included. */
+  /** Returns the id in the path, and names it in the reply's headers, even if the reply is an error. */
   operationId(): string {
     const id = this.param('id');
-    if (isId(id)) this.reply.about(id);
+    if (isId(id)) this.reply.setOperationId(id);
     return id;
   }
 
-  /** Set if the caller would rather wait. */
-  hold(): Deadline | undefined {
+  /** The wait that `Prefer: wait=N` asks for, if any. */
+  deadline(): Deadline | undefined {
     const seconds = preferredWait(this.request.headers.prefer);
     if (seconds === 0) return undefined;
-    const hold = new Deadline(seconds * 1000);
-    this.onHangUp(() => hold.abandon());
+    const deadline = new Deadline(seconds * 1000);
+    this.onHangUp(() => deadline.abandon());
     this.reply.headers['preference-applied'] = `wait=${Math.ceil(seconds)}`;
-    return hold;
+    return deadline;
   }
 
-  /** Also called once the answer has been sent. */
+  /** The listener is also called after a complete reply has been sent. */
   onHangUp(listener: () => void): void {
     if (this.request.socket.destroyed) listener();
     else this.reply.response.on('close', listener);
   }
 }
 
-/** A route for known callers only. */
-export function admitted(route: (exchange: Exchange, session: Session) => Promise<void>): Route {
-  return async (exchange) => route(exchange, await exchange.admit());
+/** Wraps a route so that only authenticated callers reach it. */
+export function authenticated(route: (exchange: Exchange, session: Session) => Promise<void>): Route {
+  return async (exchange) => route(exchange, await exchange.authenticate());
 }

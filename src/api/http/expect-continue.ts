@@ -1,21 +1,21 @@
 import type { ServerResponse } from 'node:http';
 
-/** For a caller that sent `Expect: 100-continue`, and holds its body back until it is asked for. */
-export class Invitation {
+/** A request with `Expect: 100-continue`. Its client sends the body only after a `100 Continue`. */
+export class ExpectContinue {
   #isSent = false;
 
   constructor(private readonly response: ServerResponse) {}
 
-  send(): void {
+  sendContinue(): void {
     this.#isSent = true;
     this.response.writeContinue();
   }
 
   /**
-   * For when the whole answer has been written. Unless the body was asked for, the connection cannot be used again. Only
-   * our half of it is closed, since the caller may have tired of waiting and begun to send.
+   * Call this after writing the whole reply. If no `100 Continue` was sent, the connection cannot be reused. Only the
+   * server's half is closed, because the client may have stopped waiting and begun to send.
    */
-  withdraw(): void {
+  closeIfNotContinued(): void {
     if (!this.#isSent) this.response.socket?.end();
   }
 }

@@ -1,16 +1,16 @@
-/** The Fetch API's `Request` and `Response`, as the streams that the HTTP handler reads and writes. */
+/** Adapts the Fetch API's `Request` and `Response` to the streams that the HTTP handler reads and writes. */
 import type { IncomingHttpHeaders } from 'node:http';
 import { Readable, Writable } from 'node:stream';
-import { RaincheckError } from '../../protocol/errors.js';
+import { invalid, RaincheckError } from '../../protocol/errors.js';
 import { type Connection, type HttpRequest, type HttpResponse, type ResponseHeaders, STALL_MS } from './transport.js';
 
-/** A large answer is handed over in pieces, so that it does not count as fetched once a server has buffered it. */
+/** A large body is enqueued in pieces, so a result does not count as fetched when the server has only buffered it. */
 const PIECE_BYTES = 65_536;
-const BODILESS = [204, 205, 304];
-/** How much of a refused body is thrown away to keep its connection. */
+const STATUSES_WITHOUT_BODY = [204, 205, 304];
+/** How much of a refused body is read and discarded, so that its connection can be reused. */
 const DISCARD_BYTES = 64 * 2 ** 20;
 
-/** Resolves as soon as `handle` has written the head of its answer. The body follows as it is read. */
+/** Resolves as soon as `handle` has written the status and headers. The body streams afterwards. */
 export function respond(
   source: Request,
   handle: (request: HttpRequest, response: HttpResponse) => Promise<void>,
@@ -21,7 +21,7 @@ export function respond(
     const hangUp = (): void => void response.destroy();
     source.signal.addEventListener('abort', hangUp);
     response.once('close', () => {
-      // This also keeps `source` alive. Once a Request has been collected, its signal no longer fires.
+      // This reference also keeps `source` alive. The signal of a garbage-collected Request no longer fires.
       source.signal.removeEventListener('abort', hangUp);
       request.destroy();
     });
@@ -34,7 +34,7 @@ class FetchRequest extends Readable implements HttpRequest {
   readonly method: string;
   url: string;
   readonly headers: IncomingHttpHeaders;
-  /** What we leave of the body is thrown away after our answer. Cancelling it would cut the connection before that. */
+  /** Always true: an unread body is discarded after the reply. Cancelling it would cut the connection too soon. */
   readonly complete = true;
   readonly socket: Connection;
   readonly isFromNext: boolean;
@@ -60,19 +60,19 @@ class FetchRequest extends Readable implements HttpRequest {
   }
 
   override _read(): void {
-    this.#next().then(
+    this.#readChunk().then(
       (chunk) => this.push(chunk),
       (error: Error) => this.destroy(error),
     );
   }
 
-  /** The error reaches whoever is reading through `errored`. As an event that nobody hears, it would end the process. */
+  /** Readers see the error through `errored`. Passing it on would emit an unhandled event, and end the process. */
   override _destroy(_error: Error | null, done: () => void): void {
     this.#discardRest().catch(() => undefined);
     done();
   }
 
-  /** A server throws away a body that nobody has touched. One that we have begun would block its connection. */
+  /** The host server discards an untouched body, but a partly read one would block its connection. */
   async #discardRest(): Promise<void> {
     if (!this.#reader || this.readableEnded) return;
     for (let size = 0; size < DISCARD_BYTES; ) {
@@ -83,48 +83,46 @@ class FetchRequest extends Readable implements HttpRequest {
     await this.#reader.cancel();
   }
 
-  /** The body is taken only now, since `authenticate` may have cloned the request, which gives it another stream. */
-  async #next(): Promise<Uint8Array | null> {
+  /** Opens the body on first use, because `authenticate` may clone the request, which replaces its body stream. */
+  async #readChunk(): Promise<Uint8Array | null> {
     if (!this.#reader && this.source.bodyUsed) {
       const fix = 'Have its middleware, or "authenticate", read request.clone() instead.';
       throw new RaincheckError('unsupported_type', `This server has read the body before Raincheck could. ${fix}`);
     }
     const { method, headers } = this;
-    if (
-      (method === 'GET' || method === 'HEAD') &&
-      (Number(headers['content-length']) || headers['transfer-encoding'])
-    ) {
+    const announcesBody = Number(headers['content-length']) || headers['transfer-encoding'];
+    if (announcesBody && (method === 'GET' || method === 'HEAD')) {
       const fix = 'Send it with POST, or have Raincheck mounted with handler().';
-      throw new RaincheckError('invalid_input', `This server drops the body of a ${method} request. ${fix}`);
+      throw invalid(`This server drops the body of a ${method} request. ${fix}`);
     }
     this.#reader ??= this.source.body?.getReader();
     return (await this.#reader?.read())?.value ?? null;
   }
 }
 
-/** A write is done only when the reader has taken all of it and asked for more, which is the back-pressure. */
+/** Applies back-pressure: a write completes only once the reader has asked for every piece of it. */
 class FetchResponse extends Writable implements HttpResponse {
   headersSent = false;
   #body: ReadableStreamDefaultController<Uint8Array> | undefined;
-  /** Goes on with the write that is waiting for the reader. */
+  /** Continues the write that is waiting for the reader. */
   #resume: (() => void) | undefined;
-  #isWanted = false;
-  #stall: NodeJS.Timeout | undefined;
+  #isReaderWaiting = false;
+  #stallTimer: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly isHead: boolean,
     private readonly send: (response: Response) => void,
   ) {
     super();
-    // After the server's own cancel, if the caller has gone. It would otherwise log each hang-up as a failure.
-    this.once('close', () => this.#cutShort());
+    // Waits for 'close', so that the host server cancels first. It would otherwise log each hang-up as a failure.
+    this.once('close', () => this.#failIfUnfinished());
   }
 
   writeHead(status: number, headers: ResponseHeaders): this {
-    const body = this.isHead || BODILESS.includes(status) ? null : this.#openBody();
+    const body = this.isHead || STATUSES_WITHOUT_BODY.includes(status) ? null : this.#openBody();
     this.send(new Response(body, { status, headers: headers as Record<string, string> }));
     this.headersSent = true;
-    if (this.closed) this.#cutShort();
+    if (this.closed) this.#failIfUnfinished();
     return this;
   }
 
@@ -133,7 +131,7 @@ class FetchResponse extends Writable implements HttpResponse {
       done();
       return;
     }
-    this.#whenWanted(() => {
+    this.#onNextPull(() => {
       this.#body?.enqueue(chunk.subarray(0, PIECE_BYTES));
       this._write(chunk.subarray(PIECE_BYTES), encoding, done);
     });
@@ -144,14 +142,14 @@ class FetchResponse extends Writable implements HttpResponse {
       done();
       return;
     }
-    this.#whenWanted(() => {
+    this.#onNextPull(() => {
       this.#body?.close();
       done();
     });
   }
 
   override _destroy(_error: Error | null, done: () => void): void {
-    clearTimeout(this.#stall);
+    clearTimeout(this.#stallTimer);
     this.#resume = undefined;
     done();
   }
@@ -159,9 +157,9 @@ class FetchResponse extends Writable implements HttpResponse {
   #openBody(): ReadableStream<Uint8Array> {
     const pull = (): void => {
       const resume = this.#resume;
-      clearTimeout(this.#stall);
+      clearTimeout(this.#stallTimer);
       this.#resume = undefined;
-      this.#isWanted = !resume;
+      this.#isReaderWaiting = !resume;
       resume?.();
     };
     const start = (body: ReadableStreamDefaultController<Uint8Array>): void => {
@@ -170,18 +168,18 @@ class FetchResponse extends Writable implements HttpResponse {
     return new ReadableStream({ start, pull, cancel: () => void this.destroy() }, { highWaterMark: 0 });
   }
 
-  #whenWanted(go: () => void): void {
-    if (this.#isWanted) {
-      this.#isWanted = false;
-      go();
+  #onNextPull(write: () => void): void {
+    if (this.#isReaderWaiting) {
+      this.#isReaderWaiting = false;
+      write();
       return;
     }
-    this.#resume = go;
-    // Also for a Response that middleware drops without cancelling it.
-    this.#stall = setTimeout(() => this.destroy(), STALL_MS).unref();
+    this.#resume = write;
+    // The timer also frees a Response that a middleware drops without cancelling it.
+    this.#stallTimer = setTimeout(() => this.destroy(), STALL_MS).unref();
   }
 
-  #cutShort(): void {
+  #failIfUnfinished(): void {
     if (!this.writableFinished) this.#body?.error(new DOMException('The answer was cut short.', 'AbortError'));
   }
 }

@@ -1,12 +1,12 @@
-/** Every HTTP route as one `node:http` handler. A framework's request and reply would cost a third of each submit. */
+/** Serves all routes from one `node:http` handler. A web framework would take a third of each submit's time. */
 import createRouter, { type HTTPMethod } from 'find-my-way';
 import { RaincheckError } from '../../protocol/errors.js';
 import { quote } from '../../protocol/suggest.js';
 import type { Gateway } from '../gateway.js';
-import { ANONYMOUS, Room } from '../quotas.js';
+import { ANONYMOUS, Reservation } from '../quotas.js';
 import { answerCors } from './cors.js';
 import { Exchange, type Match, type Mounting, type Route, type Routes } from './exchange.js';
-import type { Invitation } from './expect-continue.js';
+import type { ExpectContinue } from './expect-continue.js';
 import { Reply } from './reply.js';
 import { type HttpRequest, type HttpResponse, pathOf } from './transport.js';
 import { Upload } from './upload.js';
@@ -14,7 +14,7 @@ import { Upload } from './upload.js';
 const ANY: HTTPMethod[] = ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS'];
 const METHODS: Record<string, HTTPMethod[]> = { GET: ['GET', 'HEAD'], ANY };
 
-/** A server that is only busy must not be taken for dead, or go unwatched. */
+/** Exempt from `--max-requests`, so that a busy server is not reported dead and can still be monitored. */
 const NEVER_SHED = new Set(['/healthz', '/metrics']);
 
 const AT_ROOT: Mounting = { prefix: '' };
@@ -24,7 +24,7 @@ export type HttpHandler = (
   request: HttpRequest,
   response: HttpResponse,
   mounting?: Mounting,
-  invitation?: Invitation,
+  expectContinue?: ExpectContinue,
 ) => Promise<void>;
 
 export function createHttpHandler(gateway: Gateway, routes: Routes): HttpHandler {
@@ -36,52 +36,53 @@ export function createHttpHandler(gateway: Gateway, routes: Routes): HttpHandler
 
   const methodsAt = (url: string): string[] => ANY.filter((method) => router.find(method, url));
 
-  return async (request, response, mounting = AT_ROOT, invitation = undefined) => {
+  return async (request, response, mounting = AT_ROOT, expectContinue = undefined) => {
     const { method = 'GET', url = '/' } = request;
     const { requests, bodies, answers } = gateway.quotas;
-    const reply = new Reply(request, response, new Room(answers), invitation);
-    const upload = new Upload(request, new Room(bodies), invitation);
+    const reply = new Reply(request, response, new Reservation(answers), expectContinue);
+    const upload = new Upload(request, new Reservation(bodies), expectContinue);
     const isPipelined = response.socket === null;
     const isExempt = !isPipelined && NEVER_SHED.has(pathOf(request));
-    const place = new Room(requests, isPipelined ? ANONYMOUS : undefined);
-    const isShed = !isExempt && !place.canGrowTo(1);
-    if (!isShed && !isExempt) place.resize(1);
+    const slot = new Reservation(requests, isPipelined ? ANONYMOUS : undefined);
+    const isShed = !isExempt && !slot.canGrowTo(1);
+    if (!isShed && !isExempt) slot.resize(1);
     try {
-      if (!isShed && isPipelined && !(await getsItsTurn(request, response))) return;
-      gateway.access.refuseForeign(request.headers);
+      if (!isShed && isPipelined && !(await waitForTurn(request, response))) return;
+      gateway.access.checkHostAndOrigin(request.headers);
       if (answerCors(gateway.access, reply)) return;
-      if (isShed) place.growTo(1);
-      // What follows /async is the upstream's to read. The router would refuse an escape that is not UTF-8.
+      // This throws the 503. It comes after the CORS headers, so that a page can read it.
+      if (isShed) slot.growTo(1);
+      // The path after /async belongs to the upstream, and may have non-UTF-8 escapes, which the router refuses.
       const routed = url.startsWith('/async/') ? '/async' : url;
       const match = router.find(method as HTTPMethod, routed);
-      if (!match) throw unrouted(reply, methodsAt(routed));
-      await (match.store as Route)(new Exchange(gateway, match as Match, reply, upload, place, mounting));
+      if (!match) throw noRouteError(reply, methodsAt(routed));
+      await (match.store as Route)(new Exchange(gateway, match as Match, reply, upload, slot, mounting));
     } catch (error) {
-      const refusal = gateway.explain(error);
+      const refusal = gateway.toPublicError(error);
       if (response.headersSent) response.destroy();
       else reply.sendRefusal(refusal);
     } finally {
-      place.release();
-      upload.room.release();
+      slot.release();
+      upload.reservation.release();
     }
   };
 }
 
 /**
- * A pipelined request waits for those before it. Until then Node does not tell its response of a hang-up, so an event
- * stream or a download that had begun would never be let go.
+ * Resolves to true once the requests pipelined before this one are answered, or to false if the client hangs up first.
+ * Node reports no hang-up on a waiting response, so an event stream or download started on one would leak.
  */
-function getsItsTurn(request: HttpRequest, response: HttpResponse): Promise<boolean> {
+function waitForTurn(request: HttpRequest, response: HttpResponse): Promise<boolean> {
   return new Promise((resolve) => {
-    // An application's parser has read it to its end, so there is no close left to hear.
+    // The application's body parser has consumed the request, so its 'close' event has already fired.
     if (request.destroyed) resolve(true);
     response.once('socket', () => resolve(true));
     request.once('close', () => resolve(request.readableEnded));
   });
 }
 
-/** For a request that has no route. `allowed` are the methods that its path has. */
-function unrouted({ request, headers }: Reply, allowed: string[]): RaincheckError {
+/** `allowed` lists the methods that have a route at this path. */
+function noRouteError({ request, headers }: Reply, allowed: string[]): RaincheckError {
   const path = quote(pathOf(request));
   if (allowed.length > 0) {
     headers.allow = allowed.join(', ');

@@ -1,4 +1,4 @@
-/** Reading a URL's query. Not all of it need be ours: a proxy or `authenticate` may read a token there. */
+/** Reads a URL's query. Some parameters may be meant for a proxy or for `authenticate`, such as a token. */
 import { distance } from 'fastest-levenshtein';
 import { invalid } from '../../protocol/errors.js';
 import { quote, suggest } from '../../protocol/suggest.js';
@@ -6,28 +6,28 @@ import { quote, suggest } from '../../protocol/suggest.js';
 export type Query = Record<string, string | string[]>;
 type Values<Name extends string> = Partial<Record<Name, string>>;
 
-/** Whoever gives one of these to a route that lacks it has mistaken the route. */
+/** Other routes' filters. Sending one to a route that lacks it is a mistake, so it is refused. */
 const FILTERS = ['task', 'status', 'cursor', 'after', 'limit'];
-/** The usual names of a credential, which nobody would take for a filter. */
+/** The usual names of a credential. Every route ignores them. */
 const CREDENTIALS = ['token', 'access_token', 'api_key'];
 
-/** For a read. A stranger is ignored, but not a mistyped filter, or the answer would be taken as filtered. */
+/** For a read. Ignores unknown parameters, but refuses a mistyped filter, or the caller would trust the result. */
 export function queryOf<Name extends string>(given: Query, names: Name[]): Values<Name> {
   return valuesOf(given, names, (typed) => FILTERS.includes(typed) || names.some((name) => isTypo(typed, name)));
 }
 
-/** For a delete. Any stranger may be a condition that the caller counts on. */
+/** For a delete. Refuses unknown parameters, because the caller may have meant one as a condition. */
 export function strictQueryOf<Name extends string>(given: Query, names: Name[]): Values<Name> {
   return valuesOf(given, names, (typed) => !CREDENTIALS.includes(typed));
 }
 
-/** For a route whose filter is its body. One in the URL would be ignored, and a purge would take more than was meant. */
+/** For a route whose filter is in its body. Ignoring a filter in the URL would purge more than was meant. */
 export function refuseQuery(given: Query): void {
   const name = Object.keys(given).find((typed) => !CREDENTIALS.includes(typed));
   if (name !== undefined) throw invalid(`This route takes no query parameters. Put ${quote(name)} in the JSON body.`);
 }
 
-/** An empty value is no filter. */
+/** An empty value counts as not given. */
 function valuesOf<Name extends string>(
   given: Query,
   names: Name[],
@@ -43,7 +43,7 @@ function valuesOf<Name extends string>(
   return values;
 }
 
-/** Stricter than a suggestion, which would take "hash" for "task". `status[]` is how some libraries write a list. */
+/** Stricter than `suggest`, which would match "hash" to "task". Some libraries write a list as `status[]`. */
 function isTypo(typed: string, name: string): boolean {
   const word = typed.toLowerCase().replace(/\[.*/s, '');
   const edits = distance(word, name);

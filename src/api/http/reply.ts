@@ -2,13 +2,13 @@ import { finished, type Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type { RaincheckError } from '../../protocol/errors.js';
 import type { Problem } from '../../protocol/wire.js';
-import { type Room, SMALL_BYTES } from '../quotas.js';
+import { type Reservation, SMALL_BYTES } from '../quotas.js';
 import { RateLimited } from '../session.js';
-import type { Invitation } from './expect-continue.js';
+import type { ExpectContinue } from './expect-continue.js';
 import { PROBLEM_TYPE, toProblem } from './problem.js';
 import type { HttpRequest, HttpResponse, ResponseHeaders } from './transport.js';
 
-/** An answer in the making. Its headers are written in one call, which is much cheaper than setting each. */
+/** Builds a response. Its headers are written in one call, which is much faster than setting each one. */
 export class Reply {
   status = 200;
   readonly headers: ResponseHeaders = {};
@@ -17,30 +17,30 @@ export class Reply {
   constructor(
     readonly request: HttpRequest,
     readonly response: HttpResponse,
-    /** Among the answers that are not yet read. */
-    readonly room?: Room,
-    private readonly invitation?: Invitation,
+    /** This reply's share of the quota of unread answers. */
+    readonly reservation?: Reservation,
+    private readonly expectContinue?: ExpectContinue,
   ) {}
 
-  about(id: string): this {
+  setOperationId(id: string): this {
     this.headers['raincheck-operation'] = id;
     return this;
   }
 
-  /** For when the caller has been sent the whole body. */
+  /** Calls the listener once the whole body has been sent, unless the request was refused. */
   onceSent(listener: () => void): void {
     const { request, response } = this;
-    // 'finish' comes even for a connection that was cut while the last of the body was being written.
+    // 'finish' fires even if the connection broke while the end of the body was being written.
     if (request.method !== 'HEAD') response.on('finish', () => request.socket.errored || this.#isRefused || listener());
   }
 
   hasRoomFor(size: number): boolean {
-    return size <= SMALL_BYTES || !this.room || this.room.canGrowTo(size);
+    return size <= SMALL_BYTES || !this.reservation || this.reservation.canGrowTo(size);
   }
 
-  /** Throws `unavailable` unless there is room for an answer of this size to wait for its reader. */
+  /** Throws `unavailable` unless the quota of unread answers has room for this size. */
   requireRoomFor(size: number): void {
-    if (size > SMALL_BYTES) this.room?.requireFor(size);
+    if (size > SMALL_BYTES) this.reservation?.requireRoomFor(size);
   }
 
   sendEmpty(status: number = this.status): void {
@@ -52,29 +52,29 @@ export class Reply {
   }
 
   sendText(text: string, type: string): void {
-    const { request, response, headers, room } = this;
+    const { request, response, headers, reservation } = this;
     const size = Buffer.byteLength(text);
-    // Only a read is refused, since it is safe to repeat.
+    // Only a GET is refused for lack of room, because only a GET is safe to repeat.
     if (request.method === 'GET' && !this.#isRefused) this.requireRoomFor(size);
     headers['content-type'] = type;
     headers['content-length'] = size;
     headers['cache-control'] = 'no-store';
     response.writeHead(this.status, headers);
-    // Text that waits for its reader is held three times over.
+    // A string that waits in a socket's queue takes three times the memory of a Buffer.
     const body = size > SMALL_BYTES ? Buffer.from(text) : text;
     if (isUploading(request)) {
-      // All of it goes now, but it ends only once the rest of the upload has been thrown away, or the request has timed
-      // out. To close on unread bytes resets the connection, and the caller then sees EPIPE instead of the answer.
+      // Send the whole reply now, but end it only after the rest of the upload is discarded or times out. Closing with
+      // unread bytes resets the connection, and the client then sees EPIPE instead of the reply.
       response.write(body);
-      this.invitation?.withdraw();
+      this.expectContinue?.closeIfNotContinued();
       finished(request.resume(), () => response.end());
     } else {
       response.end(body);
     }
-    // What the network did not take at once stays in our memory until the caller reads it.
-    if (!room || size <= SMALL_BYTES || response.writableLength === 0 || request.socket.destroyed) return;
-    room.resize(size);
-    response.once('close', () => room.release());
+    // Bytes that the socket did not take at once stay in memory until the client reads them, so reserve them.
+    if (!reservation || size <= SMALL_BYTES || response.writableLength === 0 || request.socket.destroyed) return;
+    reservation.resize(size);
+    response.once('close', () => reservation.release());
   }
 
   sendRefusal(error: RaincheckError): void {
@@ -100,7 +100,7 @@ export class Reply {
 
   async sendStream(stream: Readable): Promise<void> {
     await pipeline(stream, this.response.writeHead(this.status, this.headers)).catch((error: NodeJS.ErrnoException) => {
-      // A caller may hang up whenever it likes.
+      // A client that hangs up is not an error.
       if (error.code !== 'ERR_STREAM_PREMATURE_CLOSE' && error.code !== 'ERR_STREAM_UNABLE_TO_PIPE') throw error;
     });
   }

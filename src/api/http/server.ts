@@ -1,26 +1,26 @@
 import { type IncomingMessage, Server, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { Connections } from './connections.js';
-import { Invitation } from './expect-continue.js';
+import { ExpectContinue } from './expect-continue.js';
 import type { HttpHandler } from './handler.js';
 import { PROBLEM_TYPE, toProblem } from './problem.js';
 import { STALL_MS } from './transport.js';
 
-/** To receive a request, not to answer it. */
+/** Limits the time to receive a request, not the time to answer it. */
 const REQUEST_TIMEOUT_MS = 300_000;
-/** A load balancer has to close an idle connection first, or it may send on one as we close it. Google's waits 600 s. */
+/** Longer than a load balancer's (Google's is 600 s), which may otherwise send on a connection as it is closed. */
 const KEEP_ALIVE_MS = 620_000;
-/** Beyond those of requests under way: for idle connections, and for those that are being told 503. */
+/** Allowed on top of `--max-requests`, for idle connections and for those being answered with a 503. */
 const SPARE_CONNECTIONS = 10_000;
 
 export function createHttpServer(handler: HttpHandler, maxRequests: number, stallMs = STALL_MS): Server {
   const connections = new Connections(maxRequests + SPARE_CONNECTIONS);
-  const answer = (request: IncomingMessage, response: ServerResponse, invitation?: Invitation): void => {
-    connections.useFor(response);
-    void handler(request, response.on('timeout', dropIfStalled), undefined, invitation);
+  const answer = (request: IncomingMessage, response: ServerResponse, expectContinue?: ExpectContinue): void => {
+    connections.trackRequest(response);
+    void handler(request, response.on('timeout', dropIfStalled), undefined, expectContinue);
   };
   class HttpServer extends Server {
-    /** Node takes a caller who was refused before sending its body for busy, so a shutdown would wait for it. */
+    /** Node counts a client that was refused before it sent its body as busy, so a shutdown would wait for it. */
     override closeIdleConnections(): void {
       super.closeIdleConnections();
       connections.closeHalfOpen();
@@ -28,30 +28,28 @@ export function createHttpServer(handler: HttpHandler, maxRequests: number, stal
   }
   return new HttpServer({ requestTimeout: REQUEST_TIMEOUT_MS, keepAliveTimeout: KEEP_ALIVE_MS }, answer)
     .setTimeout(stallMs)
-    .on('connection', (socket) => connections.admit(socket))
-    .on('checkContinue', (request, response) => answer(request, response, new Invitation(response)))
+    .on('connection', (socket) => connections.add(socket))
+    .on('checkContinue', (request, response) => answer(request, response, new ExpectContinue(response)))
     .on('clientError', refuseMalformed);
 }
 
-/** Between the end of a request and the start of its answer, the silence is ours. */
+/** Spares a client that has sent its whole request and is waiting for the reply to begin. */
 function dropIfStalled(this: ServerResponse): void {
-  // With an error, so that a result that was cut short does not count as fetched.
+  // The error keeps a partly sent result from counting as fetched.
   if (!this.req.complete || this.headersSent) this.destroy(new Error('The caller has stalled.'));
 }
 
-/** For what Node's parser refuses, before there is a request to reply to. */
+/** Answers a request that Node's HTTP parser rejected, for which there is no response object. */
 function refuseMalformed({ code }: NodeJS.ErrnoException, socket: Duplex): void {
   if (!socket.writable || !code?.startsWith('HPE_')) {
     socket.destroy();
     return;
   }
+  const malformed = `The request is not valid HTTP (${code}). Check it for control characters and stray spaces.`;
   const problem =
     code === 'HPE_HEADER_OVERFLOW'
       ? toProblem('headers_too_large', 'The URL and headers are past the limit of 16 kB. Put large values in the body.')
-      : toProblem(
-          'invalid_input',
-          `The request is not valid HTTP (${code}). Check it for control characters and stray spaces.`,
-        );
+      : toProblem('invalid_input', malformed);
   const body = JSON.stringify(problem);
   const head = `HTTP/1.1 ${problem.status} ${problem.title}\r\nContent-Type: ${PROBLEM_TYPE}\r\nContent-Length: ${body.length}`;
   socket.end(`${head}\r\nConnection: close\r\n\r\n${body}`, () => socket.destroy());

@@ -1,8 +1,8 @@
-/** As much of `node:http`'s request and response as the API uses. `fetch.ts` has the same over the Fetch API's. */
+/** The parts of `node:http`'s request and response that the API uses. `fetch.ts` implements them for the Fetch API. */
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Readable, Writable } from 'node:stream';
 
-/** A caller that sends nothing of its request, or takes nothing of its answer, for this long is dropped. */
+/** A connection is dropped when its client neither sends the request nor reads the reply for this long. */
 export const STALL_MS = 60_000;
 
 export type ResponseHeaders = Record<string, string | number>;
@@ -14,7 +14,7 @@ export interface HttpRequest extends Readable {
   /** False while the rest of the body has to be read before the connection can close. */
   readonly complete: boolean;
   readonly socket: Connection;
-  /** Next.js may end a body early, as if that were all of it. */
+  /** Next.js may truncate a body without an error. */
   readonly isFromNext?: boolean;
 }
 
@@ -33,7 +33,7 @@ export interface HttpResponse extends Writable {
   writeHead(status: number, headers: ResponseHeaders): this;
 }
 
-/** Without the query, which may hold a token, and so must not go into an error. */
+/** Leaves out the query, which may hold a token and so must not appear in an error message. */
 export function pathOf({ url = '/' }: HttpRequest): string {
   const end = url.indexOf('?');
   return end === -1 ? url : url.slice(0, end);

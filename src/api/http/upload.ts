@@ -1,34 +1,34 @@
 import { finished } from 'node:stream';
-import { RaincheckError } from '../../protocol/errors.js';
-import { type Room, SMALL_BYTES } from '../quotas.js';
-import type { Invitation } from './expect-continue.js';
+import { invalid, RaincheckError } from '../../protocol/errors.js';
+import { type Reservation, SMALL_BYTES } from '../quotas.js';
+import type { ExpectContinue } from './expect-continue.js';
 import { parsedBody } from './parsed-body.js';
 import type { HttpRequest } from './transport.js';
-import { refuseCutByNext, requireAnnouncedLength } from './truncated-body.js';
+import { refuseTruncatedByNext, requireAnnouncedLength } from './truncated-body.js';
 
 const EMPTY = Buffer.alloc(0);
 
-/** A request's body. It counts as it arrives, not as it is announced, so a caller who trickles it holds little room. */
+/** A request's body. Memory is reserved as bytes arrive, not by Content-Length, so a slow sender holds little. */
 export class Upload {
   constructor(
     private readonly request: HttpRequest,
-    readonly room: Room,
-    readonly invitation?: Invitation,
+    readonly reservation: Reservation,
+    readonly expectContinue?: ExpectContinue,
   ) {}
 
-  /** With `exact`, the same JSON in other bytes will not do. */
+  /** `exact` requires the original bytes, so JSON that the application has already parsed is refused. */
   async read(limit: number, { exact = false } = {}): Promise<Buffer> {
     const { request } = this;
     const parsed = request.readableEnded ? parsedBody(request, exact) : undefined;
     const size = parsed?.length ?? Number(request.headers['content-length']);
     if (size > limit) throw tooLarge(limit);
-    if (this.invitation && size > SMALL_BYTES) this.room.requireFor(size);
-    this.invitation?.send();
+    if (this.expectContinue && size > SMALL_BYTES) this.reservation.requireRoomFor(size);
+    this.expectContinue?.sendContinue();
     if (parsed) return parsed;
     const body = await this.#receive(limit);
     requireAnnouncedLength(body.length, size);
-    // A document that was cut does not parse, but nothing shows it of any other bytes.
-    if (exact && request.isFromNext) refuseCutByNext(body.length);
+    // Truncated JSON or XML fails to parse, but raw bytes would be accepted unnoticed.
+    if (exact && request.isFromNext) refuseTruncatedByNext(body.length);
     return body;
   }
 
@@ -37,32 +37,33 @@ export class Upload {
     return new Promise((resolve, reject) => {
       let body: Buffer = EMPTY;
       let size = 0;
-      const take = (chunk: Buffer): void => {
+      const onData = (chunk: Buffer): void => {
         try {
           if (size + chunk.length > limit) throw tooLarge(limit);
-          if (size + chunk.length > SMALL_BYTES) this.room.growTo(size + chunk.length);
+          if (size + chunk.length > SMALL_BYTES) this.reservation.growTo(size + chunk.length);
           body = appended(body, size, chunk, limit);
           size += chunk.length;
         } catch (error) {
           stopWatching();
-          request.off('data', take);
-          // At once, or the uploads that are read in the same turn would be refused too, and none might finish.
-          this.room.release();
+          request.off('data', onData);
+          // Release now, or uploads read in this same tick would be refused too, and none might finish.
+          this.reservation.release();
           reject(error);
         }
       };
       const stopWatching = finished(request, (error) => {
         stopWatching();
-        request.off('data', take);
-        if (error) reject(error instanceof RaincheckError ? error : unreadable(error));
-        else resolve(size === body.length ? body : body.subarray(0, size));
+        request.off('data', onData);
+        if (!error) resolve(size === body.length ? body : body.subarray(0, size));
+        else if (error instanceof RaincheckError) reject(error);
+        else reject(invalid(`The body could not be read (${error.message}). Send it again.`));
       });
-      request.on('data', take).resume();
+      request.on('data', onData).resume();
     });
   }
 }
 
-/** Copied, since a list of the chunks of a body sent a byte at a time would take a hundred times its size. */
+/** Copies into one growing buffer. A list of one-byte chunks would onData a hundred times the body's size. */
 function appended(body: Buffer, size: number, chunk: Buffer, limit: number): Buffer {
   if (size === 0) return chunk;
   const needed = size + chunk.length;
@@ -75,8 +76,4 @@ function appended(body: Buffer, size: number, chunk: Buffer, limit: number): Buf
 function tooLarge(limit: number): RaincheckError {
   const fix = 'Send a reference to the data instead, or raise --max-body.';
   return new RaincheckError('too_large', `The body is past the limit of ${limit} bytes. ${fix}`);
-}
-
-function unreadable({ message }: Error): RaincheckError {
-  return new RaincheckError('invalid_input', `The body could not be read (${message}). Send it again.`);
 }

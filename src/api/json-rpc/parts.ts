@@ -1,12 +1,12 @@
-/** Takes valid JSON apart as text, so that an input is stored, and an id echoed, exactly as it was sent. */
+/** Splits valid JSON without parsing it, so that an input is stored, and an id echoed, exactly as it was sent. */
 import { endOfString } from '../../protocol/json.js';
 
-/** The items of an array, or the names and values of an object in turn, up to `most`. */
-export function partsOf(json: string, most: number): string[] {
+/** Returns up to `limit` parts: an array's items, or an object's names and values in turn. */
+export function partsOf(json: string, limit: number): string[] {
   const parts: string[] = [];
   let depth = 0;
   let start = 0;
-  for (let at = 0; at < json.length && parts.length < most; at++) {
+  for (let at = 0; at < json.length && parts.length < limit; at++) {
     const char = json[at];
     if (char === '"') {
       at = endOfString(json, at);
@@ -21,9 +21,9 @@ export function partsOf(json: string, most: number): string[] {
   return parts;
 }
 
-/** The first `most` members of an object. */
-export function membersOf(json: string, most: number): Map<string, string> {
-  const parts = partsOf(json, 2 * most);
+/** The first `limit` members of an object. */
+export function membersOf(json: string, limit: number): Map<string, string> {
+  const parts = partsOf(json, 2 * limit);
   const members = new Map<string, string>();
   for (let at = 0; at < parts.length; at += 2) members.set(JSON.parse(parts[at] as string), parts[at + 1] as string);
   return members;

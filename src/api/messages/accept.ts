@@ -1,4 +1,4 @@
-/** The steps that a broker's message takes into the store, whether straight from the broker or after it was deferred. */
+/** Stores a submit from the broker, either as it arrives or after it was deferred. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Delivery } from '../../broker/broker.js';
 import type { Operations, Submission } from '../../operations/operations.js';
@@ -6,7 +6,7 @@ import { replyTo } from '../../operations/submit/follow-ups.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import type { SubmitMessage } from './envelope.js';
 
-const AGAIN_MS = 500;
+const RETRY_MS = 500;
 
 export function hasCode(error: unknown, code: RaincheckError['code']): error is RaincheckError {
   return error instanceof RaincheckError && error.code === code;
@@ -30,19 +30,19 @@ export async function prepare(
   return submission;
 }
 
-/** With `isKeyOurs`, a spent key means only that this same message was accepted before. */
+/** With `isKeyGenerated`, the key is not the sender's, so a used key only means that this message is a redelivery. */
 export function accept(
   operations: Operations,
   submission: Submission,
-  isKeyOurs: boolean,
+  isKeyGenerated: boolean,
   signal: AbortSignal,
 ): Promise<void> {
-  return outlastOutage(signal, async () => {
+  return retryWhileUnavailable(signal, async () => {
     try {
       await operations.submitter.accept(submission);
     } catch (error) {
-      if (isKeyOurs && hasCode(error, 'already_processed')) return;
-      // Only the answer may have been lost, so the next try has to know its own id.
+      if (isKeyGenerated && hasCode(error, 'already_processed')) return;
+      // The write may have committed and only its reply been lost, so the retry must accept an existing id.
       if (hasCode(error, 'unavailable')) submission.ifExists ??= 'share';
       throw error;
     }
@@ -50,7 +50,7 @@ export function accept(
 }
 
 /** Repeats a step while the store is unavailable, until `signal` aborts. */
-export async function outlastOutage<Value>(signal: AbortSignal, step: () => Promise<Value>): Promise<Value> {
+export async function retryWhileUnavailable<Value>(signal: AbortSignal, step: () => Promise<Value>): Promise<Value> {
   for (;;) {
     signal.throwIfAborted();
     try {
@@ -58,6 +58,6 @@ export async function outlastOutage<Value>(signal: AbortSignal, step: () => Prom
     } catch (error) {
       if (!hasCode(error, 'unavailable')) throw error;
     }
-    await sleep(AGAIN_MS);
+    await sleep(RETRY_MS);
   }
 }

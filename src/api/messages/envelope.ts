@@ -1,4 +1,4 @@
-/** The messages of `raincheck.submit` and `raincheck.dead`. */
+/** The message formats of `raincheck.submit` and `raincheck.dead`. */
 import { isUtf8 } from 'node:buffer';
 import type { Delivery } from '../../broker/broker.js';
 import { digest } from '../../lifecycle/ids.js';
@@ -14,16 +14,14 @@ export interface SubmitMessage {
   task: string;
   input: Json;
   options: SubmitOptions;
-  /** Its key is the broker's id for the message, so a repeat of that key is only a redelivery. */
+  /** True if the idempotency key was made from the broker's message id, so that a repeat is only a redelivery. */
   keyedByBroker: boolean;
 }
 
 export function readSubmit({ body, id }: Pick<Delivery, 'body' | 'id'>, maxBytes: number): SubmitMessage {
   if (body.length > maxBytes + ENVELOPE_BYTES) {
-    throw new RaincheckError(
-      'too_large',
-      `The message is past the limit of ${maxBytes} bytes. Send a link, or raise --max-body.`,
-    );
+    const fix = 'Send a link, or raise --max-body.';
+    throw new RaincheckError('too_large', `The message is past the limit of ${maxBytes} bytes. ${fix}`);
   }
   const { value } = decodeJson(body);
   const { task, input, tenant, ...rest } = (value ?? {}) as Record<string, unknown>;
@@ -36,7 +34,7 @@ export function readSubmit({ body, id }: Pick<Delivery, 'body' | 'id'>, maxBytes
   return { caller: adminOf(tenant ?? undefined), task, input: decodedToJson(input, maxBytes), options, keyedByBroker };
 }
 
-/** The reason, and the message as it came, as far as the broker has room for both. */
+/** The message for `raincheck.dead`: the error and the original message, truncated to fit the broker's limit. */
 export function describeRefused(body: Uint8Array, { code, message }: OperationError, maxBytes: number): string {
   const describe = (bytes: Uint8Array, truncated?: true): string => {
     const kept = isUtf8(body)
@@ -45,6 +43,6 @@ export function describeRefused(body: Uint8Array, { code, message }: OperationEr
     return JSON.stringify({ error: { code, message }, ...kept, truncated });
   };
   const whole = body.length <= maxBytes ? describe(body) : undefined;
-  // An escape takes at most six bytes for one.
+  // JSON escaping can turn one byte into six, so keep an eighth of the limit.
   return whole && Buffer.byteLength(whole) <= maxBytes ? whole : describe(body.subarray(0, maxBytes / 8), true);
 }

@@ -1,21 +1,21 @@
-/** Which deferred submits a message must not overtake. */
+/** Labels say which deferred submits a message must not overtake: those of its stream, sender or queue. */
 import type { Catalog } from '../../backend/catalog.js';
 import type { Submission } from '../../operations/operations.js';
 import type { SubmitMessage } from './envelope.js';
 
 export interface Labels {
-  /** Its stream or, if its task is unknown, whatever stream it turns out to have. */
+  /** The message's stream. If its task is unknown here, one label stands for all streams of that task. */
   stream?: string;
   sender?: string;
-  /** Its tenant's queue of its task. */
+  /** The queue of this tenant and task. */
   queue: string;
-  /** Its order is kept by going after any deferred submit that has one of these. */
+  /** To stay in order, the message waits behind every deferred submit that has one of these labels. */
   order: string[];
-  /** Those and, where room is limited, its queue, or it would take the room that others are waiting for. */
-  follows: string[];
+  /** `order`, plus `queue` if the task has `maxQueued`, so it does not take room that others are waiting for. */
+  waitsBehind: string[];
 }
 
-/** There is no submission where this process does not know the task. */
+/** `submission` is undefined if this process does not know the task. */
 export function labelsOf(message: SubmitMessage, submission: Submission | undefined, catalog: Catalog): Labels {
   const { caller, task, options } = message;
   const label = (kind: string, name: unknown): string => JSON.stringify([kind, caller.tenant, name]);
@@ -24,9 +24,9 @@ export function labelsOf(message: SubmitMessage, submission: Submission | undefi
   const queue = label('queue', task);
   const order = [stream, sender].filter((each) => each !== undefined);
   if (submission?.order) {
-    // The gateway that deferred one of these could not work out its key.
+    // A gateway that did not know these tasks could not compute their stream keys, so wait behind all their submits.
     const shared = catalog.find(task).stream;
     for (const other of catalog.tasks) if (other.stream === shared) order.push(label('unknown', other.name));
   }
-  return { stream, sender, queue, order, follows: submission?.maxQueued === undefined ? order : [...order, queue] };
+  return { stream, sender, queue, order, waitsBehind: submission?.maxQueued === undefined ? order : [...order, queue] };
 }

@@ -7,8 +7,8 @@ import { readSubmit, type SubmitMessage } from './envelope.js';
 
 type Received = Pick<Delivery, 'body' | 'id'>;
 
-/** A message names its tenant only within itself, so all take their turns as one. */
-const BROKER = '';
+/** Checkers take turns by tenant, but a message's tenant is unknown until it is read, so all use this name. */
+const BROKER_TENANT = '';
 
 export const READ_MESSAGE: Job<Received & { maxBytes: number }, Omit<SubmitMessage, 'input'> & { input: string }> = {
   name: 'message',
@@ -24,6 +24,6 @@ export async function readMessage(
   { body, id }: Received,
   maxBytes: number,
 ): Promise<SubmitMessage> {
-  const message = await checkers.read(BROKER, READ_MESSAGE, { body, id, maxBytes });
+  const message = await checkers.read(BROKER_TENANT, READ_MESSAGE, { body, id, maxBytes });
   return { ...message, input: new LazyJson(message.input, true) };
 }

@@ -1,4 +1,4 @@
-/** A refusal is stored before it is sent, so a dead queue that will not take it holds up no other message. */
+/** Refusals are stored, and sent by a task, so a dead-letter queue that rejects one blocks no other message. */
 import type { Delivery, Message } from '../../broker/broker.js';
 import type { Link } from '../../broker/link.js';
 import { randomId } from '../../lifecycle/ids.js';
@@ -19,7 +19,7 @@ export class Refusals {
     private readonly operations: Operations,
   ) {}
 
-  /** Sends one stored message. */
+  /** The internal task that publishes one stored refusal. */
   get task(): Task {
     return internalTask(REFUSAL_TASK, (message: Message) =>
       this.link.publish([message]).catch((error: unknown) => {
@@ -29,14 +29,14 @@ export class Refusals {
     );
   }
 
-  /** What a sender is told of anything thrown. What we did not foresee goes only to the log. */
-  explain(cause: unknown): OperationError {
+  /** The error to show a sender. An unexpected error is logged, and replaced by a generic one. */
+  toPublicError(cause: unknown): OperationError {
     if (cause instanceof RaincheckError) return { code: cause.code, message: cause.message };
     this.operations.log.error({ err: cause }, 'A submit from the broker failed.');
     return { code: 'internal', message: 'The server failed, and its log says why.' };
   }
 
-  /** Stores a message for the dead, and one for any reply address. */
+  /** Stores one message for the dead-letter queue, and one for the reply address if there is one. */
   async store(
     { body, replyTo }: Pick<Delivery, 'body' | 'replyTo'>,
     { code, message }: OperationError,

@@ -26,7 +26,7 @@ async function deliver(messages, accept) {
       },
     },
   };
-  const refusals = { explain: (error) => error, store: async (_delivery, { code }) => seen.refused.push(code) };
+  const refusals = { toPublicError: (error) => error, store: async (_delivery, { code }) => seen.refused.push(code) };
   const submits = new BrokerSubmits(link, operations, refusals, { maxBody: 1000 });
   onTestFinished(() => submits.close());
   await submits.start();

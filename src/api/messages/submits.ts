@@ -1,4 +1,4 @@
-/** Takes submits from the broker, in the order delivered, and acknowledges each once it is accepted, deferred or refused. */
+/** Takes submits from the broker in order, and acknowledges each once it is accepted, deferred or refused. */
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Delivery, Subscription } from '../../broker/broker.js';
 import type { Link } from '../../broker/link.js';
@@ -6,7 +6,7 @@ import type { Operations, Submission } from '../../operations/operations.js';
 import type { DeferredSubmit } from '../../operations/submit/deferred-submits.js';
 import { formatDuration } from '../../protocol/duration.js';
 import { isTaskName } from '../../task/check-options.js';
-import { accept, hasCode, outlastOutage, prepare } from './accept.js';
+import { accept, hasCode, prepare, retryWhileUnavailable } from './accept.js';
 import type { SubmitMessage } from './envelope.js';
 import { type Labels, labelsOf } from './labels.js';
 import { readMessage } from './read.js';
@@ -16,7 +16,7 @@ const WINDOW = 256;
 
 export interface SubmitSettings {
   maxBody: number;
-  /** How long a submit may wait for its task or for room, in milliseconds. */
+  /** How long a submit may wait for its task to be deployed or for room in its queue, in milliseconds. */
   brokerWait: number;
   publishOutcomes: boolean;
 }
@@ -25,10 +25,10 @@ interface Prepared {
   delivery: Delivery;
   message: SubmitMessage;
   labels: Labels;
-  /** Unset where this process does not know the task. */
+  /** Unset if this process does not know the task. */
   submission?: Submission;
-  /** Why it cannot be accepted, if that is already known. */
-  obstacle?: string;
+  /** Why the message must be deferred, if that is already known. */
+  deferReason?: string;
 }
 
 export class BrokerSubmits {
@@ -61,7 +61,7 @@ export class BrokerSubmits {
     await this.#storing;
   }
 
-  /** Schemas take uneven time, so a batch is checked whole before any of it is accepted. */
+  /** Validates a whole batch before storing any of it, because validations finish out of order. */
   async #storeAll(): Promise<void> {
     await nextTurn();
     while (this.#waiting.length > 0 && !this.#closing.signal.aborted) {
@@ -82,30 +82,33 @@ export class BrokerSubmits {
     const { catalog } = this.operations;
     const message = await readMessage(this.operations.checkers, delivery, this.settings.maxBody);
     try {
-      const submission = await outlastOutage(this.#closing.signal, () => prepare(this.operations, message, delivery));
+      const submission = await retryWhileUnavailable(this.#closing.signal, () =>
+        prepare(this.operations, message, delivery),
+      );
       return { delivery, message, submission, labels: labelsOf(message, submission, catalog) };
     } catch (error) {
       if (!hasCode(error, 'unknown_task') || !isTaskName(message.task)) throw error;
-      return { delivery, message, obstacle: error.message, labels: labelsOf(message, undefined, catalog) };
+      return { delivery, message, deferReason: error.message, labels: labelsOf(message, undefined, catalog) };
     }
   }
 
   /**
-   * A batch may take several writes. If one failed, or deferred its message, the next would overtake it, so a stream's
-   * messages are stored one at a time. The store orders a sender's by their numbers, unless one of them is deferred.
+   * A batch may take several writes, and a message could overtake one that failed or was deferred. So a stream's
+   * messages are stored one at a time. The store orders a sender's messages by number, unless one is deferred.
    */
   async #storeBatch(batch: Prepared[]): Promise<void> {
     const { deferred } = this.operations;
-    const followed = batch.flatMap(({ labels }) => labels.follows);
-    if (followed.length > 0) await outlastOutage(this.#closing.signal, () => deferred.refresh(followed));
+    const awaitedLabels = batch.flatMap(({ labels }) => labels.waitsBehind);
+    if (awaitedLabels.length > 0)
+      await retryWhileUnavailable(this.#closing.signal, () => deferred.refresh(awaitedLabels));
     const mayDefer =
-      deferred.withLabels(followed).length > 0 ||
+      deferred.withLabels(awaitedLabels).length > 0 ||
       batch.some(({ submission }) => !submission || submission.maxQueued !== undefined);
     const latest = new Map<string, Promise<void>>();
     await Promise.all(
       batch.map((prepared) => {
-        const { follows, stream, sender } = prepared.labels;
-        const earlier = follows.flatMap((label) => latest.get(label) ?? []);
+        const { waitsBehind, stream, sender } = prepared.labels;
+        const earlier = waitsBehind.flatMap((label) => latest.get(label) ?? []);
         const stored = Promise.all(earlier)
           .then(() => this.#store(prepared))
           .catch((cause: unknown) => this.#refuse(prepared.delivery, cause));
@@ -118,23 +121,22 @@ export class BrokerSubmits {
 
   async #store(prepared: Prepared): Promise<void> {
     const { delivery, message, submission, labels } = prepared;
-    if (!submission || this.operations.deferred.withLabels(labels.follows).length > 0) return this.#defer(prepared);
+    if (!submission || this.operations.deferred.withLabels(labels.waitsBehind).length > 0) return this.#defer(prepared);
     try {
       await accept(this.operations, submission, message.keyedByBroker, this.#closing.signal);
       delivery.ack();
     } catch (error) {
       if (!hasCode(error, 'queue_full')) throw error;
-      await this.#defer({ ...prepared, obstacle: `Task "${message.task}" has no room.` });
+      await this.#defer({ ...prepared, deferReason: `Task "${message.task}" has no room.` });
     }
   }
 
-  async #defer({ delivery, message, labels, submission, obstacle }: Prepared): Promise<void> {
+  async #defer({ delivery, message, labels, submission, deferReason }: Prepared): Promise<void> {
     const { callbacks, deferred, log } = this.operations;
     const { caller, task, options } = message;
     const isBehind = deferred.withLabels(labels.order).length > 0;
-    const own = [labels.stream, labels.sender, isBehind ? undefined : labels.queue].filter(
-      (each) => each !== undefined,
-    );
+    const queue = isBehind ? undefined : labels.queue;
+    const ownLabels = [labels.stream, labels.sender, queue].filter((each) => each !== undefined);
     const submit: DeferredSubmit = {
       tenant: caller.tenant,
       task,
@@ -145,22 +147,22 @@ export class BrokerSubmits {
       callback: options.callback === undefined ? undefined : await callbacks.check(options.callback),
       publishesOutcome: this.settings.publishOutcomes,
       waitMs: this.settings.brokerWait,
-      labels: own,
-      after: deferred.withLabels(labels.follows),
+      labels: ownLabels,
+      after: deferred.withLabels(labels.waitsBehind),
     };
     const deferral = deferred.toSubmission(submit, { isTaskKnown: submission !== undefined, isBehind });
-    await outlastOutage(this.#closing.signal, () => deferred.store(deferral, own));
+    await retryWhileUnavailable(this.#closing.signal, () => deferred.store(deferral, ownLabels));
     delivery.ack();
-    if (obstacle && submit.after.length === 0)
-      log.warn({ task }, `A submit from the broker waits up to ${formatDuration(submit.waitMs)}. ${obstacle}`);
+    if (deferReason && submit.after.length === 0)
+      log.warn({ task }, `A submit from the broker waits up to ${formatDuration(submit.waitMs)}. ${deferReason}`);
   }
 
-  /** A message that is left unacknowledged at a close is delivered again. */
+  /** A message that is still unacknowledged at shutdown is delivered again. */
   async #refuse(delivery: Delivery, cause: unknown): Promise<undefined> {
     const { signal } = this.#closing;
     try {
       signal.throwIfAborted();
-      await this.refusals.store(delivery, this.refusals.explain(cause), signal);
+      await this.refusals.store(delivery, this.refusals.toPublicError(cause), signal);
       delivery.ack();
     } catch (err) {
       if (!signal.aborted)

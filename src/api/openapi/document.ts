@@ -9,7 +9,7 @@ export function describeApi(tasks: ServedTask[], baseUrl: string, needsKey: bool
   const schemas: Record<string, Schema> = { ...SHAPES };
   const taken = new Set<string>();
   for (const { name, options } of tasks) {
-    // Generators fold case and punctuation, so "send-mail" and "sendMail" must not meet.
+    // Client generators ignore case and punctuation, so "send-mail" and "sendMail" need different type names.
     let typeName = pascalCase(name);
     for (let count = 2; taken.has(typeName.toLowerCase()); count++) typeName = `${pascalCase(name)}${count}`;
     taken.add(typeName.toLowerCase());

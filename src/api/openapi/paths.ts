@@ -1,4 +1,4 @@
-/** The REST routes, in OpenAPI's words. */
+/** The OpenAPI description of the REST routes. */
 import { MAX_KEY_LENGTH } from '../../operations/submit/keys.js';
 import { ANY, INTEGER, ref, type Schema, TEXT } from './shapes.js';
 
@@ -21,7 +21,7 @@ const problem = (description: string): object => ({
 
 const ID = inPath('id');
 const LIMIT = inQuery('limit', { ...INTEGER, minimum: 1 });
-const AS_SEEN = [inQuery('status', TEXT), inQuery('finishedAt', TEXT)];
+const DELETE_CONDITIONS = [inQuery('status', TEXT), inQuery('finishedAt', TEXT)];
 const PREFER = inHeader(
   'Prefer',
   TEXT,
@@ -29,7 +29,6 @@ const PREFER = inHeader(
 );
 const OPERATION = answer('The operation.', ref('Operation'));
 const FAILED = problem('The operation failed or was canceled. "error" is its own.');
-const EVENTS = { 'text/event-stream': { schema: TEXT } };
 const ACCEPTED = {
   ...answer('The operation is stored, and has no result yet.', ref('Operation')),
   headers: {
@@ -85,7 +84,7 @@ export const PATHS: Record<string, object> = {
     get: route('getOperation', 'Read an operation', [ID, inQuery('include', { ...TEXT, enum: ['input'] }), PREFER], {
       200: OPERATION,
     }),
-    delete: route('deleteOperation', 'Delete an ended operation, if it is as given', [ID, ...AS_SEEN], {
+    delete: route('deleteOperation', 'Delete an ended operation, if it is as given', [ID, ...DELETE_CONDITIONS], {
       204: { description: 'It is gone, with its files.' },
     }),
   },
@@ -98,7 +97,7 @@ export const PATHS: Record<string, object> = {
   },
   '/v1/operations/{id}/events': {
     get: route('watchOperation', 'Follow an operation', [ID], {
-      200: { description: 'Events "status" and "progress".', content: EVENTS },
+      200: { description: 'Events "status" and "progress".', content: { 'text/event-stream': { schema: TEXT } } },
     }),
   },
   '/v1/operations/{id}/attempts': {

@@ -21,12 +21,12 @@ export function ref(name: string): Schema {
   return { $ref: `#/components/schemas/${name}` };
 }
 
-export function listOf(items: Schema): Schema {
+function listOf(items: Schema): Schema {
   return { type: 'array', items };
 }
 
-/** Given a type, it checks that no field of that is missing here. */
-export function object<Type = Schema>(properties: Record<keyof NoInfer<Type>, Schema>, required: string[]): Schema {
+/** With a type argument, the compiler checks that every field of that type is described. */
+function object<Type = Schema>(properties: Record<keyof NoInfer<Type>, Schema>, required: string[]): Schema {
   return { type: 'object', properties, required };
 }
 

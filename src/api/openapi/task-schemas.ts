@@ -1,11 +1,11 @@
-/** Users' schemas as components of the document. */
+/** Converts tasks' input and output schemas to OpenAPI components. */
 import type { StandardJSONSchemaV1 } from '@standard-schema/spec';
 import { ANY, ref, type Schema } from './shapes.js';
 
-/** zod would otherwise refuse a whole schema for one part that JSON Schema has no words for. */
+/** Without `unrepresentable`, zod rejects a whole schema if JSON Schema cannot express one part of it. */
 const OPTIONS: StandardJSONSchemaV1.Options = { target: 'draft-2020-12', libraryOptions: { unrepresentable: 'any' } };
 
-/** One side of a Standard Schema, or any JSON where it cannot describe itself. */
+/** The JSON Schema of a Standard Schema's input or output. Falls back to any JSON if the library offers none. */
 export function jsonSchemaOf(schema: unknown, side: 'input' | 'output'): Schema {
   try {
     return (schema as Partial<StandardJSONSchemaV1> | undefined)?.['~standard']?.jsonSchema?.[side](OPTIONS) ?? ANY;
@@ -14,7 +14,7 @@ export function jsonSchemaOf(schema: unknown, side: 'input' | 'output'): Schema 
   }
 }
 
-/** The schema under `name`, and each of its definitions beside it, since generators follow only references to components. */
+/** Makes the schema and each of its `$defs` a component, because generators follow only references to components. */
 export function asComponents(name: string, { $schema, $defs = {}, ...schema }: Schema): Record<string, Schema> {
   const definitions = Object.entries($defs as Record<string, Schema>);
   const names = new Map([['#', name]]);

@@ -1,4 +1,4 @@
-/** Serves a file. Its link is its only credential. */
+/** Serves a stored file. The token in its link is the only credential needed. */
 import { create as contentDisposition } from 'content-disposition';
 import parseRange from 'range-parser';
 import type { ByteRange } from '../../files/files.js';
@@ -7,8 +7,11 @@ import type { Exchange } from '../http/exchange.js';
 import type { Reply } from '../http/reply.js';
 import { ANONYMOUS } from '../quotas.js';
 
-/** For bytes that may hold users' HTML, which must not run as a page of this origin. */
-export const INERT = { 'x-content-type-options': 'nosniff', 'content-security-policy': "sandbox; default-src 'none'" };
+/** For content that may be a user's HTML, which must not run as a page of this origin. */
+export const SANDBOX_HEADERS = {
+  'x-content-type-options': 'nosniff',
+  'content-security-policy': "sandbox; default-src 'none'",
+};
 
 export async function sendFile(exchange: Exchange): Promise<void> {
   const { gateway, request, reply } = exchange;
@@ -21,7 +24,7 @@ export async function sendFile(exchange: Exchange): Promise<void> {
     return reply.sendEmpty(304);
   }
   const range = request.method === 'GET' ? requestedRange(reply, file.size, etag) : undefined;
-  const presentation = { type: file.type, disposition: contentDisposition(savedName(file.name)) };
+  const presentation = { type: file.type, disposition: contentDisposition(safeFileName(file.name)) };
   const logCause = (error: Error): never => {
     if (error.cause) gateway.operations.log.warn({ detail: messageOf(error.cause) }, error.message);
     throw error;
@@ -37,10 +40,10 @@ export async function sendFile(exchange: Exchange): Promise<void> {
     'content-disposition': presentation.disposition,
     'content-length': range ? range.end - range.start + 1 : file.size,
     'accept-ranges': 'bytes',
-    // Compression around a mounted API, as Next.js has, would spoil a range.
+    // `no-transform` stops a host server such as Next.js from compressing the file, which would break ranges.
     'cache-control': 'private, no-cache, no-transform',
     etag,
-    ...INERT,
+    ...SANDBOX_HEADERS,
   });
   if (range) {
     reply.status = 206;
@@ -49,23 +52,21 @@ export async function sendFile(exchange: Exchange): Promise<void> {
   return download ? reply.sendStream(download.stream) : reply.sendEmpty();
 }
 
-/** One range. Several, or one that cannot be read, get the whole file, as HTTP allows. */
+/** Only a single range is served. For several ranges or a malformed one, HTTP allows sending the whole file. */
 function requestedRange(reply: Reply, size: number, etag: string): ByteRange | undefined {
   const { headers } = reply.request;
   if (!headers.range?.startsWith('bytes=') || (headers['if-range'] ?? etag) !== etag) return undefined;
-  // The parser takes a suffix that is longer than the file for an error, where HTTP says to send all of it.
+  // The parser rejects a suffix longer than the file, where HTTP says to send the whole file.
   const header = headers.range.replace(/^bytes=-(\d+)$/, (_, length) => `bytes=-${Math.min(size, Number(length))}`);
   const ranges = parseRange(size, header, { combine: true });
   if (ranges === -2) return undefined;
   if (ranges !== -1) return ranges.length === 1 ? ranges[0] : undefined;
   reply.headers['content-range'] = `bytes */${size}`;
-  throw new RaincheckError(
-    'invalid_range',
-    `The file has ${size} bytes, and the Range lies outside them. Ask for one within it.`,
-  );
+  const cause = `The file has ${size} bytes, and the Range lies outside them.`;
+  throw new RaincheckError('invalid_range', `${cause} Ask for one within it.`);
 }
 
-/** With no path, control character or lone surrogate in it. */
-function savedName(name: string): string {
+/** Replaces path separators, control characters and lone surrogates. */
+function safeFileName(name: string): string {
   return name.replace(/[/\\\p{Cc}\p{Cs}]/gu, '_');
 }

@@ -1,6 +1,6 @@
 import { HTTP_STATUS, RaincheckError } from '../../protocol/errors.js';
 
-/** JSON-RPC's standard numbers, which XML-RPC servers use by convention. */
+/** JSON-RPC's standard error numbers, which XML-RPC servers also use by convention. */
 export const PARSE_ERROR = -32700;
 export const INVALID_REQUEST = -32600;
 export const METHOD_NOT_FOUND = -32601;
@@ -9,7 +9,7 @@ const INTERNAL_ERROR = -32603;
 
 export const MAX_BATCH = 100;
 
-/** A call that is wrong in the protocol's own terms. */
+/** A call that breaks the rules of the RPC protocol itself. */
 export class Fault extends RaincheckError {
   constructor(
     readonly number: number,
@@ -19,7 +19,7 @@ export class Fault extends RaincheckError {
   }
 }
 
-/** One that comes from a checker process has the fields of a `Fault`, but not its class. */
+/** Not `instanceof`, because an error from a checker process keeps its fields but loses its class. */
 export function isFault(error: RaincheckError): error is Fault {
   return 'number' in error;
 }
@@ -28,7 +28,7 @@ export function refuseLongBatch(count: number): void {
   if (count > MAX_BATCH) throw new Fault(INVALID_REQUEST, `A batch has at most ${MAX_BATCH} calls. Split it.`);
 }
 
-/** Where there is no standard number, it is the HTTP status. */
+/** An error with no standard number uses its HTTP status. */
 export function numberOf(error: RaincheckError): number {
   if (isFault(error)) return error.number;
   if (error.code === 'invalid_input') return INVALID_PARAMS;

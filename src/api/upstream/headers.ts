@@ -4,7 +4,7 @@ import { quote } from '../../protocol/suggest.js';
 import type { Access } from '../access.js';
 
 /** Without these the body could not be read, or the request would mean something else. */
-const ALWAYS = [
+const ALWAYS_FORWARDED = [
   'accept',
   'accept-language',
   'content-type',
@@ -16,17 +16,18 @@ const ALWAYS = [
   'if-modified-since',
   'if-unmodified-since',
 ];
-/** They belong to one connection, or the upstream trusts us to have set them. */
-const NEVER = /^(host|content-length|transfer-encoding|connection|keep-alive|upgrade|te|trailer|expect|raincheck-.*)$/;
+/** Hop-by-hop headers, and those that the upstream trusts Raincheck to have set. */
+const NEVER_FORWARDED =
+  /^(host|content-length|transfer-encoding|connection|keep-alive|upgrade|te|trailer|expect|raincheck-.*)$/;
 
 export function forwardedHeaders(listed: string[], access: Access): string[] {
   const names = listed.map((name) => name.toLowerCase());
-  const bad = names.find((name) => !/^[\w-]+$/.test(name) || NEVER.test(name));
+  const bad = names.find((name) => !/^[\w-]+$/.test(name) || NEVER_FORWARDED.test(name));
   if (bad !== undefined)
     throw new SetupError(`${quote(bad)} is not a header that can be forwarded. Take it out of --upstream-headers.`);
   if (names.includes('authorization') && !access.keyless) {
     const fix = "Take it out of --upstream-headers, and put the upstream's user and password in --upstream.";
     throw new SetupError(`Authorization carries Raincheck's own keys, so it cannot be forwarded. ${fix}`);
   }
-  return [...new Set([...ALWAYS, ...names])];
+  return [...new Set([...ALWAYS_FORWARDED, ...names])];
 }

@@ -8,11 +8,11 @@ import {
   UPSTREAM_TASK,
   type UpstreamRequest,
 } from '../../protocol/upstream.js';
-import { admitted, type Route } from '../http/exchange.js';
+import { authenticated, type Route } from '../http/exchange.js';
 import { answerSubmit } from '../rest/answers.js';
 import { targetOf } from './target.js';
 
-export const submitToUpstream: Route = admitted(async (exchange, session) => {
+export const submitToUpstream: Route = authenticated(async (exchange, session) => {
   const { gateway, request } = exchange;
   if (!gateway.operations.catalog.terms.has(UPSTREAM_TASK))
     throw new RaincheckError('not_found', 'This server has no upstream. Start it with --upstream URL.');

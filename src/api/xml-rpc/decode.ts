@@ -7,7 +7,7 @@ import { quote } from '../../protocol/suggest.js';
 import { Fault, INVALID_REQUEST, PARSE_ERROR } from '../rpc/fault.js';
 import { isScalar, readScalar } from './scalars.js';
 
-/** Three elements to a level of JSON, and room for a multicall around it. */
+/** Each level of JSON takes three elements. The extra levels are for a multicall around the value. */
 const MAX_ELEMENT_DEPTH = 3 * (MAX_DEPTH + 5);
 
 /** What each element may hold. A `value` may also hold a scalar. */
@@ -32,7 +32,7 @@ export interface MethodCall {
 interface Element {
   name: string;
   text: string;
-  /** The values of its children, and their names unless it is a list. */
+  /** The values of its children. `names` has their element names, unless this element is a list. */
   values: unknown[];
   names: string[];
 }
@@ -49,9 +49,9 @@ export function decodeCall(bytes: Uint8Array): MethodCall {
     throw new Error('it has a DOCTYPE, which is never read');
   });
   parser.on('opentag', ({ name }) => {
-    if (open.length > MAX_ELEMENT_DEPTH) throw invalid(`The values are nested more than ${MAX_DEPTH} levels deep`);
+    if (open.length > MAX_ELEMENT_DEPTH) throw invalidCall(`The values are nested more than ${MAX_DEPTH} levels deep`);
     // Apache's extensions come as ex:nil and ex:i8.
-    open.push(begin(innermost(), name.replace(/^ex:/, '')));
+    open.push(openElement(innermost(), name.replace(/^ex:/, '')));
   });
   for (const event of ['text', 'cdata'] as const) {
     parser.on(event, (text) => {
@@ -65,25 +65,23 @@ export function decodeCall(bytes: Uint8Array): MethodCall {
 
   const xml = decodeText(bytes);
   try {
-    // People leave a blank line before the declaration.
+    // Hand-written requests often have a blank line before the XML declaration.
     parser.write(xml.trimStart()).close();
   } catch (error) {
     if (error instanceof RaincheckError) throw error;
-    throw new Fault(
-      PARSE_ERROR,
-      `The body cannot be read as XML (${messageOf(error).slice(0, 200)}). Send a <methodCall>.`,
-    );
+    const cause = messageOf(error).slice(0, 200);
+    throw new Fault(PARSE_ERROR, `The body cannot be read as XML (${cause}). Send a <methodCall>.`);
   }
   return root.values[0] as MethodCall;
 }
 
-function begin(parent: Element, name: string): Element {
-  const fits = CHILDREN.get(parent.name)?.includes(name) || (parent.name === 'value' && isScalar(name));
-  const isSecond = parent.name === 'value' ? parent.names.length > 0 : parent.names.includes(name);
-  if (!fits || isSecond)
-    throw invalid(
-      `The element ${quote(name)} does not belong ${parent.name ? `there in <${parent.name}>` : 'at the top'}`,
-    );
+function openElement(parent: Element, name: string): Element {
+  const isAllowed = CHILDREN.get(parent.name)?.includes(name) || (parent.name === 'value' && isScalar(name));
+  const isRepeated = parent.name === 'value' ? parent.names.length > 0 : parent.names.includes(name);
+  if (!isAllowed || isRepeated) {
+    const place = parent.name ? `there in <${parent.name}>` : 'at the top';
+    throw invalidCall(`The element ${quote(name)} does not belong ${place}`);
+  }
   if (!LISTS.includes(parent.name)) parent.names.push(name);
   return { name, text: '', values: [], names: [] };
 }
@@ -91,17 +89,14 @@ function begin(parent: Element, name: string): Element {
 function contentOf({ name, text, values, names }: Element): unknown {
   if (isScalar(name)) return readScalar(name, text);
   if (!CHILDREN.has(name) || (name === 'value' && values.length === 0)) return text;
-  if (text.trim() !== '') throw invalid(`The text ${quote(text.trim())} does not belong in <${name}>`);
+  if (text.trim() !== '') throw invalidCall(`The text ${quote(text.trim())} does not belong in <${name}>`);
   const child = (wanted: string): unknown => {
-    if (!names.includes(wanted)) throw invalid(`A <${name}> has no <${wanted}>`);
+    if (!names.includes(wanted)) throw invalidCall(`A <${name}> has no <${wanted}>`);
     return values[names.indexOf(wanted)];
   };
   switch (name) {
     case 'methodCall':
-      return {
-        method: (child('methodName') as string).trim(),
-        params: names.includes('params') ? child('params') : [],
-      };
+      return { method: `${child('methodName')}`.trim(), params: names.includes('params') ? child('params') : [] };
     case 'param':
       return child('value');
     case 'value':
@@ -117,6 +112,6 @@ function contentOf({ name, text, values, names }: Element): unknown {
   }
 }
 
-function invalid(cause: string): Fault {
+function invalidCall(cause: string): Fault {
   return new Fault(INVALID_REQUEST, `${cause}. Correct the <methodCall>.`);
 }

@@ -1,11 +1,11 @@
 /** XML-RPC's simple types, as JSON values. A date and bytes have no JSON type, so they become text. */
-import { RaincheckError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 import { inexactNumberError, isRepresentable } from '../../protocol/numbers.js';
 import { quote } from '../../protocol/suggest.js';
 
 const DATE_TIME = /^(\d{4})-?(\d\d)-?(\d\d)T(\d\d):?(\d\d):?(\d\d(?:\.\d+)?)(?:(Z)|([+-]\d\d):?(\d\d)?)?$/;
 
-/** Each answers undefined for text that is not of its type. */
+/** Each reader returns undefined for text that is not of its type. */
 const READERS: Record<string, (text: string) => unknown> = {
   string: (text) => text,
   int: readInteger,
@@ -28,7 +28,7 @@ export function isScalar(type: string): boolean {
 export function readScalar(type: string, text: string): unknown {
   const value = READERS[type]?.(text);
   if (value !== undefined) return value;
-  throw new RaincheckError('invalid_input', `${quote(text)} is not a valid <${type}>. Correct it, or send a <string>.`);
+  throw invalid(`${quote(text)} is not a valid <${type}>. Correct it, or send a <string>.`);
 }
 
 function readInteger(text: string): number | undefined {
@@ -44,7 +44,7 @@ function readDouble(text: string): number | undefined {
   throw inexactNumberError(literal);
 }
 
-/** It gets no time zone unless it came with one, since XML-RPC says nothing of which is meant. */
+/** Adds no time zone, because XML-RPC does not say which one a bare time is in. */
 function readDateTime(text: string): string | undefined {
   const [, year, month, day, hour, minute, second, utc = '', hours, minutes = '00'] = DATE_TIME.exec(text.trim()) ?? [];
   const iso = `${year}-${month}-${day}T${hour}:${minute}:${second}${hours ? `${hours}:${minutes}` : utc}`;

@@ -1,56 +1,48 @@
 import { type Command, Option } from 'commander';
 import type { DeadLetterFilter, ListFilter } from '../../client/rest-client.js';
 import { RaincheckError, SetupError } from '../../protocol/errors.js';
-import { hintAfterPage, withPaging } from './list.js';
-import { type Remote, type RemoteFlags, remoteCommand, withRemote } from './remote.js';
+import { addPagingFlags, hintAfterPage } from './list.js';
+import { type Remote, remoteCommand } from './remote.js';
 import { deadLetterTable, deadLetterView } from './views.js';
 
-interface DeadFlags extends RemoteFlags, Omit<ListFilter, 'status'> {
+interface DeadFlags extends Omit<ListFilter, 'status'> {
   retry?: boolean;
   purge?: boolean;
   all?: boolean;
 }
 
-const MANY_FLAGS = ['task', 'code', 'retry', 'purge', 'all', 'limit', 'cursor'] as const;
+const FLAGS_WITHOUT_ID = ['task', 'code', 'retry', 'purge', 'all', 'limit', 'cursor'] as const;
 
 export function addDeadCommand(program: Command): void {
-  // A bulk action takes every match, so a flag that seems to narrow it, and would not, is refused.
-  const command = remoteCommand(program, 'dead', 'list, inspect, retry or purge dead letters (failed operations)')
+  // --retry and --purge act on every match, so they refuse --limit and --cursor, which would not narrow them.
+  const command = remoteCommand(program, 'dead', 'list, inspect, retry or purge dead letters (failed operations)', dead)
     .argument('[id]', 'inspect this one: its input, error and attempts')
     .option('--task <name>', 'only those of this task')
     .option('--code <code>', 'only those with this error code')
     .addOption(new Option('--retry', 'run every match again').conflicts(['purge', 'limit', 'cursor']))
     .addOption(new Option('--purge', 'delete every match').conflicts(['limit', 'cursor']))
     .addOption(new Option('--all', 'let --retry or --purge take every dead letter').conflicts(['task', 'code']));
-  withPaging(command).action((id: string | undefined, flags: DeadFlags) =>
-    withRemote(flags, (remote) => {
-      if (id !== undefined) return inspect(remote, id, flags);
-      if (flags.retry || flags.purge) return actInBulk(remote, flags.retry ? 'retry' : 'purge', flags);
-      return list(remote, flags);
-    }),
-  );
+  addPagingFlags(command);
 }
 
-async function list(remote: Remote, flags: DeadFlags): Promise<void> {
+async function dead(remote: Remote, id: string | undefined, flags: DeadFlags): Promise<void> {
+  if (id !== undefined) return inspect(remote, id, flags);
+  if (flags.retry || flags.purge) return actInBulk(remote, flags.retry ? 'retry' : 'purge', flags);
   const page = await remote.client.list({ ...flags, status: 'failed' });
   remote.print(page, deadLetterTable(page.operations));
   hintAfterPage(remote, page, 'dead letters');
 }
 
 async function inspect(remote: Remote, id: string, flags: DeadFlags): Promise<void> {
-  const stray = MANY_FLAGS.find((name) => flags[name] !== undefined);
+  const stray = FLAGS_WITHOUT_ID.find((name) => flags[name] !== undefined);
   if (stray) {
-    throw new SetupError(
-      `--${stray} does not go with an id. To act on one, use "raincheck retry" or "raincheck delete".`,
-    );
+    const fix = 'To act on one, use "raincheck retry" or "raincheck delete".';
+    throw new SetupError(`--${stray} does not go with an id. ${fix}`);
   }
   const operation = await remote.client.get(id, { withInput: true });
   if (operation.status !== 'failed') {
-    const advice = `See it with "${remote.commandLine(`status ${id}`)}".`;
-    throw new RaincheckError(
-      'conflict',
-      `Operation ${id} is not a dead letter: its status is ${operation.status}. ${advice}`,
-    );
+    const cause = `Operation ${id} is not a dead letter: its status is ${operation.status}.`;
+    throw new RaincheckError('conflict', `${cause} See it with "${remote.commandLine(`status ${id}`)}".`);
   }
   const attempts = await remote.client.attempts(id);
   remote.print({ ...operation, attempts }, deadLetterView(operation, attempts));

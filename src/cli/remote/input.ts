@@ -2,11 +2,11 @@ import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { messageOf, SetupError } from '../../protocol/errors.js';
 
-/** The bytes that a submit's argument stands for: itself, a file's after `@`, or standard input's for `-`. */
+/** Reads a submit's input argument: literal JSON, `@FILE`, or `-` for standard input. */
 export async function readInput(argument: string | undefined): Promise<Uint8Array<ArrayBuffer> | undefined> {
   if (argument === undefined) return undefined;
   const bytes = await bytesOf(argument);
-  // The server would take it as {}, but an empty input is more often an unset variable or a pipe that failed.
+  // The server would treat it as {}, but an empty input usually means an unset variable or a failed pipe.
   if (bytes.length === 0) throw new SetupError('The input is empty. Give it some JSON, or leave it out to submit {}.');
   return new Uint8Array(bytes);
 }

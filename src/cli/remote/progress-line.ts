@@ -4,7 +4,7 @@ import { progressText, statusText } from './views.js';
 
 const BAR_WIDTH = 24;
 
-/** One line on a pending operation, with a bar once its handler has said how much there is to do. */
+/** Describes a pending operation in one line, with a bar if its handler has reported a total. */
 export function progressLine(operation: Operation): string {
   const { status, attempt, progress } = operation;
   if (status !== 'running') return printable(statusText(operation));

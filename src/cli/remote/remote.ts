@@ -4,33 +4,31 @@ import { RaincheckError } from '../../protocol/errors.js';
 import { serverUrl } from './server-url.js';
 import { printable, printableJson } from './text.js';
 
-/** Enough to ride out a server's restart. */
+/** Long enough for a server to restart. */
 const RETRY_FOR_MS = 15_000;
 
-export interface RemoteFlags {
-  url?: string;
-  json?: boolean;
-}
-
-/** Declares a command with the flags that every client command takes. */
-export function remoteCommand(program: Command, usage: string, description: string): Command {
-  return program
+/** Declares a client command. `action` receives the server that the flags name, then the arguments, then the flags. */
+export function remoteCommand<Args extends unknown[]>(
+  program: Command,
+  usage: string,
+  description: string,
+  action: (remote: Remote, ...args: Args) => Promise<void>,
+): Command {
+  const command = program
     .command(usage)
     .description(description)
     .option('--url <url>', 'the server (default: the local one, env: RAINCHECK_URL)')
     .option('--json', 'print one line of JSON (env: RAINCHECK_JSON)')
     .addHelpText('after', '\nIf the server needs an API key, set RAINCHECK_KEY.');
-}
-
-/** Runs a command's body against the server that its flags name. */
-export async function withRemote(flags: RemoteFlags, body: (remote: Remote) => Promise<void>): Promise<void> {
-  try {
-    await body(new Remote(flags));
-  } catch (error) {
-    // A refusal may quote what a caller sent.
-    if (error instanceof RaincheckError) error.message = printable(error.message);
-    throw error;
-  }
+  return command.action(async (...args) => {
+    try {
+      await action(new Remote(command.opts()), ...(args as Args));
+    } catch (error) {
+      // The server's message may quote a caller's text, which could hold terminal escapes.
+      if (error instanceof RaincheckError) error.message = printable(error.message);
+      throw error;
+    }
+  });
 }
 
 /** A command's server and its output. Stdout carries only the answer, so that it can be piped. */
@@ -39,21 +37,17 @@ export class Remote {
   readonly #json: boolean;
   readonly #urlFlag: string;
 
-  constructor(flags: RemoteFlags) {
+  constructor(flags: { url?: string; json?: boolean }) {
     const url = serverUrl(flags.url, process.env);
-    this.client = new RestClient({
-      url,
-      key: process.env.RAINCHECK_KEY?.trim(),
-      retryFor: RETRY_FOR_MS,
-      failFast: true,
-    });
+    const key = process.env.RAINCHECK_KEY?.trim();
+    this.client = new RestClient({ url, key, retryFor: RETRY_FOR_MS, failFast: true });
     this.#json = flags.json ?? /^(1|true)$/i.test(process.env.RAINCHECK_JSON ?? '');
     this.#urlFlag = flags.url === undefined ? '' : ` --url ${url}`;
   }
 
-  /** Prints `value` under --json, and otherwise the text for people, if there is any. */
-  print(value: unknown, forPeople: string): void {
-    const text = this.#json ? printableJson(value) : forPeople;
+  /** Prints `value` with --json, and otherwise `readable`, unless that is empty. */
+  print(value: unknown, readable: string): void {
+    const text = this.#json ? printableJson(value) : readable;
     if (text) console.log(text);
   }
 

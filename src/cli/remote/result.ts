@@ -1,24 +1,20 @@
 import type { Command } from 'commander';
 import type { ResultAnswer } from '../../client/rest-client.js';
 import { EXIT_FAILED, EXIT_PENDING } from '../exit-codes.js';
-import { type Remote, type RemoteFlags, remoteCommand, withRemote } from './remote.js';
+import { type Remote, remoteCommand } from './remote.js';
 import { printableJson } from './text.js';
 import { errorText, statusText } from './views.js';
 import { waitForOutcome } from './wait.js';
 
 export function addResultCommand(program: Command): void {
-  remoteCommand(program, 'result <id>', "print an operation's result")
+  const exitHelp = `Exits with ${EXIT_FAILED} if it failed or was canceled, and ${EXIT_PENDING} if it is pending.`;
+  remoteCommand(program, 'result <id>', "print an operation's result", result)
     .option('--wait', 'wait for the outcome')
-    .addHelpText(
-      'after',
-      `Exits with ${EXIT_FAILED} if it failed or was canceled, and ${EXIT_PENDING} if it is pending.`,
-    )
-    .action((id: string, flags: RemoteFlags & { wait?: boolean }) =>
-      withRemote(flags, async (remote) => {
-        const answer = flags.wait ? await waitForOutcome(remote.client, id) : await remote.client.result(id);
-        showResult(remote, id, answer);
-      }),
-    );
+    .addHelpText('after', exitHelp);
+}
+
+async function result(remote: Remote, id: string, { wait }: { wait?: boolean }): Promise<void> {
+  showResult(remote, id, wait ? await waitForOutcome(remote.client, id) : await remote.client.result(id));
 }
 
 export function showResult(remote: Remote, id: string, answer: ResultAnswer): void {

@@ -2,7 +2,7 @@ import { SetupError } from '../../protocol/errors.js';
 
 const DEFAULT_PORT = '7246';
 
-/** The server that a command talks to: the flag, then the variable, then the one that `serve` would start here. */
+/** The server to call: `--url`, else `RAINCHECK_URL`, else the address that `serve` would use on this machine. */
 export function serverUrl(flag: string | undefined, env: NodeJS.ProcessEnv): string {
   const given = flag ?? (env.RAINCHECK_URL || localUrl(env));
   const url = URL.canParse(given) ? new URL(given) : undefined;

@@ -4,7 +4,7 @@
 const UNSAFE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 const SHORT_ESCAPES: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
-/** One line that cannot move the cursor, recolour the screen or pass for a line of ours. */
+/** Escapes text into one line that cannot move the cursor, change colours or imitate the command's own output. */
 export function printable(text: string): string {
   return text.replace(
     UNSAFE,
@@ -12,7 +12,7 @@ export function printable(text: string): string {
   );
 }
 
-/** JSON of the same value, with escapes also for the controls that `JSON.stringify` lets through. */
+/** Like `JSON.stringify`, but also escapes the control characters that it leaves as they are. */
 export function printableJson(value: unknown, indent?: number): string {
   return JSON.stringify(value, null, indent).split('\n').map(printable).join('\n');
 }

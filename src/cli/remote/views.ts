@@ -1,4 +1,4 @@
-/** Operations as people read them. */
+/** Formats operations for the terminal. */
 import type { Attempt, Operation, OperationError, Progress } from '../../protocol/wire.js';
 import { printable, printableJson, shorten, table } from './text.js';
 
@@ -47,21 +47,17 @@ export function operationView(operation: Operation): string {
 }
 
 export function operationTable(operations: readonly Operation[]): string {
-  return headed(
-    ['ID', 'TASK', 'STATUS', 'ATTEMPTS', 'CREATED', 'ERROR'],
-    operations.map(({ id, task, status, attempt, createdAt, error }) => {
-      return [id, task, status, `${attempt}`, createdAt, error?.code ?? ''];
-    }),
-  );
+  const rows = operations.map(({ id, task, status, attempt, createdAt, error }) => {
+    return [id, task, status, `${attempt}`, createdAt, error?.code ?? ''];
+  });
+  return tableWithHeading(['ID', 'TASK', 'STATUS', 'ATTEMPTS', 'CREATED', 'ERROR'], rows);
 }
 
 export function deadLetterTable(operations: readonly Operation[]): string {
-  return headed(
-    ['ID', 'TASK', 'ATTEMPTS', 'FAILED', 'ERROR'],
-    operations.map(({ id, task, attempt, finishedAt = '', error }) => {
-      return [id, task, `${attempt}`, finishedAt, error ? shorten(errorText(error), MESSAGE_WIDTH) : ''];
-    }),
-  );
+  const rows = operations.map(({ id, task, attempt, finishedAt = '', error }) => {
+    return [id, task, `${attempt}`, finishedAt, error ? shorten(errorText(error), MESSAGE_WIDTH) : ''];
+  });
+  return tableWithHeading(['ID', 'TASK', 'ATTEMPTS', 'FAILED', 'ERROR'], rows);
 }
 
 export function deadLetterView(operation: Operation, attempts: readonly Attempt[]): string {
@@ -75,21 +71,19 @@ export function deadLetterView(operation: Operation, attempts: readonly Attempt[
 }
 
 function attemptTable(attempts: readonly Attempt[]): string {
-  return headed(
-    ['#', 'WORKER', 'STARTED', 'FINISHED', 'ERROR'],
-    attempts.map(({ attempt, worker = '', startedAt, finishedAt = '', error }) => {
-      // Every thrown error has the same message; what tells attempts apart is the first line of the detail.
-      const cause = error && errorText({ code: error.code, message: error.detail?.split('\n')[0] || error.message });
-      return [`${attempt}`, worker, startedAt, finishedAt, cause ?? ''];
-    }),
-  );
+  const rows = attempts.map(({ attempt, worker = '', startedAt, finishedAt = '', error }) => {
+    // All thrown errors have the same message, so show the first line of the detail instead.
+    const cause = error && errorText({ code: error.code, message: error.detail?.split('\n')[0] || error.message });
+    return [`${attempt}`, worker, startedAt, finishedAt, cause ?? ''];
+  });
+  return tableWithHeading(['#', 'WORKER', 'STARTED', 'FINISHED', 'ERROR'], rows);
 }
 
-function headed(heading: string[], rows: string[][]): string {
+function tableWithHeading(heading: string[], rows: string[][]): string {
   return rows.length === 0 ? '' : table([heading, ...rows]);
 }
 
-/** The indent keeps a caller's lines from passing for a heading. */
+/** The indent stops a caller's text from imitating a heading. */
 function section(title: string, body: string): string {
   return body && [title, ...body.split(/\r?\n/).map((line) => `  ${printable(line)}`)].join('\n');
 }

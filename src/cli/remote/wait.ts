@@ -18,7 +18,7 @@ export async function waitForOutcome(client: RestClient, id: string): Promise<Re
 
 async function drawUntilEnded(handle: Handle): Promise<void> {
   try {
-    // The terminal clips the line, as only it knows how wide each character is.
+    // Wrapping is off so that the terminal clips the line. Only the terminal knows each character's width.
     for await (const operation of handle.watch())
       process.stderr.write(ERASE_LINE + WRAP_OFF + progressLine(operation) + WRAP_ON);
   } finally {
