@@ -64,7 +64,7 @@ export class Brokerage {
   }
 
   /** These attempts spend their time waiting, so they have a worker of their own, and a shutdown gives them no grace. */
-  async workOnDeferred(setup: Omit<HandlerSetup, 'tasksFile'>): Promise<{ close(): Promise<void> } | undefined> {
+  async workOnDeferred(setup: HandlerSetup): Promise<{ close(): Promise<void> } | undefined> {
     if (!this.#storesMessages) return undefined;
     const tasks = deferredTasks(this.operations, this.#refusals);
     const worker = sideWorker(this.backend, tasks, setup, undefined, DEFERRED_AT_ONCE);

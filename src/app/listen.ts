@@ -1,6 +1,5 @@
 import { once } from 'node:events';
-import type { AddressInfo } from 'node:net';
-import { isIPv6 } from 'node:net';
+import { type AddressInfo, isIPv6 } from 'node:net';
 import { Access, type AccessOptions, type Authenticate } from '../api/access.js';
 import { Gateway } from '../api/gateway.js';
 import type { Routes } from '../api/http/exchange.js';
@@ -8,8 +7,8 @@ import { createHttpHandler, type HttpHandler } from '../api/http/handler.js';
 import { createHttpServer } from '../api/http/server.js';
 import { ROUTES, WORKER_ROUTES } from '../api/routes.js';
 import { messageOf, SetupError } from '../protocol/errors.js';
+import { withPeers } from '../protocol/optional-peers.js';
 import { envFileHasKeys } from './env-file.js';
-import { loadGrpc } from './load-grpc.js';
 import type { Service } from './service.js';
 import type { GatewaySettings, ListenSettings } from './settings.js';
 
@@ -17,6 +16,7 @@ import type { GatewaySettings, ListenSettings } from './settings.js';
 const CLOSE_MS = 5000;
 const IDLE_CHECK_MS = 50;
 const METRICS_REQUESTS = 1000;
+const GRPC_PEERS = ['@grpc/grpc-js', '@grpc/proto-loader', '@grpc/reflection'];
 
 type Address = Pick<ListenSettings, 'host' | 'port'>;
 
@@ -48,11 +48,13 @@ function refuseIntendedKeys(): void {
 /** Starts the HTTP server, and any for gRPC, and answers the first one's URL. */
 export async function listen(service: Service, access: Access, settings: ListenSettings): Promise<string> {
   // First, so that nothing is listening if its packages are missing.
-  const listenGrpc = settings.grpcPort === undefined ? undefined : await loadGrpc();
+  const grpc =
+    settings.grpcPort !== undefined &&
+    (await withPeers(GRPC_PEERS, 'gRPC needs packages of its own. Run:', () => import('./listen-grpc.js')));
   const gateway = gatewayOf(service, access, settings);
   const url = await serveHttp(service, gateway, ROUTES, settings, '--port');
-  if (listenGrpc) {
-    const address = await listenGrpc(service, gateway, settings, new URL(url));
+  if (grpc) {
+    const address = await grpc.listenGrpc(service, gateway, settings, new URL(url));
     service.backend.log.info(`gRPC on ${address}`);
   }
   await service.takeBrokerSubmits();

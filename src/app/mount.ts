@@ -1,4 +1,5 @@
 /** The API inside someone else's HTTP server. */
+
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import type { Credentials } from '../api/access.js';
 import type { HttpHandler } from '../api/http/handler.js';
@@ -6,6 +7,7 @@ import { toProblem } from '../api/http/problem.js';
 import { Reply } from '../api/http/reply.js';
 import { type HttpRequest, type HttpResponse, pathOf } from '../api/http/transport.js';
 import { messageOf, SetupError } from '../protocol/errors.js';
+import type { Lazy } from '../protocol/lazy.js';
 import { quote } from '../protocol/suggest.js';
 
 /** For `node:http`, Express and their like. */
@@ -33,11 +35,8 @@ interface Fastify {
 export type FastifyPlugin = (instance: object) => Promise<void>;
 
 export class Mount {
-  #opening: Promise<HttpHandler> | undefined;
-
-  /** `open` is called on the first request, and again on the next if it failed. */
   constructor(
-    private readonly open: () => Promise<HttpHandler>,
+    private readonly httpHandler: Lazy<HttpHandler>,
     private readonly isClosed: () => boolean,
   ) {}
 
@@ -93,9 +92,7 @@ export class Mount {
   ): Promise<void> {
     const refuse = (detail: string): void => new Reply(request, response).sendProblem(toProblem('unavailable', detail));
     if (this.isClosed()) return refuse('This server is shutting down. Use another.');
-    this.#opening ??= this.open();
-    const handle = await this.#opening.catch((error: unknown) => {
-      this.#opening = undefined;
+    const handle = await this.httpHandler.get().catch((error: unknown) => {
       // The caller is not known yet, so the cause goes only to the server's own output.
       process.emitWarning(`Raincheck could not start. ${messageOf(error)}`);
       refuse('Raincheck could not start, and the log of this server says why. Try again later.');

@@ -1,5 +1,6 @@
 /** What a `createRaincheck` under a worker calls: its own tasks and settings, on the worker's store. */
 
+import { Lazy } from '../protocol/lazy.js';
 import { storeAt } from '../store/open.js';
 import type { Store } from '../store/store.js';
 import type { Collected } from '../task/collect.js';
@@ -9,9 +10,11 @@ import { Service } from './service.js';
 import type { CoreSettings } from './settings.js';
 import { borrowStore } from './store-proxy.js';
 
+type AcceptWithin = Store['acceptWithin'];
+
 /** A handler may make a Raincheck in every attempt and close none, so equal ones share what they have opened. */
 const opened = new WeakMap<Host, Map<string, { tasks: Task[]; service: Promise<Service> }>>();
-const acceptors = new WeakMap<Host, Promise<Store['acceptWithin']>>();
+const acceptors = new WeakMap<Host, Lazy<AcceptWithin>>();
 
 /** It has no broker connection and no background work, which the worker has for it. */
 export function nestedService(host: Host, collected: Collected, settings: CoreSettings): Promise<Service> {
@@ -31,26 +34,21 @@ export function nestedService(host: Host, collected: Collected, settings: CoreSe
 }
 
 /** A caller's transaction cannot cross to the worker's process. */
-function acceptorFor(
-  host: Host,
-  { store: url, namespace }: CoreSettings,
-  borrowed: () => Store,
-): Store['acceptWithin'] {
+function acceptorFor(host: Host, { store: url, namespace }: CoreSettings, proxy: () => Store): AcceptWithin {
   const kind = storeAt(url);
   if (typeof kind.transactor === 'string') return undefined;
-  const open = async (): Promise<Store['acceptWithin']> => {
+  const open = async (): Promise<AcceptWithin> => {
     if (kind.acceptor) {
       // Any answer brings the store's id.
-      await borrowed().ended([]);
-      return kind.acceptor(namespace, borrowed().id);
+      await proxy().ended([]);
+      return kind.acceptor(namespace, proxy().id);
     }
     const own = await kind.open({ namespace });
     return own.acceptWithin?.bind(own);
   };
   return async (transaction, submission) => {
-    const opening = acceptors.get(host) ?? open();
-    acceptors.set(host, opening);
-    opening.catch(() => acceptors.delete(host));
-    return ((await opening) as NonNullable<Store['acceptWithin']>)(transaction, submission);
+    const acceptor = acceptors.get(host) ?? new Lazy(open);
+    acceptors.set(host, acceptor);
+    return ((await acceptor.get()) as NonNullable<AcceptWithin>)(transaction, submission);
   };
 }

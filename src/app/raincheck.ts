@@ -13,6 +13,7 @@ import { SUBMIT_OPTIONS } from '../operations/submit/submission.js';
 import { DURATION_FORM, durationHint, parseDuration } from '../protocol/duration.js';
 import { invalid, RaincheckError, SetupError } from '../protocol/errors.js';
 import { toJson } from '../protocol/json.js';
+import { Lazy } from '../protocol/lazy.js';
 import { refuseUnknownNames } from '../protocol/suggest.js';
 import type { Operation } from '../protocol/wire.js';
 import { storeAt } from '../store/open.js';
@@ -47,10 +48,10 @@ export class Raincheck {
   #host: Host | undefined;
   /** What it is to a Raincheck that its own tasks file makes. */
   readonly #asHost: Host = { settings: {} };
-  #loading: Promise<Collected> | undefined;
+  readonly #collected = new Lazy((host: Host) => this.#loadTasks(host));
   readonly #authenticate: RaincheckOptions<unknown>['authenticate'];
   readonly #starts = new Set<Promise<unknown>>();
-  #opening: Promise<Service> | undefined;
+  readonly #ownService = new Lazy(() => this.#open());
   #releaseHooks: (() => Promise<void>) | undefined;
   #closing: Promise<void> | undefined;
   #closed = false;
@@ -81,10 +82,8 @@ export class Raincheck {
     const json = toJson(input, this.#settings.maxBody);
     const operations = await this.#operations();
     const name = typeof task === 'string' ? task : String(task?.name);
-    return operations.view(
-      (await operations.submitter.submit(adminOf(tenant), name, json, options, transaction)).operation,
-      ADMIN,
-    );
+    const { operation } = await operations.submitter.submit(adminOf(tenant), name, json, options, transaction);
+    return operations.view(operation, ADMIN);
   }
 
   async get(id: string, options: WaitOptions = {}): Promise<Operation> {
@@ -95,10 +94,8 @@ export class Raincheck {
   /** Waits for the result, by default for as long as it takes. Rejects with `OperationFailed`, or as `not_ready`. */
   async result<Result = unknown>(id: string, options: WaitOptions = {}): Promise<Result> {
     const operations = await this.#operations();
-    const fetched = resultOf(
-      await operations.fetch(ADMIN, id, holdOf(options) ?? new Deadline(Number.POSITIVE_INFINITY)),
-      ADMIN,
-    );
+    const deadline = holdOf(options) ?? new Deadline(Number.POSITIVE_INFINITY);
+    const fetched = resultOf(await operations.fetch(ADMIN, id, deadline), ADMIN);
     operations.delivered(fetched);
     return JSON.parse(fetched.result) as Result;
   }
@@ -158,7 +155,7 @@ export class Raincheck {
   close(): Promise<void> {
     this.#closing ??= (async () => {
       await Promise.allSettled(this.#starts);
-      const service = await this.#opening?.catch(() => undefined);
+      const service = await this.#ownService.promise?.catch(() => undefined);
       await service?.stop(sleep(this.#settings.grace, undefined, { ref: false }));
       await this.#releaseHooks?.();
       this.#closed = true;
@@ -179,10 +176,7 @@ export class Raincheck {
       const access = accessFor({ ...settings, host: 'localhost' }, authenticate);
       return mounted(await this.#service(), access, settings);
     };
-    return new Mount(
-      () => this.#start(open),
-      () => this.#closed,
-    );
+    return new Mount(new Lazy(() => this.#start(open)), () => this.#closed);
   }
 
   /** A close waits for these, since it could not stop a server or a worker that came up behind it. */
@@ -195,7 +189,7 @@ export class Raincheck {
 
   /** Until it has opened a store itself, it follows the worker that it is called under, unless it names another store. */
   #join(): void {
-    const host = this.#opening ? undefined : currentHost();
+    const host = this.#ownService.promise ? undefined : currentHost();
     if (!host || host === this.#host) return;
     const { store } = host.settings as CoreSettings;
     if (this.#given.has('store') && (this.#settings.store !== store || storeAt(store).sharedWithin === 'process'))
@@ -212,21 +206,15 @@ export class Raincheck {
     const host = this.#host;
     const settings = this.#settings;
     const mayBorrow = host?.callStore && (host.settings as CoreSettings).namespace === settings.namespace;
-    if (this.#opening || this.#closing || !host || !mayBorrow) return (await this.#service()).operations;
-    const [{ nestedService }, collected] = await Promise.all([import('./nested.js'), this.#loadTasks(host)]);
+    if (this.#ownService.promise || this.#closing || !host || !mayBorrow) return (await this.#service()).operations;
+    const [{ nestedService }, collected] = await Promise.all([import('./nested.js'), this.#collected.get(host)]);
     return (await nestedService(host, collected, settings)).operations;
   }
 
   /** Handlers may go on submitting while a close waits for them. */
   async #service(): Promise<Service> {
-    if (!this.#closing) {
-      this.#join();
-      this.#opening ??= this.#open().catch((error: unknown) => {
-        this.#opening = undefined;
-        throw error;
-      });
-    }
-    const service = await this.#opening;
+    if (!this.#closing) this.#join();
+    const service = await (this.#closing ? this.#ownService.promise : this.#ownService.get());
     if (service && !service.stopped) return service;
     throw closed();
   }
@@ -244,7 +232,7 @@ export class Raincheck {
     const [{ Service }, { holdHooks }, collected] = await Promise.all([
       import('./service.js'),
       import('./held-hooks.js'),
-      this.#loadTasks(host),
+      this.#collected.get(host),
     ]);
     if (isOutermost) this.#releaseHooks ??= holdHooks(collected.hooks, this.#settings.logLevel);
     const tasksFile = typeof this.#tasks === 'string' ? this.#tasks : undefined;
@@ -257,21 +245,14 @@ export class Raincheck {
     return service;
   }
 
-  #loadTasks(host: Host): Promise<Collected> {
-    const load = async (): Promise<Collected> => {
-      const given = this.#tasks;
-      const collected =
-        typeof given === 'string'
-          ? await loadUnder(host, async () => (await import('../task/load.js')).loadTasks(given))
-          : collect(given);
-      if (collected.tasks.length > 0 || this.#settings.upstream) return collected;
-      throw new SetupError('"tasks" has no tasks in it. Make each with task({ name, run }).');
-    };
-    this.#loading ??= load().catch((error: unknown) => {
-      this.#loading = undefined;
-      throw error;
-    });
-    return this.#loading;
+  async #loadTasks(host: Host): Promise<Collected> {
+    const given = this.#tasks;
+    const collected =
+      typeof given === 'string'
+        ? await loadUnder(host, async () => (await import('../task/load.js')).loadTasks(given))
+        : collect(given);
+    if (collected.tasks.length > 0 || this.#settings.upstream) return collected;
+    throw new SetupError('"tasks" has no tasks in it. Make each with task({ name, run }).');
   }
 }
 

@@ -3,12 +3,10 @@ import { type Backend, createBackend } from '../backend/backend.js';
 import { Catalog } from '../backend/catalog.js';
 import { readSchedules, type Schedule } from '../background/cron.js';
 import { keepFailureHookRegistered } from '../background/failure-hook.js';
-import type { Files } from '../files/files.js';
 import { openFiles } from '../files/open.js';
 import { Monitoring } from '../monitoring/monitoring.js';
 import { Operations } from '../operations/operations.js';
 import { Callbacks } from '../operations/submit/callbacks.js';
-import type { CheckerSetup } from '../operations/submit/checkers/job.js';
 import { SetupError } from '../protocol/errors.js';
 import { storeAt } from '../store/open.js';
 import type { Store } from '../store/store.js';
@@ -34,16 +32,10 @@ export type Role = 'gateway' | 'worker';
 /** `tasksFile` is where the tasks came from, if other processes can load them too. */
 type ServiceSettings = CoreSettings & { tasksFile?: string };
 
-/** A gateway, as far as a shutdown is concerned. */
-export interface Listener {
-  close(): Promise<void>;
-}
-
 /** One process's Raincheck: its back ends, its background work, and whatever workers and gateways it is given. */
 export class Service {
-  readonly backend: Backend;
-  readonly listeners: Listener[] = [];
-  readonly operations: Operations;
+  /** Servers and broker consumers. A shutdown closes them once the running attempts have ended. */
+  readonly listeners: { close(): Promise<void> }[] = [];
   readonly monitoring: Monitoring;
   /** What it is to a `createRaincheck` in its handlers. */
   readonly host: ReturnType<typeof hostOf>;
@@ -59,26 +51,24 @@ export class Service {
   static async open(collected: Collected, given: ServiceSettings, role: Role, borrowed?: Store): Promise<Service> {
     checkBroker(given);
     const kind = storeAt(given.store);
-    const settings = {
-      ...given,
-      files: given.files ?? (kind.sharedWithin === 'network' ? undefined : resolve(DEFAULT_FILES)),
-    };
+    const defaultFiles = kind.sharedWithin === 'network' ? undefined : resolve(DEFAULT_FILES);
+    const settings = { ...given, files: given.files ?? defaultFiles };
     const tasks = [...withHooks(collected), ...upstreamTasks(upstreamOf(settings))];
     const catalog = new Catalog(tasks, given.publishOutcomes);
-    const callbacks = new Callbacks(
-      role === 'gateway' ? process.env.RAINCHECK_WEBHOOK_SECRET : undefined,
-      given.callbackAllow,
-    );
+    const webhookSecret = role === 'gateway' ? process.env.RAINCHECK_WEBHOOK_SECRET : undefined;
+    const callbacks = new Callbacks(webhookSecret, given.callbackAllow);
     const schedules = await readSchedules(catalog.tasks);
     const files = settings.files === undefined ? undefined : await openFiles(settings.files);
     const store = borrowed ?? (await kind.open({ namespace: settings.namespace }));
     // A handler's submits hold up no caller, so they are checked where they are made.
     const checkerSetup = borrowed ? undefined : { tasksFile: given.tasksFile, settings };
-    const service = new Service(role, settings, tasks, catalog, schedules, callbacks, store, files, checkerSetup);
+    const backend = createBackend(catalog, store, files, settings.logLevel);
+    const operations = new Operations(backend, settings.gapTimeout, callbacks, settings.maxBody, checkerSetup);
+    const service = new Service(backend, operations, settings, tasks, schedules, role);
     if (borrowed) return service;
     try {
-      service.#stopRegistering = await keepFailureHookRegistered(service.backend);
-      service.#brokerage = await Brokerage.open(service.backend, service.operations, settings, role === 'gateway');
+      service.#stopRegistering = await keepFailureHookRegistered(backend);
+      service.#brokerage = await Brokerage.open(backend, operations, settings, role === 'gateway');
     } catch (error) {
       service.#stopRegistering?.();
       await store.close();
@@ -88,21 +78,16 @@ export class Service {
   }
 
   private constructor(
-    role: Role,
+    readonly backend: Backend,
+    readonly operations: Operations,
     readonly settings: ServiceSettings,
     private readonly tasks: Task[],
-    catalog: Catalog,
     schedules: Schedule[],
-    callbacks: Callbacks,
-    store: Store,
-    private readonly files: Files | undefined,
-    checkerSetup: CheckerSetup | undefined,
+    role: Role,
   ) {
-    this.backend = createBackend(catalog, store, files, settings.logLevel);
-    this.host = hostOf(this.backend, settings);
-    this.operations = new Operations(this.backend, settings.gapTimeout, callbacks, settings.maxBody, checkerSetup);
-    this.#background = new Background(this.backend, schedules, role === 'gateway');
-    this.monitoring = new Monitoring(this.backend, schedules, this.#background.now);
+    this.host = hostOf(backend, settings);
+    this.#background = new Background(backend, schedules, role === 'gateway');
+    this.monitoring = new Monitoring(backend, schedules, this.#background.now);
   }
 
   async startBackground(): Promise<void> {
@@ -160,7 +145,7 @@ export class Service {
 
   /** Gateways go on answering until the attempts are over, so that those who wait for them get their results. */
   async stop(graceOver: Promise<unknown>): Promise<void> {
-    const { store, commits, log } = this.backend;
+    const { store, files, commits, log } = this.backend;
     this.stopping = true;
     this.#background.stopSchedules();
     await this.#worker?.stop(graceOver);
@@ -176,7 +161,7 @@ export class Service {
     await store.close();
     // Nothing could ever reach, or sweep, the files of a store that ends with its process.
     if (storeAt(this.settings.store).sharedWithin === 'process')
-      await this.files?.remove(store.id).catch((err: unknown) => log.warn({ err }, 'Could not remove the files.'));
+      await files?.remove(store.id).catch((err: unknown) => log.warn({ err }, 'Could not remove the files.'));
   }
 
   async #workBeside(tasks: Task[], isAble?: () => boolean): Promise<void> {
@@ -186,7 +171,7 @@ export class Service {
     await worker.start();
   }
 
-  #handlerSetup(): Omit<HandlerSetup, 'tasksFile'> {
+  #handlerSetup(): HandlerSetup {
     const { store, namespace, files, maxBody, maxFile, logLevel } = this.settings;
     const upstream = upstreamOf(this.settings);
     return { store, namespace, files, upstream, logLevel, maxResultBytes: maxBody, maxFileBytes: maxFile };

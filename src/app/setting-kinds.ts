@@ -13,7 +13,7 @@ export interface Kind<Value> {
   hint?(text: string): string;
 }
 
-export interface Setting<Value> extends Kind<Value> {
+interface Setting<Value> extends Kind<Value> {
   help: string;
   fallback?: string;
 }

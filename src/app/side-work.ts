@@ -15,17 +15,14 @@ const HINT_PAUSE_MS = 25;
 export function sideWorker(
   backend: Backend,
   tasks: Task[],
-  setup: Omit<HandlerSetup, 'tasksFile'>,
+  setup: HandlerSetup,
   isAble?: () => boolean,
   capacity: number = CAPACITY,
 ): Worker {
   const { events, log, metrics } = backend;
   const port = storePort({ ...backend, commits: announcedCommits(backend) });
-  const intake = new StoreIntake(
-    thinned(events),
-    tasks.map(({ name }) => ({ name })),
-    isAble,
-  );
+  const claimable = tasks.map(({ name }) => ({ name }));
+  const intake = new StoreIntake(thinned(events), claimable, isAble);
   const worker = new Worker(port, new LocalRunner(tasks, setup), intake, { capacity, leaseMs: LEASE_MS, log, metrics });
   events.on('followUp', worker.wake);
   return worker;

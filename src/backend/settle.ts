@@ -5,7 +5,7 @@ import type { Lease, Settled, Verdict } from '../store/store.js';
 import type { Backend } from './backend.js';
 
 /** An attempt that has ended, as its worker or a sweeper knows it. */
-export interface EndedAttempt extends Lease, History {
+interface EndedAttempt extends Lease, History {
   task: string;
   /** For the log. A sweeper does not know it. */
   tenant?: string;

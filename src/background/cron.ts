@@ -12,7 +12,7 @@ import type { Submission } from '../store/store.js';
 import type { ScheduleOptions } from '../task/options.js';
 
 /** The first tick after a time, if there is one. */
-export type NextTick = (after: number) => number | undefined;
+type NextTick = (after: number) => number | undefined;
 
 export interface Schedule extends ScheduledTask {
   runsMissed: boolean;

@@ -12,6 +12,7 @@ import {
 import type { StatusRecord } from '../store/store.js';
 
 const ALIVE_MS = 3 * STEP_MS;
+const KEEP_HISTORY_MS = HISTORY_MINUTES * 60_000 + STEP_MS;
 /** A timer that fires a little early must not count for the step before. */
 const LATE_MS = 50;
 
@@ -60,12 +61,7 @@ export class Heartbeat {
     const { metrics, store } = this.backend;
     const records = this.#workerRecords(aliveMs);
     const addHistory = (name: string, record: HistoryRecord): void => {
-      records.push({
-        kind: HISTORY_RECORDS,
-        name,
-        text: JSON.stringify(record),
-        keepForMs: HISTORY_MINUTES * 60_000 + STEP_MS,
-      });
+      records.push({ kind: HISTORY_RECORDS, name, text: JSON.stringify(record), keepForMs: KEEP_HISTORY_MS });
     };
     const tallies = metrics.takeTallies();
     if (Object.keys(tallies).length > 0) addHistory(`${this.#id} ${++this.#beats}`, { step, tallies });

@@ -14,11 +14,9 @@ export function outcomeTasks(link: Link): Task[] {
     ),
     internalTask(OUTCOME_TASK, (input: FollowUpInput) => {
       const { to, cause } = input;
-      const key = to.stream === undefined ? cause.id : JSON.stringify([to.tenant, to.stream, to.key]);
-      return send(
-        { kind: 'outcomes', task: to.task, status: cause.status, key, anyOrder: to.stream === undefined },
-        input,
-      );
+      const anyOrder = to.stream === undefined;
+      const key = anyOrder ? cause.id : JSON.stringify([to.tenant, to.stream, to.key]);
+      return send({ kind: 'outcomes', task: to.task, status: cause.status, key, anyOrder }, input);
     }),
   ];
 }

@@ -1,4 +1,4 @@
-import { RaincheckError } from '../protocol/errors.js';
+import { invalid } from '../protocol/errors.js';
 import type { History, Series } from '../protocol/stats.js';
 import type { Store } from '../store/store.js';
 import { emptyTally, type Tally } from '../telemetry/metrics.js';
@@ -8,6 +8,8 @@ const MOST_POINTS = 180;
 /** How long after its step a record is taken to have arrived. */
 const ARRIVAL_MS = 1000;
 
+type Point = Tally & { queued: number };
+
 /** The charts' series. It keeps the records that it has read, so that each look reads only the new ones. */
 export class HistoryReader {
   readonly #records = new Map<string, HistoryRecord>();
@@ -16,8 +18,7 @@ export class HistoryReader {
   constructor(private readonly store: Store) {}
 
   async read(minutes: number, now: number): Promise<History> {
-    if (minutes < 1 || minutes > HISTORY_MINUTES)
-      throw new RaincheckError('invalid_input', `"minutes" must be from 1 to ${HISTORY_MINUTES}.`);
+    if (minutes < 1 || minutes > HISTORY_MINUTES) throw invalid(`"minutes" must be from 1 to ${HISTORY_MINUTES}.`);
     for (const { name, text, at } of await this.store.oversight.readRecords(HISTORY_RECORDS, this.#since)) {
       this.#records.set(name, JSON.parse(text));
       // A record can commit after one that is stamped later.
@@ -36,14 +37,11 @@ export function toHistory(records: Iterable<HistoryRecord>, minutes: number, unt
   const stepMs = merged * STEP_MS;
   const length = Math.floor(steps / merged);
   const first = Math.floor(until / stepMs) - length;
-  const byTask = new Map<string, (Tally & { queued: number })[]>();
-  const pointOf = (task: string, index: number): Tally & { queued: number } => {
-    if (!byTask.has(task))
-      byTask.set(
-        task,
-        Array.from({ length }, () => ({ ...emptyTally(), queued: 0 })),
-      );
-    return byTask.get(task)?.[index] as Tally & { queued: number };
+  const byTask = new Map<string, Point[]>();
+  const pointOf = (task: string, index: number): Point => {
+    const points = byTask.get(task) ?? Array.from({ length }, () => ({ ...emptyTally(), queued: 0 }));
+    byTask.set(task, points);
+    return points[index] as Point;
   };
 
   for (const { step, tallies = {}, queued = {} } of records) {
@@ -62,7 +60,7 @@ export function toHistory(records: Iterable<HistoryRecord>, minutes: number, unt
   return { from: new Date(first * stepMs).toISOString(), stepMs, tasks };
 }
 
-function toSeries(points: (Tally & { queued: number })[]): Series {
+function toSeries(points: Point[]): Series {
   const mean = (sum: number, count: number): number | null => (count > 0 ? Math.round((sum / count) * 10) / 10 : null);
   return {
     queued: points.map(({ queued }) => queued),

@@ -43,17 +43,8 @@ export class Monitoring {
       const { paused = false, queued = 0, ready = 0, running = 0, failed = 0, waitingSince } = counted.get(task) ?? {};
       const oldestWaitMs = waitingSince === undefined ? undefined : Math.max(0, now - waitingSince);
       const takers = workers.filter((worker) => worker.tasks.includes(task)).length;
-      return {
-        task,
-        submittable: catalog.offered.some(({ name }) => name === task),
-        paused,
-        queued,
-        ready,
-        running,
-        failed,
-        oldestWaitMs,
-        workers: takers,
-      };
+      const submittable = catalog.offered.some(({ name }) => name === task);
+      return { task, submittable, paused, queued, ready, running, failed, oldestWaitMs, workers: takers };
     };
     return {
       now: iso(now),
@@ -74,14 +65,8 @@ export class Monitoring {
       deadLetters: deadLetters.map(({ task, count, id, error, at }) => {
         const { code, message, detail } = JSON.parse(error) as OperationError;
         // Every thrown error has the same message, so what tells them apart is the first line of the detail.
-        return {
-          task,
-          code,
-          count,
-          id,
-          message: (code === 'handler_error' && detail?.split('\n', 1)[0]) || message,
-          at: iso(at),
-        };
+        const thrown = code === 'handler_error' && detail?.split('\n', 1)[0];
+        return { task, code, count, id, message: thrown || message, at: iso(at) };
       }),
       blockedStreams: blockedStreams.map((blocked) => {
         const [stream, key] = JSON.parse(blocked.stream) as [string, string];

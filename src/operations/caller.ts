@@ -1,4 +1,4 @@
-import { RaincheckError } from '../protocol/errors.js';
+import { invalid } from '../protocol/errors.js';
 
 /** The tenant of admins, schedules and keyless servers. `Access` gives it to nobody else. */
 export const DEFAULT_TENANT = 'default';
@@ -23,5 +23,5 @@ export function isTenant(name: unknown): name is string {
 /** An admin who submits on a tenant's behalf. */
 export function adminOf(tenant: unknown = DEFAULT_TENANT): Caller {
   if (isTenant(tenant)) return { tenant, admin: true };
-  throw new RaincheckError('invalid_input', `A tenant's name must be ${TENANT_FORM}.`);
+  throw invalid(`A tenant's name must be ${TENANT_FORM}.`);
 }

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Backend } from '../backend/backend.js';
-import { RaincheckError } from '../protocol/errors.js';
+import { invalid } from '../protocol/errors.js';
 import { quote, suggest } from '../protocol/suggest.js';
 import type { Action } from '../store/store.js';
 import { applyAction } from './apply-action.js';
@@ -38,23 +38,15 @@ export async function clearDeadLetters(
 
 /** Strict, because a filter that was silently ignored would purge more than was meant. */
 function checkSelector(selector: unknown): { task?: string; code?: string } {
-  const { task, code, all, ...rest } = (typeof selector === 'object' ? (selector ?? {}) : {}) as Record<
-    string,
-    unknown
-  >;
+  const given = (typeof selector === 'object' ? (selector ?? {}) : {}) as Record<string, unknown>;
+  const { task, code, all, ...rest } = given;
   const [unknown] = Object.keys(rest);
   if (unknown !== undefined) {
-    throw new RaincheckError(
-      'invalid_input',
-      `There is no filter ${quote(unknown)}. ${suggest(unknown, ['task', 'code', 'all'])}`,
-    );
+    throw invalid(`There is no filter ${quote(unknown)}. ${suggest(unknown, ['task', 'code', 'all'])}`);
   }
   const filters = [task, code].filter((filter) => filter !== undefined);
   if (filters.every((filter) => typeof filter === 'string' && filter !== '') && (filters.length > 0 || all === true)) {
     return { task, code } as { task?: string; code?: string };
   }
-  throw new RaincheckError(
-    'invalid_input',
-    'Say which dead letters: {"task": "…"}, {"code": "…"}, both, or {"all": true}.',
-  );
+  throw invalid('Say which dead letters: {"task": "…"}, {"code": "…"}, both, or {"all": true}.');
 }

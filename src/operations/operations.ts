@@ -38,7 +38,7 @@ export interface Result {
 export type Fetched = Result | (OperationRecord & { result?: undefined });
 
 /** What a caller was shown of an operation. */
-export interface Seen {
+interface Seen {
   status?: string;
   finishedAt?: string;
 }
@@ -158,10 +158,7 @@ export class Operations {
   }
 
   async retry(caller: Caller, id: string): Promise<OperationRecord> {
-    const { applied, operation } = await this.#act(caller, id, () => ({
-      kind: 'retry',
-      terms: this.catalog.terms,
-    }));
+    const { applied, operation } = await this.#act(caller, id, () => ({ kind: 'retry', terms: this.catalog.terms }));
     if (applied) return operation;
     throw new RaincheckError(
       'conflict',

@@ -15,6 +15,7 @@ import type { Claimed, Verdict } from '../store/store.js';
 import type { Task } from '../task/task.js';
 import { handlerInput } from '../task/upstream/input.js';
 import { Handlers } from '../worker/child/handlers.js';
+import type { Channel } from '../worker/child/run.js';
 import type { HandlerSetup, Report } from '../worker/messages.js';
 import type { Ending } from '../worker/port.js';
 
@@ -51,12 +52,7 @@ export class Driver {
   /** When the store next has something to do. */
   #dueAt: number[] = [];
 
-  static async open(
-    backend: Backend,
-    tasks: Task[],
-    setup: Omit<HandlerSetup, 'tasksFile'>,
-    clock: Clock,
-  ): Promise<Driver> {
+  static async open(backend: Backend, tasks: Task[], setup: HandlerSetup, clock: Clock): Promise<Driver> {
     const driver = new Driver(backend, tasks, setup, clock);
     for (const schedule of await readSchedules(backend.catalog.tasks))
       driver.#ticks.set(schedule, schedule.next(clock.now));
@@ -66,18 +62,11 @@ export class Driver {
   private constructor(
     readonly backend: Backend,
     tasks: Task[],
-    setup: Omit<HandlerSetup, 'tasksFile'>,
+    setup: HandlerSetup,
     private readonly clock: Clock,
   ) {
-    this.#handlers = new Handlers(
-      tasks,
-      setup,
-      {
-        post: (report) => this.#onReport(report),
-        flush: async () => undefined,
-      },
-      { host: hostOf(backend, setup) },
-    );
+    const channel: Channel = { post: (report) => this.#onReport(report), flush: async () => undefined };
+    this.#handlers = new Handlers(tasks, setup, channel, { host: hostOf(backend, setup) });
     backend.events.on('canceled', (id) => {
       for (const [key, { claimed }] of this.#running) if (claimed.id === id) this.#handlers.abort(key, 'canceled');
     });

@@ -100,8 +100,9 @@ export class TestRaincheck {
   ): Promise<Operation> {
     refuseUnknownNames(given, [...SUBMIT_OPTIONS, 'tenant'], invalid);
     const name = typeof task === 'string' ? task : String(task?.name);
+    const caller = adminOf(given.tenant);
     const { operation } = await this.operations.submitter.submit(
-      adminOf(given.tenant),
+      caller,
       name,
       toJson(input, this.setup.maxBody),
       given,

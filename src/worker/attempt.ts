@@ -80,7 +80,7 @@ export class Attempt {
   enforce(now: number): void {
     const overtimeMs = now - (this.startedAt ?? now) - this.policy.timeoutMs;
     if (overtimeMs >= this.#excusedMs) this.stop('timeout', STOP_MS);
-    if (overtimeMs >= OVERTIME_MS) this.runner.retire(this.key);
+    if (overtimeMs >= OVERTIME_MS) this.runner.retire?.(this.key);
     if (this.isLosingKey(now)) this.stop('lease_lost', this.leaseMs * 0.15);
     if (this.lockedAt !== undefined && now - this.lockedAt >= this.leaseMs / 3) this.#killForLock();
     else if (now >= this.#killAt && !this.#waitsForNeighbours(now)) this.#killForStop();
@@ -111,7 +111,7 @@ export class Attempt {
     if (this.#urgent || !this.heardAbort) return false;
     const { guarantee, timeoutMs } = this.policy;
     const patienceMs = NEIGHBOURS_MS + (guarantee === 'at-most-once' ? timeoutMs : 0);
-    return now < this.#killAt + patienceMs && this.runner.evacuate(this.key);
+    return now < this.#killAt + patienceMs && this.runner.evacuate?.(this.key) === true;
   }
 
   /** A neighbour's callback on a connection that it opened counts as its code, so only running alone will tell. */

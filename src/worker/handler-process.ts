@@ -27,7 +27,7 @@ import {
 /** How long a process has to exit by itself, running its own exit hooks, once it has been let go. */
 const EXIT_MS = 2000;
 
-export interface ProcessListener {
+interface ProcessListener {
   ready(process: HandlerProcess): void;
   report(process: HandlerProcess, report: Report): void;
   blocked(process: HandlerProcess, blockage: Blockage): void;

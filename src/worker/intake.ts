@@ -11,7 +11,7 @@ export interface Intake {
   /** `sentAt` is on the clock of `performance.now()`. */
   claimed(demand: Demand, written: Written, sentAt: number): void;
   /** The attempt's ending has been stored. */
-  settled(attempt: Claimed): void;
+  settled?(attempt: Claimed): void;
   /** No more will be claimed. Attempts may still settle. */
   stop(): void;
 }

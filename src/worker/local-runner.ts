@@ -17,7 +17,7 @@ export class LocalRunner implements Runner {
   readonly #watch: LoopWatch | undefined;
   #listener: RunnerListener | undefined;
 
-  constructor(tasks: Task[], setup: Omit<HandlerSetup, 'tasksFile'>, host?: Host) {
+  constructor(tasks: Task[], setup: HandlerSetup, host?: Host) {
     if (tasks.some(({ name }) => !isInternal(name))) {
       captureOutput(() => currentAttempt.getStore() !== undefined);
       this.#watch = new LoopWatch(
@@ -41,21 +41,9 @@ export class LocalRunner implements Runner {
     this.#handlers.abort(key, reason);
   }
 
-  retire(): void {
-    // There is no other process.
-  }
-
-  evacuate(): boolean {
-    return false;
-  }
-
   kill(key: number): boolean {
     this.#handlers.abandon(key);
     return false;
-  }
-
-  drain(): void {
-    // No job waits here.
   }
 
   async close(): Promise<void> {

@@ -9,7 +9,6 @@ import type { Claimed, Ending } from './port.js';
 
 /** Sent rather than passed as arguments, where `ps` would show the store's password. */
 export interface HandlerSetup {
-  tasksFile: string;
   store: string;
   namespace: string;
   /** Unset where no place for files has been named. */
@@ -21,6 +20,7 @@ export interface HandlerSetup {
 }
 
 export interface ProcessSetup extends HandlerSetup {
+  tasksFile: string;
   /** The worker's, for a handler's own `createRaincheck`. */
   settings: object;
   logStyle: LogStyle;

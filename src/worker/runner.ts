@@ -17,13 +17,13 @@ export interface Runner {
   run(job: Job, alone: boolean): void;
   abort(key: number, reason: StopReason): void;
   /** Sends no more work to the attempt's process. */
-  retire(key: number): void;
+  retire?(key: number): void;
   /** Sends no more work to the process of an attempt that is to be killed. Answers whether others may yet end there. */
-  evacuate(key: number): boolean;
+  evacuate?(key: number): boolean;
   /** Stops an attempt by force, and so whatever shares its process. Answers whether anything does. */
   kill(key: number, cause: string): boolean;
   /** Hands back the jobs that have no process yet, and starts no more processes. */
-  drain(): void;
+  drain?(): void;
   close(): Promise<void>;
 }
 

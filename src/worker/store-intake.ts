@@ -31,10 +31,6 @@ export class StoreIntake implements Intake {
     this.#rateTimer = setTimeout(this.#wake, Math.min(claimAgainInMs, 60_000));
   }
 
-  settled(): void {
-    // The store is all that there is to tell.
-  }
-
   stop(): void {
     this.#wake = undefined;
     clearTimeout(this.#rateTimer);

@@ -23,7 +23,7 @@ const SUSPECT_RETRY_MS = 5000;
 /** A later process has this long to load the tasks file, and ten times what the first ones took. */
 const LOAD_MS = 30_000;
 
-export interface SupervisorOptions {
+interface SupervisorOptions {
   setup: ProcessSetup;
   tasks: ServedTask[];
   /** The number of shared processes, and the most of any other group. */

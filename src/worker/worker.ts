@@ -31,7 +31,7 @@ const SETTLE_AGAIN_MS = 250;
 /** Beyond this a second claim costs less than it gains: the store works on it while the handlers run the first. */
 const LARGEST_CLAIM = 250;
 
-export interface WorkerOptions {
+interface WorkerOptions {
   /** Attempts at once. */
   capacity: number;
   leaseMs: number;
@@ -85,7 +85,7 @@ export class Worker implements Claimant {
     this.intake.stop();
     // A claim may be in flight.
     await this.port.flushed();
-    this.runner.drain();
+    this.runner.drain?.();
     await Promise.race([this.#idle(), graceOver]);
     for (const attempt of [...this.#running.values()]) attempt.stop('shutdown', STOP_MS);
     // If the store is away, the leases of what is left will lapse.
@@ -116,11 +116,8 @@ export class Worker implements Claimant {
       const key = ++this.#lastKey;
       const record = new Attempt(key, operation, sentAt, this.options.leaseMs, this.runner);
       if (record.isLosingKey(performance.now())) {
-        void this.#finish(record, {
-          kind: 'handed-back',
-          detail: 'Its claim took most of its lease to arrive.',
-          notBegun: true,
-        });
+        const detail = 'Its claim took most of its lease to arrive.';
+        void this.#finish(record, { kind: 'handed-back', detail, notBegun: true });
         continue;
       }
       const { traceparent, guarantee } = record.policy;
@@ -199,41 +196,39 @@ export class Worker implements Claimant {
   async #finish(attempt: Attempt, ending: Ending): Promise<void> {
     this.#running.delete(attempt.key);
     this.#settling++;
-    const { task } = attempt.claimed;
-    if (attempt.startedAt !== undefined) this.options.metrics.ran(task, performance.now() - attempt.startedAt);
-    const settled = await this.#settle(attempt, ending).catch((error: unknown) =>
-      this.#settleAgain(attempt, ending, error),
-    );
-    this.intake.settled(attempt.claimed);
+    const { claimed } = attempt;
+    if (attempt.startedAt !== undefined) this.options.metrics.ran(claimed.task, performance.now() - attempt.startedAt);
+    const settled = await this.port
+      .settle(claimed, ending, attempt.hasFiles)
+      .catch((error: unknown) => this.#settleAgain(attempt, ending, error));
+    this.intake.settled?.(claimed);
     // Its end may have freed a serial key or a place under maxRunning, and no claim rode on a transaction's commit.
-    if (ending.kind === 'committed' || this.#admission.takesTurns(task)) this.wake();
+    if (ending.kind === 'committed' || this.#admission.takesTurns(claimed.task)) this.wake();
     const kept = settled === 'applied' && (ending.kind === 'succeed' || ending.kind === 'committed');
-    if (attempt.hasFiles) await this.port.finishFiles(attempt.claimed, kept);
+    if (attempt.hasFiles) await this.port.finishFiles(claimed, kept);
     if (--this.#settling + this.#running.size === 0) this.#onIdle?.();
   }
 
-  #settle({ claimed, hasFiles }: Attempt, ending: Ending): Promise<Settled> {
-    return this.port.settle(claimed, ending, hasFiles);
-  }
-
   /** Outlasts an outage. An ending that a working store keeps refusing is replaced by a failure that says so. */
-  async #settleAgain(attempt: Attempt, ending: Ending, firstError: unknown): Promise<Settled> {
+  async #settleAgain({ claimed, hasFiles }: Attempt, ending: Ending, firstError: unknown): Promise<Settled> {
     this.#stuck++;
     let settled: Settled | undefined;
     let error = firstError;
     for (let refusals = 0; settled === undefined && refusals < 6 && !this.#givenUp; ) {
       if (!(error instanceof RaincheckError)) refusals++;
       await sleep(SETTLE_AGAIN_MS);
-      settled = await this.#settle(attempt, refusals < 3 ? ending : refused(error)).catch((next: unknown) => {
-        error = next;
-        return undefined;
-      });
+      settled = await this.port
+        .settle(claimed, refusals < 3 ? ending : refused(error), hasFiles)
+        .catch((next: unknown) => {
+          error = next;
+          return undefined;
+        });
     }
     this.#stuck--;
     this.wake();
     if (!settled)
       this.options.log.error(
-        { id: attempt.claimed.id, tenant: attempt.claimed.tenant, err: error },
+        { id: claimed.id, tenant: claimed.tenant, err: error },
         'Could not store an outcome. Its lease will lapse.',
       );
     return settled ?? 'lost';

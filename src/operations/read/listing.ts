@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Backend } from '../../backend/backend.js';
-import { RaincheckError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 import { quote, suggest } from '../../protocol/suggest.js';
 import { STATUSES, type Status, WEBHOOK_TASK } from '../../protocol/wire.js';
 import type { ListQuery, OperationRecord, Page } from '../../store/store.js';
@@ -31,10 +31,10 @@ export async function listOperations(backend: Backend, caller: Caller, filter: L
 export async function toQuery(backend: Backend, caller: Caller, filter: ListFilter): Promise<ListQuery> {
   const { task, status, code, limit = 50, cursor } = filter;
   if (status !== undefined && !STATUSES.includes(status as Status)) {
-    throw new RaincheckError('invalid_input', `There is no status ${quote(status)}. ${suggest(status, STATUSES)}`);
+    throw invalid(`There is no status ${quote(status)}. ${suggest(status, STATUSES)}`);
   }
   if (cursor !== undefined && !/^\d{1,15}$/.test(cursor)) {
-    throw new RaincheckError('invalid_input', `${quote(cursor)} is not a cursor. Pass the "next" of the page before.`);
+    throw invalid(`${quote(cursor)} is not a cursor. Pass the "next" of the page before.`);
   }
   const tenant = caller.admin ? undefined : caller.tenant;
   if (task !== undefined) await requireTask(backend, task);
@@ -51,7 +51,7 @@ export async function toQuery(backend: Backend, caller: Caller, filter: ListFilt
 /** A limit past the largest page gets the largest page. */
 export function pageSize(limit: number): number {
   if (Number.isInteger(limit) && limit >= 1) return Math.min(limit, MAX_PAGE);
-  throw new RaincheckError('invalid_input', `The limit must be a whole number from 1 to ${MAX_PAGE}.`);
+  throw invalid(`The limit must be a whole number from 1 to ${MAX_PAGE}.`);
 }
 
 /** A mistyped name should not read as "there are none", but a task that is no longer served may still have operations. */

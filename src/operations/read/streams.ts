@@ -1,5 +1,5 @@
 import type { Backend } from '../../backend/backend.js';
-import { RaincheckError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 import type { Gap } from '../../protocol/wire.js';
 import type { StreamEntry, StreamPage } from '../../store/store.js';
 import type { Caller } from '../caller.js';
@@ -34,18 +34,13 @@ export async function readOutcomes(
   const { stream, key, after = 0, limit = 100 } = read;
   catalog.requireStream(stream);
   if (!Number.isSafeInteger(after) || after < 0) {
-    throw new RaincheckError('invalid_input', '"after" must be 0, or the "next" of the page before.');
+    throw invalid('"after" must be 0, or the "next" of the page before.');
   }
   if (key.length === 0 || key.length > MAX_KEY_LENGTH) {
-    throw new RaincheckError('invalid_input', `A stream's key has 1 to ${MAX_KEY_LENGTH} characters.`);
+    throw invalid(`A stream's key has 1 to ${MAX_KEY_LENGTH} characters.`);
   }
-  const query = {
-    tenant: caller.tenant,
-    stream: streamName(stream, key),
-    after,
-    limit: pageSize(limit),
-    maxBytes: PAGE_BYTES,
-  };
+  const { tenant } = caller;
+  const query = { tenant, stream: streamName(stream, key), after, limit: pageSize(limit), maxBytes: PAGE_BYTES };
   const page = await waiters.readUntil(
     () => store.readStream(query),
     ({ through }) => through > after,

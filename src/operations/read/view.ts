@@ -1,8 +1,7 @@
 /** What a caller is shown of the store's records. */
 
 import type { Catalog } from '../../backend/catalog.js';
-import type { Attempt, Operation, OperationError } from '../../protocol/wire.js';
-import { iso, WEBHOOK_TASK } from '../../protocol/wire.js';
+import { type Attempt, iso, type Operation, type OperationError, WEBHOOK_TASK } from '../../protocol/wire.js';
 import type { AttemptRecord, OperationRecord, StreamEntry } from '../../store/store.js';
 import { sentText } from '../../task/stored-input.js';
 import { type Caller, DEFAULT_TENANT } from '../caller.js';

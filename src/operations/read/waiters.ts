@@ -30,13 +30,13 @@ export class Deadline {
   }
 }
 
-export interface Woken {
+interface Woken {
   /** The hold has run out or been abandoned, or the server is closing: do not wait again. */
   over: boolean;
   success?: { result: string; policy: string };
 }
 
-export interface Wait {
+interface Wait {
   woken: Promise<Woken>;
   stop(): void;
 }

@@ -7,7 +7,7 @@ import { DEFAULT_TENANT } from '../caller.js';
 import { CallbackAllowlist, CallbackNotAllowed } from './callback-allowlist.js';
 import { shown } from './keys.js';
 
-export const MAX_CALLBACK_LENGTH = 2000;
+const MAX_CALLBACK_LENGTH = 2000;
 /** A name that takes longer is checked only when it is called. */
 const LOOKUP_PATIENCE_MS = 1000;
 const MAKE_SECRET = 'Set RAINCHECK_WEBHOOK_SECRET on the server to what "openssl rand -base64 32" prints.';

@@ -1,6 +1,6 @@
 /** The part of a submit whose cost grows with its input. It is the same in the gateway and in a checker process. */
 import { derivedId, digest } from '../../lifecycle/ids.js';
-import { messageOf, RaincheckError } from '../../protocol/errors.js';
+import { invalid, messageOf, type RaincheckError } from '../../protocol/errors.js';
 import { type Json, LazyJson } from '../../protocol/json.js';
 import { toPlain } from '../../protocol/plain.js';
 import { pinsOf } from '../../task/defaults.js';
@@ -109,13 +109,10 @@ function orderKeyOf(task: InputRules, input: unknown): string | undefined {
 }
 
 function misfit({ name }: InputRules, fault: string): RaincheckError {
-  return new RaincheckError(
-    'invalid_input',
-    `The input does not fit task "${name}": ${fault}. Correct it, and submit again.`,
-  );
+  return invalid(`The input does not fit task "${name}": ${fault}. Correct it, and submit again.`);
 }
 
 function choked({ name }: InputRules, part: string, error: unknown): RaincheckError {
   const cause = `The ${part} of task "${name}" failed on this input (${messageOf(error).slice(0, 300)}).`;
-  return new RaincheckError('invalid_input', `${cause} Correct the input, or the task.`);
+  return invalid(`${cause} Correct the input, or the task.`);
 }

@@ -33,10 +33,10 @@ export class Inputs {
   ) {}
 
   readonly check = async (task: InputRules, input: Json, request: CheckRequest): Promise<CheckedInput> => {
-    const checkers = this.#checkersFor(task, input, request);
+    const needsChecker = this.#needsChecker(task, input, request);
     let checked: CheckedInput;
     try {
-      checked = await (checkers ? this.#checkApart(checkers, task, input, request) : checkInput(task, input, request));
+      checked = await (needsChecker ? this.#checkInChecker(task, input, request) : checkInput(task, input, request));
     } catch (error) {
       if (hasMoreValues(input.text.slice(0, LARGE_BYTES), QUICK_AFTER_REFUSAL)) this.#beWaryOf(request.tenant);
       throw error;
@@ -60,21 +60,20 @@ export class Inputs {
     setTimeout(() => this.#wary.delete(tenant), WARY_MS).unref();
   }
 
-  #checkersFor(task: InputRules, input: Json, { tenant, repeatable }: CheckRequest): Checkers | undefined {
+  #needsChecker(task: InputRules, input: Json, { tenant, repeatable }: CheckRequest): boolean {
     const { setup } = this.checkers;
     const quickToValidate = this.#wary.has(tenant) ? QUICK_AFTER_REFUSAL : QUICK_TO_VALIDATE;
-    if (!setup || !isCostly(input.text, task.input ? quickToValidate : QUICK_TO_PARSE)) return undefined;
-    if (hasRules(task)) return setup.tasksFile ? this.checkers : undefined;
-    return repeatable || input instanceof LazyJson ? this.checkers : undefined;
+    if (!setup || !isCostly(input.text, task.input ? quickToValidate : QUICK_TO_PARSE)) return false;
+    return hasRules(task) ? Boolean(setup.tasksFile) : repeatable || input instanceof LazyJson;
   }
 
-  async #checkApart(checkers: Checkers, task: InputRules, input: Json, request: CheckRequest): Promise<CheckedInput> {
+  async #checkInChecker(task: InputRules, input: Json, request: CheckRequest): Promise<CheckedInput> {
     const numbersChecked = !(input instanceof LazyJson) || input.numbersChecked;
     const remote = { ...request, task: task.name, hasRules: hasRules(task), text: input.text, numbersChecked };
     try {
-      return await checkers.run(request.tenant, CHECK_INPUT, remote).catch((error: unknown) => {
+      return await this.checkers.run(request.tenant, CHECK_INPUT, remote).catch((error: unknown) => {
         if (error instanceof TooCostly)
-          return checkers.run(request.tenant, CHECK_INPUT, { ...remote, samplesOnly: true });
+          return this.checkers.run(request.tenant, CHECK_INPUT, { ...remote, samplesOnly: true });
         throw error;
       });
     } catch (error) {

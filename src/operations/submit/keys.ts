@@ -1,15 +1,12 @@
 /** The names that callers choose: an idempotency key, a sender's name and a stream's key. */
-import { RaincheckError } from '../../protocol/errors.js';
+import { invalid } from '../../protocol/errors.js';
 import { quote } from '../../protocol/suggest.js';
 
 export const MAX_KEY_LENGTH = 255;
 
 export function requireKey(text: unknown, what: string): string {
   if (typeof text === 'string' && text.length > 0 && text.length <= MAX_KEY_LENGTH) return text;
-  throw new RaincheckError(
-    'invalid_input',
-    `${what} must be text of 1 to ${MAX_KEY_LENGTH} characters, not ${shown(text)}.`,
-  );
+  throw invalid(`${what} must be text of 1 to ${MAX_KEY_LENGTH} characters, not ${shown(text)}.`);
 }
 
 export function shown(value: unknown): string {

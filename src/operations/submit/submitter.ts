@@ -1,6 +1,6 @@
 import type { Backend } from '../../backend/backend.js';
 import { withTraceparent } from '../../lifecycle/policy.js';
-import { RaincheckError } from '../../protocol/errors.js';
+import { invalid, RaincheckError } from '../../protocol/errors.js';
 import type { Json } from '../../protocol/json.js';
 import { type Acceptance, MAX_FOLLOW_UPS, type Submission } from '../../store/store.js';
 import { endSubmitSpan, type Span, startSubmitSpan, traceparentOf } from '../../telemetry/tracing.js';
@@ -120,10 +120,7 @@ export class Submitter {
     const { store, commits } = this.backend;
     if (transaction === undefined) return commits.accept(submission);
     if (store.acceptWithin) return store.acceptWithin(transaction, submission);
-    throw new RaincheckError(
-      'invalid_input',
-      'A submit can join a transaction only where the store is SQLite or Postgres.',
-    );
+    throw invalid('A submit can join a transaction only where the store is SQLite or Postgres.');
   }
 }
 

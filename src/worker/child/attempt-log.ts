@@ -27,8 +27,6 @@ function setAside(given: object): object {
   const entries = Object.entries(given);
   const clashing = entries.filter(([name]) => TAKEN.includes(name));
   if (clashing.length === 0) return given;
-  return Object.fromEntries([
-    ...entries.filter(([name]) => !TAKEN.includes(name)),
-    ['fields', Object.fromEntries(clashing)],
-  ]);
+  const others = entries.filter(([name]) => !TAKEN.includes(name));
+  return { ...Object.fromEntries(others), fields: Object.fromEntries(clashing) };
 }

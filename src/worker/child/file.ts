@@ -31,7 +31,7 @@ export async function storeFile(
   channel.post({ kind: 'files', key: job.key });
   await channel.flush();
 
-  const files = await resources.files();
+  const files = await resources.files.get();
   const type = givenType ?? ((await import('mime-types')).lookup(name) || defaultType(data));
   const token = randomBytes(24).toString('base64url');
   const size = await files.put(`${folderKey(job.storeId, job)}/${token}`, chunks, run.controller.signal);

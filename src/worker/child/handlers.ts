@@ -20,7 +20,7 @@ export class Handlers {
 
   constructor(
     tasks: Task[],
-    setup: Omit<HandlerSetup, 'tasksFile'>,
+    setup: HandlerSetup,
     private readonly channel: Channel,
     { host, watch }: { host?: Host; watch?: LoopWatch } = {},
   ) {

@@ -21,10 +21,8 @@ export class LoopWatch {
   /** Given the id of its worker, the thread reports straight to that, and ends this process if the worker goes. */
   constructor(reportTo: number | ((blockage: Blockage) => void)) {
     const entry = createRequire(import.meta.url).resolve('#built/worker/child/watchdog.js');
-    const workerData: WatchdogData = {
-      memory: this.#cells.memory,
-      worker: typeof reportTo === 'number' ? reportTo : undefined,
-    };
+    const worker = typeof reportTo === 'number' ? reportTo : undefined;
+    const workerData: WatchdogData = { memory: this.#cells.memory, worker };
     // The user's preloads have no business in it.
     this.#thread = new Worker(entry, { workerData, execArgv: [], env: {} });
     if (typeof reportTo === 'function') this.#thread.on('message', reportTo);

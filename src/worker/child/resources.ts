@@ -1,4 +1,5 @@
 import type { Files } from '../../files/files.js';
+import { Lazy } from '../../protocol/lazy.js';
 import { storeAt } from '../../store/open.js';
 import type { Transactor } from '../../store/store.js';
 import { TaskError } from '../../task/task-error.js';
@@ -11,25 +12,13 @@ export function misuse(message: string): TaskError {
   return new TaskError('handler_error', message);
 }
 
-/** Opens on first use, and again after a failure. */
-function lazily<Value>(open: () => Promise<Value>): () => Promise<Value> {
-  let opening: Promise<Value> | undefined;
-  return () => {
-    opening ??= open().catch((error: unknown) => {
-      opening = undefined;
-      throw error;
-    });
-    return opening;
-  };
-}
-
 /** What the attempts of one process share. Each is opened only once a handler asks, so that a process starts fast. */
 export class Resources {
   #log: Log | undefined;
   #transactor: Transactor | undefined;
 
   constructor(
-    readonly setup: Omit<HandlerSetup, 'tasksFile'>,
+    readonly setup: HandlerSetup,
     readonly host: Host | undefined,
   ) {}
 
@@ -38,13 +27,13 @@ export class Resources {
     return this.#log;
   }
 
-  readonly files: () => Promise<Files> = lazily(async () => {
+  readonly files: Lazy<Files> = new Lazy(async () => {
     const { files } = this.setup;
     if (files !== undefined) return (await import('../../files/open.js')).filesAt(files, this.setup.maxFileBytes);
     throw misuse('With a network store, ctx.file needs a place that every machine shares. Name it with --files.');
   });
 
-  readonly transactor: () => Promise<Transactor> = lazily(async () => {
+  readonly transactor: Lazy<Transactor> = new Lazy(async () => {
     const { transactor } = storeAt(this.setup.store);
     if (typeof transactor === 'string') throw misuse(transactor);
     this.#transactor = await transactor({ namespace: this.setup.namespace });

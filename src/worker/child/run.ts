@@ -1,5 +1,4 @@
-import type { StoredFile } from '../../files/layout.js';
-import { folderKey } from '../../files/layout.js';
+import { folderKey, type StoredFile } from '../../files/layout.js';
 import { programsOf } from '../../task/foreign/spawned.js';
 import type { AnyTaskOptions } from '../../task/options.js';
 import { TaskError } from '../../task/task-error.js';
@@ -90,7 +89,7 @@ export class Run {
  */
 async function requireFiles({ job, resources, files: [first] = [] }: Run): Promise<void> {
   if (!first) return;
-  const files = await resources.files();
+  const files = await resources.files.get();
   if (await files.has(`${folderKey(job.storeId, job)}/${first.token}`).catch(() => true)) return;
   const cause = new Error('If a copy of the store uses the same --files, give it its own.');
   throw new TaskError('worker_lost', "The attempt's files were removed while it ran.", { retry: true, cause });

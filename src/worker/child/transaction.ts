@@ -38,7 +38,7 @@ function whenHeeded<Value>(make: () => Promise<Value>): Promise<Value> {
 
 async function commit<Result>(run: Run, work: (connection: unknown) => Result): Promise<Awaited<Result>> {
   const { job, channel } = run;
-  const transactor = await run.resources.transactor();
+  const transactor = await run.resources.transactor.get();
   if (transactor.exclusive && isAsyncFunction(work)) throw misuse(MUST_BE_SYNCHRONOUS);
 
   let returned: Awaited<Result> | undefined;
