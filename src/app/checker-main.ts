@@ -9,8 +9,8 @@ import {
   type Job,
   type JobReply,
   type JobRequest,
-  NoTask,
   refusalOf,
+  TaskNotFound,
 } from '../operations/submit/checkers/job.js';
 import { messageOf, RaincheckError } from '../protocol/errors.js';
 import type { Collected } from '../task/collect.js';
@@ -19,7 +19,7 @@ import { runShutdownHook } from '../worker/hooks.js';
 import { setProcessHost } from '../worker/host.js';
 import type { CoreSettings } from './settings.js';
 
-const WORTH_COLLECTING = 128 * 2 ** 20;
+const COLLECT_ABOVE_BYTES = 128 * 2 ** 20;
 
 /** Each is imported on first use, so that a process starts fast. */
 const JOBS: Record<string, () => Promise<Job<never, unknown>>> = {
@@ -38,11 +38,11 @@ let logLevel: LogLevel = 'info';
 const findTask: FindTask = async (name) => {
   loading ??= import('../task/load.js').then(({ loadTasks }) => loadTasks(tasksFile));
   const { tasks } = await loading.catch((error: unknown) => {
-    throw new NoTask(messageOf(error));
+    throw new TaskNotFound(messageOf(error));
   });
   const task = tasks.find((each) => each.name === name);
   if (task) return task.options;
-  throw new NoTask(`${tasksFile} no longer exports "${name}".`);
+  throw new TaskNotFound(`${tasksFile} no longer exports "${name}".`);
 };
 
 async function answer({ name, argument }: JobRequest): Promise<JobReply> {
@@ -51,13 +51,13 @@ async function answer({ name, argument }: JobRequest): Promise<JobReply> {
     return { kind: 'done', result: await job.run(argument, findTask) };
   } catch (error) {
     if (error instanceof RaincheckError) return { kind: 'refused', refusal: refusalOf(error) };
-    return { kind: error instanceof NoTask ? 'no-task' : 'failed', cause: messageOf(error) };
+    return { kind: error instanceof TaskNotFound ? 'no-task' : 'failed', cause: messageOf(error) };
   }
 }
 
 /** Left to itself, V8 would let the garbage of several large jobs pile up. */
 function collectGarbage(): void {
-  if (getHeapStatistics().used_heap_size > WORTH_COLLECTING) globalThis.gc?.();
+  if (getHeapStatistics().used_heap_size > COLLECT_ABOVE_BYTES) globalThis.gc?.();
 }
 
 process.on('message', async ({ setup, request }: { setup?: CheckerSetup; request?: JobRequest }) => {

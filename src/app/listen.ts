@@ -15,7 +15,7 @@ import type { GatewaySettings, ListenSettings } from './settings.js';
 /** How long answers that are under way, such as downloads, have to finish at a shutdown. */
 const CLOSE_MS = 5000;
 const IDLE_CHECK_MS = 50;
-const METRICS_REQUESTS = 1000;
+const MAX_METRICS_REQUESTS = 1000;
 const GRPC_PEERS = ['@grpc/grpc-js', '@grpc/proto-loader', '@grpc/reflection'];
 
 type Address = Pick<ListenSettings, 'host' | 'port'>;
@@ -25,12 +25,12 @@ export function accessFor(settings: AccessOptions, authenticate?: Authenticate<u
   if (authenticate === false) return new Access({ ...settings, noAuth: true });
   if (authenticate) return new Access({ ...settings, authenticate });
   const { RAINCHECK_KEYS, RAINCHECK_ADMIN_KEY } = process.env;
-  if (!RAINCHECK_KEYS && !RAINCHECK_ADMIN_KEY && !settings.noAuth) refuseIntendedKeys();
+  if (!RAINCHECK_KEYS && !RAINCHECK_ADMIN_KEY && !settings.noAuth) refuseIfKeysIntended();
   return new Access({ ...settings, keys: RAINCHECK_KEYS || undefined, adminKey: RAINCHECK_ADMIN_KEY });
 }
 
 /** With no keys every caller is an admin, so a sign that there should be keys stops the start. */
-function refuseIntendedKeys(): void {
+function refuseIfKeysIntended(): void {
   const otherwise = 'To serve with no keys, pass --no-auth (in the library, noAuth: true).';
   const empty = ['RAINCHECK_KEYS', 'RAINCHECK_ADMIN_KEY'].find((name) => process.env[name] === '');
   if (empty) {
@@ -63,12 +63,16 @@ export async function listen(service: Service, access: Access, settings: ListenS
 
 /** A worker's metrics and health. */
 export function listenForMetrics(service: Service, access: Access, address: Address): Promise<string> {
-  const gateway = gatewayOf(service, access, { pollLimit: 0, submitLimit: 0, maxRequests: METRICS_REQUESTS });
+  const gateway = gatewayOf(service, access, { pollLimit: 0, submitLimit: 0, maxRequests: MAX_METRICS_REQUESTS });
   return serveHttp(service, gateway, WORKER_ROUTES, address, '--metrics-port');
 }
 
 /** Every route, for someone else's server. */
-export async function mounted(service: Service, access: Access, settings: GatewaySettings): Promise<HttpHandler> {
+export async function createMountedHandler(
+  service: Service,
+  access: Access,
+  settings: GatewaySettings,
+): Promise<HttpHandler> {
   await service.takeBrokerSubmits();
   return createHttpHandler(gatewayOf(service, access, settings), ROUTES);
 }

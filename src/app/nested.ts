@@ -8,7 +8,7 @@ import type { Task } from '../task/task.js';
 import type { CallStore, Host } from '../worker/host.js';
 import { Service } from './service.js';
 import type { CoreSettings } from './settings.js';
-import { borrowStore } from './store-proxy.js';
+import { proxyStore } from './store-proxy.js';
 
 type AcceptWithin = Store['acceptWithin'];
 
@@ -26,7 +26,7 @@ export function nestedService(host: Host, collected: Collected, settings: CoreSe
   if (known?.tasks.every((task, index) => task === tasks[index])) return known.service;
 
   const acceptWithin = host.acceptWithin ?? acceptorFor(host, settings, () => store);
-  const store: Store = borrowStore(host.callStore as CallStore, acceptWithin);
+  const store: Store = proxyStore(host.callStore as CallStore, acceptWithin);
   const service = Service.open(collected, settings, 'gateway', store);
   services.set(key, { tasks, service });
   service.catch(() => services.delete(key));

@@ -47,10 +47,10 @@ export class Raincheck {
   /** The worker whose settings it has taken. */
   #host: Host | undefined;
   /** What it is to a Raincheck that its own tasks file makes. */
-  readonly #asHost: Host = { settings: {} };
+  readonly #selfAsHost: Host = { settings: {} };
   readonly #collected = new Lazy((host: Host) => this.#loadTasks(host));
   readonly #authenticate: RaincheckOptions<unknown>['authenticate'];
-  readonly #starts = new Set<Promise<unknown>>();
+  readonly #pendingStarts = new Set<Promise<unknown>>();
   readonly #ownService = new Lazy(() => this.#open());
   #releaseHooks: (() => Promise<void>) | undefined;
   #closing: Promise<void> | undefined;
@@ -65,7 +65,7 @@ export class Raincheck {
       throw new SetupError('createRaincheck needs "tasks": an array of them, or a tasks file\'s path.');
     this.#tasks = typeof options.tasks === 'string' ? resolve(options.tasks) : options.tasks;
     this.#given = new Set(Object.entries(options).flatMap(([name, value]) => (value === undefined ? [] : name)));
-    this.#join();
+    this.#followHost();
   }
 
   /** Resolves once the operation is durably stored. */
@@ -78,7 +78,7 @@ export class Raincheck {
     if ('transaction' in given && !given.transaction)
       throw invalid('"transaction" is empty. Pass a connection, or leave it out.');
     const { tenant, transaction, ...options } = given;
-    this.#join();
+    this.#followHost();
     const json = toJson(input, this.#settings.maxBody);
     const operations = await this.#operations();
     const name = typeof task === 'string' ? task : String(task?.name);
@@ -88,13 +88,13 @@ export class Raincheck {
 
   async get(id: string, options: WaitOptions = {}): Promise<Operation> {
     const operations = await this.#operations();
-    return operations.view(await operations.get(ADMIN, id, holdOf(options)), ADMIN);
+    return operations.view(await operations.get(ADMIN, id, deadlineOf(options)), ADMIN);
   }
 
   /** Waits for the result, by default for as long as it takes. Rejects with `OperationFailed`, or as `not_ready`. */
   async result<Result = unknown>(id: string, options: WaitOptions = {}): Promise<Result> {
     const operations = await this.#operations();
-    const deadline = holdOf(options) ?? new Deadline(Number.POSITIVE_INFINITY);
+    const deadline = deadlineOf(options) ?? new Deadline(Number.POSITIVE_INFINITY);
     const fetched = resultOf(await operations.fetch(ADMIN, id, deadline), ADMIN);
     operations.delivered(fetched);
     return JSON.parse(fetched.result) as Result;
@@ -154,7 +154,7 @@ export class Raincheck {
   /** Lets attempts finish for the grace period, hands back the rest, and leaves nothing running. */
   close(): Promise<void> {
     this.#closing ??= (async () => {
-      await Promise.allSettled(this.#starts);
+      await Promise.allSettled(this.#pendingStarts);
       const service = await this.#ownService.promise?.catch(() => undefined);
       await service?.stop(sleep(this.#settings.grace, undefined, { ref: false }));
       await this.#releaseHooks?.();
@@ -172,9 +172,9 @@ export class Raincheck {
       throw new SetupError(`Mounted in your server, Raincheck cannot tell who is calling. ${fix}`);
     }
     const open = async (): Promise<HttpHandler> => {
-      const { accessFor, mounted } = await import('./listen.js');
+      const { accessFor, createMountedHandler } = await import('./listen.js');
       const access = accessFor({ ...settings, host: 'localhost' }, authenticate);
-      return mounted(await this.#service(), access, settings);
+      return createMountedHandler(await this.#service(), access, settings);
     };
     return new Mount(new Lazy(() => this.#start(open)), () => this.#closed);
   }
@@ -183,12 +183,12 @@ export class Raincheck {
   #start<Value>(start: () => Promise<Value>): Promise<Value> {
     if (this.#closing) return Promise.reject(closed());
     const starting = start();
-    this.#starts.add(starting);
-    return starting.finally(() => this.#starts.delete(starting));
+    this.#pendingStarts.add(starting);
+    return starting.finally(() => this.#pendingStarts.delete(starting));
   }
 
   /** Until it has opened a store itself, it follows the worker that it is called under, unless it names another store. */
-  #join(): void {
+  #followHost(): void {
     const host = this.#ownService.promise ? undefined : currentHost();
     if (!host || host === this.#host) return;
     const { store } = host.settings as CoreSettings;
@@ -202,18 +202,18 @@ export class Raincheck {
   }
 
   async #operations(): Promise<Operations> {
-    this.#join();
+    this.#followHost();
     const host = this.#host;
     const settings = this.#settings;
-    const mayBorrow = host?.callStore && (host.settings as CoreSettings).namespace === settings.namespace;
-    if (this.#ownService.promise || this.#closing || !host || !mayBorrow) return (await this.#service()).operations;
+    const canUseProxy = host?.callStore && (host.settings as CoreSettings).namespace === settings.namespace;
+    if (this.#ownService.promise || this.#closing || !host || !canUseProxy) return (await this.#service()).operations;
     const [{ nestedService }, collected] = await Promise.all([import('./nested.js'), this.#collected.get(host)]);
     return (await nestedService(host, collected, settings)).operations;
   }
 
   /** Handlers may go on submitting while a close waits for them. */
   async #service(): Promise<Service> {
-    if (!this.#closing) this.#join();
+    if (!this.#closing) this.#followHost();
     const service = await (this.#closing ? this.#ownService.promise : this.#ownService.get());
     if (service && !service.stopped) return service;
     throw closed();
@@ -227,14 +227,14 @@ export class Raincheck {
           'Under memory:, use it only in handlers, with no "namespace", work(), listen() or mounting. Or use another store.',
       );
     }
-    const host = Object.assign(this.#asHost, { settings: this.#settings });
+    const host = Object.assign(this.#selfAsHost, { settings: this.#settings });
     const isOutermost = currentHost() === undefined;
-    const [{ Service }, { holdHooks }, collected] = await Promise.all([
+    const [{ Service }, { retainHooks }, collected] = await Promise.all([
       import('./service.js'),
-      import('./held-hooks.js'),
+      import('./shutdown-hook.js'),
       this.#collected.get(host),
     ]);
-    if (isOutermost) this.#releaseHooks ??= holdHooks(collected.hooks, this.#settings.logLevel);
+    if (isOutermost) this.#releaseHooks ??= retainHooks(collected.hooks, this.#settings.logLevel);
     const tasksFile = typeof this.#tasks === 'string' ? this.#tasks : undefined;
     const service = await Service.open(collected, { ...this.#settings, tasksFile }, 'gateway');
     Object.assign(host, service.host);
@@ -260,7 +260,7 @@ function closed(): RaincheckError {
   return new RaincheckError('unavailable', 'This Raincheck has been closed. Create another.');
 }
 
-function holdOf(options: WaitOptions): Deadline | undefined {
+function deadlineOf(options: WaitOptions): Deadline | undefined {
   refuseUnknownNames(options, ['wait'], invalid);
   if (options.wait === undefined) return undefined;
   const ms = parseDuration(options.wait);

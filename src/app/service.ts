@@ -22,9 +22,9 @@ import { storePort } from '../worker/store-port.js';
 import { Supervisor } from '../worker/supervisor.js';
 import { Worker } from '../worker/worker.js';
 import { Background } from './background.js';
-import { Brokerage, checkBroker } from './brokerage.js';
+import { BrokerService, checkBroker } from './broker-service.js';
+import { internalWorker } from './internal-worker.js';
 import { type CoreSettings, DEFAULT_FILES, type WorkSettings } from './settings.js';
-import { sideWorker } from './side-work.js';
 import { hostOf } from './store-proxy.js';
 
 export type Role = 'gateway' | 'worker';
@@ -42,13 +42,13 @@ export class Service {
   stopping = false;
   stopped = false;
   readonly #background: Background;
-  readonly #sideWorkers: Worker[] = [];
-  #brokerage: Brokerage | undefined;
+  readonly #internalWorkers: Worker[] = [];
+  #broker: BrokerService | undefined;
   #worker: Worker | undefined;
   #stopRegistering: (() => void) | undefined;
 
-  /** With a store that is `borrowed` from a worker, the broker is left to that worker. */
-  static async open(collected: Collected, given: ServiceSettings, role: Role, borrowed?: Store): Promise<Service> {
+  /** With a store that is `proxy` from a worker, the broker is left to that worker. */
+  static async open(collected: Collected, given: ServiceSettings, role: Role, proxy?: Store): Promise<Service> {
     checkBroker(given);
     const kind = storeAt(given.store);
     const defaultFiles = kind.sharedWithin === 'network' ? undefined : resolve(DEFAULT_FILES);
@@ -59,16 +59,16 @@ export class Service {
     const callbacks = new Callbacks(webhookSecret, given.callbackAllow);
     const schedules = await readSchedules(catalog.tasks);
     const files = settings.files === undefined ? undefined : await openFiles(settings.files);
-    const store = borrowed ?? (await kind.open({ namespace: settings.namespace }));
+    const store = proxy ?? (await kind.open({ namespace: settings.namespace }));
     // A handler's submits hold up no caller, so they are checked where they are made.
-    const checkerSetup = borrowed ? undefined : { tasksFile: given.tasksFile, settings };
+    const checkerSetup = proxy ? undefined : { tasksFile: given.tasksFile, settings };
     const backend = createBackend(catalog, store, files, settings.logLevel);
     const operations = new Operations(backend, settings.gapTimeout, callbacks, settings.maxBody, checkerSetup);
     const service = new Service(backend, operations, settings, tasks, schedules, role);
-    if (borrowed) return service;
+    if (proxy) return service;
     try {
       service.#stopRegistering = await keepFailureHookRegistered(backend);
-      service.#brokerage = await Brokerage.open(backend, operations, settings, role === 'gateway');
+      service.#broker = await BrokerService.open(backend, operations, settings, role === 'gateway');
     } catch (error) {
       service.#stopRegistering?.();
       await store.close();
@@ -92,18 +92,19 @@ export class Service {
 
   async startBackground(): Promise<void> {
     await this.#background.start();
-    const brokerage = this.#brokerage;
-    brokerage?.relay.start();
-    if (brokerage) await this.#workBeside(brokerage.sideTasks, () => brokerage.link.connected);
-    const deferrals = await brokerage?.workOnDeferred(this.#handlerSetup());
-    if (deferrals) this.listeners.push(deferrals);
+    const broker = this.#broker;
+    broker?.relay.start();
+    if (broker) await this.#startInternalWorker(broker.internalTasks, () => broker.link.connected);
+    const deferredWorker = await broker?.startDeferredWorker(this.#handlerSetup());
+    if (deferredWorker) this.listeners.push(deferredWorker);
     const { callbacks } = this.operations;
-    if (callbacks.enabled) await this.#workBeside([(await import('../background/webhooks.js')).webhookTask(callbacks)]);
+    if (callbacks.enabled)
+      await this.#startInternalWorker([(await import('../background/webhooks.js')).webhookTask(callbacks)]);
   }
 
   /** A gateway also takes the submits that come through its broker. */
   async takeBrokerSubmits(): Promise<void> {
-    const submits = await this.#brokerage?.takeSubmits();
+    const submits = await this.#broker?.takeSubmits();
     if (submits) this.listeners.push(submits);
   }
 
@@ -128,7 +129,7 @@ export class Service {
           log,
         })
       : new LocalRunner(this.tasks, setup, this.host);
-    const intake = this.#brokerage?.intake(limits, capacity) ?? new StoreIntake(events, limits);
+    const intake = this.#broker?.intake(limits, capacity) ?? new StoreIntake(events, limits);
     const worker = new Worker(storePort(this.backend), runner, intake, { capacity, leaseMs: lease, log, metrics });
     this.#worker = worker;
     await worker.start();
@@ -152,22 +153,22 @@ export class Service {
     this.stopped = true;
     this.operations.close();
     await Promise.all(this.listeners.map((listener) => listener.close()));
-    await Promise.all(this.#sideWorkers.map((worker) => worker.stop(graceOver)));
+    await Promise.all(this.#internalWorkers.map((worker) => worker.stop(graceOver)));
     this.#stopRegistering?.();
     await this.#background.stop();
     await this.operations.checkers.close();
     await commits.flushed();
-    await this.#brokerage?.close();
+    await this.#broker?.close();
     await store.close();
     // Nothing could ever reach, or sweep, the files of a store that ends with its process.
     if (storeAt(this.settings.store).sharedWithin === 'process')
       await files?.remove(store.id).catch((err: unknown) => log.warn({ err }, 'Could not remove the files.'));
   }
 
-  async #workBeside(tasks: Task[], isAble?: () => boolean): Promise<void> {
+  async #startInternalWorker(tasks: Task[], canRun?: () => boolean): Promise<void> {
     if (tasks.length === 0) return;
-    const worker = sideWorker(this.backend, tasks, this.#handlerSetup(), isAble);
-    this.#sideWorkers.push(worker);
+    const worker = internalWorker(this.backend, tasks, this.#handlerSetup(), canRun);
+    this.#internalWorkers.push(worker);
     await worker.start();
   }
 

@@ -11,14 +11,14 @@ import type { CallStore, Host, StoreCall } from '../worker/host.js';
 const VERBS: StoreCall['verb'][] = ['write', 'act', 'get', 'ended', 'attempts', 'list'];
 const OVERSIGHT_VERBS: StoreCall['verb'][] = ['putRecords', 'readRecords'];
 /** No hints cross. A borrower that waits for an outcome looks again this often. */
-const LOOK_AGAIN_MS = 50;
+const POLL_MS = 50;
 
 export function hostOf(backend: Backend, settings: object): Host & { callStore: CallStore } {
   const { store } = backend;
-  return { settings, callStore: lendStore(backend), acceptWithin: store.acceptWithin?.bind(store) };
+  return { settings, callStore: serveStoreCalls(backend), acceptWithin: store.acceptWithin?.bind(store) };
 }
 
-function lendStore(backend: Backend): CallStore {
+function serveStoreCalls(backend: Backend): CallStore {
   const { store } = backend;
   return async ({ verb, values }) => {
     try {
@@ -45,17 +45,17 @@ function announce({ events, metrics }: Backend, { accept = [] }: Write, { accept
 }
 
 /** It has only the verbs that the library's calls use. */
-export function borrowStore(callStore: CallStore, acceptWithin: Store['acceptWithin']): Store {
+export function proxyStore(callStore: CallStore, acceptWithin: Store['acceptWithin']): Store {
   let onHint: ((hint: Hint) => void) | undefined;
-  let hinting: NodeJS.Timeout | undefined;
+  let hintTimer: NodeJS.Timeout | undefined;
   const hint = (): void => {
-    hinting = undefined;
+    hintTimer = undefined;
     onHint?.('outcome');
   };
   const call = async (verb: StoreCall['verb'], values: unknown[]): Promise<unknown> => {
     // JSON would turn an argument that was left out into null, as it does the gaps in an answer.
     const answer = await callStore({ verb, values: values.filter((value) => value !== undefined) });
-    if (verb === 'get' || verb === 'ended') hinting ??= setTimeout(hint, LOOK_AGAIN_MS).unref();
+    if (verb === 'get' || verb === 'ended') hintTimer ??= setTimeout(hint, POLL_MS).unref();
     if ('error' in answer) {
       const { code, message } = answer.error;
       throw code ? new RaincheckError(code, message) : new Error(message);
@@ -73,7 +73,7 @@ export function borrowStore(callStore: CallStore, acceptWithin: Store['acceptWit
     watch(listener: (hint: Hint) => void): void {
       onHint = listener;
     },
-    close: async (): Promise<void> => clearTimeout(hinting),
+    close: async (): Promise<void> => clearTimeout(hintTimer),
   };
   return store as Store;
 }

@@ -10,7 +10,7 @@ import { ABANDONED_FILES_RECORDS, type Lease, REMOVED_FILES_RECORDS, type Store 
 import type { Log } from '../telemetry/log.js';
 
 /** The name of a folder's mark, which is a stored format. No token is this short. */
-const MARK = 'kept';
+const KEEP_MARKER = 'kept';
 const BATCH = 200;
 
 export class FileRetention {
@@ -26,8 +26,8 @@ export class FileRetention {
    * lease that lapses, and the mark tells that copy to leave the folder alone.
    */
   keep(attempt: Lease): Promise<void> {
-    return this.#tidy(async (files) => {
-      await files.mark(`${this.#keyOf(attempt)}/${MARK}`);
+    return this.#withFiles(async (files) => {
+      await files.mark(`${this.#keyOf(attempt)}/${KEEP_MARKER}`);
       // If the operation has already been removed, the mark has made its folder again.
       for (const gone of await this.#unused([attempt])) await files.remove(this.#keyOf(gone));
     });
@@ -35,7 +35,7 @@ export class FileRetention {
 
   /** For operations that the store has removed. A record stays if its files are not here, as with another `--files`. */
   discardRemoved(attempts: Lease[]): Promise<void> {
-    return this.#tidy(async (files) => {
+    return this.#withFiles(async (files) => {
       const found: Lease[] = [];
       for (const attempt of attempts) if (await files.remove(this.#keyOf(attempt))) found.push(attempt);
       await this.#deleteRecords(REMOVED_FILES_RECORDS, found);
@@ -44,7 +44,7 @@ export class FileRetention {
 
   /** For an attempt whose handler has stopped, and whose success its worker did not store. */
   discardStopped(attempt: Lease): Promise<void> {
-    return this.#tidy(async (files) => {
+    return this.#withFiles(async (files) => {
       if ((await this.#unused([attempt])).length === 0) return;
       await files.remove(this.#keyOf(attempt));
       await this.#deleteRecords(ABANDONED_FILES_RECORDS, [attempt]);
@@ -53,16 +53,16 @@ export class FileRetention {
 
   /** For settled attempts whose workers are out of reach. Their records stay, since their handlers may write more. */
   discardLapsed(attempts: Lease[]): Promise<void> {
-    return this.#tidy(async (files) => {
+    return this.#withFiles(async (files) => {
       for (const attempt of await this.#unused(attempts)) {
-        if (!(await files.has(`${this.#keyOf(attempt)}/${MARK}`))) await files.remove(this.#keyOf(attempt));
+        if (!(await files.has(`${this.#keyOf(attempt)}/${KEEP_MARKER}`))) await files.remove(this.#keyOf(attempt));
       }
     });
   }
 
   /** Looks through every folder, for what a crash or an outage left. */
-  discardLeftovers(signal: AbortSignal): Promise<void> {
-    return this.#tidy(async (files) => {
+  discardOrphans(signal: AbortSignal): Promise<void> {
+    return this.#withFiles(async (files) => {
       const removed = await this.#namesOf(REMOVED_FILES_RECORDS);
       const abandoned = await this.#namesOf(ABANDONED_FILES_RECORDS);
       if (removed.size + abandoned.size === 0) return;
@@ -80,8 +80,8 @@ export class FileRetention {
     });
   }
 
-  /** It never rejects: `discardLeftovers` comes back for whatever is missed. */
-  async #tidy(work: (files: Files) => Promise<void>): Promise<void> {
+  /** It never rejects: `discardOrphans` comes back for whatever is missed. */
+  async #withFiles(work: (files: Files) => Promise<void>): Promise<void> {
     if (!this.files) return;
     await work(this.files).catch((err: unknown) => this.log.warn({ err }, 'Could not tidy files. A later sweep will.'));
   }

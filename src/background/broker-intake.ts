@@ -9,33 +9,33 @@ import { NOTICE_WINDOW, type Relay } from './relay.js';
 
 const REVIEW_MS = 250;
 /** A worker that gets through all of its slots within a review takes this many times as many notices, to have the next at hand. */
-const BRISK_WINDOWS = 4;
+const FAST_WINDOW_FACTOR = 4;
 /** Having had room this lately counts as having it, or a busy task could hide that another's notices are lost. */
-const HUNGER_MS = 1000;
+const RECENT_ROOM_MS = 1000;
 /** How long a notice is kept while its task cannot be run here. */
 const UNUSABLE_MS = 250;
 
-interface Turn {
+interface ReceivedNotice {
   notice: Notice;
   delivery: Delivery;
   receivedAt: number;
 }
 
-interface TaskTurns extends ClaimableTask {
+interface TaskNotices extends ClaimableTask {
   /** Oldest first. */
-  held: Turn[];
+  held: ReceivedNotice[];
 }
 
 /** With a broker, a worker claims one operation for each notice, and acknowledges it once the ending is stored. */
 export class BrokerIntake implements Intake {
-  readonly #tasks: Map<string, TaskTurns>;
-  readonly #inUse = new Map<Claimed, Turn>();
+  readonly #tasks: Map<string, TaskNotices>;
+  readonly #inUse = new Map<Claimed, ReceivedNotice>();
   #subscription: Subscription | undefined;
   #reviewer: NodeJS.Timeout | undefined;
   #lastTask: string | undefined;
-  #hungryUntil = 0;
+  #hadRoomUntil = 0;
   #running = 0;
-  #settledLately = 0;
+  #settledSinceReview = 0;
   #stopped = false;
 
   constructor(
@@ -67,17 +67,17 @@ export class BrokerIntake implements Intake {
         waking = true;
       },
     });
-    this.relay.isHungryFor = (task) =>
+    this.relay.hasRoomFor = (task) =>
       !this.#stopped &&
       this.#tasks.has(task) &&
       admission.takes(task) &&
-      (this.#running < this.capacity || performance.now() < this.#hungryUntil);
+      (this.#running < this.capacity || performance.now() < this.#hadRoomUntil);
     this.#reviewer = setInterval(() => this.#review(admission), REVIEW_MS).unref();
   }
 
   demand(room: number, admission: Admission): Demand | undefined {
     const noticed = startingAfter([...this.#tasks.values()], this.#lastTask).filter(({ held }) => held.length > 0);
-    const lanes = (admission.admit(noticed) as TaskTurns[]).map(({ held, ...task }) => ({
+    const lanes = (admission.admit(noticed) as TaskNotices[]).map(({ held, ...task }) => ({
       ...task,
       size: Math.min(held.length, task.limit ?? room),
       limit: 0,
@@ -91,17 +91,17 @@ export class BrokerIntake implements Intake {
     this.#running += claimed.length;
     this.#lastTask = tasks.at(-1)?.name;
     for (const { name, limit = 0 } of tasks) {
-      const { held } = this.#tasks.get(name) as TaskTurns;
+      const { held } = this.#tasks.get(name) as TaskNotices;
       const attempts = claimed.filter(({ task }) => task === name);
-      for (const [index, turn] of held.splice(0, attempts.length).entries()) {
-        this.#inUse.set(attempts[index] as Claimed, turn);
-        this.relay.took(turn.notice);
+      for (const [index, received] of held.splice(0, attempts.length).entries()) {
+        this.#inUse.set(attempts[index] as Claimed, received);
+        this.relay.took(received.notice);
       }
       // A claim that stopped at its size left work behind, and the next claim needs these notices.
       if (claimAgainInMs === 0) continue;
       // The task had nothing more that could start, so no notice from before the claim is of any use.
       while (attempts.length < limit && held[0] && held[0].receivedAt <= sentAt) {
-        const { notice, delivery } = held.shift() as Turn;
+        const { notice, delivery } = held.shift() as ReceivedNotice;
         this.relay.took(notice);
         delivery.ack();
       }
@@ -110,8 +110,8 @@ export class BrokerIntake implements Intake {
 
   settled(attempt: Claimed): void {
     this.#running--;
-    this.#settledLately++;
-    this.#hungryUntil = performance.now() + HUNGER_MS;
+    this.#settledSinceReview++;
+    this.#hadRoomUntil = performance.now() + RECENT_ROOM_MS;
     this.#inUse.get(attempt)?.delivery.ack();
     this.#inUse.delete(attempt);
   }
@@ -132,7 +132,7 @@ export class BrokerIntake implements Intake {
     }
     held.push({ notice, delivery, receivedAt: performance.now() });
     // Pub/sub goes on sending to a worker that is full.
-    if (held.length > NOTICE_WINDOW + BRISK_WINDOWS * this.capacity) held.shift()?.delivery.ack();
+    if (held.length > NOTICE_WINDOW + FAST_WINDOW_FACTOR * this.capacity) held.shift()?.delivery.ack();
   }
 
   /** Lets go of what the broker would soon take back, since leases guard the attempts, and fits the window to the pace. */
@@ -147,8 +147,8 @@ export class BrokerIntake implements Intake {
       while (held[0] && held[0].receivedAt < uselessAt) held.shift()?.delivery.ack();
     }
     const acknowledgedEarly = this.#running - this.#inUse.size;
-    const windows = this.#settledLately >= this.capacity ? BRISK_WINDOWS : 1;
-    this.#settledLately = 0;
+    const windows = this.#settledSinceReview >= this.capacity ? FAST_WINDOW_FACTOR : 1;
+    this.#settledSinceReview = 0;
     this.#subscription?.setWindow(Math.max(0, windows * this.capacity - acknowledgedEarly));
   }
 }

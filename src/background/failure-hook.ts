@@ -8,7 +8,7 @@ import { FAILURES_RECORDS, type FailureFollowUp } from '../store/store.js';
 import { ON_FAILURE_TASK } from '../worker/hooks.js';
 
 /** Long enough for workers that are scaled to none. After that, the hook is taken to have been removed. */
-const STANDS_MS = 7 * 24 * 3_600_000;
+const KEEP_MS = 7 * 24 * 3_600_000;
 /** Often, since a Redis that has lost its data has lost this too. */
 const RENEW_MS = 5000;
 
@@ -17,7 +17,7 @@ export async function registerFailureHook({ catalog, store }: Backend): Promise<
   const terms = catalog.terms.get(ON_FAILURE_TASK);
   if (!terms) return;
   const text = JSON.stringify({ tenant: INTERNAL_TENANT, task: ON_FAILURE_TASK, terms } satisfies FailureFollowUp);
-  await store.oversight.putRecords([{ kind: FAILURES_RECORDS, name: FAILURES_RECORDS, text, keepForMs: STANDS_MS }]);
+  await store.oversight.putRecords([{ kind: FAILURES_RECORDS, name: FAILURES_RECORDS, text, keepForMs: KEEP_MS }]);
 }
 
 /** Resolves, once the store has first heard, to the function that stops it. With no such hook, nothing is started. */

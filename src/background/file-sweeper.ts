@@ -4,7 +4,7 @@ import type { Lease } from '../store/store.js';
 const SEARCH_EVERY_MS = 10 * 60_000;
 const BATCH = 100;
 /** Past this, folders are left for the next search, so that a slow file store cannot grow our memory. */
-const MOST_WAITING = 100_000;
+const MAX_WAITING = 100_000;
 
 /** Removes files off the sweeper's path, so that a slow file store delays no retry or expiry. */
 export class FileSweeper {
@@ -19,13 +19,13 @@ export class FileSweeper {
   /** Searches for leftovers now, since the last process may have died in the middle of something, and then now and again. */
   start(): void {
     const { signal } = this.#stopping;
-    this.#searching = this.retention.discardLeftovers(signal).then(() => {
+    this.#searching = this.retention.discardOrphans(signal).then(() => {
       if (!signal.aborted) this.#timer = setTimeout(() => this.start(), SEARCH_EVERY_MS);
     });
   }
 
   add(why: 'removed' | 'lapsed', attempts: Lease[]): void {
-    if (attempts.length === 0 || this.#waiting[why].length >= MOST_WAITING) return;
+    if (attempts.length === 0 || this.#waiting[why].length >= MAX_WAITING) return;
     this.#waiting[why].push(...attempts);
     this.#removing ??= this.#remove();
   }

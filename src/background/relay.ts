@@ -24,11 +24,11 @@ interface RelayedTask {
 
 export class Relay {
   /** Whether a worker in this process could have run the task lately. */
-  isHungryFor: (task: string) => boolean = () => false;
+  hasRoomFor: (task: string) => boolean = () => false;
   readonly #tasks: Map<string, RelayedTask>;
   #round: Promise<void> | undefined;
   /** When it was first stirred since the last offer. */
-  #stirredAt: number | undefined;
+  #wokenAt: number | undefined;
   #timer: NodeJS.Timeout | undefined;
   #reported = false;
   #stopped = false;
@@ -41,9 +41,9 @@ export class Relay {
   }
 
   start(): void {
-    this.backend.events.on('work', this.#stir).on('written', this.#stir);
-    this.link.on('connected', this.#stir);
-    this.#stir();
+    this.backend.events.on('work', this.#wake).on('written', this.#wake);
+    this.link.on('connected', this.#wake);
+    this.#wake();
   }
 
   /** What was accepted just before is still relayed. */
@@ -56,12 +56,12 @@ export class Relay {
   took({ task, number }: Notice): void {
     const relayed = this.#tasks.get(task) as RelayedTask;
     relayed.taken = Math.max(relayed.taken ?? 0, number);
-    this.#stir();
+    this.#wake();
   }
 
-  readonly #stir = (): void => {
+  readonly #wake = (): void => {
     if (this.#stopped) return;
-    this.#stirredAt ??= performance.now();
+    this.#wokenAt ??= performance.now();
     this.#round ??= this.#run();
   };
 
@@ -70,23 +70,23 @@ export class Relay {
     let againInMs = SLOW_POLL_MS;
     // What else this turn of the event loop has to tell goes into the same offer.
     await undefined;
-    while (this.#stirredAt !== undefined) {
-      const stirredAt = this.#stirredAt;
-      this.#stirredAt = undefined;
+    while (this.#wokenAt !== undefined) {
+      const wokenAt = this.#wokenAt;
+      this.#wokenAt = undefined;
       // The sweeper reports the store's outages, and the link the broker's.
-      if (this.link.connected) againInMs = await this.#offer(stirredAt).catch(() => SLOW_POLL_MS);
+      if (this.link.connected) againInMs = await this.#offer(wokenAt).catch(() => SLOW_POLL_MS);
     }
     this.#round = undefined;
-    if (!this.#stopped) this.#timer = setTimeout(this.#stir, againInMs);
+    if (!this.#stopped) this.#timer = setTimeout(this.#wake, againInMs);
   }
 
   /** Answers how soon to look again. */
-  async #offer(stirredAt: number): Promise<number> {
+  async #offer(wokenAt: number): Promise<number> {
     const relayed = [...this.#tasks.values()];
     const asked: OfferedTask[] = relayed.map(({ limits, stall, taken }) => ({
       ...limits,
       taken,
-      probe: performance.now() >= stall.probeAt && this.isHungryFor(limits.name),
+      probe: performance.now() >= stall.probeAt && this.hasRoomFor(limits.name),
     }));
     const answers = await this.backend.store.offer({ window: NOTICE_WINDOW, tasks: asked });
 
@@ -100,13 +100,13 @@ export class Relay {
       task.stall.observe(answer, probe, now);
       messages.push(...noticesOf(name, answer));
       if (answer.againInMs !== undefined) waits.push(answer.againInMs);
-      if (answer.waiting && this.isHungryFor(name)) waits.push(task.stall.probeAt - now);
+      if (answer.waiting && this.hasRoomFor(name)) waits.push(task.stall.probeAt - now);
     }
     // The window bounds what is unconfirmed, so the next offer need not wait.
     const confirmed = (): void => {
       this.#reported = false;
       const published = asked.filter((_, index) => answers[index]?.ids.length);
-      for (const { name } of published) this.backend.metrics.relayed(name, performance.now() - stirredAt);
+      for (const { name } of published) this.backend.metrics.relayed(name, performance.now() - wokenAt);
     };
     if (messages.length > 0) this.link.publish(messages).then(confirmed, (err: unknown) => this.#report(err));
     return Math.max(1, Math.ceil(Math.min(...waits)));

@@ -14,9 +14,9 @@ const TRY_AGAIN_MS = 500;
 /** A schedule that nobody has kept for this long after a tick is forgotten. */
 const REMEMBER_MS = 366 * 24 * 3_600_000;
 
-/** A stored format. Each note is named after its task. */
+/** A stored format. Each record is named after its task. */
 const SCHEDULES_RECORDS = 'schedules';
-interface ScheduleNote {
+interface ScheduleRecord {
   cron: string;
   timezone?: string;
   /** No tick up to this time is owed. */
@@ -37,7 +37,7 @@ export class Scheduler {
   /** Unless the store is away, each schedule has its note when this resolves. */
   async start(): Promise<void> {
     const startedAt = this.now();
-    await this.#resume(startedAt).catch(() => void this.#insist(() => this.#resume(startedAt)));
+    await this.#resume(startedAt).catch(() => void this.#retry(() => this.#resume(startedAt)));
   }
 
   stop(): void {
@@ -46,30 +46,31 @@ export class Scheduler {
 
   async #resume(startedAt: number): Promise<void> {
     const { store, catalog } = this.backend;
-    const notes = new Map((await store.oversight.readRecords(SCHEDULES_RECORDS)).map(({ name, text }) => [name, text]));
+    const stored = await store.oversight.readRecords(SCHEDULES_RECORDS);
+    const records = new Map(stored.map(({ name, text }) => [name, text]));
     const resumed = new Map<Schedule, number>();
     for (const schedule of this.schedules) {
-      const note = JSON.parse(notes.get(schedule.task) ?? '{}') as ScheduleNote;
-      const isKnown = note.cron === schedule.cron && note.timezone === schedule.timezone;
-      if (!isKnown) await this.#record(schedule, startedAt);
-      resumed.set(schedule, isKnown && schedule.runsMissed ? Math.min(note.through, startedAt) : startedAt);
+      const record = JSON.parse(records.get(schedule.task) ?? '{}') as ScheduleRecord;
+      const isKnown = record.cron === schedule.cron && record.timezone === schedule.timezone;
+      if (!isKnown) await this.#saveProgress(schedule, startedAt);
+      resumed.set(schedule, isKnown && schedule.runsMissed ? Math.min(record.through, startedAt) : startedAt);
     }
     // A schedule that is taken off its task is new if it comes back.
-    const dropped = catalog.tasks.filter(({ name, options }) => notes.has(name) && !options.schedule);
+    const dropped = catalog.tasks.filter(({ name, options }) => records.has(name) && !options.schedule);
     if (dropped.length > 0)
       await store.oversight.putRecords(
         dropped.map(({ name }) => ({ kind: SCHEDULES_RECORDS, name, text: '{}', keepForMs: 0 })),
       );
-    for (const [schedule, through] of resumed) void this.#keep(schedule, through);
+    for (const [schedule, through] of resumed) void this.#run(schedule, through);
   }
 
   /** Of the ticks that pass while the store is away, or this machine sleeps, the latest runs. */
-  async #keep(schedule: Schedule, since: number): Promise<void> {
+  async #run(schedule: Schedule, since: number): Promise<void> {
     for (let through = since; ; ) {
       const due = schedule.next(through);
       if (due === undefined) return;
       while (this.now() < due) if (!(await this.#pause(Math.min(LONGEST_SLEEP_MS, due - this.now())))) return;
-      const fired = await this.#insist(async () => {
+      const fired = await this.#retry(async () => {
         const tick = latestTick(schedule.next, through, this.now()) ?? due;
         await this.#fire(schedule, tick);
         through = tick;
@@ -86,17 +87,17 @@ export class Scheduler {
     if (refusal === 'unavailable') throw new Error('The store is out of memory.');
     if (refusal === 'queue_full')
       this.backend.log.warn({ task, key }, 'Skipped a tick, because the task is at its maxQueued.');
-    await this.#record(schedule, tick);
+    await this.#saveProgress(schedule, tick);
   }
 
-  #record({ task, cron, timezone, next }: Schedule, through: number): Promise<void> {
-    const text = JSON.stringify({ cron, timezone, through } satisfies ScheduleNote);
+  #saveProgress({ task, cron, timezone, next }: Schedule, through: number): Promise<void> {
+    const text = JSON.stringify({ cron, timezone, through } satisfies ScheduleRecord);
     const keepForMs = (next(through) ?? through) - through + REMEMBER_MS;
     return this.backend.store.oversight.putRecords([{ kind: SCHEDULES_RECORDS, name: task, text, keepForMs }]);
   }
 
   /** Tries until it works, and resolves false if this is stopped first. */
-  async #insist(step: () => Promise<void>): Promise<boolean> {
+  async #retry(step: () => Promise<void>): Promise<boolean> {
     for (let tries = 1; !this.#stopping.signal.aborted; tries++) {
       try {
         await step();

@@ -12,7 +12,7 @@ const LONGEST_PAUSE_MS = 500;
 /** Under load something is always about to come due, and each sweep that changes anything costs a sync. */
 const SHORTEST_PAUSE_MS = 20;
 /** After an outage every lease looks lapsed. Living workers get this long to renew theirs first. */
-const AMNESTY_MS = 5000;
+const RENEW_GRACE_MS = 5000;
 /** Sweeps further apart than this, on the store's clock, may have had an outage between them. */
 const LONGEST_GAP_MS = 3 * LONGEST_PAUSE_MS;
 /** For a canceled attempt whose operation is gone: the store drops the verdict, whatever it is. */
@@ -26,8 +26,8 @@ export class Sweeper {
   #sweeping: Promise<void> | undefined;
   /** The store's time at the latest sweep. Unset at the start, and after one that failed. */
   #sweptAt: number | undefined;
-  #amnestyUntil = 0;
-  #nextAmnestyForGap = 0;
+  #graceUntil = 0;
+  #nextGraceForGap = 0;
   #failing = false;
   #stopped = false;
 
@@ -78,9 +78,9 @@ export class Sweeper {
       const sweep = await store.sweep(BATCH);
       this.#clockOffset = sweep.now - performance.now();
       if (this.#failing) log.info('The store is back.');
-      this.#considerAmnesty(sweep.now);
+      this.#updateGrace(sweep.now);
       this.#failing = false;
-      await this.#follow(sweep);
+      await this.#applySweep(sweep);
     } catch (error) {
       if (!this.#failing) log.error(`The store is failing, and will be tried until it is back. ${messageOf(error)}`);
       this.#failing = true;
@@ -92,19 +92,19 @@ export class Sweeper {
    * A lease is reclaimed only by a process that has seen the store up for a while. One that has just started has not. Nor
    * has one that finds a gap: the store froze, its clock jumped, or this machine slept.
    */
-  #considerAmnesty(storeTime: number): void {
+  #updateGrace(storeTime: number): void {
     const now = performance.now();
     if (this.#sweptAt === undefined) {
-      this.#amnestyUntil = now + AMNESTY_MS;
-    } else if (storeTime - this.#sweptAt > LONGEST_GAP_MS && now >= this.#nextAmnestyForGap) {
-      this.#amnestyUntil = now + AMNESTY_MS;
+      this.#graceUntil = now + RENEW_GRACE_MS;
+    } else if (storeTime - this.#sweptAt > LONGEST_GAP_MS && now >= this.#nextGraceForGap) {
+      this.#graceUntil = now + RENEW_GRACE_MS;
       // Never twice running, or a store that is always slow would keep dead workers' leases for ever.
-      this.#nextAmnestyForGap = now + 2 * AMNESTY_MS;
+      this.#nextGraceForGap = now + 2 * RENEW_GRACE_MS;
     }
     this.#sweptAt = storeTime;
   }
 
-  async #follow({ changed, lapsed, removedWithFiles, nextInMs }: Sweep): Promise<void> {
+  async #applySweep({ changed, lapsed, removedWithFiles, nextInMs }: Sweep): Promise<void> {
     const { events } = this.backend;
     if (changed) {
       events.emit('work');
@@ -112,7 +112,7 @@ export class Sweeper {
     }
     if (nextInMs !== undefined) this.#sweepIn(nextInMs === 0 ? 0 : Math.max(SHORTEST_PAUSE_MS, nextInMs));
     this.fileSweeper.add('removed', removedWithFiles);
-    if (performance.now() >= this.#amnestyUntil) this.fileSweeper.add('lapsed', await this.#reclaim(lapsed));
+    if (performance.now() >= this.#graceUntil) this.fileSweeper.add('lapsed', await this.#reclaim(lapsed));
   }
 
   async #reclaim(lapsed: Lapsed[]): Promise<Lapsed[]> {

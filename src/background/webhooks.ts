@@ -49,10 +49,10 @@ export function webhookTask(callbacks: Callbacks): Task {
 function payloadOf(input: Input): string {
   const { error, ...operation } = viewCause(input);
   const { baseUrl } = input.to;
-  const isLocated = operation.status === 'succeeded' && baseUrl !== undefined;
+  const hasResultUrl = operation.status === 'succeeded' && baseUrl !== undefined;
   const data = {
     ...operation,
-    resourceLocation: isLocated ? `${baseUrl}/v1/operations/${operation.id}/result` : undefined,
+    resourceLocation: hasResultUrl ? `${baseUrl}/v1/operations/${operation.id}/result` : undefined,
     // A receiver is no admin.
     error: error && { code: error.code, message: error.message },
   };

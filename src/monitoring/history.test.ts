@@ -4,16 +4,16 @@ import { emptyTally } from '../telemetry/metrics.js';
 import { toHistory } from './history.js';
 import { STEP_MS } from './status-records.js';
 
-const note = (step: number, tally: object) => ({ step, tallies: { a: { ...emptyTally(), ...tally } } });
+const record = (step: number, tally: object) => ({ step, tallies: { a: { ...emptyTally(), ...tally } } });
 
 test("processes' tallies add up, means are over all their attempts, and an unfinished step is left out", () => {
-  const notes = [
-    note(99, { succeeded: 1, ended: 1, runMs: 10 }),
-    note(99, { succeeded: 2, failed: 1, ended: 3, runMs: 90 }),
+  const records = [
+    record(99, { succeeded: 1, ended: 1, runMs: 10 }),
+    record(99, { succeeded: 2, failed: 1, ended: 3, runMs: 90 }),
     { step: 98, queued: { a: 7 } },
-    note(100, { succeeded: 5 }),
+    record(100, { succeeded: 5 }),
   ];
-  const { from, tasks } = toHistory(notes, 1, 100 * STEP_MS + 1);
+  const { from, tasks } = toHistory(records, 1, 100 * STEP_MS + 1);
   const last = Object.entries(tasks[0]).map(([name, series]) => [name, series.slice(-2)]);
   expect(Object.fromEntries(last)).toMatchObject({
     queued: [7, 0],
@@ -25,13 +25,13 @@ test("processes' tallies add up, means are over all their attempts, and an unfin
 });
 
 test('every step in the range is counted once, however steps are merged', () => {
-  const notes = Array.from({ length: 1000 }, (_, step) => note(step, { succeeded: 1 }));
+  const records = Array.from({ length: 1000 }, (_, step) => record(step, { succeeded: 1 }));
   fc.assert(
     fc.property(
       fc.integer({ min: 1, max: 60 }),
       fc.integer({ min: 800 * STEP_MS, max: 1000 * STEP_MS }),
       (minutes, until) => {
-        const { from, stepMs, tasks } = toHistory(notes, minutes, until);
+        const { from, stepMs, tasks } = toHistory(records, minutes, until);
         const { succeeded } = tasks[0];
         expect(new Set(succeeded)).toEqual(new Set([stepMs / STEP_MS]));
         expect(until - Date.parse(from) - succeeded.length * stepMs).toSatisfy((ms) => ms >= 0 && ms < stepMs);

@@ -4,7 +4,7 @@ import type { Store } from '../store/store.js';
 import { emptyTally, type Tally } from '../telemetry/metrics.js';
 import { HISTORY_MINUTES, HISTORY_RECORDS, type HistoryRecord, STEP_MS } from './status-records.js';
 
-const MOST_POINTS = 180;
+const MAX_POINTS = 180;
 /** How long after its step a record is taken to have arrived. */
 const ARRIVAL_MS = 1000;
 
@@ -33,7 +33,7 @@ export class HistoryReader {
 /** Steps are merged in whole groups, so that a point keeps its value from one look to the next. */
 export function toHistory(records: Iterable<HistoryRecord>, minutes: number, until: number): History {
   const steps = (minutes * 60_000) / STEP_MS;
-  const merged = Math.ceil(steps / MOST_POINTS);
+  const merged = Math.ceil(steps / MAX_POINTS);
   const stepMs = merged * STEP_MS;
   const length = Math.floor(steps / merged);
   const first = Math.floor(until / stepMs) - length;

@@ -6,7 +6,7 @@ import { HistoryReader } from './history.js';
 import { deploymentMetrics } from './prometheus.js';
 import { WORKERS_RECORDS, type WorkerRecord } from './status-records.js';
 
-const READY_PATIENCE_MS = 2000;
+const READY_TIMEOUT_MS = 2000;
 
 export interface ScheduledTask {
   task: string;
@@ -42,9 +42,9 @@ export class Monitoring {
     const describe = (task: string): TaskStats => {
       const { paused = false, queued = 0, ready = 0, running = 0, failed = 0, waitingSince } = counted.get(task) ?? {};
       const oldestWaitMs = waitingSince === undefined ? undefined : Math.max(0, now - waitingSince);
-      const takers = workers.filter((worker) => worker.tasks.includes(task)).length;
+      const workerCount = workers.filter((worker) => worker.tasks.includes(task)).length;
       const submittable = catalog.offered.some(({ name }) => name === task);
-      return { task, submittable, paused, queued, ready, running, failed, oldestWaitMs, workers: takers };
+      return { task, submittable, paused, queued, ready, running, failed, oldestWaitMs, workers: workerCount };
     };
     return {
       now: iso(now),
@@ -91,7 +91,7 @@ export class Monitoring {
   /** Rejects as `unavailable` unless the store would accept a submit now. */
   async checkStore(): Promise<void> {
     const { store } = this.backend;
-    await store.write({}, READY_PATIENCE_MS);
+    await store.write({}, READY_TIMEOUT_MS);
     const refusal = store.durability?.refusal();
     if (refusal) throw refusal;
   }

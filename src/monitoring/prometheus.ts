@@ -2,7 +2,7 @@
 import { Gauge, Registry } from 'prom-client';
 import type { Stats, TaskStats } from '../protocol/stats.js';
 
-const OF_TASK: Record<string, [help: string, read: (task: TaskStats) => number]> = {
+const TASK_GAUGES: Record<string, [help: string, read: (task: TaskStats) => number]> = {
   queue_depth: ['Queued operations, whatever they wait for.', ({ queued }) => queued],
   queue_ready: ['Queued operations that wait for nothing but a worker.', ({ ready }) => ready],
   oldest_age_seconds: ['How long the next in line has waited.', ({ oldestWaitMs = 0 }) => oldestWaitMs / 1000],
@@ -18,7 +18,7 @@ export const PROMETHEUS_TYPE: string = Registry.PROMETHEUS_CONTENT_TYPE;
 export function deploymentMetrics(stats: Stats | undefined): Promise<string> {
   const registry = new Registry();
   new Gauge({ name: 'raincheck_store_up', help: '1 if the store answered.', registers: [registry] }).set(stats ? 1 : 0);
-  for (const [name, [help, read]] of Object.entries(OF_TASK)) {
+  for (const [name, [help, read]] of Object.entries(TASK_GAUGES)) {
     const gauge = new Gauge({ name: `raincheck_${name}`, help, labelNames: ['task'], registers: [registry] });
     for (const each of stats?.tasks ?? []) gauge.set({ task: each.task }, read(each));
   }

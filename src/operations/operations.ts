@@ -72,20 +72,20 @@ export class Operations {
   }
 
   /** Waits for the outcome of a submit that has just been accepted. The submit stands, so this never rejects. */
-  async outcomeOf(caller: Caller, { kind, operation }: Accepted, hold: Deadline): Promise<Fetched> {
+  async outcomeOf(caller: Caller, { kind, operation }: Accepted, deadline: Deadline): Promise<Fetched> {
     if (kind === 'created') {
-      const { success, over } = await this.#waiters.forOperation(operation.id, hold).woken;
+      const { success, over } = await this.#waiters.forOperation(operation.id, deadline).woken;
       if (success) return { id: operation.id, task: operation.task, ...success };
-      if (over) hold.abandon();
+      if (over) deadline.abandon();
     }
-    return this.fetch(caller, operation.id, hold).catch(() => operation as Fetched);
+    return this.fetch(caller, operation.id, deadline).catch(() => operation as Fetched);
   }
 
   /** With a hold, it first waits for the operation to end. */
   async get(
     caller: Caller,
     id: string,
-    hold?: Deadline,
+    deadline?: Deadline,
     include?: { input?: boolean; result?: boolean },
   ): Promise<OperationRecord> {
     if (!isId(id)) throw unknownOperation(id);
@@ -94,7 +94,7 @@ export class Operations {
       if (!record || !(caller.admin || record.tenant === caller.tenant)) throw unknownOperation(id);
       return record;
     };
-    return this.#waiters.readUntil(read, (record) => hasEnded(record.status), hold, id);
+    return this.#waiters.readUntil(read, (record) => hasEnded(record.status), deadline, id);
   }
 
   /**
@@ -114,8 +114,8 @@ export class Operations {
     }
   }
 
-  fetch(caller: Caller, id: string, hold?: Deadline): Promise<Fetched> {
-    return this.get(caller, id, hold, { result: true }) as Promise<Fetched>;
+  fetch(caller: Caller, id: string, deadline?: Deadline): Promise<Fetched> {
+    return this.get(caller, id, deadline, { result: true }) as Promise<Fetched>;
   }
 
   /** A protocol calls this once it has sent the whole of a result. */
@@ -136,8 +136,8 @@ export class Operations {
     return listOperations(this.backend, caller, filter);
   }
 
-  outcomes(caller: Caller, read: StreamRead, hold?: Deadline): Promise<Outcomes> {
-    return readOutcomes(this.backend, this.#waiters, caller, read, hold);
+  outcomes(caller: Caller, read: StreamRead, deadline?: Deadline): Promise<Outcomes> {
+    return readOutcomes(this.backend, this.#waiters, caller, read, deadline);
   }
 
   file(id: string, token: string, name: string): Promise<FoundFile> {

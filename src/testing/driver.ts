@@ -22,7 +22,7 @@ import type { Ending } from '../worker/port.js';
 const BATCH = 1000;
 const LEASE_MS = 24 * 24 * 3_600_000;
 /** In real time. Nothing else tells a retry that is stuck as well from one that is about to end. */
-const STUCK_AGAIN_MS = 500;
+const STUCK_WAIT_MS = 500;
 
 interface Running {
   claimed: Claimed;
@@ -30,7 +30,7 @@ interface Running {
   /** False if it was begun by `start`, and so is left to run while the clock moves. */
   awaited: boolean;
   /** The attempt before it timed out, so it may never end unless the clock moves. */
-  suspect: boolean;
+  mayBeStuck: boolean;
   /** Resolves once its ending is stored. */
   ended: Promise<void>;
   onEnded(stored: Promise<void>): void;
@@ -110,7 +110,7 @@ export class Driver {
   }
 
   awaitAll(): void {
-    for (const running of this.#running.values()) Object.assign(running, { awaited: true, suspect: false });
+    for (const running of this.#running.values()) Object.assign(running, { awaited: true, mayBeStuck: false });
   }
 
   /** The next time at which something comes due, or infinity. */
@@ -131,8 +131,8 @@ export class Driver {
     const ended = new Promise<void>((resolve) => {
       onEnded = resolve;
     });
-    const suspect = this.#timedOut.delete(claimed.id);
-    this.#running.set(key, { claimed, timesOutAt, awaited, suspect, ended, onEnded });
+    const mayBeStuck = this.#timedOut.delete(claimed.id);
+    this.#running.set(key, { claimed, timesOutAt, awaited, mayBeStuck, ended, onEnded });
     this.#handlers.run({ ...claimed, input: handlerInput(claimed), key, storeId: this.backend.store.id });
   }
 
@@ -165,11 +165,11 @@ export class Driver {
 }
 
 function endOf(running: Running): Promise<void> {
-  if (!running.suspect) return running.ended;
-  const leave = (): void => {
-    if (running.suspect) running.awaited = false;
+  if (!running.mayBeStuck) return running.ended;
+  const stopAwaiting = (): void => {
+    if (running.mayBeStuck) running.awaited = false;
   };
-  return Promise.race([running.ended, sleep(STUCK_AGAIN_MS).then(leave)]);
+  return Promise.race([running.ended, sleep(STUCK_WAIT_MS).then(stopAwaiting)]);
 }
 
 /** With no jitter, so that a test knows when a retry is due. */

@@ -38,7 +38,7 @@ import { withHooks } from '../worker/hooks.js';
 import { type Clock, Driver } from './driver.js';
 
 /** How far `run` will move the clock for an operation that nothing lets start. */
-const LONGEST_RUN_STEPS = 10_000;
+const MAX_RUN_STEPS = 10_000;
 
 export interface TestOptions {
   tasks: readonly (Task | Hooks)[] | Record<string, unknown>;
@@ -117,7 +117,7 @@ export class TestRaincheck {
   ): Promise<AsJson<Result>> {
     const { id } = await this.submit(task, ...rest);
     await this.drain();
-    for (let steps = 0; steps < LONGEST_RUN_STEPS && !hasEnded((await this.get(id)).status); steps++) {
+    for (let steps = 0; steps < MAX_RUN_STEPS && !hasEnded((await this.get(id)).status); steps++) {
       if (!(await this.#moveTo(this.driver.nextAt()))) break;
     }
     return this.result(id);

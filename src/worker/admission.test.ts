@@ -2,20 +2,24 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Admission } from './admission.js';
 
-test('claims never exceed the ration, reach all the work, and then stop', () => {
+test('claims never exceed the isolated slots, reach all the work, and then stop', () => {
   const backlogs = fc.array(fc.nat(6), { minLength: 1, maxLength: 20 });
-  const property = fc.property(backlogs, fc.integer({ min: 1, max: 9 }), (sizes, ration) => {
+  const property = fc.property(backlogs, fc.integer({ min: 1, max: 9 }), (sizes, isolatedSlots) => {
     const queued = new Map(sizes.map((size, index) => [`once${index}`, size]));
-    const admission = new Admission({ unable: new Set(['gone']), rationed: new Set(queued.keys()), ration });
+    const admission = new Admission({
+      unrunnableTasks: new Set(['gone']),
+      isolatedTasks: new Set(queued.keys()),
+      isolatedSlots,
+    });
     const all = ['plain', 'gone', ...queued.keys()].map((name) => ({ name }));
     admission.hinted();
     for (let claims = 0; admission.hasMore; claims++) {
       expect(claims).toBeLessThan(500);
       const tasks = admission.admit(all);
-      const [plain, ...rationed] = tasks;
+      const [plain, ...isolatedTasks] = tasks;
       expect(plain).toEqual({ name: 'plain' });
-      expect(rationed.reduce((sum, { limit }) => sum + limit, 0)).toBe(ration);
-      const claimed = rationed.flatMap(({ name, limit }) =>
+      expect(isolatedTasks.reduce((sum, { limit }) => sum + limit, 0)).toBe(isolatedSlots);
+      const claimed = isolatedTasks.flatMap(({ name, limit }) =>
         Array(Math.min(limit, queued.get(name))).fill({ task: name }),
       );
       for (const { task } of claimed) queued.set(task, queued.get(task) - 1);
@@ -26,8 +30,8 @@ test('claims never exceed the ration, reach all the work, and then stop', () => 
   fc.assert(property, { seed: 13 });
 });
 
-test('with one place at a time, busy tasks take turns', () => {
-  const admission = new Admission({ unable: new Set(), rationed: new Set('abc'), ration: 1 });
+test('with one slot at a time, busy tasks take turns', () => {
+  const admission = new Admission({ unrunnableTasks: new Set(), isolatedTasks: new Set('abc'), isolatedSlots: 1 });
   const turns = Array.from({ length: 6 }, () => {
     const tasks = admission.admit([...'abc'].map((name) => ({ name })));
     admission.claimed({ tasks, limit: 9 }, { accepted: [], claimed: [{ task: tasks[0].name }] }, performance.now());
@@ -37,7 +41,7 @@ test('with one place at a time, busy tasks take turns', () => {
 });
 
 test('a task that was submitted in a write whose claim left it out is asked for next', () => {
-  const admission = new Admission({ unable: new Set(), rationed: new Set('ab'), ration: 1 });
+  const admission = new Admission({ unrunnableTasks: new Set(), isolatedTasks: new Set('ab'), isolatedSlots: 1 });
   const all = [{ name: 'a' }, { name: 'b' }];
   const accepted = [{ kind: 'created', operation: { task: 'b' } }];
   admission.claimed({ tasks: admission.admit(all), limit: 9 }, { accepted, claimed: [] }, performance.now());

@@ -6,7 +6,7 @@ test('an attempt whose neighbours keep putting off its timeout gets no new ones,
   const policy = JSON.stringify(['at-least-once', 0, 1000, 2000, null]);
   const attempt = new Attempt(7, { policy }, 0, 10_000, runner);
   attempt.startedAt = 0;
-  attempt.excuse(11_000, true);
+  attempt.creditDelay(11_000, true);
   attempt.enforce(11_000);
   expect(runner.retire).not.toHaveBeenCalled();
   attempt.enforce(12_000);

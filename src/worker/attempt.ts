@@ -9,7 +9,7 @@ export const STOP_MS = 1000;
 /** How long that kill waits, after a timeout, for the other attempts in the process to end. */
 const NEIGHBOURS_MS = 5000;
 /** The most that an attempt is let off for blockages that may be its own, and for neighbours' brief turns. */
-const MOST_DOUBTFUL_MS = 10_000;
+const MAX_UNCERTAIN_MS = 10_000;
 /** Past its timeout by this much, it gets no new neighbours, who could put that timeout off for ever. */
 const OVERTIME_MS = 10_000;
 
@@ -26,7 +26,7 @@ export class Attempt {
   /** No later than the store's latest renewal. */
   renewedAt: number;
   lockedAt: number | undefined;
-  heardAbort = false;
+  abortAcknowledged = false;
   /** Unset while it waits for a process, which uses none of its timeout. */
   startedAt: number | undefined;
   #policy: Policy | undefined;
@@ -34,8 +34,8 @@ export class Attempt {
   #killAt = Number.POSITIVE_INFINITY;
   /** The kill cannot wait for anything: a lease or a shutdown is running out. */
   #urgent = false;
-  #excusedMs = 0;
-  #doubtfulMs = 0;
+  #creditedMs = 0;
+  #uncertainMs = 0;
   #killedAlone = false;
   #forced: Ending | undefined;
 
@@ -64,10 +64,10 @@ export class Attempt {
   }
 
   /** Leaves time for which other code blocked its event loop out of its timeout, and out of its time to stop. */
-  excuse(ms: number, certain: boolean): void {
-    if (!certain) this.#doubtfulMs += ms;
-    if (!certain && this.#doubtfulMs > MOST_DOUBTFUL_MS) return;
-    this.#excusedMs += ms;
+  creditDelay(ms: number, certain: boolean): void {
+    if (!certain) this.#uncertainMs += ms;
+    if (!certain && this.#uncertainMs > MAX_UNCERTAIN_MS) return;
+    this.#creditedMs += ms;
     if (!this.#urgent) this.#killAt += ms;
   }
 
@@ -79,7 +79,7 @@ export class Attempt {
   /** Enforces whichever deadlines have passed. */
   enforce(now: number): void {
     const overtimeMs = now - (this.startedAt ?? now) - this.policy.timeoutMs;
-    if (overtimeMs >= this.#excusedMs) this.stop('timeout', STOP_MS);
+    if (overtimeMs >= this.#creditedMs) this.stop('timeout', STOP_MS);
     if (overtimeMs >= OVERTIME_MS) this.runner.retire?.(this.key);
     if (this.isLosingKey(now)) this.stop('lease_lost', this.leaseMs * 0.15);
     if (this.lockedAt !== undefined && now - this.lockedAt >= this.leaseMs / 3) this.#killForLock();
@@ -108,15 +108,15 @@ export class Attempt {
 
   /** At-most-once neighbours cannot run again, so they get all of their time. In a blocked process, none could end. */
   #waitsForNeighbours(now: number): boolean {
-    if (this.#urgent || !this.heardAbort) return false;
+    if (this.#urgent || !this.abortAcknowledged) return false;
     const { guarantee, timeoutMs } = this.policy;
     const patienceMs = NEIGHBOURS_MS + (guarantee === 'at-most-once' ? timeoutMs : 0);
-    return now < this.#killAt + patienceMs && this.runner.evacuate?.(this.key) === true;
+    return now < this.#killAt + patienceMs && this.runner.retireBeforeKill?.(this.key) === true;
   }
 
   /** A neighbour's callback on a connection that it opened counts as its code, so only running alone will tell. */
   #mayBeBystander(): boolean {
-    return !this.heardAbort && !this.#killedAlone && this.policy.guarantee !== 'at-most-once';
+    return !this.abortAcknowledged && !this.#killedAlone && this.policy.guarantee !== 'at-most-once';
   }
 
   #killForStop(): void {

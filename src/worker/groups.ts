@@ -14,12 +14,12 @@ export interface Group {
 export const SHARED: Group = { kind: 'shared', name: 'shared' };
 
 /** Tasks that are moved after so many others share the last of their groups. */
-const MOST_MOVED = 8;
+const MAX_MOVED_GROUPS = 8;
 /** A task that blocks its event loop for this long, within one window, is moved. */
 const BLOCKING_MS = 1000;
 const WINDOW_MS = 60_000;
 
-export interface ServedTask {
+export interface SupervisedTask {
   name: string;
   atMostOnce: boolean;
 }
@@ -30,7 +30,7 @@ export class Groups {
   readonly #moved = new Map<string, Group>();
   readonly #blocked = new Map<string, { ms: number; since: number }>();
 
-  constructor(tasks: ServedTask[]) {
+  constructor(tasks: SupervisedTask[]) {
     this.atMostOnce = new Set(tasks.filter((task) => task.atMostOnce).map(({ name }) => name));
     this.#shared = new Set(tasks.filter((task) => !task.atMostOnce).map(({ name }) => name));
   }
@@ -40,7 +40,7 @@ export class Groups {
   }
 
   /** Whether any task's next attempt may need a process that is not running yet. */
-  get anyApart(): boolean {
+  get anyIsolated(): boolean {
     return this.atMostOnce.size + this.#moved.size > 0;
   }
 
@@ -68,7 +68,7 @@ export class Groups {
   /** Answers whether it moved. The last shared task already has its processes to itself. */
   move(task: string): boolean {
     if (this.#shared.size === 1 || !this.#shared.delete(task)) return false;
-    this.#moved.set(task, { kind: 'moved', name: `moved ${Math.min(MOST_MOVED, this.#moved.size + 1)}` });
+    this.#moved.set(task, { kind: 'moved', name: `moved ${Math.min(MAX_MOVED_GROUPS, this.#moved.size + 1)}` });
     return true;
   }
 }

@@ -10,7 +10,7 @@ import { SHUTDOWN_MS } from '../task/hooks.js';
 import { debuggableOptions } from '../task/node-flags.js';
 import { queueOf, STREAMS } from '../telemetry/output.js';
 import { LineBuffer } from '../telemetry/output-queue.js';
-import { WATCHDOG_FD } from './child/watchdog-cells.js';
+import { WATCHDOG_FD } from './child/watchdog-memory.js';
 import type { Group } from './groups.js';
 import type { CallStore } from './host.js';
 import {
@@ -41,7 +41,7 @@ export class HandlerProcess {
   /** The attempts that it is running, by their keys. */
   readonly jobs: Map<number, Job> = new Map();
   /** The keys of those that it is to be killed for, once the others have ended. */
-  readonly doomed: Set<number> = new Set();
+  readonly pendingKills: Set<number> = new Set();
   readonly exited: Promise<void>;
   state: 'starting' | 'ready' | 'ending' = 'starting';
   /** Unset while it is a spare. */
@@ -52,15 +52,15 @@ export class HandlerProcess {
   tasks: ReadonlySet<string> = new Set();
   idleSince = 0;
   everReady = false;
-  wasLetGo = false;
+  exitRequested = false;
   /** The task whose code it was running when it exited. */
   lastTask: string | undefined;
   readonly #child: ChildProcess;
   readonly #outbox: ToHandlers[] = [];
   /** At-most-once attempts that it has not said it will begin. */
-  readonly #unbegun = new Set<number>();
+  readonly #notBegun = new Set<number>();
   #exitMs = 0;
-  #heardAll = false;
+  #readAllMessages = false;
   #cause: string | undefined;
 
   constructor(setup: ProcessSetup, listener: ProcessListener) {
@@ -71,10 +71,10 @@ export class HandlerProcess {
     const options = { ...forNode, stdio, detached: HAS_SESSIONS, [SUPERVISED]: true };
     this.#child = fork(entry, [String(process.pid)], options);
     this.#child.on('message', (envelope) => {
-      for (const message of unwrap<FromHandlers>(envelope)) this.#hear(message, listener);
+      for (const message of unwrap<FromHandlers>(envelope)) this.#onMessage(message, listener);
     });
     this.#child.on('disconnect', () => {
-      this.#heardAll = !this.wasLetGo;
+      this.#readAllMessages = !this.exitRequested;
     });
     // It has no pipes if we are out of file descriptors.
     const pipes = (this.#child.stdio ?? []) as (Socket | null)[];
@@ -118,12 +118,12 @@ export class HandlerProcess {
 
   /** It writes that it will begin before it does, and everything that it wrote has been read. */
   neverBegan(key: number): boolean {
-    return this.#heardAll && this.#unbegun.has(key);
+    return this.#readAllMessages && this.#notBegun.has(key);
   }
 
   run(job: Job): void {
     this.jobs.set(job.key, job);
-    if (job.atMostOnce) this.#unbegun.add(job.key);
+    if (job.atMostOnce) this.#notBegun.add(job.key);
     this.send({ kind: 'run', job });
   }
 
@@ -143,9 +143,9 @@ export class HandlerProcess {
   }
 
   /** For a process that has nothing left to run. */
-  letGo(): Promise<void> {
+  shutDown(): Promise<void> {
     this.state = 'ending';
-    this.wasLetGo = true;
+    this.exitRequested = true;
     if (this.#child.connected) this.#child.disconnect();
     const timer = setTimeout(() => this.kill('It did not exit when asked.'), this.#exitMs);
     return this.exited.finally(() => clearTimeout(timer));
@@ -166,7 +166,7 @@ export class HandlerProcess {
     });
   }
 
-  #hear(message: FromHandlers, listener: ProcessListener): void {
+  #onMessage(message: FromHandlers, listener: ProcessListener): void {
     switch (message.kind) {
       case 'ready':
         if (this.state !== 'starting') return;
@@ -187,7 +187,7 @@ export class HandlerProcess {
           .then((answer) => this.send({ kind: 'store-answer', number: message.number, answer }));
         return;
       case 'beginning':
-        this.#unbegun.delete(message.key);
+        this.#notBegun.delete(message.key);
         return;
       case 'ended':
         this.jobs.delete(message.key);

@@ -9,9 +9,9 @@ import { type Runner, type RunnerListener, reportDelays } from './runner.js';
 
 /** Runs handlers on the worker's own event loop. It cannot kill one, so it abandons it: nothing that it does later is stored. */
 export class LocalRunner implements Runner {
-  readonly unable: ReadonlySet<string> = new Set();
-  readonly rationed: ReadonlySet<string> = new Set();
-  readonly ration = 0;
+  readonly unrunnableTasks: ReadonlySet<string> = new Set();
+  readonly isolatedTasks: ReadonlySet<string> = new Set();
+  readonly isolatedSlots = 0;
   readonly #handlers: Handlers;
   /** Unset where every task is our own, since following an attempt's code slows each promise of the process. */
   readonly #watch: LoopWatch | undefined;

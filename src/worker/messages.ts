@@ -26,9 +26,9 @@ export interface ProcessSetup extends HandlerSetup {
   logStyle: LogStyle;
 }
 
-/** An event loop was held up for `ms` by the attempt whose key is `holder`, or with 0 by code of no attempt's. */
+/** An event loop was held up for `ms` by the attempt whose key is `blocker`, or with 0 by code of no attempt's. */
 export interface Blockage {
-  holder: number;
+  blocker: number;
   ms: number;
   /** The loop was not late. It was found in that code, which stands for the time since the last look. */
   sampled?: true;

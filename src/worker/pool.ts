@@ -6,24 +6,24 @@ import { totalmem } from 'node:os';
 import type { Group } from './groups.js';
 import type { HandlerProcess } from './handler-process.js';
 
-const MOST_APART = 32;
-const FEWEST_PRIVATE = 8;
+const MAX_ISOLATED = 32;
+const MIN_PRIVATE = 8;
 /** What we allow for a process, in deciding how many the machine or container can hold. */
 const PROCESS_BYTES = 128 * 2 ** 20;
 const IDLE_MS = 60_000;
 
 export class Pool {
   readonly processes: Set<HandlerProcess> = new Set();
-  readonly #most: { private: number; alone: number };
+  readonly #maxOfKind: { private: number; alone: number };
 
-  /** `width` is the most processes of one group. */
+  /** `maxPerGroup` is the most processes of one group. */
   constructor(
-    private readonly width: number,
+    private readonly maxPerGroup: number,
     capacity: number,
   ) {
     const memory = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
-    const alone = Math.max(2, Math.min(MOST_APART, Math.floor(memory / PROCESS_BYTES)));
-    this.#most = { alone, private: Math.min(alone, Math.max(FEWEST_PRIVATE, capacity)) };
+    const alone = Math.max(2, Math.min(MAX_ISOLATED, Math.floor(memory / PROCESS_BYTES)));
+    this.#maxOfKind = { alone, private: Math.min(alone, Math.max(MIN_PRIVATE, capacity)) };
   }
 
   /** Oldest first, and with those that are starting. */
@@ -46,34 +46,35 @@ export class Pool {
   }
 
   /** How many more groups of this kind can have a process, if idle ones make way. */
-  places(kind: Group['kind']): number {
+  freeSlots(kind: Group['kind']): number {
     if (kind === 'shared' || kind === 'moved') return Number.POSITIVE_INFINITY;
-    return this.#most[kind] - this.#ofKind(kind).filter((process) => process.jobs.size > 0).length;
+    return this.#maxOfKind[kind] - this.#ofKind(kind).filter((process) => process.jobs.size > 0).length;
   }
 
   /** Gives a spare to a group that has no process for the task. */
-  enlist(group: Group, task: string): HandlerProcess | undefined {
+  assignSpare(group: Group, task: string): HandlerProcess | undefined {
     const spare = this.spares.find((process) => process.takes(task));
-    if (!spare || this.places(group.kind) <= 0) return undefined;
+    if (!spare || this.freeSlots(group.kind) <= 0) return undefined;
     if (this.#isFull(group.kind)) {
       const idle = this.#ofKind(group.kind).filter((process) => process.jobs.size === 0);
-      void idle.sort((one, other) => one.idleSince - other.idleSince)[0]?.letGo();
+      void idle.sort((one, other) => one.idleSince - other.idleSince)[0]?.shutDown();
     }
     spare.group = group;
     return spare;
   }
 
   /** Gives a spare to a group whose processes are all busy, if that costs no other group its own. */
-  widen(group: Group, task: string): HandlerProcess | undefined {
-    if (this.width === 1 || this.#isFull(group.kind) || this.members(group).length >= this.width) return undefined;
-    return this.enlist(group, task);
+  scaleUp(group: Group, task: string): HandlerProcess | undefined {
+    if (this.maxPerGroup === 1 || this.#isFull(group.kind) || this.members(group).length >= this.maxPerGroup)
+      return undefined;
+    return this.assignSpare(group, task);
   }
 
   /** Lets go of the processes that have nothing to run and are retired, or have long been idle. */
   prune(now: number): void {
     for (const process of this.#live()) {
       const isKept = !process.group || process.group.kind === 'shared' || now - process.idleSince < IDLE_MS;
-      if (process.jobs.size === 0 && (process.retired || !isKept)) void process.letGo();
+      if (process.jobs.size === 0 && (process.retired || !isKept)) void process.shutDown();
     }
   }
 
@@ -86,6 +87,6 @@ export class Pool {
   }
 
   #isFull(kind: Group['kind']): boolean {
-    return (kind === 'private' || kind === 'alone') && this.#ofKind(kind).length >= this.#most[kind];
+    return (kind === 'private' || kind === 'alone') && this.#ofKind(kind).length >= this.#maxOfKind[kind];
   }
 }

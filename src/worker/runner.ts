@@ -3,11 +3,11 @@ import type { Blockage, Job, Report, StopReason } from './messages.js';
 /** Where a worker's handlers run. */
 export interface Runner {
   /** The tasks that it has nowhere to run at present. */
-  readonly unable: ReadonlySet<string>;
+  readonly unrunnableTasks: ReadonlySet<string>;
   /** The tasks whose attempts may each need a new process. */
-  readonly rationed: ReadonlySet<string>;
+  readonly isolatedTasks: ReadonlySet<string>;
   /** How many more attempts of those tasks it can take. */
-  readonly ration: number;
+  readonly isolatedSlots: number;
   /** Resolves once it is ready. */
   start(listener: RunnerListener): Promise<void>;
   /**
@@ -19,7 +19,7 @@ export interface Runner {
   /** Sends no more work to the attempt's process. */
   retire?(key: number): void;
   /** Sends no more work to the process of an attempt that is to be killed. Answers whether others may yet end there. */
-  evacuate?(key: number): boolean;
+  retireBeforeKill?(key: number): boolean;
   /** Stops an attempt by force, and so whatever shares its process. Answers whether anything does. */
   kill(key: number, cause: string): boolean;
   /** Hands back the jobs that have no process yet, and starts no more processes. */
@@ -37,8 +37,8 @@ export interface RunnerListener {
 
 /** Tells the listener which of the attempts on one event loop a blockage has delayed. */
 export function reportDelays(listener: RunnerListener, keys: ReadonlySet<number>, blockage: Blockage): void {
-  const { holder, ms, sampled } = blockage;
+  const { blocker, ms, sampled } = blockage;
   // With no neighbour, code that belongs to no attempt is most likely a callback of this one's.
-  if (holder === 0 && keys.size === 1) return;
-  for (const key of keys) if (key !== holder) listener.delayed(key, ms, !sampled && keys.has(holder));
+  if (blocker === 0 && keys.size === 1) return;
+  for (const key of keys) if (key !== blocker) listener.delayed(key, ms, !sampled && keys.has(blocker));
 }

@@ -8,11 +8,11 @@ export class StoreIntake implements Intake {
   #wake: (() => void) | undefined;
   #rateTimer: NodeJS.Timeout | undefined;
 
-  /** While `isAble` is false, the tasks could only fail here, and are left in the queue. */
+  /** While `canRun` is false, the tasks could only fail here, and are left in the queue. */
   constructor(
     private readonly hints: WorkerHints,
     private readonly tasks: ClaimableTask[],
-    private readonly isAble: () => boolean = () => true,
+    private readonly canRun: () => boolean = () => true,
   ) {}
 
   async start(wake: () => void): Promise<void> {
@@ -21,7 +21,7 @@ export class StoreIntake implements Intake {
   }
 
   demand(room: number, admission: Admission): Demand | undefined {
-    const tasks = this.isAble() ? admission.admit(this.tasks) : [];
+    const tasks = this.canRun() ? admission.admit(this.tasks) : [];
     return tasks.length > 0 ? { limit: room, tasks } : undefined;
   }
 

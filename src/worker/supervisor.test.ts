@@ -37,5 +37,5 @@ test('work that waits for a file which never finishes loading goes back, and the
   await expect.poll(() => report).toHaveBeenCalledWith({ kind: 'ended', key: 2, ending });
   expect(log.error.mock.calls[0][0].detail).toMatch(/still loading the tasks file/);
   writeFileSync(tasksFile, TASKS);
-  await expect.poll(() => supervisor.unable.size).toBe(0);
+  await expect.poll(() => supervisor.unrunnableTasks.size).toBe(0);
 });

@@ -6,7 +6,7 @@
 import { availableParallelism } from 'node:os';
 import { SetupError } from '../protocol/errors.js';
 import type { Log } from '../telemetry/log.js';
-import { type Group, Groups, type ServedTask, SHARED } from './groups.js';
+import { type Group, Groups, SHARED, type SupervisedTask } from './groups.js';
 import { HandlerProcess } from './handler-process.js';
 import type { CallStore } from './host.js';
 import type { Blockage, Job, ProcessSetup, Report, StopReason } from './messages.js';
@@ -16,16 +16,16 @@ import { type Runner, type RunnerListener, reportDelays } from './runner.js';
 import { TasksFile } from './tasks-file.js';
 
 /** From this many attempts on, giving each its own process would keep the last one waiting. */
-const CROWD = 3;
+const MANY_ATTEMPTS = 3;
 const PRUNE_MS = 5000;
 /** An older process may keep a task claimable, and a suspect that needs a new one must not come straight back. */
-const SUSPECT_RETRY_MS = 5000;
+const ALONE_RETRY_MS = 5000;
 /** A later process has this long to load the tasks file, and ten times what the first ones took. */
 const LOAD_MS = 30_000;
 
 interface SupervisorOptions {
   setup: ProcessSetup;
-  tasks: ServedTask[];
+  tasks: SupervisedTask[];
   /** The number of shared processes, and the most of any other group. */
   workers: number;
   /** Attempts at once, in all. */
@@ -35,11 +35,11 @@ interface SupervisorOptions {
 }
 
 export class Supervisor implements Runner {
-  unable: ReadonlySet<string> = new Set();
+  unrunnableTasks: ReadonlySet<string> = new Set();
   readonly #groups: Groups;
   readonly #pool: Pool;
   readonly #file: TasksFile;
-  readonly #hosts = new Map<number, HandlerProcess>();
+  readonly #processByKey = new Map<number, HandlerProcess>();
   /** Jobs that have no process yet, oldest first. */
   readonly #waiting = new Map<number, { job: Job; alone: boolean }>();
   #listener: RunnerListener | undefined;
@@ -54,18 +54,18 @@ export class Supervisor implements Runner {
     this.#groups = new Groups(tasks);
     this.#pool = new Pool(workers, capacity);
     const names = tasks.map(({ name }) => name);
-    this.#file = new TasksFile(setup.tasksFile, names, log, () => this.#adjust());
+    this.#file = new TasksFile(setup.tasksFile, names, log, () => this.#reconcile());
   }
 
-  get rationed(): ReadonlySet<string> {
+  get isolatedTasks(): ReadonlySet<string> {
     return this.#groups.atMostOnce;
   }
 
   /** Each is sure of a place, and those that wait for a process to start leave half of the slots to other work. */
-  get ration(): number {
+  get isolatedSlots(): number {
     const waiting = this.#waitingGroups().filter(({ kind }) => kind === 'private');
-    const places = this.#pool.places('private') - new Set(waiting.map(({ name }) => name)).size;
-    return Math.min(places, Math.ceil(this.options.capacity / 2) - waiting.length);
+    const freeSlots = this.#pool.freeSlots('private') - new Set(waiting.map(({ name }) => name)).size;
+    return Math.min(freeSlots, Math.ceil(this.options.capacity / 2) - waiting.length);
   }
 
   async start(listener: RunnerListener): Promise<void> {
@@ -74,91 +74,91 @@ export class Supervisor implements Runner {
     this.#pruner = setInterval(() => this.#pool.prune(performance.now()), PRUNE_MS).unref();
     await new Promise<void>((resolve, reject) => {
       this.#starting = { resolve, reject };
-      this.#adjust();
+      this.#reconcile();
     });
     this.#loadMs = LOAD_MS + 10 * (performance.now() - startedAt);
   }
 
   run(job: Job, alone: boolean): void {
     const group = this.#groups.of(job, alone);
-    const host = this.#pool.leastBusy(group, job.task);
-    const mayWiden = group !== SHARED && host && host.jobs.size > 0 && this.#waiting.size === 0;
-    const added = mayWiden ? this.#pool.widen(group, job.task) : undefined;
-    if (host) this.#give(job, added ?? host);
+    const process = this.#pool.leastBusy(group, job.task);
+    const mayScaleUp = group !== SHARED && process && process.jobs.size > 0 && this.#waiting.size === 0;
+    const added = mayScaleUp ? this.#pool.scaleUp(group, job.task) : undefined;
+    if (process) this.#assign(job, added ?? process);
     else this.#waiting.set(job.key, { job, alone });
-    if (!host || added) this.#adjust();
+    if (!process || added) this.#reconcile();
   }
 
   abort(key: number, reason: StopReason): void {
     if (this.#waiting.has(key)) this.#handBack(key, 'It had not yet been given a process.');
-    else this.#hosts.get(key)?.send({ kind: 'abort', key, reason });
+    else this.#processByKey.get(key)?.send({ kind: 'abort', key, reason });
   }
 
   retire(key: number): void {
-    const host = this.#hosts.get(key);
-    if (!host || host.retired) return;
-    host.retired = true;
-    this.#adjust();
+    const process = this.#processByKey.get(key);
+    if (!process || process.retired) return;
+    process.retired = true;
+    this.#reconcile();
   }
 
-  evacuate(key: number): boolean {
-    const host = this.#hosts.get(key);
-    if (!host) return false;
-    if (!host.doomed.has(key)) {
-      host.doomed.add(key);
-      host.retired = true;
-      this.#move((host.jobs.get(key) as Job).task, 'did not stop at its timeout');
-      this.#adjust();
+  retireBeforeKill(key: number): boolean {
+    const process = this.#processByKey.get(key);
+    if (!process) return false;
+    if (!process.pendingKills.has(key)) {
+      process.pendingKills.add(key);
+      process.retired = true;
+      this.#move((process.jobs.get(key) as Job).task, 'did not stop at its timeout');
+      this.#reconcile();
     }
-    return [...host.jobs.keys()].some((other) => !host.doomed.has(other));
+    return [...process.jobs.keys()].some((other) => !process.pendingKills.has(other));
   }
 
   kill(key: number, cause: string): boolean {
-    const host = this.#hosts.get(key);
-    host?.kill(cause);
-    this.#adjust();
-    return host !== undefined && host.jobs.size > 1;
+    const process = this.#processByKey.get(key);
+    process?.kill(cause);
+    this.#reconcile();
+    return process !== undefined && process.jobs.size > 1;
   }
 
   drain(): void {
     if (this.#state === 'working') this.#state = 'draining';
-    this.#adjust();
+    this.#reconcile();
   }
 
   async close(): Promise<void> {
     this.#state = 'closed';
     clearInterval(this.#pruner);
     this.#file.close();
-    await Promise.all([...this.#pool.processes].map((process) => process.letGo()));
+    await Promise.all([...this.#pool.processes].map((process) => process.shutDown()));
   }
 
   #waitingGroups(): Group[] {
     return [...this.#waiting.values()].map(({ job, alone }) => this.#groups.of(job, alone));
   }
 
-  #give(job: Job, host: HandlerProcess): void {
+  #assign(job: Job, process: HandlerProcess): void {
     this.#waiting.delete(job.key);
-    this.#hosts.set(job.key, host);
-    host.run(job);
+    this.#processByKey.set(job.key, process);
+    process.run(job);
     // What the attempt leaves behind, such as a timer that throws, must not be charged to the next suspect.
-    if (host.group?.kind === 'alone') host.retired = true;
+    if (process.group?.kind === 'alone') process.retired = true;
     this.#listener?.report({ kind: 'started', key: job.key });
   }
 
   /** Places what waits, and starts or lets go of processes to match what is left. */
-  #adjust(): void {
+  #reconcile(): void {
     if (this.#state === 'closed') return;
     const pool = this.#pool;
     pool.prune(performance.now());
-    let vacancies = this.#groups.anyShared ? this.options.workers - pool.members(SHARED).length : 0;
+    let missingShared = this.#groups.anyShared ? this.options.workers - pool.members(SHARED).length : 0;
     for (const spare of pool.spares) {
-      if (vacancies <= 0 || spare.state !== 'ready') continue;
+      if (missingShared <= 0 || spare.state !== 'ready') continue;
       spare.group = SHARED;
-      vacancies--;
+      missingShared--;
     }
     for (const { job, alone } of [...this.#waiting.values()]) this.#place(job, alone);
-    if (this.#state === 'working') this.#keepSpares(Math.max(0, vacancies));
-    this.unable = new Set(this.options.tasks.map(({ name }) => name).filter((task) => !this.#canRun(task)));
+    if (this.#state === 'working') this.#keepSpares(Math.max(0, missingShared));
+    this.unrunnableTasks = new Set(this.options.tasks.map(({ name }) => name).filter((task) => !this.#canRun(task)));
     this.#listener?.ready();
   }
 
@@ -166,9 +166,9 @@ export class Supervisor implements Runner {
     const { key, task } = job;
     const group = this.#groups.of(job, alone);
     const pool = this.#pool;
-    const host = pool.leastBusy(group, task) ?? (group === SHARED ? undefined : pool.enlist(group, task));
-    const delayMs = alone ? SUSPECT_RETRY_MS : 0;
-    if (host) this.#give(job, host);
+    const process = pool.leastBusy(group, task) ?? (group === SHARED ? undefined : pool.assignSpare(group, task));
+    const delayMs = alone ? ALONE_RETRY_MS : 0;
+    if (process) this.#assign(job, process);
     else if (this.#state === 'draining') this.#handBack(key, 'The worker was shutting down.');
     else if (this.#file.missing.has(task)) this.#handBack(key, `The tasks file no longer exports "${task}".`);
     else if (this.#file.broken) this.#handBack(key, 'No handler process could start.', delayMs);
@@ -182,19 +182,19 @@ export class Supervisor implements Runner {
   }
 
   /** One for each shared vacancy and each waiting group that has a place, and one more for whichever comes next. */
-  #keepSpares(vacancies: number): void {
+  #keepSpares(missingShared: number): void {
     const waiting = [...new Map(this.#waitingGroups().map((group) => [group.name, group.kind])).values()];
-    let wanted = vacancies + Number(this.#groups.anyApart);
+    let wanted = missingShared + Number(this.#groups.anyIsolated);
     for (const kind of ['moved', 'private', 'alone'] as const)
-      wanted += Math.min(waiting.filter((each) => each === kind).length, this.#pool.places(kind));
+      wanted += Math.min(waiting.filter((each) => each === kind).length, this.#pool.freeSlots(kind));
 
     const { spares } = this.#pool;
     const ready = spares.filter(({ state }) => state === 'ready');
-    for (const surplus of ready.slice(wanted)) void surplus.letGo();
+    for (const surplus of ready.slice(wanted)) void surplus.shutDown();
     const starting = spares.length - ready.length;
     // A few at a time: more would start no sooner, and the first would all start later.
-    const most = Math.max(vacancies + 1, availableParallelism()) - starting;
-    const needed = this.#file.broken ? 0 : Math.min(most, wanted - spares.length);
+    const maxToStart = Math.max(missingShared + 1, availableParallelism()) - starting;
+    const needed = this.#file.broken ? 0 : Math.min(maxToStart, wanted - spares.length);
     const count = Math.max(needed, Number(this.#file.dueForRetry && starting === 0));
     for (let started = 0; started < count; started++) this.#spawn();
   }
@@ -217,29 +217,29 @@ export class Supervisor implements Runner {
     const found = this.options.tasks.filter(({ name }) => tasks.has(name));
     for (const other of this.#pool.processes)
       if (other.state === 'ready' && found.some(({ name }) => !other.tasks.has(name))) other.retired = true;
-    this.#adjust();
+    this.#reconcile();
     if (this.#pool.spares.some(({ state }) => state === 'starting')) return;
     this.#starting?.resolve();
     this.#starting = undefined;
   }
 
   #onReport(process: HandlerProcess, report: Report): void {
-    if (this.#hosts.get(report.key) !== process) return;
-    if (report.kind === 'ended') this.#hosts.delete(report.key);
+    if (this.#processByKey.get(report.key) !== process) return;
+    if (report.kind === 'ended') this.#processByKey.delete(report.key);
     this.#listener?.report(report);
     if (report.kind === 'ended' && process.jobs.size === 0 && (process.retired || process.group !== SHARED))
-      this.#adjust();
+      this.#reconcile();
   }
 
   #onBlocked(process: HandlerProcess, blockage: Blockage): void {
     if (this.#listener) reportDelays(this.#listener, new Set(process.jobs.keys()), blockage);
-    const task = process.jobs.get(blockage.holder)?.task;
+    const task = process.jobs.get(blockage.blocker)?.task;
     if (task === undefined || blockage.sampled || process.group !== SHARED) return;
     if (!this.#groups.blocked(task, blockage.ms, performance.now())) return;
     this.#move(task, 'blocks its event loop');
     // It keeps the process that it is blocking, with whatever it has loaded there, and the other tasks get a new one.
     process.group = this.#groups.ofTask(task);
-    if (process.group !== SHARED) this.#adjust();
+    if (process.group !== SHARED) this.#reconcile();
   }
 
   #move(task: string, because: string): void {
@@ -250,20 +250,20 @@ export class Supervisor implements Runner {
   #onExit(process: HandlerProcess, detail: string): void {
     this.#pool.processes.delete(process);
     if (this.#state === 'closed') return;
-    if (this.#starting && !process.wasLetGo) {
+    if (this.#starting && !process.exitRequested) {
       this.#state = 'closed';
       this.#starting.reject(new SetupError(`A handler process could not start. ${detail}`));
       return;
     }
     const { jobs, group } = process;
     if (!process.everReady) {
-      if (!process.wasLetGo) this.#file.failed(detail);
-    } else if (!process.wasLetGo)
+      if (!process.exitRequested) this.#file.failed(detail);
+    } else if (!process.exitRequested)
       this.options.log.warn({ process: process.pid, attempts: jobs.size, detail }, 'A handler process ended.');
     const culprit = process.lastTask ?? (group?.kind === 'alone' ? [...jobs.values()][0]?.task : undefined);
-    if (culprit !== undefined && !process.wasLetGo) this.#move(culprit, 'ended its process');
+    if (culprit !== undefined && !process.exitRequested) this.#move(culprit, 'ended its process');
     for (const key of jobs.keys()) this.#end(key, endingOf(process, key, detail));
-    this.#adjust();
+    this.#reconcile();
   }
 
   #handBack(key: number, detail: string, delayMs?: number): void {
@@ -272,7 +272,7 @@ export class Supervisor implements Runner {
   }
 
   #end(key: number, ending: Ending): void {
-    this.#hosts.delete(key);
+    this.#processByKey.delete(key);
     this.#listener?.report({ kind: 'ended', key, ending });
   }
 }
@@ -282,5 +282,5 @@ function endingOf(process: HandlerProcess, key: number, detail: string): Ending 
   if (group?.kind === 'alone') return { kind: 'crashed', detail };
   if (process.neverBegan(key)) return { kind: 'displaced', detail, notBegun: true };
   if (group?.kind === 'private' && jobs.size === 1) return { kind: 'crashed', detail };
-  return { kind: 'displaced', detail, killedInCrowd: process.killedFromOutside && jobs.size >= CROWD };
+  return { kind: 'displaced', detail, killedInCrowd: process.killedFromOutside && jobs.size >= MANY_ATTEMPTS };
 }

@@ -2,7 +2,7 @@
 import type { Log } from '../telemetry/log.js';
 
 const FIRST_RETRY_MS = 1000;
-const RAREST_RETRY_MS = 10_000;
+const MAX_RETRY_MS = 10_000;
 
 export class TasksFile {
   /** The worker's tasks that the latest process did not find. */
@@ -64,7 +64,7 @@ export class TasksFile {
   #retryLater(): void {
     this.#retry ??= setTimeout(() => {
       this.#retry = undefined;
-      this.#retryMs = Math.min(RAREST_RETRY_MS, this.#retryMs * 2);
+      this.#retryMs = Math.min(MAX_RETRY_MS, this.#retryMs * 2);
       this.onRetry();
     }, this.#retryMs);
   }

@@ -29,7 +29,7 @@ const RENEW_MS = 1000;
 const SLOW_POLL_MS = 1000;
 const SETTLE_AGAIN_MS = 250;
 /** Beyond this a second claim costs less than it gains: the store works on it while the handlers run the first. */
-const LARGEST_CLAIM = 250;
+const MAX_CLAIM = 250;
 
 interface WorkerOptions {
   /** Attempts at once. */
@@ -49,7 +49,7 @@ export class Worker implements Claimant {
   #stuck = 0;
   #lastKey = 0;
   #claiming = false;
-  #givenUp = false;
+  #gaveUp = false;
   #ticker: NodeJS.Timeout | undefined;
   #poller: NodeJS.Timeout | undefined;
   #onIdle: (() => void) | undefined;
@@ -67,7 +67,7 @@ export class Worker implements Claimant {
     await this.runner.start({
       ready: () => this.#claimSoon(),
       report: (report) => this.#onReport(report),
-      delayed: (key, ms, certain) => this.#running.get(key)?.excuse(ms, certain),
+      delayed: (key, ms, certain) => this.#running.get(key)?.creditDelay(ms, certain),
     });
     await this.intake.start(this.wake, this.#admission);
     this.port.hints.on('canceled', (id) => {
@@ -90,7 +90,7 @@ export class Worker implements Claimant {
     for (const attempt of [...this.#running.values()]) attempt.stop('shutdown', STOP_MS);
     // If the store is away, the leases of what is left will lapse.
     await Promise.race([this.#idle(), sleep(STOP_MS + PATIENCE_MS, undefined, { ref: false })]);
-    this.#givenUp = true;
+    this.#gaveUp = true;
     clearInterval(this.#ticker);
     await this.runner.close();
   }
@@ -101,7 +101,7 @@ export class Worker implements Claimant {
 
   demand(): Claim | undefined {
     const { capacity, leaseMs } = this.options;
-    const room = Math.min(LARGEST_CLAIM, capacity - this.#running.size - this.#stuck);
+    const room = Math.min(MAX_CLAIM, capacity - this.#running.size - this.#stuck);
     const demand = this.#claiming && room > 0 ? this.intake.demand(room, this.#admission) : undefined;
     return demand && { worker: this.name, leaseMs, ...demand };
   }
@@ -129,7 +129,7 @@ export class Worker implements Claimant {
       );
     }
     if (claimed.length > 0) this.#ticker ??= setInterval(() => this.#tick(), TICK_MS);
-    if (claimed.length === LARGEST_CLAIM || this.intake.hasMore || this.#admission.hasMore) this.#claimSoon();
+    if (claimed.length === MAX_CLAIM || this.intake.hasMore || this.#admission.hasMore) this.#claimSoon();
   }
 
   /** There may be new work. */
@@ -189,7 +189,7 @@ export class Worker implements Claimant {
     else if (report.kind === 'progress') attempt.progress = report.progress;
     else if (report.kind === 'lock') attempt.lockedAt = report.held ? performance.now() : undefined;
     else if (report.kind === 'files') attempt.hasFiles = true;
-    else if (report.kind === 'aborted') attempt.heardAbort = true;
+    else if (report.kind === 'aborted') attempt.abortAcknowledged = true;
   }
 
   /** The slot is free at once, so the write that settles this attempt also claims the next. */
@@ -214,7 +214,7 @@ export class Worker implements Claimant {
     this.#stuck++;
     let settled: Settled | undefined;
     let error = firstError;
-    for (let refusals = 0; settled === undefined && refusals < 6 && !this.#givenUp; ) {
+    for (let refusals = 0; settled === undefined && refusals < 6 && !this.#gaveUp; ) {
       if (!(error instanceof RaincheckError)) refusals++;
       await sleep(SETTLE_AGAIN_MS);
       settled = await this.port

@@ -16,7 +16,7 @@ export function etaOf(record: OperationRecord, catalog: Catalog): number | undef
   let leftMs: number | undefined;
   if (record.status === 'running')
     leftMs = runningForMs(outlook.now - startedAt, progressOf(record), outlook.meanRunMs);
-  else if (outlook.ahead < AHEAD_CAP && !isHeldUp(outlook, catalog.rateLimitOf(record.task)))
+  else if (outlook.ahead < AHEAD_CAP && !isBlocked(outlook, catalog.rateLimitOf(record.task)))
     leftMs = queuedMs(outlook);
   return leftMs === undefined ? undefined : outlook.now + leftMs;
 }
@@ -31,11 +31,11 @@ export function retryAfter(record: OperationRecord, catalog: Catalog): number {
   const rate = catalog.rateLimitOf(record.task);
   const floorMs = Math.max(notBefore - now, queuedMs(outlook) ?? 0, rate ? (ahead / rate.max) * rate.perMs : 0);
   // The longer that something has been held up, the longer it is likely to be.
-  return retryAfterSeconds(Math.max(floorMs, isHeldUp(outlook, rate) ? now - record.createdAt : 0));
+  return retryAfterSeconds(Math.max(floorMs, isBlocked(outlook, rate) ? now - record.createdAt : 0));
 }
 
 /** By something whose end cannot be foreseen. A rate limit is shared with other tenants, whose queues are not counted. */
-function isHeldUp({ paused, waitsFor, streamMoves }: Outlook, rate: ClaimableTask['rateLimit']): boolean {
+function isBlocked({ paused, waitsFor, streamMoves }: Outlook, rate: ClaimableTask['rateLimit']): boolean {
   return paused || rate !== undefined || waitsFor === 'sender' || (waitsFor === 'stream' && !streamMoves);
 }
 

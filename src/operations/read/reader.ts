@@ -3,9 +3,9 @@ import type { OperationRecord, Store } from '../../store/store.js';
 
 type Include = Parameters<Store['get']>[1];
 
-const MOST_IDS = 32;
+const MAX_IDS = 32;
 /** The store answers a batch whole, so one with inputs or results is cut to fit this, were each as large as it may be. */
-const MOST_BYTES = 128 * 2 ** 20;
+const MAX_BYTES = 128 * 2 ** 20;
 
 interface Batch {
   ids: string[];
@@ -31,7 +31,7 @@ export class Reader {
     const kind = (include?.input ? 1 : 0) + (include?.result ? 2 : 0);
     const { ids, records, send } = this.#gathering.get(kind) ?? this.#begin(kind, include);
     const count = ids.push(id);
-    const isFull = count === MOST_IDS || (kind > 0 && (count + 1) * this.maxBodyBytes > MOST_BYTES);
+    const isFull = count === MAX_IDS || (kind > 0 && (count + 1) * this.maxBodyBytes > MAX_BYTES);
     if (isFull || this.#closing) send();
     return (await records)[count - 1];
   }

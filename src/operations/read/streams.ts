@@ -29,7 +29,7 @@ export async function readOutcomes(
   waiters: Waiters,
   caller: Caller,
   read: StreamRead,
-  hold?: Deadline,
+  deadline?: Deadline,
 ): Promise<Outcomes> {
   const { stream, key, after = 0, limit = 100 } = read;
   catalog.requireStream(stream);
@@ -44,7 +44,7 @@ export async function readOutcomes(
   const page = await waiters.readUntil(
     () => store.readStream(query),
     ({ through }) => through > after,
-    hold,
+    deadline,
   );
   return { entries: page.entries, next: page.through, skipped: gaps(after, page) };
 }

@@ -10,7 +10,7 @@ function setUp() {
   const events = new StoreEvents();
   const ended = vi.fn(async (_ids: string[]): Promise<string[]> => []);
   const waiters = new Waiters({ ended } as unknown as Store, events);
-  const wait = (id: string, hold = new Deadline(60_000)) => waiters.forOperation(id, hold).woken;
+  const wait = (id: string, deadline = new Deadline(60_000)) => waiters.forOperation(id, deadline).woken;
   return { events, ended, waiters, wait };
 }
 
@@ -39,11 +39,11 @@ test('with every hint lost, and through an outage, the slow poll finds the end',
   expect(await woken).toEqual({ over: false });
 });
 
-test('holds that are abandoned or run out leave nothing behind', async () => {
+test('deadlines that are abandoned or run out leave nothing behind', async () => {
   const { ended, wait } = setUp();
-  const hold = new Deadline(60_000);
-  const woken = Promise.all([wait('a', hold), wait('b', new Deadline(500))]);
-  hold.abandon();
+  const deadline = new Deadline(60_000);
+  const woken = Promise.all([wait('a', deadline), wait('b', new Deadline(500))]);
+  deadline.abandon();
   await vi.advanceTimersByTimeAsync(1000);
   expect(await woken).toEqual([{ over: true }, { over: true }]);
   expect([vi.getTimerCount(), ended.mock.calls]).toEqual([0, []]);

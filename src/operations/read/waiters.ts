@@ -6,7 +6,7 @@ import type { StoreEvents } from '../../store/events.js';
 import type { Store } from '../../store/store.js';
 
 const SLOW_POLL_MS = 1000;
-const PAUSE_MS_EACH = 0.05;
+const PAUSE_MS_PER_CALLER = 0.05;
 const READ_BATCH = 1000;
 /** Node fires a longer one at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -62,8 +62,8 @@ export class Waiters {
     });
   }
 
-  forOperation(id: string, hold: Deadline): Wait {
-    const leftMs = hold.until - performance.now();
+  forOperation(id: string, deadline: Deadline): Wait {
+    const leftMs = deadline.until - performance.now();
     if (this.#closed || leftMs <= 0) return { woken: Promise.resolve({ over: true }), stop: () => undefined };
     const wakes = this.#byId.get(id) ?? new Set<Wake>();
     this.#byId.set(id, wakes);
@@ -79,7 +79,7 @@ export class Waiters {
     const stop = (): void => wake({ over: true });
     const timer = leftMs < LONGEST_TIMER_MS ? setTimeout(stop, Math.ceil(leftMs)) : undefined;
     wakes.add(wake);
-    hold.onAbandon = stop;
+    deadline.onAbandon = stop;
     this.#checkIn(SLOW_POLL_MS);
     return { woken, stop };
   }
@@ -88,10 +88,10 @@ export class Waiters {
   async readUntil<Value>(
     read: () => Promise<Value>,
     done: (value: Value) => boolean,
-    hold?: Deadline,
+    deadline?: Deadline,
     id: string = ANY,
   ): Promise<Value> {
-    for (let waiting = hold; ; ) {
+    for (let waiting = deadline; ; ) {
       // The wait begins before the read, so that no end can slip between the two.
       const wait = waiting && this.forOperation(id, waiting);
       try {
@@ -117,7 +117,7 @@ export class Waiters {
 
   #hint(): void {
     this.#hinted = true;
-    this.#checkIn(Math.min(SLOW_POLL_MS, (this.#byId.size + (this.#byId.get(ANY)?.size ?? 0)) * PAUSE_MS_EACH));
+    this.#checkIn(Math.min(SLOW_POLL_MS, (this.#byId.size + (this.#byId.get(ANY)?.size ?? 0)) * PAUSE_MS_PER_CALLER));
   }
 
   #checkIn(ms: number): void {

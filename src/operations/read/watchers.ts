@@ -4,15 +4,15 @@ import type { StoreEvents } from '../../store/events.js';
 import type { OperationRecord, Store } from '../../store/store.js';
 
 const SHORTEST_PAUSE_MS = 100;
-const PAUSE_MS_EACH = 0.5;
+const PAUSE_MS_PER_CALLER = 0.5;
 const READ_BATCH = 200;
 
 /** `over`: the watcher has left, or the server is closing. */
-type Sight = OperationRecord | 'gone' | 'over';
-type See = (sight: Sight) => void;
+type Update = OperationRecord | 'gone' | 'over';
+type Deliver = (update: Update) => void;
 
 export class Watchers {
-  readonly #byId = new Map<string, Set<See>>();
+  readonly #byId = new Map<string, Set<Deliver>>();
   #timer: NodeJS.Timeout | undefined;
   #closed = false;
 
@@ -26,18 +26,18 @@ export class Watchers {
   }
 
   /** The operation at the next read. Nothing is kept for a watcher that is not asking, so a slow one costs nothing. */
-  next(id: string, signal: AbortSignal): Promise<Sight> {
+  next(id: string, signal: AbortSignal): Promise<Update> {
     if (this.#closed || signal.aborted) return Promise.resolve('over');
     return new Promise((resolve) => {
-      const watchers = this.#byId.get(id) ?? new Set<See>();
-      const leave = (): void => see('over');
-      const see: See = (sight) => {
+      const watchers = this.#byId.get(id) ?? new Set<Deliver>();
+      const leave = (): void => deliver('over');
+      const deliver: Deliver = (update) => {
         signal.removeEventListener('abort', leave);
-        if (watchers.delete(see) && watchers.size === 0) this.#byId.delete(id);
-        resolve(sight);
+        if (watchers.delete(deliver) && watchers.size === 0) this.#byId.delete(id);
+        resolve(update);
       };
       signal.addEventListener('abort', leave);
-      this.#byId.set(id, watchers.add(see));
+      this.#byId.set(id, watchers.add(deliver));
       this.#timer ??= this.#schedule();
     });
   }
@@ -45,7 +45,7 @@ export class Watchers {
   close(): void {
     this.#closed = true;
     clearTimeout(this.#timer);
-    for (const watchers of [...this.#byId.values()]) for (const see of [...watchers]) see('over');
+    for (const watchers of [...this.#byId.values()]) for (const deliver of [...watchers]) deliver('over');
   }
 
   #schedule(): NodeJS.Timeout {
@@ -57,7 +57,7 @@ export class Watchers {
       }
       this.#timer = this.#byId.size > 0 ? this.#schedule() : undefined;
     };
-    return setTimeout(round, SHORTEST_PAUSE_MS + this.#byId.size * PAUSE_MS_EACH);
+    return setTimeout(round, SHORTEST_PAUSE_MS + this.#byId.size * PAUSE_MS_PER_CALLER);
   }
 
   async #read(ids: string[]): Promise<void> {
@@ -65,6 +65,7 @@ export class Watchers {
     const asking = ids.map((id) => [...(this.#byId.get(id) ?? [])]);
     // They go on watching through an outage, which the sweeper reports.
     const records = await this.store.get(ids).catch(() => []);
-    for (const [index, record] of records.entries()) for (const see of asking[index] ?? []) see(record ?? 'gone');
+    for (const [index, record] of records.entries())
+      for (const deliver of asking[index] ?? []) deliver(record ?? 'gone');
   }
 }

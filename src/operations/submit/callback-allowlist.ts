@@ -12,7 +12,7 @@ export class CallbackAllowlist {
   readonly #ranges: [IPv4 | IPv6, number][] = [];
 
   constructor(allowed: string[]) {
-    for (const entry of allowed.map(bare)) {
+    for (const entry of allowed.map(normalizeHost)) {
       if (ipaddr.isValidCIDR(entry)) this.#ranges.push(ipaddr.parseCIDR(entry));
       else if (ipaddr.isValid(entry))
         this.#ranges.push([ipaddr.process(entry), 8 * ipaddr.process(entry).toByteArray().length]);
@@ -33,7 +33,7 @@ export class CallbackAllowlist {
 
   /** Those of a host's addresses that may be called. Connect to these, since a second lookup could answer others. */
   async resolve(hostname: string): Promise<LookupAddress[]> {
-    const host = bare(hostname);
+    const host = normalizeHost(hostname);
     const found = await lookup(host, { all: true });
     const usable = this.#names.has(host) ? found : found.filter(({ address }) => this.allows(address));
     if (usable.length > 0) return usable;
@@ -42,6 +42,6 @@ export class CallbackAllowlist {
   }
 }
 
-function bare(host: string): string {
+function normalizeHost(host: string): string {
   return host.toLowerCase().replace(/^\[(.*)\]$/, '$1');
 }

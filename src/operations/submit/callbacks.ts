@@ -9,7 +9,7 @@ import { shown } from './keys.js';
 
 const MAX_CALLBACK_LENGTH = 2000;
 /** A name that takes longer is checked only when it is called. */
-const LOOKUP_PATIENCE_MS = 1000;
+const LOOKUP_TIMEOUT_MS = 1000;
 const MAKE_SECRET = 'Set RAINCHECK_WEBHOOK_SECRET on the server to what "openssl rand -base64 32" prints.';
 const SECRET = /^(?:whsec_)?((?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?)$/;
 
@@ -39,7 +39,7 @@ export class Callbacks {
     }
     if (!this.enabled) throw invalid(`This server has no secret to sign a callback with. ${MAKE_SECRET}`);
     try {
-      await Promise.race([this.allowlist.resolve(url.hostname), sleep(LOOKUP_PATIENCE_MS, undefined, { ref: false })]);
+      await Promise.race([this.allowlist.resolve(url.hostname), sleep(LOOKUP_TIMEOUT_MS, undefined, { ref: false })]);
     } catch (error) {
       // A name that does not resolve now may by the time that it is called.
       if (error instanceof CallbackNotAllowed) throw invalid(error.message);

@@ -42,7 +42,7 @@ export const CHECK_INPUT: Job<RemoteCheck, CheckedInput> = {
     const task: InputRules = request.hasRules ? await findTask(request.task) : { name: request.task };
     const input = new LazyJson(request.text, request.numbersChecked);
     if (!request.samplesOnly) return checkInput(task, input, request);
-    throw misfit(task, await faultInSamples(task.input, input.value, 'input'));
+    throw schemaMismatch(task, await faultInSamples(task.input, input.value, 'input'));
   },
 };
 
@@ -78,10 +78,10 @@ function fingerprintOf(task: string, input: unknown): string {
 
 async function runSchema(task: InputRules, sent: unknown, copy: () => unknown): Promise<unknown> {
   const parsed = await validate(task.input, sent, 'input', copy).catch((error: unknown) => {
-    throw choked(task, 'input schema', error);
+    throw taskCodeFailed(task, 'input schema', error);
   });
   if (parsed.fault === undefined) return parsed.value;
-  throw misfit(task, parsed.fault);
+  throw schemaMismatch(task, parsed.fault);
 }
 
 function identify(tenant: string, task: InputRules, input: unknown): string | undefined {
@@ -92,7 +92,7 @@ function identify(tenant: string, task: InputRules, input: unknown): string | un
     // Stored ids were derived from typed arrays as they are.
     return derivedId(tenant, task.name, toPlain(identity, 'identity', { keepTypedArrays: true }));
   } catch (error) {
-    throw choked(task, 'identity', error);
+    throw taskCodeFailed(task, 'identity', error);
   }
 }
 
@@ -102,17 +102,17 @@ function orderKeyOf(task: InputRules, input: unknown): string | undefined {
   try {
     key = task.order.key(input);
   } catch (error) {
-    throw choked(task, 'order.key', error);
+    throw taskCodeFailed(task, 'order.key', error);
   }
   if (key instanceof Promise) key.catch(() => undefined);
   return requireKey(Number.isFinite(key) ? String(key) : key, `The order.key of task "${task.name}" for this input`);
 }
 
-function misfit({ name }: InputRules, fault: string): RaincheckError {
+function schemaMismatch({ name }: InputRules, fault: string): RaincheckError {
   return invalid(`The input does not fit task "${name}": ${fault}. Correct it, and submit again.`);
 }
 
-function choked({ name }: InputRules, part: string, error: unknown): RaincheckError {
+function taskCodeFailed({ name }: InputRules, part: string, error: unknown): RaincheckError {
   const cause = `The ${part} of task "${name}" failed on this input (${messageOf(error).slice(0, 300)}).`;
   return invalid(`${cause} Correct the input, or the task.`);
 }

@@ -64,7 +64,7 @@ export class DeferredSubmits {
   readonly #latest = new Map<string, string>();
   /** When each listed one was created. An id can come again once its operation has been removed. */
   readonly #listed = new Map<string, number>();
-  #mostEntries = SPARE_ENTRIES;
+  #maxEntries = SPARE_ENTRIES;
 
   constructor(
     private readonly backend: Backend,
@@ -74,11 +74,11 @@ export class DeferredSubmits {
 
   /** Brings `withLabels` up to date for these labels. With nothing deferred, it is one read. */
   async refresh(labels: string[]): Promise<void> {
-    if (this.#listed.size + this.#latest.size > this.#mostEntries) {
+    if (this.#listed.size + this.#latest.size > this.#maxEntries) {
       this.#listed.clear();
       this.#latest.clear();
       await this.#readNew();
-      this.#mostEntries = 2 * (this.#listed.size + this.#latest.size) + SPARE_ENTRIES;
+      this.#maxEntries = 2 * (this.#listed.size + this.#latest.size) + SPARE_ENTRIES;
     } else {
       await this.#readNew();
     }

@@ -10,7 +10,7 @@ import {
   FINGERPRINT,
   type InputRules,
 } from './check-input.js';
-import { LARGE_BYTES, NoTask, TooCostly } from './checkers/job.js';
+import { LARGE_BYTES, TaskNotFound, TooCostly } from './checkers/job.js';
 import { type Checkers, tooCostlyToRead } from './checkers/pool.js';
 
 /** Each of these takes a few milliseconds at worst: a schema may find several problems with every value. */
@@ -18,13 +18,13 @@ const QUICK_TO_VALIDATE = 500;
 const QUICK_TO_PARSE = 10_000;
 /** A few milliseconds add up, so for a while after a refusal, far less of that tenant's is checked here. */
 const QUICK_AFTER_REFUSAL = 50;
-const WARY_MS = 10_000;
+const AFTER_REFUSAL_MS = 10_000;
 /** The defaults of one input may take this many times `--max-body`, or of a megabyte if that is more. */
 const PINS_FACTOR = 4;
 
 export class Inputs {
   /** The tenants that were lately refused an input of many values. */
-  readonly #wary = new Set<string>();
+  readonly #recentlyRefused = new Set<string>();
 
   constructor(
     private readonly checkers: Checkers,
@@ -38,12 +38,12 @@ export class Inputs {
     try {
       checked = await (needsChecker ? this.#checkInChecker(task, input, request) : checkInput(task, input, request));
     } catch (error) {
-      if (hasMoreValues(input.text.slice(0, LARGE_BYTES), QUICK_AFTER_REFUSAL)) this.#beWaryOf(request.tenant);
+      if (hasMoreValues(input.text.slice(0, LARGE_BYTES), QUICK_AFTER_REFUSAL)) this.#rememberRefusal(request.tenant);
       throw error;
     }
-    const most = PINS_FACTOR * Math.max(this.maxBodyBytes, 2 ** 20);
-    if (checked.pins === undefined || checked.pins.length <= most) return checked;
-    const cause = `What the schema of task "${task.name}" adds to this input is past the limit of ${most} bytes.`;
+    const maxBytes = PINS_FACTOR * Math.max(this.maxBodyBytes, 2 ** 20);
+    if (checked.pins === undefined || checked.pins.length <= maxBytes) return checked;
+    const cause = `What the schema of task "${task.name}" adds to this input is past the limit of ${maxBytes} bytes.`;
     throw new RaincheckError('too_large', `${cause} Send it in smaller parts, or raise --max-body.`);
   };
 
@@ -54,15 +54,15 @@ export class Inputs {
     return this.checkers.run(tenant, FINGERPRINT, { task, text });
   }
 
-  #beWaryOf(tenant: string): void {
-    if (this.#wary.has(tenant)) return;
-    this.#wary.add(tenant);
-    setTimeout(() => this.#wary.delete(tenant), WARY_MS).unref();
+  #rememberRefusal(tenant: string): void {
+    if (this.#recentlyRefused.has(tenant)) return;
+    this.#recentlyRefused.add(tenant);
+    setTimeout(() => this.#recentlyRefused.delete(tenant), AFTER_REFUSAL_MS).unref();
   }
 
   #needsChecker(task: InputRules, input: Json, { tenant, repeatable }: CheckRequest): boolean {
     const { setup } = this.checkers;
-    const quickToValidate = this.#wary.has(tenant) ? QUICK_AFTER_REFUSAL : QUICK_TO_VALIDATE;
+    const quickToValidate = this.#recentlyRefused.has(tenant) ? QUICK_AFTER_REFUSAL : QUICK_TO_VALIDATE;
     if (!setup || !isCostly(input.text, task.input ? quickToValidate : QUICK_TO_PARSE)) return false;
     return hasRules(task) ? Boolean(setup.tasksFile) : repeatable || input instanceof LazyJson;
   }
@@ -77,7 +77,7 @@ export class Inputs {
         throw error;
       });
     } catch (error) {
-      if (!(error instanceof NoTask)) throw error instanceof TooCostly ? tooCostlyToRead() : error;
+      if (!(error instanceof TaskNotFound)) throw error instanceof TooCostly ? tooCostlyToRead() : error;
       this.log.warn(
         `A large input is checked in the gateway, which holds up other requests. ${error.message} Restart it.`,
       );
@@ -90,6 +90,6 @@ function hasRules({ input, identity, order }: InputRules): boolean {
   return input !== undefined || identity !== undefined || order !== undefined;
 }
 
-function isCostly(text: string, mostValues: number): boolean {
-  return text.length > LARGE_BYTES || hasMoreValues(text, mostValues);
+function isCostly(text: string, maxValues: number): boolean {
+  return text.length > LARGE_BYTES || hasMoreValues(text, maxValues);
 }

@@ -3,7 +3,7 @@ import type { Context } from '../../task/context.js';
 import { traceparentOf } from '../../telemetry/tracing.js';
 import { attemptLog } from './attempt-log.js';
 import { storeFile } from './file.js';
-import { misuse } from './resources.js';
+import { usageError } from './resources.js';
 import type { Run } from './run.js';
 import { transact } from './transaction.js';
 
@@ -43,7 +43,7 @@ export class AttemptContext implements Context {
   #log: Context['log'] | undefined;
   #unsent: Progress | undefined;
   /** When the reports sent so far would all have gone, at the steady rate. */
-  #paidUpAt = 0;
+  #drainedAt = 0;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(run: Run) {
@@ -65,14 +65,14 @@ export class AttemptContext implements Context {
   readonly progress: Context['progress'] = (progress) => {
     const { done, total, message } = progress ?? {};
     if (typeof done !== 'number' || !(total === undefined || typeof total === 'number')) {
-      throw misuse('ctx.progress takes { done, total?, message? }, where done and total are numbers.');
+      throw usageError('ctx.progress takes { done, total?, message? }, where done and total are numbers.');
     }
     // A NaN from 0 / 0 should not fail good work.
     if (!Number.isFinite(done)) return;
     const text = message === undefined ? undefined : String(message).slice(0, LONGEST_PROGRESS_MESSAGE);
     this.#unsent = { done, total: Number.isFinite(total) ? total : undefined, message: text };
     // By the clock as well as by a timer, since a handler that computes without a pause fires no timers.
-    if (this.#paidUpAt - performance.now() <= PROGRESS_EVERY_MS * (PROGRESS_BURST - 1)) this.#sendProgress();
+    if (this.#drainedAt - performance.now() <= PROGRESS_EVERY_MS * (PROGRESS_BURST - 1)) this.#sendProgress();
     else this.#timer ??= setTimeout(() => this.#sendProgress(), PROGRESS_EVERY_MS);
   };
 
@@ -80,7 +80,7 @@ export class AttemptContext implements Context {
     const { channel, job, ended } = this.#run;
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    this.#paidUpAt = Math.max(this.#paidUpAt, performance.now()) + PROGRESS_EVERY_MS;
+    this.#drainedAt = Math.max(this.#drainedAt, performance.now()) + PROGRESS_EVERY_MS;
     if (ended) return;
     channel.post({ kind: 'progress', key: job.key, progress: JSON.stringify(this.#unsent) });
     void channel.flush();

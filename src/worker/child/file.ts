@@ -4,7 +4,7 @@ import { Readable } from 'node:stream';
 import { folderKey, urlName } from '../../files/layout.js';
 import { FILE_URL_PREFIX, type FileLink } from '../../protocol/wire.js';
 import type { FileData } from '../../task/context.js';
-import { misuse } from './resources.js';
+import { usageError } from './resources.js';
 import type { Run } from './run.js';
 
 const LONGEST_NAME = 255;
@@ -18,14 +18,16 @@ export async function storeFile(
   // A stream can fail before we start to read it, and with no listener that would end the process.
   if (data instanceof Readable) data.on('error', () => undefined);
   if (typeof name !== 'string' || name.length === 0 || name.length > LONGEST_NAME) {
-    throw misuse(`ctx.file needs a name of 1 to ${LONGEST_NAME} characters first, as in ctx.file('report.csv', text).`);
+    throw usageError(
+      `ctx.file needs a name of 1 to ${LONGEST_NAME} characters first, as in ctx.file('report.csv', text).`,
+    );
   }
   if (givenType !== undefined && !/^[\w.+-]+\/[\w.+-]+(\s*;[ -~]{1,200})?$/.test(givenType)) {
-    throw misuse('The type given to ctx.file must be a media type, such as "text/csv".');
+    throw usageError('The type given to ctx.file must be a media type, such as "text/csv".');
   }
-  if (run.ended) throw misuse('ctx.file was called after the attempt had ended. Await it before you return.');
+  if (run.ended) throw usageError('ctx.file was called after the attempt had ended. Await it before you return.');
   const { job, resources, channel } = run;
-  const chunks = upTo(resources.setup.maxFileBytes, toChunks(data));
+  const chunks = limitSize(resources.setup.maxFileBytes, toChunks(data));
   // Before anything is awaited, so that the attempt cannot end without the store knowing of its folder.
   run.files ??= [];
   channel.post({ kind: 'files', key: job.key });
@@ -47,14 +49,14 @@ function toChunks(data: FileData): AsyncIterable<Uint8Array> {
   if (data instanceof ArrayBuffer) return asBytes([new Uint8Array(data)]);
   if (typeof data === 'string' || data instanceof Uint8Array) return asBytes([data]);
   if (typeof data?.[Symbol.asyncIterator] === 'function') return asBytes(data);
-  throw misuse('ctx.file takes text, bytes or a stream. For an object, pass JSON.stringify of it.');
+  throw usageError('ctx.file takes text, bytes or a stream. For an object, pass JSON.stringify of it.');
 }
 
-async function* upTo(limit: number, chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+async function* limitSize(limit: number, chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
   let size = 0;
   for await (const chunk of chunks) {
     size += chunk.length;
-    if (size > limit) throw misuse(`The file is past the limit of ${limit} bytes. Split it, or raise --max-file.`);
+    if (size > limit) throw usageError(`The file is past the limit of ${limit} bytes. Split it, or raise --max-file.`);
     yield chunk;
   }
 }
@@ -65,6 +67,6 @@ async function* asBytes(
   for await (const chunk of chunks) {
     if (typeof chunk === 'string') yield Buffer.from(chunk);
     else if (chunk instanceof Uint8Array) yield chunk;
-    else throw misuse('The stream given to ctx.file must yield text or bytes.');
+    else throw usageError('The stream given to ctx.file must yield text or bytes.');
   }
 }

@@ -4,8 +4,8 @@ import { isInternal, type Task } from '../../task/task.js';
 import type { Host } from '../host.js';
 import type { HandlerSetup, Job, StopReason } from '../messages.js';
 import { execute } from './execute.js';
-import { Leftovers } from './leftovers.js';
 import type { LoopWatch } from './loop-watch.js';
+import { OrphanedPrograms } from './orphaned-programs.js';
 import { Resources } from './resources.js';
 import { type Channel, Run } from './run.js';
 
@@ -14,7 +14,7 @@ export class Handlers {
   readonly #tasks: Map<string, Task>;
   readonly #resources: Resources;
   readonly #runs = new Map<number, Run>();
-  readonly #leftovers = new Leftovers();
+  readonly #orphans = new OrphanedPrograms();
   readonly #watch: LoopWatch | undefined;
   readonly #hasUsersCode: boolean;
 
@@ -68,7 +68,7 @@ export class Handlers {
   readonly #onEnd = (run: Run): void => {
     this.#runs.delete(run.job.key);
     const programs = run.stopped ? [] : programsOf(run);
-    if (programs.length > 0) this.#leftovers.add(run, programs, this.#runs.values());
-    this.#leftovers.ended(run);
+    if (programs.length > 0) this.#orphans.add(run, programs, this.#runs.values());
+    this.#orphans.ended(run);
   };
 }

@@ -8,10 +8,10 @@ import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import { currentAttempt } from '../../task/current-attempt.js';
 import type { Blockage } from '../messages.js';
-import { BUSY_BEAT_MS, Cells, IDLE_BEAT_MS, type WatchdogData } from './watchdog-cells.js';
+import { BUSY_BEAT_MS, IDLE_BEAT_MS, type WatchdogData, WatchdogMemory } from './watchdog-memory.js';
 
 export class LoopWatch {
-  readonly #cells = new Cells();
+  readonly #shared = new WatchdogMemory();
   readonly #thread: Worker;
   #stop: (() => void) | undefined;
   #heartbeat: NodeJS.Timeout | undefined;
@@ -22,7 +22,7 @@ export class LoopWatch {
   constructor(reportTo: number | ((blockage: Blockage) => void)) {
     const entry = createRequire(import.meta.url).resolve('#built/worker/child/watchdog.js');
     const worker = typeof reportTo === 'number' ? reportTo : undefined;
-    const workerData: WatchdogData = { memory: this.#cells.memory, worker };
+    const workerData: WatchdogData = { memory: this.#shared.memory, worker };
     // The user's preloads have no business in it.
     this.#thread = new Worker(entry, { workerData, execArgv: [], env: {} });
     if (typeof reportTo === 'function') this.#thread.on('message', reportTo);
@@ -31,15 +31,15 @@ export class LoopWatch {
 
   /** Watches the attempts that have these `resources`. */
   start(resources: object, isBusy: () => boolean): void {
-    const cells = this.#cells;
+    const shared = this.#shared;
     const hook = createHook({
       before() {
         const attempt = currentAttempt.getStore();
-        cells.holder = attempt?.resources === resources ? attempt.job.key : 0;
-        cells.inCallback = true;
+        shared.blocker = attempt?.resources === resources ? attempt.job.key : 0;
+        shared.inCallback = true;
       },
       after() {
-        cells.inCallback = false;
+        shared.inCallback = false;
       },
     }).enable();
     this.#stop = () => hook.disable();
@@ -49,7 +49,7 @@ export class LoopWatch {
 
   /** The attempt's handler is about to be called. */
   enter(key: number): void {
-    this.#cells.holder = key;
+    this.#shared.blocker = key;
     if (this.#beatMs !== BUSY_BEAT_MS) this.#beat();
   }
 
@@ -62,7 +62,7 @@ export class LoopWatch {
   #beat(): void {
     clearTimeout(this.#heartbeat);
     this.#beatMs = this.#isBusy() ? BUSY_BEAT_MS : IDLE_BEAT_MS;
-    this.#cells.beat(this.#beatMs);
+    this.#shared.beat(this.#beatMs);
     this.#heartbeat = setTimeout(() => this.#beat(), this.#beatMs).unref();
   }
 }

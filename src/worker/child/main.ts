@@ -60,7 +60,7 @@ async function start({ settings, logStyle, ...setup }: ProcessSetup, compiled: C
   post({ kind: 'ready', tasks: tasks.map(({ name }) => name), hasShutdownHook: loaded.hooks.onShutdown !== undefined });
 }
 
-function hear(message: ToHandlers): void {
+function onMessage(message: ToHandlers): void {
   if (message.kind === 'run') handlers?.run(message.job);
   else if (message.kind === 'abort') handlers?.abort(message.key, message.reason);
   else if (message.kind === 'setup')
@@ -72,7 +72,7 @@ function hear(message: ToHandlers): void {
 }
 
 process.on('message', (envelope) => {
-  for (const message of unwrap<ToHandlers>(envelope)) hear(message);
+  for (const message of unwrap<ToHandlers>(envelope)) onMessage(message);
 });
 process.on('uncaughtException', (thrown) => die(`Uncaught: ${describeThrown(thrown)}`));
 process.on('unhandledRejection', (thrown) => die(`Unhandled rejection: ${describeThrown(thrown)}`));

@@ -8,7 +8,7 @@ import type { Host } from '../host.js';
 import type { HandlerSetup } from '../messages.js';
 
 /** A mistake in how `ctx` is used, which no retry would mend. */
-export function misuse(message: string): TaskError {
+export function usageError(message: string): TaskError {
   return new TaskError('handler_error', message);
 }
 
@@ -30,12 +30,12 @@ export class Resources {
   readonly files: Lazy<Files> = new Lazy(async () => {
     const { files } = this.setup;
     if (files !== undefined) return (await import('../../files/open.js')).filesAt(files, this.setup.maxFileBytes);
-    throw misuse('With a network store, ctx.file needs a place that every machine shares. Name it with --files.');
+    throw usageError('With a network store, ctx.file needs a place that every machine shares. Name it with --files.');
   });
 
   readonly transactor: Lazy<Transactor> = new Lazy(async () => {
     const { transactor } = storeAt(this.setup.store);
-    if (typeof transactor === 'string') throw misuse(transactor);
+    if (typeof transactor === 'string') throw usageError(transactor);
     this.#transactor = await transactor({ namespace: this.setup.namespace });
     return this.#transactor;
   });

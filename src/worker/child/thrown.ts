@@ -7,14 +7,14 @@ const LONGEST_CODE = 100;
 const LONGEST_MESSAGE = 4000;
 const LONGEST_DETAIL = 8000;
 
-function cut(text: string, length: number): string {
+function truncate(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length)}…` : text;
 }
 
 export function describeThrown(thrown: unknown): string {
   try {
     const text = typeof thrown === 'string' ? thrown : inspect(thrown, { maxStringLength: LONGEST_DETAIL });
-    return cut(text, LONGEST_DETAIL);
+    return truncate(text, LONGEST_DETAIL);
   } catch {
     return 'A value that throws when it is looked at.';
   }
@@ -23,7 +23,7 @@ export function describeThrown(thrown: unknown): string {
 export function toMishap(thrown: unknown): Mishap {
   try {
     if (isTaskError(thrown)) {
-      const code = cut(String(thrown.code || 'handler_error'), LONGEST_CODE);
+      const code = truncate(String(thrown.code || 'handler_error'), LONGEST_CODE);
       const detail = thrown.cause === undefined ? undefined : describeThrown(thrown.cause);
       const retryAfterMs = retryAfterIn(thrown);
       return {
@@ -31,7 +31,7 @@ export function toMishap(thrown: unknown): Mishap {
         permanent: !thrown.retry,
         ...(thrown instanceof NotBegun && { notBegun: true }),
         ...(retryAfterMs !== undefined && { retryAfterMs }),
-        error: { code, message: cut(String(thrown.message), LONGEST_MESSAGE), detail },
+        error: { code, message: truncate(String(thrown.message), LONGEST_MESSAGE), detail },
       };
     }
   } catch {

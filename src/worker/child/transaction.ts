@@ -1,6 +1,6 @@
 /** `ctx.transaction`. */
 import { isAsyncFunction } from 'node:util/types';
-import { misuse } from './resources.js';
+import { usageError } from './resources.js';
 import type { Run } from './run.js';
 
 const MUST_BE_SYNCHRONOUS =
@@ -8,16 +8,18 @@ const MUST_BE_SYNCHRONOUS =
 
 export function transact<Result>(run: Run, work: (connection: unknown) => Result): Promise<Awaited<Result>> {
   if (run.ended || run.transaction) {
-    return Promise.reject(misuse('ctx.transaction ends the attempt, so call it once, as "return ctx.transaction(…)".'));
+    return Promise.reject(
+      usageError('ctx.transaction ends the attempt, so call it once, as "return ctx.transaction(…)".'),
+    );
   }
   if (typeof work !== 'function') {
-    throw misuse('ctx.transaction takes a function, as in ctx.transaction((db) => …).');
+    throw usageError('ctx.transaction takes a function, as in ctx.transaction((db) => …).');
   }
   const transaction = commit(run, work);
   run.transaction = transaction;
   // A handler may catch a rollback and carry on. One that never looked must not succeed without its writes.
   transaction.catch(() => undefined);
-  return whenHeeded(() =>
+  return lazyPromise(() =>
     transaction.catch((error: unknown) => {
       if (run.transaction === transaction) run.transaction = undefined;
       throw error;
@@ -26,7 +28,7 @@ export function transact<Result>(run: Run, work: (connection: unknown) => Result
 }
 
 /** A promise that is made only once someone awaits it or chains on it. */
-function whenHeeded<Value>(make: () => Promise<Value>): Promise<Value> {
+function lazyPromise<Value>(make: () => Promise<Value>): Promise<Value> {
   return {
     // biome-ignore lint/suspicious/noThenProperty: a native promise cannot tell whether it was awaited.
     then: (onValue, onError) => make().then(onValue, onError),
@@ -39,7 +41,7 @@ function whenHeeded<Value>(make: () => Promise<Value>): Promise<Value> {
 async function commit<Result>(run: Run, work: (connection: unknown) => Result): Promise<Awaited<Result>> {
   const { job, channel } = run;
   const transactor = await run.resources.transactor.get();
-  if (transactor.exclusive && isAsyncFunction(work)) throw misuse(MUST_BE_SYNCHRONOUS);
+  if (transactor.exclusive && isAsyncFunction(work)) throw usageError(MUST_BE_SYNCHRONOUS);
 
   let returned: Awaited<Result> | undefined;
   try {
@@ -75,5 +77,5 @@ function synchronously<Result>(work: (connection: unknown) => Result, connection
   const returned = work(connection);
   if (typeof (returned as Partial<PromiseLike<unknown>> | undefined)?.then !== 'function') return returned;
   if (returned instanceof Promise) returned.catch(() => undefined);
-  throw misuse(MUST_BE_SYNCHRONOUS);
+  throw usageError(MUST_BE_SYNCHRONOUS);
 }

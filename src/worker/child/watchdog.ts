@@ -2,13 +2,13 @@
 import { writeSync } from 'node:fs';
 import { parentPort, workerData } from 'node:worker_threads';
 import type { Blockage } from '../messages.js';
-import { Cells, monotonicMs, WATCHDOG_FD, type WatchdogData } from './watchdog-cells.js';
+import { monotonicMs, WATCHDOG_FD, type WatchdogData, WatchdogMemory } from './watchdog-memory.js';
 
 /** A loop that is less late than this is only being shared. */
 const BLOCKED_MS = 30;
 
 const { memory, worker } = workerData as WatchdogData;
-const cells = new Cells(memory);
+const shared = new WatchdogMemory(memory);
 
 function report(blockage: Blockage): void {
   try {
@@ -22,16 +22,16 @@ function report(blockage: Blockage): void {
 let lookedAt = monotonicMs();
 let reportedTo = 0;
 for (;;) {
-  const wasBusy = cells.waitOneBeat();
+  const wasBusy = shared.waitOneBeat();
   if (worker !== undefined && process.ppid !== worker)
     process.kill(process.platform === 'win32' ? process.pid : -process.pid, 'SIGKILL');
   const now = monotonicMs();
-  const { dueAt, holder, inCallback } = cells;
+  const { dueAt, blocker, inCallback } = shared;
   if (now - dueAt >= BLOCKED_MS) {
-    report({ holder, ms: now - Math.max(dueAt, reportedTo) });
+    report({ blocker, ms: now - Math.max(dueAt, reportedTo) });
     reportedTo = now;
-  } else if (wasBusy && inCallback && holder !== 0) {
-    report({ holder, ms: now - lookedAt, sampled: true });
+  } else if (wasBusy && inCallback && blocker !== 0) {
+    report({ blocker, ms: now - lookedAt, sampled: true });
     reportedTo = now;
   }
   lookedAt = now;

@@ -9,14 +9,14 @@ const DEADLINE_MS = 60_000;
 const IDLE_MS = 60_000;
 const EXIT_MS = 1000;
 
-export type Ending = JobReply | { kind: 'too-costly' } | { kind: 'died'; cause: string };
+export type JobEnding = JobReply | { kind: 'too-costly' } | { kind: 'died'; cause: string };
 
 /** The gateway's end of one checker process, which does one job at a time. It is started by the first. */
 export class Checker {
   #child: ChildProcess | undefined;
-  #leaving: Promise<void> | undefined;
+  #exiting: Promise<void> | undefined;
   #timer: NodeJS.Timeout | undefined;
-  #onEnding: ((ending: Ending) => void) | undefined;
+  #onEnding: ((ending: JobEnding) => void) | undefined;
 
   constructor(
     private readonly setup: CheckerSetup,
@@ -24,11 +24,11 @@ export class Checker {
   ) {}
 
   /** Rejects only if no process can be started. */
-  async run(request: JobRequest): Promise<Ending> {
+  async run(request: JobRequest): Promise<JobEnding> {
     this.#child ??= this.#start();
     // While it runs, this timer is also what keeps our process alive.
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.stop({ kind: 'too-costly' }), DEADLINE_MS);
+    this.#timer = setTimeout(() => this.kill({ kind: 'too-costly' }), DEADLINE_MS);
     // A send fails only if the process is gone, and its exit deals with that.
     this.#child.send?.({ request }, () => undefined);
     return new Promise((resolve) => {
@@ -36,28 +36,28 @@ export class Checker {
     });
   }
 
-  stop(ending: Ending = { kind: 'died', cause: 'It was stopped.' }): void {
+  kill(ending: JobEnding = { kind: 'died', cause: 'It was stopped.' }): void {
     this.#child?.kill('SIGKILL');
     this.#child = undefined;
     this.#end(ending);
   }
 
   /** Ends the process, once it has run the tasks file's `onShutdown` if it is idle. */
-  async letGo(): Promise<void> {
+  async shutDown(): Promise<void> {
     const child = this.#child;
     if (child?.connected && !this.#onEnding) {
       this.#child = undefined;
       const timer = setTimeout(() => child.kill('SIGKILL'), SHUTDOWN_MS + EXIT_MS);
-      this.#leaving = new Promise((resolve) => child.once('exit', resolve)).then(() => clearTimeout(timer));
+      this.#exiting = new Promise((resolve) => child.once('exit', resolve)).then(() => clearTimeout(timer));
       child.disconnect();
     }
-    this.stop();
-    await this.#leaving;
+    this.kill();
+    await this.#exiting;
   }
 
-  #end(ending: Ending): void {
+  #end(ending: JobEnding): void {
     clearTimeout(this.#timer);
-    if (this.#child) this.#timer = setTimeout(() => void this.letGo(), IDLE_MS).unref();
+    if (this.#child) this.#timer = setTimeout(() => void this.shutDown(), IDLE_MS).unref();
     this.#onEnding?.(ending);
     this.#onEnding = undefined;
   }
@@ -71,8 +71,8 @@ export class Checker {
       serialization: 'advanced',
       stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
     });
-    const onDeath = (ending: Ending): void => {
-      if (child === this.#child) this.stop(ending);
+    const onDeath = (ending: JobEnding): void => {
+      if (child === this.#child) this.kill(ending);
     };
     child.on('message', (message: { raincheck?: JobReply }) => {
       if (child === this.#child && message?.raincheck) this.#end(message.raincheck);

@@ -49,7 +49,7 @@ export type JobReply =
   | { kind: 'failed' | 'no-task'; cause: string };
 
 /** The tasks file cannot be loaded, or has changed and lost the task. */
-export class NoTask extends Error {}
+export class TaskNotFound extends Error {}
 
 /** The job ran its process out of memory or time. */
 export class TooCostly extends Error {}

@@ -1,8 +1,8 @@
 /** Keeps the reading and checking of large inputs off the gateway's event loop. */
 import { availableParallelism } from 'node:os';
 import { messageOf, RaincheckError } from '../../../protocol/errors.js';
-import { Checker, type Ending } from './checker.js';
-import { type CheckerSetup, errorOf, type Job, type JobRequest, LARGE_BYTES, NoTask, TooCostly } from './job.js';
+import { Checker, type JobEnding } from './checker.js';
+import { type CheckerSetup, errorOf, type Job, type JobRequest, LARGE_BYTES, TaskNotFound, TooCostly } from './job.js';
 
 const SIZE = Math.max(2, Math.min(4, availableParallelism() - 1));
 const BASE_HEAP_MB = 256;
@@ -11,7 +11,7 @@ const HEAP_PER_BYTE = 80;
 
 interface Waiting {
   request: JobRequest;
-  resolve(ending: Ending): void;
+  resolve(ending: JobEnding): void;
 }
 
 /** Tenants take turns, and none has every process. What waits here is bounded by the room for bodies. */
@@ -33,10 +33,10 @@ export class Checkers {
     this.#idle = [...this.#all];
   }
 
-  /** Rejects with the job's own refusal, or with `TooCostly` or `NoTask`. */
+  /** Rejects with the job's own refusal, or with `TooCostly` or `TaskNotFound`. */
   async run<Argument, Result>(tenant: string, { name }: Job<Argument, Result>, argument: Argument): Promise<Result> {
-    let ending = await this.#inTurn(tenant, { name, argument });
-    if (ending.kind === 'died') ending = await this.#inTurn(tenant, { name, argument });
+    let ending = await this.#enqueue(tenant, { name, argument });
+    if (ending.kind === 'died') ending = await this.#enqueue(tenant, { name, argument });
     switch (ending.kind) {
       case 'done':
         return ending.result as Result;
@@ -45,7 +45,7 @@ export class Checkers {
       case 'too-costly':
         throw new TooCostly();
       case 'no-task':
-        throw new NoTask(ending.cause);
+        throw new TaskNotFound(ending.cause);
       default:
         throw new Error(`A checker process failed. ${ending.cause}`);
     }
@@ -58,7 +58,7 @@ export class Checkers {
     argument: Argument,
   ): Promise<Result> {
     if (!this.setup || argument.body.length <= LARGE_BYTES)
-      return job.run(argument, () => Promise.reject(new NoTask()));
+      return job.run(argument, () => Promise.reject(new TaskNotFound()));
     return this.run(tenant, job, argument).catch((error: unknown) => {
       throw error instanceof TooCostly ? tooCostlyToRead() : error;
     });
@@ -66,14 +66,14 @@ export class Checkers {
 
   /** For when no request is left. */
   async close(): Promise<void> {
-    await Promise.all(this.#all.map((checker) => checker.letGo()));
+    await Promise.all(this.#all.map((checker) => checker.shutDown()));
   }
 
-  #inTurn(tenant: string, request: JobRequest): Promise<Ending> {
+  #enqueue(tenant: string, request: JobRequest): Promise<JobEnding> {
     return new Promise((resolve) => {
-      const line = this.#waiting.get(tenant) ?? [];
-      line.push({ request, resolve });
-      this.#waiting.set(tenant, line);
+      const queue = this.#waiting.get(tenant) ?? [];
+      queue.push({ request, resolve });
+      this.#waiting.set(tenant, queue);
       this.#startNext();
     });
   }
@@ -84,12 +84,12 @@ export class Checkers {
     // The last one used, so that another is started only when it is needed.
     const checker = tenant === undefined ? undefined : this.#idle.pop();
     if (tenant === undefined || !checker) return;
-    const line = this.#waiting.get(tenant) as Waiting[];
-    const { request, resolve } = line.shift() as Waiting;
+    const queue = this.#waiting.get(tenant) as Waiting[];
+    const { request, resolve } = queue.shift() as Waiting;
     this.#waiting.delete(tenant);
-    if (line.length > 0) this.#waiting.set(tenant, line);
+    if (queue.length > 0) this.#waiting.set(tenant, queue);
     this.#running.push(tenant);
-    const failedToStart = (error: unknown): Ending => ({ kind: 'died', cause: messageOf(error) });
+    const failedToStart = (error: unknown): JobEnding => ({ kind: 'died', cause: messageOf(error) });
     void checker
       .run(request)
       .catch(failedToStart)

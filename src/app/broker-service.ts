@@ -13,11 +13,11 @@ import type { ClaimableTask } from '../store/store.js';
 import type { Task } from '../task/task.js';
 import type { Intake } from '../worker/intake.js';
 import type { HandlerSetup } from '../worker/messages.js';
+import { internalWorker } from './internal-worker.js';
 import type { CoreSettings } from './settings.js';
-import { sideWorker } from './side-work.js';
 
 /** A tenant's deferred submits of one task take at most two of these slots. */
-const DEFERRED_AT_ONCE = 10_000;
+const DEFERRED_CAPACITY = 10_000;
 
 export function checkBroker({ broker, publishOutcomes }: CoreSettings): void {
   const kind = broker === undefined ? undefined : brokerAt(broker);
@@ -26,7 +26,7 @@ export function checkBroker({ broker, publishOutcomes }: CoreSettings): void {
 }
 
 /** All that one process does with its broker. */
-export class Brokerage {
+export class BrokerService {
   readonly relay: Relay;
   readonly #refusals: Refusals;
   #submits: BrokerSubmits | undefined;
@@ -36,12 +36,12 @@ export class Brokerage {
     operations: Operations,
     settings: CoreSettings,
     gateway: boolean,
-  ): Promise<Brokerage | undefined> {
+  ): Promise<BrokerService | undefined> {
     const url = settings.broker;
     if (url === undefined) return undefined;
     const { catalog, log } = backend;
     const options = { url, namespace: settings.namespace, tasks: catalog.tasks.map(({ name }) => name), gateway };
-    return new Brokerage(await Link.open(options, log), backend, operations, settings);
+    return new BrokerService(await Link.open(options, log), backend, operations, settings);
   }
 
   private constructor(
@@ -59,15 +59,15 @@ export class Brokerage {
     return this.link.kind.maxBytes !== undefined;
   }
 
-  get sideTasks(): Task[] {
+  get internalTasks(): Task[] {
     return this.#storesMessages ? [...outcomeTasks(this.link), this.#refusals.task] : [];
   }
 
   /** These attempts spend their time waiting, so they have a worker of their own, and a shutdown gives them no grace. */
-  async workOnDeferred(setup: HandlerSetup): Promise<{ close(): Promise<void> } | undefined> {
+  async startDeferredWorker(setup: HandlerSetup): Promise<{ close(): Promise<void> } | undefined> {
     if (!this.#storesMessages) return undefined;
     const tasks = deferredTasks(this.operations, this.#refusals);
-    const worker = sideWorker(this.backend, tasks, setup, undefined, DEFERRED_AT_ONCE);
+    const worker = internalWorker(this.backend, tasks, setup, undefined, DEFERRED_CAPACITY);
     await worker.start();
     return { close: () => worker.stop(Promise.resolve()) };
   }

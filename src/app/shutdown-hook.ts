@@ -2,14 +2,14 @@ import type { Hooks } from '../task/hooks.js';
 import { createLog, type LogLevel } from '../telemetry/log.js';
 import { runShutdownHook } from '../worker/hooks.js';
 
-const holders = new WeakMap<Hooks, number>();
+const userCounts = new WeakMap<Hooks, number>();
 
 /** Several Rainchecks of one program may share a tasks file. `onShutdown` runs when the last of them lets go. */
-export function holdHooks(hooks: Hooks, logLevel: LogLevel): () => Promise<void> {
-  holders.set(hooks, (holders.get(hooks) ?? 0) + 1);
+export function retainHooks(hooks: Hooks, logLevel: LogLevel): () => Promise<void> {
+  userCounts.set(hooks, (userCounts.get(hooks) ?? 0) + 1);
   return async () => {
-    const left = (holders.get(hooks) as number) - 1;
-    holders.set(hooks, left);
+    const left = (userCounts.get(hooks) as number) - 1;
+    userCounts.set(hooks, left);
     if (left === 0) await runShutdownHook(hooks, () => createLog(logLevel));
   };
 }

@@ -16,7 +16,7 @@ export function monotonicMs(): number {
   return Number(process.hrtime.bigint()) / 1e6;
 }
 
-export class Cells {
+export class WatchdogMemory {
   readonly #numbers: Float64Array;
   readonly #beatMs: Int32Array;
 
@@ -26,11 +26,11 @@ export class Cells {
   }
 
   /** The key of the attempt whose code the loop last entered, or 0 for code of no attempt's. */
-  get holder(): number {
+  get blocker(): number {
     return this.#numbers[0] as number;
   }
 
-  set holder(key: number) {
+  set blocker(key: number) {
     this.#numbers[0] = key;
   }
 

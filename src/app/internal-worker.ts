@@ -9,36 +9,36 @@ import { Worker } from '../worker/worker.js';
 
 const CAPACITY = 256;
 const LEASE_MS = 10_000;
-const HINT_PAUSE_MS = 25;
+const THROTTLE_MS = 25;
 
 /** A worker for internal tasks. It has slots of its own, so that they and users' work cannot starve each other. */
-export function sideWorker(
+export function internalWorker(
   backend: Backend,
   tasks: Task[],
   setup: HandlerSetup,
-  isAble?: () => boolean,
+  canRun?: () => boolean,
   capacity: number = CAPACITY,
 ): Worker {
   const { events, log, metrics } = backend;
   const port = storePort({ ...backend, commits: announcedCommits(backend) });
   const claimable = tasks.map(({ name }) => ({ name }));
-  const intake = new StoreIntake(thinned(events), claimable, isAble);
+  const intake = new StoreIntake(throttled(events), claimable, canRun);
   const worker = new Worker(port, new LocalRunner(tasks, setup), intake, { capacity, leaseMs: LEASE_MS, log, metrics });
   events.on('followUp', worker.wake);
   return worker;
 }
 
 /** Nearly every hint of work is about users' tasks, and a claim for each would double the store's writes. */
-function thinned(events: StoreEvents): StoreEvents {
-  const fewer = new StoreEvents();
+function throttled(events: StoreEvents): StoreEvents {
+  const throttledEvents = new StoreEvents();
   let pending = false;
-  const pass = (): void => {
+  const emit = (): void => {
     pending = false;
-    fewer.emit('work');
+    throttledEvents.emit('work');
   };
   events.on('work', () => {
-    if (!pending) setTimeout(pass, HINT_PAUSE_MS).unref();
+    if (!pending) setTimeout(emit, THROTTLE_MS).unref();
     pending = true;
   });
-  return fewer;
+  return throttledEvents;
 }

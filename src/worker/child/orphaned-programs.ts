@@ -9,32 +9,32 @@ import type { Run } from './run.js';
 /** A handler can have all of a program's output just before the program exits by itself. */
 const EXIT_MS = 100;
 
-interface Left {
+interface Orphans {
   run: Run;
   programs: SpawnedProgram[];
   neighbours: Set<Run>;
 }
 
-export class Leftovers {
-  readonly #left = new Set<Left>();
+export class OrphanedPrograms {
+  readonly #pending = new Set<Orphans>();
 
   /** A detached program, such as a pool's browser, has asked to go on. */
   add(run: Run, programs: SpawnedProgram[], neighbours: Iterable<Run>): void {
     const attached = programs.filter(({ detached }) => !detached);
-    if (attached.length > 0) this.#left.add({ run, programs: attached, neighbours: new Set(neighbours) });
+    if (attached.length > 0) this.#pending.add({ run, programs: attached, neighbours: new Set(neighbours) });
   }
 
   ended(run: Run): void {
-    for (const left of this.#left) {
-      left.neighbours.delete(run);
-      if (left.neighbours.size > 0) continue;
-      this.#left.delete(left);
-      setTimeout(stop, EXIT_MS, left).unref();
+    for (const orphans of this.#pending) {
+      orphans.neighbours.delete(run);
+      if (orphans.neighbours.size > 0) continue;
+      this.#pending.delete(orphans);
+      setTimeout(stop, EXIT_MS, orphans).unref();
     }
   }
 }
 
-function stop({ run, programs }: Left): void {
+function stop({ run, programs }: Orphans): void {
   for (const program of programs.filter((each) => each.owned?.has(each))) {
     void program.stop();
     run.resources.log.warn(
