@@ -5,7 +5,7 @@ import { Heartbeat } from '../background/heartbeat.js';
 import { Scheduler } from '../background/scheduler.js';
 import { Sweeper } from '../background/sweeper.js';
 
-/** What one process does by the clock. */
+/** The timed work of one process: sweeping, schedules and the heartbeat. */
 export class Background {
   readonly heartbeat: Heartbeat;
   readonly #sweeper: Sweeper;

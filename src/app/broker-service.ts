@@ -25,7 +25,7 @@ export function checkBroker({ broker, publishOutcomes }: CoreSettings): void {
   throw new SetupError('--publish-outcomes needs a --broker that stores messages: RabbitMQ, Kafka or ActiveMQ.');
 }
 
-/** All that one process does with its broker. */
+/** One process's use of its broker: the relay, the worker's intake, submits and published outcomes. */
 export class BrokerService {
   readonly relay: Relay;
   readonly #refusals: Refusals;
@@ -63,7 +63,7 @@ export class BrokerService {
     return this.#storesMessages ? [...outcomeTasks(this.link), this.#refusals.task] : [];
   }
 
-  /** These attempts spend their time waiting, so they have a worker of their own, and a shutdown gives them no grace. */
+  /** Deferred submits mostly wait, so they have their own worker, which a shutdown stops with no grace period. */
   async startDeferredWorker(setup: HandlerSetup): Promise<{ close(): Promise<void> } | undefined> {
     if (!this.#storesMessages) return undefined;
     const tasks = deferredTasks(this.operations, this.#refusals);

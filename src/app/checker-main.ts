@@ -55,7 +55,7 @@ async function answer({ name, argument }: JobRequest): Promise<JobReply> {
   }
 }
 
-/** Left to itself, V8 would let the garbage of several large jobs pile up. */
+/** Without a forced collection, V8 lets the garbage of several large jobs pile up. */
 function collectGarbage(): void {
   if (getHeapStatistics().used_heap_size > COLLECT_ABOVE_BYTES) globalThis.gc?.();
 }
@@ -64,7 +64,7 @@ process.on('message', async ({ setup, request }: { setup?: CheckerSetup; request
   if (setup) setProcessHost({ settings: setup.settings });
   tasksFile = setup?.tasksFile ?? tasksFile;
   logLevel = (setup?.settings as CoreSettings | undefined)?.logLevel ?? logLevel;
-  // Under a name of ours, since the tasks file may send messages of its own.
+  // Replies go under the key `raincheck`, since the tasks file may send messages of its own.
   if (request) process.send?.({ raincheck: await answer(request) }, collectGarbage);
 });
 process.on('disconnect', async () => {
@@ -72,10 +72,10 @@ process.on('disconnect', async () => {
   if (loaded) await runShutdownHook(loaded.hooks, () => createLog(logLevel));
   process.exit(0);
 });
-// A check that was stopped may leave promises behind, and they must not fail the next.
+// An aborted check may leave promises that reject later. They must not fail the next check.
 process.on('unhandledRejection', () => undefined);
-// A terminal or a service manager signals the whole group, and the gateway goes on answering through its grace.
+// A terminal or service manager signals the whole process group, but the gateway needs us during its grace period.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => undefined);
-// On a thread, because a schema that never returns would keep this one from hearing the channel close.
+// Exits if the gateway dies. It is a thread, because a schema that never returns would block the 'disconnect' event.
 const ORPHAN_WATCH = `setInterval(() => process.ppid === ${Number(process.argv[2])} || process.kill(process.pid, 'SIGKILL'), 500)`;
 new Worker(ORPHAN_WATCH, { eval: true, execArgv: [] }).unref();

@@ -1,18 +1,18 @@
-/** Files of variables. Keys are kept in them, so one that might be misread is refused. No message shows a value. */
+/** Reads `.env` files. They hold keys, so one that might be misread is refused, and no message shows a value. */
 import { lstatSync, readFileSync } from 'node:fs';
 import { parse } from 'dotenv';
 import { messageOf, SetupError } from '../protocol/errors.js';
 
 export const DEFAULT_ENV_FILE = '.env';
 
-/** One of our names, unless it is the end of another, as in `VITE_RAINCHECK_URL`, or is being expanded. */
+/** Matches `RAINCHECK_…`, except inside a longer name such as `VITE_RAINCHECK_URL`, or after a `$`. */
 const OUR_NAME = /(?<![_$]|\$\{)RAINCHECK_\w+/gi;
 const ASSIGNMENT = /^\s*(?:export\s+)?(RAINCHECK_[A-Z\d_]+)(?:\s*=|:\s)(.*)$/s;
 const COMMENT = /(?:^|\s)#.*/s;
 const EXPANSION = /\$[{(]|(?:^|[:,])\$[A-Za-z_]/;
 const SETS_KEYS = /^[^#\n]*RAINCHECK_(?:KEYS|ADMIN_KEY)\b/im;
 
-/** The variables of a file that was named or, with no path, those of `./.env` if there is one. */
+/** Reads the file at `path` or, with no path, `./.env` if it exists. */
 export function readEnvFile(path?: string): Record<string, string> {
   return parseEnvFile(readText(path), path ?? DEFAULT_ENV_FILE);
 }
@@ -41,7 +41,7 @@ function readText(path?: string): string {
   try {
     return readFileSync(file, 'utf8');
   } catch (error) {
-    // A folder named .env is a Python virtual environment. A link that leads nowhere is a mistake.
+    // A folder named .env is a Python virtual environment, and is ignored. A broken symlink is an error.
     const { code } = error as NodeJS.ErrnoException;
     const isAbsent = code === 'EISDIR' || (code === 'ENOENT' && !lstatSync(file, { throwIfNoEntry: false }));
     if (path === undefined && isAbsent) return '';
@@ -49,7 +49,7 @@ function readText(path?: string): string {
   }
 }
 
-/** The parser skips what it does not understand. Other programs share the file, so only our own lines are checked. */
+/** dotenv silently skips bad lines. Other programs share the file, so only Raincheck's lines are checked. */
 function faultIn(line: string, variables: Record<string, string>): string | undefined {
   const names = line.replace(COMMENT, '').match(OUR_NAME) ?? [];
   const [, name, written = ''] = ASSIGNMENT.exec(line) ?? [];
@@ -70,7 +70,7 @@ function faultIn(line: string, variables: Record<string, string>): string | unde
   return undefined;
 }
 
-/** Where the "=" is missing, a key may have run into the name. */
+/** If the "=" is missing, the name may have a secret key joined to it, which must not be shown. */
 function nameToShow(name: string): string {
   return /^RAINCHECK_(?:KEYS|ADMIN_KEY|KEY|WEBHOOK_SECRET)/.exec(name)?.[0] ?? name;
 }

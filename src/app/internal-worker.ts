@@ -11,7 +11,7 @@ const CAPACITY = 256;
 const LEASE_MS = 10_000;
 const THROTTLE_MS = 25;
 
-/** A worker for internal tasks. It has slots of its own, so that they and users' work cannot starve each other. */
+/** A worker for internal tasks. It has its own slots, so internal work and users' work cannot starve each other. */
 export function internalWorker(
   backend: Backend,
   tasks: Task[],

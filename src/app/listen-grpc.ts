@@ -9,10 +9,10 @@ import { messageOf, SetupError } from '../protocol/errors.js';
 import type { Service } from './service.js';
 import type { ListenSettings } from './settings.js';
 
-/** A watcher of health never leaves by itself. */
+/** How long a graceful close may take. A health `Watch` stream never ends by itself. */
 const CLOSE_MS = 2000;
 
-/** Starts the gRPC server on the address of the HTTP one, and answers its own. */
+/** Starts the gRPC server on the same host as the HTTP server, and returns its address. */
 export async function listenGrpc(
   service: Service,
   gateway: Gateway,

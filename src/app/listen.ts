@@ -12,7 +12,7 @@ import { envFileHasKeys } from './env-file.js';
 import type { Service } from './service.js';
 import type { GatewaySettings, ListenSettings } from './settings.js';
 
-/** How long answers that are under way, such as downloads, have to finish at a shutdown. */
+/** How long responses in progress, such as downloads, have to finish at a shutdown. */
 const CLOSE_MS = 5000;
 const IDLE_CHECK_MS = 50;
 const MAX_METRICS_REQUESTS = 1000;
@@ -20,7 +20,7 @@ const GRPC_PEERS = ['@grpc/grpc-js', '@grpc/proto-loader', '@grpc/reflection'];
 
 type Address = Pick<ListenSettings, 'host' | 'port'>;
 
-/** Keys are variables and never flags, which `ps` would show. */
+/** Keys come from environment variables and never from flags, which `ps` would show. */
 export function accessFor(settings: AccessOptions, authenticate?: Authenticate<unknown> | false): Access {
   if (authenticate === false) return new Access({ ...settings, noAuth: true });
   if (authenticate) return new Access({ ...settings, authenticate });
@@ -29,7 +29,7 @@ export function accessFor(settings: AccessOptions, authenticate?: Authenticate<u
   return new Access({ ...settings, keys: RAINCHECK_KEYS || undefined, adminKey: RAINCHECK_ADMIN_KEY });
 }
 
-/** With no keys every caller is an admin, so a sign that there should be keys stops the start. */
+/** With no keys every caller is an admin, so this refuses to start if it looks as if keys were intended. */
 function refuseIfKeysIntended(): void {
   const otherwise = 'To serve with no keys, pass --no-auth (in the library, noAuth: true).';
   const empty = ['RAINCHECK_KEYS', 'RAINCHECK_ADMIN_KEY'].find((name) => process.env[name] === '');
@@ -45,9 +45,9 @@ function refuseIfKeysIntended(): void {
   );
 }
 
-/** Starts the HTTP server, and any for gRPC, and answers the first one's URL. */
+/** Starts the HTTP server and, with `--grpc-port`, the gRPC server. Returns the HTTP server's URL. */
 export async function listen(service: Service, access: Access, settings: ListenSettings): Promise<string> {
-  // First, so that nothing is listening if its packages are missing.
+  // The gRPC packages are optional peers. They load first, so that nothing is left listening if they are missing.
   const grpc =
     settings.grpcPort !== undefined &&
     (await withPeers(GRPC_PEERS, 'gRPC needs packages of its own. Run:', () => import('./listen-grpc.js')));
@@ -61,13 +61,13 @@ export async function listen(service: Service, access: Access, settings: ListenS
   return url;
 }
 
-/** A worker's metrics and health. */
+/** Serves a worker's metrics and health checks. */
 export function listenForMetrics(service: Service, access: Access, address: Address): Promise<string> {
   const gateway = gatewayOf(service, access, { pollLimit: 0, submitLimit: 0, maxRequests: MAX_METRICS_REQUESTS });
   return serveHttp(service, gateway, WORKER_ROUTES, address, '--metrics-port');
 }
 
-/** Every route, for someone else's server. */
+/** A handler for every route, to mount in the user's own server. */
 export async function createMountedHandler(
   service: Service,
   access: Access,
@@ -107,7 +107,7 @@ async function serveHttp(
   });
   service.listeners.push({
     async close() {
-      // A connection that was busy at the close would otherwise be kept alive after its answer.
+      // Otherwise keep-alive would hold open a connection that was busy when the close began.
       const closeIdle = setInterval(() => server.closeIdleConnections(), IDLE_CHECK_MS);
       const closeAll = setTimeout(() => server.closeAllConnections(), CLOSE_MS);
       await once(server.close(), 'close');

@@ -16,7 +16,7 @@ export type RequestHandler = (request: IncomingMessage, response: ServerResponse
 /** For Hono, Next.js and their like. */
 export type FetchHandler = (request: Request) => Promise<Response>;
 
-/** As much of Fastify as the plugin uses, so that Fastify's types need not be installed. */
+/** The part of Fastify's interface that the plugin uses, so that Fastify's types need not be installed. */
 interface Fastify {
   prefix: string;
   removeAllContentTypeParsers(): void;
@@ -68,16 +68,16 @@ export class Mount {
 
   readonly fastify: FastifyPlugin = async (instance) => {
     const app = instance as Fastify;
-    // Within this plugin alone: a body has to reach us as it was sent.
+    // The body must reach us unparsed. Fastify limits this change to the plugin's own routes.
     app.removeAllContentTypeParsers();
     app.addContentTypeParser('*', (_request, _body, done) => done(null));
     const depth = app.prefix.replace(/\/$/, '').split('/').length;
     app.all('/*', (request, reply) => {
       const { raw } = request;
-      // By segments, since a prefix may have parameters.
+      // The prefix is measured in segments, since it may have route parameters.
       const prefix = `${raw.url}`.split('/', depth).join('/');
       raw.url = raw.url?.slice(prefix.length);
-      // What the app's hooks have set, such as CORS headers, would be dropped with Fastify's reply.
+      // Copy the headers that the app's hooks have set, such as CORS, since hijacking the reply would drop them.
       for (const [name, value] of Object.entries(reply.getHeaders())) reply.raw.setHeader(name, value ?? '');
       reply.hijack();
       return this.#answer(raw, reply.raw, prefix, request);
@@ -93,7 +93,7 @@ export class Mount {
     const refuse = (detail: string): void => new Reply(request, response).sendProblem(toProblem('unavailable', detail));
     if (this.isClosed()) return refuse('This server is shutting down. Use another.');
     const handle = await this.httpHandler.get().catch((error: unknown) => {
-      // The caller is not known yet, so the cause goes only to the server's own output.
+      // The caller is not authenticated yet, so the cause goes only to the server's own output.
       process.emitWarning(`Raincheck could not start. ${messageOf(error)}`);
       refuse('Raincheck could not start, and the log of this server says why. Try again later.');
     });

@@ -1,4 +1,4 @@
-/** What a `createRaincheck` under a worker calls: its own tasks and settings, on the worker's store. */
+/** The service behind a `createRaincheck` inside a handler: its own tasks and settings, on the worker's store. */
 
 import { Lazy } from '../protocol/lazy.js';
 import { storeAt } from '../store/open.js';
@@ -12,11 +12,11 @@ import { proxyStore } from './store-proxy.js';
 
 type AcceptWithin = Store['acceptWithin'];
 
-/** A handler may make a Raincheck in every attempt and close none, so equal ones share what they have opened. */
+/** A handler may create a Raincheck in every attempt and never close it, so identical ones share one service. */
 const opened = new WeakMap<Host, Map<string, { tasks: Task[]; service: Promise<Service> }>>();
 const acceptors = new WeakMap<Host, Lazy<AcceptWithin>>();
 
-/** It has no broker connection and no background work, which the worker has for it. */
+/** The service opens no broker connection and starts no background work, since the worker already has both. */
 export function nestedService(host: Host, collected: Collected, settings: CoreSettings): Promise<Service> {
   const { tasks } = collected;
   const services = opened.get(host) ?? new Map<string, { tasks: Task[]; service: Promise<Service> }>();
@@ -33,13 +33,13 @@ export function nestedService(host: Host, collected: Collected, settings: CoreSe
   return service;
 }
 
-/** A caller's transaction cannot cross to the worker's process. */
+/** A caller's transaction cannot be sent to the worker's process, so this process writes such a submit itself. */
 function acceptorFor(host: Host, { store: url, namespace }: CoreSettings, proxy: () => Store): AcceptWithin {
   const kind = storeAt(url);
   if (typeof kind.transactor === 'string') return undefined;
   const open = async (): Promise<AcceptWithin> => {
     if (kind.acceptor) {
-      // Any answer brings the store's id.
+      // The proxy learns the store's id from the reply to any call.
       await proxy().ended([]);
       return kind.acceptor(namespace, proxy().id);
     }

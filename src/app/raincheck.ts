@@ -1,4 +1,4 @@
-/** Raincheck inside someone else's program. Calls act as an admin's. */
+/** The library: Raincheck inside the user's own program. Every call acts as an admin. */
 
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -34,19 +34,19 @@ import type { Service } from './service.js';
 import { readOptions } from './setting-kinds.js';
 import { CORE_SETTINGS, type CoreSettings, GATEWAY_SETTINGS, LISTEN_SETTINGS, WORK_SETTINGS } from './settings.js';
 
-/** It connects on first use, and again on the next if that failed. Under a worker, its defaults are that worker's. */
+/** It connects on first use, and again on the next if that failed. In a handler, it has the worker's settings. */
 export function createRaincheck<Incoming = Credentials>(options: RaincheckOptions<Incoming>): Raincheck {
   return new Raincheck(options);
 }
 
 export class Raincheck {
   readonly #tasks: RaincheckOptions['tasks'];
-  /** The names of the settings that it was given. */
+  /** The names of the options that the user set, which are never inherited. */
   readonly #given: Set<string>;
   #settings: CoreSettings;
-  /** The worker whose settings it has taken. */
+  /** The worker whose settings this instance has inherited. */
   #host: Host | undefined;
-  /** What it is to a Raincheck that its own tasks file makes. */
+  /** This instance as the host of any `createRaincheck` in its own tasks file. */
   readonly #selfAsHost: Host = { settings: {} };
   readonly #collected = new Lazy((host: Host) => this.#loadTasks(host));
   readonly #authenticate: RaincheckOptions<unknown>['authenticate'];
@@ -74,7 +74,7 @@ export class Raincheck {
     ...[input, given = {}]: Arguments<NoInfer<Sent>, LibrarySubmitOptions>
   ): Promise<Operation> {
     refuseUnknownNames(given, [...SUBMIT_OPTIONS, 'tenant', 'transaction'], invalid);
-    // Otherwise a variable that was never set would submit outside the transaction, and outlive its rollback.
+    // Otherwise an unset variable would silently submit outside the transaction, and survive its rollback.
     if ('transaction' in given && !given.transaction)
       throw invalid('"transaction" is empty. Pass a connection, or leave it out.');
     const { tenant, transaction, ...options } = given;
@@ -179,7 +179,7 @@ export class Raincheck {
     return new Mount(new Lazy(() => this.#start(open)), () => this.#closed);
   }
 
-  /** A close waits for these, since it could not stop a server or a worker that came up behind it. */
+  /** `close` waits for pending starts, or it would miss a server or worker that came up after it. */
   #start<Value>(start: () => Promise<Value>): Promise<Value> {
     if (this.#closing) return Promise.reject(closed());
     const starting = start();
@@ -187,7 +187,7 @@ export class Raincheck {
     return starting.finally(() => this.#pendingStarts.delete(starting));
   }
 
-  /** Until it has opened a store itself, it follows the worker that it is called under, unless it names another store. */
+  /** Inherits the current worker's settings, unless this instance has opened a store or names a different one. */
   #followHost(): void {
     const host = this.#ownService.promise ? undefined : currentHost();
     if (!host || host === this.#host) return;
@@ -211,7 +211,7 @@ export class Raincheck {
     return (await nestedService(host, collected, settings)).operations;
   }
 
-  /** Handlers may go on submitting while a close waits for them. */
+  /** The service stays usable during a close, since running handlers may still submit. */
   async #service(): Promise<Service> {
     if (!this.#closing) this.#followHost();
     const service = await (this.#closing ? this.#ownService.promise : this.#ownService.get());
@@ -219,7 +219,7 @@ export class Raincheck {
     throw closed();
   }
 
-  /** Imported here, because every tasks file imports this module, and a handler process should start fast. */
+  /** The imports are dynamic, because every tasks file imports this module, and a handler process should start fast. */
   async #open(): Promise<Service> {
     if (this.#host && storeAt(this.#settings.store).sharedWithin === 'process') {
       throw new SetupError(

@@ -29,15 +29,15 @@ import { hostOf } from './store-proxy.js';
 
 export type Role = 'gateway' | 'worker';
 
-/** `tasksFile` is where the tasks came from, if other processes can load them too. */
+/** `tasksFile` is set if the tasks came from a file, which other processes can then load too. */
 type ServiceSettings = CoreSettings & { tasksFile?: string };
 
-/** One process's Raincheck: its back ends, its background work, and whatever workers and gateways it is given. */
+/** One process's Raincheck: its back ends, its background work, and the workers and gateways that it starts. */
 export class Service {
   /** Servers and broker consumers. A shutdown closes them once the running attempts have ended. */
   readonly listeners: { close(): Promise<void> }[] = [];
   readonly monitoring: Monitoring;
-  /** What it is to a `createRaincheck` in its handlers. */
+  /** This service as the host of any `createRaincheck` in its handlers. */
   readonly host: ReturnType<typeof hostOf>;
   stopping = false;
   stopped = false;
@@ -47,7 +47,7 @@ export class Service {
   #worker: Worker | undefined;
   #stopRegistering: (() => void) | undefined;
 
-  /** With a store that is `proxy` from a worker, the broker is left to that worker. */
+  /** With a `proxy` of a worker's store, no broker is opened, since that worker has the connection. */
   static async open(collected: Collected, given: ServiceSettings, role: Role, proxy?: Store): Promise<Service> {
     checkBroker(given);
     const kind = storeAt(given.store);
@@ -60,7 +60,7 @@ export class Service {
     const schedules = await readSchedules(catalog.tasks);
     const files = settings.files === undefined ? undefined : await openFiles(settings.files);
     const store = proxy ?? (await kind.open({ namespace: settings.namespace }));
-    // A handler's submits hold up no caller, so they are checked where they are made.
+    // A slow check in a handler delays no HTTP request, so a nested service needs no checker processes.
     const checkerSetup = proxy ? undefined : { tasksFile: given.tasksFile, settings };
     const backend = createBackend(catalog, store, files, settings.logLevel);
     const operations = new Operations(backend, settings.gapTimeout, callbacks, settings.maxBody, checkerSetup);
@@ -144,7 +144,7 @@ export class Service {
     }));
   }
 
-  /** Gateways go on answering until the attempts are over, so that those who wait for them get their results. */
+  /** Gateways keep serving until the running attempts end, so that waiting callers get their results. */
   async stop(graceOver: Promise<unknown>): Promise<void> {
     const { store, files, commits, log } = this.backend;
     this.stopping = true;
@@ -160,7 +160,7 @@ export class Service {
     await commits.flushed();
     await this.#broker?.close();
     await store.close();
-    // Nothing could ever reach, or sweep, the files of a store that ends with its process.
+    // A `memory:` store ends with its process, and after that nothing could serve or sweep its files.
     if (storeAt(this.settings.store).sharedWithin === 'process')
       await files?.remove(store.id).catch((err: unknown) => log.warn({ err }, 'Could not remove the files.'));
   }

@@ -9,7 +9,7 @@ export interface Kind<Value> {
   placeholder?: string;
   form: string;
   parse(text: string): Value | undefined;
-  /** More to say of text that `parse` has refused. */
+  /** Extra advice for the error message, when `parse` has refused the text. */
   hint?(text: string): string;
 }
 
@@ -70,7 +70,7 @@ export const toggle: Kind<boolean> & { fallback: string } = {
   fallback: 'false',
 };
 
-/** `find` answers a setting's text, if it was given, and what to call it in a message. */
+/** `find` returns a setting's text, if it was given, and the name to use for it in an error message. */
 export function readSettings<Table extends Settings>(
   table: Table,
   find: (name: string, setting: Setting<unknown>) => { given?: string; label: string },
@@ -88,7 +88,7 @@ export function readSettings<Table extends Settings>(
   return Object.fromEntries(entries) as Values<Table>;
 }
 
-/** Reads the options object of one of the library's functions. `others` are those that the function reads itself. */
+/** Reads the options of a library function. `others` names the options that the function reads itself. */
 export function readOptions<Table extends Settings>(
   table: Table,
   options: object,

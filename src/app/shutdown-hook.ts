@@ -4,7 +4,7 @@ import { runShutdownHook } from '../worker/hooks.js';
 
 const userCounts = new WeakMap<Hooks, number>();
 
-/** Several Rainchecks of one program may share a tasks file. `onShutdown` runs when the last of them lets go. */
+/** Returns a release function. Instances may share a tasks file, so `onShutdown` runs only at the last release. */
 export function retainHooks(hooks: Hooks, logLevel: LogLevel): () => Promise<void> {
   userCounts.set(hooks, (userCounts.get(hooks) ?? 0) + 1);
   return async () => {

@@ -1,16 +1,16 @@
 /**
- * A worker's store, lent to its handlers' own `createRaincheck`. Calls cross as JSON, so a handler process needs no
- * connection of its own, and can reach even `memory:`.
+ * Lets a `createRaincheck` inside a handler use the worker's store. Calls are sent to the worker as JSON, so a handler
+ * process needs no connection of its own, and can reach even `memory:`.
  */
 import type { Backend } from '../backend/backend.js';
 import { messageOf, RaincheckError } from '../protocol/errors.js';
 import type { Hint, Store, Write, Written } from '../store/store.js';
 import type { CallStore, Host, StoreCall } from '../worker/host.js';
 
-/** What submitting, reading, canceling, retrying and deleting need. */
+/** The store methods that submitting, reading, canceling, retrying and deleting need. */
 const VERBS: StoreCall['verb'][] = ['write', 'act', 'get', 'ended', 'attempts', 'list'];
 const OVERSIGHT_VERBS: StoreCall['verb'][] = ['putRecords', 'readRecords'];
-/** No hints cross. A borrower that waits for an outcome looks again this often. */
+/** The proxy gets no hints from the store, so a caller that waits for an outcome polls this often. */
 const POLL_MS = 50;
 
 export function hostOf(backend: Backend, settings: object): Host & { callStore: CallStore } {
@@ -44,7 +44,7 @@ function announce({ events, metrics }: Backend, { accept = [] }: Write, { accept
     if (each.kind === 'created' || each.kind === 'reopened') metrics.submitted(each.operation.task);
 }
 
-/** It has only the verbs that the library's calls use. */
+/** The proxy has only the methods that the library's calls use. */
 export function proxyStore(callStore: CallStore, acceptWithin: Store['acceptWithin']): Store {
   let onHint: ((hint: Hint) => void) | undefined;
   let hintTimer: NodeJS.Timeout | undefined;
@@ -53,7 +53,7 @@ export function proxyStore(callStore: CallStore, acceptWithin: Store['acceptWith
     onHint?.('outcome');
   };
   const call = async (verb: StoreCall['verb'], values: unknown[]): Promise<unknown> => {
-    // JSON would turn an argument that was left out into null, as it does the gaps in an answer.
+    // JSON turns `undefined` in an array into null, so it is dropped from the arguments, and restored in the result.
     const answer = await callStore({ verb, values: values.filter((value) => value !== undefined) });
     if (verb === 'get' || verb === 'ended') hintTimer ??= setTimeout(hint, POLL_MS).unref();
     if ('error' in answer) {

@@ -7,7 +7,7 @@ import type { AnyTaskOptions } from '../task/options.js';
 import { policyOf, retentionOf } from '../task/policy-of.js';
 import { isInternal, type Task } from '../task/task.js';
 
-/** A task, with what the store needs of it worked out once. */
+/** A task, with its policy, terms and limits worked out once. */
 export interface ServedTask {
   name: string;
   options: AnyTaskOptions;
@@ -21,7 +21,7 @@ export interface ServedTask {
 /** The tasks that this process knows. */
 export class Catalog {
   readonly tasks: ServedTask[];
-  /** Those that a caller can name: all but our own. */
+  /** The tasks that a caller can submit: all but the internal ones. */
   readonly offered: ServedTask[];
   readonly terms: ReadonlyMap<string, Terms>;
   readonly #byName: Map<string, ServedTask>;
@@ -45,7 +45,7 @@ export class Catalog {
     return this.#byName.get(name)?.limits.rateLimit;
   }
 
-  /** What a worker that is limited to these names takes. */
+  /** The tasks of a worker that was started with `--only`. */
   only(names: string[]): ServedTask[] {
     return [...new Set(names)].map((name) => {
       const task = this.#byName.get(name);
@@ -80,7 +80,7 @@ function serve({ name, options }: Task, publishesOutcomes: boolean): ServedTask 
   };
 }
 
-/** A task that ran side by side would break the promise that a serial one makes for the same key. */
+/** A stream's tasks need one mode: a parallel task would break a serial task's guarantee for the same key. */
 function refuseMixedModes(tasks: ServedTask[]): void {
   for (const task of tasks) {
     const first = tasks.find((other) => other.stream === task.stream);

@@ -1,15 +1,15 @@
 /**
- * Removes files, and only those that this store has recorded as finished with. A folder that the store does not know may
- * belong to a later copy of it, since a copy has the same id.
+ * Removes folders of files, but only those that this store has recorded as no longer needed. An unknown folder may
+ * belong to a later copy of the store, since a copy has the same id.
  *
- * The store's records are records, which outlast a crash. Each is deleted once its folder has been removed.
+ * The store keeps a status record for each such folder, which survives a crash, and is deleted after the folder.
  */
 import type { Files } from '../files/files.js';
 import { folderKey, folderName, parseFolder } from '../files/layout.js';
 import { ABANDONED_FILES_RECORDS, type Lease, REMOVED_FILES_RECORDS, type Store } from '../store/store.js';
 import type { Log } from '../telemetry/log.js';
 
-/** The name of a folder's mark, which is a stored format. No token is this short. */
+/** The name of the marker file that `keep` writes. This is a stored format. No file's token is this short. */
 const KEEP_MARKER = 'kept';
 const BATCH = 200;
 
@@ -22,18 +22,18 @@ export class FileRetention {
   ) {}
 
   /**
-   * Marks the folder of an attempt whose success is stored. A copy of the store from when it was running sees only a
-   * lease that lapses, and the mark tells that copy to leave the folder alone.
+   * Marks the folder of an attempt whose success is stored. A copy of the store that was made while the attempt ran
+   * sees only a lapsed lease, and the marker tells that copy not to remove the folder.
    */
   keep(attempt: Lease): Promise<void> {
     return this.#withFiles(async (files) => {
       await files.mark(`${this.#keyOf(attempt)}/${KEEP_MARKER}`);
-      // If the operation has already been removed, the mark has made its folder again.
+      // If the operation was removed in the meantime, writing the marker has recreated its folder.
       for (const gone of await this.#unused([attempt])) await files.remove(this.#keyOf(gone));
     });
   }
 
-  /** For operations that the store has removed. A record stays if its files are not here, as with another `--files`. */
+  /** For removed operations. If a folder is not found, as with a different `--files`, its record stays. */
   discardRemoved(attempts: Lease[]): Promise<void> {
     return this.#withFiles(async (files) => {
       const found: Lease[] = [];
@@ -51,7 +51,7 @@ export class FileRetention {
     });
   }
 
-  /** For settled attempts whose workers are out of reach. Their records stay, since their handlers may write more. */
+  /** For attempts whose leases lapsed. Their records stay, since their handlers may still be writing files. */
   discardLapsed(attempts: Lease[]): Promise<void> {
     return this.#withFiles(async (files) => {
       for (const attempt of await this.#unused(attempts)) {
@@ -60,7 +60,7 @@ export class FileRetention {
     });
   }
 
-  /** Looks through every folder, for what a crash or an outage left. */
+  /** Scans every folder, and removes those that a crash or an outage left behind. */
   discardOrphans(signal: AbortSignal): Promise<void> {
     return this.#withFiles(async (files) => {
       const removed = await this.#namesOf(REMOVED_FILES_RECORDS);
@@ -80,13 +80,13 @@ export class FileRetention {
     });
   }
 
-  /** It never rejects: `discardOrphans` comes back for whatever is missed. */
+  /** Never rejects, since `discardOrphans` later removes whatever is missed. */
   async #withFiles(work: (files: Files) => Promise<void>): Promise<void> {
     if (!this.files) return;
     await work(this.files).catch((err: unknown) => this.log.warn({ err }, 'Could not tidy files. A later sweep will.'));
   }
 
-  /** Those that neither run nor succeeded. One may have succeeded unknown to its worker, if a commit's reply was lost. */
+  /** The attempts that are not running and did not succeed. A worker can miss a success if a commit's reply is lost. */
   async #unused(attempts: Lease[]): Promise<Lease[]> {
     const records = attempts.length > 0 ? await this.store.get(attempts.map(({ id }) => id)) : [];
     return attempts.filter(({ fence }, index) => records[index]?.fence !== fence);

@@ -12,7 +12,7 @@ interface EndedAttempt extends Lease, History {
   hasFiles?: boolean;
 }
 
-/** Decides what follows a mishap, has the store apply it under the fence, and tells the log and whoever waits. */
+/** Decides between a retry and a failure, stores that under the fence, logs it, and wakes any waiters. */
 export async function settleMishap(
   backend: Backend,
   attempt: EndedAttempt,

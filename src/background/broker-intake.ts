@@ -8,9 +8,9 @@ import type { Intake } from '../worker/intake.js';
 import { NOTICE_WINDOW, type Relay } from './relay.js';
 
 const REVIEW_MS = 250;
-/** A worker that gets through all of its slots within a review takes this many times as many notices, to have the next at hand. */
+/** A worker that turns over all of its slots between two reviews prefetches this many notices for each slot. */
 const FAST_WINDOW_FACTOR = 4;
-/** Having had room this lately counts as having it, or a busy task could hide that another's notices are lost. */
+/** A worker that had room this recently still probes. Otherwise a busy task could hide another's lost notices. */
 const RECENT_ROOM_MS = 1000;
 /** How long a notice is kept while its task cannot be run here. */
 const UNUSABLE_MS = 250;
@@ -62,7 +62,7 @@ export class BrokerIntake implements Intake {
       window: this.capacity,
       receive: (delivery) => {
         this.#hold(delivery);
-        // Deliveries come in runs, and one claim serves them all.
+        // Deliveries come in bursts, and one claim serves a whole burst.
         if (!waking) queueMicrotask(wakeOnce);
         waking = true;
       },
@@ -97,9 +97,9 @@ export class BrokerIntake implements Intake {
         this.#inUse.set(attempts[index] as Claimed, received);
         this.relay.took(received.notice);
       }
-      // A claim that stopped at its size left work behind, and the next claim needs these notices.
+      // The claim hit its limit in bytes and left work behind, so the next claim needs these notices.
       if (claimAgainInMs === 0) continue;
-      // The task had nothing more that could start, so no notice from before the claim is of any use.
+      // The task had no more work that could start, so notices that arrived before the claim are stale.
       while (attempts.length < limit && held[0] && held[0].receivedAt <= sentAt) {
         const { notice, delivery } = held.shift() as ReceivedNotice;
         this.relay.took(notice);
@@ -116,7 +116,7 @@ export class BrokerIntake implements Intake {
     this.#inUse.delete(attempt);
   }
 
-  /** The notices in hand go back to the broker when the connection closes. */
+  /** Unacknowledged notices return to the broker when the connection closes. */
   stop(): void {
     this.#stopped = true;
     clearInterval(this.#reviewer);
@@ -135,14 +135,14 @@ export class BrokerIntake implements Intake {
     if (held.length > NOTICE_WINDOW + FAST_WINDOW_FACTOR * this.capacity) held.shift()?.delivery.ack();
   }
 
-  /** Lets go of what the broker would soon take back, since leases guard the attempts, and fits the window to the pace. */
+  /** Acknowledges notices that the broker would soon redeliver (leases protect the work), and resizes the window. */
   #review(admission: Admission): void {
     const overdueAt = performance.now() - (this.link.kind.ackWithinMs ?? Number.POSITIVE_INFINITY);
     for (const [attempt, { delivery, receivedAt }] of this.#inUse) {
       if (receivedAt < overdueAt && this.#inUse.delete(attempt)) delivery.ack();
     }
     for (const { name, held } of this.#tasks.values()) {
-      // Notices that cannot be used here would fill the window. A worker with room for their task asks for them again.
+      // Unusable notices would fill the window, so drop them. A worker with room asks for them again.
       const uselessAt = admission.takes(name) ? overdueAt : Math.max(overdueAt, performance.now() - UNUSABLE_MS);
       while (held[0] && held[0].receivedAt < uselessAt) held.shift()?.delivery.ack();
     }

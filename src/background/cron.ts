@@ -16,7 +16,7 @@ type NextTick = (after: number) => number | undefined;
 
 export interface Schedule extends ScheduledTask {
   runsMissed: boolean;
-  /** A new one for each tick, so that each has defaults of its own. */
+  /** Builds a new submission for each tick, so that the schema's defaults are computed afresh. */
   submission(): Promise<Submission>;
 }
 
@@ -29,7 +29,7 @@ export function parseCron({ cron, timezone = 'UTC' }: ScheduleOptions): NextTick
   try {
     // Croner would take text with a colon for a single date.
     if (cron.includes(':')) throw new Error('it holds a colon');
-    // By default it takes "30 2,14 * * *" for an interval, which a clock change would skip or run twice.
+    // By default Croner treats "30 2,14 * * *" as an interval, which a clock change would skip or run twice.
     const pattern = new Cron(cron.trim(), { timezone, fixedTimeRule: 'no-wildcard' });
     if (!pattern.nextRun()) throw new Error('it never comes due');
     return (after) => pattern.nextRun(new Date(after))?.getTime();
@@ -41,7 +41,7 @@ export function parseCron({ cron, timezone = 'UTC' }: ScheduleOptions): NextTick
   }
 }
 
-/** The last tick after `after` and no later than `now`, if there is one. It halves the span, however many ticks that has. */
+/** The last tick after `after` and no later than `now`, if any. It is a binary search, so long gaps are cheap. */
 export function latestTick(next: NextTick, after: number, now: number): number | undefined {
   const isDue = (tick: number | undefined): tick is number => tick !== undefined && tick <= now;
   let latest: number | undefined;
@@ -73,7 +73,7 @@ export async function readSchedules(tasks: ServedTask[]): Promise<Schedule[]> {
         timezone: schedule.timezone,
         next: parseCron(schedule),
         runsMissed: schedule.missed !== 'skip',
-        // If the schema has come to refuse the input, the tick is still stored, and its attempt says why.
+        // If the schema now refuses the input, the tick is still stored, and its attempt fails with the reason.
         submission: () => prepare().catch(() => ({ ...first, input: text })),
       });
     } catch (error) {
@@ -84,7 +84,7 @@ export async function readSchedules(tasks: ServedTask[]): Promise<Schedule[]> {
 }
 
 export async function tickOf({ submission }: Schedule, tick: number): Promise<Submission> {
-  // Callers' keys are stored as JSON strings, so this unquoted one cannot meet theirs. A tick's identity is its time.
+  // Callers' keys are stored as JSON strings, so this unquoted key cannot collide. Ticks ignore the task's `identity`.
   const key = `tick ${new Date(tick).toISOString()}`;
   return { ...(await submission()), id: randomId(), ifExists: undefined, key, fingerprint: undefined };
 }

@@ -1,15 +1,15 @@
 /**
- * Tells the store that dead letters are to be followed up by `onFailure`. It is the store that has to know, because an
- * operation may be submitted, or failed by a sweep, in a process that has never seen the hook.
+ * Registers `onFailure` in the store, as the follow-up of every dead letter. The store has to know about it, because a
+ * process that has never seen the hook may submit an operation, or fail one in a sweep.
  */
 import type { Backend } from '../backend/backend.js';
 import { INTERNAL_TENANT } from '../operations/submit/follow-ups.js';
 import { FAILURES_RECORDS, type FailureFollowUp } from '../store/store.js';
 import { ON_FAILURE_TASK } from '../worker/hooks.js';
 
-/** Long enough for workers that are scaled to none. After that, the hook is taken to have been removed. */
+/** Long enough to cover workers that are scaled to zero. After that, the hook is assumed to have been removed. */
 const KEEP_MS = 7 * 24 * 3_600_000;
-/** Often, since a Redis that has lost its data has lost this too. */
+/** The record is rewritten often, since a Redis that loses its data loses this too. */
 const RENEW_MS = 5000;
 
 /** Does nothing where there is no such hook. */
@@ -20,7 +20,7 @@ export async function registerFailureHook({ catalog, store }: Backend): Promise<
   await store.oversight.putRecords([{ kind: FAILURES_RECORDS, name: FAILURES_RECORDS, text, keepForMs: KEEP_MS }]);
 }
 
-/** Resolves, once the store has first heard, to the function that stops it. With no such hook, nothing is started. */
+/** Resolves, after the first registration, to a function that stops the renewals. With no hook, it does nothing. */
 export async function keepFailureHookRegistered(backend: Backend): Promise<(() => void) | undefined> {
   if (!backend.catalog.terms.has(ON_FAILURE_TASK)) return undefined;
   await registerFailureHook(backend);

@@ -6,7 +6,7 @@ const BATCH = 100;
 /** Past this, folders are left for the next search, so that a slow file store cannot grow our memory. */
 const MAX_WAITING = 100_000;
 
-/** Removes files off the sweeper's path, so that a slow file store delays no retry or expiry. */
+/** Removes files separately from the sweeper, so that a slow file store delays no retry or expiry. */
 export class FileSweeper {
   readonly #waiting = { removed: [] as Lease[], lapsed: [] as Lease[] };
   readonly #stopping = new AbortController();
@@ -16,7 +16,7 @@ export class FileSweeper {
 
   constructor(private readonly retention: FileRetention) {}
 
-  /** Searches for leftovers now, since the last process may have died in the middle of something, and then now and again. */
+  /** Searches for orphaned folders now, since the last process may have crashed, and then at intervals. */
   start(): void {
     const { signal } = this.#stopping;
     this.#searching = this.retention.discardOrphans(signal).then(() => {

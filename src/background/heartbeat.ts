@@ -1,4 +1,4 @@
-/** Tells the other processes, at the end of each step, what this one has done and that it is alive. */
+/** Every `STEP_MS`, writes status records that say this process is alive, and what it has done. */
 import { randomUUID } from 'node:crypto';
 import type { Backend } from '../backend/backend.js';
 import {
@@ -13,7 +13,7 @@ import type { StatusRecord } from '../store/store.js';
 
 const ALIVE_MS = 3 * STEP_MS;
 const KEEP_HISTORY_MS = HISTORY_MINUTES * 60_000 + STEP_MS;
-/** A timer that fires a little early must not count for the step before. */
+/** The timer is set this much late, so that one which fires a little early still lands in the new step. */
 const LATE_MS = 50;
 
 export class Heartbeat {
@@ -36,7 +36,7 @@ export class Heartbeat {
     await this.#put(this.#workerRecords(ALIVE_MS));
   }
 
-  /** From now on this process is among the live workers. */
+  /** Adds this process to the list of live workers. */
   async announce(describe: () => Omit<WorkerRecord, 'startedAt'>): Promise<void> {
     const since = performance.now();
     this.#describeWorker = () => ({ ...describe(), startedAt: this.now() - (performance.now() - since) });
@@ -67,7 +67,7 @@ export class Heartbeat {
     if (Object.keys(tallies).length > 0) addHistory(`${this.#id} ${++this.#beats}`, { step, tallies });
     const counts = samplesDepth ? await store.oversight.counts().catch(() => undefined) : undefined;
     const depths = counts?.tasks.filter(({ queued }) => queued > 0).map(({ task, queued }) => [task, queued]) ?? [];
-    // Every gateway's goes under one name, so one is kept.
+    // All gateways write the queue depths under the same name, so only one sample is kept for each step.
     if (depths.length > 0) addHistory(`queued ${step}`, { step, queued: Object.fromEntries(depths) });
     await this.#put(records);
   }

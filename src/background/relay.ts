@@ -1,7 +1,7 @@
 /**
  * Publishes a notice for each operation that can start, keeping a window of them in the broker. Every process relays,
- * and the store numbers the notices, so none has to lead. Nothing is published twice on a mere suspicion: a worker
- * that has room and hears nothing sends one probe, and only when that arrives are the notices before it made up for.
+ * and the store numbers the notices, so no leader is needed. A worker that has room but gets no notices sends one
+ * probe. Only when the probe arrives are the earlier notices assumed to be lost, and published again.
  */
 
 import type { Backend } from '../backend/backend.js';
@@ -11,23 +11,23 @@ import type { Notice } from '../broker/notice.js';
 import { Stall } from '../lifecycle/stall.js';
 import type { ClaimableTask, Offered, OfferedTask } from '../store/store.js';
 
-/** For each task. It has to cover the time from a claim to the next publish, and no more. */
+/** Notices in the broker for each task. They need only last from one claim to the next publish. */
 export const NOTICE_WINDOW = 500;
 const SLOW_POLL_MS = 1000;
 
 interface RelayedTask {
   limits: ClaimableTask;
   stall: Stall;
-  /** The highest notice that was claimed with here, until the store has heard. */
+  /** The highest notice number that this process has used for a claim, until it is reported to the store. */
   taken?: number;
 }
 
 export class Relay {
-  /** Whether a worker in this process could have run the task lately. */
+  /** Whether a worker in this process has room for the task, or had it recently. */
   hasRoomFor: (task: string) => boolean = () => false;
   readonly #tasks: Map<string, RelayedTask>;
   #round: Promise<void> | undefined;
-  /** When it was first stirred since the last offer. */
+  /** When the relay was first woken since the last offer. */
   #wokenAt: number | undefined;
   #timer: NodeJS.Timeout | undefined;
   #reported = false;
@@ -46,7 +46,7 @@ export class Relay {
     this.#wake();
   }
 
-  /** What was accepted just before is still relayed. */
+  /** Waits for the current round, so that operations accepted just before the stop are still relayed. */
   async stop(): Promise<void> {
     this.#stopped = true;
     clearTimeout(this.#timer);
@@ -68,7 +68,7 @@ export class Relay {
   async #run(): Promise<void> {
     clearTimeout(this.#timer);
     let againInMs = SLOW_POLL_MS;
-    // What else this turn of the event loop has to tell goes into the same offer.
+    // Yield once, so that other wakes from the same synchronous code share one offer.
     await undefined;
     while (this.#wokenAt !== undefined) {
       const wokenAt = this.#wokenAt;
@@ -80,7 +80,7 @@ export class Relay {
     if (!this.#stopped) this.#timer = setTimeout(this.#wake, againInMs);
   }
 
-  /** Answers how soon to look again. */
+  /** Returns the milliseconds until the next offer. */
   async #offer(wokenAt: number): Promise<number> {
     const relayed = [...this.#tasks.values()];
     const asked: OfferedTask[] = relayed.map(({ limits, stall, taken }) => ({
@@ -102,7 +102,7 @@ export class Relay {
       if (answer.againInMs !== undefined) waits.push(answer.againInMs);
       if (answer.waiting && this.hasRoomFor(name)) waits.push(task.stall.probeAt - now);
     }
-    // The window bounds what is unconfirmed, so the next offer need not wait.
+    // The window limits the unconfirmed notices, so the next offer need not wait for this publish.
     const confirmed = (): void => {
       this.#reported = false;
       const published = asked.filter((_, index) => answers[index]?.ids.length);
@@ -112,7 +112,7 @@ export class Relay {
     return Math.max(1, Math.ceil(Math.min(...waits)));
   }
 
-  /** Once for each run of failures, since a broker that refuses notices refuses hundreds a second. */
+  /** Logs once for each series of failures, since a broker that refuses notices refuses hundreds a second. */
   #report(err: unknown): void {
     if (!this.link.connected || this.#stopped || this.#reported) return;
     this.#reported = true;

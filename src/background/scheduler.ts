@@ -1,17 +1,17 @@
 /**
- * Keeps the schedules, by the store's clock. Every process submits every tick, under an idempotency key made of the
- * tick's time, so the store keeps one. A note in the store says how far each schedule has been kept, so that a process
- * which starts can tell a missed tick from a new schedule.
+ * Runs the schedules, by the store's clock. Every process submits every tick, with the tick's time as its idempotency
+ * key, so the store accepts only one. A status record holds each schedule's latest tick, so that a process that is
+ * starting can tell a missed tick from a new schedule.
  */
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Backend } from '../backend/backend.js';
 import { latestTick, type Schedule, tickOf } from './cron.js';
 
-/** The store's clock is looked at this often, so a jump in it, or a machine that slept, is noticed. */
+/** The store's clock is checked this often, to notice a jump in it, or that this machine slept. */
 const LONGEST_SLEEP_MS = 10_000;
 const TRY_AGAIN_MS = 500;
-/** A schedule that nobody has kept for this long after a tick is forgotten. */
+/** A schedule's record expires if no process has run it for this long after a tick came due. */
 const REMEMBER_MS = 366 * 24 * 3_600_000;
 
 /** A stored format. Each record is named after its task. */
@@ -19,7 +19,7 @@ const SCHEDULES_RECORDS = 'schedules';
 interface ScheduleRecord {
   cron: string;
   timezone?: string;
-  /** No tick up to this time is owed. */
+  /** Every tick up to this time has been submitted or skipped. */
   through: number;
 }
 
@@ -34,7 +34,7 @@ export class Scheduler {
     setMaxListeners(0, this.#stopping.signal);
   }
 
-  /** Unless the store is away, each schedule has its note when this resolves. */
+  /** Unless the store is unreachable, each schedule has its record when this resolves. */
   async start(): Promise<void> {
     const startedAt = this.now();
     await this.#resume(startedAt).catch(() => void this.#retry(() => this.#resume(startedAt)));
@@ -55,7 +55,7 @@ export class Scheduler {
       if (!isKnown) await this.#saveProgress(schedule, startedAt);
       resumed.set(schedule, isKnown && schedule.runsMissed ? Math.min(record.through, startedAt) : startedAt);
     }
-    // A schedule that is taken off its task is new if it comes back.
+    // Delete the record of a schedule that was removed from its task, so that it counts as new if it is added back.
     const dropped = catalog.tasks.filter(({ name, options }) => records.has(name) && !options.schedule);
     if (dropped.length > 0)
       await store.oversight.putRecords(
@@ -64,7 +64,7 @@ export class Scheduler {
     for (const [schedule, through] of resumed) void this.#run(schedule, through);
   }
 
-  /** Of the ticks that pass while the store is away, or this machine sleeps, the latest runs. */
+  /** If several ticks pass during a store outage, or while this machine sleeps, only the latest runs. */
   async #run(schedule: Schedule, since: number): Promise<void> {
     for (let through = since; ; ) {
       const due = schedule.next(through);
@@ -96,7 +96,7 @@ export class Scheduler {
     return this.backend.store.oversight.putRecords([{ kind: SCHEDULES_RECORDS, name: task, text, keepForMs }]);
   }
 
-  /** Tries until it works, and resolves false if this is stopped first. */
+  /** Retries `step` until it succeeds. Resolves to false if the scheduler is stopped first. */
   async #retry(step: () => Promise<void>): Promise<boolean> {
     for (let tries = 1; !this.#stopping.signal.aborted; tries++) {
       try {
@@ -111,7 +111,7 @@ export class Scheduler {
     return false;
   }
 
-  /** Resolves false if this is stopped first. */
+  /** Resolves to false if the scheduler is stopped first. */
   #pause(ms: number): Promise<boolean> {
     return sleep(ms, true, { signal: this.#stopping.signal }).catch(() => false);
   }

@@ -1,4 +1,4 @@
-/** Does what time brings due. Every process sweeps, since the store makes that safe and so none has to lead. */
+/** Ends delays, reclaims lapsed leases and removes old operations. Every process sweeps, so no leader is needed. */
 
 import type { Backend } from '../backend/backend.js';
 import { settleMishap } from '../backend/settle.js';
@@ -9,7 +9,7 @@ import type { FileSweeper } from './file-sweeper.js';
 
 const BATCH = 250;
 const LONGEST_PAUSE_MS = 500;
-/** Under load something is always about to come due, and each sweep that changes anything costs a sync. */
+/** Under load something is always about to come due, and each sweep that changes anything costs an fsync. */
 const SHORTEST_PAUSE_MS = 20;
 /** After an outage every lease looks lapsed. Living workers get this long to renew theirs first. */
 const RENEW_GRACE_MS = 5000;
@@ -19,7 +19,7 @@ const LONGEST_GAP_MS = 3 * LONGEST_PAUSE_MS;
 const NO_POLICY: Policy = { guarantee: 'at-most-once', retries: 0, backoffMs: 0, timeoutMs: 0 };
 
 export class Sweeper {
-  /** The store's time, less `performance.now()`. */
+  /** The store's time minus `performance.now()`. */
   #clockOffset = Date.now() - performance.now();
   #timer: NodeJS.Timeout | undefined;
   #nextAt = 0;
@@ -89,8 +89,9 @@ export class Sweeper {
   }
 
   /**
-   * A lease is reclaimed only by a process that has seen the store up for a while. One that has just started has not. Nor
-   * has one that finds a gap: the store froze, its clock jumped, or this machine slept.
+   * A process reclaims leases only after it has seen the store up for `RENEW_GRACE_MS`. That period begins at its
+   * start, after a failed sweep, and after a gap between sweeps (a frozen store, a clock jump, or a machine that
+   * slept).
    */
   #updateGrace(storeTime: number): void {
     const now = performance.now();
@@ -98,7 +99,7 @@ export class Sweeper {
       this.#graceUntil = now + RENEW_GRACE_MS;
     } else if (storeTime - this.#sweptAt > LONGEST_GAP_MS && now >= this.#nextGraceForGap) {
       this.#graceUntil = now + RENEW_GRACE_MS;
-      // Never twice running, or a store that is always slow would keep dead workers' leases for ever.
+      // Never two grace periods in a row, or an always slow store would keep dead workers' leases for ever.
       this.#nextGraceForGap = now + 2 * RENEW_GRACE_MS;
     }
     this.#sweptAt = storeTime;

@@ -1,4 +1,4 @@
-/** The internal task that calls a webhook, signed as Standard Webhooks has it. */
+/** The internal task that calls a webhook, signed according to the Standard Webhooks specification. */
 import type { LookupAddress } from 'node:dns';
 import { once } from 'node:events';
 import { request as httpRequest, type IncomingMessage } from 'node:http';
@@ -53,13 +53,13 @@ function payloadOf(input: Input): string {
   const data = {
     ...operation,
     resourceLocation: hasResultUrl ? `${baseUrl}/v1/operations/${operation.id}/result` : undefined,
-    // A receiver is no admin.
+    // The error's detail is only for admins.
     error: error && { code: error.code, message: error.message },
   };
   return JSON.stringify({ type: `operation.${operation.status}`, timestamp: operation.finishedAt, data });
 }
 
-/** Answers the status and headers, and reads no more. Each call has its own connection, to an address that was checked for it. */
+/** Returns the response without reading its body. Each call has a new connection, to one of the checked addresses. */
 async function post(
   url: URL,
   addresses: LookupAddress[],

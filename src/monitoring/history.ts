@@ -5,12 +5,12 @@ import { emptyTally, type Tally } from '../telemetry/metrics.js';
 import { HISTORY_MINUTES, HISTORY_RECORDS, type HistoryRecord, STEP_MS } from './status-records.js';
 
 const MAX_POINTS = 180;
-/** How long after its step a record is taken to have arrived. */
+/** A step's records are assumed to have arrived this long after the step ends. */
 const ARRIVAL_MS = 1000;
 
 type Point = Tally & { queued: number };
 
-/** The charts' series. It keeps the records that it has read, so that each look reads only the new ones. */
+/** Reads the series for the dashboard's charts. It caches the records, so each call fetches only the new ones. */
 export class HistoryReader {
   readonly #records = new Map<string, HistoryRecord>();
   #since = 0;
@@ -21,7 +21,7 @@ export class HistoryReader {
     if (minutes < 1 || minutes > HISTORY_MINUTES) throw invalid(`"minutes" must be from 1 to ${HISTORY_MINUTES}.`);
     for (const { name, text, at } of await this.store.oversight.readRecords(HISTORY_RECORDS, this.#since)) {
       this.#records.set(name, JSON.parse(text));
-      // A record can commit after one that is stamped later.
+      // Overlap the next read, since a record can commit after one with a later timestamp.
       this.#since = Math.min(now, at) - STEP_MS;
     }
     const oldest = (now - HISTORY_MINUTES * 60_000) / STEP_MS - 5;
@@ -30,7 +30,7 @@ export class HistoryReader {
   }
 }
 
-/** Steps are merged in whole groups, so that a point keeps its value from one look to the next. */
+/** Steps are merged in fixed groups, so that a point keeps its value from one read to the next. */
 export function toHistory(records: Iterable<HistoryRecord>, minutes: number, until: number): History {
   const steps = (minutes * 60_000) / STEP_MS;
   const merged = Math.ceil(steps / MAX_POINTS);

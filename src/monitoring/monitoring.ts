@@ -15,7 +15,7 @@ export interface ScheduledTask {
   next(after: number): number | undefined;
 }
 
-/** What operators read of the whole deployment, and their switch to pause a task. */
+/** The figures that operators read about the whole deployment, and the call that pauses a task. */
 export class Monitoring {
   readonly #history: HistoryReader;
 
@@ -73,7 +73,7 @@ export class Monitoring {
         return { ...blocked, stream, key };
       }),
       heldSenders: heldSenders.map(({ tenant, name, missing, held, until }) => {
-        // Our own senders, which keep published outcomes in order, have unquoted names.
+        // Internal senders, which keep published outcomes in order, have unquoted names.
         return { tenant, sender: name.startsWith('"') ? JSON.parse(name) : name, missing, held, until: iso(until) };
       }),
     };
@@ -99,7 +99,7 @@ export class Monitoring {
   /** Submits are still accepted, and attempts that are running finish. */
   async pause(task: string, paused: boolean): Promise<void> {
     const { store, events } = this.backend;
-    // One that is neither served nor stored any more can still be resumed.
+    // A paused task can be resumed even if no process serves it and it has no operations.
     const isPaused = (await store.oversight.counts()).tasks.some((each) => each.task === task && each.paused);
     if (!isPaused) await requireTask(this.backend, task);
     await store.oversight.pause(task, paused);

@@ -1,4 +1,4 @@
-/** The records that processes leave in the store for the dashboard. They last an hour at most, so they are no stored format. */
+/** The status records behind the dashboard. They last an hour at most, so their format may change between releases. */
 import type { Tally } from '../telemetry/metrics.js';
 
 export const STEP_MS = 5000;
@@ -14,7 +14,7 @@ export interface WorkerRecord {
 }
 
 export const HISTORY_RECORDS = 'history';
-/** One process's tallies for a step, or the depths at its end. A step is numbered from 1970. */
+/** One process's tallies for a step, or the queue depths at the step's end. Steps are numbered from the Unix epoch. */
 export interface HistoryRecord {
   step: number;
   tallies?: Record<string, Tally>;

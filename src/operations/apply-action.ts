@@ -1,7 +1,7 @@
 import type { Backend } from '../backend/backend.js';
 import type { Action, ActionResult, Lease } from '../store/store.js';
 
-/** Has the store cancel, retry or remove operations, then wakes whoever that concerns and removes their files. */
+/** Cancels, retries or removes operations in the store, then wakes waiters and workers, and removes files. */
 export async function applyAction(
   { store, events, fileRetention, metrics }: Backend,
   action: Action,

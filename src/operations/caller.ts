@@ -10,7 +10,7 @@ export interface Caller {
   admin: boolean;
   /** Where this caller reaches the API, with no slash at the end. */
   baseUrl?: string;
-  /** What the request's own header says. */
+  /** The request's `traceparent` header, not yet checked. */
   traceparent?: unknown;
 }
 

@@ -7,7 +7,7 @@ import { applyAction } from './apply-action.js';
 import type { Caller } from './caller.js';
 import { toQuery } from './read/listing.js';
 
-/** Other writes get their turn between batches, so a hundred thousand dead letters stall nobody. */
+/** Other writes run between batches, so clearing a large backlog does not stall them. */
 const BATCH = 250;
 
 /** Retries or purges the dead letters that match, oldest first, and says how many there were. */
@@ -27,7 +27,7 @@ export async function clearDeadLetters(
   do {
     const { operations, next } = await backend.store.list({ ...query, cursor, oldestFirst: true });
     const ids = operations.map(({ id }) => id);
-    // One that has been retried since it was listed may have failed for another cause.
+    // Spare an operation that was retried after this listing, since it may have failed again for another cause.
     if (action.kind === 'remove') action.endedBy = Math.max(...operations.map(({ finishedAt = 0 }) => finishedAt));
     if (ids.length > 0) count += (await applyAction(backend, action, ids)).filter(({ applied }) => applied).length;
     cursor = next;

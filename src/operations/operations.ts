@@ -37,13 +37,13 @@ export interface Result {
 /** A result, or the operation that has none: it is live, failed or canceled. */
 export type Fetched = Result | (OperationRecord & { result?: undefined });
 
-/** What a caller was shown of an operation. */
+/** The state in which a caller last saw an operation. */
 interface Seen {
   status?: string;
   finishedAt?: string;
 }
 
-/** All that a protocol can do. The store is private to it, so no protocol can go round these rules. */
+/** Everything that a protocol can do. The store is private to this class, so no protocol can bypass its rules. */
 export class Operations {
   readonly submitter: Submitter;
   readonly deferred: DeferredSubmits;
@@ -71,7 +71,7 @@ export class Operations {
     this.deferred = new DeferredSubmits(backend, this.submitter, this.#reader);
   }
 
-  /** Waits for the outcome of a submit that has just been accepted. The submit stands, so this never rejects. */
+  /** Waits for the outcome of a submit that was just accepted. It never rejects, since the submit is already stored. */
   async outcomeOf(caller: Caller, { kind, operation }: Accepted, deadline: Deadline): Promise<Fetched> {
     if (kind === 'created') {
       const { success, over } = await this.#waiters.forOperation(operation.id, deadline).woken;
@@ -81,7 +81,7 @@ export class Operations {
     return this.fetch(caller, operation.id, deadline).catch(() => operation as Fetched);
   }
 
-  /** With a hold, it first waits for the operation to end. */
+  /** With a deadline, it first waits for the operation to end. */
   async get(
     caller: Caller,
     id: string,
@@ -98,8 +98,8 @@ export class Operations {
   }
 
   /**
-   * Gives the operation now, and again whenever its status, attempt, progress or place in the queue has changed. A reader that lags gets
-   * only the latest. It stops after an ended one, on `signal`, and when the server closes.
+   * Yields the operation now, and again whenever its status, attempt, progress or place in the queue changes. A slow
+   * reader gets only the latest state. It stops when the operation ends, `signal` aborts, or the server closes.
    */
   async *watch(caller: Caller, id: string, signal: AbortSignal): AsyncGenerator<OperationRecord> {
     let shown = await this.get(caller, id);
@@ -152,7 +152,7 @@ export class Operations {
     return retryAfter(record, this.catalog);
   }
 
-  /** An operation that has already ended is answered as it is. */
+  /** An operation that has already ended is returned unchanged. */
   async cancel(caller: Caller, id: string): Promise<OperationRecord> {
     return (await this.#act(caller, id, () => ({ kind: 'cancel' }))).operation;
   }
@@ -166,7 +166,7 @@ export class Operations {
     );
   }
 
-  /** It is deleted only if it is still as `seen`. The store holds it to the ending that was checked, in one step. */
+  /** Deletes the operation only if it still matches `seen`. The store checks the finish time atomically. */
   async delete(caller: Caller, id: string, seen: Seen = {}): Promise<void> {
     const { applied, operation } = await this.#act(caller, id, (record) => {
       const { status = record.status, finishedAt = iso(record.finishedAt) } = seen;
@@ -185,7 +185,7 @@ export class Operations {
     return clearDeadLetters(this.backend, caller, how, selector);
   }
 
-  /** Sends away all who wait or watch, with what there is. */
+  /** Ends every wait and watch, so that callers get the operation's current state. */
   close(): void {
     this.#reader.close();
     this.#waiters.close();

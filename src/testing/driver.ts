@@ -1,6 +1,6 @@
 /**
- * Runs a user's tasks on the real store and the real rules, with no timers: nothing happens but what a call asks for.
- * It stands in for the worker, the sweeper and the schedules.
+ * Runs a user's tasks on the real store and the real rules, in place of the worker, the sweeper and the scheduler. It
+ * has no timers, so nothing happens until a test calls it.
  */
 
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -21,15 +21,15 @@ import type { Ending } from '../worker/port.js';
 
 const BATCH = 1000;
 const LEASE_MS = 24 * 24 * 3_600_000;
-/** In real time. Nothing else tells a retry that is stuck as well from one that is about to end. */
+/** Real time to wait for the retry of a timed-out attempt. Only waiting shows whether the retry is stuck too. */
 const STUCK_WAIT_MS = 500;
 
 interface Running {
   claimed: Claimed;
   timesOutAt: number;
-  /** False if it was begun by `start`, and so is left to run while the clock moves. */
+  /** False if the test began it with `start`, which leaves it running while the clock moves. */
   awaited: boolean;
-  /** The attempt before it timed out, so it may never end unless the clock moves. */
+  /** The previous attempt timed out, so this one may never end unless the clock moves. */
   mayBeStuck: boolean;
   /** Resolves once its ending is stored. */
   ended: Promise<void>;
@@ -97,7 +97,7 @@ export class Driver {
     for (const each of claimed) this.#run(each, awaited);
   }
 
-  /** Goes on until nothing can start at this time, and no awaited attempt is running. */
+  /** Runs work until nothing more can start at the current time, and no awaited attempt is running. */
   async settle(): Promise<void> {
     for (;;) {
       const before = this.#endings;

@@ -37,7 +37,7 @@ import type { LogLevel } from '../telemetry/log.js';
 import { withHooks } from '../worker/hooks.js';
 import { type Clock, Driver } from './driver.js';
 
-/** How far `run` will move the clock for an operation that nothing lets start. */
+/** How many times `run` moves the clock before it gives up on an operation that never starts. */
 const MAX_RUN_STEPS = 10_000;
 
 export interface TestOptions {

@@ -1,7 +1,7 @@
 /**
- * Keeps a claim to what the runner can start. A claim can limit a task but cannot choose its tenant, so any attempt of
- * a rationed task may need a process, and their limits together must fit the ration. When there are more such tasks
- * than that, successive claims go round them.
+ * Limits each claim to what the runner can start. A claim can limit a task but cannot choose the tenant, so any attempt
+ * of an isolated (at-most-once) task may need a new process. The limits of those tasks must therefore add up to no more
+ * than the runner's isolated slots. If there are more such tasks than slots, claims rotate through them.
  */
 import { dealTurns } from '../lifecycle/turns.js';
 import type { Claim, ClaimableTask, Written } from './port.js';
@@ -10,11 +10,11 @@ import type { Runner } from './runner.js';
 export type Demand = Pick<Claim, 'limit' | 'tasks'>;
 
 export class Admission {
-  /** The rationed tasks, in the order of their next turns. */
+  /** The isolated tasks, in the order of their next turns. */
   readonly #rotation: Set<string>;
-  /** Those that took all that they were allowed. */
+  /** Isolated tasks whose last claim reached its limit, so more of their work may be queued. */
   readonly #backlogged = new Set<string>();
-  /** Those that no claim has asked for since there was last a hint of work. */
+  /** Isolated tasks that no claim has asked for since the last hint of work. */
   #unchecked = new Set<string>();
   #hintedAt = 0;
 
@@ -34,12 +34,12 @@ export class Admission {
     if (this.#unchecked.size < this.#rotation.size) this.#unchecked = new Set(this.#rotation);
   }
 
-  /** Whether a claim may have left the task out, for no other reason than that it was not its turn. */
+  /** Whether a claim may have left the task out only because it was not the task's turn. */
   takesTurns(task: string): boolean {
     return this.#rotation.has(task) && this.#rotation.size > this.runner.isolatedSlots;
   }
 
-  /** Whether the task could be in some claim soon. */
+  /** Whether a claim could soon ask for the task. */
   takes(task: string): boolean {
     return !this.runner.unrunnableTasks.has(task) && (!this.#rotation.has(task) || this.runner.isolatedSlots > 0);
   }
@@ -58,13 +58,13 @@ export class Admission {
 
   claimed({ tasks, limit: total }: Demand, { accepted, claimed }: Written, sentAt: number): void {
     if (this.#rotation.size === 0) return;
-    // What is submitted in this process brings no hint, since a claim rides on its write.
+    // A submit in this process sends no hint, because its write also carries a claim.
     for (const each of accepted)
       if (each.kind !== 'refused' && this.#rotation.has(each.operation.task)) this.#unchecked.add(each.operation.task);
     const limits = new Map(tasks.map(({ name, limit }) => [name, limit]));
     for (const name of [...this.#rotation].filter((each) => limits.has(each))) {
       const taken = claimed.filter(({ task }) => task === name).length;
-      // A claim that was full says nothing of a task whose turn did not come.
+      // If other tasks filled the claim, this task may still have work.
       if (taken === 0 && claimed.length === total) continue;
       if (taken === limits.get(name)) this.#backlogged.add(name);
       else this.#backlogged.delete(name);
@@ -74,7 +74,7 @@ export class Admission {
     }
   }
 
-  /** Tasks get one each in turn, with at least half of the ration. The rest goes to those that are known to be busy. */
+  /** At least half of the slots go to tasks in rotation, one each. The rest go to the backlogged tasks. */
   #shareSlots(candidates: Set<string>): Map<string, number> {
     const slots = Math.max(0, this.runner.isolatedSlots);
     const lanes = [...this.#rotation].filter((name) => candidates.has(name)).map((name) => ({ name, size: slots }));

@@ -6,33 +6,32 @@ import type { Runner } from './runner.js';
 
 /** How long a handler has to stop by itself before its process is killed. */
 export const STOP_MS = 1000;
-/** How long that kill waits, after a timeout, for the other attempts in the process to end. */
+/** After a timeout, how long the kill waits for the attempt's neighbours (the others in its process) to end. */
 const NEIGHBOURS_MS = 5000;
-/** The most that an attempt is let off for blockages that may be its own, and for neighbours' brief turns. */
+/** The most time credited for blockages that may be the attempt's own, and for neighbours' short turns. */
 const MAX_UNCERTAIN_MS = 10_000;
-/** Past its timeout by this much, it gets no new neighbours, who could put that timeout off for ever. */
+/** This long past a timeout, the process takes no new work, which could otherwise delay the timeout for ever. */
 const OVERTIME_MS = 10_000;
 
 /**
- * A worker's record of one attempt whose handler has not yet stopped. It keeps the attempt's deadlines, and knows what
- * an ending really means: a handler that returns after it was told to stop may have returned half a result.
- * Times are on the clock of `performance.now()`.
+ * A worker's record of one running attempt. It enforces the attempt's deadlines, and interprets its ending: a handler
+ * that returns after it was told to stop may have returned a partial result. Times are from `performance.now()`.
  */
 export class Attempt {
   /** Progress that has not yet gone to the store. */
   progress: string | undefined;
   hasFiles = false;
   renewing = false;
-  /** No later than the store's latest renewal. */
+  /** When the last successful renewal was sent, which is no later than when the store applied it. */
   renewedAt: number;
   lockedAt: number | undefined;
   abortAcknowledged = false;
-  /** Unset while it waits for a process, which uses none of its timeout. */
+  /** Unset while the attempt waits for a process. That wait does not count towards its timeout. */
   startedAt: number | undefined;
   #policy: Policy | undefined;
   #stopReason: StopReason | undefined;
   #killAt = Number.POSITIVE_INFINITY;
-  /** The kill cannot wait for anything: a lease or a shutdown is running out. */
+  /** The kill must not be delayed, because a lease or a shutdown's grace period is running out. */
   #urgent = false;
   #creditedMs = 0;
   #uncertainMs = 0;
@@ -54,7 +53,7 @@ export class Attempt {
     return this.#policy;
   }
 
-  /** Aborts the handler's signal and, if `killInMs` is given, kills it should it still be running by then. */
+  /** Aborts the handler's signal. With `killInMs`, also kills the handler if it is still running by then. */
   stop(reason: StopReason, killInMs: number = Number.POSITIVE_INFINITY): void {
     this.#killAt = Math.min(this.#killAt, performance.now() + killInMs);
     this.#urgent ||= reason !== 'timeout' && Number.isFinite(killInMs);
@@ -63,7 +62,7 @@ export class Attempt {
     this.runner.abort(this.key, reason);
   }
 
-  /** Leaves time for which other code blocked its event loop out of its timeout, and out of its time to stop. */
+  /** Extends the timeout, and the time allowed to stop, by `ms` for which other code blocked the event loop. */
   creditDelay(ms: number, certain: boolean): void {
     if (!certain) this.#uncertainMs += ms;
     if (!certain && this.#uncertainMs > MAX_UNCERTAIN_MS) return;
@@ -71,7 +70,7 @@ export class Attempt {
     if (!this.#urgent) this.#killAt += ms;
   }
 
-  /** The store will give a serial key to another worker when the lease lapses, so this handler has to be gone by then. */
+  /** When the lease lapses the store gives the serial key to another worker, so the handler must stop first. */
   isLosingKey(now: number): boolean {
     return this.claimed.serial && now - this.renewedAt >= this.leaseMs * 0.75;
   }
@@ -86,12 +85,12 @@ export class Attempt {
     else if (now >= this.#killAt && !this.#waitsForNeighbours(now)) this.#killForStop();
   }
 
-  /** What the ending that the runner reported amounts to. */
+  /** The ending to store, given the runner's report and the reason, if any, that the attempt was stopped. */
   interpret(ending: Ending): Ending {
     if (ending.kind === 'committed') return ending;
     if (this.#forced) return this.#forced;
     if ((ending.kind === 'handed-back' || ending.kind === 'displaced') && ending.notBegun) return ending;
-    // A service may have asked for a wait before the attempt was stopped, as when the body of its 429 never ends.
+    // Keep a Retry-After that arrived before the attempt was stopped, as when the body of a 429 never ends.
     const wait = ending.kind === 'error' && ending.retryAfterMs ? { retryAfterMs: ending.retryAfterMs } : undefined;
     switch (this.#stopReason) {
       case undefined:
@@ -106,7 +105,7 @@ export class Attempt {
     }
   }
 
-  /** At-most-once neighbours cannot run again, so they get all of their time. In a blocked process, none could end. */
+  /** At-most-once neighbours cannot rerun, so they get their full timeout. A blocked process is not waited for. */
   #waitsForNeighbours(now: number): boolean {
     if (this.#urgent || !this.abortAcknowledged) return false;
     const { guarantee, timeoutMs } = this.policy;
@@ -114,7 +113,7 @@ export class Attempt {
     return now < this.#killAt + patienceMs && this.runner.retireBeforeKill?.(this.key) === true;
   }
 
-  /** A neighbour's callback on a connection that it opened counts as its code, so only running alone will tell. */
+  /** A neighbour's callback on a connection that this attempt opened looks like its code. Only a run alone can tell. */
   #mayBeBystander(): boolean {
     return !this.abortAcknowledged && !this.#killedAlone && this.policy.guarantee !== 'at-most-once';
   }

@@ -1,4 +1,4 @@
-/** Which attempts may share a process. A process serves one group for all of its life, since timers outlast attempts. */
+/** Which attempts may share a process. A process serves one group for life, since timers can outlast attempts. */
 import { isInternal } from '../task/task.js';
 import type { Job } from './messages.js';
 
@@ -13,7 +13,7 @@ export interface Group {
 
 export const SHARED: Group = { kind: 'shared', name: 'shared' };
 
-/** Tasks that are moved after so many others share the last of their groups. */
+/** Once this many tasks have been moved, any more join the last group. */
 const MAX_MOVED_GROUPS = 8;
 /** A task that blocks its event loop for this long, within one window, is moved. */
 const BLOCKING_MS = 1000;
@@ -44,19 +44,19 @@ export class Groups {
     return this.atMostOnce.size + this.#moved.size > 0;
   }
 
-  /** Unset for an at-most-once task, whose group depends on the tenant. */
+  /** Undefined for an at-most-once task, whose group depends on the tenant. */
   ofTask(task: string): Group | undefined {
     return this.#shared.has(task) ? SHARED : this.#moved.get(task);
   }
 
   of({ key, task, tenant, atMostOnce }: Job, alone: boolean): Group {
     if (alone) return { kind: 'alone', name: `alone ${key}` };
-    // Our own handlers run none of a tenant's code, so one tenant's request cannot harm another's.
+    // Internal handlers run no user code, so tenants can safely share their processes.
     const group = atMostOnce ? undefined : this.ofTask(task);
     return group ?? { kind: 'private', name: `private ${task} ${isInternal(task) ? '' : tenant}` };
   }
 
-  /** Counts a blockage against the task, and answers whether it has blocked for long enough to be moved. */
+  /** Counts a blockage against the task. Returns true if the task has blocked for long enough to be moved. */
   blocked(task: string, ms: number, now: number): boolean {
     const before = this.#blocked.get(task);
     const tally = before && now - before.since < WINDOW_MS ? before : { ms: 0, since: now };
@@ -65,7 +65,7 @@ export class Groups {
     return tally.ms >= BLOCKING_MS;
   }
 
-  /** Answers whether it moved. The last shared task already has its processes to itself. */
+  /** Returns true if the task was moved. The last shared task stays, since it shares with no other task. */
   move(task: string): boolean {
     if (this.#shared.size === 1 || !this.#shared.delete(task)) return false;
     this.#moved.set(task, { kind: 'moved', name: `moved ${Math.min(MAX_MOVED_GROUPS, this.#moved.size + 1)}` });

@@ -24,31 +24,31 @@ import {
   unwrap,
 } from './messages.js';
 
-/** How long a process has to exit by itself, running its own exit hooks, once it has been let go. */
+/** How long a process has to run its exit hooks and exit, after `shutDown`. */
 const EXIT_MS = 2000;
 
 interface ProcessListener {
   ready(process: HandlerProcess): void;
   report(process: HandlerProcess, report: Report): void;
   blocked(process: HandlerProcess, blockage: Blockage): void;
-  /** Comes once, after every report. */
+  /** Called once, after all of the process's reports. */
   exit(process: HandlerProcess, cause: string): void;
   callStore: CallStore;
 }
 
-/** The parent's end of one handler process. */
+/** The worker's handle on one handler process. */
 export class HandlerProcess {
   /** The attempts that it is running, by their keys. */
   readonly jobs: Map<number, Job> = new Map();
-  /** The keys of those that it is to be killed for, once the others have ended. */
+  /** The keys of attempts that would not stop. The process is killed once its other attempts have ended. */
   readonly pendingKills: Set<number> = new Set();
   readonly exited: Promise<void>;
   state: 'starting' | 'ready' | 'ending' = 'starting';
   /** Unset while it is a spare. */
   group: Group | undefined;
-  /** It takes no more work, and goes once it has none. */
+  /** A retired process takes no new work, and is shut down once it is idle. */
   retired = false;
-  /** What it found in the tasks file. */
+  /** The names of the tasks that it found in the tasks file. */
   tasks: ReadonlySet<string> = new Set();
   idleSince = 0;
   everReady = false;
@@ -57,7 +57,7 @@ export class HandlerProcess {
   lastTask: string | undefined;
   readonly #child: ChildProcess;
   readonly #outbox: ToHandlers[] = [];
-  /** At-most-once attempts that it has not said it will begin. */
+  /** At-most-once attempts for which it has not yet sent a `beginning` report. */
   readonly #notBegun = new Set<number>();
   #exitMs = 0;
   #readAllMessages = false;
@@ -67,7 +67,7 @@ export class HandlerProcess {
     const entry = createRequire(import.meta.url).resolve('#built/worker/child/main.js');
     const { release, ...forNode } = debuggableOptions();
     const stdio: StdioOptions = ['ignore', 'pipe', 'pipe', 'ipc', 'pipe'];
-    // In a session of its own, a terminal's Ctrl-C reaches none of the programs that it starts.
+    // It gets its own session, so that a terminal's Ctrl-C does not reach the programs that it starts.
     const options = { ...forNode, stdio, detached: HAS_SESSIONS, [SUPERVISED]: true };
     this.#child = fork(entry, [String(process.pid)], options);
     this.#child.on('message', (envelope) => {
@@ -116,7 +116,7 @@ export class HandlerProcess {
     return this.state === 'ready' && !this.retired && this.tasks.has(task);
   }
 
-  /** It writes that it will begin before it does, and everything that it wrote has been read. */
+  /** A process reports before it begins, so if all its messages were read and none said so, the handler never ran. */
   neverBegan(key: number): boolean {
     return this.#readAllMessages && this.#notBegun.has(key);
   }
@@ -131,7 +131,7 @@ export class HandlerProcess {
     if (this.#outbox.push(message) > 1) return;
     queueMicrotask(() => {
       const envelope: Envelope<ToHandlers> = { raincheck: this.#outbox.splice(0) };
-      // A send fails only if the process is gone, and its exit deals with that.
+      // A send fails only if the process is gone, which the exit listener handles.
       if (this.#child.connected) this.#child.send(envelope, () => undefined);
     });
   }
@@ -142,7 +142,7 @@ export class HandlerProcess {
     this.#child.kill('SIGKILL');
   }
 
-  /** For a process that has nothing left to run. */
+  /** Asks a process that has nothing left to run to exit, and kills it if it does not. */
   shutDown(): Promise<void> {
     this.state = 'ending';
     this.exitRequested = true;
@@ -155,10 +155,10 @@ export class HandlerProcess {
     return new Promise((resolve) => {
       this.#child.on('error', (error) => this.pid === undefined && resolve(error.message));
       this.#child.on('close', (code, signal) => resolve(describeExit(code, signal)));
-      // Not left to 'close' alone, which also waits for any process that has inherited a pipe.
+      // Listen for 'exit' too, because 'close' also waits for any program that has inherited a pipe.
       this.#child.on('exit', (code, signal) => {
         this.state = 'ending';
-        // Its reaper knows nothing of programs that a thread or an addon started.
+        // Kill the whole group, since the reaper does not know of programs that a thread or an addon started.
         if (HAS_SESSIONS) signalGroups([this.pid as number], 'SIGKILL');
         const timer = setTimeout(resolve, 100, describeExit(code, signal));
         this.#child.on('close', () => clearTimeout(timer));

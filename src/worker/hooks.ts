@@ -1,4 +1,4 @@
-/** Puts a tasks file's hooks to work: `around` as a part of each task, and `onFailure` as a task of its own. */
+/** Applies a tasks file's hooks: `around` wraps each task, and `onFailure` becomes an internal task. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type FollowUpInput, viewCause } from '../lifecycle/follow-up-input.js';
 import type { Collected } from '../task/collect.js';
@@ -35,7 +35,7 @@ function withAround({ name, options }: Task, around: NonNullable<Hooks['around']
     let handling: Promise<unknown> | undefined;
     const next = (): Promise<unknown> => {
       handling ??= (async () => options.run(input, ctx))();
-      // A hook that does not await it must not turn a failed attempt into a crash.
+      // If the hook does not await `next`, a failed attempt must not become an unhandled rejection.
       handling.catch(() => undefined);
       return handling;
     };
@@ -56,7 +56,7 @@ function failureTask(onFailure: NonNullable<Hooks['onFailure']>): Task {
     const operation = { ...viewCause(input as FollowUpInput), tenant: (input as FollowUpInput).to.tenant };
     await onFailure(operation as Parameters<typeof onFailure>[0], ctx);
   };
-  // From a second apart to an hour apart, for about a day.
+  // The backoff grows from a second to an hour, so the retries last about a day.
   const terms = { retries: 35, timeout: '1m', keepFor: 0 } as const;
   return { name: ON_FAILURE_TASK, options: { name: ON_FAILURE_TASK, run, ...terms } };
 }

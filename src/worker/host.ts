@@ -1,4 +1,4 @@
-/** The worker that some code is running under, which a `createRaincheck` in that code joins. */
+/** The host is the worker that some code runs under. A `createRaincheck` in that code uses its settings and store. */
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { ErrorCode } from '../protocol/errors.js';
 import type { Store } from '../store/store.js';
@@ -17,11 +17,11 @@ export interface Host {
   settings: object;
   /** Unset until it has opened its store. */
   callStore?: CallStore;
-  /** Only within the worker's own process. */
+  /** Set only within the worker's own process. */
   acceptWithin?: Store['acceptWithin'];
 }
 
-/** A tasks file may import another copy of this package than the one that runs it. */
+/** The state is global, since a tasks file may import a different copy of this package than the worker did. */
 const KEY = Symbol.for('raincheck.hosts');
 const shared = globalThis as { [KEY]?: { process?: Host; loading: AsyncLocalStorage<Host>; loads: number } };
 shared[KEY] ??= { loading: new AsyncLocalStorage(), loads: 0 };
@@ -31,7 +31,7 @@ export function currentHost(): Host | undefined {
   return (currentAttempt.getStore()?.resources.host as Host | undefined) ?? hosts.loading.getStore() ?? hosts.process;
 }
 
-/** For a process that is all Raincheck's: `serve`, `work` or a handler process. */
+/** For a process that Raincheck owns: `serve`, `work` or a handler process. */
 export function setProcessHost(host: Host): void {
   hosts.process = host;
 }
@@ -42,7 +42,7 @@ export async function loadUnder<Value>(host: Host, load: () => Promise<Value>): 
   try {
     return await hosts.loading.run(host, load);
   } finally {
-    // While it is on, it slows every promise of the process.
+    // An enabled AsyncLocalStorage slows every promise in the process.
     if (--hosts.loads === 0) hosts.loading.disable();
   }
 }

@@ -6,7 +6,7 @@ export interface Intake {
   /** True if it knows of work that no claim has yet asked for. */
   readonly hasMore: boolean;
   start(wake: () => void, admission: Admission): Promise<void>;
-  /** It is asked before every write, and changes nothing, since the write may fail. */
+  /** Called before every write. It must change no state, since the write may fail. */
   demand(room: number, admission: Admission): Demand | undefined;
   /** `sentAt` is on the clock of `performance.now()`. */
   claimed(demand: Demand, written: Written, sentAt: number): void;

@@ -7,13 +7,13 @@ import type { Host } from './host.js';
 import type { HandlerSetup, Job, Report, StopReason } from './messages.js';
 import { type Runner, type RunnerListener, reportDelays } from './runner.js';
 
-/** Runs handlers on the worker's own event loop. It cannot kill one, so it abandons it: nothing that it does later is stored. */
+/** Runs handlers on the worker's own event loop. It cannot kill one, so it abandons it, and ignores its outcome. */
 export class LocalRunner implements Runner {
   readonly unrunnableTasks: ReadonlySet<string> = new Set();
   readonly isolatedTasks: ReadonlySet<string> = new Set();
   readonly isolatedSlots = 0;
   readonly #handlers: Handlers;
-  /** Unset where every task is our own, since following an attempt's code slows each promise of the process. */
+  /** Unset if every task is internal, since tracking attempts slows every promise in the process. */
   readonly #watch: LoopWatch | undefined;
   #listener: RunnerListener | undefined;
 

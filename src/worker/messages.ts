@@ -1,4 +1,4 @@
-/** What a worker and its handler processes say to each other. Both send arrays of these, to spare system calls. */
+/** The messages between a worker and its handler processes. They are sent in arrays, to save system calls. */
 
 import type { CompileCache } from '../loader/cache.js';
 import type { Upstream } from '../task/upstream/tasks.js';
@@ -7,7 +7,7 @@ import type { LogStyle } from '../telemetry/output.js';
 import type { StoreAnswer, StoreCall } from './host.js';
 import type { Claimed, Ending } from './port.js';
 
-/** Sent rather than passed as arguments, where `ps` would show the store's password. */
+/** Sent as a message, because `ps` would show the store's password in a command line. */
 export interface HandlerSetup {
   store: string;
   namespace: string;
@@ -21,16 +21,16 @@ export interface HandlerSetup {
 
 export interface ProcessSetup extends HandlerSetup {
   tasksFile: string;
-  /** The worker's, for a handler's own `createRaincheck`. */
+  /** The worker's settings, for a `createRaincheck` inside a handler. */
   settings: object;
   logStyle: LogStyle;
 }
 
-/** An event loop was held up for `ms` by the attempt whose key is `blocker`, or with 0 by code of no attempt's. */
+/** An event loop was blocked for `ms`. `blocker` is the attempt's key, or 0 if the code belongs to no attempt. */
 export interface Blockage {
   blocker: number;
   ms: number;
-  /** The loop was not late. It was found in that code, which stands for the time since the last look. */
+  /** The heartbeat was not late. The watchdog sampled this code running, and `ms` is the time since its last sample. */
   sampled?: true;
 }
 
@@ -54,11 +54,11 @@ export type Report =
   /** An at-most-once attempt is about to call its handler. */
   | { kind: 'beginning'; key: number }
   | { kind: 'progress'; key: number; progress: string }
-  /** The attempt has begun a file, so there may be something to clear up. */
+  /** The attempt has started a file, so its folder may need removing. */
   | { kind: 'files'; key: number }
-  /** The attempt has taken, or let go of, a lock that holds up every writer. */
+  /** The attempt has taken or released a lock that blocks every writer of the store. */
   | { kind: 'lock'; key: number; held: boolean }
-  /** The process has heard the abort, so its event loop is not blocked. */
+  /** The process has received the abort, so its event loop is not blocked. */
   | { kind: 'aborted'; key: number }
   | { kind: 'ended'; key: number; ending: Ending };
 
@@ -69,7 +69,7 @@ export type FromHandlers =
   /** The process is about to exit: why, if it knows, and the task whose code it is running. */
   | { kind: 'dying'; cause?: string; task?: string };
 
-/** Handlers' libraries may use the channel too, so ours are marked. */
+/** Handlers' libraries may use the IPC channel too, so Raincheck's messages go under their own key. */
 export interface Envelope<Message> {
   raincheck: Message[];
 }

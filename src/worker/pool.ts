@@ -8,7 +8,7 @@ import type { HandlerProcess } from './handler-process.js';
 
 const MAX_ISOLATED = 32;
 const MIN_PRIVATE = 8;
-/** What we allow for a process, in deciding how many the machine or container can hold. */
+/** The memory assumed for each process, to work out how many the machine or container can hold. */
 const PROCESS_BYTES = 128 * 2 ** 20;
 const IDLE_MS = 60_000;
 
@@ -16,7 +16,6 @@ export class Pool {
   readonly processes: Set<HandlerProcess> = new Set();
   readonly #maxOfKind: { private: number; alone: number };
 
-  /** `maxPerGroup` is the most processes of one group. */
   constructor(
     private readonly maxPerGroup: number,
     capacity: number,
@@ -26,7 +25,7 @@ export class Pool {
     this.#maxOfKind = { alone, private: Math.min(alone, Math.max(MIN_PRIVATE, capacity)) };
   }
 
-  /** Oldest first, and with those that are starting. */
+  /** The processes that have no group, oldest first, including those that are still starting. */
   get spares(): HandlerProcess[] {
     return this.#live().filter((process) => !process.group && !process.retired);
   }
@@ -45,7 +44,7 @@ export class Pool {
     return best;
   }
 
-  /** How many more groups of this kind can have a process, if idle ones make way. */
+  /** How many more groups of this kind can get a process, if idle processes are shut down to make room. */
   freeSlots(kind: Group['kind']): number {
     if (kind === 'shared' || kind === 'moved') return Number.POSITIVE_INFINITY;
     return this.#maxOfKind[kind] - this.#ofKind(kind).filter((process) => process.jobs.size > 0).length;
@@ -63,14 +62,14 @@ export class Pool {
     return spare;
   }
 
-  /** Gives a spare to a group whose processes are all busy, if that costs no other group its own. */
+  /** Gives a spare to a group whose processes are all busy, unless another group would lose its process. */
   scaleUp(group: Group, task: string): HandlerProcess | undefined {
     if (this.maxPerGroup === 1 || this.#isFull(group.kind) || this.members(group).length >= this.maxPerGroup)
       return undefined;
     return this.assignSpare(group, task);
   }
 
-  /** Lets go of the processes that have nothing to run and are retired, or have long been idle. */
+  /** Shuts down idle processes that are retired or have been idle too long. Spares and shared ones never idle out. */
   prune(now: number): void {
     for (const process of this.#live()) {
       const isKept = !process.group || process.group.kind === 'shared' || now - process.idleSince < IDLE_MS;

@@ -16,15 +16,15 @@ export interface WorkerHints {
 }
 
 /**
- * All that a worker knows of the rest of Raincheck. What crosses it is plain data, and the rules for retries are behind
- * it. While it cannot reach the store, `renew` and `settle` reject with a `RaincheckError`.
+ * The worker's only interface to the rest of Raincheck. It carries plain data, and the retry rules are on the other
+ * side of it. While the store is unreachable, `renew` and `settle` reject with a `RaincheckError`.
  */
 export interface WorkerPort {
   /** Names the folder that attempts' files go under. It can change, so read it after each claim. */
   readonly storeId: string;
   readonly hints: WorkerHints;
   /**
-   * Makes a claim soon. From then on the port also asks the claimant for its demand with every other write, so that one
+   * Makes a claim soon. After the first call, the port also adds the claimant's demand to each later write, so that one
    * round trip can settle an attempt and claim the next.
    */
   claim(claimant: Claimant): void;

@@ -8,7 +8,7 @@ export class StoreIntake implements Intake {
   #wake: (() => void) | undefined;
   #rateTimer: NodeJS.Timeout | undefined;
 
-  /** While `canRun` is false, the tasks could only fail here, and are left in the queue. */
+  /** While `canRun` returns false, nothing is claimed, since the attempts could only fail here. */
   constructor(
     private readonly hints: WorkerHints,
     private readonly tasks: ClaimableTask[],

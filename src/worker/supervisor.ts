@@ -1,7 +1,7 @@
 /**
- * Gives each job a process of its group, keeps those processes alive, and says who is to blame when one dies. In a
- * shared process nobody is: its attempts end as `displaced`, and come back marked `alone`. Each of those gets a process
- * to itself, where a death can only be its own.
+ * Gives each job a process of its group, keeps those processes alive, and decides which attempt is charged when one
+ * dies. If a shared process dies, none is: its attempts end as `displaced`, and are claimed again marked `alone`. Each
+ * then gets a process to itself, so a second death can be charged to it.
  */
 import { availableParallelism } from 'node:os';
 import { SetupError } from '../protocol/errors.js';
@@ -15,18 +15,18 @@ import type { Ending } from './port.js';
 import { type Runner, type RunnerListener, reportDelays } from './runner.js';
 import { TasksFile } from './tasks-file.js';
 
-/** From this many attempts on, giving each its own process would keep the last one waiting. */
+/** If a process with this many attempts is killed from outside, starting a process for each would take too long. */
 const MANY_ATTEMPTS = 3;
 const PRUNE_MS = 5000;
-/** An older process may keep a task claimable, and a suspect that needs a new one must not come straight back. */
+/** Delays an `alone` job that got no process. An older process keeps its task claimable, so it would loop. */
 const ALONE_RETRY_MS = 5000;
-/** A later process has this long to load the tasks file, and ten times what the first ones took. */
+/** A later process has this long to load the tasks file, plus ten times what the first processes took. */
 const LOAD_MS = 30_000;
 
 interface SupervisorOptions {
   setup: ProcessSetup;
   tasks: SupervisedTask[];
-  /** The number of shared processes, and the most of any other group. */
+  /** The number of shared processes, which is also the limit for each other group. */
   workers: number;
   /** Attempts at once, in all. */
   capacity: number;
@@ -61,7 +61,7 @@ export class Supervisor implements Runner {
     return this.#groups.atMostOnce;
   }
 
-  /** Each is sure of a place, and those that wait for a process to start leave half of the slots to other work. */
+  /** Each attempt must be sure to get a process, and those waiting for one may use only half of the worker's slots. */
   get isolatedSlots(): number {
     const waiting = this.#waitingGroups().filter(({ kind }) => kind === 'private');
     const freeSlots = this.#pool.freeSlots('private') - new Set(waiting.map(({ name }) => name)).size;
@@ -140,12 +140,12 @@ export class Supervisor implements Runner {
     this.#waiting.delete(job.key);
     this.#processByKey.set(job.key, process);
     process.run(job);
-    // What the attempt leaves behind, such as a timer that throws, must not be charged to the next suspect.
+    // Never reuse the process: what the attempt leaves, such as a timer that throws, would be charged to the next.
     if (process.group?.kind === 'alone') process.retired = true;
     this.#listener?.report({ kind: 'started', key: job.key });
   }
 
-  /** Places what waits, and starts or lets go of processes to match what is left. */
+  /** Gives waiting jobs to processes, then starts or shuts down processes to match the remaining demand. */
   #reconcile(): void {
     if (this.#state === 'closed') return;
     const pool = this.#pool;
@@ -181,7 +181,7 @@ export class Supervisor implements Runner {
     return group !== SHARED && !this.#file.broken;
   }
 
-  /** One for each shared vacancy and each waiting group that has a place, and one more for whichever comes next. */
+  /** Wants a spare for each missing shared process and each waiting group that has a free slot, plus one in reserve. */
   #keepSpares(missingShared: number): void {
     const waiting = [...new Map(this.#waitingGroups().map((group) => [group.name, group.kind])).values()];
     let wanted = missingShared + Number(this.#groups.anyIsolated);
@@ -192,7 +192,7 @@ export class Supervisor implements Runner {
     const ready = spares.filter(({ state }) => state === 'ready');
     for (const surplus of ready.slice(wanted)) void surplus.shutDown();
     const starting = spares.length - ready.length;
-    // A few at a time: more would start no sooner, and the first would all start later.
+    // Start only a few at once. More would compete for the CPUs, and delay the first ones.
     const maxToStart = Math.max(missingShared + 1, availableParallelism()) - starting;
     const needed = this.#file.broken ? 0 : Math.min(maxToStart, wanted - spares.length);
     const count = Math.max(needed, Number(this.#file.dueForRetry && starting === 0));
@@ -213,7 +213,7 @@ export class Supervisor implements Runner {
 
   #onReady({ tasks }: HandlerProcess): void {
     this.#file.loaded(tasks);
-    // A process from while the file lacked a task makes way for one that has it.
+    // Retire the processes that loaded the file while it lacked a task that this one has.
     const found = this.options.tasks.filter(({ name }) => tasks.has(name));
     for (const other of this.#pool.processes)
       if (other.state === 'ready' && found.some(({ name }) => !other.tasks.has(name))) other.retired = true;
@@ -237,7 +237,7 @@ export class Supervisor implements Runner {
     if (task === undefined || blockage.sampled || process.group !== SHARED) return;
     if (!this.#groups.blocked(task, blockage.ms, performance.now())) return;
     this.#move(task, 'blocks its event loop');
-    // It keeps the process that it is blocking, with whatever it has loaded there, and the other tasks get a new one.
+    // The task keeps the process that it blocks, with whatever it has loaded there. The other tasks get a new one.
     process.group = this.#groups.ofTask(task);
     if (process.group !== SHARED) this.#reconcile();
   }

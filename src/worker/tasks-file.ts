@@ -1,4 +1,4 @@
-/** What a new handler process finds in the tasks file, which may have been replaced since the worker read it. */
+/** Tracks what new handler processes find in the tasks file, which may have changed since the worker read it. */
 import type { Log } from '../telemetry/log.js';
 
 const FIRST_RETRY_MS = 1000;
@@ -23,7 +23,7 @@ export class TasksFile {
     return this.#failure !== undefined;
   }
 
-  /** Something is wrong with it, and it is time for a new process to look again. */
+  /** The file is broken or lacks a task, and it is time for a new process to load it again. */
   get dueForRetry(): boolean {
     return (this.broken || this.missing.size > 0) && !this.#retry;
   }

@@ -21,14 +21,14 @@ import {
 } from './port.js';
 import type { Runner } from './runner.js';
 
-/** How often deadlines, renewals and progress are looked at while anything runs. */
+/** How often deadlines, renewals and progress are checked while any attempt is running. */
 const TICK_MS = 50;
-/** A renewal also brings news of a cancel, so it is never rarer than this. */
+/** The longest time between renewals. It is short, because a renewal also reports a cancel. */
 const RENEW_MS = 1000;
-/** The queue drains even if every hint is lost. */
+/** The worker polls this often, so the queue drains even if every hint is lost. */
 const SLOW_POLL_MS = 1000;
 const SETTLE_AGAIN_MS = 250;
-/** Beyond this a second claim costs less than it gains: the store works on it while the handlers run the first. */
+/** Past this size, two claims are faster than one: the store works on the second while handlers run the first. */
 const MAX_CLAIM = 250;
 
 interface WorkerOptions {
@@ -45,7 +45,7 @@ export class Worker implements Claimant {
   readonly #admission: Admission;
   /** Attempts whose handlers have stopped, and whose endings are not yet stored. */
   #settling = 0;
-  /** Those of them that the store has already failed to take. They keep their slots, which bounds our memory. */
+  /** The settling attempts whose write has failed at least once. They keep their slots, which bounds memory. */
   #stuck = 0;
   #lastKey = 0;
   #claiming = false;
@@ -88,7 +88,7 @@ export class Worker implements Claimant {
     this.runner.drain?.();
     await Promise.race([this.#idle(), graceOver]);
     for (const attempt of [...this.#running.values()]) attempt.stop('shutdown', STOP_MS);
-    // If the store is away, the leases of what is left will lapse.
+    // If the store is unreachable, give up, and let the remaining leases lapse.
     await Promise.race([this.#idle(), sleep(STOP_MS + PATIENCE_MS, undefined, { ref: false })]);
     this.#gaveUp = true;
     clearInterval(this.#ticker);
@@ -156,7 +156,7 @@ export class Worker implements Claimant {
       const due = attempt.progress !== undefined || now - attempt.renewedAt >= renewEveryMs;
       if (due && !attempt.renewing) void this.#renew(attempt, now);
     }
-    // After one more poll: if this loop was held up, reports of endings and blockages are waiting to be read.
+    // Enforce after the I/O phase: if this loop was blocked, reports of endings and blockages are still unread.
     setImmediate(() => {
       for (const attempt of this.#running.values()) attempt.enforce(now);
     });
@@ -202,14 +202,14 @@ export class Worker implements Claimant {
       .settle(claimed, ending, attempt.hasFiles)
       .catch((error: unknown) => this.#settleAgain(attempt, ending, error));
     this.intake.settled?.(claimed);
-    // Its end may have freed a serial key or a place under maxRunning, and no claim rode on a transaction's commit.
+    // The end may have freed a serial key or a maxRunning slot, and a transaction's commit carries no claim.
     if (ending.kind === 'committed' || this.#admission.takesTurns(claimed.task)) this.wake();
     const kept = settled === 'applied' && (ending.kind === 'succeed' || ending.kind === 'committed');
     if (attempt.hasFiles) await this.port.finishFiles(claimed, kept);
     if (--this.#settling + this.#running.size === 0) this.#onIdle?.();
   }
 
-  /** Outlasts an outage. An ending that a working store keeps refusing is replaced by a failure that says so. */
+  /** Retries through an outage. If a working store keeps refusing the ending, stores a failure that says so. */
   async #settleAgain({ claimed, hasFiles }: Attempt, ending: Ending, firstError: unknown): Promise<Settled> {
     this.#stuck++;
     let settled: Settled | undefined;

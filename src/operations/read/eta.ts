@@ -1,4 +1,4 @@
-/** What a live operation's outlook says of when it will end. */
+/** Estimates when a live operation will end, from the `outlook` that the store gives with it. */
 
 import type { Catalog } from '../../backend/catalog.js';
 import { queuedForMs, retryAfterSeconds, runningForMs } from '../../lifecycle/estimate.js';
@@ -9,7 +9,7 @@ export function progressOf({ progress }: OperationRecord): Progress | undefined 
   return progress === undefined ? undefined : (JSON.parse(progress) as Progress);
 }
 
-/** On the store's clock. Undefined where there is no basis. */
+/** A time on the store's clock, or undefined if there is too little to estimate from. */
 export function etaOf(record: OperationRecord, catalog: Catalog): number | undefined {
   const { outlook, startedAt = 0 } = record;
   if (!outlook) return undefined;
@@ -27,14 +27,14 @@ export function retryAfter(record: OperationRecord, catalog: Catalog): number {
   if (!outlook) return 1;
   const { now, ahead, notBefore = now } = outlook;
   if (record.status === 'running') return retryAfterSeconds((etaOf(record, catalog) ?? now) - now);
-  // Even with no estimate there is a floor: the delay, and the part of the queue that was counted, at the task's rate.
+  // Even with no estimate there is a minimum: the delay, or the time for those counted ahead to pass the rate limit.
   const rate = catalog.rateLimitOf(record.task);
   const floorMs = Math.max(notBefore - now, queuedMs(outlook) ?? 0, rate ? (ahead / rate.max) * rate.perMs : 0);
-  // The longer that something has been held up, the longer it is likely to be.
+  // The longer an operation has been blocked, the longer it is likely to stay blocked.
   return retryAfterSeconds(Math.max(floorMs, isBlocked(outlook, rate) ? now - record.createdAt : 0));
 }
 
-/** By something whose end cannot be foreseen. A rate limit is shared with other tenants, whose queues are not counted. */
+/** True if the wait cannot be predicted. That includes a rate limit, since other tenants' queues are not counted. */
 function isBlocked({ paused, waitsFor, streamMoves }: Outlook, rate: ClaimableTask['rateLimit']): boolean {
   return paused || rate !== undefined || waitsFor === 'sender' || (waitsFor === 'stream' && !streamMoves);
 }

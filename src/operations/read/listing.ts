@@ -16,7 +16,7 @@ export interface ListFilter {
   cursor?: string;
 }
 
-/** A full page, newest first, unless it is the last. */
+/** Returns a page, newest first. Every page but the last is full. */
 export async function listOperations(backend: Backend, caller: Caller, filter: ListFilter): Promise<Page> {
   const query = await toQuery(backend, caller, filter);
   const operations: OperationRecord[] = [];
@@ -54,7 +54,7 @@ export function pageSize(limit: number): number {
   throw invalid(`The limit must be a whole number from 1 to ${MAX_PAGE}.`);
 }
 
-/** A mistyped name should not read as "there are none", but a task that is no longer served may still have operations. */
+/** Rejects a mistyped name, which would list nothing. A task that is no longer served passes if it has operations. */
 export async function requireTask({ catalog, store }: Backend, task: string): Promise<void> {
   if (catalog.terms.has(task) || task === WEBHOOK_TASK) return;
   const stored = /^[\w.:-]{1,100}$/.test(task) && (await store.list({ task, limit: 1 })).operations.length > 0;

@@ -4,7 +4,7 @@ import type { OperationRecord, Store } from '../../store/store.js';
 type Include = Parameters<Store['get']>[1];
 
 const MAX_IDS = 32;
-/** The store answers a batch whole, so one with inputs or results is cut to fit this, were each as large as it may be. */
+/** Limits a batch that includes inputs or results, assuming that each is as large as `--max-body`. */
 const MAX_BYTES = 128 * 2 ** 20;
 
 interface Batch {
@@ -14,11 +14,11 @@ interface Batch {
 }
 
 /**
- * Reads of one operation, gathered over a turn of the event loop. Another process ends its work in batches, so those who
- * wait for it wake together, and one call of the store serves many. No read begins before it was asked for.
+ * Batches the reads of single operations over one turn of the event loop. Workers settle in batches, so many waiters
+ * wake together, and one store call serves them all. A caller never shares a read that began before it asked.
  */
 export class Reader {
-  /** By what they include. */
+  /** The open batches, keyed by whether they include inputs and results. */
   readonly #gathering = new Map<number, Batch>();
   #closing = false;
 
@@ -36,7 +36,7 @@ export class Reader {
     return (await records)[count - 1];
   }
 
-  /** The store may be closed before the next turn, so from now on no read waits for one. */
+  /** Sends every read at once from now on, since the store may close before the next turn of the event loop. */
   close(): void {
     this.#closing = true;
     for (const { send } of this.#gathering.values()) send();

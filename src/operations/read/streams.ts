@@ -23,7 +23,7 @@ export interface Outcomes {
   skipped: Gap[];
 }
 
-/** The next outcomes of one key, by position. With a hold, it waits until there is something to tell. */
+/** The next outcomes of one key, by position. With a deadline, it waits until there is a new outcome or gap. */
 export async function readOutcomes(
   { catalog, store }: Backend,
   waiters: Waiters,

@@ -38,7 +38,7 @@ export function viewOperation(record: OperationRecord, caller: Caller, catalog: 
 /** The operation's JSON. If the record has its input, that is spliced in as it was sent, rather than encoded again. */
 export function operationJson(operation: Operation, { task, input }: OperationRecord, caller: Caller): string {
   const text = JSON.stringify(operation);
-  // A webhook's input has its cause's error in it, with the thrown text.
+  // A webhook's input holds the original operation's error, whose thrown text is only for admins.
   if (input === undefined || (task === WEBHOOK_TASK && !caller.admin)) return text;
   return `${text.slice(0, -1)},"input":${sentText(input)}}`;
 }

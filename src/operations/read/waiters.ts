@@ -1,6 +1,6 @@
 /**
- * Callers who wait for an outcome. One that ends in this process wakes them at once. For the rest, a hint or a slow
- * poll sets off one read for all of them, and the more there are, the less often.
+ * Callers who wait for an outcome. An operation that ends in this process wakes its waiters at once. For other
+ * operations, a hint or a slow poll starts one read for all waiters. The more waiters there are, the rarer that read.
  */
 import type { StoreEvents } from '../../store/events.js';
 import type { Store } from '../../store/store.js';
@@ -8,9 +8,9 @@ import type { Store } from '../../store/store.js';
 const SLOW_POLL_MS = 1000;
 const PAUSE_MS_PER_CALLER = 0.05;
 const READ_BATCH = 1000;
-/** Node fires a longer one at once. */
+/** Node fires a timer that is longer than this at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
-/** The key of those who wait for any outcome at all. */
+/** The key for callers who wait for any operation to end. */
 const ANY = '';
 
 /** How long one caller will wait. */
@@ -31,7 +31,7 @@ export class Deadline {
 }
 
 interface Woken {
-  /** The hold has run out or been abandoned, or the server is closing: do not wait again. */
+  /** The deadline has passed or been abandoned, or the server is closing: do not wait again. */
   over: boolean;
   success?: { result: string; policy: string };
 }
@@ -84,7 +84,7 @@ export class Waiters {
     return { woken, stop };
   }
 
-  /** Reads again each time that `id` (or, without one, any operation) may have ended, until `done` or the hold is over. */
+  /** Calls `read` each time that `id` (by default, any operation) may have ended, until `done` or the deadline. */
   async readUntil<Value>(
     read: () => Promise<Value>,
     done: (value: Value) => boolean,
@@ -104,7 +104,7 @@ export class Waiters {
     }
   }
 
-  /** Sends everyone away with what there is. */
+  /** Ends every wait, and makes later waits end at once. */
   close(): void {
     this.#closed = true;
     clearTimeout(this.#timer);
@@ -139,7 +139,7 @@ export class Waiters {
         for (const id of await this.store.ended(ids.slice(start, start + READ_BATCH))) this.#wake(id, { over: false });
       }
     } catch {
-      // They go on waiting through an outage, which the sweeper reports.
+      // Callers keep waiting through an outage, which the sweeper reports.
     }
     this.#checking = false;
     if (this.#hinted) this.#hint();

@@ -1,4 +1,4 @@
-/** Callers who follow an operation as it changes. One read serves them all, and the more there are, the less often. */
+/** Callers who follow an operation's changes. One poll serves them all, and it is rarer the more there are. */
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { StoreEvents } from '../../store/events.js';
 import type { OperationRecord, Store } from '../../store/store.js';
@@ -7,7 +7,7 @@ const SHORTEST_PAUSE_MS = 100;
 const PAUSE_MS_PER_CALLER = 0.5;
 const READ_BATCH = 200;
 
-/** `over`: the watcher has left, or the server is closing. */
+/** `gone`: the operation was removed. `over`: the watcher has left, or the server is closing. */
 type Update = OperationRecord | 'gone' | 'over';
 type Deliver = (update: Update) => void;
 
@@ -25,7 +25,7 @@ export class Watchers {
     });
   }
 
-  /** The operation at the next read. Nothing is kept for a watcher that is not asking, so a slow one costs nothing. */
+  /** Resolves with the next poll's result. Nothing is buffered between calls, so a slow watcher costs nothing. */
   next(id: string, signal: AbortSignal): Promise<Update> {
     if (this.#closed || signal.aborted) return Promise.resolve('over');
     return new Promise((resolve) => {
@@ -61,9 +61,9 @@ export class Watchers {
   }
 
   async #read(ids: string[]): Promise<void> {
-    // Whoever asks after this may have seen something later than what it will answer.
+    // Serve only those who are waiting now. A later caller may already have seen a newer state than this read finds.
     const asking = ids.map((id) => [...(this.#byId.get(id) ?? [])]);
-    // They go on watching through an outage, which the sweeper reports.
+    // Callers keep watching through an outage, which the sweeper reports.
     const records = await this.store.get(ids).catch(() => []);
     for (const [index, record] of records.entries())
       for (const deliver of asking[index] ?? []) deliver(record ?? 'gone');

@@ -27,11 +27,11 @@ export class CallbackAllowlist {
   allows(address: string): boolean {
     const ip = ipaddr.process(address);
     if (this.#ranges.some((range) => range[0].kind() === ip.kind() && ip.match(range))) return true;
-    // All public IPv6 is in 2000::/3. Outside it are old ways to wrap an IPv4 address, which pass for unicast.
+    // All public IPv6 is in 2000::/3. Outside it are old IPv4-in-IPv6 forms, which ipaddr.js also calls unicast.
     return ip.range() === 'unicast' && (ip.kind() === 'ipv4' || ip.match(ipaddr.parseCIDR('2000::/3')));
   }
 
-  /** Those of a host's addresses that may be called. Connect to these, since a second lookup could answer others. */
+  /** Returns the host's allowed addresses. Connect to these, since a second DNS lookup could return others. */
   async resolve(hostname: string): Promise<LookupAddress[]> {
     const host = normalizeHost(hostname);
     const found = await lookup(host, { all: true });

@@ -8,7 +8,7 @@ import { CallbackAllowlist, CallbackNotAllowed } from './callback-allowlist.js';
 import { shown } from './keys.js';
 
 const MAX_CALLBACK_LENGTH = 2000;
-/** A name that takes longer is checked only when it is called. */
+/** If a DNS lookup takes longer, the host is checked only when the webhook is called. */
 const LOOKUP_TIMEOUT_MS = 1000;
 const MAKE_SECRET = 'Set RAINCHECK_WEBHOOK_SECRET on the server to what "openssl rand -base64 32" prints.';
 const SECRET = /^(?:whsec_)?((?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?)$/;
@@ -30,7 +30,7 @@ export class Callbacks {
     return this.#secret !== undefined;
   }
 
-  /** Answers the URL in its normal form, or rejects as `invalid_input`. */
+  /** Returns the normalized URL, or rejects as `invalid_input`. */
   async check(given: unknown): Promise<string> {
     const url = typeof given === 'string' && given.length <= MAX_CALLBACK_LENGTH ? parseHttpUrl(given) : undefined;
     if (!url) {
@@ -47,7 +47,7 @@ export class Callbacks {
     return url.href;
   }
 
-  /** Every tenant's secret follows from that of `default`, and tells nothing of it. */
+  /** Each tenant's secret is derived from the `default` tenant's, and does not reveal it. */
   secretOf(tenant: string): string {
     if (this.#secret === undefined) throw new RaincheckError('not_found', `Webhooks are off. ${MAKE_SECRET}`);
     if (tenant === DEFAULT_TENANT) return `whsec_${this.#secret}`;

@@ -1,4 +1,4 @@
-/** The part of a submit whose cost grows with its input. It is the same in the gateway and in a checker process. */
+/** The part of a submit whose cost grows with its input. It runs in the gateway or in a checker process. */
 import { derivedId, digest } from '../../lifecycle/ids.js';
 import { invalid, messageOf, type RaincheckError } from '../../protocol/errors.js';
 import { type Json, LazyJson } from '../../protocol/json.js';
@@ -14,7 +14,7 @@ export type InputRules = Pick<AnyTaskOptions, 'name' | 'input' | 'identity' | 'o
 
 export interface CheckedInput {
   fingerprint?: string;
-  /** The schema's defaults, as `task/defaults.ts` fixes them. */
+  /** The defaults that the schema filled in, which are stored with the input. See `task/defaults.ts`. */
   pins?: string;
   /** Set for a task with an `identity`. */
   id?: string;
@@ -23,7 +23,7 @@ export interface CheckedInput {
 
 export interface CheckRequest {
   tenant: string;
-  /** It has a key or a sender, and so needs a fingerprint. */
+  /** The submit has an idempotency key or a sender, and so needs a fingerprint. */
   repeatable: boolean;
 }
 
@@ -32,7 +32,7 @@ interface RemoteCheck extends CheckRequest {
   hasRules: boolean;
   text: string;
   numbersChecked: boolean;
-  /** The whole check has ended a process, so this one only finds out what to tell the caller. */
+  /** The full check ran out of memory or time, so only samples are checked, to find an error to report. */
   samplesOnly?: boolean;
 }
 
@@ -46,7 +46,7 @@ export const CHECK_INPUT: Job<RemoteCheck, CheckedInput> = {
   },
 };
 
-/** By no rule of ours but JSON's own, since an earlier release may have accepted the input. */
+/** Uses plain `JSON.parse` with none of our limits, since an earlier release may have accepted the input. */
 export const FINGERPRINT: Job<{ task: string; text: string }, string | undefined> = {
   name: 'fingerprint',
   run({ task, text }) {
@@ -89,7 +89,7 @@ function identify(tenant: string, task: InputRules, input: unknown): string | un
   try {
     const identity = task.identity(input);
     if (identity === undefined) throw new Error('it returned nothing');
-    // Stored ids were derived from typed arrays as they are.
+    // Typed arrays are not converted, because the ids in existing stores were derived from them unconverted.
     return derivedId(tenant, task.name, toPlain(identity, 'identity', { keepTypedArrays: true }));
   } catch (error) {
     throw taskCodeFailed(task, 'identity', error);

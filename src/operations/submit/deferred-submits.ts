@@ -1,10 +1,10 @@
 /**
- * A broker submit that cannot be accepted yet is stored as an operation of `raincheck.deferred:{task}`, so the broker can
- * be acknowledged. Only a process that knows the task claims that name.
+ * A submit from the broker that cannot be accepted yet is stored as an operation of `raincheck.deferred:{task}`, so
+ * that its message can be acknowledged. Only a process that knows the task claims that name.
  *
- * Order is kept by labels, such as a stream or a sender: a submit waits for the latest deferred one with a label that it
- * follows. A tenant's deferred submits of one task form two serial streams, so that few handlers wait at once. One has
- * those that are behind another of their stream or sender, which then hold up none of those that only need room.
+ * Labels, such as a stream or a sender, keep the order: a submit waits for the latest deferred submit with each label
+ * that it must follow. A tenant's deferred submits of one task form two serial streams, so that few handlers wait at
+ * once. One stream has the submits that wait for an earlier one, so they do not delay those that only wait for room.
  */
 
 import type { Backend } from '../../backend/backend.js';
@@ -20,18 +20,18 @@ import { INTERNAL_TENANT } from './follow-ups.js';
 import { streamName } from './submission.js';
 import type { Submitter } from './submitter.js';
 
-/** Follows each deferred submit, and reports one that failed, expired or was canceled as refused. */
+/** The follow-up of each deferred submit. If the submit failed, expired or was canceled, it reports a refusal. */
 export const DEFERRAL_END_TASK = 'raincheck.deferral-end';
-/** No key can name this tenant. It holds nothing else, so a list of it is the list of deferred submits. */
+/** No API key can name this tenant. It has no other operations, so listing it lists the deferred submits. */
 const DEFERRED_TENANT = '(deferred)';
 const PAGE = 100;
-/** The labels of ended submits are dropped once this many more are known than twice what was last found live. */
+/** The cache is rebuilt, without the ended submits, when it passes twice its last rebuilt size plus this. */
 const SPARE_ENTRIES = 10_000;
 
-/** Its follow-up removes an ended one. A sweep must not do so first, since a refusal is made from its input. */
+/** The follow-up removes an ended submit. A sweep must not do so first, since the refusal is built from its input. */
 const KEEP_MS = 7 * 24 * 3_600_000;
 
-/** The handlers keep their own time, and a retry is only for a lost worker or an outage. */
+/** The handlers enforce their own deadlines, so retries only cover a lost worker or an outage. */
 const TERMS: Terms = {
   policy: packPolicy({ guarantee: 'at-least-once', retries: 12, backoffMs: 250, timeoutMs: Number.MAX_SAFE_INTEGER }),
   keepForMs: 0,
@@ -48,11 +48,11 @@ export interface DeferredSubmit {
   id?: string;
   replyTo?: ReplyAddress;
   redelivered?: boolean;
-  /** These three are as the gateway that took the message has them, since a worker may be the one to accept it. */
+  /** These three come from the gateway that took the message, since a worker with other settings may accept it. */
   callback?: string;
   publishesOutcome: boolean;
   waitMs: number;
-  /** What later submits know it by. */
+  /** The labels by which later submits find this one. */
   labels: string[];
   /** The ids of the deferred submits that go first. */
   after: string[];
@@ -62,7 +62,7 @@ export interface DeferredSubmit {
 export class DeferredSubmits {
   /** The id of the latest deferred submit with each label. */
   readonly #latest = new Map<string, string>();
-  /** When each listed one was created. An id can come again once its operation has been removed. */
+  /** The creation time of each listed submit. An id can be reused once its operation has been removed. */
   readonly #listed = new Map<string, number>();
   #maxEntries = SPARE_ENTRIES;
 
@@ -72,7 +72,7 @@ export class DeferredSubmits {
     private readonly reader: Reader,
   ) {}
 
-  /** Brings `withLabels` up to date for these labels. With nothing deferred, it is one read. */
+  /** Updates the cache that `withLabels` reads, for these labels. With nothing deferred, it costs one read. */
   async refresh(labels: string[]): Promise<void> {
     if (this.#listed.size + this.#latest.size > this.#maxEntries) {
       this.#listed.clear();
@@ -93,7 +93,7 @@ export class DeferredSubmits {
     return [...new Set(labels.flatMap((label) => this.#latest.get(label) ?? []))];
   }
 
-  /** The id is the same for a redelivery. Only a submit whose task is unknown here needs the store to end its wait. */
+  /** A redelivery gets the same id. If the task is unknown here, `startWithinMs` makes the store end the wait. */
   toSubmission(
     submit: DeferredSubmit,
     { isTaskKnown, isBehind }: { isTaskKnown: boolean; isBehind: boolean },
@@ -120,12 +120,12 @@ export class DeferredSubmits {
 
   async store(submission: Submission, labels: string[]): Promise<void> {
     const { kind, operation } = await this.submitter.accept(submission);
-    // The same message has just been refused, so this one was sent again on purpose.
+    // An identical message was just refused, so this one is a deliberate resend, and needs a new id.
     if (['failed', 'canceled'].includes(operation.status)) {
       submission.id = randomId();
       return this.store(submission, labels);
     }
-    // A redelivery keeps its first place, which later submits may already follow.
+    // A redelivery keeps its original place in the order, since later submits may already be waiting for it.
     if (kind === 'created' || !this.#listed.has(operation.id))
       for (const label of labels) this.#latest.set(label, operation.id);
     this.submitter.announceInternal();
@@ -138,11 +138,11 @@ export class DeferredSubmits {
     return record && { record, submit: JSON.parse(record.input as string) as DeferredSubmit };
   }
 
-  /** How long a deferred submit has waited on the store's clock, and whether one that goes first is still waiting. */
+  /** How long a deferred submit has waited, by the store's clock, and whether one ahead of it is still waiting. */
   async readTurn(id: string, after: string[]): Promise<{ waitedMs: number; isBehind: boolean }> {
     const [own, ...others] = await this.backend.store.get([id, ...after.filter((other) => other !== id)]);
     if (!own?.outlook) throw new RaincheckError('conflict', 'The deferred submit was canceled.');
-    // One that was created later is a new message under an old id, and may itself be waiting for this one.
+    // A submit created after this one is a new message that reuses an id, and may itself be waiting for this one.
     const isBehind = others.some((other) => other && !hasEnded(other.status) && other.createdAt <= own.createdAt);
     return { waitedMs: own.outlook.now - own.createdAt, isBehind };
   }
@@ -151,7 +151,7 @@ export class DeferredSubmits {
     await applyAction(this.backend, { kind: 'remove', endedBy }, [id]);
   }
 
-  /** Reads from the newest back to one that is already known, and changes nothing unless all of that succeeds. */
+  /** Lists submits from the newest back to the first known one. The cache changes only if every read succeeds. */
   async #readNew(): Promise<void> {
     const found: { id: string; createdAt: number; labels: string[] }[] = [];
     let cursor: string | undefined;

@@ -1,4 +1,4 @@
-/** The side jobs that a submit can ask for. Each is an operation of an internal task, with retries and dead letters. */
+/** The follow-ups that a submit can ask for. Each is an internal task's operation, with retries and dead letters. */
 import type { ReplyAddress } from '../../broker/broker.js';
 import type { Subject } from '../../lifecycle/follow-up-input.js';
 import { packPolicy } from '../../lifecycle/policy.js';
@@ -7,7 +7,7 @@ import type { FollowUp, Submission, Terms } from '../../store/store.js';
 
 export const REPLY_TASK = 'raincheck.reply';
 export const OUTCOME_TASK = 'raincheck.outcome';
-/** No key can name this tenant, so only an admin sees its operations. */
+/** No API key can name this tenant, so only an admin sees its operations. */
 export const INTERNAL_TENANT = '(raincheck)';
 
 /** An outage of the broker costs no retries, since these are not claimed while it lasts. */
@@ -16,7 +16,7 @@ export const TO_BROKER: Terms = {
   keepForMs: 0,
 };
 
-/** From 5 seconds apart to an hour apart, for about three days. */
+/** The backoff grows from 5 seconds to an hour, so the retries last about three days. */
 const TO_WEBHOOK: Terms = {
   policy: packPolicy({ guarantee: 'at-least-once', retries: 81, backoffMs: 5000, timeoutMs: 15_000 }),
   keepForMs: 0,
@@ -28,7 +28,7 @@ export interface CallbackAddress {
   baseUrl?: string;
 }
 
-/** It is the caller's own operation, so that a tenant can find and retry its failed webhooks. */
+/** A webhook belongs to the caller's tenant, so that the tenant can find and retry its failed webhooks. */
 export function callBack(submission: Submission, address: CallbackAddress): FollowUp {
   const to = JSON.stringify({ ...subjectOf(submission), ...address });
   return { tenant: submission.tenant, task: WEBHOOK_TASK, to, terms: TO_WEBHOOK, withResult: false };

@@ -1,4 +1,4 @@
-/** Decides where an input is checked: at once if that is sure to be quick, and otherwise in a checker process. */
+/** Decides where an input is checked: in this process if that is sure to be quick, and otherwise in a checker. */
 import { RaincheckError } from '../../protocol/errors.js';
 import { hasMoreValues, type Json, LazyJson } from '../../protocol/json.js';
 import type { Log } from '../../telemetry/log.js';
@@ -13,17 +13,17 @@ import {
 import { LARGE_BYTES, TaskNotFound, TooCostly } from './checkers/job.js';
 import { type Checkers, tooCostlyToRead } from './checkers/pool.js';
 
-/** Each of these takes a few milliseconds at worst: a schema may find several problems with every value. */
+/** Counts of JSON values that take a few milliseconds at worst, even if the schema finds faults in every value. */
 const QUICK_TO_VALIDATE = 500;
 const QUICK_TO_PARSE = 10_000;
-/** A few milliseconds add up, so for a while after a refusal, far less of that tenant's is checked here. */
+/** Repeated bad inputs add up, so a tenant gets this lower limit for a while after a refusal. */
 const QUICK_AFTER_REFUSAL = 50;
 const AFTER_REFUSAL_MS = 10_000;
 /** The defaults of one input may take this many times `--max-body`, or of a megabyte if that is more. */
 const PINS_FACTOR = 4;
 
 export class Inputs {
-  /** The tenants that were lately refused an input of many values. */
+  /** The tenants that recently had an input of many values refused. */
   readonly #recentlyRefused = new Set<string>();
 
   constructor(
@@ -47,7 +47,7 @@ export class Inputs {
     throw new RaincheckError('too_large', `${cause} Send it in smaller parts, or raise --max-body.`);
   };
 
-  /** Unset for text that is not JSON. */
+  /** Undefined for text that is not JSON. */
   async fingerprint(tenant: string, task: string, { text }: Json): Promise<string | undefined> {
     if (!this.checkers.setup || !isCostly(text, QUICK_TO_PARSE))
       return FINGERPRINT.run({ task, text }, () => Promise.reject());

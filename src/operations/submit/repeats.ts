@@ -1,6 +1,6 @@
 /**
- * A `4xx` says that a request never ran. But a deploy can make this server refuse what an earlier one accepted, so before
- * a submit with a key or a sender is refused, the store is asked whether it is a repeat.
+ * A `4xx` promises that a request never ran. But after a deploy, this server may refuse what an earlier one accepted.
+ * So before a submit with a key or a sender is refused, the store is asked whether it repeats an accepted one.
  */
 import { randomId } from '../../lifecycle/ids.js';
 import { HTTP_STATUS, RaincheckError } from '../../protocol/errors.js';
@@ -18,7 +18,7 @@ export interface RefusedSubmit {
   fingerprint?(): Promise<string | undefined>;
 }
 
-/** Answers a submission that finds the first operation, and can create none. Throws the refusal if there is no such. */
+/** Returns a submission that finds the original operation and cannot create one, or else throws the refusal. */
 export async function findRepeat(
   refused: RefusedSubmit,
   store: Store,
@@ -27,11 +27,11 @@ export async function findRepeat(
   const { tenant, task, refusal } = refused;
   const lookup = lookupOf(refused);
   if (!lookup) throw refusal;
-  // A store makes rows for any task that it is asked about, so it is not asked about one that it has never had.
+  // A store creates rows for any task that it is sent, so do not send it a task that it has never had.
   if ((refusal as RaincheckError).code === 'unknown_task') {
     if (!isTaskName(task) || (await store.list({ tenant, task, limit: 1 })).operations.length === 0) throw refusal;
   }
-  // At first with no fingerprint, which may be costly, and is needed only if the key or the number is in use.
+  // Try first with no fingerprint, which may be costly, and is needed only if the key or sequence number is in use.
   const first = await accept(lookup);
   if (first.kind !== 'refused' || first.reason === 'already_processed') return lookup;
   if (first.reason !== 'idempotency_mismatch') throw refusal;

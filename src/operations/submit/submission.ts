@@ -36,7 +36,7 @@ export const SUBMIT_OPTIONS: (keyof SubmitOptions)[] = [
   'traceparent',
 ];
 
-/** An input that a route of ours has built and checked. No caller can send one, and an internal task takes no other. */
+/** An input built by one of our routes. Internal tasks take only this class, which no caller can send. */
 export class InternalInput implements Json {
   readonly text: string;
 
@@ -81,7 +81,7 @@ export async function toSubmission(request: SubmitRequest, check = checkInput): 
   return submission;
 }
 
-/** The checks that need no input, apart from that of the callback. */
+/** Runs the checks that need no input, except for the callback's. */
 export function checkOptions(
   request: NamedRequest & { task: ServedTask },
 ): Pick<Submission, 'key' | 'sender' | 'priority' | 'delayMs'> {
@@ -96,7 +96,7 @@ export function checkOptions(
   return { key, sender, priority: priorityOf(options), delayMs: delayOf(options) };
 }
 
-/** What a repeat of this request would be known by, as the store keeps it. */
+/** The idempotency key and the sender that identify a repeat of this request, in their stored form. */
 export function repeatNamesOf(request: NamedRequest): Pick<Submission, 'key' | 'sender'> {
   const { idempotencyKey: key } = request.options;
   return { key: key === undefined ? undefined : storableKey(key, 'The idempotency key'), sender: senderOf(request) };

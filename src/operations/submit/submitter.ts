@@ -106,7 +106,7 @@ export class Submitter {
     return acceptance;
   }
 
-  /** Tells this process's workers for internal tasks that one has been accepted. */
+  /** Wakes this process's internal workers, after an operation of an internal task has been accepted. */
   announceInternal(): void {
     this.backend.events.emit('followUp');
   }

@@ -2,7 +2,7 @@ import type { Context } from '../../task/context.js';
 import { type Log, mapFields } from '../../telemetry/log.js';
 import type { Job } from '../messages.js';
 
-/** What every line of an attempt has. A handler's field of such a name goes under `fields`. */
+/** The fields that Raincheck puts on every line. A handler's field with one of these names goes under `fields`. */
 const RESERVED = ['level', 'time', 'pid', 'hostname', 'task', 'id', 'attempt', 'tenant', 'fields'];
 
 /** `ctx.log`. */
@@ -11,7 +11,7 @@ export function attemptLog(base: Log, { task, id, attempt, tenant }: Job): Conte
   return Object.assign(log.info.bind(log) as Log['info'], log);
 }
 
-/** `bound` is kept here and not in a child of the base, so that its clashes and a line's own share one `fields`. */
+/** `bound` is merged here, not in a child logger, so reserved names from it and from a line share one `fields`. */
 function withSafeFields(log: Log, bound: object): Log {
   const lines = mapFields(log, (fields) => nestReserved({ ...bound, ...fields }));
   return {

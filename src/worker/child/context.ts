@@ -8,13 +8,13 @@ import type { Run } from './run.js';
 import { transact } from './transaction.js';
 
 const PROGRESS_EVERY_MS = 50;
-/** So many may go at once, so that a report made just before a handler blocks is not held back by the one before it. */
+/** This many reports may skip the throttle, so that one made just before a handler blocks is not delayed. */
 const PROGRESS_BURST = 5;
 const LONGEST_PROGRESS_MESSAGE = 1000;
 
-/** `ctx`. Every member is its own and every method is bound, so that a handler can spread or destructure it. */
+/** `ctx`. Every member is an own property and every method is bound, so a handler can spread or destructure it. */
 export class AttemptContext implements Context {
-  /** Made on first use: most handlers never look, and each costs more than a short attempt. */
+  /** Created on first use: most handlers use neither, and each costs more than a short attempt does. */
   static readonly #LAZY: Record<'signal' | 'log', PropertyDescriptor> = {
     signal: {
       enumerable: true,
@@ -42,7 +42,7 @@ export class AttemptContext implements Context {
   readonly #run: Run;
   #log: Context['log'] | undefined;
   #unsent: Progress | undefined;
-  /** When the reports sent so far would all have gone, at the steady rate. */
+  /** The throttle is a leaky bucket. This is when the reports sent so far will have drained from it. */
   #drainedAt = 0;
   #timer: NodeJS.Timeout | undefined;
 
@@ -71,7 +71,7 @@ export class AttemptContext implements Context {
     if (!Number.isFinite(done)) return;
     const text = message === undefined ? undefined : String(message).slice(0, LONGEST_PROGRESS_MESSAGE);
     this.#unsent = { done, total: Number.isFinite(total) ? total : undefined, message: text };
-    // By the clock as well as by a timer, since a handler that computes without a pause fires no timers.
+    // Check the clock here, since a handler that computes without yielding lets no timer fire.
     if (this.#drainedAt - performance.now() <= PROGRESS_EVERY_MS * (PROGRESS_BURST - 1)) this.#sendProgress();
     else this.#timer ??= setTimeout(() => this.#sendProgress(), PROGRESS_EVERY_MS);
   };

@@ -12,14 +12,14 @@ export async function execute(run: Run): Promise<void> {
     const input = task.input ? await checkInput(task, job.input) : readInput(job.input);
     const returned = await withSpan(run.span, () => task.run(input, new AttemptContext(run)));
     if (run.transaction) await run.transaction;
-    // Each promise costs a call of the async hooks, so none is made where there is nothing to wait for.
+    // Each promise costs a call of the async hooks, so this makes none unless there is something to await.
     if (!run.ended) run.end(task.output || run.files ? await run.toSuccess(returned) : run.successWith(returned));
   } catch (thrown) {
     run.end(toMishap(thrown));
   }
 }
 
-/** The worker is told first, so that if this process dies without having told it, the handler never ran. */
+/** Tells the worker before the handler starts. If the process dies with no such report, the handler never ran. */
 async function mayBegin(run: Run): Promise<boolean> {
   run.channel.post({ kind: 'beginning', key: run.job.key });
   await run.channel.flush();

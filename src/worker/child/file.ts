@@ -28,7 +28,7 @@ export async function storeFile(
   if (run.ended) throw usageError('ctx.file was called after the attempt had ended. Await it before you return.');
   const { job, resources, channel } = run;
   const chunks = limitSize(resources.setup.maxFileBytes, toChunks(data));
-  // Before anything is awaited, so that the attempt cannot end without the store knowing of its folder.
+  // Report this before any await, so that the attempt cannot end without the store knowing that it has a folder.
   run.files ??= [];
   channel.post({ kind: 'files', key: job.key });
   await channel.flush();

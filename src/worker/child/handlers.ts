@@ -36,7 +36,7 @@ export class Handlers {
     return new Set(this.#runs.keys());
   }
 
-  /** The job must be of one of its tasks. */
+  /** The job's task must be one of those given to the constructor. */
   run(job: Job): void {
     const { options } = this.#tasks.get(job.task) as Task;
     const run = new Run(job, options, this.#resources, this.channel, this.#onEnd);
@@ -50,7 +50,7 @@ export class Handlers {
     this.channel.post({ kind: 'aborted', key });
     const run = this.#runs.get(key);
     if (!run) return;
-    // The handler's listeners run within this call, and are its code too.
+    // The handler's abort listeners run within this call, and count as the attempt's code.
     this.#watch?.enter(key);
     if (this.#hasUsersCode) currentAttempt.run(run, () => run.abort(reason));
     else run.abort(reason);

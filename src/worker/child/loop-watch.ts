@@ -1,7 +1,7 @@
 /**
- * Tells whose code is blocking the event loop, while it does. The loop leaves two things in shared memory: the attempt
- * whose callback it last entered, and when its next heartbeat is due. A thread reports for as long as that is overdue.
- * Work that yields often never makes it overdue, so the thread also reports whose callback it finds running.
+ * Detects which attempt is blocking the event loop, while it is still blocked. The loop writes two things to shared
+ * memory: the attempt whose callback it last entered, and when its next heartbeat is due. A watchdog thread reports for
+ * as long as the heartbeat is overdue. Busy code that yields often is never overdue, so the thread also samples.
  */
 import { createHook } from 'node:async_hooks';
 import { createRequire } from 'node:module';
@@ -18,12 +18,12 @@ export class LoopWatch {
   #beatMs = IDLE_BEAT_MS;
   #isBusy: () => boolean = () => false;
 
-  /** Given the id of its worker, the thread reports straight to that, and ends this process if the worker goes. */
+  /** Given the worker's process id, the thread reports directly to the worker, and kills this process if it dies. */
   constructor(reportTo: number | ((blockage: Blockage) => void)) {
     const entry = createRequire(import.meta.url).resolve('#built/worker/child/watchdog.js');
     const worker = typeof reportTo === 'number' ? reportTo : undefined;
     const workerData: WatchdogData = { memory: this.#shared.memory, worker };
-    // The user's preloads have no business in it.
+    // With no flags or environment, the user's preloaded modules do not run in the thread.
     this.#thread = new Worker(entry, { workerData, execArgv: [], env: {} });
     if (typeof reportTo === 'function') this.#thread.on('message', reportTo);
     this.#thread.unref();

@@ -1,4 +1,4 @@
-/** A handler process. It runs attempts and reports on them; its parent holds the leases and the clock. */
+/** A handler process. It runs attempts and reports on them. Its parent, the worker, handles leases and timeouts. */
 import { type CompileCache, compileCache } from '../../loader/cache.js';
 import { messageOf } from '../../protocol/errors.js';
 import { currentAttempt } from '../../task/current-attempt.js';
@@ -81,14 +81,14 @@ process.on('exit', () => {
   void flush();
 });
 process.on('disconnect', async () => {
-  // With attempts still running, the worker has died, and there is no time for the hook.
+  // If attempts are still running, the worker has died, and there is no time for the onShutdown hook.
   if (handlers?.keys.size === 0) await shutDown?.();
   await flushSpans();
   process.exit(0);
 });
 // A service manager may signal every process at once. The parent decides when handlers stop.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => undefined);
-// The worker always reads these, so a write can wait, and is not lost in a crash. An error means that it has gone.
+// The worker always reads these pipes, so writes can block, and a crash loses none. An error means the worker is gone.
 for (const name of STREAMS) {
   setBlocking(name, true);
   process[name].on('error', () => undefined);

@@ -1,12 +1,12 @@
 /**
- * Stops the programs that attempts leave running when they return or throw. It first lets the attempts that were
- * running beside them end: one may be using the program, or be its true owner, since a queue such as p-queue starts
- * one caller's job from within another's.
+ * Stops the programs that an attempt leaves running when it returns or throws. It first waits for the attempts that
+ * were running at the same time. One of them may be using the program, or may be its real owner, since a queue such as
+ * p-queue starts one caller's job from within another's.
  */
 import type { SpawnedProgram } from '../../task/foreign/spawned.js';
 import type { Run } from './run.js';
 
-/** A handler can have all of a program's output just before the program exits by itself. */
+/** Time for a program to exit by itself, since a handler can read all of its output just before it exits. */
 const EXIT_MS = 100;
 
 interface Orphans {
@@ -18,7 +18,7 @@ interface Orphans {
 export class OrphanedPrograms {
   readonly #pending = new Set<Orphans>();
 
-  /** A detached program, such as a pool's browser, has asked to go on. */
+  /** A detached program, such as a pool's browser, is meant to outlive the attempt, and is left running. */
   add(run: Run, programs: SpawnedProgram[], neighbours: Iterable<Run>): void {
     const attached = programs.filter(({ detached }) => !detached);
     if (attached.length > 0) this.#pending.add({ run, programs: attached, neighbours: new Set(neighbours) });

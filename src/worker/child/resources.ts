@@ -7,12 +7,12 @@ import { createLog, type Log } from '../../telemetry/log.js';
 import type { Host } from '../host.js';
 import type { HandlerSetup } from '../messages.js';
 
-/** A mistake in how `ctx` is used, which no retry would mend. */
+/** A mistake in how `ctx` is used, which a retry would not fix. */
 export function usageError(message: string): TaskError {
   return new TaskError('handler_error', message);
 }
 
-/** What the attempts of one process share. Each is opened only once a handler asks, so that a process starts fast. */
+/** What the attempts of one process share. Each resource is opened on first use, so that a process starts fast. */
 export class Resources {
   #log: Log | undefined;
   #transactor: Transactor | undefined;

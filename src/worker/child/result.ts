@@ -23,7 +23,7 @@ export function encodeResult(value: unknown, maxBytes: number): string {
   return text;
 }
 
-/** In our own words, since the caller reads them, and what a getter or a `toJSON` threw is for admins. */
+/** The caller sees this message, so it leaves out what a getter or `toJSON` threw, which is only for admins. */
 function whyNotJson(error: unknown): string {
   if (NotJson.is(error)) return `cannot be stored: ${error.message}`;
   const [headline = ''] = describeThrown(error).split('\n');

@@ -9,9 +9,9 @@ import type { Resources } from './resources.js';
 import { checkOutput, encodeResult } from './result.js';
 
 export interface Channel {
-  /** Sends it at the end of this turn of the event loop. */
+  /** Queues the report, to be sent at the end of this turn of the event loop. */
   post(report: Report): void;
-  /** Sends what has been posted now, before a handler can block. */
+  /** Sends the queued reports now, before a handler can block the event loop. */
   flush(): Promise<void>;
 }
 
@@ -24,10 +24,10 @@ const STOP_MESSAGES: Record<StopReason, string> = {
 
 /** The state of one attempt in its handler's process, up to the single report of how it ended. */
 export class Run {
-  /** Set, even if empty, once a file has been begun, so that what a failed one left goes with the operation. */
+  /** Set, even if empty, once a file is started, so that a partial file is removed with the operation. */
   files: StoredFile[] | undefined;
   ended = false;
-  /** It has been told to stop. */
+  /** The worker has told the attempt to stop. */
   stopped = false;
   /** A transaction that has begun decides the ending, even if the handler forgot to await it. */
   transaction: Promise<unknown> | undefined;
@@ -45,7 +45,7 @@ export class Run {
     this.span = startAttemptSpan(job);
   }
 
-  /** Made on first use: most handlers never look, and it costs more than a short attempt. */
+  /** Created on first use: most handlers never use it, and it costs more than a short attempt does. */
   get controller(): AbortController {
     this.#controller ??= new AbortController();
     return this.#controller;
@@ -53,7 +53,7 @@ export class Run {
 
   abort(reason: StopReason): void {
     this.stopped = true;
-    // First, while their descendants can still be found: the handler may answer the signal by killing a parent.
+    // Stop programs before the signal fires. The handler might kill one, and its descendants could then not be found.
     for (const program of programsOf(this)) void program.stop();
     this.controller.abort(
       new DOMException(STOP_MESSAGES[reason], reason === 'timeout' ? 'TimeoutError' : 'AbortError'),
@@ -74,7 +74,7 @@ export class Run {
     if (this.ended) return;
     this.ended = true;
     const report: Report = { kind: 'ended', key: this.job.key, ending };
-    // The programs of a stopped attempt are gone before its retry, or the next of its key, can start.
+    // Report only once a stopped attempt's programs have exited, so that none overlaps a retry or its key's next work.
     const stopping = this.stopped ? programsOf(this).map((program) => program.stop()) : [];
     if (stopping.length > 0) void Promise.all(stopping).then(() => this.channel.post(report));
     else this.channel.post(report);
@@ -84,8 +84,8 @@ export class Run {
 }
 
 /**
- * A copy of the store that shares `--files` takes a running attempt for lost, and removes its folder. That attempt must
- * not succeed with links to nothing. A folder goes whole, so its first file tells.
+ * A copy of the store that shares `--files` sees a running attempt as lost, and removes its folder. The attempt must
+ * not then succeed with dead links. A folder is removed whole, so it is enough to check the first file.
  */
 async function requireFiles({ job, resources, files: [first] = [] }: Run): Promise<void> {
   if (!first) return;

@@ -1,4 +1,4 @@
-/** Turns whatever a handler threw into an error that can be stored. Even looking at it may throw. */
+/** Turns whatever a handler threw into an error that can be stored. Even inspecting the value may throw. */
 import { inspect } from 'node:util';
 import type { Mishap } from '../../lifecycle/retries.js';
 import { isTaskError, NotBegun, retryAfterIn } from '../../task/task-error.js';
@@ -35,7 +35,7 @@ export function toMishap(thrown: unknown): Mishap {
       };
     }
   } catch {
-    // Then it is no TaskError that we can read, and is treated like anything else.
+    // It cannot be read as a TaskError, so it is treated like any other thrown value.
   }
   const error = { code: 'handler_error', message: 'The handler threw an error.', detail: describeThrown(thrown) };
   return { kind: 'error', permanent: false, error };

@@ -17,7 +17,7 @@ export function transact<Result>(run: Run, work: (connection: unknown) => Result
   }
   const transaction = commit(run, work);
   run.transaction = transaction;
-  // A handler may catch a rollback and carry on. One that never looked must not succeed without its writes.
+  // A handler may catch a rollback and continue. If it never awaits the transaction, a rollback fails the attempt.
   transaction.catch(() => undefined);
   return lazyPromise(() =>
     transaction.catch((error: unknown) => {
@@ -47,7 +47,7 @@ async function commit<Result>(run: Run, work: (connection: unknown) => Result): 
   try {
     const committed = await transactor.transact(job, async (connection) => {
       if (transactor.exclusive) {
-        // Only the parent can stop a function that never returns, so it has to know first.
+        // Only the worker can stop a function that never returns, so tell the worker about the lock first.
         channel.post({ kind: 'lock', key: job.key, held: true });
         await channel.flush();
       }
@@ -67,7 +67,7 @@ async function commit<Result>(run: Run, work: (connection: unknown) => Result): 
   }
 }
 
-/** A handler that did not await may have thrown since, and then the parent no longer watches the lock. */
+/** A handler that did not await the transaction may have thrown since, and then the worker stops watching the lock. */
 function requireLive(run: Run): void {
   run.controller.signal.throwIfAborted();
   if (run.ended) throw new Error('The attempt had ended, so the transaction was rolled back.');

@@ -25,7 +25,7 @@ export class WatchdogMemory {
     this.#beatMs = new Int32Array(memory, 24, 1);
   }
 
-  /** The key of the attempt whose code the loop last entered, or 0 for code of no attempt's. */
+  /** The key of the attempt whose code the loop last entered, or 0 if that code belongs to no attempt. */
   get blocker(): number {
     return this.#numbers[0] as number;
   }
@@ -43,7 +43,7 @@ export class WatchdogMemory {
     this.#numbers[2] = inside ? 1 : 0;
   }
 
-  /** When the next heartbeat is due. Before the first, it is never. */
+  /** When the next heartbeat is due. It is infinity before the first heartbeat. */
   get dueAt(): number {
     return this.#numbers[1] || Number.POSITIVE_INFINITY;
   }
@@ -53,7 +53,7 @@ export class WatchdogMemory {
     if (Atomics.exchange(this.#beatMs, 0, nextInMs) !== nextInMs) Atomics.notify(this.#beatMs, 0);
   }
 
-  /** Blocks the calling thread for one heartbeat, or until the pace changes. Answers whether it was a busy one. */
+  /** Blocks the thread for one heartbeat interval, or until that changes. Returns true if it was the busy interval. */
   waitOneBeat(): boolean {
     const beatMs = Atomics.load(this.#beatMs, 0);
     Atomics.wait(this.#beatMs, 0, beatMs, beatMs || IDLE_BEAT_MS);

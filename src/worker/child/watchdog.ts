@@ -1,10 +1,10 @@
-/** The thread beside the handlers' event loop, for what must happen while a handler blocks that. */
+/** The watchdog thread. It reports blockages and notices the worker's death, even while a handler blocks the loop. */
 import { writeSync } from 'node:fs';
 import { parentPort, workerData } from 'node:worker_threads';
 import type { Blockage } from '../messages.js';
 import { monotonicMs, WATCHDOG_FD, type WatchdogData, WatchdogMemory } from './watchdog-memory.js';
 
-/** A loop that is less late than this is only being shared. */
+/** A heartbeat must be this late to count as a blockage. Shorter delays are normal on a shared event loop. */
 const BLOCKED_MS = 30;
 
 const { memory, worker } = workerData as WatchdogData;

@@ -5,13 +5,13 @@ import { nodeOptions } from '../../../task/node-flags.js';
 import type { CheckerSetup, JobReply, JobRequest } from './job.js';
 
 const DEADLINE_MS = 60_000;
-/** An idle process ends, and so gives back the memory of its largest job. */
+/** An idle process exits after this long, which frees the memory of its largest job. */
 const IDLE_MS = 60_000;
 const EXIT_MS = 1000;
 
 export type JobEnding = JobReply | { kind: 'too-costly' } | { kind: 'died'; cause: string };
 
-/** The gateway's end of one checker process, which does one job at a time. It is started by the first. */
+/** The gateway's handle on one checker process, which runs one job at a time. The first job starts the process. */
 export class Checker {
   #child: ChildProcess | undefined;
   #exiting: Promise<void> | undefined;
@@ -26,10 +26,10 @@ export class Checker {
   /** Rejects only if no process can be started. */
   async run(request: JobRequest): Promise<JobEnding> {
     this.#child ??= this.#start();
-    // While it runs, this timer is also what keeps our process alive.
+    // The child is unref'd, so this timer is also what keeps the gateway's process alive during a job.
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.kill({ kind: 'too-costly' }), DEADLINE_MS);
-    // A send fails only if the process is gone, and its exit deals with that.
+    // A send fails only if the process is gone, which the exit listener handles.
     this.#child.send?.({ request }, () => undefined);
     return new Promise((resolve) => {
       this.#onEnding = resolve;
@@ -42,7 +42,7 @@ export class Checker {
     this.#end(ending);
   }
 
-  /** Ends the process, once it has run the tasks file's `onShutdown` if it is idle. */
+  /** Ends the process. An idle one first runs the tasks file's `onShutdown`, and a busy one is killed. */
   async shutDown(): Promise<void> {
     const child = this.#child;
     if (child?.connected && !this.#onEnding) {

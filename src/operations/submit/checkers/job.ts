@@ -1,4 +1,4 @@
-/** What a gateway and its checker processes say to each other. */
+/** The messages between a gateway and its checker processes. */
 import { type ErrorCode, RaincheckError } from '../../../protocol/errors.js';
 import type { AnyTaskOptions } from '../../../task/options.js';
 
@@ -16,9 +16,9 @@ export type FindTask = (name: string) => Promise<AnyTaskOptions>;
 
 /** A checker's first message. */
 export interface CheckerSetup {
-  /** Without one, it can do only what needs none of a task's code. */
+  /** Without a tasks file, a checker can run only the jobs that need none of a task's code. */
   tasksFile?: string;
-  /** The gateway's, for a `createRaincheck` in the tasks file. */
+  /** The gateway's settings, for a `createRaincheck` in the tasks file. */
   settings: object;
 }
 
@@ -27,7 +27,7 @@ export interface JobRequest {
   argument: unknown;
 }
 
-/** `number` is an RPC fault's. */
+/** A `RaincheckError` as plain data. `number` is the numeric code of an RPC fault. */
 export interface Refusal {
   code: ErrorCode;
   message: string;

@@ -14,7 +14,7 @@ interface Waiting {
   resolve(ending: JobEnding): void;
 }
 
-/** Tenants take turns, and none has every process. What waits here is bounded by the room for bodies. */
+/** Tenants take turns, and no tenant may use every process. The gateway's limit on body memory bounds the queue. */
 export class Checkers {
   readonly #all: Checker[];
   readonly #idle: Checker[];
@@ -23,7 +23,7 @@ export class Checkers {
   /** The tenant of each job that is running. */
   readonly #running: string[] = [];
 
-  /** With no `setup` there are none, and `run` must not be called. */
+  /** With no `setup` there are no checkers, and `run` must not be called. */
   constructor(
     readonly setup: CheckerSetup | undefined,
     maxBodyBytes: number,
@@ -51,7 +51,7 @@ export class Checkers {
     }
   }
 
-  /** Takes a protocol's message apart, here if it is small. */
+  /** Parses a protocol's message: in this process if it is small, and otherwise in a checker. */
   async read<Argument extends { body: Uint8Array }, Result>(
     tenant: string,
     job: Job<Argument, Result>,
@@ -64,7 +64,7 @@ export class Checkers {
     });
   }
 
-  /** For when no request is left. */
+  /** Call this only when no request is in progress. */
   async close(): Promise<void> {
     await Promise.all(this.#all.map((checker) => checker.shutDown()));
   }
@@ -81,7 +81,7 @@ export class Checkers {
   #startNext(): void {
     const hasShare = (tenant: string): boolean => this.#running.filter((each) => each === tenant).length < SIZE - 1;
     const tenant = [...this.#waiting.keys()].find(hasShare);
-    // The last one used, so that another is started only when it is needed.
+    // Reuse the most recently used checker, so that another process starts only when it is needed.
     const checker = tenant === undefined ? undefined : this.#idle.pop();
     if (tenant === undefined || !checker) return;
     const queue = this.#waiting.get(tenant) as Waiting[];
