@@ -14,7 +14,7 @@ async function site() {
   const store = await openMemoryStore({ namespace: 'test', clock: () => now });
   onTestFinished(() => store.close());
 
-  /** Starts a process at that time, and answers the ticks that it submits at once. */
+  /** Starts a process at that time, and returns the ticks that it submits at once. */
   async function startAt(time: string, schedule?: object, prepare = (_accept) => {}) {
     now = Date.parse(`2026-${time}Z`);
     const catalog = new Catalog([task({ name: 'digest', schedule, keepFor: 0, run() {} })]);
@@ -22,7 +22,7 @@ async function site() {
     const accept = vi.spyOn(backend.commits, 'accept');
     prepare(accept);
     const schedules = await readSchedules(catalog.tasks);
-    // A scheduler has done what it owes once it looks at the clock with nothing due.
+    // The scheduler has caught up once it finds that its next tick is in the future.
     let idle = schedules.length === 0;
     for (const each of schedules) {
       const { next } = each;

@@ -1,13 +1,14 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { fileScope, type Server } from '../rig/deployment.js';
-import { errorCodes, promiseSite, type Site } from './promise-site.js';
+import { codesOf } from '../worker/probes.js';
+import { guaranteeSite, type Site } from './guarantee-site.js';
 
 const { defer, cleanUp } = fileScope();
 let site: Site;
 let server: Server;
 
 beforeAll(async () => {
-  site = await promiseSite({ defer });
+  site = await guaranteeSite({ defer });
   server = await site.serve();
 });
 afterAll(cleanUp);
@@ -62,7 +63,7 @@ test('its own crash fails it', async () => {
 });
 
 test('what a worker had started is lost at a shutdown or a lapsed lease, and the next worker leaves it', async () => {
-  const own = await promiseSite();
+  const own = await guaranteeSite();
   const [gateway, stopping] = await Promise.all([
     own.serve('--workers', '0'),
     own.work('--grace', '0s', '--concurrency', '1'),
@@ -84,6 +85,6 @@ test('what a worker had started is lost at a shutdown or a lapsed lease, and the
 
   await gateway.post(`/v1/operations/${atLapse}/retry`);
   expect((await gateway.result(atLapse)).body).toEqual({ attempt: 2 });
-  expect(errorCodes(await gateway.attempts(atLapse))).toEqual(['worker_lost', undefined]);
+  expect(codesOf(await gateway.attempts(atLapse))).toEqual(['worker_lost', undefined]);
   expect(own.starts(atShutdown, atLapse)).toEqual([atShutdown, atLapse, atLapse]);
 });

@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { fileScope } from '../rig/deployment.js';
 import { raincheck } from '../rig/process.js';
-import { errorCodes, KEYS, keyOf, promiseSite, type Site } from './promise-site.js';
+import { codesOf } from '../worker/probes.js';
+import { guaranteeSite, KEYS, keyOf, type Site } from './guarantee-site.js';
 
 const { defer, cleanUp } = fileScope();
 let site: Site;
@@ -11,7 +12,7 @@ let admin;
 let cure;
 
 beforeAll(async () => {
-  site = await promiseSite({ env: KEYS, defer });
+  site = await guaranteeSite({ env: KEYS, defer });
   const server = await site.serve();
   [acme, globex, admin] = ['acme', 'globex', 'admin'].map((name) => server.as(keyOf(name)));
 });
@@ -125,8 +126,8 @@ test('the command line lists, inspects, retries and purges', async () => {
 });
 
 test("a retry by hand gives fresh retries under the task's new policy, and keeps the history", async () => {
-  const own = await promiseSite();
-  const revision = await promiseSite({
+  const own = await guaranteeSite();
+  const revision = await guaranteeSite({
     env: { RAINCHECK_NAMESPACE: own.namespace, REVISED_RETRIES: '2' },
     store: own.store,
   });
@@ -139,5 +140,5 @@ test("a retry by hand gives fresh retries under the task's new policy, and keeps
   await after.request('DELETE', `/v1/operations/${single}`);
   await bulk(after, 'retry', { task: 'revised' });
   await after.ended(inBulk);
-  expect(errorCodes(await after.attempts(inBulk))).toEqual(Array(5).fill('handler_error'));
+  expect(codesOf(await after.attempts(inBulk))).toEqual(Array(5).fill('handler_error'));
 });

@@ -1,13 +1,14 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { fileScope, type Server } from '../rig/deployment.js';
-import { errorCodes, newSender, promiseSite, type Site } from './promise-site.js';
+import { codesOf } from '../worker/probes.js';
+import { guaranteeSite, newSender, type Site } from './guarantee-site.js';
 
 const { defer, cleanUp } = fileScope();
 let site: Site;
 let server: Server;
 
 beforeAll(async () => {
-  site = await promiseSite({ defer });
+  site = await guaranteeSite({ defer });
   server = await site.serve('--only', 'prompt,slow,fleeting,forgetful');
   // No deadline below should have to cover the start of a handler process.
   await server.run('forgetful');
@@ -59,7 +60,7 @@ test('startWithin spares what has started, through its retries, and fails what w
 test('a timeout is for one attempt, and each is in the history', async () => {
   const id = await server.submit('slow', { gate: site.newLatch().path });
   expect((await server.ended(id)).error.code).toBe('timeout');
-  expect(errorCodes(await server.attempts(id))).toEqual(['timeout', 'timeout']);
+  expect(codesOf(await server.attempts(id))).toEqual(['timeout', 'timeout']);
 });
 
 test('a dead letter outlasts keepFor, and goes only with keepFailedFor', async () => {

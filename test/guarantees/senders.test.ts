@@ -3,22 +3,22 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { fileScope } from '../rig/deployment.js';
 import { ROOT, raincheck, tempFolder } from '../rig/process.js';
-import { KEYS, keyOf, newSender, promiseSite, type Site } from './promise-site.js';
+import { guaranteeSite, KEYS, keyOf, newSender, type Site } from './guarantee-site.js';
 
 const { defer, cleanUp } = fileScope();
 let site: Site;
-/** Two gateways to one store. A gap that `api` sees outlasts the tests; one that `hasty` sees times out. */
+/** Two gateways to one store. A gap that `api` sees outlasts the tests; one that `shortGap` sees times out. */
 let api;
-let hasty;
+let shortGap;
 let globex;
 
 beforeAll(async () => {
-  site = await promiseSite({ env: KEYS, defer });
+  site = await guaranteeSite({ env: KEYS, defer });
   const servers = await Promise.all([
     site.serve('--gap-timeout', '1h'),
     site.serve('--gap-timeout', '300ms', '--workers', '0'),
   ]);
-  [api, hasty] = servers.map((server) => server.as(keyOf('acme')));
+  [api, shortGap] = servers.map((server) => server.as(keyOf('acme')));
   globex = servers[0].as(keyOf('globex'));
 });
 afterAll(cleanUp);
@@ -40,20 +40,22 @@ test('3, 1, 2, 2 runs as 1, 2, 3', async () => {
 test('repeats that race through two gateways are one operation, which runs once', async () => {
   const number = newSender();
   const ids = await Promise.all(
-    Array.from({ length: 20 }, (_, index) => (index % 2 ? api : hasty).submit('debit', { account: 'race' }, number(1))),
+    Array.from({ length: 20 }, (_, index) =>
+      (index % 2 ? api : shortGap).submit('debit', { account: 'race' }, number(1)),
+    ),
   );
   expect(new Set(ids).size).toBe(1);
-  expect((await hasty.run('debit', { account: 'race' }, number(1))).body).toEqual({ attempt: 1 });
+  expect((await shortGap.run('debit', { account: 'race' }, number(1))).body).toEqual({ attempt: 1 });
   expect(site.starts(ids[0])).toHaveLength(1);
 });
 
 test('a repeat may reorder its keys, but not change its input or its task', async () => {
   const number = newSender();
   const id = await api.submit('plain', { a: 1, b: '\0\ud800' }, number(1));
-  expect(await hasty.submit('plain', { b: '\0\ud800', a: 1 }, number(1))).toBe(id);
-  const changed = await hasty.post('/v1/tasks/plain', { a: 1, b: '\0\ud801' }, number(1));
+  expect(await shortGap.submit('plain', { b: '\0\ud800', a: 1 }, number(1))).toBe(id);
+  const changed = await shortGap.post('/v1/tasks/plain', { a: 1, b: '\0\ud801' }, number(1));
   expect(refusal(changed)).toEqual([422, 'idempotency_mismatch']);
-  const moved = await hasty.post('/v1/tasks/single', { a: 1, b: '\0\ud800' }, number(1));
+  const moved = await shortGap.post('/v1/tasks/single', { a: 1, b: '\0\ud800' }, number(1));
   expect(refusal(moved)).toEqual([422, 'idempotency_mismatch']);
 });
 
@@ -62,9 +64,9 @@ test('a repeat never reopens a failure, and is refused once the operation is del
   const input = { site: 'repeated', cure: site.newLatch().path, code: 'refused' };
   const id = await api.submit('identified', input, number(1));
   await api.ended(id);
-  expect((await hasty.run('identified', input, number(1))).body.error.code).toBe('refused');
+  expect((await shortGap.run('identified', input, number(1))).body.error.code).toBe('refused');
   expect((await api.request('DELETE', `/v1/operations/${id}`)).status).toBe(204);
-  for (const gateway of [api, hasty]) {
+  for (const gateway of [api, shortGap]) {
     expect(refusal(await gateway.post('/v1/tasks/identified', input, number(1)))).toEqual([409, 'already_processed']);
   }
   expect(site.starts(id)).toHaveLength(1);
@@ -72,7 +74,7 @@ test('a repeat never reopens a failure, and is refused once the operation is del
 
 test('a gap times out, and the missing number is still accepted, once', async () => {
   const number = newSender();
-  const second = await hasty.ended(await hasty.submit('plain', {}, number(2)));
+  const second = await shortGap.ended(await shortGap.submit('plain', {}, number(2)));
   expect(second.status).toBe('succeeded');
   expect(Date.parse(second.startedAt) - Date.parse(second.createdAt)).toBeGreaterThanOrEqual(300);
 
@@ -85,7 +87,7 @@ test('a gap times out, and the missing number is still accepted, once', async ()
 
 test('a missing number is refused once the sender is 10,000 past it', async () => {
   const number = newSender();
-  expect((await hasty.run('plain', {}, number(10_001))).status).toBe(200);
+  expect((await shortGap.run('plain', {}, number(10_001))).status).toBe(200);
   expect(refusal(await api.post('/v1/tasks/plain', {}, number(1)))).toEqual([409, 'already_processed']);
   expect((await api.run('plain', {}, number(2))).status).toBe(200);
 });
@@ -127,7 +129,7 @@ test('an exactly-once task needs a number or a key', async () => {
   expect(refusal(bare)).toEqual([400, 'invalid_input']);
   expect(bare.body.detail).toMatch(/Idempotency-Key.*Raincheck-Sender/);
   const id = await api.submit('debit', input, { 'idempotency-key': 'k' });
-  expect(await hasty.submit('debit', input, { 'idempotency-key': '"k"' })).toBe(id);
+  expect(await shortGap.submit('debit', input, { 'idempotency-key': '"k"' })).toBe(id);
   expect((await api.ended(id)).position).toBe(1);
 });
 

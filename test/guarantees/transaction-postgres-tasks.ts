@@ -17,7 +17,7 @@ function refuse(): never {
   throw new TaskError('refused', 'No.');
 }
 
-async function pass(gate, ctx) {
+async function waitAtGate(gate, ctx) {
   ctx.log('began');
   while (!existsSync(gate)) await sleep(10);
 }
@@ -80,13 +80,15 @@ export const tasks = [
   task({
     name: 'gated',
     async run({ gate }, ctx) {
-      await pass(`${gate}${ctx.attempt}`, ctx);
+      await waitAtGate(`${gate}${ctx.attempt}`, ctx);
       return ctx.transaction((db) => write(db, ctx)).finally(() => writeFileSync(`${gate}-tried`, ''));
     },
   }),
   task({
     name: 'stays-open',
     run: ({ gate }, ctx) =>
-      writeThen(ctx, () => pass(gate, ctx).then(() => ({ attempt: ctx.attempt }))).finally(() => ctx.log('tried')),
+      writeThen(ctx, () => waitAtGate(gate, ctx).then(() => ({ attempt: ctx.attempt }))).finally(() =>
+        ctx.log('tried'),
+      ),
   }),
 ];

@@ -16,25 +16,16 @@ function refuse(): never {
   throw new TaskError('refused', 'No.');
 }
 
-/** It ignores the signal, so only the transaction stands between it and a write. */
-async function pass(gate, ctx) {
+/** Ignores `ctx.signal`, so only the transaction's fence can stop the write that follows. */
+async function waitAtGate(gate, ctx) {
   ctx.log('began');
   while (!existsSync(gate)) await sleep(10);
 }
 
 /** Writes, and then does something more in the same transaction. */
+const writeThen = (ctx, more) => ctx.transaction((db) => write(db, ctx) && more(db, ctx));
 const writesThen = (name, more, options = {}) =>
-  task({
-    name,
-    retries: 1,
-    backoff: 1,
-    ...options,
-    run: (_, ctx) =>
-      ctx.transaction((db) => {
-        write(db, ctx);
-        return more(db, ctx);
-      }),
-  });
+  task({ name, retries: 1, backoff: 1, ...options, run: (_, ctx) => writeThen(ctx, more) });
 
 export const tasks = [
   task({
@@ -74,42 +65,30 @@ export const tasks = [
     { retries: 0 },
   ),
   task({ name: 'is-async', run: (_, ctx) => ctx.transaction(async (db) => write(db, ctx)) }),
-  task({ name: 'forgets-await', run: (_, ctx) => void ctx.transaction((db) => write(db, ctx) && 'done') }),
+  task({ name: 'forgets-await', run: (_, ctx) => void writeThen(ctx, () => 'done') }),
   task({
     name: 'forgets-rollback',
     async run(_, ctx) {
-      await new Promise((resolve) => void ctx.transaction((db) => write(db, ctx) && refuse(setImmediate(resolve))));
+      await new Promise((resolve) => void writeThen(ctx, () => refuse(setImmediate(resolve))));
       return 'done';
     },
   }),
-  task({
-    name: 'forgets-and-throws',
-    run(_, ctx) {
-      ctx.transaction((db) => write(db, ctx));
-      refuse();
-    },
-  }),
-  task({
-    name: 'tries-again',
-    run: (_, ctx) =>
-      ctx
-        .transaction((db) => write(db, ctx) && refuse())
-        .catch(() => ctx.transaction((db) => write(db, ctx) && 'done')),
-  }),
+  task({ name: 'forgets-and-throws', run: (_, ctx) => ctx.transaction((db) => write(db, ctx)) && refuse() }),
+  task({ name: 'tries-again', run: (_, ctx) => writeThen(ctx, refuse).catch(() => writeThen(ctx, () => 'done')) }),
   task({
     name: 'with-file',
     async run({ fails }, ctx) {
       const file = await ctx.file('receipt.txt', 'paid');
       ctx.log('stored', { url: file.url });
-      return ctx.transaction((db) => write(db, ctx) && (fails ? refuse() : file));
+      return writeThen(ctx, () => (fails ? refuse() : file));
     },
   }),
   task({
     name: 'gated',
     async run({ gate }, ctx) {
-      await pass(`${gate}${ctx.attempt}`, ctx);
+      await waitAtGate(`${gate}${ctx.attempt}`, ctx);
       return ctx.transaction((db) => write(db, ctx)).finally(() => writeFileSync(`${gate}-tried`, ''));
     },
   }),
-  task({ name: 'bystander', retries: 0, run: ({ gate }, ctx) => pass(gate, ctx) }),
+  task({ name: 'bystander', retries: 0, run: ({ gate }, ctx) => waitAtGate(gate, ctx) }),
 ];

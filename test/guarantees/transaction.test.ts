@@ -1,9 +1,9 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, test as anyStore, beforeAll, expect, onTestFinished } from 'vitest';
+import { afterAll, test as anyStore, beforeAll, expect } from 'vitest';
 import { deployment, fileScope, type Server, STORE_KIND } from '../rig/deployment.js';
 import { ROOT } from '../rig/process.js';
-import { began, logged, newGate } from '../worker/probes.js';
+import { began, freeze, logged, newGate } from '../worker/probes.js';
 
 const onSqlite = STORE_KIND === 'sqlite';
 const onPostgres = STORE_KIND === 'postgres';
@@ -86,17 +86,7 @@ test('a superseded attempt writes nothing, though its frozen worker never told i
   const id = await api.submit('gated', { gate });
   await began(frozen, id);
 
-  onTestFinished(() => frozen.signal('SIGCONT'));
-  // Frozen in the middle of a write, it would hold SQLite's lock. A submit that goes through shows that it does not.
-  await expect
-    .poll(async () => {
-      frozen.signal('SIGSTOP');
-      const { status } = await api.post('/v1/tasks/commits');
-      if (status !== 202) frozen.signal('SIGCONT');
-      if (status !== 202) await api.submit('commits');
-      return status;
-    })
-    .toBe(202);
+  await freeze(frozen, api, 'commits');
   await began(await site.work(), id, 2);
   open('1');
   // A frozen worker passes on none of its handlers' log.

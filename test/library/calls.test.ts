@@ -89,32 +89,28 @@ test('close hands back what is running, sends waiters away, and refuses further 
   expect((await (await site.serve('--workers', '0')).operation(id)).status).toBe('queued');
 });
 
-test('a program ends by itself after close, with handlers in child processes and a server open', async () => {
+/** Runs a script that has a `raincheck` of the fixture tasks, and resolves when its process ends. */
+async function runProgram(logLevel: string, script: string) {
   const { folder, store, namespace, files } = await deployment();
   const cli = join(folder, 'app.mjs');
-  writeFileSync(
-    cli,
-    `import { createRaincheck } from ${JSON.stringify(join(ROOT, 'dist/index.js'))};
-     const raincheck = createRaincheck(${JSON.stringify({ tasks: TASKS, store, namespace, files, logLevel: 'warn' })});
-     await Promise.all([raincheck.work({ workers: 2 }), raincheck.listen({ port: 0 })]);
-     console.log(await raincheck.result((await raincheck.submit('echo', 'heard')).id));
-     await raincheck.close();`,
-  );
-  expect(await launch([], { cli }).closed).toEqual({ code: 0, stdout: 'heard\n', stderr: '' });
+  const setUp = `import { createRaincheck } from ${JSON.stringify(join(ROOT, 'dist/index.js'))};
+    const raincheck = createRaincheck(${JSON.stringify({ tasks: TASKS, store, namespace, files, logLevel })});`;
+  writeFileSync(cli, setUp + script);
+  return launch([], { cli }).closed;
+}
+
+test('a program ends by itself after close, with handlers in child processes and a server open', async () => {
+  const script = `await Promise.all([raincheck.work({ workers: 2 }), raincheck.listen({ port: 0 })]);
+    console.log(await raincheck.result((await raincheck.submit('echo', 'heard')).id));
+    await raincheck.close();`;
+  expect(await runProgram('warn', script)).toEqual({ code: 0, stdout: 'heard\n', stderr: '' });
 });
 
 test('a close that overtakes work and listen still leaves nothing running', async () => {
-  const { folder, store, namespace, files } = await deployment();
-  const cli = join(folder, 'app.mjs');
-  writeFileSync(
-    cli,
-    `import { createRaincheck } from ${JSON.stringify(join(ROOT, 'dist/index.js'))};
-     const raincheck = createRaincheck(${JSON.stringify({ tasks: TASKS, store, namespace, files, logLevel: 'silent' })});
-     await raincheck.submit('echo');
-     const starts = [raincheck.work(), raincheck.listen({ port: 0, grpcPort: 0 }), raincheck.close(), raincheck.work()];
-     console.log((await Promise.allSettled(starts)).map(({ reason }) => reason?.code).join());`,
-  );
-  expect(await launch([], { cli }).closed).toEqual({ code: 0, stdout: ',,,unavailable\n', stderr: '' });
+  const script = `await raincheck.submit('echo');
+    const starts = [raincheck.work(), raincheck.listen({ port: 0, grpcPort: 0 }), raincheck.close(), raincheck.work()];
+    console.log((await Promise.allSettled(starts)).map(({ reason }) => reason?.code).join());`;
+  expect(await runProgram('silent', script)).toEqual({ code: 0, stdout: ',,,unavailable\n', stderr: '' });
 });
 
 test('a bad submit names its fault', async () => {

@@ -1,7 +1,7 @@
 /** A repeat answers with the first operation, though a deploy has made the server refuse such a request. */
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { createRaincheck, task } from '../../src/index.js';
+import { task } from '../../src/index.js';
 import { apiAt } from '../rig/api.js';
 import { embedded } from './embedded.js';
 
@@ -13,13 +13,9 @@ const fail = () => {
 /** The first release, and a way to start later ones on its store. */
 async function deploy() {
   const { raincheck, site } = await embedded([task({ name: 'pay', run })]);
-  function redeploy(options, settings = {}) {
-    const { store, namespace, files } = site;
-    const tasks = [task({ name: 'pay', run, ...options })];
-    const later = createRaincheck({ tasks, store, namespace, files, logLevel: 'silent', grace: 0, ...settings });
-    onTestFinished(() => later.close());
-    return later;
-  }
+  const { store, namespace, files } = site;
+  const redeploy = async (options, settings = {}) =>
+    (await embedded([task({ name: 'pay', run, ...options })], { store, namespace, files, ...settings })).raincheck;
   return { raincheck, redeploy };
 }
 
@@ -32,7 +28,7 @@ test.each([
   ['a task that was removed', { name: 'other' }, {}, 'unknown_task'],
 ])('after %s', async (_name, options, extra, code) => {
   const { raincheck, redeploy } = await deploy();
-  const later = redeploy(options);
+  const later = await redeploy(options);
   const names = (n: number) => [{ idempotencyKey: `key ${n}` }, { sender: 'till', sequence: n }];
   for (const [kind, name] of names(1).entries()) {
     const { id } = await raincheck.submit('pay', { cents: 5 }, name);
@@ -54,7 +50,8 @@ test.each([
 
 test('over REST, a repeat that is too large to compare is told that its key is in use', async () => {
   const { raincheck, redeploy } = await deploy();
-  const api = apiAt(await redeploy({ name: 'other' }, { maxBody: 100 }).listen({ port: 0 }));
+  const later = await redeploy({ name: 'other' }, { maxBody: 100 });
+  const api = apiAt(await later.listen({ port: 0 }));
   const { id } = await raincheck.submit('pay', 1, { idempotencyKey: 'small' });
   await raincheck.submit('pay', 'x'.repeat(200), { idempotencyKey: 'large' });
   expect(await api.submit('pay', 1, { 'idempotency-key': 'small' })).toBe(id);

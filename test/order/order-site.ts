@@ -1,10 +1,11 @@
 /** A deployment of `order-tasks.ts`, and what a test can see of its handlers. */
-import { randomUUID } from 'node:crypto';
-import { readFileSync, writeFileSync } from 'node:fs';
+
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { type DeploymentOptions, deployment } from '../rig/deployment.js';
 import { ROOT } from '../rig/process.js';
+import { newLatch } from '../worker/probes.js';
 
 export async function orderSite(options?: DeploymentOptions) {
   const site = await deployment({ tasks: join(ROOT, 'test/order/order-tasks.ts'), ...options });
@@ -25,17 +26,13 @@ export async function orderSite(options?: DeploymentOptions) {
       let running = 0;
       return Math.max(...journal(ids).map(({ event }) => (event === 'start' ? ++running : --running)));
     },
-    /** A file for a `gate` or a `cure`, which does not exist until it is opened. */
-    newLatch() {
-      const path = join(site.folder, randomUUID());
-      return { path, open: () => writeFileSync(path, '') };
-    },
+    newLatch: () => newLatch(site.folder),
   };
 }
 
 export type Site = Awaited<ReturnType<typeof orderSite>>;
 
-/** Waits for each before it begins the next, which is what gives submits an order. */
+/** Awaits each item before it starts the next, so that submits have a known order. */
 export async function inTurn<Item, Value>(items: Item[], each: (item: Item, index: number) => Promise<Value>) {
   const values: Value[] = [];
   for (const [index, item] of items.entries()) values.push(await each(item, index));

@@ -5,12 +5,12 @@ import { task } from 'raincheck';
 
 /** The input says what to do: which attempts crash or throw, a file `gate` to wait for, and a file `cure` to need. */
 async function run({ label, gate, cure, crashes = 0, throws = 0, ms = 0 }, ctx) {
-  const note = (event) =>
+  const record = (event) =>
     appendFileSync('journal', `${JSON.stringify({ event, id: ctx.id, label, worker: process.ppid })}\n`);
-  note('start');
+  record('start');
   while (gate && !existsSync(gate)) await sleep(10);
   await sleep(ms);
-  note('end');
+  record('end');
   if (ctx.attempt <= crashes) process.exit(1);
   if (ctx.attempt <= throws || (cure && !existsSync(cure))) throw new Error('It broke.');
   return label;

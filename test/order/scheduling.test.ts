@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { KEYS, keyOf } from '../guarantees/promise-site.js';
+import { KEYS, keyOf } from '../guarantees/guarantee-site.js';
 import { fileScope, type Server } from '../rig/deployment.js';
 import { inTurn, orderSite, type Site, upTo } from './order-site.js';
 

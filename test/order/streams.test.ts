@@ -5,7 +5,7 @@ import { inTurn, orderSite, type Site, upTo } from './order-site.js';
 
 const { defer, cleanUp } = fileScope();
 let site: Site;
-/** It has no workers, so all that it tells of outcomes has come through the store. */
+/** It has no workers, so it learns every outcome from the store. */
 let gateway: Server;
 
 beforeAll(async () => {
@@ -41,7 +41,7 @@ test('serial keys run one at a time and in order, through retries and crashes, o
       expect(await follow(pathOf('serial', key), 7)).toEqual(upTo(7).map((n) => [n, n]));
       const order = site.startOrder(ids);
       expect(order).toEqual(order.toSorted());
-      // A crash cuts its neighbours short before they note their ends, so overlap is read from the store's history.
+      // A crash cuts its neighbours short before they record their ends, so overlap is read from the store's history.
       const attempts = (await inTurn(ids, gateway.attempts)).flat();
       const times = attempts.flatMap(({ startedAt, finishedAt }) => [startedAt, finishedAt]);
       expect(times).toEqual(times.toSorted());
@@ -51,11 +51,11 @@ test('serial keys run one at a time and in order, through retries and crashes, o
 
 test('a serial key waits out a lost worker, and then goes on from the same operation', async () => {
   const own = await orderSite();
-  const [server, doomed] = await Promise.all([own.serve('--workers', '0'), own.work('--lease', '2s')]);
+  const [server, dying] = await Promise.all([own.serve('--workers', '0'), own.work('--lease', '2s')]);
   const gate = own.newLatch();
   const ids = await inTurn(upTo(3), (label) => server.submit('serial', { key: 'k', label, gate: gate.path }));
   await own.started(ids, 1);
-  await Promise.all([doomed.stop('SIGKILL'), own.work()]);
+  await Promise.all([dying.stop('SIGKILL'), own.work()]);
   gate.open();
   await server.ended(ids[2]);
   expect(own.startOrder(ids)).toEqual([1, 1, 2, 3]);

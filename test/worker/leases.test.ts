@@ -1,5 +1,5 @@
-import { expect, onTestFinished, test } from 'vitest';
-import { began, codesOf, isRunning, logged, newGate, unruly } from './probes.js';
+import { expect, test } from 'vitest';
+import { began, codesOf, freeze, isRunning, logged, newGate, unruly } from './probes.js';
 
 test('a handler that blocks far past its lease shows its progress, and runs once', async () => {
   const server = await (await unruly()).serve('--lease', '1s');
@@ -44,16 +44,7 @@ test('a frozen worker that wakes can write nothing, and its handlers are told to
   const other = await server.submit('waits-again', newGate());
   await began(frozen, other);
 
-  onTestFinished(() => frozen.signal('SIGCONT'));
-  // Frozen in the middle of a write, it would hold SQLite's lock. A submit that goes through shows that it does not.
-  await expect
-    .poll(async () => {
-      frozen.signal('SIGSTOP');
-      const { status } = await server.post('/v1/tasks/echo');
-      if (status !== 202) frozen.signal('SIGCONT');
-      return status;
-    })
-    .toBe(202);
+  await freeze(frozen, server, 'echo');
   const successor = await site.work();
   await began(successor, id, 2);
   await began(successor, other, 2);

@@ -1,8 +1,10 @@
-/** What a test can see of the handlers in `tasks.ts`, and the gates by which it lets them go on. */
+/** How a test observes handlers and their processes, and the gate files that it creates to let them continue. */
+
 import { spawnSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { type DeploymentOptions, deployment } from '../rig/deployment.js';
 import { ROOT, tempFolder } from '../rig/process.js';
 
@@ -26,7 +28,7 @@ export async function logged(printer: Printer, msg: string, id: string, attempt 
   return find();
 }
 
-/** Waits for an attempt to begin, and answers the id of its process. */
+/** Waits for an attempt to begin, and returns the id of its process. */
 export async function began(printer: Printer, id: string, attempt = 1): Promise<number> {
   return (await logged(printer, 'began', id, attempt)).pid;
 }
@@ -34,6 +36,27 @@ export async function began(printer: Printer, id: string, attempt = 1): Promise<
 export function newGate() {
   const gate = join(tempFolder(), 'gate');
   return { gate, open: (suffix = '') => writeFileSync(gate + suffix, '') };
+}
+
+/** A file for a task's `gate` or `cure`, which does not exist until it is opened. */
+export function newLatch(folder: string) {
+  const path = join(folder, randomUUID());
+  return { path, open: () => writeFileSync(path, '') };
+}
+
+/** Suspends a worker. In the middle of a write it would hold SQLite's lock, so this retries until a submit succeeds. */
+export async function freeze(worker, api, task: string) {
+  onTestFinished(() => worker.signal('SIGCONT'));
+  const suspendAndSubmit = async () => {
+    worker.signal('SIGSTOP');
+    const { status } = await api.post(`/v1/tasks/${task}`);
+    if (status !== 202) {
+      worker.signal('SIGCONT');
+      await api.submit(task);
+    }
+    return status;
+  };
+  await expect.poll(suspendAndSubmit).toBe(202);
 }
 
 /** A zombie counts as gone: in a container, nothing may be there to reap an orphan. */

@@ -99,12 +99,8 @@ describe.skipIf(process.platform !== 'linux')('a program that a handler starts, 
   test("ends at a timeout on the library's own loop", async () => {
     const { raincheck } = await embedded(await import('./program-tasks.js'));
     await raincheck.work();
-    const { id, running } = await start(
-      async (task, input) => (await raincheck.submit(task, input)).id,
-      'exec',
-      {},
-      'timed',
-    );
+    const submit = async (task, input) => (await raincheck.submit(task, input)).id;
+    const { id, running } = await start(submit, 'exec', {}, 'timed');
     expect((await raincheck.get(id, { wait: '30s' })).error.code).toBe('timeout');
     expect(running()).toEqual([]);
   });

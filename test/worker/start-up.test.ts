@@ -8,7 +8,7 @@ import { raincheck, tempFolder } from '../rig/process.js';
 const withOptions = (options: string) =>
   `import { task } from 'raincheck';\nexport const hello = task({ name: 'hello', run() {}, ${options} });\n`;
 
-/** Answers what it printed, having checked that this is one message, and that the start failed. */
+/** Checks that the start fails with a single message, and returns that message. */
 async function refusal(args: string, { text = withOptions(''), name = 'tasks.ts', env = {} } = {}) {
   const cwd = tempFolder();
   writeFileSync(join(cwd, name), text);

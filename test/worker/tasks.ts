@@ -47,7 +47,7 @@ export const naps = announced('naps', { retries: 0, timeout: '1500ms' }, async (
   for (let count = 0; count < 7; count++) await sleep(100, undefined, { signal });
 });
 
-/** For longer than `naps` has, with its time to stop. */
+/** Blocks for longer than the timeout of `naps` plus its time to stop. */
 export const computes = announced('computes', { retries: 0 }, async ({ how }) => {
   if (how !== 'at once') await sleep(1);
   if (how === 'in a program') execFileSync('sleep', ['3']);
@@ -133,7 +133,7 @@ function poisoned({ how }) {
 
 export const poison = announced('poison', { retries: 1 }, poisoned);
 
-/** Once displaced, it succeeds, but leaves a trap for whatever runs next in its process. */
+/** Its second attempt succeeds, but would crash any later attempt that ran in the same process. */
 export const litters = announced('litters', { retries: 0 }, (_, ctx) => {
   if (ctx.attempt === 1) return never();
   if (globalThis.littered) process.exit(1);
