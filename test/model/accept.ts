@@ -1,20 +1,16 @@
 /** The model's accept. A sender keeps every number that has come, so one that is absent and not ahead is a late one. */
-import type { Submission } from '../../src/store/store.js';
+import { letIn, standing } from '../../src/lifecycle/sender.js';
+import { MAX_FOLLOW_UPS, type Submission } from '../../src/store/store.js';
 import { queue } from './endings.js';
+import { addFollowUps, leaveStream, newFollowUps } from './follow-ups.js';
 import { recordOf } from './reads.js';
-import type { Binding, Model, Operation } from './state.js';
-
-export function senderOf(model: Model, tenant: string, name: string) {
-  const whose = `${tenant} ${name}`;
-  if (!model.senders.has(whose)) model.senders.set(whose, { through: 0, numbers: new Map() });
-  return model.senders.get(whose);
-}
+import type { DueFollowUp, Model, Operation, Sender } from './state.js';
 
 export function accept(model: Model, submission: Submission) {
   model.moment++;
   const { tenant, task, key, fingerprint, sender: numbered } = submission;
   const keyName = `${tenant} ${task} ${key}`;
-  const sender = numbered && senderOf(model, tenant, numbered.name);
+  const sender = numbered && model.sender(tenant, numbered.name);
   const known = { key: model.keys.get(keyName), sender: sender?.numbers.get(numbered.number) };
   for (const [by, binding] of Object.entries(known)) {
     if (binding && !model.exists(binding.operation)) return { kind: 'refused', reason: 'already_processed', by };
@@ -30,13 +26,16 @@ export function accept(model: Model, submission: Submission) {
   );
   if (kind !== 'existing' && queued.length >= submission.maxQueued)
     return { kind: 'refused', reason: 'queue_full', by: 'limit' };
+  const added = newFollowUps(found, submission.followUps);
+  if ((reopens || !found?.outcome) && found?.followUps.length + added.length > MAX_FOLLOW_UPS)
+    return { kind: 'refused', reason: 'queue_full', by: 'followUps' };
 
-  const early = numbered?.number > sender?.through + 1;
+  const early = sender && standing(sender, numbered.number) === 'early';
   const operation = found ?? create(model, submission);
   if (kind !== 'existing') {
     const { input, terms, priority, order } = submission;
-    if (operation.entry && operation.entry.stream !== order?.stream) {
-      operation.entry.shows ??= { status: 'failed', error: operation.outcome.failure.error };
+    if (reopens && operation.order?.stream !== order?.stream) {
+      leaveStream(model, operation);
       model.moveOn();
       model.moment++;
     }
@@ -54,26 +53,35 @@ export function accept(model: Model, submission: Submission) {
     if (!early) {
       model.moment++;
       endHold(model, operation);
-      sender.through = Math.max(sender.through, numbered.number);
+      Object.assign(sender, letIn(sender, numbered.number));
       release(model, sender);
     }
   }
+  addFollowUps(model, operation, added);
   return { kind, operation: recordOf(model, operation) };
 }
 
-function create(model: Model, { id, tenant, task }: Submission) {
-  const operation = { id, tenant, task, createdAt: model.now, attempts: [], alone: false, unfetched: 1 } as Operation;
-  model.operations.push(operation);
+/** Accepts a follow-up under the id, and with the text of its input, that the store gave it. */
+export function acceptFollowUp(model: Model, { submission, inLine, awaited }: DueFollowUp, id: string, input: string) {
+  const plain = { ...submission, id, input, isFollowUp: true };
+  if (!inLine || accept(model, { ...plain, ...inLine }).kind !== 'created') return void accept(model, plain);
+  for (const [number, binding] of model.sender(plain.tenant, inLine.sender.name).numbers)
+    if (binding.heldUntil !== undefined && number < awaited) binding.heldUntil = model.now;
+}
+
+function create(model: Model, { id, tenant, task, isFollowUp }) {
+  const operation = { id, tenant, task, isFollowUp, createdAt: model.now, alone: false, unfetched: 1 } as Operation;
+  model.operations.push(Object.assign(operation, { attempts: [], followUps: [] }));
   return operation;
 }
 
 /** Lets in the held numbers up to `upTo`, and the unbroken run after them. */
-export function release(model: Model, sender: { through: number; numbers: Map<number, Binding> }, upTo = 0) {
-  while (sender.through < upTo || sender.numbers.has(sender.through + 1)) {
-    const next = sender.numbers.get(++sender.through);
-    if (!next) continue;
-    next.heldUntil = undefined;
-    if (model.exists(next.operation)) endHold(model, next.operation);
+export function release(model: Model, sender: Sender, upTo = 0) {
+  for (const [number, binding] of [...sender.numbers].sort(([a], [b]) => a - b)) {
+    if (binding.heldUntil === undefined || (number > upTo && standing(sender, number) !== 'next')) continue;
+    Object.assign(sender, letIn(sender, number));
+    binding.heldUntil = undefined;
+    if (model.exists(binding.operation)) endHold(model, binding.operation);
   }
 }
 

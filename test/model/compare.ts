@@ -1,7 +1,8 @@
-/** Holds a store's reads against the model's. */
+/** Compares a store's reads with the model's. */
 import { expect } from 'vitest';
+import { isId } from '../../src/lifecycle/ids.js';
 import type { ListQuery, OperationRecord, Store, StreamQuery } from '../../src/store/store.js';
-import { census, list, readStream, recordOf } from './reads.js';
+import { counts, list, readStream, recordOf } from './reads.js';
 import { goesBefore, type Model, type Operation } from './state.js';
 import { STREAMS, TENANTS } from './steps.js';
 
@@ -30,7 +31,7 @@ export async function compareState(store: Store, model: Model, ids: string[]) {
     expect(withoutEstimates(record), id).toEqual(expected);
   }
   expect(ended.sort(), 'ended').toEqual(ids.filter((id) => !found.get(id)?.outlook).sort());
-  expect({ ...counted, tasks: counted.tasks.map(({ waitingSince: _, ...counts }) => counts) }).toEqual(census(model));
+  expect({ ...counted, tasks: counted.tasks.map(({ waitingSince: _, ...rest }) => rest) }).toEqual(counts(model));
 
   const aheadOf = ({ id }: Operation) => found.get(id).outlook.ahead;
   for (const operation of model.operations) if (!operation.outcome) compareAhead(model, operation, aheadOf);
@@ -43,18 +44,16 @@ export async function compareState(store: Store, model: Model, ids: string[]) {
 }
 
 function streamMoves(model: Model, { tenant, entry }: Operation) {
-  const open = model
-    .entriesOf(tenant, entry.stream)
-    .filter(({ shows, operation }) => !shows && model.exists(operation));
+  const open = model.openEntries(tenant, entry.stream);
   const isBlocked = open.some(({ position, operation }) => position < entry.position && operation.status === 'failed');
   return !isBlocked && (open[0].operation.status === 'running' || open[0].operation.gate === 'ready');
 }
 
-/** The counts of what is ahead show the store's whole queue, so they must number it in an order that the contract allows. */
+/** Together, the `ahead` counts reveal the order of the store's queue. It must be an order that the contract allows. */
 function compareAhead(model: Model, operation: Operation, aheadOf: (operation: Operation) => number) {
   const { id, task, tenant, gate, entry, order } = operation;
   if (gate !== 'ready') {
-    const ahead = gate === 'stream' ? entry.position - model.firstOpen(tenant, order.stream).position : 0;
+    const ahead = gate === 'stream' ? entry.position - model.openEntries(tenant, order.stream)[0].position : 0;
     return expect(aheadOf(operation), `ahead of ${id}`).toBe(ahead);
   }
   const lane = model.ready(task, tenant);
@@ -89,7 +88,9 @@ export async function compareList(store: Store, model: Model, query: ListQuery) 
     listed.push(...page.operations);
     cursor = page.next;
   } while (cursor !== undefined && listed.length <= model.operations.length);
-  expect(listed, 'the list').toEqual(list(model, query));
+  // Where a follow-up stands among the submissions of its own write is the store's choice too.
+  const followUpsLast = (records) => records.toSorted((a, b) => Number(isId(a.id)) - Number(isId(b.id)));
+  expect(followUpsLast(listed), 'the list').toEqual(followUpsLast(list(model, query)));
 }
 
 export async function compareAttempts(store: Store, model: Model, ids: string[]) {

@@ -1,6 +1,7 @@
 /** How the model's operations end, are reopened and are removed: by an action, or as time passes. */
 import { CANCELED, EXPIRED } from '../../src/store/failures.js';
 import { type Action, type Fetch, KEY_AFTERLIFE_MS } from '../../src/store/store.js';
+import { followEnding, followFailure, leaveStream } from './follow-ups.js';
 import { recordOf } from './reads.js';
 import type { Model, Operation } from './state.js';
 
@@ -12,6 +13,8 @@ export function end(model: Model, operation: Operation, status, outcome: Omit<Op
   const blocks = status === 'failed' && operation.order?.block;
   if (operation.entry && !blocks)
     operation.entry.shows = { status, result: outcome.result, error: outcome.failure?.error };
+  followEnding(model, operation);
+  if (status === 'failed') followFailure(model, operation);
 }
 
 export function expire(model: Model, overdue: Operation[]) {
@@ -32,6 +35,7 @@ export function queue(model: Model, operation: Operation, delayMs = 0) {
 }
 
 export function remove(model: Model, operation: Operation) {
+  leaveStream(model, operation);
   model.operations = model.operations.filter((other) => other !== operation);
   for (const key of model.keys.values()) if (key.operation === operation) key.forgetAt = model.now + KEY_AFTERLIFE_MS;
 }

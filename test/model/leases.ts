@@ -43,11 +43,7 @@ export function followClaim(model: Model, claim: Claim, { claimed, claimAgainInM
   const share = (task: string, tenant?: string) =>
     claimed.filter((each) => each.task === task && (tenant ?? each.tenant) === each.tenant).length;
   const room = (task: ClaimableTask) =>
-    Math.min(
-      (task.limit ?? Infinity) - share(task.name),
-      (task.maxRunning ?? Infinity) - model.leasesOn(task.name).length,
-      (task.rateLimit?.max ?? Infinity) - startsInWindow(model, task).length,
-    );
+    Math.min((task.limit ?? Infinity) - share(task.name), roomUnderLimits(model, task));
 
   expect(claimed.length, 'the size of the claim').toBeLessThanOrEqual(claim.limit);
   for (const each of claimed) {
@@ -77,6 +73,19 @@ function startsInWindow(model: Model, { name, rateLimit }: ClaimableTask) {
   return model.starts.filter(({ task, at }) => task === name && at > model.now - rateLimit?.perMs);
 }
 
+export function roomUnderLimits(model: Model, task: ClaimableTask) {
+  return Math.min(
+    (task.maxRunning ?? Infinity) - model.leasesOn(task.name).length,
+    (task.rateLimit?.max ?? Infinity) - startsInWindow(model, task).length,
+  );
+}
+
+/** Unset unless the task is at its rate limit. */
+export function rateAllowsInMs(model: Model, task: ClaimableTask) {
+  const starts = startsInWindow(model, task);
+  return starts.length >= task.rateLimit?.max ? starts[0].at + task.rateLimit.perMs - model.now : undefined;
+}
+
 function start(model: Model, { worker, leaseMs }: Claim, claimed: Claimed) {
   const { id, fence, task, tenant } = claimed;
   const lane = claimable(model, task, tenant);
@@ -102,10 +111,7 @@ function start(model: Model, { worker, leaseMs }: Claim, claimed: Claimed) {
 /** A store that leaves what is overdue to the sweep may count it as work left behind. */
 function checkWait(model: Model, { tasks }: Claim, claimAgainInMs?: number) {
   const soonest = (left: (task: string) => unknown[]) => {
-    const limited = tasks.filter(
-      (task) => startsInWindow(model, task).length >= task.rateLimit?.max && left(task.name).length > 0,
-    );
-    const waits = limited.map((task) => startsInWindow(model, task)[0].at + task.rateLimit.perMs - model.now);
+    const waits = tasks.flatMap((task) => (left(task.name).length > 0 ? (rateAllowsInMs(model, task) ?? []) : []));
     return waits.length > 0 ? Math.min(...waits) : undefined;
   };
   const legal = [

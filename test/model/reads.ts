@@ -45,7 +45,7 @@ export function list(model: Model, { tenant, task, status, code, oldestFirst }: 
 
 export function readStream(model: Model, { tenant, stream, after, limit, maxBytes }: StreamQuery) {
   const all = model.entriesOf(tenant, stream);
-  const readable = (model.firstOpen(tenant, stream)?.position ?? all.length + 1) - 1;
+  const readable = (model.openEntries(tenant, stream)[0]?.position ?? all.length + 1) - 1;
   const entries = [];
   let bytes = 0;
   for (const { operation, position, shows } of all.slice(after, readable)) {
@@ -58,7 +58,7 @@ export function readStream(model: Model, { tenant, stream, after, limit, maxByte
 }
 
 /** Without `waitingSince`. */
-export function census(model: Model) {
+export function counts(model: Model) {
   const names = new Set([...model.paused, ...model.operations.map(({ task }) => task)]);
   const tasks = [...names].sort().map((task) => {
     const count = (status) => model.operations.filter((each) => each.task === task && each.status === status).length;

@@ -1,23 +1,36 @@
 /** Makes a step's parts into the seam's requests, by looking at what the model holds. */
-import type { Action, Lease, Submission } from '../../src/store/store.js';
-import { senderOf } from './accept.js';
+import { isId } from '../../src/lifecycle/ids.js';
+import { span, TERMS } from '../../src/store/conformance/builders.js';
+import {
+  type Action,
+  type FollowUp,
+  type Lease,
+  MAX_FOLLOW_UPS,
+  type OfferedTask,
+  type Submission,
+} from '../../src/store/store.js';
 import type { Model } from './state.js';
 
 const nth = <T>(items: T[], place: number): T | undefined => items[place % items.length];
 /** One for each tenant. Which of two senders a sweep lets in first would be one more choice to follow. */
 const SENDER = '"till"';
 
+/** Follow-ups that leave an operation room for only two more. */
+const FILLER = span(3, MAX_FOLLOW_UPS).map(
+  (to): FollowUp => ({ tenant: 'ops', task: 'filler', to: `${to}`, terms: TERMS, withResult: false }),
+);
+
 export class Requests {
-  /** Every id that was ever submitted, and every lease that was ever given out. */
+  /** Every id that was ever accepted or submitted, and every lease that was ever given out. */
   readonly ids = new Set(['unknown']);
   readonly leases: Lease[] = [];
 
   constructor(private readonly model: Model) {}
 
-  submission({ identity, key, sender, otherFingerprint, stream, ...plain }): Submission {
+  submission({ identity, key, sender, otherFingerprint, stream, followUps, filled, ...plain }): Submission {
     const id = identity ? `${plain.tenant}-${plain.task}-${identity.name}` : `op${this.ids.size}`;
     this.ids.add(id);
-    const { through } = senderOf(this.model, plain.tenant, SENDER);
+    const { through } = this.model.sender(plain.tenant, SENDER);
     return {
       ...plain,
       id,
@@ -35,7 +48,17 @@ export class Requests {
         serial: stream.name === '"mixed"' ? stream.serial === true : stream.name === '"serial"',
         block: stream.block === true,
       },
+      followUps: followUps && [
+        ...(filled && identity ? FILLER : []),
+        ...followUps.map((each) => followUp(each, stream && `${plain.tenant} ${stream.name}`)),
+      ],
     };
+  }
+
+  /** `behind` counts back from the latest notice. */
+  offered({ behind, ...task }): OfferedTask {
+    const latest = this.model.notices.get(task.name)?.offered ?? 0;
+    return { ...task, taken: behind === undefined ? undefined : Math.max(0, latest - behind) };
   }
 
   /** For a renewal or a settlement. */
@@ -45,9 +68,11 @@ export class Requests {
     return { ...picked, ...(crossed && live.length > 0 && { id: nth(live, lease + 1).id }), ...rest };
   }
 
-  target({ status, operation }): string {
-    const fitting = this.model.operations.filter((each) => each.status === status).map(({ id }) => id);
-    return nth(fitting.length > 0 ? fitting : [...this.ids], operation);
+  /** One action takes either follow-ups or their causes, since a store may accept follow-ups at any point in the verb. */
+  target({ status, operation }, isFollowUp = false): string {
+    const ids = [...this.ids].filter((id) => isId(id) === isFollowUp);
+    const fitting = ids.filter((id) => status && this.model.find(id)?.status === status);
+    return nth(fitting.length > 0 ? fitting : ids, operation) ?? 'unknown';
   }
 
   /** New terms are given for one task, so the other keeps its own. */
@@ -55,4 +80,15 @@ export class Requests {
     if (endedMsAgo !== undefined) return { ...given, endedBy: this.model.now - endedMsAgo };
     return given.terms ? { ...given, terms: new Map([['plain', given.terms]]) } : given;
   }
+}
+
+/** As in the product, a line is named after its stream, and its follow-ups have no deadline. */
+function followUp({ to, inLine, terms, ...given }, stream?: string): FollowUp {
+  const line = inLine && stream ? `line of ${stream}` : undefined;
+  return {
+    ...given,
+    line,
+    to: JSON.stringify([to, line]),
+    terms: line ? { ...terms, startWithinMs: undefined } : terms,
+  };
 }

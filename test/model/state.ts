@@ -2,7 +2,17 @@
  * The reference model's state, and the gates that an operation passes on its way to the queue. The model keeps no index
  * and no count: it looks through everything, each time.
  */
-import type { AttemptRecord, Failure, Order, StreamEntry, Terms } from '../../src/store/store.js';
+import type { Numbering } from '../../src/lifecycle/sender.js';
+import type {
+  AttemptRecord,
+  Failure,
+  FailureFollowUp,
+  FollowUp,
+  Order,
+  StreamEntry,
+  Submission,
+  Terms,
+} from '../../src/store/store.js';
 
 export interface Operation {
   id: string;
@@ -26,14 +36,16 @@ export interface Operation {
   failures: number;
   alone: boolean;
   unfetched: number;
+  followUps: FollowUp[];
+  isFollowUp?: boolean;
   outcome?: { at: number; keptUntil?: number; failure?: Failure; result?: string; files?: string; fence?: string };
 }
 
-/** Of those that became claimable at one `moment`, only those of one `line` have an order. The rest is the store's choice. */
+/** Of those that became claimable at one `moment`, only those of one `group` have an order. The rest is the store's choice. */
 export interface Turn {
   moment: number;
-  line?: string;
-  place: number;
+  group?: string;
+  place?: number;
 }
 
 /** A position in a stream. It is open until it has something to show. */
@@ -63,6 +75,19 @@ export interface Binding {
   heldUntil?: number;
 }
 
+export interface Sender extends Numbering {
+  numbers: Map<number, Binding>;
+}
+
+/** A follow-up that the store must have accepted in the current verb. */
+export interface DueFollowUp {
+  submission: Omit<Submission, 'id' | 'input'>;
+  input: { to: unknown; cause: unknown };
+  inLine?: Pick<Submission, 'sender' | 'order'>;
+  /** The line need not wait for any gap below this position. */
+  awaited?: number;
+}
+
 export class Model {
   /** In the order of acceptance. */
   operations: Operation[] = [];
@@ -70,9 +95,15 @@ export class Model {
   entries: Entry[] = [];
   leases: HeldLease[] = [];
   keys = new Map<string, Binding>();
-  senders = new Map<string, { through: number; numbers: Map<number, Binding> }>();
+  senders = new Map<string, Sender>();
   starts: { task: string; at: number }[] = [];
   paused = new Set<string>();
+  notices = new Map<string, { offered: number; taken: number }>();
+  onFailure?: FailureFollowUp & { until: number };
+  due: DueFollowUp[] = [];
+  /** Counts the steps of the history. */
+  step = 0;
+  /** Counts the parts of each step that the contract puts in order, such as the submissions of one write. */
   moment = 0;
   #places = 0;
 
@@ -104,42 +135,52 @@ export class Model {
     return this.entries.filter((entry) => entry.operation.tenant === tenant && entry.stream === stream);
   }
 
-  firstOpen(tenant: string, stream: string) {
-    return this.entriesOf(tenant, stream).find((entry) => !entry.shows && this.exists(entry.operation));
+  openEntries(tenant: string, stream: string) {
+    return this.entriesOf(tenant, stream).filter((entry) => !entry.shows);
+  }
+
+  sender(tenant: string, name: string) {
+    const whose = `${tenant} ${name}`;
+    if (!this.senders.has(whose)) this.senders.set(whose, { through: 0, missing: [], numbers: new Map() });
+    return this.senders.get(whose);
   }
 
   /** For a queued operation that no sender holds. */
-  admit(operation: Operation, line?: string) {
+  admit(operation: Operation, group?: string) {
     if (operation.order && !operation.entry) {
       const { stream } = operation.order;
       operation.entry = { operation, stream, position: this.entriesOf(operation.tenant, stream).length + 1 };
       this.entries.push(operation.entry);
     }
     operation.gate = 'lease';
-    this.#passGates(operation, line);
+    this.#passGates(operation, group);
   }
 
-  /** Lets go whatever a change has freed. A delay is left for a sweep to end. */
+  /** Moves on whatever a change has unblocked. A delay is left for a sweep to end. */
   moveOn() {
     for (const operation of this.operations) this.#passGates(operation);
   }
 
-  #passGates(operation: Operation, line?: string) {
+  #passGates(operation: Operation, group?: string) {
     if (operation.gate === 'lease' && !this.leaseOf(operation)) operation.gate = 'stream';
     if (operation.gate === 'stream' && (!operation.order?.serial || this.#hasKey(operation)))
-      this.schedule(operation, line);
+      this.schedule(operation, group);
   }
 
   #hasKey({ tenant, order, entry }: Operation) {
     const stopping = this.leases.some(
       ({ canceled, operation, stream }) => canceled && operation.tenant === tenant && stream === order.stream,
     );
-    return !stopping && this.firstOpen(tenant, order.stream) === entry;
+    return !stopping && this.openEntries(tenant, order.stream)[0] === entry;
   }
 
-  schedule(operation: Operation, line?: string) {
+  schedule(operation: Operation, group?: string) {
     operation.gate = operation.dueAt > this.now ? 'delay' : 'ready';
-    if (operation.gate === 'ready') operation.turn ??= { moment: this.moment, line, place: this.#places++ };
+    if (operation.gate !== 'ready') return;
+    // A store may accept follow-ups at any point in the verb, so they have no order within a step.
+    operation.turn ??= operation.isFollowUp
+      ? { moment: this.step }
+      : { moment: this.moment, group, place: this.#places++ };
   }
 }
 
@@ -151,5 +192,5 @@ export function isOverdue({ now }: Model, { expiresAt }: Operation) {
 export function goesBefore(a: Operation, b: Operation) {
   if (a.priority !== b.priority) return a.priority > b.priority;
   if (a.turn.moment !== b.turn.moment) return a.turn.moment < b.turn.moment;
-  return a.turn.line !== undefined && a.turn.line === b.turn.line && a.turn.place < b.turn.place;
+  return a.turn.group !== undefined && a.turn.group === b.turn.group && a.turn.place < b.turn.place;
 }

@@ -1,15 +1,16 @@
 /**
- * Random histories. Names are few and times are short, so that things meet. A step points at an operation, a lease or a
+ * Random histories. Names are few and times are short, so that requests often collide. A step points at an operation, a lease or a
  * number by its place among those that there are, so it still means something once shrinking has dropped earlier steps.
  */
 import fc from 'fast-check';
 import { BOOM } from '../../src/store/conformance/builders.js';
 import { CANCELED, EXPIRED, toFailure } from '../../src/store/failures.js';
-import { KEY_AFTERLIFE_MS } from '../../src/store/store.js';
+import { KEY_AFTERLIFE_MS, LINE_PATIENCE_MS } from '../../src/store/store.js';
 
 export const TENANTS = ['default', 'acme'];
 export const STREAMS = ['"serial"', '"results"', '"mixed"'];
 const TASKS = ['plain', 'metered'];
+const FOLLOW_UP_TASKS = ['reply', 'alert'];
 const STATUSES = ['queued', 'running', 'succeeded', 'failed', 'canceled'];
 
 const oneOf = fc.constantFrom;
@@ -33,6 +34,16 @@ const terms = shape({
   startWithinMs: rarely(4, oneOf(100, 200)),
 });
 
+const followUp = shape({
+  tenant: oneOf('ops', 'ops', 'ops', 'acme'),
+  task: oneOf('reply', ...FOLLOW_UP_TASKS),
+  to: upTo(3),
+  terms,
+  withResult: fc.boolean(),
+  inLine: oneOf(true, true, undefined),
+});
+const followUps = fc.uniqueArray(followUp, { minLength: 1, maxLength: 2, selector: ({ task, to }) => `${task} ${to}` });
+
 const draft = shape({
   tenant: oneOf(TENANTS[0], ...TENANTS),
   task: oneOf(TASKS[0], ...TASKS),
@@ -50,6 +61,9 @@ const draft = shape({
   otherFingerprint: rarely(8, yes),
   stream: rarely(2, shape({ name: oneOf(STREAMS[0], ...STREAMS), block: rarely(2, yes), serial: rarely(2, yes) })),
   maxQueued: rarely(5, upTo(6)),
+  followUps: rarely(2, followUps),
+  /** With an identity and follow-ups, it also brings `FILLER`. */
+  filled: rarely(8, yes),
 });
 
 /** `stale` picks among all that were ever given out. `crossed` sends the fence under another lease's id. */
@@ -62,16 +76,23 @@ const verdict = fc.oneof(
 );
 
 const limits = { limit: rarely(6, upTo(2)), maxRunning: rarely(5, upTo(3)) };
+const rateLimit = shape({ max: upTo(3), perMs: oneOf(200) });
 const claim = shape({
   worker: oneOf('w1', 'w2'),
   leaseMs: oneOf(1000, 100),
   limit: oneOf(1, 2, 3, 5, 20),
   tasks: fc
-    .tuple(
-      shape({ name: oneOf('plain'), ...limits }),
-      shape({ name: oneOf('metered'), rateLimit: shape({ max: upTo(3), perMs: oneOf(200) }), ...limits }),
-    )
-    .chain((both) => oneOf(both, both, both, [both[0]], [both[1]])),
+    .tuple(shape({ name: oneOf('plain'), ...limits }), shape({ name: oneOf('metered'), rateLimit, ...limits }))
+    .chain((both) => oneOf(both, both, [...both, ...FOLLOW_UP_TASKS.map((name) => ({ name }))], [both[0]], [both[1]])),
+});
+
+const notices = { behind: oneOf(undefined, 0, 0, 1, 2, -1), probe: rarely(3, yes), maxRunning: rarely(3, upTo(4)) };
+const offer = shape({
+  window: oneOf(3, 1, 2, 10),
+  tasks: fc.tuple(
+    shape({ name: oneOf('plain', 'plain', 'reply'), ...notices }),
+    shape({ name: oneOf('metered'), rateLimit, ...notices }),
+  ),
 });
 
 const accept = few(draft);
@@ -83,6 +104,7 @@ const actionOn = (statuses: string[], kind: string, fields = {}) =>
   shape({
     action: shape({ kind: oneOf(kind), ...fields }),
     on: few(shape({ status: oneOf(...statuses, ...statuses, undefined), operation: fc.nat(15) })),
+    onFollowUps: rarely(6, yes),
   });
 const onlyFailed = rarely(4, yes);
 
@@ -112,7 +134,12 @@ const step = fc.oneof(
   weighted(1, shape({ write: shape({ fetched: few(shape({ operation: fc.nat(15), keepForMs: brief })) }) })),
   weighted(1, shape({ pause: oneOf(...TASKS), paused: oneOf(true, false, false) })),
   weighted(1, shape({ waitMs: oneOf(100, 50, 1, 99) })),
-  weighted(4, shape({ waitMs: oneOf(100, 100, 100, 0, 50, 50, 1, 99, 300, 300, KEY_AFTERLIFE_MS), sweep: yes })),
+  weighted(
+    4,
+    shape({ waitMs: oneOf(100, 100, 100, 0, 50, 50, 1, 99, 300, 300, KEY_AFTERLIFE_MS, LINE_PATIENCE_MS), sweep: yes }),
+  ),
+  weighted(3, shape({ waitMs: rarely(4, oneOf(50, 100)), offer })),
+  weighted(1, shape({ onFailure: shape({ terms, keepForMs: oneOf(100, 300, 60_000) }) })),
   weighted(2, read),
 );
 
