@@ -17,14 +17,14 @@ export function queuedForMs({ ahead, abreast, delayMs, meanRunMs }: Queued): num
   return Math.max(delayMs, (ahead / Math.max(1, abreast)) * meanRunMs) + meanRunMs;
 }
 
-/** Its own progress says more than other attempts do. One that has outrun the mean has no estimate. */
+/** Prefers the attempt's own progress to the mean. Without progress, one that has passed the mean has no estimate. */
 export function runningForMs(elapsedMs: number, progress?: Progress, meanRunMs?: number): number | undefined {
   const share = progress?.total ? progress.done / progress.total : 0;
   if (share >= 0.01 && share <= 1) return (elapsedMs * (1 - share)) / share;
   return meanRunMs !== undefined && meanRunMs >= elapsedMs ? meanRunMs - elapsedMs : undefined;
 }
 
-/** Half of what is left, so that a caller closes in on the end even when the estimate is too long. */
+/** Half of what is left, so that a caller polls again in time even when the estimate is too long. */
 export function retryAfterSeconds(leftMs: number): number {
   return Math.min(LONGEST_RETRY_AFTER_S, Math.max(1, Math.ceil(leftMs / 2000)));
 }

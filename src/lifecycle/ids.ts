@@ -3,7 +3,7 @@ import { configure } from 'safe-stable-stringify';
 
 const canonical = configure({ strict: true });
 
-/** Writing the time costs more than the random bits, and a busy server makes many ids in a millisecond. */
+/** Formatting the time costs more than the random bits, and a busy server makes many ids in a millisecond. */
 let latest = { at: -1, prefix: '' };
 
 /** A version 7 UUID: 74 random bits after the time, so that new ids land side by side in a store's index. */

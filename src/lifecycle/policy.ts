@@ -14,7 +14,7 @@ export interface Policy {
 
 type Packed = [Guarantee, number, number, number, number | null, string?];
 
-/** Every operation stores this, so it is an array. It is a stored format: fields are only ever added at the end. */
+/** A compact array, since every operation stores it. This is a stored format: add fields only at the end. */
 export function packPolicy({ guarantee, retries, backoffMs, timeoutMs, keepAfterFetchMs }: Policy): string {
   return JSON.stringify([guarantee, retries, backoffMs, timeoutMs, keepAfterFetchMs ?? null] satisfies Packed);
 }
@@ -23,7 +23,7 @@ export function withTraceparent(packed: string, traceparent: string): string {
   return `${packed.slice(0, -1)},${JSON.stringify(traceparent)}]`;
 }
 
-/** Operations come in runs of one task, so the last answer is usually the next. */
+/** A cache of one: operations of the same task tend to come together. */
 let latest: { text: string; policy: Readonly<Policy> } | undefined;
 
 export function unpackPolicy(text: string): Readonly<Policy> {

@@ -4,10 +4,12 @@ import type { OperationError } from '../protocol/wire.js';
 import type { Policy } from './policy.js';
 
 export const MAX_BACKOFF_MS = 3_600_000;
-/** The longest `Retry-After` that is waited for. To come back sooner would disobey it, so a longer one ends the retries. */
+/** The longest `Retry-After` to wait for. A longer one ends the retries, since an earlier retry would disobey it. */
 export const MAX_RETRY_AFTER_MS = 86_400_000;
 
 /**
+ * Why an attempt gave no result.
+ *
  * `notBegun`: the attempt is known to have done nothing at all, so even an at-most-once one may be repeated.
  * `retryAfterMs`: a service that it called has asked for a wait of this long.
  */
@@ -15,19 +17,19 @@ export type Mishap =
   /** The handler threw, or its input or output was refused. */
   | { kind: 'error'; error: OperationError; permanent: boolean; notBegun?: boolean; retryAfterMs?: number }
   | { kind: 'timeout'; retryAfterMs?: number }
-  /** It had a process to itself, and that died. */
+  /** The attempt had a process to itself, and that process died. */
   | { kind: 'crashed'; detail: string }
   /**
-   * A process that it may have shared died or was killed, so the fault may be another's. `killedInCrowd`: it was a
-   * SIGKILL that the worker did not send, and the process was running many attempts.
+   * A shared process died or was killed, so the fault may be another attempt's. `killedInCrowd`: the process was
+   * running many attempts, and got a SIGKILL that the worker did not send.
    */
   | { kind: 'displaced'; detail: string; killedInCrowd?: boolean; notBegun?: boolean }
-  /** Its worker gave it up: at a shutdown, because the lease could not be renewed, or for want of a process. */
+  /** Its worker gave it up: at a shutdown, because the lease could not be renewed, or for lack of a process. */
   | { kind: 'handed-back'; detail: string; notBegun?: boolean; delayMs?: number; retryAfterMs?: number }
-  /** Its worker fell silent. */
+  /** Its worker stopped renewing the lease. */
   | { kind: 'lapsed' };
 
-export type Decision =
+type Decision =
   | { kind: 'fail'; error: OperationError }
   | { kind: 'retry'; error: OperationError; delayMs: number; charged: boolean; alone: boolean };
 
@@ -51,21 +53,21 @@ export function afterMishap(
     const cause = `Its Retry-After was over ${formatDuration(MAX_RETRY_AFTER_MS)}, so it is not called again.`;
     return { kind: 'fail', error: { ...decision.error, message: `${decision.error.message} ${cause}` } };
   }
-  // Up to a tenth more, so that all who were given one time do not return at once.
+  // Up to a tenth more, so that attempts that were told the same time do not all retry at once.
   return { ...decision, delayMs: Math.max(decision.delayMs, Math.ceil(askedMs * (1 + random() / 10))) };
 }
 
 function byPolicy(policy: Policy, { attempt, failures }: History, mishap: Mishap, random: () => number): Decision {
   const error = errorOf(mishap, policy);
-  const spent = policy.guarantee === 'at-most-once' && !isNotBegun(mishap);
-  if (spent || (mishap.kind === 'error' && mishap.permanent)) return { kind: 'fail', error };
+  const mayNotRepeat = policy.guarantee === 'at-most-once' && !isNotBegun(mishap);
+  if (mayNotRepeat || (mishap.kind === 'error' && mishap.permanent)) return { kind: 'fail', error };
   if (mishap.kind === 'handed-back')
     return { kind: 'retry', error, delayMs: mishap.delayMs ?? 0, charged: false, alone: false };
   if (mishap.kind === 'displaced') {
-    // A SIGKILL is seldom a handler's doing, and a process for each of a crowd takes seconds to start. So they go on
-    // together, but only once: an attempt that has already been let off is a suspect.
-    const firstLetOff = attempt === failures + 1;
-    const alone = !(mishap.killedInCrowd && firstLetOff);
+    // A handler seldom causes a SIGKILL, and starting a process for each of many attempts takes seconds. So they share
+    // a process once more. An operation that has had an uncharged retry before runs alone.
+    const firstUncharged = attempt === failures + 1;
+    const alone = !(mishap.killedInCrowd && firstUncharged);
     return { kind: 'retry', error, delayMs: 0, charged: false, alone };
   }
   if (failures >= policy.retries) return { kind: 'fail', error };
@@ -78,7 +80,7 @@ function isNotBegun(mishap: Mishap): boolean {
   return 'notBegun' in mishap && mishap.notBegun === true;
 }
 
-/** Doubles with each failure, and adds up to a quarter, so that what failed together does not return together. */
+/** Doubles with each failure, and adds up to a quarter, so that attempts that failed together do not retry together. */
 export function backoff(firstMs: number, failures: number, jitter: number): number {
   return Math.min(MAX_BACKOFF_MS, Math.round(firstMs * 2 ** Math.min(failures, 32) * (1 + jitter / 4)));
 }

@@ -12,7 +12,7 @@ export interface Numbering {
   missing: Range[];
 }
 
-/** Where a number stands, given that no stored operation answers to it. */
+/** Classifies a number that is bound to no stored operation. `late` is still accepted, and `spent` is refused. */
 export function standing({ through, missing }: Numbering, number: number): 'next' | 'early' | 'late' | 'spent' {
   if (number > through) return number === through + 1 ? 'next' : 'early';
   const awaited = through - number < LATE_WINDOW && missing.some(([from, to]) => from <= number && number <= to);

@@ -2,8 +2,8 @@ const FIRST_PROBE_MS = 250;
 const RAREST_PROBE_MS = 2000;
 
 /**
- * Says when a worker with room should stop trusting that the broker holds a task's notices: none has been offered or
- * taken for a while, by anyone. They may be lost, or stuck with a worker that is full.
+ * Decides when a worker with free slots should ask for an extra notice (a probe). It does so when none of a task's
+ * notices has been offered or taken for a while, since they may be lost, or stuck with a worker that is full.
  */
 export class Stall {
   #offered = -1;

@@ -1,6 +1,6 @@
 /** Taking turns: how a claim is shared among tasks, and among the tenants of one task. */
 
-/** Deals up to `limit` turns round the lanes, one at a time, passing over a lane once its `size` is used up. */
+/** Gives out up to `limit` turns, round robin. A lane gets at most `size` of them. */
 export function dealTurns<Lane extends { size: number }>(lanes: Lane[], limit: number): Lane[] {
   const turns: Lane[] = [];
   let left = lanes;
@@ -11,7 +11,7 @@ export function dealTurns<Lane extends { size: number }>(lanes: Lane[], limit: n
   return turns;
 }
 
-/** The same circle, beginning after the item named `last`. */
+/** Rotates the items so that they begin after the one named `last`. */
 export function startingAfter<Item extends { name: string }>(items: Item[], last: string | undefined): Item[] {
   const first = items.findIndex((item) => item.name === last) + 1;
   return [...items.slice(first), ...items.slice(0, first)];

@@ -1,22 +1,21 @@
-/** What `Store.act` and `Store.sweep` take and answer. */
+/** What `Store.act` and `Store.sweep` take and return. */
 import type { OperationRecord, Terms } from './records.js';
 import type { Lease } from './writes.js';
 
 export type Action =
-  /** Ends a queued or running operation with `CANCELED`. A running one's lease stays until it is settled. */
+  /** Ends a queued or running operation with `CANCELED`. A running attempt's lease stays until it is settled. */
   | { kind: 'cancel' }
   /**
-   * Reopens a failed or canceled operation at the back of its queue, with no failures, and under its task's `terms`
-   * if they are among those given.
-   * It waits for a canceled attempt's lease to be settled.
+   * Reopens a failed or canceled operation at the back of its queue, with `failures` at 0. If `terms` has an entry for
+   * its task, that replaces its terms. It cannot be claimed until its canceled attempt's lease has been settled.
    */
   | { kind: 'retry'; terms?: ReadonlyMap<string, Terms>; onlyFailed?: boolean }
-  /** Removes an ended operation. With `endedBy`, it spares one that ended after that time, as it has if it was retried. */
+  /** Removes an ended operation. `endedBy` spares one that ended after that time, as after a retry. */
   | { kind: 'remove'; onlyFailed?: boolean; endedBy?: number };
 
 /**
- * `operation` is as the action left it or, for `remove`, as it found it. It is unset for an unknown id. With
- * `onlyFailed`, which is for bulk actions, it need have no `outlook`.
+ * `operation` is the record after the action or, for `remove`, before it. It is unset for an unknown id. With
+ * `onlyFailed`, which bulk actions use, a store may leave out its `outlook`.
  */
 export interface ActionResult {
   /** False if the operation is unknown, or its status does not allow the action. */
@@ -24,7 +23,7 @@ export interface ActionResult {
   operation?: OperationRecord;
 }
 
-/** A lease past its time. The store only reports it: the caller decides, and settles it `ifLapsed`. */
+/** A lease that has run out. The store only reports it. The caller picks a verdict, and settles with `ifLapsed`. */
 export interface Lapsed extends Lease {
   task: string;
   /** Empty if the operation has been removed. */
@@ -34,16 +33,16 @@ export interface Lapsed extends Lease {
 }
 
 /**
- * One sweep ends delays and backoffs, lets senders past gaps that have timed out, fails what did not start in time,
- * removes what is past its keeping, and forgets old idempotency keys.
+ * One sweep ends delays and backoffs, takes senders past gaps that have timed out, fails operations that did not start
+ * in time, removes those whose retention has ended, and forgets old idempotency keys.
  */
 export interface Sweep {
   now: number;
   lapsed: Lapsed[];
-  /** The successful attempts of those removed operations that had files. */
+  /** For each removed operation that had files, the attempt that made them. */
   removedWithFiles: Lease[];
   /** True if the sweep queued, ended or removed anything. */
   changed: boolean;
-  /** How soon something other than a lease comes due: 0 if the limit left some undone, unset if nothing will. */
+  /** How soon the next timer is due, leases aside. 0 if the limit left work undone; unset if there is no timer. */
   nextInMs?: number;
 }

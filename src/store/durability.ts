@@ -7,13 +7,13 @@ export interface Remark {
 }
 
 export interface DurabilityReport {
-  /** Set while the server could lose new work in a way that the user has not accepted. It names the cause and the fix. */
+  /** Set while the server could lose new work in a way that the user has not accepted. Gives the cause and the fix. */
   refusal?: string;
-  /** The connected replicas that writes wait for. */
+  /** How many connected replicas each write waits for. */
   replicas: number;
   /** The server is known to answer before a write is safe on its disk. */
   unsynced: boolean;
-  /** For the log, which shows each once, when it becomes true. */
+  /** Each is logged once, when it first appears. */
   remarks: Remark[];
 }
 

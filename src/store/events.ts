@@ -5,21 +5,21 @@ import type { Metrics } from '../telemetry/metrics.js';
 import { GroupCommit } from './group-commit.js';
 import type { Store } from './store.js';
 
-/** How the parts of one process wake each other. Like a store's hints, these only spare them the wait for a slow poll. */
+/** How the parts of one process wake each other. Like a store's hints, these events only save waiting for a poll. */
 export class StoreEvents extends EventEmitter<{
   /** There may be work to claim. */
   work: [];
-  /** This process has accepted or settled something. Its worker's claim went with that, so only a relay need know. */
+  /** This process has accepted or settled something. Only a relay listens: the worker's claim was in the same write. */
   written: [];
-  /** A follow-up has been accepted, here. */
+  /** A write of this process has accepted a follow-up. */
   followUp: [];
   /** Some operation may have ended. */
   outcome: [];
-  /** This one ended, here. A success comes with its result, so that its waiters need no read. */
+  /** This process ended the operation. A success comes with its result, so that its waiters need not read the store. */
   ended: [id: string, success?: { result: string; policy: string }];
-  /** This one was canceled, here. */
+  /** This process canceled the operation. */
   canceled: [id: string];
-  /** Something will come due for the sweeper in this long. */
+  /** The sweeper will have work after this long. */
   due: [inMs: number];
 }> {}
 

@@ -5,7 +5,7 @@ export function toFailure(error: OperationError): Failure {
   return { code: JSON.stringify(error.code), error: JSON.stringify(error) };
 }
 
-/** The two failures that a store gives by itself. */
+/** The two failures that come from a store, and not from an attempt. */
 export const CANCELED: Failure = toFailure({ code: 'canceled', message: 'The operation was canceled.' });
 export const EXPIRED: Failure = toFailure({
   code: 'expired',

@@ -2,31 +2,35 @@
 import type { Terms } from './records.js';
 
 /**
- * Each time that its cause ends, a follow-up is accepted under a new UUID, at priority 0, with a
- * `FollowUpInput`. A submission that finds an operation adds those that differ from all that it has in `task` or
- * `to`. If the operation is live and would then have too many, the submission is refused. If it has ended, and is not
- * reopened, the new ones are accepted at once, and kept as far as there is room.
+ * Each time that an operation (the cause) ends, the store accepts each of its follow-ups as a new operation, with a new
+ * UUID, priority 0, and the input `{"to":…,"cause":…}`.
+ *
+ * A submission that finds an existing operation adds its own follow-ups, except those whose `task` and `to` the
+ * operation already has. If the operation is live or is being reopened, and would then have more than `MAX_FOLLOW_UPS`,
+ * the submission is refused. If it stays ended, the added follow-ups are accepted at once, and it keeps those that fit.
  */
 export interface FollowUp {
   tenant: string;
   task: string;
-  /** JSON text. */
+  /** JSON text that says where the follow-up goes. The store copies it into the input. */
   to: string;
   terms: Terms;
   withResult: boolean;
   /**
-   * Makes the follow-ups of one stream run one at a time, by their causes' positions. For a cause that has a position,
-   * the follow-up is accepted only when that closes: so for a blocking failure, when it is removed. It goes into the
-   * serial stream of this name, numbered with the position by the sender of this name. It waits, for at most
-   * `LINE_PATIENCE_MS`, only for earlier open positions that have this line: a sweep takes the sender past any other gap.
-   * One whose number the sender refuses, for coming too late, is accepted outside the line.
+   * A line runs the follow-ups of one stream one at a time, in the order of their causes' positions. It is a sender and
+   * a serial stream, both of this name, and a follow-up's number is its cause's position.
+   *
+   * - The follow-up is accepted when that position closes. A blocking failure's closes when it leaves the stream.
+   * - It waits only for earlier open positions that have a follow-up in this line, and for at most `LINE_PATIENCE_MS`.
+   *   The next sweep takes the sender past any other gap.
+   * - If the cause has no position, or the sender refuses the number, the follow-up is accepted outside the line.
    */
   line?: string;
 }
 
 /**
  * The kind and the name of a status record whose text is a `FailureFollowUp`. While the record exists, each operation
- * that fails gets that follow-up, unless it is of the follow-up's own task. `to` is then the operation's
+ * that fails gets that follow-up, unless it belongs to the follow-up's own task. `to` is then the operation's
  * `{ tenant, task }`. This is a stored format.
  */
 export const FAILURES_RECORDS = 'on-failure';

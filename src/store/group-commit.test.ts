@@ -23,7 +23,7 @@ async function setUp(before = (_write): unknown => undefined) {
   return { commits, accept, stored, writes, claimFailures };
 }
 
-/** Answers how to move it on. */
+/** Returns a function that advances the clock. */
 function stopClock() {
   let now = 1_000_000;
   const clock = vi.spyOn(performance, 'now').mockImplementation(() => now);
@@ -64,7 +64,7 @@ test('a submit that has waited too long is refused, and never written', async ()
   expect(await stored(['first', 'late'])).toEqual(['first']);
 });
 
-test('a slow store gets short writes, which renewals ride on, and what cannot be written in time is refused', async () => {
+test('a slow store gets short writes, with its renewals, and what cannot be written in time is refused', async () => {
   const pass = stopClock();
   const { commits, accept, stored, writes } = await setUp((write) =>
     Promise.resolve().then(() => pass(10 * write.accept.length)),
@@ -102,7 +102,7 @@ test('an outage fails a batch in one try, and a lone claim is reported', async (
   await expect.poll(() => claimFailures).toEqual([outage]);
 });
 
-test('claims ride on the writes that accept and settle', async () => {
+test('claims are carried by the writes that accept and settle', async () => {
   const { commits, accept, writes } = await setUp();
   const claimed = [];
   commits.claimant = { demand: () => claimOf({ limit: 1 }), receive: (_, written) => claimed.push(...written.claimed) };

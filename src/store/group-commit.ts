@@ -1,10 +1,11 @@
 /**
  * Group commit, with no timers. One write is in flight at a time, and whatever arrives meanwhile goes into the next:
- * a lone request waits for nobody, and a busy server pays one sync for hundreds. The worker's claim rides along.
+ * a lone request is written at once, and a busy server pays one fsync for hundreds. Each write also carries the
+ * worker's next claim.
  */
 import { clearImmediate, setImmediate } from 'node:timers';
 import { RaincheckError } from '../protocol/errors.js';
-import { BACKLOG_ITEMS, Line, type Pending, SubmitLine } from './lines.js';
+import { BACKLOG_ITEMS, Backlog, type Pending, SubmitBacklog } from './backlog.js';
 import type {
   Acceptance,
   Claim,
@@ -20,21 +21,21 @@ import type {
 } from './store.js';
 import { BATCH_ITEMS, PATIENCE_MS } from './store.js';
 
-/** With this many submits gathered, an idle store is put to work at once. */
-const WORTH_A_WRITE = 24;
+/** Once this many submits are waiting, a write starts without waiting for the event loop's turn to end. */
+const MIN_EAGER_SUBMITS = 24;
 /** A slow store is given only the submits that it can write in about this long, so that renewals get their turn. */
-const WRITE_MS = 500;
+const TARGET_WRITE_MS = 500;
 
 export interface Claimant {
-  /** What it would claim now, if anything. It is asked for every write. */
+  /** What the worker would claim now, if anything. This is called for every write. */
   demand(): Claim | undefined;
-  /** `sentAt` is on the clock of `performance.now()`, and no later than the leases began. */
+  /** `sentAt` is a `performance.now()` time, no later than the start of the leases. */
   receive(claim: Claim, written: Written, sentAt: number): void;
 }
 
-export interface CommitListener {
+interface CommitListener {
   written(written: Written): void;
-  /** A write that had no request in it to reject has failed. */
+  /** A write that held only a claim has failed, so there is no request to reject. */
   failed(error: unknown): void;
 }
 
@@ -48,10 +49,10 @@ interface Batch {
 
 export class GroupCommit {
   claimant: Claimant | undefined;
-  readonly #accepts = new SubmitLine();
-  readonly #renewals = new Line<Renewal, Renewed>();
-  readonly #settlements = new Line<Settlement, Settled>();
-  readonly #fetches = new Line<Fetch, void>();
+  readonly #accepts = new SubmitBacklog();
+  readonly #renewals = new Backlog<Renewal, Renewed>();
+  readonly #settlements = new Backlog<Settlement, Settled>();
+  readonly #fetches = new Backlog<Fetch, void>();
   #mostAccepts = BATCH_ITEMS;
   #lastWriteMs = 0;
   #claimWanted = false;
@@ -68,17 +69,17 @@ export class GroupCommit {
     if (refusal) return Promise.reject(refusal);
     if (!this.#accepts.hasRoomFor(submission.tenant)) return Promise.reject(overloaded());
     this.#start();
-    return this.#accepts.join(submission, submission.input.length);
+    return this.#accepts.add(submission, submission.input.length);
   }
 
   renew(renewal: Renewal): Promise<Renewed> {
     this.#start();
-    return this.#renewals.join(renewal, 0);
+    return this.#renewals.add(renewal, 0);
   }
 
   settle(settlement: Settlement): Promise<Settled> {
     this.#start();
-    return this.#settlements.join(
+    return this.#settlements.add(
       settlement,
       settlement.verdict.kind === 'succeed' ? settlement.verdict.result.length : 0,
     );
@@ -87,10 +88,10 @@ export class GroupCommit {
   fetched(fetch: Fetch): Promise<void> {
     if (this.#fetches.waiting.length >= BACKLOG_ITEMS) return Promise.reject(overloaded());
     this.#start();
-    return this.#fetches.join(fetch, 0);
+    return this.#fetches.add(fetch, 0);
   }
 
-  /** Makes sure that there is a next write for the claimant's demand to ride on. */
+  /** Makes sure that another write follows, to carry the claimant's claim. */
   claimSoon(): void {
     this.#claimWanted = true;
     this.#start();
@@ -101,19 +102,19 @@ export class GroupCommit {
     await this.#inFlight;
   }
 
-  /** Called just before a request joins its line, or a claim is wanted. */
+  /** Called just before a request is added to its backlog, and when a claim is wanted. */
   #start(): void {
     if (this.#inFlight) return;
-    // The rest of this turn of the event loop may join in, unless that would leave the store idle for a long turn.
+    // Requests from the rest of this turn of the event loop share the write. A long turn must not leave the store idle.
     this.#gathering ??= setImmediate(() => this.#send());
-    if (this.#accepts.waiting.length >= WORTH_A_WRITE) this.#send();
+    if (this.#accepts.waiting.length >= MIN_EAGER_SUBMITS) this.#send();
   }
 
   #send(): void {
     clearImmediate(this.#gathering);
     this.#gathering = undefined;
     this.#claimWanted = false;
-    // Under a standing overload the oldest are always nearly out of time, and a write that began with them would fail.
+    // Under sustained overload the oldest submits are nearly out of time, and would make the whole write time out.
     const longestWaitMs = Math.max(PATIENCE_MS / 2, PATIENCE_MS - 2 * this.#lastWriteMs);
     for (const pending of this.#accepts.takeOlderThan(performance.now() - longestWaitMs)) pending.reject(overloaded());
     this.#inFlight = this.#commit({
@@ -124,18 +125,18 @@ export class GroupCommit {
       claim: this.claimant?.demand(),
     }).then((answerAll) => {
       this.#inFlight = undefined;
-      // First, so that the store works on the next write while this one's callers are answered.
-      const lines = [this.#accepts, this.#renewals, this.#settlements, this.#fetches];
-      if (this.#claimWanted || lines.some((line) => line.waiting.length > 0)) this.#send();
+      // The next write starts first, so that the store works while this one's callers are answered.
+      const backlogs = [this.#accepts, this.#renewals, this.#settlements, this.#fetches];
+      if (this.#claimWanted || backlogs.some((backlog) => backlog.waiting.length > 0)) this.#send();
       answerAll?.();
     });
   }
 
-  /** Writes a batch, and resolves to the step that answers it. A failure is answered at once. */
+  /** Writes a batch, and resolves to a function that answers its requests. A failure rejects them at once. */
   async #commit(batch: Batch): Promise<(() => void) | undefined> {
     const sentAt = performance.now();
     const accept = batch.accept.filter((pending) => {
-      // Its caller has been kept long enough. Refusing it here means that it is certainly not written.
+      // A submit that is nearly out of time is refused here, where it is certain not to have been written.
       const stale = sentAt - pending.since > PATIENCE_MS - 100;
       if (stale) pending.reject(overloaded());
       return !stale;
@@ -156,12 +157,12 @@ export class GroupCommit {
     try {
       written = await this.store.write(write, PATIENCE_MS - (sentAt - (accept[0]?.since ?? sentAt)));
     } catch (error) {
-      if (size > 1 && !(error instanceof RaincheckError)) return this.#commitApart({ ...batch, accept });
+      if (size > 1 && !(error instanceof RaincheckError)) return this.#commitOneByOne({ ...batch, accept });
       for (const pending of requests) pending.reject(error);
       if (requests.length === 0) this.listener.failed(error);
       return;
     } finally {
-      this.#pace(accept.length, performance.now() - sentAt);
+      this.#adjustBatchSize(accept.length, performance.now() - sentAt);
     }
     if (claim) this.claimant?.receive(claim, written, sentAt);
     this.listener.written(written);
@@ -173,16 +174,16 @@ export class GroupCommit {
     };
   }
 
-  #pace(accepts: number, tookMs: number): void {
-    // A write of one is mostly its fixed cost, and says little of what more would take.
+  #adjustBatchSize(accepts: number, tookMs: number): void {
+    // A write of one submit is mostly fixed cost, so it says little about how long a larger one would take.
     if (accepts <= 1) return;
     this.#lastWriteMs = tookMs;
-    const fitting = Math.floor((accepts * WRITE_MS) / Math.max(1, tookMs));
-    this.#mostAccepts = Math.min(BATCH_ITEMS, Math.max(WORTH_A_WRITE, fitting));
+    const fitting = Math.floor((accepts * TARGET_WRITE_MS) / Math.max(1, tookMs));
+    this.#mostAccepts = Math.min(BATCH_ITEMS, Math.max(MIN_EAGER_SUBMITS, fitting));
   }
 
-  /** The store is there, but choked on something. One bad item must not fail the rest. */
-  async #commitApart({ accept, renew, settle, fetched, claim }: Batch): Promise<undefined> {
+  /** For a batch that the store rejected although it is reachable. One bad item must not fail the rest. */
+  async #commitOneByOne({ accept, renew, settle, fetched, claim }: Batch): Promise<undefined> {
     const parts: Partial<Batch>[] = [
       ...renew.map((pending) => ({ renew: [pending] })),
       ...settle.map((pending) => ({ settle: [pending] })),

@@ -2,12 +2,12 @@
 
 /** The longest that a verb waits for a store that is dead, frozen or locked. */
 export const PATIENCE_MS = 4000;
-/** One write takes at most this much of each verb, so that it never holds the store for long. */
+/** One write takes at most this much of each verb, so that it never blocks the store for long. */
 export const BATCH_ITEMS = 1000;
 export const BATCH_BYTES: number = 16 * 2 ** 20;
 /**
- * A claim ends with the input that takes it to this size, and asks to be made again. Its answer has to arrive within
- * `PATIENCE_MS` on a busy machine or a slow link too: one that comes later leaves leases that nobody holds.
+ * A claim stops once its inputs reach this size, and tells the worker to claim again. Its answer must arrive within
+ * `PATIENCE_MS` even on a busy machine or a slow link, because a later one leaves leases that no worker holds.
  */
 export const CLAIM_BYTES: number = 4 * 2 ** 20;
 /** The most operations that one claim fails for not having started in time. */

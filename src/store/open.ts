@@ -3,13 +3,13 @@ import { resolve } from 'node:path';
 import { SetupError } from '../protocol/errors.js';
 import type { Store, StoreOptions, Transactor } from './store.js';
 
-export interface StoreKind {
+interface StoreKind {
   /** Which processes can share it. */
   sharedWithin: 'process' | 'machine' | 'network';
   open(options: StoreOptions): Promise<Store>;
-  /** Or the reason why it has no `ctx.transaction`. */
+  /** A string is the reason why this store has no `ctx.transaction`. */
   transactor: ((options: StoreOptions) => Promise<Transactor>) | string;
-  /** `acceptWithin` with no open store. Only SQLite needs it: there, opening would wait for the caller's own lock. */
+  /** `acceptWithin` with no open store. Only SQLite needs it, where opening would wait for the caller's own lock. */
   acceptor?(namespace: string, storeId: string): Promise<NonNullable<Store['acceptWithin']>>;
 }
 

@@ -1,27 +1,27 @@
 /**
- * What operators see and set. None of it is on the path of an operation, and no read of it grows with the store.
+ * What operators see and set. No operation waits for any of it, and no read gets slower as the store grows.
  * A store may take a read in several short steps, so its parts need not be of the same instant.
  */
 
 /**
- * With status records of these kinds, a store lists the folders that it has finished with, so that they are removed
- * even after a crash. Each has no text, is named `{id}.{fence}`, and is stored in the commit that causes it. They are a
- * stored format.
+ * In status records of these kinds, a store lists the folders of files that are no longer needed, so that they are
+ * removed even after a crash. Each record is named `{id}.{fence}`, has no text, and is stored in the commit that causes
+ * it. This is a stored format.
  *
- * The first is for an operation that is removed, if it has files. The second is for a lease that is given up without a
- * success, if its settlement has `hasFiles` or `ifLapsed`.
+ * The first kind is for a removed operation that had files. The second is for a lease that ends without a success, if
+ * its settlement has `hasFiles` or `ifLapsed`.
  */
 export const REMOVED_FILES_RECORDS = 'removed-files';
 export const ABANDONED_FILES_RECORDS = 'abandoned-files';
 
 export interface Oversight {
-  /** A count for each task that has a live operation or a dead letter, or is paused, by name. It is read often. */
+  /** The counts of each task that has a live operation or a dead letter, or is paused, sorted by name. Read often. */
   counts(): Promise<Counts>;
-  /** Read only while someone looks. */
+  /** Read only when an operator asks, so it may cost more than `counts`. */
   trouble(): Promise<Trouble>;
-  /** No claim or offer that begins afterwards takes from a paused task. Resuming hints at work, here too. It is durable. */
+  /** Durable. No later claim or offer takes from a paused task. Resuming sends every handle, this one too, a hint. */
   pause(task: string, paused: boolean): Promise<void>;
-  /** Stores each record, in place of any with its kind and name. It is durable once a later write is. */
+  /** Stores each record, replacing any of the same kind and name. They are durable once a later write is. */
   putRecords(records: StatusRecord[]): Promise<void>;
   /**
    * The unexpired records of one kind, oldest first. With `since`, those stored at that time or later. A record can
@@ -38,18 +38,18 @@ export interface Counts {
 export interface TaskCounts {
   task: string;
   paused: boolean;
-  /** With that status, whatever they wait for. */
+  /** Operations with the status `queued`, whatever they wait for. */
   queued: number;
-  /** Those of them that could be claimed now, were it not for a pause or a limit. */
+  /** The queued operations that could be claimed now, were it not for a pause or a limit. */
   ready: number;
   running: number;
   failed: number;
-  /** The earliest time from which one of the next in line, for any of its first hundred tenants, has been due. */
+  /** The earliest due time among the operations at the front of its first `WATCHED_TENANTS` tenants' queues. */
   waitingSince?: number;
 }
 
 export interface Trouble {
-  /** Largest first. `id` is the group's last to fail, `at` and `error` its. `code` and `error` are JSON text. */
+  /** Largest group first. `id`, `at` and `error` describe its latest failure. `code` and `error` are JSON text. */
   deadLetters: { task: string; code: string; count: number; id: string; error: string; at: number }[];
   /** Streams that a failure blocks, each with its first such failure. `behind` counts the later positions. */
   blockedStreams: { tenant: string; stream: string; id: string; position: number; behind: number }[];

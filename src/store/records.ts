@@ -1,7 +1,7 @@
-/** What a store keeps of an operation, and what its reads answer. */
+/** What a store keeps of an operation, and what its reads return. */
 import type { Status } from '../protocol/wire.js';
 
-/** A task's policy as an operation keeps it. The store acts on the durations, and only carries `policy`. */
+/** A task's policy as an operation keeps it. The store acts on the durations, and never reads `policy`. */
 export interface Terms {
   policy: string;
   keepForMs: number;
@@ -11,7 +11,7 @@ export interface Terms {
   startWithinMs?: number;
 }
 
-/** An error as a store carries it: `code` to filter by, and `error` to give back. Both are JSON text. */
+/** An error as a store keeps it: `code` to filter by, and `error` to return. Both are JSON text. */
 export interface Failure {
   code: string;
   error: string;
@@ -45,26 +45,24 @@ export interface OperationRecord {
   outlook?: Outlook;
 }
 
-/** What an estimate is made from. */
+/** The facts from which a live operation's remaining time is estimated. */
 export interface Outlook {
   now: number;
   /**
-   * Claimable operations of its tenant and task that go first, up to `AHEAD_CAP`; 0 while it runs. An accept may count
-   * lower priorities too. Behind a serial head, the earlier positions from the head on; if delayed or held, 0.
+   * How many claimable operations of its tenant and task go first, up to `AHEAD_CAP`. An accept may count lower
+   * priorities too. While it waits for its serial stream, this is its distance from the stream's first open position
+   * (the head). It is 0 while it runs, is delayed, or is held by its sender.
    */
   ahead: number;
   /** What keeps it from being claimed, if anything does. */
   waitsFor?: 'delay' | 'sender' | 'stream';
   /** When its delay or backoff ends. */
   notBefore?: number;
-  /**
-   * Set behind a serial head that is running or can be claimed, with no failure between the two. An accept may leave it
-   * out.
-   */
+  /** Set if its stream's head is running or claimable, with no failure in between. An accept may leave it out. */
   streamMoves?: true;
   /** Set while its task is paused. */
   paused?: true;
-  /** Leases on its task. */
+  /** How many leases its task has. */
   running: number;
   /** A moving mean of how long the task's successful attempts took, once there has been one. */
   meanRunMs?: number;
@@ -117,8 +115,8 @@ export interface StreamEntry {
 }
 
 /**
- * The outcomes after `after` and before the first open position. Any position up to `through` that is absent was removed.
- * A store may count removed positions against the limit, so only a page that gets no further than `after` is the last.
+ * The outcomes between `after` and the first open position. A position up to `through` that is absent was removed. A
+ * store may count removed positions against the limit, so a page is the last only if its `through` equals `after`.
  */
 export interface StreamPage {
   entries: StreamEntry[];

@@ -1,5 +1,6 @@
 /**
- * The store seam. Each verb is atomic, and durable when it resolves. `conformance/` holds the rest of the contract.
+ * The store seam: the interface that SQLite, Postgres and Redis each implement. Each verb (method) is atomic, and
+ * durable when it resolves. `conformance/` holds the rest of the contract.
  *
  * Times are milliseconds since 1970 on the store's own clock; callers only ever send durations. Every string that
  * crosses the seam is well-formed and free of NUL, because users' text arrives as JSON text, which a store keeps
@@ -31,12 +32,12 @@ export type Hint = 'work' | 'outcome';
 
 export interface Store {
   /**
-   * Random, and made with the schema. It keeps apart the files of stores that share one folder or bucket. It can change
-   * if the store loses all of its data, so read it after the verb that found the attempt, and keep no copy.
+   * A random id, made with the schema. It separates the files of stores that share one folder or bucket. It changes if
+   * the store loses all of its data, so do not cache it: read it after the verb that returned the attempt.
    */
   readonly id: string;
   readonly oversight: Oversight;
-  /** Only a store that runs on a server has this. While it has a refusal, callers send `write` nothing to accept. */
+  /** Only a store that runs on a server has this. While it has a refusal, callers must send no submissions. */
   readonly durability?: Durability;
 
   /**
@@ -54,12 +55,12 @@ export interface Store {
   /** Does what has come due, up to `limit` of each kind. Any number of processes may sweep at once. */
   sweep(limit: number): Promise<Sweep>;
 
-  /** Numbers notices for a broker, and answers task for task. Unlike the other verbs, it need not be durable. */
+  /** Numbers notices for a broker, with one answer for each task. Unlike the other verbs, it need not be durable. */
   offer(offer: Offer): Promise<Offered[]>;
 
   /** One entry for each id. The input and the result are read only when asked for. */
   get(ids: string[], include?: { input?: boolean; result?: boolean }): Promise<(OperationRecord | undefined)[]>;
-  /** Those of the ids that are neither queued nor running: ended or gone. The cheap read that waiters repeat. */
+  /** The ids whose operations have ended or do not exist. Waiters poll this, so it must be cheap. */
   ended(ids: string[]): Promise<string[]>;
   /** Oldest first, the running one included. Empty for an unknown id. */
   attempts(id: string): Promise<AttemptRecord[]>;
@@ -70,15 +71,15 @@ export interface Store {
   close(): Promise<void>;
 }
 
-/** A handler process's own way into a SQL store, for `ctx.transaction`. */
+/** A handler process's own connection to a SQL store, for `ctx.transaction`. */
 export interface Transactor {
   /**
-   * Runs `work` in a transaction, and settles the lease with its answer in the same one. Resolves false, with
+   * Runs `work` in a transaction, and settles the lease with its result in the same one. Resolves false, with
    * everything rolled back, if the fence no longer holds or the operation was canceled. What `work` throws rolls
    * back and is rethrown.
    */
   transact(lease: Lease, work: (connection: unknown) => Promise<Success>): Promise<boolean>;
-  /** True if an open transaction holds up every other writer, so that `work` must be synchronous and short. */
+  /** True if an open transaction blocks every other writer, so that `work` must be synchronous and short. */
   readonly exclusive: boolean;
   close(): Promise<void>;
 }

@@ -1,9 +1,9 @@
-/** What a submit's `transaction` can be. We import none of these libraries, so each is known by its shape. */
+/** What a submit's `transaction` can be. We import none of these libraries, so each is recognized by its shape. */
 import { invalid, type RaincheckError } from '../protocol/errors.js';
 
 /**
- * Runs one statement inside an open Postgres transaction. `sql` has the places `$1`, `$2` and so on, in order and once
- * each. Every value is a string, and so is the one column of the answer.
+ * Runs one statement inside an open Postgres transaction. `sql` has the placeholders `$1`, `$2` and so on, in order
+ * and once each. Every value is a string, and so is the one column of the answer.
  */
 export interface TransactionAdapter {
   query(sql: string, values: string[]): PromiseLike<readonly object[] | { rows: readonly object[] }>;
@@ -30,7 +30,7 @@ export interface Knex {
   raw(sql: string, values: string[]): PromiseLike<{ rows: object[] }>;
 }
 
-export interface PostgresJs {
+interface PostgresJs {
   /** Only the pool has this. */
   end?: unknown;
   unsafe(sql: string, values: string[]): PromiseLike<object[]>;
@@ -42,7 +42,7 @@ export interface Prisma {
   $queryRawUnsafe(sql: string, ...values: string[]): PromiseLike<object[]>;
 }
 
-export type Recognized =
+type Recognized =
   | { library: 'Drizzle'; handle: Drizzle }
   | { library: 'Kysely'; handle: Kysely }
   | { library: 'Knex'; handle: Knex }
@@ -50,7 +50,7 @@ export type Recognized =
   | { library: 'Prisma'; handle: Prisma }
   | { library: undefined; handle: unknown };
 
-/** A method that only this library's objects have. Prisma's comes first, since its others are named by the user's models. */
+/** A method that only this library's objects have. Prisma is tried first, since a user's models add methods to it. */
 const MARKS = [
   ['Prisma', '$queryRawUnsafe'],
   ['Drizzle', '$with'],

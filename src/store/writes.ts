@@ -1,4 +1,4 @@
-/** What `Store.write` takes and answers. */
+/** What `Store.write` takes and returns. */
 import type { FollowUp } from './follow-ups.js';
 import type { Failure, OperationRecord, Terms } from './records.js';
 
@@ -19,21 +19,21 @@ export interface Fetch {
   keepForMs: number;
 }
 
-/** Each list answers the request's list of the same verb, item for item. */
+/** `accepted`, `renewed` and `settled` each have one entry for each request of that verb, in the same order. */
 export interface Written {
   accepted: Acceptance[];
   renewed: Renewed[];
   settled: Settled[];
   claimed: Claimed[];
-  /** Set when a rate limit left work unclaimed: how soon it allows another start. 0 if the claim grew too large. */
+  /** Set when a rate limit left work unclaimed: how soon it allows another start. 0 if the claim hit its size limit. */
   claimAgainInMs?: number;
   /** True if the write accepted a follow-up. */
   followedUp?: boolean;
 }
 
 /**
- * A submission finds its operation by `key`, then by `sender`, then by `id`, and creates one if none answers.
- * Whichever of its key and number is new is then bound to that operation. A refusal changes nothing.
+ * A submission finds its operation by `key`, then by `sender`, then by `id`, and creates one if it finds none.
+ * If its key or its number is new, the store binds that to the operation. A refusal changes nothing.
  */
 export interface Submission {
   id: string;
@@ -44,23 +44,24 @@ export interface Submission {
   priority: number;
   delayMs?: number;
   /**
-   * Set when `id` is derived, and so may exist. `reopen` retries a failed or canceled one with this submission's input,
-   * terms, priority, delay and order. If that names another stream, or none, the operation leaves its outcome behind in
-   * the old one, whose line of follow-ups it leaves too.
+   * Set when `id` is derived from an identity, so that the operation may exist. `share` leaves it as it is. `reopen`
+   * retries a failed or canceled one with this submission's input, terms, priority, delay and order. If the order names
+   * another stream, or none, the old stream keeps the old outcome, and the operation's follow-ups with a `line` go.
    */
   ifExists?: 'share' | 'reopen';
   /**
-   * If it finds its operation by `id`, that waits for one more `Fetch`, and gets back the time that earlier ones cut from
-   * its keeping. A repeat by key or number is the same caller, and is not counted.
+   * An operation that is found by `id` then waits for one more `Fetch`, and gets its full retention back. A repeat by
+   * key or number comes from the same caller, and is not counted.
    */
   awaitsFetch?: boolean;
   /** An idempotency key, of this tenant and task. */
   key?: string;
+  /** Puts one sender's submissions in the order of their numbers. A gap holds later ones for `gapTimeoutMs`. */
   sender?: { name: string; number: number; gapTimeoutMs: number };
   /** Comes with a key or a sender. A repeat whose fingerprint differs is refused. */
   fingerprint?: string;
   order?: Order;
-  /** Refuses to create or reopen while the tenant has this many of the task with the status `queued`. */
+  /** Refuses to create or reopen while the tenant has this many operations of the task with the status `queued`. */
   maxQueued?: number;
   followUps?: FollowUp[];
 }
@@ -74,7 +75,7 @@ export interface Order {
   block: boolean;
 }
 
-/** `unavailable`: the store is out of memory. It refuses new work alone, so that the rest of the write goes on. */
+/** `unavailable`: the store is out of memory. It refuses only new work, so that the rest of the write goes on. */
 export type Refusal = 'idempotency_mismatch' | 'already_processed' | 'queue_full' | 'unavailable';
 
 /** `operation` is as it stood at the accept, before the write's claim. */
@@ -84,7 +85,7 @@ export type Acceptance =
 
 export interface Lease {
   id: string;
-  /** Of letters, digits and dashes. No two attempts under one id share one, even in a copy of the store. */
+  /** The attempt's fencing token: letters, digits and dashes. It never repeats under one id, even in a copied store. */
   fence: string;
 }
 
@@ -95,8 +96,8 @@ export interface Renewal extends Lease {
 }
 
 /**
- * A lease holds until it is settled, even past its time. `canceled`: the operation was canceled (and perhaps retried
- * or removed since), but the lease is renewed, so that it keeps its serial key and its place under `maxRunning`.
+ * A lease holds until it is settled, even after it has run out. `canceled` means that the operation was canceled, and
+ * perhaps retried or removed since. Its lease is still renewed, and keeps its serial key and place under `maxRunning`.
  */
 export type Renewed = 'held' | 'canceled' | 'lost';
 
@@ -110,18 +111,18 @@ export interface Success {
 export type Verdict =
   | Success
   | { kind: 'fail'; failure: Failure }
-  /** Queues it again in the place that it had. `charged` adds to `failures`; `alone` sets `Claimed.alone` for good. */
+  /** Requeues the operation in its old place. `charged` adds to `failures`. `alone` sets `Claimed.alone` for good. */
   | { kind: 'retry'; failure: Failure; delayMs: number; charged: boolean; alone?: boolean };
 
 export interface Settlement extends Lease {
   verdict: Verdict;
-  /** A sweeper's settlement: it is `lost` unless the lease is still past its time. */
+  /** For a sweeper: the settlement is `lost` if the lease has not run out, as when it was renewed meanwhile. */
   ifLapsed?: boolean;
   /** The attempt has begun a file. See `ABANDONED_FILES_RECORDS`. */
   hasFiles?: boolean;
 }
 
-/** `canceled` gives up the lease and drops the verdict; `lost` changes nothing. */
+/** With `canceled`, the store ends the lease and ignores the verdict. With `lost`, it changes nothing. */
 export type Settled = 'applied' | 'canceled' | 'lost';
 
 /**
@@ -137,7 +138,7 @@ export interface Claim {
 
 export interface ClaimableTask {
   name: string;
-  /** The most of this task for this claim. */
+  /** The most operations of this task that this claim may take. */
   limit?: number;
   /** The most leases on the task, across all workers. */
   maxRunning?: number;
@@ -154,9 +155,9 @@ export interface Claimed extends Lease {
   attempt: number;
   /** Charged attempts since the operation was accepted or last reopened. */
   failures: number;
-  /** It shared a process with a crash, and must now have one to itself. */
+  /** An earlier attempt was in a shared process that died, so this one needs a process to itself. */
   alone: boolean;
   serial: boolean;
-  /** How long before this claim it came due: at its acceptance or reopening, or the end of its delay or backoff. */
+  /** The time since it came due, which was at its acceptance or reopening, or at the end of its delay or backoff. */
   waitedMs: number;
 }

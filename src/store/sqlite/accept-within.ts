@@ -4,7 +4,7 @@ import type { Acceptance, Submission } from '../store.js';
 import { accept } from './accept.js';
 import { databaseOf, requireTransaction } from './callers-database.js';
 import { Commit } from './commit.js';
-import { Connection, explain } from './connection.js';
+import { Connection, outageAsUnavailable } from './connection.js';
 
 /** Accepts on callers' own connections to the store's file. */
 export class CallerConnections {
@@ -28,7 +28,7 @@ export class CallerConnections {
         return acceptance as Acceptance;
       })();
     } catch (error) {
-      throw explain(error);
+      throw outageAsUnavailable(error);
     }
   }
 

@@ -6,26 +6,23 @@ import { awaitFetch } from './fetches.js';
 import { addFollowUps, newFollowUps } from './follow-ups.js';
 import { findOrCreateStream, NewOperations } from './new-operations.js';
 import { admit, waitFor } from './queue.js';
-import { readOperation, readPace, type TaskPace } from './reads.js';
+import { readOperation, readTaskOutlook, type TaskOutlook } from './reads.js';
 import { type Binding, type OperationRow, rowById, rowBySeq } from './rows.js';
 import { bindNumber, findNumber, findSender } from './senders.js';
 
 export function accept(commit: Commit, submissions: Submission[]): Acceptance[] {
-  const paces = new Map<string, TaskPace>();
+  const taskOutlooks = new Map<string, TaskOutlook>();
   const created = new NewOperations(commit);
   const accepted = submissions.map((submission) => {
-    let pace = paces.get(submission.task);
-    if (!pace) {
-      pace = readPace(commit.db, submission.task);
-      paces.set(submission.task, pace);
-    }
-    return acceptOne(commit, submission, pace, created);
+    const outlook = taskOutlooks.get(submission.task) ?? readTaskOutlook(commit.db, submission.task);
+    taskOutlooks.set(submission.task, outlook);
+    return acceptOne(commit, submission, outlook, created);
   });
   created.flush();
   return accepted;
 }
 
-function acceptOne(commit: Commit, submission: Submission, pace: TaskPace, created: NewOperations): Acceptance {
+function acceptOne(commit: Commit, submission: Submission, outlook: TaskOutlook, created: NewOperations): Acceptance {
   const { db } = commit;
   const sender = submission.sender && findSender(db, submission.tenant, submission.sender.name);
   const number = submission.sender?.number ?? 0;
@@ -43,6 +40,7 @@ function acceptOne(commit: Commit, submission: Submission, pace: TaskPace, creat
   if (added && !added.fit && (reopens || found.status === 'queued')) return refuse('queue_full', 'followUps');
 
   const early = sender !== undefined && standing(sender, number) === 'early';
+  // A direct operation passes every gate at once. If it also goes to the back of the queue, its record needs no read.
   const direct = !found && !early && !submission.order && !submission.delayMs;
   const ahead = direct ? commit.lane(submission).ready : 0;
   const seq = found ? found.seq : created.add(submission, direct);
@@ -59,7 +57,7 @@ function acceptOne(commit: Commit, submission: Submission, pace: TaskPace, creat
   if (added && added.fresh.length > 0) addFollowUps(commit, seq, added.fresh);
 
   const kind = found ? (reopens ? 'reopened' : 'existing') : 'created';
-  if (plain) return { kind, operation: atBackOfQueue(commit, submission, ahead, pace) };
+  if (plain) return { kind, operation: atBackOfQueue(commit, submission, ahead, outlook) };
   return { kind, operation: readOperation(db, found?.id ?? submission.id, commit.now) as OperationRecord };
 }
 
@@ -100,8 +98,8 @@ function reopenWith(commit: Commit, row: OperationRow, submission: Submission): 
   return { ...reopened, ...place };
 }
 
-function atBackOfQueue({ now }: Commit, submission: Submission, ahead: number, pace: TaskPace): OperationRecord {
+function atBackOfQueue({ now }: Commit, submission: Submission, ahead: number, ofTask: TaskOutlook): OperationRecord {
   const { id, tenant, task, terms } = submission;
-  const outlook = { now, ahead: Math.min(ahead, AHEAD_CAP), ...pace };
+  const outlook = { now, ahead: Math.min(ahead, AHEAD_CAP), ...ofTask };
   return { id, tenant, task, status: 'queued', policy: terms.policy, attempt: 0, createdAt: now, outlook };
 }

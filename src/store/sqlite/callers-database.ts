@@ -1,5 +1,4 @@
-/** Finds the `better-sqlite3` database behind a caller's transaction. An accept is synchronous code, so it needs that itself. */
-
+/** Finds the `better-sqlite3` database behind a caller's transaction. The synchronous accept needs it. */
 import Database from 'better-sqlite3';
 import { invalid } from '../../protocol/errors.js';
 import { notATransaction, recognize } from '../transactions.js';

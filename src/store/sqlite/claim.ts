@@ -3,10 +3,10 @@ import { dealTurns, startingAfter } from '../../lifecycle/turns.js';
 import { CLAIM_BYTES, type Claim, type Claimed, EXPIRY_BATCH, type Written } from '../store.js';
 import type { Commit } from './commit.js';
 import { expireOverdue } from './endings.js';
-import { countClaimable, logStarts, room } from './limits.js';
 import { DUE } from './rows.js';
+import { countClaimable, logStarts, roomUnderLimits } from './task-limits.js';
 
-/** Whose turn it was last. Each handle goes round by itself, so that fairness costs no write. */
+/** The last task served, and each task's last tenant. Each handle keeps its own, so that fairness costs no write. */
 export interface Rotation {
   task?: string;
   tenants: Map<string, string>;
@@ -15,7 +15,7 @@ export interface Rotation {
 interface TenantLane {
   tenant: string;
   size: number;
-  /** How many turns it was dealt, and then the operations that take them. */
+  /** How many turns the lane was dealt. `taken` has the operations that were leased for those turns. */
   dealt: number;
   taken?: Claimed[];
 }
@@ -35,10 +35,6 @@ interface Candidate {
   due: number;
 }
 
-interface Allowance {
-  length: number;
-}
-
 export function claim(commit: Commit, request: Claim, rotation: Rotation): Pick<Written, 'claimed' | 'claimAgainInMs'> {
   // With more overdue than one batch, some could still be at the front. The next claim or sweep goes on with them.
   if (expireOverdue(commit, EXPIRY_BATCH) === EXPIRY_BATCH) return { claimed: [], claimAgainInMs: 0 };
@@ -48,7 +44,7 @@ export function claim(commit: Commit, request: Claim, rotation: Rotation): Pick<
     const lanes = lanesWithWork(commit, task.name, rotation.tenants.get(task.name), request.limit);
     const turns =
       lanes.length > 0
-        ? dealTurns(lanes, Math.min(request.limit, task.limit ?? request.limit, room(commit, task)))
+        ? dealTurns(lanes, Math.min(request.limit, task.limit ?? request.limit, roomUnderLimits(commit, task)))
         : [];
     return { task, lanes, turns, size: turns.length, dealt: 0, started: 0 };
   });
@@ -57,10 +53,10 @@ export function claim(commit: Commit, request: Claim, rotation: Rotation): Pick<
     lane.dealt++;
     return { share, lane };
   });
-  const allowance = { length: CLAIM_BYTES };
+  const budget = { bytes: CLAIM_BYTES };
   const claimed: Claimed[] = [];
   for (const { share, lane } of dealt) {
-    lane.taken ??= allowance.length > 0 ? lease(commit, request, share.task.name, lane, allowance).reverse() : [];
+    lane.taken ??= budget.bytes > 0 ? lease(commit, request, share.task.name, lane, budget).reverse() : [];
     const next = lane.taken.pop();
     if (!next) continue;
     claimed.push(next);
@@ -73,7 +69,7 @@ export function claim(commit: Commit, request: Claim, rotation: Rotation): Pick<
   for (const { task, lanes, started } of tasks) {
     if (!task.rateLimit || lanes.length === 0) continue;
     const window = logStarts(commit, task.name, started);
-    // The count is from before this claim, and takes in the lanes that it did not reach.
+    // The count is from before this claim, and includes the lanes that it did not reach.
     const workLeft = countClaimable(commit, task.name) > started;
     if (workLeft && window.count >= task.rateLimit.max) waits.push(window.oldest + task.rateLimit.perMs - commit.now);
   }
@@ -96,7 +92,7 @@ function lease(
   { worker, leaseMs }: Claim,
   task: string,
   { tenant, dealt }: TenantLane,
-  allowance: Allowance,
+  budget: { bytes: number },
 ): Claimed[] {
   const { db, now } = commit;
   const candidates = db.each<Candidate>(
@@ -111,10 +107,10 @@ function lease(
   const front: Candidate[] = [];
   for (const candidate of candidates) {
     front.push(candidate);
-    allowance.length -= candidate.input.length;
-    if (allowance.length <= 0) break;
+    budget.bytes -= candidate.input.length;
+    if (budget.bytes <= 0) break;
   }
-  // A copy of the store gives out the same numbers, and its attempts must not share a folder with this one's.
+  // A copy of the store gives out the same numbers. The salt keeps its attempts' folders apart from this store's.
   const salt = `-${randomUUID().slice(0, 8)}`;
   const { rank, turn } = front.at(-1) as Candidate;
   db.run(
@@ -132,18 +128,6 @@ function lease(
     const fence = `${seq}-${attempt}${salt}`;
     if (expires_at !== null) db.run('UPDATE ns_operations SET expires_at = NULL WHERE seq = ?', seq);
     const waitedMs = Math.max(0, now - due);
-    return {
-      id,
-      fence,
-      tenant,
-      task,
-      input,
-      policy,
-      attempt,
-      failures,
-      alone: alone === 1,
-      serial: serial === 1,
-      waitedMs,
-    };
+    return { id, fence, tenant, task, input, policy, attempt, failures, alone: !!alone, serial: !!serial, waitedMs };
   });
 }

@@ -46,13 +46,13 @@ export class Commit {
       lane = this.db.one<Lane>('SELECT * FROM ns_lanes WHERE task = ? AND tenant = ?', task, tenant);
       lane ??= { task, tenant, queued: 0, ready: 0 };
       this.#lanes.set(name, lane);
-      // The task gives up the lane's counts as they were, and takes them back as they are when they are saved.
+      // The task's totals lose the lane's old counts here, and gain its new ones in `saveCounters`.
       this.#addLane(lane, -1);
     }
     return lane;
   }
 
-  noteRunTime(task: string, ms: number): void {
+  addRunTime(task: string, ms: number): void {
     const change = this.#change(task);
     const mean = change.meanRunMs ?? meanRunMs(this.db, task) ?? ms;
     change.meanRunMs = mean + RUN_TIME_SMOOTHING * (ms - mean);
@@ -62,16 +62,11 @@ export class Commit {
     this.#change(task).failed += by;
   }
 
-  /** Brings the tables up to date. A `Lane` from before must not be used afterwards. */
+  /** Brings the tables up to date. Do not use an earlier `Lane` object afterwards. */
   saveCounters(): void {
     for (const lane of this.#lanes.values()) {
-      this.db.run(
-        'INSERT OR REPLACE INTO ns_lanes VALUES (?, ?, ?, ?)',
-        lane.task,
-        lane.tenant,
-        lane.queued,
-        lane.ready,
-      );
+      const { task, tenant, queued, ready } = lane;
+      this.db.run('INSERT OR REPLACE INTO ns_lanes VALUES (?, ?, ?, ?)', task, tenant, queued, ready);
       this.#addLane(lane, 1);
     }
     for (const [task, { queued, ready, failed, meanRunMs }] of this.#tasks)

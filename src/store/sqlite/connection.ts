@@ -7,11 +7,11 @@ interface Prepared {
   columns: string[];
 }
 
-/** A statement is prepared for each number of rows up to this. */
+/** The most rows that `runFor` puts in one statement. It prepares a statement for each number up to this. */
 const MOST_ROWS = 32;
 
-/** One short step of a long read. Each has a snapshot and a turn of the event loop to itself. */
-export type Glance = <Value>(statements: (db: Connection) => Value) => Promise<Value>;
+/** Runs one short step of a long read, in its own snapshot and its own turn of the event loop. */
+export type ReadStep = <Value>(statements: (db: Connection) => Value) => Promise<Value>;
 
 /** The driver builds an array much faster than an object. */
 function toRow<Row>(columns: string[], cells: unknown): Row {
@@ -21,10 +21,10 @@ function toRow<Row>(columns: string[], cells: unknown): Row {
 }
 
 /**
- * SQLite plans a statement afresh each time that a bare parameter is bound, if that is a LIMIT, or is in a comparison
- * that it has held against a partial index. An expression keeps the plan.
+ * SQLite plans a statement again on every bind of a bare parameter that is a LIMIT, or that is in a comparison which
+ * could match a partial index. Turning the parameter into an expression keeps the first plan.
  */
-function withLastingPlan(sql: string): string {
+function withStablePlan(sql: string): string {
   return sql.replace(/LIMIT (?=[?@])/g, 'LIMIT 0 + ').replace(/([=<>] )(?=[?@])/g, '$1+');
 }
 
@@ -35,7 +35,7 @@ export class Connection {
   readonly #sized = new Map<string, string[]>();
   #synced = true;
 
-  /** One that is opened here, by its path, never waits for a lock: the caller knows whether it may block. */
+  /** A connection that is opened by path never waits for a lock, since only the caller knows whether it may block. */
   constructor(
     source: string | Database.Database,
     readonly namespace: string,
@@ -50,7 +50,7 @@ export class Connection {
       PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864`);
   }
 
-  /** A commit that is not synced can be lost to a power cut, but only until the next that is. */
+  /** A commit that is not synced can be lost to a power cut, until a later commit is synced. */
   syncCommits(synced: boolean): void {
     if (synced !== this.#synced) this.database.exec(`PRAGMA synchronous = ${synced ? 'FULL' : 'NORMAL'}`);
     this.#synced = synced;
@@ -66,7 +66,7 @@ export class Connection {
 
   /**
    * Runs a statement for many rows, since a call of the driver costs as much as the row that it writes. `(ROWS)` stands
-   * for their VALUES, and follows the `shared` parameters. With OR FAIL, SQLite keeps no journal to undo it alone.
+   * for their VALUES, and follows the `shared` parameters. Use OR FAIL, which spares SQLite a statement journal.
    */
   runFor(sql: string, shared: unknown[], rows: unknown[][]): void {
     for (let from = 0; from < rows.length; from += MOST_ROWS) {
@@ -100,7 +100,7 @@ export class Connection {
     for (const cells of statement.iterate(...values)) yield toRow<Row>(columns, cells);
   }
 
-  /** Takes the write lock, or answers false at once if another connection has it. */
+  /** Takes the write lock, or returns false at once if another connection has it. */
   tryBegin(): boolean {
     return unlessBusy(() => this.run('BEGIN IMMEDIATE'));
   }
@@ -112,16 +112,11 @@ export class Connection {
   #prepare(sql: string): Prepared {
     let prepared = this.#statements.get(sql);
     if (!prepared) {
-      const statement = this.database.prepare(withLastingPlan(this.#qualify(sql)));
+      const statement = this.database.prepare(withStablePlan(this.#qualify(sql)));
       // A caller's own connection may default to BigInts.
       statement.safeIntegers(false);
-      const columns = statement.reader
-        ? statement
-            .raw()
-            .columns()
-            .map(({ name }) => name)
-        : [];
-      prepared = { statement, columns };
+      const columns = statement.reader ? statement.raw().columns() : [];
+      prepared = { statement, columns: columns.map(({ name }) => name) };
       this.#statements.set(sql, prepared);
     }
     return prepared;
@@ -132,7 +127,7 @@ export class Connection {
   }
 }
 
-/** Runs a step, and answers false if it met a lock. */
+/** Runs a step, and returns false if it met a lock. */
 export function unlessBusy(step: () => void): boolean {
   try {
     step();
@@ -144,7 +139,7 @@ export function unlessBusy(step: () => void): boolean {
 }
 
 /** Turns trouble with the file or the disk, as opposed to a fault of ours, into `unavailable`. */
-export function explain(error: unknown): unknown {
+export function outageAsUnavailable(error: unknown): unknown {
   const outage = /^SQLITE_(BUSY|FULL|IOERR|CANTOPEN|READONLY|NOMEM|PROTOCOL)/;
   if (!(error instanceof Database.SqliteError && outage.test(error.code))) return error;
   return new RaincheckError('unavailable', `The SQLite store cannot be used now (${messageOf(error)}). Try again.`);

@@ -1,10 +1,10 @@
 import { type Counts, type TaskCounts, WATCHED_TENANTS } from '../store.js';
-import type { Connection, Glance } from './connection.js';
+import type { Connection, ReadStep } from './connection.js';
 import { withoutNulls } from './reads.js';
 import { DUE } from './rows.js';
 
-/** A task can take a look at the front of a hundred lanes, so only this many share a glance. */
-const TASKS_AT_A_GLANCE = 10;
+/** Counting one task can read the front of `WATCHED_TENANTS` queues, so one step counts only a few tasks. */
+const TASKS_PER_STEP = 10;
 
 const TASKS_AFTER = `
   SELECT task, paused, queued, ready, coalesce(running, 0) AS running, failed, (
@@ -15,14 +15,14 @@ const TASKS_AFTER = `
       SELECT tenant FROM ns_lanes l INDEXED BY ns_lanes_ready
       WHERE l.ready > 0 AND l.task = t.task ORDER BY tenant LIMIT ${WATCHED_TENANTS}) lane) AS waitingSince
   FROM ns_tasks t LEFT JOIN (SELECT task, count(*) AS running FROM ns_leases WHERE NOT canceled GROUP BY task) USING (task)
-  WHERE task > ? AND (paused OR queued OR failed OR running) ORDER BY task LIMIT ${TASKS_AT_A_GLANCE}`;
+  WHERE task > ? AND (paused OR queued OR failed OR running) ORDER BY task LIMIT ${TASKS_PER_STEP}`;
 
-export async function readCounts(glance: Glance, clock: () => number): Promise<Counts> {
+export async function readCounts(readStep: ReadStep, clock: () => number): Promise<Counts> {
   const tasks: TaskCounts[] = [];
   for (;;) {
-    const more = await glance((db) => tasksAfter(db, tasks.at(-1)?.task ?? ''));
+    const more = await readStep((db) => tasksAfter(db, tasks.at(-1)?.task ?? ''));
     tasks.push(...more);
-    if (more.length < TASKS_AT_A_GLANCE) return { now: clock(), tasks };
+    if (more.length < TASKS_PER_STEP) return { now: clock(), tasks };
   }
 }
 

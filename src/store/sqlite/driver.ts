@@ -1,4 +1,4 @@
-/** Opens a database, and says what to run where the driver was not installed in a form that works. */
+/** Opens a database, and says how to fix a driver that was not installed in a working form. */
 import { createRequire } from 'node:module';
 import Database from 'better-sqlite3';
 import { messageOf, SetupError } from '../../protocol/errors.js';
@@ -9,7 +9,7 @@ export function openDatabase(path: string): Database.Database {
   const manifest = require.resolve('better-sqlite3/package.json');
   const { version } = require(manifest) as { version: string };
   const byPnpm = /[\\/]\.pnpm[\\/]/.test(manifest);
-  // It installs there with only a warning, and then ends the process with a segmentation fault.
+  // Version 13 installs on an older Node with only a warning, and then ends the process with a segmentation fault.
   if (Number.parseInt(version, 10) >= 13 && Number.parseInt(process.versions.node, 10) < 22) {
     const fix = byPnpm
       ? 'pnpm add --allow-build=better-sqlite3 better-sqlite3@12 && pnpm dedupe'

@@ -8,7 +8,12 @@ import { type LeaseRow, leaseOf, type OperationRow, rowBySeq, SELECT_ROW } from 
 import { recordFiles } from './status-records.js';
 
 /** Ends an operation that is already out of the queue. */
-export function endBadly(commit: Commit, row: OperationRow, status: 'failed' | 'canceled', failure: Failure): void {
+export function endWithFailure(
+  commit: Commit,
+  row: OperationRow,
+  status: 'failed' | 'canceled',
+  failure: Failure,
+): void {
   commit.db.run(
     `UPDATE ns_operations SET status = @status, code = @code, error = @error, finished_at = @now, expires_at = NULL,
        kept_until = @now + iif(@status = 'failed', keep_failed_for, keep_for), waits_for = iif(waits_for = 'sender', 'sender', NULL)
@@ -42,30 +47,30 @@ export function cancel(commit: Commit, row: OperationRow): void {
   } else {
     dequeue(commit, row);
   }
-  endBadly(commit, row, 'canceled', CANCELED);
+  endWithFailure(commit, row, 'canceled', CANCELED);
 }
 
 const OVERDUE = `${SELECT_ROW} WHERE expires_at <= ? ORDER BY expires_at LIMIT ?`;
 
-/** Fails what has not started in time, and says how many there were. */
+/** Fails what has not started in time, and returns how many there were. */
 export function expireOverdue(commit: Commit, limit: number): number {
   const overdue = commit.db.all<OperationRow>(OVERDUE, commit.now, limit);
   for (const { seq } of overdue) {
     // Ending one can move the next in its stream, so each is read again.
     const row = rowBySeq(commit.db, seq);
     dequeue(commit, row);
-    endBadly(commit, row, 'failed', EXPIRED);
+    endWithFailure(commit, row, 'failed', EXPIRED);
   }
   return overdue.length;
 }
 
-/** For an ended operation that is about to be removed, or reopened in another stream. It stops blocking this one. */
+/** For an ended operation that is about to be removed, or reopened in another stream. It stops blocking its stream. */
 export function leaveStream(commit: Commit, row: Pick<OperationRow, 'seq' | 'stream' | 'position'>): void {
   closePosition(commit, row);
   leaveLine(commit, row.seq);
 }
 
-/** Makes a failed or canceled operation queued again. The caller then admits the row that this answers, or holds it. */
+/** Makes a failed or canceled operation queued again. The caller then admits or holds the returned row. */
 export function reopen(commit: Commit, row: OperationRow, terms: Terms | undefined, delayMs = 0): OperationRow {
   const { db, now } = commit;
   const leftBehind = db.run(
@@ -75,14 +80,9 @@ export function reopen(commit: Commit, row: OperationRow, terms: Terms | undefin
     row.position,
   );
   if (terms) {
-    db.run(
-      'UPDATE ns_operations SET policy = ?, keep_for = ?, keep_failed_for = ?, start_within = ? WHERE seq = ?',
-      terms.policy,
-      terms.keepForMs,
-      terms.keepFailedForMs,
-      terms.startWithinMs,
-      row.seq,
-    );
+    const sql =
+      'UPDATE ns_operations SET policy = ?, keep_for = ?, keep_failed_for = ?, start_within = ? WHERE seq = ?';
+    db.run(sql, terms.policy, terms.keepForMs, terms.keepFailedForMs, terms.startWithinMs, row.seq);
   }
   db.run(
     `UPDATE ns_operations SET status = 'queued', failures = 0, turn = NULL, position = ?, not_before = ?,
@@ -97,10 +97,9 @@ export function reopen(commit: Commit, row: OperationRow, terms: Terms | undefin
   return rowBySeq(db, row.seq);
 }
 
-export function remove(
-  commit: Commit,
-  row: Pick<OperationRow, 'seq' | 'task' | 'stream' | 'position' | 'status'>,
-): void {
+export type RemovedRow = Pick<OperationRow, 'seq' | 'task' | 'stream' | 'position' | 'status'>;
+
+export function remove(commit: Commit, row: RemovedRow): void {
   const { db, now } = commit;
   if (row.status === 'failed') commit.countDeadLetter(row.task, -1);
   if (row.status === 'failed' && row.stream !== null) leaveStream(commit, row);

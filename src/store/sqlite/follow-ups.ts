@@ -27,7 +27,7 @@ function isBlocking({ status, block, position }: OperationRow): boolean {
   return status === 'failed' && block === 1 && position !== null;
 }
 
-/** Those of a submission's follow-ups that an operation does not have, and whether it has room for them. */
+/** The submission's follow-ups that the operation does not have yet, and whether it has room for them. */
 export function newFollowUps(row: OperationRow, { followUps = [] }: Submission): { fresh: FollowUp[]; fit: boolean } {
   const kept = followUpsOf(row);
   const fresh = followUps.filter(({ task, to }) => !kept.some((other) => other.task === task && other.to === to));
@@ -50,15 +50,15 @@ export function followEnding(commit: Commit, seq: number, only?: FollowUp[]): vo
 export function followFailure(commit: Commit, seq: number): void {
   const { db, now } = commit;
   const sql = 'SELECT text FROM ns_notes WHERE board = ? AND name = ? AND until > ?';
-  const note = db.one<{ text: string }>(sql, FAILURES_RECORDS, FAILURES_RECORDS, now);
-  if (!note) return;
-  const followUp = JSON.parse(note.text) as FailureFollowUp;
+  const record = db.one<{ text: string }>(sql, FAILURES_RECORDS, FAILURES_RECORDS, now);
+  if (!record) return;
+  const followUp = JSON.parse(record.text) as FailureFollowUp;
   const row = rowBySeq(db, seq);
   const to = JSON.stringify({ tenant: row.tenant, task: row.task });
   if (row.task !== followUp.task) acceptFollowUps(commit, row, [{ ...followUp, to, withResult: false }]);
 }
 
-/** A blocking failure joins its line now, since it is leaving its stream. No later ending of it will. */
+/** Drops the line follow-ups of an operation that leaves its stream. A blocking failure's are accepted first. */
 export function leaveLine(commit: Commit, seq: number): void {
   const row = rowBySeq(commit.db, seq);
   const inLine = followUpsOf(row).filter(({ line }) => line !== undefined);
@@ -106,7 +106,7 @@ const FIRST_IN_LINE = `
   CROSS JOIN ns_operations o USING (seq)
   WHERE EXISTS (SELECT 1 FROM json_each(o.follow_ups) WHERE value ->> 'line' = ?) LIMIT 1`;
 
-/** The next sweep lets in this number, and so all that are held below it. */
+/** Times out the highest held number below `awaited`, so that the next sweep lets in all the numbers up to it. */
 const END_HOLD = `
   UPDATE ns_numbers SET held_until = @now WHERE sender = @sender AND number = (
     SELECT max(number) FROM ns_numbers WHERE sender = @sender AND number > @through AND number < @awaited)`;

@@ -1,4 +1,4 @@
-/** Lends a connection to a handler, which can then write inside the open transaction and nowhere else. */
+/** Gives a handler a connection that can write inside the open transaction, and nowhere else. */
 import Database from 'better-sqlite3';
 import { TaskError } from '../../task/task-error.js';
 import type { Connection } from './connection.js';
@@ -7,22 +7,25 @@ const ENDS_TRANSACTION =
   'The function given to ctx.transaction ended the transaction, or tried to. Leave COMMIT, ROLLBACK and close to Raincheck.';
 const USED_LATE = 'The database and its statements work only inside the ctx.transaction that gave them.';
 
-/** The driver has no commit hook. But while a row of this table points at nothing, SQLite refuses a COMMIT. */
-export const CREATE_LATCH = `CREATE TEMP TABLE ns_latch (
-  id INTEGER PRIMARY KEY, missing REFERENCES ns_latch DEFERRABLE INITIALLY DEFERRED)`;
+/** The driver has no commit hook. But SQLite refuses a COMMIT while a row of this table breaks its foreign key. */
+export const CREATE_COMMIT_GUARD = `CREATE TEMP TABLE ns_commit_guard (
+  id INTEGER PRIMARY KEY, missing REFERENCES ns_commit_guard DEFERRABLE INITIALLY DEFERRED)`;
 
-export async function lend<Result>(db: Connection, work: (connection: unknown) => Promise<Result>): Promise<Result> {
-  db.run('INSERT INTO ns_latch VALUES (1, 0)');
+export async function withGuardedConnection<Result>(
+  db: Connection,
+  work: (connection: unknown) => Promise<Result>,
+): Promise<Result> {
+  db.run('INSERT INTO ns_commit_guard VALUES (1, 0)');
   const guarded = new GuardedConnection(db.database);
   const result = await Promise.resolve(guarded.database)
     .then(work)
     .finally(() => guarded.end());
   // A ROLLBACK takes the row with it, even if a BEGIN follows.
-  if (!db.database.inTransaction || db.run('DELETE FROM ns_latch') === 0) throw endedByHandler();
+  if (!db.database.inTransaction || db.run('DELETE FROM ns_commit_guard') === 0) throw endedByHandler();
   return result;
 }
 
-/** No retry would mend it, and one could repeat whatever got out. */
+/** A permanent error: a retry would fail the same way, and could repeat any writes that were committed. */
 function endedByHandler(): TaskError {
   return new TaskError('handler_error', ENDS_TRANSACTION);
 }
@@ -30,15 +33,15 @@ function endedByHandler(): TaskError {
 class GuardedConnection {
   readonly database: Database.Database;
   readonly #iterators: Iterator<unknown>[] = [];
-  #over = false;
+  #ended = false;
 
-  constructor(private readonly lent: Database.Database) {
-    this.database = this.#guard(lent);
+  constructor(private readonly unguarded: Database.Database) {
+    this.database = this.#guard(unguarded);
   }
 
   /** An unfinished iterator would make the driver refuse both COMMIT and ROLLBACK, and so keep the lock for good. */
   end(): void {
-    this.#over = true;
+    this.#ended = true;
     for (const iterator of this.#iterators) iterator.return?.();
   }
 
@@ -58,17 +61,17 @@ class GuardedConnection {
   }
 
   #call(target: object, name: string | symbol, args: unknown[]): unknown {
-    if (this.#over) throw new TaskError('handler_error', USED_LATE);
-    if (name === 'close' || !this.lent.inTransaction) throw endedByHandler();
+    if (this.#ended) throw new TaskError('handler_error', USED_LATE);
+    if (name === 'close' || !this.unguarded.inTransaction) throw endedByHandler();
     try {
       return Reflect.apply(Reflect.get(target, name), target, args);
     } catch (error) {
-      throw metLatch(error, String(Reflect.get(target, 'source') ?? args[0])) ? endedByHandler() : error;
+      throw isRefusedCommit(error, String(Reflect.get(target, 'source') ?? args[0])) ? endedByHandler() : error;
     }
   }
 }
 
-function metLatch(error: unknown, sql: string): boolean {
+function isRefusedCommit(error: unknown, sql: string): boolean {
   const refused = error instanceof Database.SqliteError && error.code === 'SQLITE_CONSTRAINT_FOREIGNKEY';
   return refused && /(^|;)\s*(COMMIT|END)\b/i.test(sql);
 }

@@ -6,7 +6,7 @@ import { messageOf, RaincheckError, SetupError } from '../../protocol/errors.js'
 import type { ActionResult, Hint, Offered, Store, StoreOptions, Sweep, Written } from '../store.js';
 import { PATIENCE_MS } from '../store.js';
 import { CallerConnections } from './accept-within.js';
-import { Connection, explain, type Glance } from './connection.js';
+import { Connection, outageAsUnavailable, type ReadStep } from './connection.js';
 import { readCounts } from './counts.js';
 import { list } from './list.js';
 import { migrate } from './migrate.js';
@@ -38,7 +38,7 @@ export async function openSqliteStore(path: string, { namespace, clock }: StoreO
     const link = new ThreadLink(path, namespace, hint);
     await link.opened;
     const reader = new Connection(path, namespace);
-    // Only a log's recovery, after another process has died, can keep a reader out, and only for a moment.
+    // A reader is blocked only briefly, while SQLite recovers the WAL after another process has died.
     reader.script('PRAGMA busy_timeout = 250');
     const store = assemble({
       reader,
@@ -93,13 +93,13 @@ function assemble({ reader, commit, clock, listeners, close }: Parts): Store {
       reader.run('BEGIN');
       return statements();
     } catch (error) {
-      throw explain(error);
+      throw outageAsUnavailable(error);
     } finally {
       reader.rollBack();
     }
   }
 
-  const glance: Glance = async (statements) => {
+  const readStep: ReadStep = async (statements) => {
     await nextTurn();
     return read(() => statements(reader));
   };
@@ -107,14 +107,14 @@ function assemble({ reader, commit, clock, listeners, close }: Parts): Store {
   return {
     id: reader.only<{ id: string }>('SELECT id FROM ns_store').id,
     oversight: {
-      counts: () => readCounts(glance, clock),
-      trouble: () => readTrouble(glance),
+      counts: () => readCounts(readStep, clock),
+      trouble: () => readTrouble(readStep),
       async pause(task, paused) {
         await commit({ verb: 'pause', task, paused }, PATIENCE_MS);
         if (!paused) for (const listener of listeners) listener('work');
       },
       putRecords: async (records) => void (await commit({ verb: 'putRecords', records }, PATIENCE_MS)),
-      readRecords: (kind, since = 0) => readRecords(glance, kind, since, clock()),
+      readRecords: (kind, since = 0) => readRecords(readStep, kind, since, clock()),
     },
     write: (write, patienceMs = PATIENCE_MS) => commit({ verb: 'write', write }, patienceMs) as Promise<Written>,
     act: (action, ids) => commit({ verb: 'act', action, ids }, PATIENCE_MS) as Promise<ActionResult[]>,

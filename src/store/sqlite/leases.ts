@@ -1,10 +1,9 @@
 /** Renewing and settling. A fence begins with its `seq`, and no `seq` is used twice, so it finds its lease directly. */
-
 import type { Lease, Renewal, Renewed, Settled, Settlement, Success, Verdict } from '../store.js';
 import { ABANDONED_FILES_RECORDS } from '../store.js';
 import type { Commit } from './commit.js';
 import type { Connection } from './connection.js';
-import { closePosition, endBadly, recordAttempt } from './endings.js';
+import { closePosition, endWithFailure, recordAttempt } from './endings.js';
 import { followEnding } from './follow-ups.js';
 import { admit, advanceStream, schedule } from './queue.js';
 import { type LeaseRow, type OperationRow, rowBySeq, SELECT_ROW } from './rows.js';
@@ -16,10 +15,10 @@ interface HeldLease extends LeaseRow {
   has_follow_ups: number;
 }
 
-/** Item for item. One that is named twice is the same object both times. */
+/** One entry for each wanted lease. A lease that is named twice is the same object both times. */
 export function findLeases(db: Connection, wanted: Lease[]): (HeldLease | undefined)[] {
   if (wanted.length === 0) return [];
-  // As one text, which the driver hands over far sooner than so many cells.
+  // The rows come as one JSON text, which the driver returns much faster than many separate cells.
   const { rows } = db.only<{ rows: string }>(
     `SELECT json_group_array(json_array(l.id, l.fence, l.seq, l.task, l.worker, l.attempt, l.started_at, until, canceled,
        l.stream, position, follow_ups IS NOT NULL)) AS rows
@@ -56,14 +55,14 @@ export function renew({ db, now }: Commit, renewals: Renewal[]): Renewed[] {
   });
 }
 
-/** Successes that follow one another are stored together. */
+/** Consecutive successes share one statement. */
 export function settle(commit: Commit, settlements: Settlement[]): Settled[] {
-  const givenUp = new Set<HeldLease>();
+  const ended = new Set<HeldLease>();
   const successes: [HeldLease, Success][] = [];
   const settled = findLeases(commit.db, settlements).map((lease, at): Settled => {
     const { id, fence, verdict, ifLapsed, hasFiles } = settlements[at] as Settlement;
-    if (!lease || givenUp.has(lease) || (ifLapsed && lease.until > commit.now)) return 'lost';
-    givenUp.add(lease);
+    if (!lease || ended.has(lease) || (ifLapsed && lease.until > commit.now)) return 'lost';
+    ended.add(lease);
     if (verdict.kind === 'succeed' && !lease.canceled) {
       successes.push([lease, verdict]);
       return 'applied';
@@ -77,7 +76,7 @@ export function settle(commit: Commit, settlements: Settlement[]): Settled[] {
     }
     recordAttempt(commit, lease, verdict.failure);
     if (verdict.kind === 'retry') requeue(commit, lease, verdict);
-    else endBadly(commit, rowBySeq(commit.db, lease.seq), 'failed', verdict.failure);
+    else endWithFailure(commit, rowBySeq(commit.db, lease.seq), 'failed', verdict.failure);
     return 'applied';
   });
   succeed(commit, successes);
@@ -100,7 +99,7 @@ function succeed(commit: Commit, successes: [HeldLease, Success][]): void {
     successes.map(([{ seq }]) => [seq]),
   );
   for (const [lease] of successes) {
-    commit.noteRunTime(lease.task, now - lease.started_at);
+    commit.addRunTime(lease.task, now - lease.started_at);
     closePosition(commit, lease);
     if (lease.has_follow_ups) followEnding(commit, lease.seq);
   }
@@ -123,7 +122,7 @@ function requeue(
   schedule(commit, row);
 }
 
-/** Lets go what waited for a canceled handler to stop: its serial key, and its own operation if that was retried. */
+/** A canceled handler has stopped. This frees its serial key, and admits its operation if that has been retried. */
 function afterCanceledHandler(commit: Commit, lease: HeldLease): void {
   if (lease.stream !== null) {
     commit.db.run('UPDATE ns_streams SET stopping = stopping - 1 WHERE stream = ?', lease.stream);

@@ -1,5 +1,4 @@
-import type { ListQuery, OperationRecord, Page } from '../store.js';
-import { LIST_WINDOW } from '../store.js';
+import { LIST_WINDOW, type ListQuery, type OperationRecord, type Page } from '../store.js';
 import type { Connection } from './connection.js';
 import { RECORD_COLUMNS, STATUS, WITH_LEASE, withoutNulls } from './reads.js';
 

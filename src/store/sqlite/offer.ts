@@ -1,6 +1,6 @@
 import type { Offer, Offered, OfferedTask } from '../store.js';
 import type { Commit } from './commit.js';
-import { countClaimable, room, startsInWindow } from './limits.js';
+import { countClaimable, roomUnderLimits, startsInWindow } from './task-limits.js';
 
 export function offer(commit: Commit, { window, tasks }: Offer): Offered[] {
   return tasks.map((task) => offerTask(commit, task, window));
@@ -12,7 +12,7 @@ function offerTask(commit: Commit, task: OfferedTask, window: number): Offered {
   const was = db.one<Counters>('SELECT offered, taken FROM ns_notices WHERE task = ?', task.name) ?? NONE;
   const taken = Math.max(was.taken, Math.min(was.offered, task.taken ?? 0));
   const claimable = Math.min(window, countClaimable(commit, task.name));
-  const startable = claimable && Math.max(0, Math.min(claimable, room(commit, task)));
+  const startable = claimable && Math.max(0, Math.min(claimable, roomUnderLimits(commit, task)));
   const due = Math.max(startable - (was.offered - taken), task.probe && startable > 0 ? 1 : 0);
   const offered = was.offered + due;
   if (due > 0 || taken > was.taken)

@@ -1,11 +1,11 @@
 /**
- * How a queued operation gets into the hot queue. It passes these gates in order, and `waits_for` names the one at
- * which it stands:  sender → (takes a position) → lease → stream → delay → queue.
+ * How a queued operation becomes claimable. It passes these gates in order, and `waits_for` names the one that holds
+ * it now:  sender → (takes a position) → lease → stream → delay → queue.
  */
 import type { Commit } from './commit.js';
 import { leaseOf, type OperationRow, rowBySeq } from './rows.js';
 
-/** Takes an operation that no sender holds as far as it can go. */
+/** Takes an operation that is past the sender gate through as many of the others as it can pass. */
 export function admit(commit: Commit, row: OperationRow): void {
   if (row.stream !== null && row.position === null) takePosition(commit, row);
   if (leaseOf(commit.db, row.seq)) waitFor(commit, row, 'lease');
@@ -29,16 +29,11 @@ export function schedule(commit: Commit, row: OperationRow): void {
 export function dequeue(commit: Commit, row: OperationRow): void {
   const lane = commit.lane(row);
   lane.queued--;
-  lane.ready -= commit.db.run(
-    'DELETE FROM ns_queue WHERE task = ? AND tenant = ? AND rank = ? AND turn = ?',
-    row.task,
-    row.tenant,
-    -row.priority,
-    row.turn,
-  );
+  const sql = 'DELETE FROM ns_queue WHERE task = ? AND tenant = ? AND rank = ? AND turn = ?';
+  lane.ready -= commit.db.run(sql, row.task, row.tenant, -row.priority, row.turn);
 }
 
-/** Lets a stream's next serial operation go, if its time has come. */
+/** Schedules the operation at a stream's first open position, if it is waiting for the stream. */
 export function advanceStream(commit: Commit, stream: number): void {
   const seq = nextInStream(commit, stream);
   if (seq === undefined) return;

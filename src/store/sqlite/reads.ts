@@ -31,45 +31,43 @@ export function readWithoutOutlook(db: Connection, id: string, include: Include 
 export function readOperation(db: Connection, id: string, now: number, include?: Include): OperationRecord | undefined {
   const record = readWithoutOutlook(db, id, include);
   if (!record) return undefined;
-  if (record.status === 'running') record.outlook = { now, ahead: 0, ...readPace(db, record.task) };
+  if (record.status === 'running') record.outlook = { now, ahead: 0, ...readTaskOutlook(db, record.task) };
   if (record.status === 'queued') {
-    record.outlook = { now, ...readPlace(db, rowById(db, id) as OperationRow, now), ...readPace(db, record.task) };
+    record.outlook = {
+      now,
+      ...readPlace(db, rowById(db, id) as OperationRow, now),
+      ...readTaskOutlook(db, record.task),
+    };
   }
   return record;
 }
 
-export type TaskPace = Pick<Outlook, 'running' | 'meanRunMs' | 'paused'>;
+export type TaskOutlook = Pick<Outlook, 'running' | 'meanRunMs' | 'paused'>;
 
-export function readPace(db: Connection, task: string): TaskPace {
+export function readTaskOutlook(db: Connection, task: string): TaskOutlook {
   const known = db.one<object>(
     'SELECT mean_run_ms AS meanRunMs, nullif(paused, 0) AS paused FROM ns_tasks WHERE task = ?',
     task,
   );
-  const { meanRunMs, paused } = withoutNulls<TaskPace>(known ?? {});
+  const { meanRunMs, paused } = withoutNulls<TaskOutlook>(known ?? {});
   return { running: countLeases(db, task), meanRunMs, paused: paused && true };
 }
 
+const AHEAD = `
+  SELECT count(*) AS ahead
+  FROM (SELECT 1 FROM ns_queue WHERE task = ? AND tenant = ? AND (rank, turn) < (?, ?) LIMIT ?)`;
 const STREAM_MOVES = `
   SELECT 1 FROM ns_entries e CROSS JOIN ns_operations o USING (seq)
   WHERE e.stream = @stream AND e.position = @head AND o.waits_for IS NULL AND NOT EXISTS (
     SELECT 1 FROM ns_operations INDEXED BY ns_operations_blocking
     WHERE status = 'failed' AND block AND position IS NOT NULL AND stream = @stream AND position < @position)`;
 
-function readPlace(db: Connection, row: OperationRow, now: number): Omit<Outlook, 'now' | keyof TaskPace> {
+function readPlace(db: Connection, row: OperationRow, now: number): Omit<Outlook, 'now' | keyof TaskOutlook> {
   const delayed = row.not_before !== null && (row.not_before > now || row.waits_for === 'delay');
   const notBefore = delayed ? (row.not_before ?? undefined) : undefined;
   switch (row.waits_for) {
-    case null: {
-      const { ahead } = db.only<{ ahead: number }>(
-        'SELECT count(*) AS ahead FROM (SELECT 1 FROM ns_queue WHERE task = ? AND tenant = ? AND (rank, turn) < (?, ?) LIMIT ?)',
-        row.task,
-        row.tenant,
-        -row.priority,
-        row.turn,
-        AHEAD_CAP,
-      );
-      return { ahead };
-    }
+    case null:
+      return db.only<{ ahead: number }>(AHEAD, row.task, row.tenant, -row.priority, row.turn, AHEAD_CAP);
     case 'stream': {
       const head = firstOpenPosition(db, row.stream) ?? 0;
       const ahead = Math.min((row.position ?? 0) - head, AHEAD_CAP);

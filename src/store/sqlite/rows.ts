@@ -7,7 +7,7 @@ export interface OperationRow {
   tenant: string;
   task: string;
   status: 'queued' | 'succeeded' | 'failed' | 'canceled';
-  /** `sender` lasts until the hold ends, even if the operation ends first. `lease` is a canceled attempt's. */
+  /** `sender` lasts until the hold ends, even if the operation ends first. `lease` is its own canceled attempt's. */
   waits_for: 'delay' | 'sender' | 'stream' | 'lease' | null;
   priority: number;
   turn: number | null;

@@ -83,7 +83,7 @@ function endHold(commit: Commit, seq: number): void {
   else waitFor(commit, row, null);
 }
 
-/** Takes senders past the gaps that have timed out, and says how many senders there were. */
+/** Takes senders past the gaps that have timed out, and returns how many senders there were. */
 export function releaseOverdue(commit: Commit, limit: number): number {
   const overdue = commit.db.all<SenderRow & { number: number }>(
     `SELECT s.*, max(n.number) AS number

@@ -1,8 +1,8 @@
 import { EXTRA_EXPIRED_RECORDS, FILES_RECORD_MS, type StatusRecord, type StoredRecord } from '../store.js';
 import type { Commit } from './commit.js';
-import type { Glance } from './connection.js';
+import type { ReadStep } from './connection.js';
 
-const RECORDS_AT_A_GLANCE = 500;
+const RECORDS_PER_STEP = 500;
 
 export function putRecords(commit: Commit, records: StatusRecord[]): void {
   const clear = 'DELETE FROM ns_notes WHERE rowid IN (SELECT rowid FROM ns_notes WHERE until <= ? LIMIT ?)';
@@ -20,12 +20,17 @@ function putRecord({ db, now }: Commit, { kind, name, text, keepForMs }: StatusR
 
 const RECORDS_AFTER = `
   SELECT name, text, at, until FROM ns_notes INDEXED BY ns_notes_posted
-  WHERE board = ? AND (at, name) >= (?, ?) ORDER BY at, name LIMIT ${RECORDS_AT_A_GLANCE}`;
+  WHERE board = ? AND (at, name) >= (?, ?) ORDER BY at, name LIMIT ${RECORDS_PER_STEP}`;
 
-export async function readRecords(glance: Glance, kind: string, since: number, now: number): Promise<StoredRecord[]> {
+export async function readRecords(
+  readStep: ReadStep,
+  kind: string,
+  since: number,
+  now: number,
+): Promise<StoredRecord[]> {
   const found = new Map<string, StoredRecord>();
   for (let from = { at: since, name: '' }; ; ) {
-    const page = await glance((db) =>
+    const page = await readStep((db) =>
       db.all<StoredRecord & { until: number }>(RECORDS_AFTER, kind, from.at, from.name),
     );
     for (const { name, text, at, until } of page) {
@@ -34,6 +39,6 @@ export async function readRecords(glance: Glance, kind: string, since: number, n
       if (until > now) found.set(name, { name, text, at });
       from = { at, name };
     }
-    if (page.length < RECORDS_AT_A_GLANCE) return [...found.values()];
+    if (page.length < RECORDS_PER_STEP) return [...found.values()];
   }
 }

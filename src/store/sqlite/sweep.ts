@@ -1,6 +1,6 @@
 import type { Lapsed, Lease, Sweep } from '../store.js';
 import type { Commit } from './commit.js';
-import { expireOverdue, remove } from './endings.js';
+import { expireOverdue, type RemovedRow, remove } from './endings.js';
 import { schedule } from './queue.js';
 import { type OperationRow, SELECT_ROW } from './rows.js';
 import { releaseOverdue } from './senders.js';
@@ -8,7 +8,7 @@ import { releaseOverdue } from './senders.js';
 export function sweep(commit: Commit, limit: number): Sweep {
   const { db, now } = commit;
   const moved = expireOverdue(commit, limit) + releaseOverdue(commit, limit) + endDelays(commit, limit);
-  const removed = removeUnkept(commit, limit);
+  const removed = removePastRetention(commit, limit);
   db.run(
     'DELETE FROM ns_keys WHERE (tenant, task, key) IN (SELECT tenant, task, key FROM ns_keys WHERE forget_at <= ? LIMIT ?)',
     now,
@@ -36,19 +36,19 @@ function endDelays(commit: Commit, limit: number): number {
   return due.length;
 }
 
-interface Unkept extends Lease, Pick<OperationRow, 'seq' | 'task' | 'stream' | 'position' | 'status'> {
+interface Removable extends Lease, RemovedRow {
   has_files: number;
 }
 
-function removeUnkept(commit: Commit, limit: number): Unkept[] {
-  const unkept = commit.db.all<Unkept>(
+function removePastRetention(commit: Commit, limit: number): Removable[] {
+  const removable = commit.db.all<Removable>(
     `SELECT seq, task, stream, position, status, id, fence, files IS NOT NULL AS has_files FROM ns_operations
      WHERE kept_until <= ? ORDER BY kept_until LIMIT ?`,
     commit.now,
     limit,
   );
-  for (const row of unkept) remove(commit, row);
-  return unkept;
+  for (const row of removable) remove(commit, row);
+  return removable;
 }
 
 function nextDueIn({ db, now }: Commit): number | undefined {

@@ -6,8 +6,8 @@ import type { WriteReply, WriteRequest } from './writer.js';
 export interface ThreadData {
   path: string;
   namespace: string;
-  /** One shared cell: how many requests the thread has taken up. */
-  takenUp: BigInt64Array;
+  /** One shared cell: how many requests the thread has started on. */
+  started: BigInt64Array;
 }
 
 /** A `write` and its reply cross as JSON text, which costs a fraction of cloning so many small objects. */
@@ -39,13 +39,13 @@ export class ThreadLink {
   readonly #thread: Worker;
   readonly #callers: Caller[] = [];
   readonly #exited: Promise<void>;
-  readonly #takenUp = new BigInt64Array(new SharedArrayBuffer(8));
+  readonly #started = new BigInt64Array(new SharedArrayBuffer(8));
   #asked = 0n;
   #closed = false;
 
   constructor(path: string, namespace: string, onChange: () => void) {
     const entry = createRequire(import.meta.url).resolve('#built/store/sqlite/writer-thread.js');
-    const workerData: ThreadData = { path, namespace, takenUp: this.#takenUp };
+    const workerData: ThreadData = { path, namespace, started: this.#started };
     this.#thread = new Worker(entry, { workerData, execArgv: [] });
     this.#exited = new Promise((resolve) => this.#thread.once('exit', () => resolve()));
     this.opened = new Promise((resolve, reject) => this.#callers.push({ resolve, reject }));
@@ -66,26 +66,26 @@ export class ThreadLink {
         now,
       } satisfies ToThread);
       const ticket = ++this.#asked;
-      if (this.#callers.length > 0) this.#giveUpInLine(ticket, deadline, reject);
+      if (this.#callers.length > 0) this.#rejectIfNotStarted(ticket, deadline, reject);
       this.#callers.push({ resolve: resolve as Caller['resolve'], reject });
     });
   }
 
   /**
-   * The thread cannot refuse a request that is in line behind a stuck one, so that is done here. It is safe because
-   * the thread counts a request before it looks at the deadline: one that is overdue and uncounted will be dropped.
+   * The thread cannot refuse a request that waits behind a stuck one, so this does. That is safe because the thread
+   * counts a request before it checks the deadline, and so will drop one that is overdue and not yet counted.
    */
-  #giveUpInLine(ticket: bigint, deadline: number, reject: Caller['reject']): void {
+  #rejectIfNotStarted(ticket: bigint, deadline: number, reject: Caller['reject']): void {
     const check = (): void => {
       const leftMs = deadline - monotonicMs();
-      if (Atomics.load(this.#takenUp, 0) >= ticket) return;
+      if (Atomics.load(this.#started, 0) >= ticket) return;
       if (leftMs >= 0) setTimeout(check, Math.ceil(leftMs) + 1).unref();
       else reject(new RaincheckError('unavailable', 'The SQLite store is locked, or its disk is stalled. Try again.'));
     };
     check();
   }
 
-  /** What was asked before is still answered. */
+  /** Requests that were sent earlier are still answered. */
   close(): Promise<void> {
     if (!this.#closed) this.#thread.postMessage('close' satisfies ToThread);
     this.#closed = true;

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Lease, StoreOptions, Success, Transactor } from '../store.js';
 import { Commit } from './commit.js';
 import { Connection, unlessBusy } from './connection.js';
-import { CREATE_LATCH, lend } from './guarded-connection.js';
+import { CREATE_COMMIT_GUARD, withGuardedConnection } from './guarded-connection.js';
 import { findLeases, settle } from './leases.js';
 
 export async function openSqliteTransactor(
@@ -11,7 +11,7 @@ export async function openSqliteTransactor(
 ): Promise<Transactor> {
   const db = new Connection(path, namespace);
   while (!unlessBusy(() => db.makeDurable())) await sleep(1);
-  while (!unlessBusy(() => db.script(CREATE_LATCH))) await sleep(1);
+  while (!unlessBusy(() => db.script(CREATE_COMMIT_GUARD))) await sleep(1);
 
   async function transact(lease: Lease, work: (connection: unknown) => Promise<Success>): Promise<boolean> {
     // Other handlers share this event loop, so it polls for the lock instead of blocking on it.
@@ -19,7 +19,7 @@ export async function openSqliteTransactor(
     try {
       // Nobody else can write while the lock is held, so a fence that holds now still holds at the commit.
       if (findLeases(db, [lease])[0]?.canceled !== 0) return false;
-      const verdict = await lend(db, work);
+      const verdict = await withGuardedConnection(db, work);
       const commit = new Commit(db, clock());
       settle(commit, [{ id: lease.id, fence: lease.fence, verdict }]);
       commit.saveCounters();

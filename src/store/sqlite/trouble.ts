@@ -1,11 +1,11 @@
 import { GROUPED_DEAD_LETTERS, HELD_CAP, TROUBLE_LIMIT, type Trouble } from '../store.js';
-import type { Connection, Glance } from './connection.js';
+import type { Connection, ReadStep } from './connection.js';
 
-export async function readTrouble(glance: Glance): Promise<Trouble> {
+export async function readTrouble(readStep: ReadStep): Promise<Trouble> {
   return {
-    deadLetters: await readDeadLetters(glance),
-    blockedStreams: await glance((db) => skipThrough(db, NEXT_BLOCKED_STREAM)),
-    heldSenders: await glance((db) => skipThrough(db, NEXT_HELD_SENDER)),
+    deadLetters: await readDeadLetters(readStep),
+    blockedStreams: await readStep((db) => firstOfEach(db, NEXT_BLOCKED_STREAM)),
+    heldSenders: await readStep((db) => firstOfEach(db, NEXT_HELD_SENDER)),
   };
 }
 
@@ -19,10 +19,10 @@ const GROUPS = `
     GROUP BY code ORDER BY count DESC, at DESC LIMIT ${TROUBLE_LIMIT})
   SELECT task, g.code, count, id, error, at FROM groups g CROSS JOIN ns_operations USING (seq)`;
 
-async function readDeadLetters(glance: Glance): Promise<DeadLetters[]> {
+async function readDeadLetters(readStep: ReadStep): Promise<DeadLetters[]> {
   let largest: DeadLetters[] = [];
-  for (const task of await glance((db) => db.all<{ task: string }>('SELECT task FROM ns_tasks WHERE failed > 0'))) {
-    largest.push(...(await glance((db) => db.all<DeadLetters>(GROUPS, task))));
+  for (const task of await readStep((db) => db.all<{ task: string }>('SELECT task FROM ns_tasks WHERE failed > 0'))) {
+    largest.push(...(await readStep((db) => db.all<DeadLetters>(GROUPS, task))));
     largest = largest.sort((a, b) => b.count - a.count || b.at - a.at).slice(0, TROUBLE_LIMIT);
   }
   return largest;
@@ -40,8 +40,8 @@ const NEXT_HELD_SENDER = `
   FROM (SELECT sender, held_until FROM ns_numbers ${HELD} AND sender > ? ORDER BY sender, held_until LIMIT 1) n
   CROSS JOIN ns_senders USING (sender)`;
 
-/** Takes one row for each stream or sender, and steps over the rest of its rows, however many they are. */
-function skipThrough<Entry>(db: Connection, next: string): Entry[] {
+/** Takes one row for each stream or sender, and skips the rest of its rows by index, however many they are. */
+function firstOfEach<Entry>(db: Connection, next: string): Entry[] {
   const entries: Entry[] = [];
   for (let after = 0; entries.length < TROUBLE_LIMIT; ) {
     const row = db.one<{ owner: number }>(next, after);

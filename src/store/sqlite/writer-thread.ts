@@ -1,7 +1,7 @@
 /** The thread that writes to a SQLite file. It alone waits for the lock and the disk, so no event loop has to. */
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { messageOf, RaincheckError, SetupError } from '../../protocol/errors.js';
-import { Connection, explain, unlessBusy } from './connection.js';
+import { Connection, outageAsUnavailable, unlessBusy } from './connection.js';
 import { migrate } from './migrate.js';
 import { decode, type FromThread, monotonicMs, type ThreadData, type ToThread } from './thread-link.js';
 import { Writer } from './writer.js';
@@ -13,7 +13,7 @@ const LOCK_POLL_MS = 0.5;
 const OPEN_PATIENCE_MS = 30_000;
 
 const port = parentPort as MessagePort;
-const { path, namespace, takenUp } = workerData as ThreadData;
+const { path, namespace, started } = workerData as ThreadData;
 const send = (message: FromThread): void => port.postMessage(message);
 const pause = new Int32Array(new SharedArrayBuffer(4));
 
@@ -64,7 +64,7 @@ function serve(writer: Writer): void {
       port.close();
       return;
     }
-    Atomics.add(takenUp, 0, 1n);
+    Atomics.add(started, 0, 1n);
     try {
       const request = decode(message.request);
       writer.db.syncCommits(request.verb !== 'offer' && request.verb !== 'putRecords');
@@ -72,7 +72,7 @@ function serve(writer: Writer): void {
       const reply = writer.commit(request, message.now ?? Date.now());
       send({ kind: 'reply', reply: request.verb === 'write' ? JSON.stringify(reply) : reply });
     } catch (error) {
-      sendFailure(explain(error));
+      sendFailure(outageAsUnavailable(error));
     }
   });
   send({ kind: 'reply' });

@@ -6,10 +6,10 @@ import { Commit } from './commit.js';
 import type { Connection } from './connection.js';
 import { countFetch } from './fetches.js';
 import { renew, settle } from './leases.js';
-import { pause } from './limits.js';
 import { offer } from './offer.js';
 import { putRecords } from './status-records.js';
 import { sweep } from './sweep.js';
+import { pause } from './task-limits.js';
 
 export type WriteRequest =
   | { verb: 'write'; write: Write }
@@ -27,7 +27,7 @@ export class Writer {
 
   constructor(readonly db: Connection) {}
 
-  /** The caller has taken the write lock. This ends the transaction, one way or the other. */
+  /** The caller has taken the write lock. This commits or rolls back. */
   commit(request: WriteRequest, now: number): WriteReply {
     try {
       const commit = new Commit(this.db, now);

@@ -8,13 +8,13 @@ export function pause({ db }: Commit, task: string, paused: boolean): void {
   db.run(sql, task, paused ? 1 : 0);
 }
 
-/** As of the last `saveCounters`. A paused task has none. */
+/** The task's claimable operations as of the last `saveCounters`. A paused task has none. */
 export function countClaimable({ db }: Commit, task: string): number {
   return db.one<{ ready: number }>('SELECT ready FROM ns_tasks WHERE task = ? AND NOT paused', task)?.ready ?? 0;
 }
 
 /** How many more attempts the task's limits allow now. */
-export function room(commit: Commit, { name, maxRunning, rateLimit }: ClaimableTask): number {
+export function roomUnderLimits(commit: Commit, { name, maxRunning, rateLimit }: ClaimableTask): number {
   const { db, now } = commit;
   let allowed = maxRunning === undefined ? Number.POSITIVE_INFINITY : maxRunning - countLeases(db, name);
   if (rateLimit) {
@@ -34,10 +34,8 @@ interface Window {
 
 /** Starts are numbered without gaps, so the two ends give the count. */
 export function startsInWindow({ db, now }: Commit, task: string): Window {
-  const first = db.one<{ n: number; at: number }>(
-    'SELECT n, at FROM ns_starts WHERE task = ? ORDER BY n LIMIT 1',
-    task,
-  );
+  const sql = 'SELECT n, at FROM ns_starts WHERE task = ? ORDER BY n LIMIT 1';
+  const first = db.one<{ n: number; at: number }>(sql, task);
   if (!first) return { count: 0, last: 0, oldest: now };
   const { last } = db.only<{ last: number }>('SELECT max(n) AS last FROM ns_starts WHERE task = ?', task);
   return { count: last - first.n + 1, last, oldest: first.at };

@@ -1,12 +1,12 @@
-/** The requests that wait for a write. */
+/** The queues in which requests wait for the group commit's next write. */
 import { BATCH_BYTES, BATCH_ITEMS } from './limits.js';
 import type { Acceptance, Submission } from './store.js';
 
-/** Past this much waiting, requests are refused, so that a slow store cannot grow our memory. */
+/** A full backlog refuses requests, so that a slow store cannot make this process's memory grow without bound. */
 export const BACKLOG_ITEMS = 20_000;
 const BACKLOG_BYTES = 256 * 2 ** 20;
-/** A tenant holds at most this many times what it leaves free. */
-const SHARE = 3;
+/** One tenant's submits may fill at most this many times the room that is still free, so others always have some. */
+const TENANT_SHARE = 3;
 
 export interface Pending<Request, Answer> {
   request: Request;
@@ -16,12 +16,12 @@ export interface Pending<Request, Answer> {
   reject(error: unknown): void;
 }
 
-/** The requests of one verb that wait for a write. */
-export class Line<Request, Answer> {
+/** The waiting requests of one verb, oldest first. */
+export class Backlog<Request, Answer> {
   readonly waiting: Pending<Request, Answer>[] = [];
   bytes = 0;
 
-  join(request: Request, bytes: number): Promise<Answer> {
+  add(request: Request, bytes: number): Promise<Answer> {
     this.bytes += bytes;
     return new Promise((resolve, reject) => {
       this.waiting.push({ request, bytes, since: performance.now(), resolve, reject });
@@ -50,20 +50,23 @@ export class Line<Request, Answer> {
 
 type PendingSubmit = Pending<Submission, Acceptance>;
 
-/** Tenants share the room, and each write. A tenant's own submits keep their order. */
-export class SubmitLine extends Line<Submission, Acceptance> {
+/** Shares the backlog's room, and the places in each write, among tenants. A tenant's own submits keep their order. */
+export class SubmitBacklog extends Backlog<Submission, Acceptance> {
   readonly #held = new Map<string, { count: number; bytes: number }>();
 
   hasRoomFor(tenant: string): boolean {
     const { count = 0, bytes = 0 } = this.#held.get(tenant) ?? {};
-    return count < SHARE * (BACKLOG_ITEMS - this.waiting.length) && bytes < SHARE * (BACKLOG_BYTES - this.bytes);
+    return (
+      count < TENANT_SHARE * (BACKLOG_ITEMS - this.waiting.length) &&
+      bytes < TENANT_SHARE * (BACKLOG_BYTES - this.bytes)
+    );
   }
 
-  override join(submission: Submission, bytes: number): Promise<Acceptance> {
+  override add(submission: Submission, bytes: number): Promise<Acceptance> {
     const held = this.#held.get(submission.tenant) ?? { count: 0, bytes: 0 };
     if (held.count++ === 0) this.#held.set(submission.tenant, held);
     held.bytes += bytes;
-    return super.join(submission, bytes);
+    return super.add(submission, bytes);
   }
 
   override take(most: number = BATCH_ITEMS): PendingSubmit[] {
@@ -75,7 +78,7 @@ export class SubmitLine extends Line<Submission, Acceptance> {
     return this.#release(super.takeOlderThan(time));
   }
 
-  /** Every tenant's first, then every tenant's second, and so on. Both what is taken and what is left stay oldest first. */
+  /** Takes each tenant's first submit, then each one's second, and so on. The taken and the rest stay oldest first. */
   #takeInTurn(most: number): PendingSubmit[] {
     const rounds: PendingSubmit[][] = [];
     const seen = new Map<string, number>();
