@@ -46,9 +46,8 @@ export function accepting(it: It): void {
     expect(await statuses('a')).toEqual(['running']);
   });
 
-  it('accepts before it settles', async ({ store, submit, start, lease, statuses }) => {
-    await submit('a');
-    await start();
+  it('accepts before it settles', async ({ begin, store, lease, statuses }) => {
+    await begin('a');
     const { accepted } = await store.write({
       accept: [submission({ id: 'a', ifExists: 'reopen' })],
       settle: [{ ...lease('a'), verdict: fail() }],

@@ -80,15 +80,10 @@ export function actions(it: It): void {
     expect(await drain()).toEqual(['b', 'a2', 'a3', 'a1', 'c']);
   });
 
-  it('clears the outcome at a retry, and keeps the input, terms and priority', async ({
-    run,
-    submit,
-    retry,
-    claim,
-  }) => {
-    await run({ id: 'a', input: '[1]', priority: 1, terms: { policy: '"old"', keepFailedForMs: 100 } }, fail());
-    await submit('b');
-    const { operation } = await retry('a');
+  it('clears the outcome at a retry, and keeps the input, terms and priority', async ({ claim, ...rig }) => {
+    await rig.run({ id: 'a', input: '[1]', priority: 1, terms: { policy: '"old"', keepFailedForMs: 100 } }, fail());
+    await rig.submit('b');
+    const { operation } = await rig.retry('a');
     expect(operation).toMatchObject({ status: 'queued', attempt: 1, createdAt: T0 });
     expect([operation?.error, operation?.finishedAt, operation?.keptUntil]).toEqual([undefined, undefined, undefined]);
     expect(await claim({ limit: 1 })).toMatchObject([{ id: 'a', input: '[1]', policy: '"old"' }]);
@@ -107,8 +102,7 @@ export function actions(it: It): void {
   });
 
   it('starts a retried operation only once its canceled attempt has stopped', async (rig) => {
-    await rig.submit('a');
-    await rig.start();
+    await rig.begin('a');
     await rig.cancel('a');
     expect(await rig.retry('a')).toMatchObject({ applied: true, operation: { status: 'queued' } });
     await rig.submit('b');

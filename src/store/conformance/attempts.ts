@@ -26,16 +26,8 @@ export function attempts(it: It): void {
     expect(await get('a')).toMatchObject({ attempt: 2, startedAt: T0 + 20 });
   });
 
-  it('shows a canceled attempt as finished at the cancel', async ({
-    submit,
-    start,
-    advance,
-    cancel,
-    settle,
-    store,
-  }) => {
-    await submit('a');
-    await start();
+  it('shows a canceled attempt as finished at the cancel', async ({ begin, advance, cancel, settle, store }) => {
+    await begin('a');
     advance(10);
     await cancel('a');
     const history = [{ attempt: 1, worker: 'w1', startedAt: T0, finishedAt: T0 + 10, error: CANCELED.error }];

@@ -1,4 +1,4 @@
-/** Ends every test: whatever it did, the census must agree with the operations themselves. */
+/** Runs after every test, and checks that the store's counts agree with its operations. */
 import { expect } from 'vitest';
 import type { Store } from '../store.js';
 import { claimOf } from './builders.js';
@@ -29,7 +29,7 @@ export async function audit({ store, pass }: Handle): Promise<void> {
     cursor = next;
   } while (cursor !== undefined);
 
-  // What is ready is what claims then take.
+  // The true count of ready operations is how many can now be claimed.
   const claim = claimOf({ limit: 1000, tasks: Object.keys(truth).map((name) => ({ name })) });
   for (let more = claim.tasks.length > 0; more; ) {
     const { claimed } = await store.write({ claim });
@@ -38,6 +38,6 @@ export async function audit({ store, pass }: Handle): Promise<void> {
   }
 
   const counted = tasks.map(({ task, queued, ready, running, failed }) => [task, { queued, ready, running, failed }]);
-  expect(Object.fromEntries(counted), 'the census').toEqual(truth);
+  expect(Object.fromEntries(counted), 'the counts').toEqual(truth);
   for (const { ready, waitingSince } of tasks) expect(waitingSince !== undefined, 'waitingSince').toBe(ready > 0);
 }

@@ -9,6 +9,7 @@ export const LEASE_MS = 10_000;
 export const GAP_MS = 30_000;
 export const KEEP_MS = 7 * 24 * 3_600_000;
 export const TERMS: Terms = { policy: '{"retries":3}', keepForMs: KEEP_MS };
+export const BLOCK = { block: true };
 export const BOOM: Failure = toFailure({ code: 'boom', message: 'It broke.' });
 
 /** An id alone stands for a plain submission. */

@@ -13,7 +13,7 @@ export function followUp(to: unknown = 'here', given?: Partial<FollowUp>): Follo
 const followUps = [followUp()];
 const inLine = { followUps: [followUp('here', { line: 'line of room' })] };
 
-/** Runs every follow-up that can start, and answers their inputs in the order in which they did. */
+/** Runs every follow-up that can start, and returns their inputs in the order in which they started. */
 export async function runFollowUps(rig: Rig) {
   const started = await rig.drain({ tasks: [{ name: SIDE }] });
   return (await rig.store.get(started, { input: true })).map((found) => JSON.parse(found?.input ?? ''));
@@ -21,19 +21,12 @@ export async function runFollowUps(rig: Rig) {
 const told = async (rig: Rig) => (await runFollowUps(rig)).map(({ cause }) => `${cause.id} ${cause.status}`);
 
 export function followingUp(it: It): void {
-  endings(it);
-  sharing(it);
-  lines(it);
-}
-
-function endings(it: It): void {
   it('a success is followed up in the write that settles it, by an operation that outlives it', async (rig) => {
     const result = '{ "text": "\\u0000\\ud800", "n": 12345678901234567 }';
-    await rig.submit({ id: 'a', followUps: [followUp({ url: 'é"' }, { terms: { policy: 'own', keepForMs: 5 } })] });
-    const [lease] = await rig.claim();
+    await rig.begin({ id: 'a', followUps: [followUp({ url: 'é"' }, { terms: { policy: 'own', keepForMs: 5 } })] });
     expect(await told(rig)).toEqual([]);
     rig.advance(7);
-    const settle = [{ id: 'a', fence: lease?.fence ?? '', verdict: succeed(result) }];
+    const settle = [{ ...rig.lease('a'), verdict: succeed(result) }];
     expect((await rig.store.write({ settle })).followedUp).toBe(true);
     await rig.remove('a');
 
@@ -48,13 +41,12 @@ function endings(it: It): void {
   });
 
   it('a write that follows up nothing does not say that it did', async (rig) => {
-    await rig.submit('a');
-    const [lease] = await rig.claim();
-    const settle = [{ id: 'a', fence: lease?.fence ?? '', verdict: succeed() }];
+    await rig.begin('a');
+    const settle = [{ ...rig.lease('a'), verdict: succeed() }];
     expect((await rig.store.write({ settle })).followedUp).toBeFalsy();
   });
 
-  it('while the note of failures is up, every failure is followed up, but for those of its own task', async (rig) => {
+  it('while the on-failure record exists, every failure is followed up, except in its own task', async (rig) => {
     await rig.run('before', fail());
     const text = JSON.stringify({ tenant: 'ops', task: SIDE, terms: TERMS });
     await rig.store.oversight.putRecords([{ kind: FAILURES_RECORDS, name: FAILURES_RECORDS, text, keepForMs: 100 }]);
@@ -82,8 +74,7 @@ function endings(it: It): void {
   it('follows a failure, a cancel and an expiry once each, and never a retried attempt', async (rig) => {
     await rig.run({ id: 'failed', followUps }, fail());
     await rig.run({ id: 'retried', followUps }, again({ delayMs: 1000 }));
-    await rig.submit({ id: 'running', followUps });
-    await rig.claim();
+    await rig.begin({ id: 'running', followUps });
     await rig.submit({ id: 'queued', followUps }, { id: 'late', followUps, terms: { startWithinMs: 10 } });
     await rig.cancel('running');
     await rig.settle('running', succeed());
@@ -100,9 +91,7 @@ function endings(it: It): void {
     await rig.remove('a');
     expect(await told(rig)).toEqual(['a failed', 'a succeeded']);
   });
-}
 
-function sharing(it: It): void {
   const sharer = (to: unknown, ifExists: 'share' | 'reopen' = 'share') => ({
     id: 'a',
     ifExists,
@@ -141,12 +130,9 @@ function sharing(it: It): void {
     expect(await rig.submit(sharer(0))).toEqual(['existing a']);
     expect(await addresses(rig)).toEqual([...span(1, MAX_FOLLOW_UPS), 0]);
   });
-}
 
-function lines(it: It): void {
   it('a line follows positions, one at a time, whatever order they end in', async (rig) => {
-    await rig.submit(...['a', 'b', 'c'].map((id) => ordered(id, {}, inLine)));
-    await rig.claim();
+    await rig.begin(...['a', 'b', 'c'].map((id) => ordered(id, {}, inLine)));
     await rig.settle('c', succeed());
     await rig.settle('b', fail());
     await rig.pass(3_600_000);
@@ -188,8 +174,7 @@ function lines(it: It): void {
   });
 
   it('one that is too late for its line is still followed up', async (rig) => {
-    await rig.submit(ordered('a', { block: true }, inLine));
-    await rig.claim();
+    await rig.begin(ordered('a', { block: true }, inLine));
     for (const part of span(1, LATE_WINDOW / 1000))
       await rig.submit(...span(1, 1000).map((n) => ordered(`${part}-${n}`, {}, { task: 'other' })));
     await rig.run(ordered('b', {}, inLine));

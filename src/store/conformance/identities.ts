@@ -57,8 +57,7 @@ export function identities(it: It): void {
   });
 
   it('starts a reopened operation only once its canceled attempt has stopped', async (rig) => {
-    await rig.submit(reopen);
-    await rig.start();
+    await rig.begin(reopen);
     await rig.cancel('a');
     expect(await rig.submit(reopen)).toEqual(['reopened a']);
     expect(await rig.start()).toEqual([]);
@@ -92,8 +91,7 @@ export function identities(it: It): void {
   });
 
   it('a canceled attempt keeps the key of the stream that its operation has left', async (rig) => {
-    await rig.submit(serial('a', {}, reopen), serial('b'));
-    await rig.start();
+    await rig.begin(serial('a', {}, reopen), serial('b'));
     await rig.cancel('a');
     await rig.submit(serial('a', { stream: '"there"' }, reopen));
     expect(await rig.start()).toEqual([]);

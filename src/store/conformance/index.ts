@@ -17,17 +17,17 @@ import { limits } from './limits.js';
 import { listing } from './listing.js';
 import { offering } from './offering.js';
 import { outlook } from './outlook.js';
-import { overseeing } from './overseeing.js';
+import { oversight } from './oversight.js';
 import { retention } from './retention.js';
 import { type Backend, testsOn } from './rig.js';
 import { senders } from './senders.js';
 import { serialStreams } from './serial-streams.js';
-import { sharing } from './sharing.js';
 import { streams } from './streams.js';
 import { sweeping } from './sweeping.js';
 import { text } from './text.js';
 import { timing } from './timing.js';
 import { transactions } from './transactions.js';
+import { twoHandles } from './two-handles.js';
 
 export type { Backend };
 
@@ -53,11 +53,11 @@ export function describeStore(name: string, backend: Backend): void {
     describe('follow-ups', () => followingUp(it));
     describe('offering', () => offering(it));
     describe('outlook', () => outlook(it));
-    describe('oversight', () => overseeing(it, backend.shared));
+    describe('oversight', () => oversight(it, backend.shared));
     describe('listing', () => listing(it));
     describe('text', () => text(it));
     describe('invariants under random histories', () => invariants(it));
-    if (backend.shared) describe('two handles', () => sharing(it));
+    if (backend.shared) describe('two handles', () => twoHandles(it));
     if (backend.transactor) describe('transactions', () => transactions(it));
   });
 }

@@ -1,4 +1,4 @@
-/** Seeded random histories, for the meetings of features that no example thought of. */
+/** Seeded random histories, for the combinations of features that no example covers. */
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import type { Claimed, StreamEntry } from '../store.js';

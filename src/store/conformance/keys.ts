@@ -77,7 +77,7 @@ export function keys(it: It): void {
     expect(await submit(keyed('b', 'k'))).toEqual(['existing a']);
   });
 
-  it('outlives a removal by its afterlife, whatever the fingerprint', async ({ run, remove, pass, submit }) => {
+  it('outlives a removal by KEY_AFTERLIFE_MS, whatever the fingerprint', async ({ run, remove, pass, submit }) => {
     await run(keyed('a', 'k'));
     await pass(5000);
     await remove('a');

@@ -6,12 +6,6 @@ import { type It, T0 } from './rig.js';
 const ifLapsed = { ifLapsed: true };
 
 export function leases(it: It): void {
-  settling(it);
-  fencing(it);
-  lapsing(it);
-}
-
-function settling(it: It): void {
   const ended = { id: 'a', tenant: TENANT, task: TASK, policy: TERMS.policy, input: '{}', attempt: 1 };
   const times = { createdAt: T0, startedAt: T0, finishedAt: T0 + 70 };
 
@@ -26,17 +20,15 @@ function settling(it: It): void {
   });
 
   it('stores a failure, and drops the progress and the fence', async (rig) => {
-    await rig.submit('a');
-    await rig.start();
+    await rig.begin('a');
     await rig.renew('a', { progress: '{"done":1}' });
     rig.advance(70);
     expect(await rig.settle('a', fail())).toBe('applied');
     expect(await rig.get('a')).toEqual({ ...ended, ...times, status: 'failed', error: BOOM.error });
   });
 
-  it('shows nothing of an attempt that was queued again', async ({ submit, start, renew, settle, get }) => {
-    await submit('a');
-    await start();
+  it('shows nothing of an attempt that was queued again', async ({ begin, start, renew, settle, get }) => {
+    await begin('a');
     await renew('a', { progress: '{"done":1}' });
     await settle('a', again());
     const outlook = expect.anything();
@@ -45,18 +37,16 @@ function settling(it: It): void {
     expect((await get('a'))?.progress).toBeUndefined();
   });
 
-  it('replaces the progress when a renewal has one', async ({ submit, start, renew, get }) => {
-    await submit('a');
-    await start();
+  it('replaces the progress when a renewal has one', async ({ begin, renew, get }) => {
+    await begin('a');
     await renew('a', { progress: '1' });
     await renew('a', { progress: '2' });
     expect(await renew('a')).toBe('held');
     expect(await get('a')).toMatchObject({ progress: '2' });
   });
 
-  it('answers renewals and settlements item for item', async ({ submit, start, cancel, lease, store }) => {
-    await submit('a', 'b');
-    await start();
+  it('answers renewals and settlements item for item', async ({ begin, cancel, lease, store }) => {
+    await begin('a', 'b');
     await cancel('b');
     const all = [{ ...lease('a'), id: 'nobody' }, lease('b'), lease('a')];
     expect(
@@ -66,12 +56,9 @@ function settling(it: It): void {
       }),
     ).toMatchObject({ renewed: ['lost', 'canceled', 'held'], settled: ['lost', 'canceled', 'applied'] });
   });
-}
 
-function fencing(it: It): void {
-  it('applies only the first of two settlements in a batch', async ({ submit, start, lease, store, get }) => {
-    await submit('a');
-    await start();
+  it('applies only the first of two settlements in a batch', async ({ begin, lease, store, get }) => {
+    await begin('a');
     const settle = [succeed('1'), succeed('2'), again()].map((verdict) => ({ ...lease('a'), verdict }));
     expect((await store.write({ settle })).settled).toEqual(['applied', 'lost', 'lost']);
     expect(await get('a')).toMatchObject({ status: 'succeeded', result: '1' });
@@ -121,8 +108,7 @@ function fencing(it: It): void {
 
   for (const verdict of [succeed('1', '["f"]'), fail(), again()]) {
     it(`drops the verdict ${verdict.kind} of a canceled attempt, and its progress`, async (rig) => {
-      await rig.submit('a');
-      await rig.start();
+      await rig.begin('a');
       await rig.renew('a', { progress: '1' });
       await rig.cancel('a');
       expect(await rig.renew('a', { progress: '2' })).toBe('canceled');
@@ -150,9 +136,7 @@ function fencing(it: It): void {
     expect(await rig.get('a')).toMatchObject({ result: '"fresh"', attempt: 1 });
     expect(await rig.store.attempts('a')).toHaveLength(1);
   });
-}
 
-function lapsing(it: It): void {
   it('reports a lease from the moment it lapses until it is settled', async (rig) => {
     await rig.run('a', again());
     await rig.start();
@@ -165,9 +149,8 @@ function lapsing(it: It): void {
     expect(await rig.claim()).toMatchObject([{ id: 'a', attempt: 3, failures: 2 }]);
   });
 
-  it('lets a lease hold past its time', async ({ submit, start, pass, renew, settle }) => {
-    await submit('a', 'b');
-    await start();
+  it('lets a lease hold past its time', async ({ begin, start, pass, renew, settle }) => {
+    await begin('a', 'b');
     await pass(10 * LEASE_MS);
     expect(await start({ worker: 'w2' })).toEqual([]);
     expect([await renew('a'), await settle('b')]).toEqual(['held', 'applied']);
@@ -183,8 +166,7 @@ function lapsing(it: It): void {
   });
 
   it("refuses a sweeper's settlement unless the lease is still past its time", async (rig) => {
-    await rig.submit('a');
-    await rig.start();
+    await rig.begin('a');
     rig.advance(LEASE_MS - 1);
     expect(await rig.settle('a', fail(), ifLapsed)).toBe('lost');
     rig.advance(1);

@@ -6,13 +6,6 @@ import type { It } from './rig.js';
 const FULL = 'queue_full by limit';
 
 export function limits(it: It): void {
-  maxQueued(it);
-  maxRunning(it);
-  rateLimit(it);
-  claimSize(it);
-}
-
-function claimSize(it: It): void {
   it('a claim of long inputs is split, and only what it started counts against a rate limit', async (rig) => {
     const input = JSON.stringify('x'.repeat(CLAIM_BYTES / 2));
     for (const id of ids('a', 3)) await rig.submit({ id, input });
@@ -31,9 +24,7 @@ function claimSize(it: It): void {
     const { claimed, claimAgainInMs } = await store.write({ claim: claimOf() });
     expect([claimed.length, claimAgainInMs]).toEqual([2, 0]);
   });
-}
 
-function maxQueued(it: It): void {
   const upTo = (maxQueued: number, id: string) => ({ id, maxQueued });
 
   it('maxQueued holds within a batch', async ({ submit }) => {
@@ -47,8 +38,7 @@ function maxQueued(it: It): void {
 
   it('maxQueued counts what is delayed, held, backing off or behind a head, but not what runs', async (rig) => {
     await rig.run('backing-off', again({ delayMs: 100 }));
-    await rig.submit(serial('running'), serial('behind'), { id: 'delayed', delayMs: 100 }, numbered(2));
-    await rig.start();
+    await rig.begin(serial('running'), serial('behind'), { id: 'delayed', delayMs: 100 }, numbered(2));
     expect(await rig.submit(upTo(4, 'a'), upTo(5, 'a'))).toEqual([FULL, 'created a']);
   });
 
@@ -76,9 +66,7 @@ function maxQueued(it: It): void {
     expect(await submit('b', { ...upTo(1, 'a'), ifExists: 'reopen' })).toEqual(['created b', FULL]);
     expect(await statuses('a')).toEqual(['failed']);
   });
-}
 
-function maxRunning(it: It): void {
   const atMost = (maxRunning: number) => ({ tasks: [{ name: TASK, maxRunning }] });
 
   it('maxRunning holds across workers and tenants', async ({ submit, start }) => {
@@ -113,9 +101,7 @@ function maxRunning(it: It): void {
     const tasks = [{ name: 'a', maxRunning: 1 }, { name: 'b' }, { name: 'c', rateLimit: { max: 1, perMs: 1000 } }];
     expect((await start({ tasks, limit: 6 })).sort()).toEqual(['a1', 'b1', 'b2', 'b3', 'b4', 'c1']);
   });
-}
 
-function rateLimit(it: It): void {
   const perSecond = (max: number, name = TASK) => ({ tasks: [{ name, rateLimit: { max, perMs: 1000 } }] });
 
   it('rateLimit is a strict sliding window', async ({ submit, start, advance }) => {

@@ -5,7 +5,7 @@ import type { It, Rig } from './rig.js';
 
 const BUST = toFailure({ code: 'bust', message: 'It broke another way.' });
 
-const FATES = [
+const STATES = [
   { status: 'failed', code: BOOM.code, verdict: fail(BOOM) },
   { status: 'succeeded', verdict: succeed() },
   { status: 'queued', verdict: again({ delayMs: 1000 }) },
@@ -22,10 +22,10 @@ const FILTERS = {
   oldestFirst: [true],
 };
 
-/** Every fate for every tenant and task, with ids that do not sort in the order of acceptance. */
+/** Every state for every tenant and task, with ids that do not sort in the order of acceptance. */
 async function populate({ submit, start, settle, cancel }: Rig) {
-  const all = FATES.flatMap((fate) =>
-    FILTERS.task.flatMap((task) => FILTERS.tenant.map((tenant) => ({ ...fate, task, tenant }))),
+  const all = STATES.flatMap((state) =>
+    FILTERS.task.flatMap((task) => FILTERS.tenant.map((tenant) => ({ ...state, task, tenant }))),
   ).map((each, at) => ({ ...each, id: `a${(at * 7) % 24}` }));
   await submit(...all.map(({ id, tenant, task }) => ({ id, tenant, task })));
   await start({ tasks: FILTERS.task.map((name) => ({ name })) });

@@ -72,9 +72,8 @@ export function outlook(it: It): void {
     expect((await store.get(['delayed']))[0]?.outlook).toEqual({ now: T0 + 100, ahead: 1, running: 0 });
   });
 
-  it('counts the leases on its task, of every tenant', async ({ submit, start, cancel, settle, get }) => {
-    await submit('a', { id: 'b', tenant: 'globex' }, { id: 'c', task: 'mail' });
-    await start();
+  it('counts the leases on its task, of every tenant', async ({ begin, start, cancel, settle, get }) => {
+    await begin('a', { id: 'b', tenant: 'globex' }, { id: 'c', task: 'mail' });
     await start({ tasks: [{ name: 'mail' }] });
     await cancel('b');
     expect((await get('a'))?.outlook).toMatchObject({ ahead: 0, running: 2 });

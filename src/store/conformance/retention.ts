@@ -5,6 +5,10 @@ import { type It, type Rig, T0 } from './rig.js';
 
 const terms = { keepForMs: 100, keepFailedForMs: 200 };
 
+const recorded = async ({ store }: Rig, kind: string) =>
+  (await store.oversight.readRecords(kind)).map(({ name }) => name).sort();
+const foldersOf = ({ lease }: Rig, ...ids: string[]) => ids.map((id) => `${id}.${lease(id).fence}`);
+
 export function retention(it: It): void {
   it('keeps each outcome for its time, counted from its end', async (rig) => {
     await rig.submit({ id: 'a', terms }, { id: 'b', terms }, { id: 'c', terms });
@@ -28,7 +32,7 @@ export function retention(it: It): void {
     expect(await statuses('a')).toEqual(['failed']);
   });
 
-  it('takes a keeping of nothing at its word', async ({ run, pass, statuses }) => {
+  it('removes at once what has a retention of zero', async ({ run, pass, statuses }) => {
     await run({ id: 'a', terms: { keepForMs: 0 } });
     await run({ id: 'b', terms: { keepFailedForMs: 0 } }, fail());
     await pass(0);
@@ -39,8 +43,7 @@ export function retention(it: It): void {
     await rig.run({ id: 'retried', terms }, fail());
     await rig.run({ id: 'reopened', terms }, fail());
     await rig.run({ id: 'backing-off', terms }, again({ delayMs: KEEP_MS }));
-    await rig.submit(serial('running', {}, { terms }), serial('behind', {}, { terms }), numbered(2, { terms }));
-    await rig.start();
+    await rig.begin(serial('running', {}, { terms }), serial('behind', {}, { terms }), numbered(2, { terms }));
     await rig.retry('retried');
     await rig.submit({ id: 'reopened', ifExists: 'reopen', terms });
     await rig.pass(1000);
@@ -56,19 +59,18 @@ export function retention(it: It): void {
     expect((await pass(1)).removedWithFiles).toEqual([]);
   });
 
-  it('notes the files of what it removes, by a sweep or by hand', async (rig) => {
+  it('records the files of what it removes, by a sweep or by hand', async (rig) => {
     for (const id of ['swept', 'deleted', 'kept'])
       await rig.run({ id, terms: id === 'swept' ? terms : {} }, succeed('1', '["f"]'));
     await rig.run({ id: 'no-files', terms });
     await rig.pass(100);
     await rig.remove('deleted');
-    expect(await noted(rig, REMOVED_FILES_RECORDS)).toEqual(foldersOf(rig, 'deleted', 'swept'));
-    expect(await noted(rig, ABANDONED_FILES_RECORDS)).toEqual([]);
+    expect(await recorded(rig, REMOVED_FILES_RECORDS)).toEqual(foldersOf(rig, 'deleted', 'swept'));
+    expect(await recorded(rig, ABANDONED_FILES_RECORDS)).toEqual([]);
   });
 
-  it('notes the files of a lease that it gives up without a success', async (rig) => {
-    await rig.submit('canceled', 'failed', 'lapsed', 'retried', 'succeeded', 'no-files', 'renewed');
-    await rig.start();
+  it('records the files of a lease that it gives up without a success', async (rig) => {
+    await rig.begin('canceled', 'failed', 'lapsed', 'retried', 'succeeded', 'no-files', 'renewed');
     await rig.cancel('canceled');
     const verdicts = { canceled: succeed(), failed: fail(), retried: again(), succeeded: succeed() };
     for (const [id, verdict] of Object.entries(verdicts)) await rig.settle(id, verdict, { hasFiles: true });
@@ -77,7 +79,7 @@ export function retention(it: It): void {
     rig.advance(LEASE_MS);
     await rig.renew('renewed');
     for (const id of ['lapsed', 'renewed']) await rig.settle(id, again(), { ifLapsed: true });
-    expect(await noted(rig, ABANDONED_FILES_RECORDS)).toEqual(
+    expect(await recorded(rig, ABANDONED_FILES_RECORDS)).toEqual(
       foldersOf(rig, 'canceled', 'failed', 'lapsed', 'retried'),
     );
   });
@@ -88,21 +90,13 @@ export function retention(it: It): void {
     expect(other.lease('a')).not.toEqual(rig.lease('a'));
   });
 
-  fetches(it);
-}
-
-const noted = async ({ store }: Rig, kind: string) =>
-  (await store.oversight.readRecords(kind)).map(({ name }) => name).sort();
-const foldersOf = ({ lease }: Rig, ...ids: string[]) => ids.map((id) => `${id}.${lease(id).fence}`);
-
-function fetches(it: It): void {
   const shared = { id: 'a', ifExists: 'reopen', awaitsFetch: true } as const;
   async function fetch({ store, get }: Rig, keepForMs: number) {
     await store.write({ fetched: [{ id: 'a', keepForMs }] });
     return (await get('a'))?.keptUntil;
   }
 
-  it('a fetch shortens the keeping from now, and a second extends nothing', async (rig) => {
+  it('a fetch shortens the retention from now, and a second extends nothing', async (rig) => {
     await rig.run('a');
     await rig.pass(1000);
     expect(await fetch(rig, 100)).toBe(T0 + 1100);
@@ -112,7 +106,7 @@ function fetches(it: It): void {
     expect([await rig.statuses('a'), await fetch(rig, 0)]).toEqual([['gone'], undefined]);
   });
 
-  it('a fetch never lengthens the keeping, and counts only after a success', async (rig) => {
+  it('a fetch never lengthens the retention, and counts only after a success', async (rig) => {
     await rig.run('a', fail());
     expect(await fetch(rig, 0)).toBeUndefined();
     await rig.submit(shared);
@@ -132,7 +126,7 @@ function fetches(it: It): void {
     ]);
   });
 
-  it('a submit after the last fetch gets the whole keeping back', async (rig) => {
+  it('a submit after the last fetch gets the whole retention back', async (rig) => {
     await rig.run(shared);
     await fetch(rig, 0);
     await fetch(rig, 0);

@@ -30,12 +30,12 @@ export interface Backend {
 export type Rig = Awaited<ReturnType<typeof openRig>>;
 export type It = (title: string, body: (rig: Rig) => Promise<void>) => void;
 
-/** Far from any real clock, so that a store which reads its own is found out. */
+/** Far from any real clock, so that a store that reads its own clock fails. */
 export const T0 = Date.UTC(2001, 0, 1);
 /** A loop that has not ended after this many steps never will. */
 const MOST_STEPS = 5000;
 
-/** The tests share nothing, so they run side by side: most of their time goes in waiting for a store to open. */
+/** The tests share nothing, so they run side by side: most of their time is spent waiting for a store to open. */
 export function testsOn(backend: Backend): It {
   return (title, body) =>
     test.concurrent(title, async (context) => {
@@ -120,13 +120,19 @@ function writes(store: Store) {
     settle,
     act,
     submit: async (...drafts: Draft[]) => (await accept(...drafts)).map(brief),
-    /** Claims, and answers the ids alone. */
+    /** Claims, and returns the ids alone. */
     start: async (given?: Partial<Claim>) => (await claim(given)).map(({ id }) => id),
     renew: async (of: string | Lease, extras?: Partial<Renewal>) =>
       (await store.write({ renew: [{ ...lease(of), leaseMs: LEASE_MS, ...extras }] })).renewed[0],
     cancel: (id: string) => act({ kind: 'cancel' }, id),
     retry: (id: string) => act({ kind: 'retry' }, id),
     remove: (id: string) => act({ kind: 'remove' }, id),
+
+    /** Submits, and claims all that can start. */
+    async begin(...drafts: Draft[]) {
+      await accept(...drafts);
+      await claim();
+    },
 
     /** Takes one submission through one attempt. Nothing else of its task may be claimable. */
     async run(draft: Draft, verdict: Verdict = succeed()) {
@@ -136,7 +142,7 @@ function writes(store: Store) {
       await settle(id, verdict);
     },
 
-    /** Lets everything that can start succeed, and answers the ids in the order in which they started. */
+    /** Lets everything that can start succeed, and returns the ids in the order in which they started. */
     async drain(given?: Partial<Claim>) {
       const started: string[] = [];
       for (let step = 0; step < MOST_STEPS; step++) {
@@ -188,7 +194,7 @@ function timers(store: Store, time: { now: number }) {
       time.now += ms;
     },
 
-    /** Moves the clock, sweeps until nothing is due, and answers those sweeps as one. */
+    /** Moves the clock, sweeps until nothing is due, and returns those sweeps merged into one. */
     async pass(ms: number): Promise<Sweep> {
       time.now += ms;
       const removedWithFiles: Lease[] = [];

@@ -8,12 +8,6 @@ const SPENT = 'already_processed by sender';
 const inStream = { order: order() };
 
 export function senders(it: It): void {
-  repeats(it);
-  gaps(it);
-  whileHeld(it);
-}
-
-function repeats(it: It): void {
   it('runs 3, 1, 2, 2 as 1, 2, 3', async ({ submit, drain }) => {
     for (const number of [3, 1, 2]) await submit(numbered(number));
     expect(await submit(numbered(2, { id: 'twin' }))).toEqual(['existing n2']);
@@ -117,9 +111,7 @@ function repeats(it: It): void {
     await submit(numbered(3), numbered(1));
     expect(await drain()).toEqual(['n1', 'n3']);
   });
-}
 
-function gaps(it: It): void {
   it('holds what is ahead of a gap, and lets it join the back of the queue', async ({ accept, submit, drain }) => {
     expect(await accept(numbered(2))).toMatchObject([
       { operation: { status: 'queued', outlook: { waitsFor: 'sender' } } },
@@ -206,9 +198,7 @@ function gaps(it: It): void {
     await pass(GAP_MS - 1000);
     expect(await drain()).toEqual(ids('n', many).slice(1));
   });
-}
 
-function whileHeld(it: It): void {
   it('gives a position only when the hold ends', async ({ submit, positions }) => {
     await submit(numbered(2, inStream), { id: 'a', ...inStream });
     expect(await positions('n2', 'a')).toEqual([undefined, 1]);

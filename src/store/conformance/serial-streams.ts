@@ -1,16 +1,8 @@
 import { expect } from 'vitest';
-import { again, claimOf, fail, ids, LEASE_MS, ordered, serial, succeed, TASK } from './builders.js';
+import { again, BLOCK, claimOf, fail, ids, LEASE_MS, ordered, serial, succeed, TASK } from './builders.js';
 import type { It, Rig } from './rig.js';
 
-const block = { block: true };
-
 export function serialStreams(it: It): void {
-  heads(it);
-  canceledHeads(it);
-  blockedHeads(it);
-}
-
-function heads(it: It): void {
   it('starts one at a time for each key, in order', async ({ submit, claim, start, settle }) => {
     const other = { stream: '"other"' };
     await submit(serial('a1'), serial('a2'), serial('b1', other), serial('b2', other));
@@ -51,8 +43,7 @@ function heads(it: It): void {
   });
 
   it('keeps the key through a backoff and a crash, and goes on after a failure', async (rig) => {
-    await rig.submit(serial('a'), serial('b'));
-    await rig.start();
+    await rig.begin(serial('a'), serial('b'));
     await rig.settle('a', again({ delayMs: 100 }));
     expect(await rig.start()).toEqual([]);
     await rig.pass(100);
@@ -100,9 +91,7 @@ function heads(it: It): void {
     await settle('a');
     expect(await start()).toEqual(['c']);
   });
-}
 
-function canceledHeads(it: It): void {
   it('passes over a long run of operations that were canceled while they waited', async (rig) => {
     const skipped = ids('x', 1200);
     await rig.submit(serial('a'), ...skipped.map((id) => serial(id)), serial('b'), serial('c'));
@@ -116,13 +105,12 @@ function canceledHeads(it: It): void {
     ['left alone', () => {}, ['b']],
     ['retried', ({ retry }) => retry('a'), ['b', 'a']],
     ['removed', ({ remove }) => remove('a'), ['b']],
-    ['past its keeping', ({ pass }) => pass(100), ['b']],
+    ['past its retention', ({ pass }) => pass(100), ['b']],
   ];
 
   for (const [fate, happen, rest] of meanwhile) {
     it(`shows a canceled head at once, but keeps the key until it stops, though ${fate}`, async (rig) => {
-      await rig.submit(serial('a', {}, { terms: { keepForMs: 100 } }), serial('b'));
-      await rig.start();
+      await rig.begin(serial('a', {}, { terms: { keepForMs: 100 } }), serial('b'));
       await rig.cancel('a');
       expect(await rig.shown()).toEqual(['1 a canceled']);
       await happen(rig);
@@ -135,8 +123,7 @@ function canceledHeads(it: It): void {
 
   for (const first of [serial('a'), ordered('a')]) {
     it(`keeps a newcomer behind a canceled ${first.order.serial ? 'serial' : 'side-by-side'} handler`, async (rig) => {
-      await rig.submit(first);
-      await rig.start();
+      await rig.begin(first);
       await rig.cancel('a');
       await rig.submit(serial('b'));
       expect(await rig.start()).toEqual([]);
@@ -144,12 +131,10 @@ function canceledHeads(it: It): void {
       expect(await rig.start()).toEqual(['b']);
     });
   }
-}
 
-function blockedHeads(it: It): void {
   it('stops a key at a blocking failure, and resumes with its retry', async ({ run, submit, drain, retry, shown }) => {
-    await run(serial('a', block), fail());
-    await submit(serial('b', block), ordered('side'), serial('elsewhere', { stream: '"other"' }));
+    await run(serial('a', BLOCK), fail());
+    await submit(serial('b', BLOCK), ordered('side'), serial('elsewhere', { stream: '"other"' }));
     expect(await drain()).toEqual(['side', 'elsewhere']);
     await retry('a');
     expect(await drain()).toEqual(['a', 'b']);
@@ -157,8 +142,7 @@ function blockedHeads(it: It): void {
   });
 
   it('resumes when a blocking failure is removed, by hand or by retention', async (rig) => {
-    await rig.submit(serial('a', block), serial('b', block, { terms: { keepFailedForMs: 100 } }), serial('c', block));
-    await rig.start();
+    await rig.begin(serial('a', BLOCK), serial('b', BLOCK, { terms: { keepFailedForMs: 100 } }), serial('c', BLOCK));
     await rig.settle('a', fail());
     await rig.remove('a');
     expect(await rig.start()).toEqual(['b']);
@@ -169,8 +153,7 @@ function blockedHeads(it: It): void {
   });
 
   it('keeps the turn of a blocking failure that expired behind the head', async (rig) => {
-    await rig.submit(serial('a', block), serial('b', block, { terms: { startWithinMs: 100 } }), serial('c', block));
-    await rig.start();
+    await rig.begin(serial('a', BLOCK), serial('b', BLOCK, { terms: { startWithinMs: 100 } }), serial('c', BLOCK));
     await rig.pass(100);
     await rig.retry('b');
     expect(await rig.start()).toEqual([]);
@@ -179,8 +162,8 @@ function blockedHeads(it: It): void {
   });
 
   it('starves no other key behind a long blocked one', async ({ run, submit, start }) => {
-    await run(serial('head', block), fail());
-    await submit(...ids('a', 1500).map((id) => serial(id, block)), serial('free', { stream: '"other"' }));
+    await run(serial('head', BLOCK), fail());
+    await submit(...ids('a', 1500).map((id) => serial(id, BLOCK)), serial('free', { stream: '"other"' }));
     expect(await start({ limit: 1 })).toEqual(['free']);
   });
 }

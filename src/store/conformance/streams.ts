@@ -1,17 +1,9 @@
 import { expect } from 'vitest';
 import { CANCELED } from '../failures.js';
-import { again, BOOM, fail, ids, ordered, succeed } from './builders.js';
+import { again, BLOCK, BOOM, fail, ids, ordered, succeed } from './builders.js';
 import type { It } from './rig.js';
 
-const block = { block: true };
-
 export function streams(it: It): void {
-  reading(it);
-  failing(it);
-  blocking(it);
-}
-
-function reading(it: It): void {
   it('reads an unknown stream, or past the end of one, as empty', async ({ page, run }) => {
     expect(await page()).toEqual({ entries: [], through: 0 });
     expect(await page({ after: 7 })).toEqual({ entries: [], through: 7 });
@@ -135,9 +127,7 @@ function reading(it: It): void {
     await run(ordered('a'));
     expect(await shown()).toEqual(['2 a succeeded']);
   });
-}
 
-function failing(it: It): void {
   it('gives a retry or a reopen a new position, and goes on showing the old ones', async (rig) => {
     await rig.run(ordered('a'), fail());
     await rig.run(ordered('b'));
@@ -170,38 +160,36 @@ function failing(it: It): void {
     await remove('a');
     expect(await page()).toMatchObject({ entries: [{ id: 'b' }], through: 3 });
   });
-}
 
-function blocking(it: It): void {
   it('keeps readers waiting at a blocking failure, while later operations run', async (rig) => {
-    await rig.run(ordered('a', block));
-    await rig.run(ordered('b', block), fail());
-    await rig.submit(ordered('c', block));
+    await rig.run(ordered('a', BLOCK));
+    await rig.run(ordered('b', BLOCK), fail());
+    await rig.submit(ordered('c', BLOCK));
     expect(await rig.drain()).toEqual(['c']);
     expect(await rig.page()).toMatchObject({ entries: [{ id: 'a' }], through: 1 });
     expect(await rig.statuses('b')).toEqual(['failed']);
   });
 
   it('keeps the position of a blocking failure through a retry and a reopen', async (rig) => {
-    await rig.run(ordered('a', block), fail());
-    await rig.run(ordered('b', block));
+    await rig.run(ordered('a', BLOCK), fail());
+    await rig.run(ordered('b', BLOCK));
     expect((await rig.retry('a')).operation).toMatchObject({ position: 1 });
     await rig.start();
     await rig.settle('a', fail());
     expect(await rig.shown()).toEqual([]);
-    await rig.run(ordered('a', block, { ifExists: 'reopen' }));
+    await rig.run(ordered('a', BLOCK, { ifExists: 'reopen' }));
     expect(await rig.shown()).toEqual(['1 a succeeded', '2 b succeeded']);
   });
 
   it('blocks on an expiry too', async ({ submit, pass, drain, shown }) => {
-    await submit(ordered('a', block, { terms: { startWithinMs: 100 } }), ordered('b', block));
+    await submit(ordered('a', BLOCK, { terms: { startWithinMs: 100 } }), ordered('b', BLOCK));
     await pass(100);
     expect(await drain()).toEqual(['b']);
     expect(await shown()).toEqual([]);
   });
 
   it('never blocks on a cancel, whose retry goes to the tail', async ({ submit, cancel, retry, drain, shown }) => {
-    await submit(ordered('a', block), ordered('b', block));
+    await submit(ordered('a', BLOCK), ordered('b', BLOCK));
     await cancel('a');
     expect(await shown()).toEqual(['1 a canceled']);
     await retry('a');
@@ -210,10 +198,10 @@ function blocking(it: It): void {
   });
 
   it('is unblocked by a removal, or by retention', async ({ run, remove, pass, shown }) => {
-    await run(ordered('a', block), fail());
-    await run(ordered('b', block));
-    await run(ordered('c', block, { terms: { keepFailedForMs: 100 } }), fail());
-    await run(ordered('d', block));
+    await run(ordered('a', BLOCK), fail());
+    await run(ordered('b', BLOCK));
+    await run(ordered('c', BLOCK, { terms: { keepFailedForMs: 100 } }), fail());
+    await run(ordered('d', BLOCK));
     await remove('a');
     expect(await shown()).toEqual(['2 b succeeded']);
     await pass(100);

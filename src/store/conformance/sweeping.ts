@@ -9,7 +9,7 @@ const TIMERS: Record<string, (rig: Rig, id: string) => Promise<unknown>> = {
   backoff: ({ run }, id) => run(id, again({ delayMs: GAP_MS })),
   gap: ({ submit }, id) => submit(numbered(2, { id, sender: from(id, 2) })),
   deadline: ({ submit }, id) => submit({ id, terms: { startWithinMs: GAP_MS } }),
-  keeping: ({ run }, id) => run({ id, terms: { keepForMs: GAP_MS } }),
+  retention: ({ run }, id) => run({ id, terms: { keepForMs: GAP_MS } }),
 };
 
 export function sweeping(it: It): void {
@@ -52,9 +52,8 @@ export function sweeping(it: It): void {
     expect((await pass(100)).nextInMs).toBe(GAP_MS - 300);
   });
 
-  it('reports no more lapsed leases than its limit', async ({ submit, start, advance, store }) => {
-    await submit(...ids('a', 5));
-    await start();
+  it('reports no more lapsed leases than its limit', async ({ begin, advance, store }) => {
+    await begin(...ids('a', 5));
     advance(LEASE_MS);
     expect((await store.sweep(2)).lapsed).toHaveLength(2);
   });

@@ -6,11 +6,6 @@ import { type It, T0 } from './rig.js';
 const within100 = { terms: { startWithinMs: 100 } };
 
 export function timing(it: It): void {
-  delays(it);
-  deadlines(it);
-}
-
-function delays(it: It): void {
   it('holds a delayed operation until it is due', async ({ submit, pass, start }) => {
     await submit({ id: 'a', delayMs: 100 }, { id: 'now', delayMs: 0 });
     expect(await start()).toEqual(['now']);
@@ -50,9 +45,7 @@ function delays(it: It): void {
     await pass(100);
     expect(await drain()).toEqual([]);
   });
-}
 
-function deadlines(it: It): void {
   it('fails what has not started in time', async ({ submit, pass, statuses, get, store }) => {
     await submit({ id: 'a', terms: { startWithinMs: 100, keepFailedForMs: 500 } });
     await pass(99);
@@ -80,18 +73,16 @@ function deadlines(it: It): void {
     expect(await statuses('a')).toEqual(['failed']);
   });
 
-  it('expires what waits behind a serial head', async ({ submit, start, pass, settle, drain, shown }) => {
-    await submit(serial('a'), serial('b', {}, within100), serial('c'));
-    await start();
+  it('expires what waits behind a serial head', async ({ begin, pass, settle, drain, shown }) => {
+    await begin(serial('a'), serial('b', {}, within100), serial('c'));
     await pass(100);
     await settle('a');
     expect(await drain()).toEqual(['c']);
     expect(await shown()).toEqual(['1 a succeeded', '2 b failed', '3 c succeeded']);
   });
 
-  it('has no deadline once it has started', async ({ submit, start, pass, settle }) => {
-    await submit({ id: 'a', ...within100 });
-    await start();
+  it('has no deadline once it has started', async ({ begin, start, pass, settle }) => {
+    await begin({ id: 'a', ...within100 });
     await pass(200);
     expect(await settle('a', again({ delayMs: 200 }))).toBe('applied');
     await pass(1000);

@@ -8,8 +8,7 @@ const work = async () => succeed('[1]', '["f"]');
 export function transactions(it: It): void {
   it('settles the lease with what the work answers', async (rig) => {
     const transactor = await rig.transactor();
-    await rig.submit(serial('a'), serial('b'));
-    await rig.start();
+    await rig.begin(serial('a'), serial('b'));
     rig.advance(10);
     expect(await transactor.transact(rig.lease('a'), work)).toBe(true);
     const times = { finishedAt: T0 + 10, keptUntil: T0 + 10 + KEEP_MS };
@@ -21,16 +20,14 @@ export function transactions(it: It): void {
 
   it('accepts the follow-ups in the same commit', async (rig) => {
     const transactor = await rig.transactor();
-    await rig.submit({ id: 'a', followUps: [followUp()] });
-    await rig.start();
+    await rig.begin({ id: 'a', followUps: [followUp()] });
     await transactor.transact(rig.lease('a'), work);
     expect(await runFollowUps(rig)).toMatchObject([{ cause: { id: 'a', result: [1] } }]);
   });
 
   it('commits once for a lease, even one past its time', async (rig) => {
     const transactor = await rig.transactor();
-    await rig.submit('a');
-    await rig.start();
+    await rig.begin('a');
     await rig.pass(LEASE_MS);
     expect(await transactor.transact(rig.lease('a'), work)).toBe(true);
     expect(await transactor.transact(rig.lease('a'), async () => succeed('[2]'))).toBe(false);
@@ -48,8 +45,7 @@ export function transactions(it: It): void {
 
   it('does not commit for a canceled operation, whose lease is left for the worker to settle', async (rig) => {
     const transactor = await rig.transactor();
-    await rig.submit('a');
-    await rig.start();
+    await rig.begin('a');
     await rig.cancel('a');
     expect(await transactor.transact(rig.lease('a'), work)).toBe(false);
     expect(await rig.statuses('a')).toEqual(['canceled']);
@@ -59,8 +55,7 @@ export function transactions(it: It): void {
   it('rethrows what the work throws, and can be used again', async (rig) => {
     const transactor = await rig.transactor();
     const thrown = new Error('No funds.');
-    await rig.submit('a');
-    await rig.start();
+    await rig.begin('a');
     await expect(transactor.transact(rig.lease('a'), () => Promise.reject(thrown))).rejects.toBe(thrown);
     expect(await rig.renew('a')).toBe('held');
     expect(await transactor.transact(rig.lease('a'), work)).toBe(true);
@@ -68,8 +63,7 @@ export function transactions(it: It): void {
 
   it('keeps transactions that overlap apart', async (rig) => {
     const transactor = await rig.transactor();
-    await rig.submit('a', 'b', 'c');
-    await rig.start();
+    await rig.begin('a', 'b', 'c');
     await Promise.allSettled([
       transactor.transact(rig.lease('a'), work),
       transactor.transact(rig.lease('b'), () => Promise.reject(new Error('No funds.'))),
@@ -80,8 +74,7 @@ export function transactions(it: It): void {
 
   it('has one winner when a cancel comes during the work', async (rig) => {
     const transactor = await rig.transactor();
-    await rig.submit('a');
-    await rig.start();
+    await rig.begin('a');
     let canceling: ReturnType<typeof rig.cancel> | undefined;
     const committed = await transactor.transact(rig.lease('a'), async () => {
       canceling = rig.cancel('a');

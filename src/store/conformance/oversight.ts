@@ -3,6 +3,7 @@ import { toFailure } from '../failures.js';
 import { GROUPED_DEAD_LETTERS, HELD_CAP, type StatusRecord, TROUBLE_LIMIT } from '../store.js';
 import {
   again,
+  BLOCK,
   BOOM,
   claimOf,
   fail,
@@ -21,7 +22,6 @@ import {
 import { type It, type Rig, T0 } from './rig.js';
 
 const IDLE = { task: TASK, paused: false, queued: 0, ready: 0, running: 0, failed: 0 };
-const BLOCK = { block: true };
 
 const counts = async ({ store }: Pick<Rig, 'store'>) => (await store.oversight.counts()).tasks;
 const trouble = ({ store }: Rig) => store.oversight.trouble();
@@ -33,21 +33,16 @@ async function failAll(rig: Rig, drafts: Parameters<Rig['accept']>, verdict = (_
   await rig.store.write({ settle: claimed.map(({ id, fence }) => ({ id, fence, verdict: verdict(id) })) });
 }
 
-export function overseeing(it: It, shared: boolean): void {
-  census(it);
-  pauses(it, shared);
-  deadLetters(it);
-  hindrances(it);
-  notes(it);
+function record(name: string, given?: Partial<StatusRecord>): StatusRecord {
+  return { kind: 'workers', name, text: '{}', keepForMs: 1000, ...given };
 }
 
-function census(it: It): void {
+export function oversight(it: It, shared: boolean): void {
   it('counts each task that has something live or failed, over all of its tenants', async (rig) => {
     expect(await rig.store.oversight.counts()).toEqual({ now: T0, tasks: [] });
     await rig.run({ id: 'done', task: 'idle' });
     await rig.run({ id: 'dead', task: 'mail' }, fail());
-    await rig.submit(serial('head'), 'stopping');
-    await rig.start();
+    await rig.begin(serial('head'), 'stopping');
     await rig.cancel('stopping');
     await rig.submit(serial('next'), { id: 'later', delayMs: 100 }, numbered(2), 'a', { id: 'b', tenant: 'globex' });
     expect(await counts(rig)).toEqual([
@@ -62,7 +57,7 @@ function census(it: It): void {
     expect((await counts(rig)).map(({ task }) => task)).toEqual(names.toSorted());
   });
 
-  it('stops counting a dead letter that is retried, reopened, removed or past its keeping', async (rig) => {
+  it('stops counting a dead letter that is retried, reopened, removed or past its retention', async (rig) => {
     await failAll(rig, ['a', 'b', 'c', { id: 'd', terms: { keepFailedForMs: 100 } }]);
     await rig.submit({ id: 'late', terms: { startWithinMs: 50 } });
     await rig.pass(50);
@@ -74,7 +69,7 @@ function census(it: It): void {
     expect(await counts(rig)).toEqual([{ ...IDLE, queued: 2, ready: 2, failed: 1, waitingSince: T0 + 50 }]);
   });
 
-  it('says since when the next in line has been due, for the tenant that has waited longest', async (rig) => {
+  it('says since when the front of the queue has been due, for the tenant that has waited longest', async (rig) => {
     await rig.submit({ id: 'delayed', tenant: 'globex', delayMs: 100 }, { id: 'low', priority: -1 });
     expect(await counts(rig)).toMatchObject([{ waitingSince: T0 }]);
     await rig.pass(300);
@@ -102,14 +97,11 @@ function census(it: It): void {
     await rig.pass(5);
     expect(await waits(rig)).toEqual(['head 5', 'a 5', 'delayed 3']);
   });
-}
 
-function pauses(it: It, shared: boolean): void {
   it('a paused task is accepted and settled, but neither claimed nor offered', async (rig) => {
     const tasks = [{ name: TASK, rateLimit: { max: 5, perMs: 1000 } }, { name: 'mail' }];
     const offer = () => rig.store.offer({ window: 3, tasks: [{ name: TASK, probe: true }] });
-    await rig.submit('running');
-    await rig.start();
+    await rig.begin('running');
     await rig.store.oversight.pause(TASK, true);
     await rig.store.oversight.pause(TASK, true);
     await rig.submit('a', { id: 'm', task: 'mail' });
@@ -148,31 +140,11 @@ function pauses(it: It, shared: boolean): void {
     expect(await counts(rig)).toEqual([]);
   });
 
-  if (!shared) return;
-
-  it('pauses and notes reach every handle of their namespace, and no other', async (rig) => {
-    await rig.store.oversight.pause(TASK, true);
-    await rig.store.oversight.putRecords([note('w1')]);
-    await rig.submit('a');
-    const [other, foreign] = [await rig.another(), await rig.elsewhere()];
-    expect(await other.start()).toEqual([]);
-    expect(await other.store.oversight.readRecords('workers')).toHaveLength(1);
-    expect([await counts(foreign), await foreign.store.oversight.readRecords('workers')]).toEqual([[], []]);
-    const hints: string[] = [];
-    other.store.watch((hint) => hints.push(hint));
-    await rig.store.oversight.pause(TASK, false);
-    await vi.waitFor(() => expect(hints).toContain('work'), 10_000);
-    expect(await other.start()).toEqual(['a']);
-  });
-}
-
-function deadLetters(it: It): void {
   const odd = (message: string) => toFailure({ code: 'it\'s "odd"\0\ud800 | é', message });
 
   it('groups dead letters by task and code, largest first, each with its last failure', async (rig) => {
     expect(await trouble(rig)).toEqual({ deadLetters: [], blockedStreams: [], heldSenders: [] });
-    await rig.submit('slow', 'canceled');
-    await rig.start();
+    await rig.begin('slow', 'canceled');
     await rig.cancel('canceled');
     await failAll(rig, ['a', 'b'], () => fail(odd('Early.')));
     await failAll(rig, ['c']);
@@ -206,9 +178,7 @@ function deadLetters(it: It): void {
     expect((await trouble(rig)).deadLetters).toMatchObject([{ code: BOOM.code, count: GROUPED_DEAD_LETTERS }]);
     expect(await counts(rig)).toEqual([{ ...IDLE, failed: GROUPED_DEAD_LETTERS + 1 }]);
   });
-}
 
-function hindrances(it: It): void {
   it('lists a blocked stream once, with its first failure, until that is retried or removed', async (rig) => {
     const blocked = async () => (await trouble(rig)).blockedStreams;
     await rig.run(ordered('passed'), fail());
@@ -221,7 +191,7 @@ function hindrances(it: It): void {
     expect(await blocked()).toEqual([]);
   });
 
-  it('a failure with no position blocks nothing, and nor does one past its keeping', async (rig) => {
+  it('a failure with no position blocks nothing, and nor does one past its retention', async (rig) => {
     await rig.run(serial('a', BLOCK, { terms: { keepFailedForMs: 100 } }), fail());
     await rig.submit(serial('held', BLOCK, { sender: from('till', 2), terms: { startWithinMs: 100 } }));
     await rig.pass(100);
@@ -274,20 +244,14 @@ function hindrances(it: It): void {
     expect(new Set(blockedStreams.map(({ stream }) => stream)).size).toBe(TROUBLE_LIMIT);
     expect(new Set(heldSenders.map(({ name }) => name)).size).toBe(TROUBLE_LIMIT);
   });
-}
 
-function note(name: string, given?: Partial<StatusRecord>): StatusRecord {
-  return { kind: 'workers', name, text: '{}', keepForMs: 1000, ...given };
-}
-
-function notes(it: It): void {
-  it("reads a kind's notes, oldest first, and a note replaces its namesake", async ({ store, advance }) => {
+  it("reads a kind's records oldest first, and keeps the latest of each name", async ({ store, advance }) => {
     const { putRecords, readRecords } = store.oversight;
     const text = '{"said":"it\'s é\\u0000 |\\n"}';
     await putRecords([]);
-    await putRecords([note('z'), note('a'), note('a', { kind: 'charts' })]);
+    await putRecords([record('z'), record('a'), record('a', { kind: 'charts' })]);
     advance(10);
-    await putRecords([note('a', { text: 'first' }), note('a', { text })]);
+    await putRecords([record('a', { text: 'first' }), record('a', { text })]);
     expect(await readRecords('workers')).toEqual([
       { name: 'z', text: '{}', at: T0 },
       { name: 'a', text, at: T0 + 10 },
@@ -297,25 +261,42 @@ function notes(it: It): void {
     expect(await readRecords('charts')).toEqual([{ name: 'a', text: '{}', at: T0 }]);
   });
 
-  it('a note expires by its own latest keeping', async ({ store, advance }) => {
+  it('a record expires by the keepForMs that it was last stored with', async ({ store, advance }) => {
     const { putRecords, readRecords } = store.oversight;
     const names = async () => (await readRecords('workers')).map(({ name }) => name).toSorted();
-    await putRecords([note('long'), note('short', { keepForMs: 100 }), note('renewed', { keepForMs: 100 })]);
+    await putRecords([record('long'), record('short', { keepForMs: 100 }), record('renewed', { keepForMs: 100 })]);
     advance(99);
-    await putRecords([note('renewed', { keepForMs: 100 })]);
+    await putRecords([record('renewed', { keepForMs: 100 })]);
     expect(await names()).toEqual(['long', 'renewed', 'short']);
     advance(1);
     expect(await names()).toEqual(['long', 'renewed']);
-    await putRecords([note('new')]);
+    await putRecords([record('new')]);
     expect(await names()).toEqual(['long', 'new', 'renewed']);
   });
 
-  it('reads a long kind whole', async ({ store, advance }) => {
+  it('reads every record of a kind that has many', async ({ store, advance }) => {
     const { putRecords, readRecords } = store.oversight;
-    await putRecords(ids('expired', 600).map((name) => note(name, { keepForMs: 2 })));
+    await putRecords(ids('expired', 600).map((name) => record(name, { keepForMs: 2 })));
     advance(1);
-    await putRecords(ids('a', 1200).map((name) => note(name)));
+    await putRecords(ids('a', 1200).map((name) => record(name)));
     advance(1);
     expect((await readRecords('workers')).map(({ name }) => name).toSorted()).toEqual(ids('a', 1200).toSorted());
+  });
+
+  if (!shared) return;
+
+  it('pauses and status records reach every handle of their namespace, and no other', async (rig) => {
+    await rig.store.oversight.pause(TASK, true);
+    await rig.store.oversight.putRecords([record('w1')]);
+    await rig.submit('a');
+    const [other, foreign] = [await rig.another(), await rig.elsewhere()];
+    expect(await other.start()).toEqual([]);
+    expect(await other.store.oversight.readRecords('workers')).toHaveLength(1);
+    expect([await counts(foreign), await foreign.store.oversight.readRecords('workers')]).toEqual([[], []]);
+    const hints: string[] = [];
+    other.store.watch((hint) => hints.push(hint));
+    await rig.store.oversight.pause(TASK, false);
+    await vi.waitFor(() => expect(hints).toContain('work'), 10_000);
+    expect(await other.start()).toEqual(['a']);
   });
 }

@@ -25,10 +25,7 @@ async function race<T>(rig: Rig, count: number, call: (handle: Handle, at: numbe
   return (await Promise.all(span(0, count - 1).map((at) => call(handles[at % 2], at)))).flat();
 }
 
-export function sharing(it: It): void {
-  races(it);
-  hints(it);
-
+export function twoHandles(it: It): void {
   it('keeps everything, and its id, when it is closed and opened again', async (rig) => {
     await rig.run({ ...ordered('a'), ...keyed('a', 'k') }, succeed('[1]'));
     await rig.submit(serial('running'), serial('behind'), numbered(2), { id: 'delayed', delayMs: 100 });
@@ -54,9 +51,7 @@ export function sharing(it: It): void {
     await other.cancel('a');
     expect(await settle('a')).toBe('canceled');
   });
-}
 
-function races(it: It): void {
   it('hands each operation to one claim', async (rig) => {
     await rig.submit(...ids('a', 100));
     const started = await race(rig, 20, ({ start }) => start({ limit: 4 }));
@@ -150,10 +145,8 @@ function races(it: It): void {
     expect(removed.map(({ id }) => id).sort()).toEqual(kept.sort());
     expect((await rig.drain()).sort()).toEqual([...ids('a', 20), 'backoff', 'n2', 'n3'].sort());
   });
-}
 
-function hints(it: It): void {
-  /** A hint may be lost, for one while a listener connects, so its cause is repeated until one arrives. */
+  /** A hint may be lost, for example while a listener connects, so its cause is repeated until one arrives. */
   async function expectHint(rig: Rig, hint: Hint, cause: (id: string) => Promise<unknown>) {
     const { store } = await rig.another();
     const listeners: Hint[][] = [[], []];
