@@ -1,10 +1,10 @@
 /**
- * The broker seam: one connection, which publishes and subscribes until it is lost. `Link` makes the next. The store
- * keeps every promise, so a broker may drop, repeat or reorder notices. `conformance.ts` holds the rest of the contract.
+ * The broker seam: one connection, which publishes and subscribes until it is lost. `Link` then reconnects. The store
+ * gives every guarantee, so a broker may drop, repeat or reorder notices. `conformance.ts` tests the contract.
  */
 
 /** The longest that a connection waits for a broker that is dead or frozen. */
-export const BROKER_PATIENCE_MS = 10_000;
+export const BROKER_TIMEOUT_MS = 10_000;
 
 export interface ReplyAddress {
   /** A queue or a topic, in the broker's own terms. */
@@ -14,7 +14,7 @@ export interface ReplyAddress {
 
 export type Destination =
   | { kind: 'work'; task: string }
-  /** Those with one `key` must stay in order, unless they say `anyOrder`. */
+  /** Outcomes with the same `key` must stay in order, unless `anyOrder` is set. */
   | { kind: 'outcomes'; task: string; status: string; key: string; anyOrder?: boolean }
   | { kind: 'dead' }
   | { kind: 'reply'; address: ReplyAddress };
@@ -27,9 +27,9 @@ export interface Message {
 
 export interface Delivery {
   body: Uint8Array;
-  /** For a submit: the same each time that this message is delivered, and never another's. */
+  /** For a submit: unique to this message, and the same on each redelivery. */
   id?: string;
-  /** It may have been delivered before. Only a broker whose submits can lack an `id` need say so. */
+  /** True if it may have been delivered before. Needed only from a broker whose submits can lack an `id`. */
   redelivered?: boolean;
   replyTo?: ReplyAddress;
   /** Called at most once, in any order, and never after the connection is lost or closed. */
@@ -38,7 +38,7 @@ export interface Delivery {
 
 export interface Consumer {
   source: { kind: 'work'; tasks: string[] } | { kind: 'submit' };
-  /** The most deliveries to have unacknowledged. A broker that cannot hold messages back may pass it. */
+  /** The limit on unacknowledged deliveries. A broker that cannot hold messages back may exceed it. */
   window: number;
   receive(delivery: Delivery): void;
 }
@@ -49,11 +49,11 @@ export interface Subscription {
 }
 
 export interface Connection {
-  /** Resolves once the broker has confirmed them all, where it confirms. A reply that nobody is there for is dropped. */
+  /** Resolves once the broker has confirmed them all, if it has confirms. A reply to a missing address is dropped. */
   publish(messages: Message[]): Promise<void>;
   /** At most once for each kind of source. */
   subscribe(consumer: Consumer): Promise<Subscription>;
-  /** Sends the acknowledgements that are due. It never rejects or hangs, and may follow `onLost`. */
+  /** Sends any pending acknowledgements. It never rejects or hangs, and may be called after `onLost`. */
   close(): Promise<void>;
 }
 
@@ -62,17 +62,17 @@ export interface ConnectOptions {
   namespace: string;
   /** Every task that this process knows, so that their queues can be made. */
   tasks: string[];
-  /** True in a process that serves callers. Where there is no broker process, this is the one that binds. */
+  /** True in a process that serves callers. With ZeroMQ, which has no broker process, a gateway binds the port. */
   gateway: boolean;
   /** How many connections this process has lost before. */
   losses?: number;
-  /** Something needs an operator, though the connection works. It may be said again and again. */
+  /** The connection works, but an operator should act. The same message may be repeated. */
   onWarning(message: string): void;
-  /** The connection is of no more use: it broke, fell silent, or had a queue taken from under it. */
+  /** The connection is unusable: it broke or timed out, or one of its queues was deleted. */
   onLost(error: Error): void;
 }
 
-/** Rejects with a `SetupError` for what waiting cannot mend, such as a wrong password, and otherwise with the cause. */
+/** Rejects with a `SetupError` if a retry cannot help, as with a wrong password, and otherwise with the cause. */
 export type Connect = (options: ConnectOptions) => Promise<Connection>;
 
 /** Where a replay begins. A time is in milliseconds since 1970. An offset applies to every partition. */
@@ -94,6 +94,16 @@ export interface RetainedSubmit {
   body: Buffer;
 }
 
+/** The names of a namespace's queues or topics, apart from the one that each task has. */
+export function queueNames(namespace: string): Record<'submit' | 'outcomes' | 'dead', string> {
+  return { submit: `${namespace}.submit`, outcomes: `${namespace}.outcomes`, dead: `${namespace}.dead` };
+}
+
 export function workName(namespace: string, task: string): string {
   return `${namespace}.work.${task}`;
+}
+
+/** The queues or topics that a consumer reads. `nameOf` is for a broker that must escape the names of tasks. */
+export function sourceNames(namespace: string, source: Consumer['source'], nameOf = workName): string[] {
+  return source.kind === 'work' ? source.tasks.map((task) => nameOf(namespace, task)) : [queueNames(namespace).submit];
 }

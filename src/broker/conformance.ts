@@ -9,11 +9,11 @@ export interface Backend {
   url(): string | Promise<string>;
   /** False where every subscriber hears every message, with no window. */
   sharesWork: boolean;
-  /** True where what is not acknowledged is kept for the next consumer. */
+  /** True where unacknowledged messages are kept for the next consumer. */
   keeps: boolean;
 }
 
-/** Every kind of character that a task's name can have, in names that must not meet. */
+/** Every kind of character that a task's name can have, in names that must not collide. */
 const TASKS = ['report', 'Mail:v1.2-a_b', 'Mail_v1.2-a_b', 'report.monthly'];
 const notice = (text: unknown, task = 'report'): Message => ({
   to: { kind: 'work', task },

@@ -10,13 +10,12 @@ const WARN_AGAIN_MS = 600_000;
 
 type LinkOptions = Omit<ConnectOptions, 'losses' | 'onWarning' | 'onLost'>;
 
-/** One connection's life. */
 interface Session {
   connection: Connection;
   subscriptions: Map<Consumer, Subscription>;
 }
 
-/** A broker that outlasts its connections: it makes another when one is lost, and subscribes again. */
+/** A process's link to its broker. When a connection is lost, it reconnects and subscribes again. */
 export class Link extends EventEmitter<{ connected: [] }> {
   readonly #consumers: Consumer[] = [];
   readonly #warnedLately = new Set<string>();
@@ -25,16 +24,16 @@ export class Link extends EventEmitter<{ connected: [] }> {
   #timer: NodeJS.Timeout | undefined;
   #pauseMs = FIRST_PAUSE_MS;
   #losses = 0;
-  #reported = false;
+  #outageLogged = false;
   #closed = false;
 
-  /** A broker that is only down does not stop the start, since the store alone can take submits. */
+  /** Resolves even if the broker is down, since the store can accept submits without it. */
   static async open(options: LinkOptions, log: Log): Promise<Link> {
     const kind = brokerAt(options.url);
     const link = new Link(kind, await loadDriver(kind), options, log);
     await link.#connect().catch((error: unknown) => {
       if (error instanceof SetupError) throw error;
-      link.#tryAgain(error);
+      link.#reconnectLater(error);
     });
     return link;
   }
@@ -92,8 +91,8 @@ export class Link extends EventEmitter<{ connected: [] }> {
     if (lostEarly) return this.#lose(session, lostEarly);
     for (const consumer of [...this.#consumers]) await this.#subscribe(session, consumer);
     if (this.#session !== session) return;
-    if (this.#reported) this.log.info(`${this.kind.title} is back.`);
-    this.#reported = false;
+    if (this.#outageLogged) this.log.info(`${this.kind.title} is back.`);
+    this.#outageLogged = false;
     this.#pauseMs = FIRST_PAUSE_MS;
     this.emit('connected');
   }
@@ -117,7 +116,7 @@ export class Link extends EventEmitter<{ connected: [] }> {
     if (this.#session !== session) return;
     this.#session = undefined;
     this.#losses++;
-    this.#connecting = session.connection.close().then(() => this.#tryAgain(error));
+    this.#connecting = session.connection.close().then(() => this.#reconnectLater(error));
   }
 
   readonly #warn = (message: string): void => {
@@ -127,17 +126,17 @@ export class Link extends EventEmitter<{ connected: [] }> {
     this.log.warn(message);
   };
 
-  #tryAgain(error: unknown): void {
+  #reconnectLater(error: unknown): void {
     if (this.#closed) return;
-    if (!this.#reported) {
+    if (!this.#outageLogged) {
       const { title } = this.kind;
       const meanwhile =
         'Submits are still stored, and work waits until it is back. If it should be up, check --broker.';
       this.log.error(`Cannot use ${title} (${messageOf(error)}). ${meanwhile}`);
     }
-    this.#reported = true;
+    this.#outageLogged = true;
     this.#timer = setTimeout(() => {
-      this.#connecting = this.#connect().catch((next: unknown) => this.#tryAgain(next));
+      this.#connecting = this.#connect().catch((next: unknown) => this.#reconnectLater(next));
     }, this.#pauseMs);
     this.#pauseMs = Math.min(LONGEST_PAUSE_MS, this.#pauseMs * 2);
   }

@@ -1,4 +1,4 @@
-/** A notice is a turn at its task. It names the operation that will probably take that turn, but the store decides. */
+/** Tells a worker to claim one operation of a task. `id` is the likely one, but the store decides which it gets. */
 export interface Notice {
   task: string;
   id: string;

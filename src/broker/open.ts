@@ -1,4 +1,4 @@
-/** Knows the brokers by their URLs. Each one's client library is an optional peer, loaded only when it is used. */
+/** Chooses a broker by its URL. Each broker's client library is an optional peer, loaded only when it is used. */
 
 import { SetupError } from '../protocol/errors.js';
 import { withPeers } from '../protocol/optional-peers.js';
@@ -9,9 +9,9 @@ export interface BrokerKind {
   scheme: RegExp;
   /** The peer dependency that it needs. */
   peer?: string;
-  /** Set where it stores messages, and so can carry submits and outcomes: the largest that it takes by default. */
+  /** Its default limit on a message. Set only if it stores messages, and so can carry submits and outcomes. */
   maxBytes?: number;
-  /** Set where it takes back a delivery that stays unacknowledged: how long we dare to keep one. */
+  /** How long a delivery can safely stay unacknowledged. Set only if the broker has a timeout for that. */
   ackWithinMs?: number;
   load(): Promise<{ connect: Connect }>;
 }

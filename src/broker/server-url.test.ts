@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { SetupError } from '../protocol/errors.js';
-import { parseServerUrl, placeOf } from './server-url.js';
+import { hostAndPort, parseServerUrl } from './server-url.js';
 
 const parse = (url: string) => parseServerUrl(url, { title: 'Test', usage: 'mq://HOST', port: 1, tlsPort: 2 });
 
@@ -27,7 +27,7 @@ test('any list of hosts comes back as it was written', () => {
     port: fc.integer({ min: 1, max: 65_535 }),
   });
   const property = fc.property(fc.array(host, { minLength: 1 }), (hosts) => {
-    expect(parse(`mq://${hosts.map(placeOf)}`).hosts).toEqual(hosts);
+    expect(parse(`mq://${hosts.map(hostAndPort)}`).hosts).toEqual(hosts);
   });
   fc.assert(property, { seed: 5 });
 });
@@ -55,7 +55,7 @@ test('any password survives when it is encoded, and is never shown when it is no
     expect(parse(`mq://ann:${encodeURIComponent(password)}@one,two`).login.password).toBe(password);
     let shown: string;
     try {
-      shown = parse(`mq://ann:${password}@one,two`).hosts.map(placeOf).join();
+      shown = parse(`mq://ann:${password}@one,two`).hosts.map(hostAndPort).join();
     } catch (error) {
       expect(error).toBeInstanceOf(SetupError);
       shown = error.message;

@@ -1,6 +1,6 @@
 /**
- * Reads a URL with a list of hosts, which `URL` cannot. A mistyped password can land in any part of one, so no message
- * repeats a value from it.
+ * Parses a URL with a list of hosts, which `URL` cannot. A mistyped password can end up in any part of the URL, so no
+ * error message repeats a value from it.
  */
 import { isIPv6 } from 'node:net';
 import { SetupError } from '../protocol/errors.js';
@@ -13,7 +13,7 @@ export interface Host {
 
 export interface UrlForm {
   title: string;
-  /** How it should be written. */
+  /** The URL's syntax, for error messages. */
   usage: string;
   port: number;
   tlsPort: number;
@@ -51,7 +51,7 @@ export function parseServerUrl(text: string, form: UrlForm): ServerUrl {
   };
 }
 
-export function placeOf({ host, port }: Host): string {
+export function hostAndPort({ host, port }: Host): string {
   return `${isIPv6(host) ? `[${host}]` : host}:${port}`;
 }
 

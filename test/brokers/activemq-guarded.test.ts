@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { BROKER_PATIENCE_MS } from '../../src/broker/broker.js';
+import { BROKER_TIMEOUT_MS } from '../../src/broker/broker.js';
 import { TASKS } from '../rig/deployment.js';
 import { raincheck } from '../rig/process.js';
 import { type ActivemqServer, findActivemq, startActivemq } from '../services/activemq.js';
@@ -85,7 +85,7 @@ describe.skipIf(!findActivemq() || !findOpenssl())('ActiveMQ, with users and TLS
       expect(busy.publish([notice('c', 1)])).rejects.toThrow(/no answer/),
       expect(openDriver(url())).rejects.toMatchObject({ name: 'Error', message: expect.stringMatching(/no answer/) }),
       leaving.close(),
-      skip(BROKER_PATIENCE_MS),
+      skip(BROKER_TIMEOUT_MS),
     ]);
     await expect.poll(() => [idle, busy, leaving].map(({ losses }) => losses.length)).toEqual([1, 1, 0]);
   });

@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Admin, Producer } from '@platformatic/kafka';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { BROKER_PATIENCE_MS } from '../../src/broker/broker.js';
+import { BROKER_TIMEOUT_MS } from '../../src/broker/broker.js';
 import { connect } from '../../src/broker/kafka/index.js';
 import { ROOT, untilTestEnds } from '../rig/process.js';
 import type { KafkaServer } from '../services/kafka.js';
@@ -228,7 +228,7 @@ export function testTopics(server: () => KafkaServer, kcat: Kcat) {
     server().freeze();
     onTestFinished(server().thaw);
     const unconfirmed = expect(publish([{ to: { kind: 'dead' }, body: '2' }])).rejects.toThrow(/timed out/);
-    await expect.poll(() => skip(BROKER_PATIENCE_MS).then(() => losses)).toHaveLength(1);
+    await expect.poll(() => skip(BROKER_TIMEOUT_MS).then(() => losses)).toHaveLength(1);
     await unconfirmed;
     await close();
   });

@@ -1,7 +1,7 @@
 import { cpSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { BROKER_PATIENCE_MS } from '../../src/broker/broker.js';
+import { BROKER_TIMEOUT_MS } from '../../src/broker/broker.js';
 import { SetupError } from '../../src/protocol/errors.js';
 import { TASKS } from '../rig/deployment.js';
 import { ROOT, raincheck, tempFolder } from '../rig/process.js';
@@ -104,7 +104,7 @@ describe.skipIf(!findRabbitmq() || !findPika() || !findOpenssl())('RabbitMQ 3', 
       const skip = hurry();
       const unconfirmed = expect(publish([notice(), notice()])).rejects.toThrow(/while it is low on memory/);
       await expect.poll(() => publish([]).catch(({ message }) => message)).toMatch(/while it is low on memory/);
-      await skip(BROKER_PATIENCE_MS);
+      await skip(BROKER_TIMEOUT_MS);
       await unconfirmed;
       deliveries[0].ack();
       await expect.poll(() => deliveries).toHaveLength(2);
@@ -125,7 +125,7 @@ describe.skipIf(!findRabbitmq() || !findPika() || !findOpenssl())('RabbitMQ 3', 
       leaving.close(),
       expect(busy.publish([notice()])).rejects.toThrow(/Heartbeat timeout|no answer/),
       expect(driver(server.url)).rejects.toThrow(/no answer/),
-      skip(2 * BROKER_PATIENCE_MS),
+      skip(2 * BROKER_TIMEOUT_MS),
     ]);
     await expect.poll(() => [idle, busy, leaving].map(({ losses }) => losses.length)).toEqual([1, 1, 0]);
   });

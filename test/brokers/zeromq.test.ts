@@ -5,7 +5,7 @@ import { Dealer } from 'zeromq';
 import { describeBroker } from '../../src/broker/conformance.js';
 import { MAX_FRAME_BYTES } from '../../src/broker/zeromq/frames.js';
 import { connect } from '../../src/broker/zeromq/index.js';
-import { BEAT_MS } from '../../src/broker/zeromq/socket.js';
+import { HEARTBEAT_MS } from '../../src/broker/zeromq/socket.js';
 import { TASKS } from '../rig/deployment.js';
 import { raincheck } from '../rig/process.js';
 import { freePorts } from '../services/program.js';
@@ -74,7 +74,7 @@ describe('ZeroMQ', () => {
     const heard = await (await open(at, site)).hear();
     // A beat at a time, so that those which are not frozen can answer in between.
     await expect
-      .poll(() => skip(BEAT_MS).then(() => [heard.toSorted(), stranded.losses.length]), { interval: 200 })
+      .poll(() => skip(HEARTBEAT_MS).then(() => [heard.toSorted(), stranded.losses.length]), { interval: 200 })
       .toEqual([['each', 'one'], 1]);
     await unconfirmed;
     expect(hub.losses).toEqual([]);

@@ -1,5 +1,5 @@
 import { SetupError } from '../../protocol/errors.js';
-import { readPem } from '../../protocol/pem-file.js';
+import { PEM_FILES, readPemFiles } from '../../protocol/pem-file.js';
 import { type Host, malformed, parseServerUrl, type ServerUrl, type UrlForm } from '../server-url.js';
 
 const FORM: UrlForm = {
@@ -12,7 +12,6 @@ const FAILOVER_FORM: UrlForm = {
   ...FORM,
   usage: 'failover:(stomp+ssl://[USER:PASSWORD@]HOST:PORT,stomp+ssl://HOST:PORT)',
 };
-const PEM_FILES = ['ca', 'cert', 'key'];
 
 /** One broker, and how to log in to it. */
 export interface Address extends Host {
@@ -23,12 +22,11 @@ export interface Address extends Host {
 
 export function parseAddresses(text: string): Address[] {
   const urls = text.startsWith('failover:') ? parseFailover(text) : [parseUrl(text, FORM)];
-  // A password that is sent in the clear to one host has gained nothing from TLS to the other.
+  // If one host gets the password in the clear, TLS to the other does not protect it.
   if (new Set(urls.map(({ secure }) => secure)).size > 1) throw malformed(FAILOVER_FORM, 'mixes stomp and stomp+ssl');
   const sharedLogin = urls.find(({ login }) => login)?.login;
   return urls.flatMap(({ secure, login = sharedLogin, hosts, parameters }) => {
-    const files = Object.entries(parameters).map(([name, path]) => [name, readPem('ActiveMQ', name, path)]);
-    const tls = secure ? Object.fromEntries(files) : undefined;
+    const tls = secure ? readPemFiles(FORM.title, parameters) : undefined;
     return hosts.map((host) => ({ ...host, tls, login: login && { login: login.user, passcode: login.password } }));
   });
 }

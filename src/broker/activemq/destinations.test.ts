@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { listsOf, MAX_HEADER_BYTES, replyDestination, workQueue } from './destinations.js';
+import { compositeDestinations, MAX_HEADER_BYTES, replyDestination, workQueue } from './destinations.js';
 
 const from = (...units: string[]) => fc.string({ unit: fc.constantFrom(...units) });
 
@@ -25,7 +25,7 @@ test('a reply address is one destination', () => {
 
 test('lists name every queue, and each fits a header', () => {
   const queues = Array.from({ length: 300 }, (_, index) => `/queue/${'q'.repeat(index % 120)}`);
-  const lists = listsOf(queues);
+  const lists = compositeDestinations(queues);
   expect(lists.flatMap((list) => list.split(','))).toEqual(queues);
   expect(lists.map(({ length }) => length <= MAX_HEADER_BYTES)).toEqual([true, true]);
 });

@@ -1,5 +1,5 @@
-/** Our names in ActiveMQ's terms. To it, a comma makes a list, `*` and `>` are wildcards, and `?` begins options. */
-import { type Destination, workName } from '../broker.js';
+/** Maps our names to ActiveMQ's, in which a comma makes a list, `*` and `>` are wildcards, and `?` begins options. */
+import { type Destination, queueNames, workName } from '../broker.js';
 
 /** ActiveMQ closes a connection that sends a header line of more than 10 KiB. */
 export const MAX_HEADER_BYTES = 10_000;
@@ -8,13 +8,13 @@ const REPLY_ADDRESS = /^(\/(?:remote-temp-)?(?:queue|topic)\/)?(.*)$/s;
 
 export const queueNamed = (name: string): string => `/queue/${name}`;
 
-/** ActiveMQ's management names turn `:` into `_`, which would make two tasks one. */
+/** ActiveMQ's management names turn `:` into `_`, so without escapes two tasks could collide. */
 export function workQueue(namespace: string, task: string): string {
   return queueNamed(workName(namespace, task.replace(/[^\w.-]/g, percentEncode)));
 }
 
-/** One subscription can name many queues, which then share its prefetch. This makes as few such lists as will fit. */
-export function listsOf(queues: string[]): string[] {
+/** Joins queues into as few lists as fit in a header. The queues of one subscription share its prefetch. */
+export function compositeDestinations(queues: string[]): string[] {
   const lists: string[] = [];
   for (const queue of queues) {
     const last = lists.at(-1);
@@ -34,9 +34,9 @@ export function headersFor(namespace: string, to: Destination): Record<string, s
     case 'work':
       return { destination: workQueue(namespace, to.task) };
     case 'outcomes':
-      return { destination: queueNamed(`${namespace}.outcomes`), task: to.task, status: to.status };
+      return { destination: queueNamed(queueNames(namespace).outcomes), task: to.task, status: to.status };
     case 'dead':
-      return { destination: queueNamed(`${namespace}.dead`) };
+      return { destination: queueNamed(queueNames(namespace).dead) };
     case 'reply':
       return { destination: replyDestination(to.address.name), 'correlation-id': to.address.correlationId };
   }

@@ -20,7 +20,7 @@ const escapeValue = (value: string): string =>
 const unescapeValue = (value: string): string =>
   value.replace(/\\([rnc\\])/g, (_, letter) => ESCAPED[letter] as string);
 
-/** ActiveMQ undoes escapes in CONNECT too, though the standard has none there. */
+/** Escapes the headers of CONNECT too: ActiveMQ unescapes them, though the standard says not to. */
 export function writeFrame(command: string, given: Headers, body?: string): string {
   const headers: Record<string, string> = {};
   for (const [name, value] of Object.entries(given)) {
@@ -33,7 +33,7 @@ export function writeFrame(command: string, given: Headers, body?: string): stri
   return FrameImpl.marshall({ command, headers, body }) as string;
 }
 
-/** Answers a function to feed with bytes as they come. */
+/** Returns a function that takes the socket's bytes as they arrive. */
 export function frameReader(onFrame: (frame: Frame) => void): (chunk: Uint8Array) => void {
   const parser = new Parser(
     ({ command = '', headers, binaryBody = new Uint8Array() }) => {

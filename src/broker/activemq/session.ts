@@ -2,49 +2,45 @@
 import { connect as connectTcp, isIP, type Socket } from 'node:net';
 import { connect as connectTls, type TLSSocket } from 'node:tls';
 import { messageOf, SetupError } from '../../protocol/errors.js';
-import { BROKER_PATIENCE_MS } from '../broker.js';
-import { type Host, placeOf } from '../server-url.js';
+import { BROKER_TIMEOUT_MS } from '../broker.js';
+import { RequestSocket } from '../request-socket.js';
+import { type Host, hostAndPort } from '../server-url.js';
 import type { Address } from './address.js';
 import { type Frame, frameReader, type Headers, writeFrame } from './frames.js';
 
-const BEAT_MS = 1000;
-/** Waits are counted in our own beats, so that a pause of this process is not held against the broker. */
-const PATIENT_BEATS = BROKER_PATIENCE_MS / BEAT_MS;
-const FAREWELL_MS = 2000;
+const HEARTBEAT_MS = 1000;
+/** Timeouts are counted in our own heartbeats, so that a pause of this process is not blamed on the broker. */
+const TIMEOUT_TICKS = BROKER_TIMEOUT_MS / HEARTBEAT_MS;
+const CLOSE_MS = 2000;
 /** Stands for the receipt of CONNECT, which has none. */
 const LOGIN = 'login';
 
-/** The broker answered with an ERROR frame. */
-export class Refusal extends Error {}
+export class ErrorFrame extends Error {}
 
-export class Session {
+export class Session extends RequestSocket<string> {
   /** By subscription id. */
   readonly listeners = new Map<string, (message: Frame) => void>();
   readonly #socket: Socket;
-  /** Oldest first. */
-  readonly #awaited = new Map<string, { resolve(): void; reject(error: Error): void }>();
-  readonly #beater = setInterval(() => this.#beat(), BEAT_MS);
-  #onLost: ((error: Error) => void) | undefined;
-  #ended: Error | undefined;
-  #beats = 0;
-  #heardAt = 0;
-  /** When the oldest awaited receipt became the oldest. A broker that is working through a long line is not stuck. */
+  readonly #heartbeat = setInterval(() => this.#tick(), HEARTBEAT_MS);
+  #ticks = 0;
+  #readAt = 0;
+  /** The tick at which the oldest pending request became the oldest. A broker that works through a queue is alive. */
   #advancedAt = 0;
   #lastId = 0;
 
-  static async open(address: Address, beaten: AbortSignal): Promise<Session> {
+  static async open(address: Address, cancel: AbortSignal): Promise<Session> {
     const { host, login } = address;
-    const heartBeat = `${BROKER_PATIENCE_MS},${BEAT_MS}`;
-    const greeting = writeFrame('CONNECT', { 'accept-version': '1.2', host, 'heart-beat': heartBeat, ...login });
+    const heartBeat = `${BROKER_TIMEOUT_MS},${HEARTBEAT_MS}`;
+    const connectFrame = writeFrame('CONNECT', { 'accept-version': '1.2', host, 'heart-beat': heartBeat, ...login });
     const socket = dial(address);
     const session = new Session(socket);
-    beaten.onabort = () => session.#end(new Error('another host answered first'));
-    await session.#exchange(LOGIN, greeting).catch((error: unknown) => {
-      session.#end(error as Error);
-      // The broker's own words are left out, since they repeat the user, which may be a misplaced password.
-      if (error instanceof Refusal && /password|authenticat|authoriz/i.test(error.message)) {
+    cancel.onabort = () => session.end(new Error('another host answered first'));
+    await session.#exchange(LOGIN, connectFrame).catch((error: unknown) => {
+      session.end(error as Error);
+      // The broker's message is left out, since it repeats the user name, which may be a misplaced password.
+      if (error instanceof ErrorFrame && /password|authenticat|authoriz/i.test(error.message)) {
         throw new SetupError(
-          `ActiveMQ at ${placeOf(address)} refused the login. Check the user and password in --broker.`,
+          `ActiveMQ at ${hostAndPort(address)} refused the login. Check the user and password in --broker.`,
         );
       }
       throw (socket as TLSSocket).authorizationError ? tlsFailure(address, error) : error;
@@ -53,57 +49,47 @@ export class Session {
   }
 
   private constructor(socket: Socket) {
-    const read = frameReader((frame) => this.#hear(frame));
+    super();
+    const read = frameReader((frame) => this.#receive(frame));
     this.#socket = socket
       .setNoDelay()
-      .on('error', (error) => this.#end(error))
-      .on('close', () => this.#end(new Error('the connection closed')))
+      .on('error', (error) => this.end(error))
+      .on('close', () => this.end(new Error('the connection closed')))
       .on('data', (chunk: Buffer) => {
-        this.#heardAt = this.#beats;
+        this.#readAt = this.#ticks;
         read(chunk);
       });
-  }
-
-  /** It hears of a loss that has already happened, too. */
-  whenLost(onLost: (error: Error) => void): void {
-    if (this.#ended) onLost(this.#ended);
-    else this.#onLost = onLost;
   }
 
   newId(): string {
     return String(++this.#lastId);
   }
 
-  /** If the broker refuses it, the connection is lost. */
-  tell(command: string, headers: Headers): void {
+  /** Asks for no receipt. If the broker refuses the frame, the connection is lost. */
+  send(command: string, headers: Headers): void {
     this.#write(writeFrame(command, headers));
   }
 
   /** Resolves with the broker's receipt. */
-  async ask(command: string, headers: Headers, body?: string): Promise<void> {
+  async request(command: string, headers: Headers, body?: string): Promise<void> {
     const receipt = this.newId();
     await this.#exchange(receipt, writeFrame(command, { ...headers, receipt }, body));
   }
 
-  async close(): Promise<void> {
-    this.#onLost = undefined;
+  close(): Promise<void> {
     this.listeners.clear();
-    const end = (): void => this.#end(new Error('the connection is closed'));
-    const timer = setTimeout(end, FAREWELL_MS);
-    await this.ask('DISCONNECT', {}).then(end, end);
-    clearTimeout(timer);
+    return this.closeAfter(this.request('DISCONNECT', {}), CLOSE_MS);
   }
 
   #exchange(receipt: string, frame: string): Promise<void> {
-    if (this.#ended) return Promise.reject(this.#ended);
     this.#write(frame);
-    if (this.#awaited.size === 0) this.#advancedAt = this.#beats;
-    return new Promise((resolve, reject) => this.#awaited.set(receipt, { resolve, reject }));
+    if (this.pending.size === 0) this.#advancedAt = this.#ticks;
+    return this.confirmation(receipt);
   }
 
-  /** The frames of one turn leave together. */
+  /** Frames that are written in the same tick go out in one write. */
   #write(text: string): void {
-    if (this.#ended) return;
+    if (this.ended) return;
     if (!this.#socket.writableCorked) {
       this.#socket.cork();
       process.nextTick(() => this.#socket.uncork());
@@ -111,36 +97,31 @@ export class Session {
     this.#socket.write(text);
   }
 
-  #hear(frame: Frame): void {
+  #receive(frame: Frame): void {
     const { command, headers } = frame;
     if (command === 'MESSAGE') {
       this.listeners.get(headers.subscription as string)?.(frame);
       return;
     }
     const receipt = headers['receipt-id'] ?? LOGIN;
-    const awaited = this.#awaited.get(receipt);
-    if (receipt === this.#awaited.keys().next().value) this.#advancedAt = this.#beats;
-    this.#awaited.delete(receipt);
-    if (command === 'RECEIPT' || command === 'CONNECTED') awaited?.resolve();
-    else if (awaited) awaited.reject(new Refusal(headers.message ?? 'the answer is not STOMP'));
-    else this.#end(new Refusal(headers.message));
+    const request = this.pending.get(receipt);
+    if (receipt === this.pending.keys().next().value) this.#advancedAt = this.#ticks;
+    this.pending.delete(receipt);
+    if (command === 'RECEIPT' || command === 'CONNECTED') request?.resolve();
+    else if (request) request.reject(new ErrorFrame(headers.message ?? 'the answer is not STOMP'));
+    else this.end(new ErrorFrame(headers.message));
   }
 
-  #beat(): void {
-    const waited = ++this.#beats - (this.#awaited.size > 0 ? Math.min(this.#heardAt, this.#advancedAt) : this.#heardAt);
-    if (waited >= PATIENT_BEATS) this.#end(new Error(`no answer in ${BROKER_PATIENCE_MS / 1000} seconds`));
-    else if (!this.#awaited.has(LOGIN)) this.#write('\n');
+  #tick(): void {
+    const waited = ++this.#ticks - (this.pending.size > 0 ? Math.min(this.#readAt, this.#advancedAt) : this.#readAt);
+    if (waited >= TIMEOUT_TICKS) this.end(new Error(`no answer in ${BROKER_TIMEOUT_MS / 1000} seconds`));
+    else if (!this.pending.has(LOGIN)) this.#write('\n');
   }
 
-  #end(error: Error): void {
-    if (this.#ended) return;
-    this.#ended = error;
-    clearInterval(this.#beater);
+  protected release(): void {
+    clearInterval(this.#heartbeat);
     this.listeners.clear();
     this.#socket.destroy();
-    for (const { reject } of this.#awaited.values()) reject(error);
-    this.#awaited.clear();
-    this.#onLost?.(error);
   }
 }
 
@@ -155,6 +136,6 @@ function dial({ host, port, tls }: Address): Socket {
 
 function tlsFailure(host: Host, error: unknown): SetupError {
   return new SetupError(
-    `TLS to ActiveMQ at ${placeOf(host)} failed (${messageOf(error)}). Check the host, ca, cert and key in --broker.`,
+    `TLS to ActiveMQ at ${hostAndPort(host)} failed (${messageOf(error)}). Check the host, ca, cert and key in --broker.`,
   );
 }

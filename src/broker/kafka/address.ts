@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import type { ConnectionOptions } from '@platformatic/kafka';
 import { SetupError } from '../../protocol/errors.js';
-import { readPem } from '../../protocol/pem-file.js';
+import { PEM_FILES, readPemFiles } from '../../protocol/pem-file.js';
 import { refuseUnknownNames } from '../../protocol/suggest.js';
 import { type Host, malformed, parseServerUrl, type ServerUrl, type UrlForm } from '../server-url.js';
 
@@ -16,30 +16,27 @@ export interface KafkaAddress {
 const FORM: UrlForm = { title: 'Kafka', usage: 'kafka://[USER:PASSWORD@]HOST[:PORT],…', port: 9092, tlsPort: 9092 };
 const DEFAULT_PARTITIONS = 12;
 const MECHANISMS = ['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512'] as const;
-const PEM_FILES = ['ca', 'cert', 'key'];
 
-export function parseAddress(url: string): KafkaAddress {
-  const { secure, login, hosts: brokers, path, parameters: given } = parseServerUrl(url, FORM);
+export function parseAddress(text: string): KafkaAddress {
+  const { secure, login, hosts: brokers, path, parameters } = parseServerUrl(text, FORM);
   if (path) throw malformed(FORM, 'has a path');
   refuseUnknownNames(
-    given,
+    parameters,
     ['sasl', 'partitions', 'replicas', ...PEM_FILES],
     (message) => new SetupError(`The Kafka URL cannot be used. ${message}`),
   );
-  const files = PEM_FILES.filter((name) => name in given);
+  const files = PEM_FILES.filter((name) => name in parameters);
   if (!secure && files.length > 0) throw new SetupError(`The Kafka URL has ${files[0]}=, so begin it with kafkas://.`);
   return {
     brokers,
     security: {
-      tls: secure
-        ? Object.fromEntries(files.map((name) => [name, readPem('Kafka', name, given[name] as string)]))
-        : undefined,
-      // Hosted clusters route by this name, and TLS forbids an IP address in its place.
+      tls: secure ? readPemFiles(FORM.title, parameters) : undefined,
+      // Hosted clusters route by the TLS server name (SNI), which cannot be an IP address.
       tlsServerName: brokers.every(({ host }) => !isIP(host)),
-      sasl: parseSasl(login, given.sasl),
+      sasl: parseSasl(login, parameters.sasl),
     },
-    partitions: parseCount('partitions', given.partitions) ?? DEFAULT_PARTITIONS,
-    replicas: parseCount('replicas', given.replicas),
+    partitions: parseCount('partitions', parameters.partitions) ?? DEFAULT_PARTITIONS,
+    replicas: parseCount('replicas', parameters.replicas),
   };
 }
 

@@ -1,4 +1,4 @@
-/** Makes the library's clients, and ends them all at once, whatever the state of the brokers. */
+/** Creates the library's clients, and closes them all at once, even if the brokers do not answer. */
 import {
   type Base,
   type BaseOptions,
@@ -15,7 +15,7 @@ import {
   Producer,
 } from '@platformatic/kafka';
 import { SetupError } from '../../protocol/errors.js';
-import { BROKER_PATIENCE_MS, type ConnectOptions } from '../broker.js';
+import { BROKER_TIMEOUT_MS, type ConnectOptions } from '../broker.js';
 import { firstToOpen } from '../failover.js';
 import type { KafkaAddress } from './address.js';
 import { explain } from './failure.js';
@@ -31,16 +31,16 @@ export class Clients {
   #socketError: Error | undefined;
   #closed = false;
 
-  /** The library would wait for ever on the first broker of the list, if that took connections and said nothing. */
+  /** Races the brokers. The library would wait for ever on a first one that accepts connections and then hangs. */
   static open(address: KafkaAddress, options: Partial<ConnectOptions> = {}): Promise<Clients> {
-    return firstToOpen(address.brokers, options, async (seed, beaten) => {
+    return firstToOpen(address.brokers, options, async (seed, cancel) => {
       const clients = new Clients(seed, address);
-      beaten.onabort = () => clients.close();
+      cancel.onabort = () => clients.close();
       try {
         await checkVersions(await clients.connection());
         return clients;
       } catch (error) {
-        throw clients.giveUp(error);
+        throw clients.closeAndExplain(error);
       }
     });
   }
@@ -54,7 +54,7 @@ export class Clients {
       ...security,
       clientId: 'raincheck',
       bootstrapBrokers: [seed],
-      requestTimeout: BROKER_PATIENCE_MS,
+      requestTimeout: BROKER_TIMEOUT_MS,
       retries: 0,
       retryDelay: () => (this.#closed ? 0 : RETRY_MS),
       // Each user of a client says when its metadata is stale.
@@ -67,7 +67,7 @@ export class Clients {
     return this.#closed;
   }
 
-  /** For requests that are answered at once: a connection serves one at a time. */
+  /** A shared connection. It serves one request at a time, so it is not for long polls. */
   connection(broker: Broker = this.seed): Promise<Connection> {
     return this.#shared.get(broker);
   }
@@ -84,7 +84,7 @@ export class Clients {
   }
 
   pool(): ConnectionPool {
-    return this.#adopt(new ConnectionPool(this.#options.clientId, this.#options));
+    return this.#track(new ConnectionPool(this.#options.clientId, this.#options));
   }
 
   close(): void {
@@ -95,7 +95,7 @@ export class Clients {
   }
 
   /** Closes, and explains why a start failed. The client says only that a connection closed, even for a TLS alert. */
-  giveUp(error: unknown): Error {
+  closeAndExplain(error: unknown): Error {
     this.close();
     const explained = explain(error);
     if (!explained.message.startsWith('Connection closed')) return explained;
@@ -104,23 +104,23 @@ export class Clients {
     return new Error('it closed the connection, as it does when it wants kafkas:// or a password');
   }
 
-  /** Overrides the three steps that the library exports for it: how a client finds a broker, reaches it, and asks. */
+  /** Overrides the library's hooks for how a client finds a broker, connects to it, and sends a request. */
   #adapt<Client extends Pick<Base, 'connections'>>(client: Client): Client {
-    const pool = this.#adopt(client.connections);
-    // Left alone, a client throws where nothing can catch it if a broker has left, and retries one that is dead.
-    const reach = (broker: Broker | undefined, callback: Callback<Connection>): void => {
+    const pool = this.#track(client.connections);
+    // By default a client throws an uncatchable error if a broker has left, and keeps retrying one that is dead.
+    const connectTo = (broker: Broker | undefined, callback: Callback<Connection>): void => {
       const fail = (cause: Error): void => callback(new NetworkError(cause.message, { cause, canRetry: false }));
       if (broker) pool.get(broker, (error, connection) => (error ? fail(error) : callback(null, connection)));
       else fail(new Error('a broker has left the cluster'));
     };
     return Object.assign(client, {
-      [kGetConnection]: reach,
-      [kGetBootstrapConnection]: (callback: Callback<Connection>) => reach(this.seed, callback),
+      [kGetConnection]: connectTo,
+      [kGetBootstrapConnection]: (callback: Callback<Connection>) => connectTo(this.seed, callback),
       [kGetApi]: (name: RequestName, callback: Callback<unknown>) => callback(null, asApi(name)),
     });
   }
 
-  #adopt(pool: ConnectionPool): ConnectionPool {
+  #track(pool: ConnectionPool): ConnectionPool {
     this.#pools.push(pool);
     if (this.#closed) this.close();
     return pool.on('connecting', ({ connection }) => {
@@ -134,7 +134,7 @@ export class Clients {
   }
 }
 
-/** The library looks into every error with `findBy`, which only its own have. */
+/** The library calls `findBy` on every error, so errors that lack it are wrapped. */
 function asApi(name: RequestName): (connection: Connection, ...args: unknown[]) => void {
   return (connection, ...args) => {
     const callback = args.pop() as Callback<unknown>;

@@ -1,20 +1,20 @@
 /**
- * Our topics, and the brokers that lead their partitions. A connection lasts only as long as those partitions do. Their
- * leaders may come and go, and what has none waits while the rest goes on.
+ * Our topics, and the brokers that lead their partitions. If the set of partitions changes, the connection ends. If a
+ * partition only loses its leader, that partition waits and the others go on.
  */
 import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { type Broker, type Connection, ListOffsetTimestamps } from '@platformatic/kafka';
 import { SetupError } from '../../protocol/errors.js';
-import { BROKER_PATIENCE_MS } from '../broker.js';
+import { BROKER_TIMEOUT_MS } from '../broker.js';
 import type { Clients } from './clients.js';
-import { isPassing } from './failure.js';
+import { isRetriable } from './failure.js';
 import { offsetsAt, type Partition } from './partitions.js';
 import { request } from './requests.js';
 
 const WATCH_MS = 1000;
-const SETTLE_MS = 100;
+const RETRY_MS = 100;
 const NO_ID = /^[0-]+$/;
 
 const identify = ({ topicId, index }: Partition): string => `${topicId} ${index}`;
@@ -22,7 +22,7 @@ const identify = ({ topicId, index }: Partition): string => `${topicId} ${index}
 export class Cluster extends EventEmitter<{ refreshed: [] }> {
   /** Each stays the same object when its leader changes. */
   partitions: Partition[] = [];
-  /** Those that are up, by their ids. */
+  /** The live brokers, by id. */
   brokers = new Map<number, Broker>();
 
   constructor(
@@ -33,19 +33,19 @@ export class Cluster extends EventEmitter<{ refreshed: [] }> {
   }
 
   /** Rejects unless the topics all exist. */
-  async find(): Promise<void> {
-    this.partitions = await this.#layout();
+  async load(): Promise<void> {
+    this.partitions = await this.#readMetadata();
   }
 
-  /** Waits for topics that are new to be known to their leaders. It is enough that one leader can be reached. */
-  async settle(): Promise<void> {
-    const deadline = performance.now() + BROKER_PATIENCE_MS;
-    for (; ; await sleep(SETTLE_MS)) {
+  /** Waits until the leaders know of newly created topics. It is enough that one leader can be reached. */
+  async waitUntilReady(): Promise<void> {
+    const deadline = performance.now() + BROKER_TIMEOUT_MS;
+    for (; ; await sleep(RETRY_MS)) {
       const isLate = performance.now() > deadline;
       try {
-        await this.find();
+        await this.load();
       } catch (error) {
-        if (isLate || !isPassing(error)) throw error;
+        if (isLate || !isRetriable(error)) throw error;
         continue;
       }
       const answers = await Promise.allSettled(
@@ -54,7 +54,7 @@ export class Cluster extends EventEmitter<{ refreshed: [] }> {
         ),
       );
       const errors = answers.flatMap((answer) => (answer.status === 'rejected' ? [answer.reason] : []));
-      if (!isLate && errors.some(isPassing)) continue;
+      if (!isLate && errors.some(isRetriable)) continue;
       if (errors.length > 0 && errors.length === answers.length) throw errors[0];
       return;
     }
@@ -63,7 +63,7 @@ export class Cluster extends EventEmitter<{ refreshed: [] }> {
   /** Follows the leaders. Rejects once the partitions change, or the cluster stops answering. */
   async watch(): Promise<void> {
     while (!this.clients.closed) {
-      const layout = await this.#layout();
+      const layout = await this.#readMetadata();
       if (!isDeepStrictEqual(layout.map(identify), this.partitions.map(identify)))
         throw new Error('its topics changed');
       for (const [at, partition] of this.partitions.entries()) Object.assign(partition, layout[at]);
@@ -72,7 +72,7 @@ export class Cluster extends EventEmitter<{ refreshed: [] }> {
     }
   }
 
-  /** Those with no leader are left out. */
+  /** Partitions with no leader are left out. */
   byLeader(partitions: Partition[]): Map<number, Partition[]> {
     const groups = new Map([...this.brokers.keys()].map((node): [number, Partition[]] => [node, []]));
     for (const partition of partitions) groups.get(partition.leader)?.push(partition);
@@ -80,15 +80,15 @@ export class Cluster extends EventEmitter<{ refreshed: [] }> {
   }
 
   async connectionTo(node: number): Promise<Connection> {
-    if (!this.brokers.has(node)) await this.#layout();
+    if (!this.brokers.has(node)) await this.#readMetadata();
     const broker = this.brokers.get(node);
     if (!broker) throw new Error(`broker ${node} has left the cluster`);
     return this.clients.connection(broker);
   }
 
-  async #layout(): Promise<Partition[]> {
+  async #readMetadata(): Promise<Partition[]> {
     const { brokers, topics } = await request(await this.clients.connection(), 'Metadata', this.topics);
-    // Fetches, commits and the ids of submits all tell a topic from an earlier one of its name by this.
+    // Fetches, commits and the ids of submits all use the topic id to tell a recreated topic from the old one.
     if (topics.some(({ topicId }) => NO_ID.test(topicId))) {
       throw new SetupError("Kafka's topics have no ids. Raise its inter.broker.protocol.version to 2.8 or later.");
     }

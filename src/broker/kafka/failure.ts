@@ -5,13 +5,13 @@ import { messageOf, SetupError } from '../../protocol/errors.js';
 interface Cause extends Error {
   /** Kafka's name for the error, where it answered with one. */
   apiId?: string;
-  /** Where in the answer it was. */
+  /** The part of the response that has the error. */
   path?: string;
   serverErrorMessage?: string | null;
   errors?: Cause[];
 }
 
-/** What waiting cannot mend. */
+/** Failures that a retry cannot fix. */
 const ADVICE: [cause: RegExp, advice: string][] = [
   [/^SASL_AUTHENTICATION_FAILED/, 'Check the user and password in the URL.'],
   [/^UNSUPPORTED_SASL_MECHANISM/, 'Name one that it has with ?sasl=plain, scram-sha-256 or scram-sha-512.'],
@@ -31,8 +31,8 @@ function causesOf(error: unknown): Cause[] {
   return causes.length > 0 ? causes : [error as Cause];
 }
 
-/** Whether Kafka answered with nothing but these errors. */
-export function answered(error: unknown, ...ids: string[]): boolean {
+/** Whether every error in Kafka's response has one of these codes. */
+export function hasCode(error: unknown, ...ids: string[]): boolean {
   return causesOf(error).every(({ apiId = '' }) => ids.includes(apiId));
 }
 
@@ -44,26 +44,25 @@ export function isUnknownTopic(error: unknown): boolean {
 }
 
 /** Kafka answered, and would give the same answer again. */
-export function isRefusal(error: unknown): boolean {
+export function isPermanent(error: unknown): boolean {
   return causesOf(error).every(({ apiId = '' }) => protocolErrors[apiId]?.canRetry === false);
 }
 
-/** A broker could not be reached, or fell silent. */
 export function isUnreachable(error: unknown): boolean {
   return error instanceof NetworkError || error instanceof TimeoutError;
 }
 
 /** Kafka answered that a topic is not ready yet, or that a partition has moved. */
-export function isPassing(error: unknown): boolean {
+export function isRetriable(error: unknown): boolean {
   return isUnknownTopic(error) || causesOf(error).every(({ apiId = '' }) => protocolErrors[apiId]?.canRetry);
 }
 
-/** One line, with no request or password attached. It is a `SetupError` if waiting cannot mend it. */
+/** A one-line error with no request or password attached. It is a `SetupError` if a retry cannot help. */
 export function explain(error: unknown): Error {
   const cause = causesOf(error).findLast(({ apiId }) => apiId !== 'TOPIC_ALREADY_EXISTS') ?? (error as Cause);
   if (cause instanceof SetupError) return cause;
   const prefix = cause.apiId ? `${cause.apiId}: ` : '';
-  const said = `${prefix}${cause.serverErrorMessage || messageOf(cause)}`.trim().replace(/\.$/, '');
-  const advice = ADVICE.find(([pattern]) => pattern.test(said))?.[1];
-  return advice ? new SetupError(`Cannot use Kafka (${said}). ${advice}`) : new Error(said);
+  const message = `${prefix}${cause.serverErrorMessage || messageOf(cause)}`.trim().replace(/\.$/, '');
+  const advice = ADVICE.find(([pattern]) => pattern.test(message))?.[1];
+  return advice ? new SetupError(`Cannot use Kafka (${message}). ${advice}`) : new Error(message);
 }

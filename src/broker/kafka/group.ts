@@ -1,9 +1,9 @@
 /** One membership of a consumer group, and the group's offsets. */
 import type { Connection, Consumer } from '@platformatic/kafka';
-import { BROKER_PATIENCE_MS } from '../broker.js';
-import { assignInTurn } from './assign.js';
+import { BROKER_TIMEOUT_MS } from '../broker.js';
+import { assignRoundRobin } from './assign.js';
 import type { Cluster } from './cluster.js';
-import { answered } from './failure.js';
+import { hasCode } from './failure.js';
 import { byTopic, type Partition } from './partitions.js';
 import type { Position } from './records.js';
 import { request } from './requests.js';
@@ -24,19 +24,19 @@ export class Group {
     this.#member = cluster.clients.consumer({
       groupId: id,
       protocols: [{ name: 'roundrobin', version: 0 }],
-      partitionAssigner: assignInTurn,
+      partitionAssigner: assignRoundRobin,
       sessionTimeout: SESSION_MS,
       rebalanceTimeout: SESSION_MS,
       heartbeatInterval: HEARTBEAT_MS,
       // A join is answered only when the rebalance is over.
-      requestTimeout: SESSION_MS + BROKER_PATIENCE_MS,
-      // A new cluster makes its topic of offsets when it is first asked for a coordinator.
+      requestTimeout: SESSION_MS + BROKER_TIMEOUT_MS,
+      // A new cluster creates its offsets topic when it is first asked for a coordinator, which takes a while.
       retries: 50,
     });
     this.#member.topics.trackAll(...topics);
   }
 
-  /** `onAssigned` follows every rebalance. */
+  /** `onAssigned` is called after every rebalance. */
   join(onAssigned: (partitions: Partition[]) => void, onFailure: (error: unknown) => void): void {
     this.#member.on('consumer:group:join', ({ assignments = [] }) => {
       const ours = new Map(assignments.map(({ topic, partitions }) => [topic, new Set(partitions)]));
@@ -44,7 +44,7 @@ export class Group {
     });
     this.#member.on('consumer:heartbeat:error', ({ error }) => onFailure(error));
     this.#member.on('error', onFailure);
-    // The leader also deals topics that it does not read, and so does not watch.
+    // The group's leader also assigns topics that it does not read, so its metadata for those may be stale.
     this.#member.on('consumer:group:rebalance', () => this.#member.clearMetadata());
     this.#member.joinGroup({}).catch(onFailure);
   }
@@ -53,7 +53,7 @@ export class Group {
     return new Promise((resolve) => this.#member.leaveGroup(false, () => resolve()));
   }
 
-  /** Where the group stopped, or -1. */
+  /** The group's committed offset for each partition, or -1. */
   async commitsOf(partitions: Partition[]): Promise<Position[]> {
     const topics = [...byTopic(partitions)].map(([name, partitionIndexes]) => ({ name, partitionIndexes }));
     const asked = [{ groupId: this.id, memberId: null, memberEpoch: -1, topics }];
@@ -65,13 +65,13 @@ export class Group {
     );
     return partitions.map((partition) => {
       const { committedOffset = -1n, metadata } = commits.get(`${partition.topic} ${partition.index}`) ?? {};
-      // Kafka commits by name, so one that was late for a deleted topic would skip the start of its successor.
+      // Kafka commits by topic name, so a late commit for a deleted topic would skip the start of a recreated one.
       const stale = metadata && metadata !== partition.topicId;
       return { partition, next: stale ? -1n : committedOffset };
     });
   }
 
-  /** Answers false in the midst of a rebalance, which the heartbeat sees to. */
+  /** Resolves to false during a rebalance. The heartbeat then rejoins the group. */
   async commit(positions: Position[]): Promise<boolean> {
     const topics = positions.map(({ partition: { topic, topicId, index }, next }) => ({
       name: topic,
@@ -85,7 +85,7 @@ export class Group {
       await request(connection, 'OffsetCommit', this.id, generationId, memberId ?? '', null, topics);
       return true;
     } catch (error) {
-      if (answered(error, 'REBALANCE_IN_PROGRESS', 'ILLEGAL_GENERATION', 'UNKNOWN_MEMBER_ID')) return false;
+      if (hasCode(error, 'REBALANCE_IN_PROGRESS', 'ILLEGAL_GENERATION', 'UNKNOWN_MEMBER_ID')) return false;
       throw error;
     }
   }

@@ -3,7 +3,7 @@ import { request } from './requests.js';
 
 export interface Partition {
   topic: string;
-  /** A topic that is deleted and made again has a new one. */
+  /** Changes when the topic is deleted and recreated. */
   topicId: string;
   index: number;
   /** The id of a broker, or -1. */
@@ -14,7 +14,7 @@ export interface Partition {
 
 export type OffsetOf = (partition: Partition) => bigint;
 
-/** Asks their leader for the first offset at or after a time, or -1. The latest is short of any open transaction. */
+/** Each partition's first offset at or after a time, or -1. `LATEST` stops before any open transaction. */
 export async function offsetsAt(leader: Connection, partitions: Partition[], timestamp: bigint): Promise<OffsetOf> {
   const asked = [...byTopic(partitions)].map(([name, indexes]) => ({
     name,
@@ -27,7 +27,7 @@ export async function offsetsAt(leader: Connection, partitions: Partition[], tim
   return ({ topic, index }) => offsets.get(`${topic} ${index}`) ?? -1n;
 }
 
-/** The partitions' indexes. */
+/** The partitions' indexes, by topic. */
 export function byTopic(partitions: Partition[]): Map<string, number[]> {
   const topics = new Map<string, number[]>();
   for (const { topic, index } of partitions) topics.set(topic, [...(topics.get(topic) ?? []), index]);

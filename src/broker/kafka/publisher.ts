@@ -1,47 +1,51 @@
 /** Puts each kind of message on its topic. */
 import { randomInt } from 'node:crypto';
-import type { Message, ReplyAddress } from '../broker.js';
+import { type Message, queueNames, type ReplyAddress } from '../broker.js';
 import type { Clients } from './clients.js';
 import { isUnknownTopic } from './failure.js';
-import { isTopicName, ownTopics, workTopic } from './names.js';
-import { Outbox } from './outbox.js';
+import { isTopicName, workTopic } from './names.js';
+import { SerialProducer } from './producer.js';
 
 export class Publisher {
-  readonly #ours: Outbox;
-  /** Apart, so that no caller's topic can hold up the work. */
-  readonly #replies: Outbox;
-  readonly #turns = new Map<string, number>();
+  readonly #main: SerialProducer;
+  /** A separate producer, so that a caller's reply topic cannot delay notices. */
+  readonly #replies: SerialProducer;
+  readonly #nextPartitions = new Map<string, number>();
 
   constructor(
     clients: Clients,
     private readonly namespace: string,
   ) {
-    this.#ours = new Outbox(clients);
-    this.#replies = new Outbox(clients);
+    this.#main = new SerialProducer(clients);
+    this.#replies = new SerialProducer(clients);
   }
 
   publish({ to, body }: Message): Promise<void> {
     const value = Buffer.from(body);
     switch (to.kind) {
       case 'work':
-        return this.#ours.send({ topic: workTopic(this.namespace, to.task), value, partition: this.#turn(to.task) });
+        return this.#main.send({
+          topic: workTopic(this.namespace, to.task),
+          value,
+          partition: this.#roundRobin(to.task),
+        });
       case 'outcomes': {
         const headers = { task: Buffer.from(to.task), status: Buffer.from(to.status) };
-        const topic = ownTopics(this.namespace).outcomes;
-        return this.#ours.send({ topic, value, key: Buffer.from(to.key), pinned: !to.anyOrder, headers });
+        const topic = queueNames(this.namespace).outcomes;
+        return this.#main.send({ topic, value, key: Buffer.from(to.key), pinned: !to.anyOrder, headers });
       }
       case 'dead':
-        return this.#ours.send({ topic: ownTopics(this.namespace).dead, value });
+        return this.#main.send({ topic: queueNames(this.namespace).dead, value });
       case 'reply':
         return this.#reply(to.address, value);
     }
   }
 
-  /** From a random start, or processes that publish little would all use the first partitions. */
-  #turn(task: string): number {
-    const turn = this.#turns.get(task) ?? randomInt(2 ** 20);
-    this.#turns.set(task, turn + 1);
-    return turn;
+  /** Round robin from a random start, or processes that publish little would all use the first partitions. */
+  #roundRobin(task: string): number {
+    const next = this.#nextPartitions.get(task) ?? randomInt(2 ** 20);
+    this.#nextPartitions.set(task, next + 1);
+    return next;
   }
 
   async #reply({ name, correlationId }: ReplyAddress, value: Buffer): Promise<void> {

@@ -1,6 +1,6 @@
 /**
- * Reads partitions. The client's own stream cannot hold back one partition, and its fetch hides only the last of a
- * producer's aborted transactions.
+ * Fetches records. The client's own stream cannot pause a single partition, and its fetch filters out only the last of
+ * a producer's aborted transactions.
  */
 import {
   type Connection,
@@ -18,7 +18,7 @@ const PARTITION_BYTES = 1_100_000;
 const FETCH_BYTES = 16_000_000;
 /** Earlier versions of a fetch know a topic by its name. */
 const FIRST_BY_TOPIC_ID = 13;
-const HAS_BROKERS_TIME = 0b1000;
+const LOG_APPEND_TIME = 0b1000;
 
 export interface KafkaRecord {
   offset: bigint;
@@ -35,11 +35,11 @@ export interface Position {
 
 export interface Fetched {
   records: KafkaRecord[];
-  /** Where to go on from. Markers and aborted records have offsets too. */
+  /** The next offset to fetch. Transaction markers and aborted records use up offsets too. */
   next: bigint;
 }
 
-/** Waits a little for records, and answers for each position. */
+/** A long poll. It returns one result for each position. */
 export async function fetchRecords(leader: Connection, positions: Position[]): Promise<Fetched[]> {
   const namedBy = (await versionOf(leader, 'Fetch')) < FIRST_BY_TOPIC_ID ? 'topic' : 'topicId';
   const topics = positions.map(({ partition, next }) => ({
@@ -87,7 +87,7 @@ function unpack(answer: fetchV17.FetchResponsePartition | undefined, from: bigin
 function recordsOf({ records, attributes, firstOffset, firstTimestamp, maxTimestamp }: RecordsBatch): KafkaRecord[] {
   return records.map(({ offsetDelta, timestampDelta, key, value, headers }) => ({
     offset: firstOffset + BigInt(offsetDelta),
-    time: attributes & HAS_BROKERS_TIME ? maxTimestamp : firstTimestamp + timestampDelta,
+    time: attributes & LOG_APPEND_TIME ? maxTimestamp : firstTimestamp + timestampDelta,
     key: key ?? undefined,
     value: value ?? Buffer.alloc(0),
     headers: new Map(headers.flatMap(([name, bytes]) => (bytes ? [[String(name), bytes]] : []))),

@@ -1,30 +1,29 @@
-/** Reads the topic of submits outside any group, so that a look moves no offset. */
+/** Reads the topic of submits outside any consumer group, so that no committed offset moves. */
 import { ListOffsetTimestamps } from '@platformatic/kafka';
 import { SetupError } from '../../protocol/errors.js';
-import type { ReplayRequest, ReplayStart, RetainedSubmit } from '../broker.js';
+import { queueNames, type ReplayRequest, type ReplayStart, type RetainedSubmit } from '../broker.js';
 import { parseAddress } from './address.js';
 import { Clients } from './clients.js';
 import { Cluster } from './cluster.js';
 import { isUnknownTopic } from './failure.js';
-import { ownTopics } from './names.js';
-import { Outbox } from './outbox.js';
 import { type OffsetOf, offsetsAt, type Partition } from './partitions.js';
+import { SerialProducer } from './producer.js';
 import { type Fetched, fetchRecords, type KafkaRecord } from './records.js';
 
-/** Marks a copy. Replays pass over copies, or each would double the last. */
+/** Marks a replayed copy. Replays skip copies, or each replay would send twice as many as the last. */
 const COPY_HEADER = 'replayOf';
 
 export async function* replay({ url, namespace, from, run }: ReplayRequest): AsyncGenerator<RetainedSubmit[]> {
   const clients = await Clients.open(parseAddress(url)).catch((error: Error) => {
     throw asSetupError(error);
   });
-  const { submit } = ownTopics(namespace);
+  const { submit } = queueNames(namespace);
   try {
     const cluster = new Cluster(clients, [submit]);
-    await cluster.find();
+    await cluster.load();
     const end = await allOffsetsAt(cluster, ListOffsetTimestamps.LATEST);
     const start = await startOf(cluster, from, end);
-    const outbox = new Outbox(clients);
+    const producer = new SerialProducer(clients);
     for (const partition of cluster.partitions) {
       const leader = await cluster.connectionTo(partition.leader);
       for (let next = start(partition); next < end(partition); ) {
@@ -32,7 +31,7 @@ export async function* replay({ url, namespace, from, run }: ReplayRequest): Asy
         const records = fetched.records.filter(
           ({ offset, headers }) => offset < end(partition) && !headers.has(COPY_HEADER),
         );
-        if (run) await Promise.all(records.map((record) => sendCopy(outbox, partition, record)));
+        if (run) await Promise.all(records.map((record) => sendCopy(producer, partition, record)));
         yield records.map(({ offset, time, value }) => ({
           partition: partition.index,
           offset: Number(offset),
@@ -44,18 +43,18 @@ export async function* replay({ url, namespace, from, run }: ReplayRequest): Asy
     }
   } catch (error) {
     if (isUnknownTopic(error)) throw new SetupError(`Kafka has no topic ${submit}. Check --namespace.`);
-    throw asSetupError(clients.giveUp(error));
+    throw asSetupError(clients.closeAndExplain(error));
   } finally {
     clients.close();
   }
 }
 
-/** A replay does not wait for Kafka. */
+/** A replay is not retried, so any failure ends the command. */
 function asSetupError(cause: Error): SetupError {
   return cause instanceof SetupError ? cause : new SetupError(`Cannot use Kafka (${cause.message}). Check --broker.`);
 }
 
-/** A replay that passed over a partition would seem complete. */
+/** Fails if a partition has no leader, since a replay that skipped it would look complete. */
 async function allOffsetsAt(cluster: Cluster, timestamp: bigint): Promise<OffsetOf> {
   const lost = cluster.partitions.find(({ leader }) => !cluster.brokers.has(leader));
   if (lost)
@@ -82,7 +81,7 @@ async function startOf(cluster: Cluster, from: ReplayStart, end: OffsetOf): Prom
   return (partition) => (offset < oldest(partition) ? oldest(partition) : offset);
 }
 
-function sendCopy(outbox: Outbox, { topic, index }: Partition, record: KafkaRecord): Promise<void> {
+function sendCopy(producer: SerialProducer, { topic, index }: Partition, record: KafkaRecord): Promise<void> {
   const headers = { ...Object.fromEntries(record.headers), [COPY_HEADER]: Buffer.from(`${record.offset}`) };
-  return outbox.send({ topic, partition: index, pinned: true, key: record.key, value: record.value, headers });
+  return producer.send({ topic, partition: index, pinned: true, key: record.key, value: record.value, headers });
 }

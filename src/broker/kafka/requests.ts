@@ -4,10 +4,10 @@
  */
 import * as kafka from '@platformatic/kafka';
 import { SetupError } from '../../protocol/errors.js';
-import { placeOf } from '../server-url.js';
-import { answered } from './failure.js';
+import { hostAndPort } from '../server-url.js';
+import { hasCode } from './failure.js';
 
-/** A request's versions all take the same arguments. Kafka 3.0 is the first release to have one of every request's. */
+/** The listed versions of a request take the same arguments. Kafka 3.0 is the first release that has every request. */
 const REQUESTS = {
   Produce: { versions: [7, 8, 9, 10, 11], shape: kafka.produceV11 },
   Fetch: { versions: [12, 13, 14, 15, 16, 17], shape: kafka.fetchV17 },
@@ -24,16 +24,16 @@ const REQUESTS = {
   CreateTopics: { versions: [7], shape: kafka.createTopicsV7 },
   InitProducerId: { versions: [3, 4, 5], shape: kafka.initProducerIdV5 },
 };
-/** A user who is given the topics needs no way to make them. */
+/** Not needed if the topics already exist. */
 const OPTIONAL = ['CreateTopics'];
 const UPGRADE = 'Raincheck needs Kafka 3.0 or later.';
 
 export type RequestName = keyof typeof REQUESTS;
 type Codec<Name extends RequestName> = (typeof REQUESTS)[Name]['shape'];
 type Answer<Name extends RequestName> = ReturnType<Codec<Name>['parseResponse']>;
-type Offer = Pick<kafka.apiVersionsV3.ApiVersionsResponseApi, 'name' | 'minVersion' | 'maxVersion'>;
+type VersionRange = Pick<kafka.apiVersionsV3.ApiVersionsResponseApi, 'name' | 'minVersion' | 'maxVersion'>;
 
-const offersByConnection = new WeakMap<kafka.Connection, Promise<Offer[]>>();
+const rangesByConnection = new WeakMap<kafka.Connection, Promise<VersionRange[]>>();
 
 export async function request<Name extends RequestName>(
   connection: kafka.Connection,
@@ -58,20 +58,20 @@ function isAboutPartitions(error: unknown): error is kafka.ResponseError {
 }
 
 export async function versionOf(connection: kafka.Connection, name: RequestName): Promise<number> {
-  return chooseVersion(name, await offersOf(connection), placeOfConnection(connection));
+  return chooseVersion(name, await rangesOf(connection), addressOf(connection));
 }
 
-/** Finds out at the start what would otherwise fail only once a worker joins its group. */
+/** Fails at the start on a version mismatch that would otherwise show only when a worker joins its group. */
 export async function checkVersions(connection: kafka.Connection): Promise<void> {
   const names = (Object.keys(REQUESTS) as RequestName[]).filter((name) => !OPTIONAL.includes(name));
   for (const name of names) await versionOf(connection, name);
 }
 
-export function chooseVersion(name: RequestName, offers: Offer[], place: string): number {
+export function chooseVersion(name: RequestName, ranges: VersionRange[], place: string): number {
   const { versions } = REQUESTS[name];
-  const offer = offers.find((each) => each.name === name);
-  if (!offer) throw new SetupError(`Kafka at ${place} is too old: its protocol has no ${name}. ${UPGRADE}`);
-  const { minVersion, maxVersion } = offer;
+  const range = ranges.find((each) => each.name === name);
+  if (!range) throw new SetupError(`Kafka at ${place} is too old: its protocol has no ${name}. ${UPGRADE}`);
+  const { minVersion, maxVersion } = range;
   const version = versions.findLast((each) => each >= minVersion && each <= maxVersion);
   if (version !== undefined) return version;
   const has = `its protocol has ${name} in versions ${minVersion} to ${maxVersion}, and ours in ${versions.join(', ')}`;
@@ -81,24 +81,24 @@ export function chooseVersion(name: RequestName, offers: Offer[], place: string)
   );
 }
 
-function offersOf(connection: kafka.Connection): Promise<Offer[]> {
-  const offers = offersByConnection.get(connection) ?? askForOffers(connection);
-  offersByConnection.set(connection, offers);
-  return offers;
+function rangesOf(connection: kafka.Connection): Promise<VersionRange[]> {
+  const ranges = rangesByConnection.get(connection) ?? requestRanges(connection);
+  rangesByConnection.set(connection, ranges);
+  return ranges;
 }
 
-async function askForOffers(connection: kafka.Connection): Promise<Offer[]> {
+async function requestRanges(connection: kafka.Connection): Promise<VersionRange[]> {
   const { clientSoftwareName, clientSoftwareVersion } = kafka;
   try {
     return (await kafka.apiVersionsV3.api.async(connection, clientSoftwareName, clientSoftwareVersion)).apiKeys;
   } catch (error) {
     // The refusal comes in the oldest format, which the client cannot always read to its end.
     const isCutShort = (error as { code?: string }).code === 'OUT_OF_BOUNDS';
-    if (!answered(error, 'UNSUPPORTED_VERSION') && !isCutShort) throw error;
-    throw new SetupError(`Kafka at ${placeOfConnection(connection)} is too old: it is from before 2.4. ${UPGRADE}`);
+    if (!hasCode(error, 'UNSUPPORTED_VERSION') && !isCutShort) throw error;
+    throw new SetupError(`Kafka at ${addressOf(connection)} is too old: it is from before 2.4. ${UPGRADE}`);
   }
 }
 
-function placeOfConnection({ host = '', port = 0 }: kafka.Connection): string {
-  return placeOf({ host, port });
+function addressOf({ host = '', port = 0 }: kafka.Connection): string {
+  return hostAndPort({ host, port });
 }

@@ -1,20 +1,20 @@
 /** Creates the topics that are missing, with as many replicas as the cluster can give, up to three. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Connection, FindCoordinatorKeyTypes } from '@platformatic/kafka';
-import { BROKER_PATIENCE_MS } from '../broker.js';
+import { BROKER_TIMEOUT_MS, queueNames } from '../broker.js';
 import type { KafkaAddress } from './address.js';
 import type { Clients } from './clients.js';
-import { answered, explain, isPassing } from './failure.js';
-import { ownGroups, ownTopics, workTopic } from './names.js';
+import { explain, hasCode, isRetriable } from './failure.js';
+import { groupNames, workTopic } from './names.js';
 import { request } from './requests.js';
 
 export const SAFE_REPLICAS = 3;
-const CLUSTERS_DEFAULT = -1;
-const CREATE_MS = BROKER_PATIENCE_MS - 1000;
-const ASK_AGAIN_MS = 100;
+const CLUSTER_DEFAULT = -1;
+const CREATE_MS = BROKER_TIMEOUT_MS - 1000;
+const RETRY_MS = 100;
 const NOTICE_RETENTION_MS = 86_400_000;
-/** Kafka refuses a record that is dated over an hour ahead, and deletes one that is dated long ago. A replay needs it too. */
-const BROKERS_CLOCK = { 'message.timestamp.type': 'LogAppendTime' };
+/** Brokers date our records. Kafka refuses one dated an hour ahead and deletes an old one, and replays go by time. */
+const LOG_APPEND_TIME = { 'message.timestamp.type': 'LogAppendTime' };
 
 export interface TopicPlan {
   name: string;
@@ -23,11 +23,11 @@ export interface TopicPlan {
 }
 
 export function planTopics({ partitions }: KafkaAddress, namespace: string, tasks: string[]): TopicPlan[] {
-  const { submit, outcomes, dead } = ownTopics(namespace);
+  const { submit, outcomes, dead } = queueNames(namespace);
   const plan = (name: string, numPartitions: number, configs: Record<string, string> = {}): TopicPlan => ({
     name,
     numPartitions,
-    configs: Object.entries({ ...BROKERS_CLOCK, ...configs }).map(([name, value]) => ({ name, value })),
+    configs: Object.entries({ ...LOG_APPEND_TIME, ...configs }).map(([name, value]) => ({ name, value })),
   });
   return [
     ...tasks.map((task) => plan(workTopic(namespace, task), partitions, { 'retention.ms': `${NOTICE_RETENTION_MS}` })),
@@ -38,7 +38,7 @@ export function planTopics({ partitions }: KafkaAddress, namespace: string, task
   ];
 }
 
-/** Only what is missing is asked for, so that a user who may not create topics can be given them. */
+/** Requests only the missing topics, so that a user with no right to create topics can use existing ones. */
 export async function createMissing(
   clients: Clients,
   address: KafkaAddress,
@@ -62,14 +62,14 @@ export async function createMissing(
   // Under ZooKeeper only the controller takes this. Under KRaft any broker does, and the one that is named may be down.
   await createThrough(seed).catch(async (error: unknown) => {
     const controller = brokers.find(({ nodeId }) => nodeId === controllerId);
-    if (!controller || !answered(error, 'NOT_CONTROLLER')) throw error;
+    if (!controller || !hasCode(error, 'NOT_CONTROLLER')) throw error;
     await createThrough(await clients.connection(controller));
   });
 }
 
 /**
  * Only the controller knows where it can put replicas: under KRaft, that includes brokers that are down. So this tries
- * counts on it, in requests that create nothing.
+ * replica counts in `validateOnly` requests, which create nothing.
  */
 async function chooseReplicas(
   connection: Connection,
@@ -78,19 +78,19 @@ async function chooseReplicas(
   namespace: string,
 ): Promise<number> {
   let violation: unknown;
-  const tryOut = (replicas: number): Promise<number | undefined> =>
+  const dryRun = (replicas: number): Promise<number | undefined> =>
     create(connection, plans, replicas, true).catch((error: unknown) => {
-      if (answered(error, 'POLICY_VIOLATION')) violation = error;
-      if (answered(error, 'INVALID_REPLICATION_FACTOR', 'POLICY_VIOLATION', 'TOPIC_ALREADY_EXISTS')) return undefined;
+      if (hasCode(error, 'POLICY_VIOLATION')) violation = error;
+      if (hasCode(error, 'INVALID_REPLICATION_FACTOR', 'POLICY_VIOLATION', 'TOPIC_ALREADY_EXISTS')) return undefined;
       throw error;
     });
-  const usual = await tryOut(CLUSTERS_DEFAULT);
-  if (usual !== undefined && usual >= SAFE_REPLICAS) return usual;
-  if (await tryOut(SAFE_REPLICAS)) return SAFE_REPLICAS;
+  const byDefault = await dryRun(CLUSTER_DEFAULT);
+  if (byDefault !== undefined && byDefault >= SAFE_REPLICAS) return byDefault;
+  if (await dryRun(SAFE_REPLICAS)) return SAFE_REPLICAS;
 
-  await awaitCoordinator(connection, ownGroups(namespace).workers);
-  for (const replicas of [SAFE_REPLICAS, 2]) if (await tryOut(replicas)) return replicas;
-  if (size === 1 && usual === 1) return 1;
+  await awaitCoordinator(connection, groupNames(namespace).workers);
+  for (const replicas of [SAFE_REPLICAS, 2]) if (await dryRun(replicas)) return replicas;
+  if (size === 1 && byDefault === 1) return 1;
   if (violation) throw violation;
   throw new Error('too few of its brokers are up to give new topics two replicas; if one will do, add ?replicas=1');
 }
@@ -100,21 +100,21 @@ async function chooseReplicas(
  * the brokers that `offsets.topic.replication.factor` asks for, which is three unless its operator said otherwise.
  */
 async function awaitCoordinator(connection: Connection, group: string): Promise<void> {
-  for (const deadline = performance.now() + BROKER_PATIENCE_MS; ; await sleep(ASK_AGAIN_MS)) {
+  for (const deadline = performance.now() + BROKER_TIMEOUT_MS; ; await sleep(RETRY_MS)) {
     try {
       await request(connection, 'FindCoordinator', FindCoordinatorKeyTypes.GROUP, [group]);
       return;
     } catch (error) {
-      // A process that only submits need have no right to the group.
-      if (answered(error, 'GROUP_AUTHORIZATION_FAILED')) return;
-      if (!isPassing(error)) throw error;
+      // A process that only submits does not need access to the group.
+      if (hasCode(error, 'GROUP_AUTHORIZATION_FAILED')) return;
+      if (!isRetriable(error)) throw error;
       if (performance.now() < deadline) continue;
       throw new Error(`${explain(error).message}, as when fewer brokers are up than offsets.topic.replication.factor`);
     }
   }
 }
 
-/** Answers how many replicas they get. Another process may be making the same topics. */
+/** Resolves to the topics' replica count. Another process may be creating the same topics. */
 async function create(
   connection: Connection,
   plans: TopicPlan[],
@@ -123,7 +123,7 @@ async function create(
 ): Promise<number> {
   const asked = plans.map((plan) => ({ ...plan, replicationFactor, assignments: [] }));
   const { topics } = await request(connection, 'CreateTopics', asked, CREATE_MS, validateOnly).catch((error) => {
-    if (!answered(error, 'TOPIC_ALREADY_EXISTS')) throw error;
+    if (!hasCode(error, 'TOPIC_ALREADY_EXISTS')) throw error;
     return error.response as { topics: { replicationFactor: number }[] };
   });
   // It is -1 for a topic that exists, and for a user who may not read configurations.

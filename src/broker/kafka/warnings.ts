@@ -1,4 +1,4 @@
-/** What an operator should hear about our topics. */
+/** Warnings for the operator about our topics. */
 import type { Cluster } from './cluster.js';
 import { byTopic } from './partitions.js';
 import { SAFE_REPLICAS } from './topics.js';
@@ -9,20 +9,20 @@ type Layout = Pick<Cluster, 'partitions' | 'brokers'>;
 export function fewReplicas({ partitions, brokers }: Layout, asked: number | undefined): string | undefined {
   const size = new Set([...brokers.keys(), ...partitions.flatMap(({ replicas }) => replicas)]).size;
   const wanted = asked ?? Math.min(SAFE_REPLICAS, size);
-  const thin = new Map(
+  const lacking = new Map(
     partitions
       .filter(({ replicas }) => replicas.length < wanted)
       .map(({ topic, replicas }) => [topic, replicas.length]),
   );
-  if (thin.size === 0) return undefined;
-  const topics = [...thin].map(([topic, count]) => `${topic} (${count})`).join(', ');
-  const fix = `Add replicas with kafka-reassign-partitions.sh, or accept them with ?replicas=${Math.min(...thin.values())}.`;
+  if (lacking.size === 0) return undefined;
+  const topics = [...lacking].map(([topic, count]) => `${topic} (${count})`).join(', ');
+  const fix = `Add replicas with kafka-reassign-partitions.sh, or accept them with ?replicas=${Math.min(...lacking.values())}.`;
   return `These Kafka topics have fewer than ${wanted} replicas, so a lost broker can stall them or lose messages: ${topics}. ${fix}`;
 }
 
 export function noLeader({ partitions, brokers }: Layout): string | undefined {
-  const stranded = byTopic(partitions.filter(({ leader }) => !brokers.has(leader)));
-  if (stranded.size === 0) return undefined;
-  const topics = [...stranded].map(([topic, indexes]) => `${topic} (${indexes.join(', ')})`).join(', ');
+  const leaderless = byTopic(partitions.filter(({ leader }) => !brokers.has(leader)));
+  if (leaderless.size === 0) return undefined;
+  const topics = [...leaderless].map(([topic, indexes]) => `${topic} (${indexes.join(', ')})`).join(', ');
   return `These Kafka partitions have no leader, and wait until a broker with a replica is back: ${topics}. The others go on.`;
 }

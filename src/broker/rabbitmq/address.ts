@@ -1,6 +1,6 @@
 import type { Options } from 'amqplib';
 import { SetupError } from '../../protocol/errors.js';
-import { readPem } from '../../protocol/pem-file.js';
+import { PEM_FILES, readPemFiles } from '../../protocol/pem-file.js';
 import { type Host, parseServerUrl, type UrlForm } from '../server-url.js';
 
 const FORM: UrlForm = {
@@ -9,7 +9,6 @@ const FORM: UrlForm = {
   port: 5672,
   tlsPort: 5671,
 };
-const TLS_FILES = ['ca', 'cert', 'key'];
 
 /** One node, and how to log in to it. */
 export interface RabbitAddress extends Host {
@@ -19,8 +18,7 @@ export interface RabbitAddress extends Host {
 
 export function parseAddresses(text: string): RabbitAddress[] {
   const { secure, login, hosts, path, parameters } = parseServerUrl(text, FORM);
-  const files = Object.entries(parameters);
-  if (files.some(([name]) => !secure || !TLS_FILES.includes(name))) {
+  if (Object.keys(parameters).some((name) => !secure || !PEM_FILES.includes(name))) {
     throw new SetupError('The RabbitMQ URL has an unknown parameter. It takes ca, cert and key, and only with amqps.');
   }
   // The client decodes the virtual host itself.
@@ -30,6 +28,6 @@ export function parseAddresses(text: string): RabbitAddress[] {
     username: login?.user,
     password: login?.password,
   };
-  const tls = Object.fromEntries(files.map(([name, file]) => [name, readPem('RabbitMQ', name, file)]));
+  const tls = readPemFiles(FORM.title, parameters);
   return hosts.map((host) => ({ ...host, options, tls }));
 }

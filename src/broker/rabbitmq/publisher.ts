@@ -1,44 +1,44 @@
 import type { ChannelModel, ConfirmChannel } from 'amqplib';
 import type { Message } from '../broker.js';
+import type { Sockets } from './sockets.js';
 import { routeTo } from './topology.js';
-import type { Wire } from './wire.js';
 
 export class Publisher {
-  /** Why RabbitMQ has stopped reading from publishers, while it has. */
+  /** The reason for RabbitMQ's resource alarm, while one blocks publishers. */
   #alarm: string | undefined;
 
-  static async open(wire: Wire, namespace: string, role: string): Promise<Publisher> {
-    const model = await wire.dial(`${namespace} ${role}`);
-    return new Publisher(wire, model, await wire.adopt(model.createConfirmChannel()), namespace);
+  static async open(sockets: Sockets, namespace: string, role: string): Promise<Publisher> {
+    const model = await sockets.connectAs(`${namespace} ${role}`);
+    return new Publisher(sockets, model, await sockets.track(model.createConfirmChannel()), namespace);
   }
 
   private constructor(
-    private readonly wire: Wire,
+    private readonly sockets: Sockets,
     model: ChannelModel,
     readonly channel: ConfirmChannel,
     private readonly namespace: string,
   ) {
     model.on('blocked', (reason) => (this.#alarm = reason));
     model.on('unblocked', () => (this.#alarm = undefined));
-    channel.on('return', ({ fields }) => wire.lose(new Error(`no queue is bound for ${fields.routingKey}`)));
+    channel.on('return', ({ fields }) => sockets.lose(new Error(`no queue is bound for ${fields.routingKey}`)));
   }
 
   async publish(messages: Message[]): Promise<void> {
-    this.#throwIfUnable();
+    this.#throwIfBlockedOrEnded();
     const confirming = Promise.all(messages.map((message) => this.#send(message)));
-    const confirms = await this.wire.answer(confirming).catch((error: Error) => {
+    const confirms = await this.sockets.withDeadline(confirming).catch((error: Error) => {
       // A new connection would be blocked as well, and losing this one would stop the consumers that can end the alarm.
-      if (this.#alarm === undefined) this.wire.lose(error);
-      this.#throwIfUnable();
+      if (this.#alarm === undefined) this.sockets.lose(error);
+      this.#throwIfBlockedOrEnded();
       throw error;
     });
     // A message that reached no queue is returned first, and then confirmed.
-    this.wire.throwIfEnded();
+    this.sockets.throwIfEnded();
     if (confirms.includes(false)) throw new Error('RabbitMQ refused a message. Its queue may be full.');
   }
 
-  #throwIfUnable(): void {
-    this.wire.throwIfEnded();
+  #throwIfBlockedOrEnded(): void {
+    this.sockets.throwIfEnded();
     if (this.#alarm !== undefined) throw new Error(`RabbitMQ takes no messages while it is ${this.#alarm}.`);
   }
 

@@ -17,9 +17,9 @@ const ADVICE: [cause: RegExp, advice: string][] = [
   ],
 ];
 
-/** A `SetupError` if waiting cannot mend it, and otherwise the cause. */
+/** A `SetupError` if a retry cannot help, and otherwise the error itself. */
 export function setupFailure(error: unknown, place: string): unknown {
-  const said = messageOf(error).trim();
-  const advice = ADVICE.find(([pattern]) => pattern.test(said))?.[1];
-  return advice ? new SetupError(`Cannot use RabbitMQ at ${place} (${said}). ${advice}`) : error;
+  const message = messageOf(error).trim();
+  const advice = ADVICE.find(([pattern]) => pattern.test(message))?.[1];
+  return advice ? new SetupError(`Cannot use RabbitMQ at ${place} (${message}). ${advice}`) : error;
 }

@@ -1,11 +1,11 @@
-/** The exchanges and queues of a namespace, and the way to each. */
+/** The exchanges and queues of a namespace, and the route to each. */
 import type { Channel, Options } from 'amqplib';
-import { type Consumer, type Destination, workName } from '../broker.js';
+import { type Destination, queueNames, workName } from '../broker.js';
 
 /** RabbitMQ 4 drops a message after 20 deliveries unless told otherwise, and 3 has no value for "no limit". */
 const QUORUM = { 'x-queue-type': 'quorum', 'x-delivery-limit': 2 ** 31 - 1 };
 
-export interface Route {
+interface Route {
   exchange: string;
   key: string;
   options: Options.Publish;
@@ -15,11 +15,12 @@ export interface Route {
 export function* declarations(channel: Channel, namespace: string, tasks: string[]): Generator<Promise<unknown>> {
   const queue = (name: string, more?: object): Promise<unknown> =>
     channel.assertQueue(name, { durable: true, arguments: { ...QUORUM, ...more } });
-  const [work, outcomes, dead] = [`${namespace}.work`, `${namespace}.outcomes`, `${namespace}.dead`];
+  const { submit, outcomes, dead } = queueNames(namespace);
+  const work = `${namespace}.work`;
 
   yield queue(dead);
-  // Whatever a policy or an expiry takes from this queue is kept among the dead, and a full one refuses the producer.
-  yield queue(`${namespace}.submit`, {
+  // A message that expires or that a policy removes is dead-lettered, and a full queue refuses the producer.
+  yield queue(submit, {
     'x-dead-letter-exchange': '',
     'x-dead-letter-routing-key': dead,
     'x-dead-letter-strategy': 'at-least-once',
@@ -35,10 +36,6 @@ export function* declarations(channel: Channel, namespace: string, tasks: string
   }
 }
 
-export function queuesOf(namespace: string, source: Consumer['source']): string[] {
-  return source.kind === 'work' ? source.tasks.map((task) => workName(namespace, task)) : [`${namespace}.submit`];
-}
-
 /** RabbitMQ confirms a message that reaches no queue, so all but replies are `mandatory`. */
 export function routeTo(namespace: string, to: Destination): Route {
   const options = { persistent: true, mandatory: to.kind !== 'reply', contentType: 'application/json' };
@@ -46,9 +43,9 @@ export function routeTo(namespace: string, to: Destination): Route {
     case 'work':
       return { exchange: `${namespace}.work`, key: to.task, options };
     case 'outcomes':
-      return { exchange: `${namespace}.outcomes`, key: `${to.task}.${to.status}`, options };
+      return { exchange: queueNames(namespace).outcomes, key: `${to.task}.${to.status}`, options };
     case 'dead':
-      return { exchange: '', key: `${namespace}.dead`, options };
+      return { exchange: '', key: queueNames(namespace).dead, options };
     case 'reply':
       return { exchange: '', key: to.address.name, options: { ...options, correlationId: to.address.correlationId } };
   }

@@ -1,6 +1,6 @@
-/** What a hub and its peers say. Each message is three frames: the mark, the namespace, and a JSON object. */
+/** The protocol between a hub and its peers. A message is three frames: `PROTOCOL`, the namespace, and JSON. */
 
-const MARK = 'raincheck/1';
+const PROTOCOL = 'raincheck/1';
 
 export const MAX_FRAME_BYTES = 1_048_576;
 /** With `MAX_TEXT`, keeps a message within a frame however its text is escaped. */
@@ -9,9 +9,9 @@ const MAX_BATCH = 128;
 const MAX_TEXT = 512;
 
 export type TaskNotice = [task: string, body: string];
-export type Dealt = [ticket: number, body: string];
+export type Assignment = [ticket: number, body: string];
 
-/** One with an `id` is answered with `done`. */
+/** A message with an `id` is confirmed with `done`. */
 export type ToHub = { id?: number } & (
   | { say: 'hello' | 'beat' | 'bye' }
   | { say: 'publish'; notices: TaskNotice[] }
@@ -19,11 +19,14 @@ export type ToHub = { id?: number } & (
   | { say: 'ack'; tickets: number[] }
 );
 
+/** The refusals are `stranger` (another namespace), `forgotten` (an unknown or timed-out peer) and `full`. */
 export type ToPeer =
-  { say: 'beat' | 'stranger' | 'forgotten' | 'full' } | { say: 'done'; id: number } | { say: 'work'; dealt: Dealt[] };
+  | { say: 'beat' | 'stranger' | 'forgotten' | 'full' }
+  | { say: 'done'; id: number }
+  | { say: 'work'; dealt: Assignment[] };
 
 type Check = (value: unknown) => boolean;
-type Shapes<Said extends { say: string }> = Record<Said['say'], Record<string, Check>>;
+type Shapes<Body extends { say: string }> = Record<Body['say'], Record<string, Check>>;
 
 const count: Check = (value) => Number.isSafeInteger(value) && (value as number) >= 0;
 const text: Check = (value) => typeof value === 'string' && value.length <= MAX_TEXT;
@@ -53,18 +56,18 @@ const TO_PEER: Shapes<ToPeer> = {
   work: { dealt: listOf(bodyWith(count)) },
 };
 
-export interface Heard<Said> {
+export interface Received<Body> {
   namespace: string;
-  said: Said;
+  message: Body;
 }
 
-export function toFrames(namespace: string, said: ToHub | ToPeer): string[] {
-  return [MARK, namespace, JSON.stringify(said)];
+export function toFrames(namespace: string, body: ToHub | ToPeer): string[] {
+  return [PROTOCOL, namespace, JSON.stringify(body)];
 }
 
-/** Each is undefined for frames that are not ours. */
-export const readToHub = (frames: Buffer[]): Heard<ToHub> | undefined => read(frames, TO_HUB);
-export const readToPeer = (frames: Buffer[]): Heard<ToPeer> | undefined => read(frames, TO_PEER);
+/** Both return undefined for frames that are not ours. */
+export const readToHub = (frames: Buffer[]): Received<ToHub> | undefined => read(frames, TO_HUB);
+export const readToPeer = (frames: Buffer[]): Received<ToPeer> | undefined => read(frames, TO_PEER);
 
 export function inBatches<Item>(items: Item[]): Item[][] {
   return Array.from({ length: Math.ceil(items.length / MAX_BATCH) }, (_, index) =>
@@ -72,13 +75,13 @@ export function inBatches<Item>(items: Item[]): Item[][] {
   );
 }
 
-function read<Said extends { say: string }>(frames: Buffer[], shapes: Shapes<Said>): Heard<Said> | undefined {
-  if (frames.length !== 3 || String(frames[0]) !== MARK) return undefined;
+function read<Body extends { say: string }>(frames: Buffer[], shapes: Shapes<Body>): Received<Body> | undefined {
+  if (frames.length !== 3 || String(frames[0]) !== PROTOCOL) return undefined;
   try {
-    const said = JSON.parse(String(frames[2]));
-    if (typeof said.say !== 'string' || !Object.hasOwn(shapes, said.say) || !count(said.id ?? 0)) return undefined;
-    const fits = Object.entries(shapes[said.say as Said['say']]).every(([name, check]) => check(said[name]));
-    return fits ? { namespace: String(frames[1]), said } : undefined;
+    const body = JSON.parse(String(frames[2]));
+    if (typeof body.say !== 'string' || !Object.hasOwn(shapes, body.say) || !count(body.id ?? 0)) return undefined;
+    const fits = Object.entries(shapes[body.say as Body['say']]).every(([name, check]) => check(body[name]));
+    return fits ? { namespace: String(frames[1]), message: body } : undefined;
   } catch {
     return undefined;
   }

@@ -1,18 +1,18 @@
 /** The bound end, in one gateway. It holds the notices, and sends each to a worker that has room. */
 import { Router } from 'zeromq';
 import type { Endpoint } from './address.js';
-import { Board } from './board.js';
-import { type Heard, inBatches, readToHub, type ToHub, type ToPeer, toFrames } from './frames.js';
-import { BEAT_MS, SILENT_BEATS, SOCKET_OPTIONS } from './socket.js';
+import { Dispatcher } from './dispatcher.js';
+import { inBatches, type Received, readToHub, type ToHub, type ToPeer, toFrames } from './frames.js';
+import { HEARTBEAT_MS, SOCKET_OPTIONS, TIMEOUT_TICKS } from './socket.js';
 
 const MAX_PEERS = 1000;
 
 export class Hub {
-  readonly #board = new Board();
-  /** For how many beats each peer has been silent, by its routing id in hex. */
-  readonly #silences = new Map<string, number>();
-  readonly #beater = setInterval(() => this.#beat(), BEAT_MS);
-  #dealing: NodeJS.Immediate | undefined;
+  readonly #dispatcher = new Dispatcher();
+  /** For how many heartbeats each peer has been silent, by its routing id in hex. */
+  readonly #silentTicks = new Map<string, number>();
+  readonly #heartbeat = setInterval(() => this.#tick(), HEARTBEAT_MS);
+  #dispatching: NodeJS.Immediate | undefined;
 
   static async bind({ bindTo, ipv6 }: Endpoint, namespace: string, onLost: (error: Error) => void): Promise<Hub> {
     // With `mandatory`, a send to a peer that has gone fails, which is the only way that a router learns of it.
@@ -34,65 +34,65 @@ export class Hub {
   ) {}
 
   close(): void {
-    clearInterval(this.#beater);
+    clearInterval(this.#heartbeat);
     this.router.close();
   }
 
   async #listen(): Promise<void> {
     for await (const [from, ...frames] of this.router) {
-      const heard = readToHub(frames);
-      if (heard) this.#hear((from as Buffer).toString('hex'), heard);
+      const received = readToHub(frames);
+      if (received) this.#handle((from as Buffer).toString('hex'), received);
     }
   }
 
-  #hear(peer: string, { namespace, said }: Heard<ToHub>): void {
-    const refusal = this.#refusalOf(peer, namespace, said);
+  #handle(peer: string, { namespace, message }: Received<ToHub>): void {
+    const refusal = this.#refusalOf(peer, namespace, message);
     if (refusal) {
       this.#send(peer, refusal);
       return;
     }
-    this.#silences.set(peer, 0);
-    if (said.say === 'publish') for (const notice of said.notices) this.#board.add(notice);
-    if (said.say === 'ack') for (const ticket of said.tickets) this.#board.acknowledge(peer, ticket);
-    if (said.say === 'want') this.#board.want(peer, said.tasks, said.window);
-    if (said.say === 'bye') this.#forget(peer);
-    if (said.id !== undefined) this.#send(peer, { say: 'done', id: said.id });
-    if (said.say !== 'beat') this.#dealSoon();
+    this.#silentTicks.set(peer, 0);
+    if (message.say === 'publish') for (const notice of message.notices) this.#dispatcher.add(notice);
+    if (message.say === 'ack') for (const ticket of message.tickets) this.#dispatcher.acknowledge(peer, ticket);
+    if (message.say === 'want') this.#dispatcher.want(peer, message.tasks, message.window);
+    if (message.say === 'bye') this.#drop(peer);
+    if (message.id !== undefined) this.#send(peer, { say: 'done', id: message.id });
+    if (message.say !== 'beat') this.#dispatchSoon();
   }
 
   #refusalOf(peer: string, namespace: string, { say }: ToHub): ToPeer | undefined {
     if (namespace !== this.namespace) return { say: 'stranger' };
-    if (this.#silences.has(peer)) return undefined;
+    if (this.#silentTicks.has(peer)) return undefined;
     if (say !== 'hello') return { say: 'forgotten' };
-    return this.#silences.size < MAX_PEERS ? undefined : { say: 'full' };
+    return this.#silentTicks.size < MAX_PEERS ? undefined : { say: 'full' };
   }
 
-  #dealSoon(): void {
-    this.#dealing ??= setImmediate(() => {
-      this.#dealing = undefined;
-      for (const [peer, all] of this.#board.deal()) {
+  #dispatchSoon(): void {
+    this.#dispatching ??= setImmediate(() => {
+      this.#dispatching = undefined;
+      for (const [peer, all] of this.#dispatcher.dispatch()) {
         for (const dealt of inBatches(all)) this.#send(peer, { say: 'work', dealt });
       }
     });
   }
 
-  #beat(): void {
-    for (const [peer, silence] of this.#silences) {
-      this.#silences.set(peer, silence + 1);
-      if (silence < SILENT_BEATS) this.#send(peer, { say: 'beat' });
-      else this.#forget(peer);
+  #tick(): void {
+    for (const [peer, ticks] of this.#silentTicks) {
+      this.#silentTicks.set(peer, ticks + 1);
+      if (ticks < TIMEOUT_TICKS) this.#send(peer, { say: 'beat' });
+      else this.#drop(peer);
     }
   }
 
-  /** A peer that has gone, or has stopped reading, gives up its notices. */
-  #send(peer: string, said: ToPeer): void {
+  /** If the peer has gone or has stopped reading, it is removed and its notices go to others. */
+  #send(peer: string, message: ToPeer): void {
     if (this.router.closed) return;
-    this.router.send([Buffer.from(peer, 'hex'), ...toFrames(this.namespace, said)]).catch(() => this.#forget(peer));
+    this.router.send([Buffer.from(peer, 'hex'), ...toFrames(this.namespace, message)]).catch(() => this.#drop(peer));
   }
 
-  #forget(peer: string): void {
-    this.#silences.delete(peer);
-    this.#board.leave(peer);
-    this.#dealSoon();
+  #drop(peer: string): void {
+    this.#silentTicks.delete(peer);
+    this.#dispatcher.leave(peer);
+    this.#dispatchSoon();
   }
 }

@@ -24,11 +24,12 @@ export const connect: Connect = async ({ url, namespace, gateway, onLost }) => {
     }
   }
 
-  const peer = await Peer.join(endpoint, namespace, onLost).catch((error: unknown) => {
+  const peer = await Peer.join(endpoint, namespace).catch((error: unknown) => {
     hub?.close();
     if (!(taken && error instanceof NoHub)) throw error;
     throw new SetupError(`${place} is taken, and not by a gateway that answers. Choose another port in --broker.`);
   });
+  peer.whenLost(onLost);
   return {
     publish: (messages) => peer.publish(messages),
     subscribe: (consumer) => peer.subscribe(consumer),

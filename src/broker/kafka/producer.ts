@@ -1,6 +1,6 @@
 /**
- * An idempotent producer with one request in flight; what arrives meanwhile goes into the next. The client numbers a
- * request only when the last has been answered, so Kafka would take a second one for a repeat, and drop it.
+ * An idempotent producer with one request in flight. Messages that arrive meanwhile go into the next. The client
+ * advances its sequence number only on a response, so Kafka would drop a concurrent request as a duplicate.
  */
 import {
   compatibilityPartitioner,
@@ -8,14 +8,14 @@ import {
   type ProduceResult,
   type Producer,
 } from '@platformatic/kafka';
-import { BROKER_PATIENCE_MS } from '../broker.js';
+import { BROKER_TIMEOUT_MS } from '../broker.js';
 import type { Clients } from './clients.js';
-import { isRefusal } from './failure.js';
+import { isPermanent } from './failure.js';
 
 /** Under Kafka's default limit for a batch. */
 const REQUEST_BYTES = 900_000;
 const FRAMING_BYTES = 30;
-const LEADERS_FRESH_MS = 1000;
+const METADATA_MAX_AGE_MS = 1000;
 
 export interface Outgoing {
   topic: string;
@@ -24,7 +24,7 @@ export interface Outgoing {
   key?: Buffer;
   /** Taken modulo the number of partitions. */
   partition?: number;
-  /** Its order matters, so it fails if its partition is down, where another message would go elsewhere. */
+  /** For ordered messages: fail if the partition is down, rather than use another partition. */
   pinned?: boolean;
   headers?: Record<string, Buffer>;
 }
@@ -37,14 +37,14 @@ interface Queued {
   reject(error: unknown): void;
 }
 
-export class Outbox {
+export class SerialProducer {
   readonly #producer: Producer;
-  /** Each topic has its own requests, in turn, so that one which is refused fails no other. */
+  /** By topic. A request holds one topic's messages, so that a refusal fails no other topic. */
   readonly #queues = new Map<string, Queued[]>();
   /** By broker id. A dead broker still leads its partitions until the cluster notices. */
   readonly #avoidedUntil = new Map<number, number>();
   #sending = false;
-  #numberingLost = false;
+  #sequenceLost = false;
 
   constructor(clients: Clients) {
     this.#producer = clients.producer();
@@ -76,7 +76,7 @@ export class Outbox {
       if (queue.length > 0) this.#queues.set(topic, queue);
       await this.#deliver(topic, batch).catch((error: unknown) => {
         this.#producer.clearMetadata();
-        // Those that have been settled stay as they are.
+        // This has no effect on messages that have already been resolved.
         for (const { reject } of batch) reject(error);
       });
     }
@@ -84,17 +84,17 @@ export class Outbox {
   }
 
   async #deliver(topic: string, batch: Queued[]): Promise<void> {
-    const { topics } = await this.#producer.metadata({ topics: [topic], metadataMaxAge: LEADERS_FRESH_MS });
+    const { topics } = await this.#producer.metadata({ topics: [topic], metadataMaxAge: METADATA_MAX_AGE_MS });
     const leaders = topics.get(topic)?.partitions.map(({ leader }) => leader) ?? [];
-    const placed = this.#place(batch, leaders);
-    if (placed.length === 0) return;
+    const assigned = this.#assignPartitions(batch, leaders);
+    if (assigned.length === 0) return;
     try {
-      await this.#produce(placed.map(({ message }) => message));
-      for (const { resolve } of placed) resolve();
+      await this.#produce(assigned.map(({ message }) => message));
+      for (const { resolve } of assigned) resolve();
     } catch (error) {
       const written = new Set((error as { produced?: ProduceResult }).produced?.offsets?.map((each) => each.partition));
-      const avoidUntil = isRefusal(error) ? 0 : performance.now() + BROKER_PATIENCE_MS;
-      for (const { message, resolve } of placed) {
+      const avoidUntil = isPermanent(error) ? 0 : performance.now() + BROKER_TIMEOUT_MS;
+      for (const { message, resolve } of assigned) {
         if (written.has(message.partition)) resolve();
         else this.#avoidedUntil.set(leaders[message.partition] as number, avoidUntil);
       }
@@ -103,26 +103,26 @@ export class Outbox {
   }
 
   /** Gives each message a partition that has a leader, or else rejects it and leaves it out. */
-  #place(batch: Queued[], leaders: number[]): Queued[] {
+  #assignPartitions(batch: Queued[], leaders: number[]): Queued[] {
     const now = performance.now();
-    const led = [...leaders.keys()].filter((index) => (leaders[index] as number) >= 0);
-    const sound = led.filter((index) => (this.#avoidedUntil.get(leaders[index] as number) ?? 0) < now);
-    const open = sound.length > 0 ? sound : led;
+    const withLeader = [...leaders.keys()].filter((index) => (leaders[index] as number) >= 0);
+    const healthy = withLeader.filter((index) => (this.#avoidedUntil.get(leaders[index] as number) ?? 0) < now);
+    const usable = healthy.length > 0 ? healthy : withLeader;
     return batch.filter(({ message, pinned, reject }) => {
       const own = message.partition % leaders.length;
-      message.partition = pinned || open.includes(own) ? own : (open[message.partition % open.length] ?? own);
-      if (led.includes(message.partition)) return true;
+      message.partition = pinned || usable.includes(own) ? own : (usable[message.partition % usable.length] ?? own);
+      if (withLeader.includes(message.partition)) return true;
       reject(new Error(`partition ${own} of ${message.topic} has no leader`));
       return false;
     });
   }
 
   async #produce(messages: MessageToProduce[]): Promise<void> {
-    // Part of a failed request may have been written, and only a new producer id begins the numbers afresh.
-    if (this.#numberingLost) await this.#producer.initIdempotentProducer({});
-    this.#numberingLost = true;
-    // The client's repeat would throw, uncaught, if the topic now had fewer partitions.
+    // Part of a failed request may have been written, and only a new producer id resets the sequence numbers.
+    if (this.#sequenceLost) await this.#producer.initIdempotentProducer({});
+    this.#sequenceLost = true;
+    // The client's own retry would throw an uncatchable error if the topic now had fewer partitions.
     await this.#producer.send({ messages, repeatOnStaleMetadata: false });
-    this.#numberingLost = false;
+    this.#sequenceLost = false;
   }
 }

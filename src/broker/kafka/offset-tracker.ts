@@ -1,8 +1,8 @@
 /**
- * How far one partition may be committed: up to its first unfinished record, in whatever order they finish. Only the
- * unfinished are remembered, so a slow one costs no memory however many pass it.
+ * Tracks how far a partition may be committed: up to its first unfinished record, in whatever order records finish.
+ * Only unfinished offsets are kept, so memory does not grow while later records overtake a slow one.
  */
-export class Progress {
+export class OffsetTracker {
   /** In ascending order, since a set keeps the order in which it was filled. */
   readonly #unfinished = new Set<bigint>();
 

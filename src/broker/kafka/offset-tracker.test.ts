@@ -1,29 +1,29 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Progress } from './progress.js';
+import { OffsetTracker } from './offset-tracker.js';
 
 /** A fetch says which of its offsets are records, and not markers. A number picks an unfinished record to finish. */
 const steps = fc.array(fc.oneof(fc.array(fc.boolean(), { maxLength: 6 }), fc.nat(), fc.nat()), { maxLength: 80 });
 
 test('the commit passes all the finished work that it can, and no other, and never goes back', () => {
   const property = fc.property(fc.bigInt(0n, 2n ** 60n), steps, (start, script) => {
-    const progress = new Progress(start);
+    const tracker = new OffsetTracker(start);
     const settled: boolean[] = [];
     let last = start;
     for (const step of script) {
       if (Array.isArray(step)) {
         const offsets = step.flatMap((isRecord, index) => (isRecord ? [start + BigInt(settled.length + index)] : []));
         settled.push(...step.map((isRecord) => !isRecord));
-        progress.fetched(offsets, start + BigInt(settled.length));
+        tracker.fetched(offsets, start + BigInt(settled.length));
       } else {
         const open = [...settled.keys()].filter((index) => !settled[index]);
         if (open.length === 0) continue;
         settled[open[step % open.length]] = true;
-        progress.finished(start + BigInt(open[step % open.length]));
+        tracker.finished(start + BigInt(open[step % open.length]));
       }
-      expect(progress.committable).toBe(start + BigInt([...settled, false].indexOf(false)));
-      expect(progress.committable).toBeGreaterThanOrEqual(last);
-      last = progress.committable;
+      expect(tracker.committable).toBe(start + BigInt([...settled, false].indexOf(false)));
+      expect(tracker.committable).toBeGreaterThanOrEqual(last);
+      last = tracker.committable;
     }
   });
   fc.assert(property, { seed: 5 });
