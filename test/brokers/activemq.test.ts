@@ -1,34 +1,32 @@
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { connect } from '../../src/broker/activemq/index.js';
 import { describeBroker } from '../../src/broker/conformance.js';
 import { codeIn } from '../rig/docs.js';
 import { ROOT, untilTestEnds } from '../rig/process.js';
-import { type ActivemqServer, CLIENT_JARS, findActivemq, startActivemq, THRIFTY } from '../services/activemq.js';
-import { findProgram, freePorts, PATH, scope, startProgram } from '../services/program.js';
-import { notice, openDriver } from './activemq-driver.js';
-import { stompClient, strangerAt } from './activemq-stranger.js';
+import { forSuite } from '../rig/suite.js';
+import { CLIENT_JARS, findActivemq, startActivemq, THRIFTY } from '../services/activemq.js';
+import { findProgram, freePorts, PATH, startProgram } from '../services/program.js';
+import { externalClientAt, stompClient } from './activemq-client.js';
+import { driverOpener, notice } from './driver.js';
 import { openLink } from './link.js';
-import { testMail } from './mail-suite.js';
+import { testMessages } from './messages-suite.js';
 import { brokerSite, range } from './site.js';
 import { testSharing } from './work-suite.js';
 
+const openDriver = driverOpener(connect);
 const python = findProgram('Python', 'python3', PATH, 'apt-get install python3');
 const jdk = findProgram('A JDK', 'javac', PATH, 'apt-get install default-jdk-headless');
 const reply = (name: string, correlationId?: string) =>
   ({ to: { kind: 'reply', address: { name, correlationId } }, body: '{}' }) as const;
 
 describe.skipIf(!findActivemq())('ActiveMQ', () => {
-  const { defer, cleanUp } = scope();
-  let server: ActivemqServer;
-  beforeAll(async () => {
-    server = await startActivemq(defer);
-  });
-  afterAll(cleanUp);
+  const server = forSuite(startActivemq);
   const url = () => server.url;
-  const stranger = strangerAt(() => server.port);
+  const external = externalClientAt(() => server.port);
 
   describeBroker('conformance', { url, sharesWork: true, keeps: true });
-  testMail(url, stranger);
+  testMessages(url, external);
   testSharing({ url });
 
   test.runIf(python)("the manual's example submits, and prints the outcome", async () => {
@@ -41,7 +39,7 @@ describe.skipIf(!findActivemq())('ActiveMQ', () => {
 
   test.runIf(jdk)("a Java program's text message is read as UTF-8", async () => {
     const driver = await openDriver(url());
-    const { heard } = await driver.take(undefined, 1);
+    const { heard } = await driver.take('submit', 1);
     const program = [join(ROOT, 'test/brokers/activemq-producer.java'), `tcp://127.0.0.1:${server.jmsPort}`];
     const args = [...THRIFTY, '-cp', CLIENT_JARS, ...program, `${driver.namespace}.submit`];
     expect(await startProgram('java', args, untilTestEnds).closed).toMatchObject({ code: 0 });
@@ -97,7 +95,7 @@ describe.skipIf(!findActivemq())('ActiveMQ', () => {
 
   test('a reply goes to one destination, with its correlation id as it came', async () => {
     const driver = await openDriver(url());
-    const { deliveries } = await driver.take(undefined, 10);
+    const { deliveries } = await driver.take('submit', 10);
     const client = await stompClient(server.port);
     const correlationId = 'C:\\reports\\new\npersistent:false';
     const headers = { 'reply-to': `/queue/${driver.namespace}.submit`, 'correlation-id': correlationId };
@@ -115,7 +113,7 @@ describe.skipIf(!findActivemq())('ActiveMQ', () => {
 
   test('a reply to a temporary queue that has gone is dropped', async () => {
     const driver = await openDriver(url());
-    const { deliveries } = await driver.take(undefined, 10);
+    const { deliveries } = await driver.take('submit', 10);
     const client = await stompClient(server.port);
     await client.send(`/queue/${driver.namespace}.submit`, '{}', { 'reply-to': '/temp-queue/mine' });
     await client.close();
@@ -137,14 +135,14 @@ describe.skipIf(!findActivemq())('ActiveMQ', () => {
 
   test('when the active broker of a pair is killed, the standby has what it confirmed, under the same ids', async () => {
     const [port] = await freePorts(1);
-    const takeover = startActivemq(defer, { standby: { data: server.data, port } });
+    const takeover = startActivemq(untilTestEnds, { standby: { data: server.data, port } });
     const pair = `failover:(stomp://127.0.0.1:${port},stomp://127.0.0.1:${server.port})`;
     const link = await openLink(pair);
     await link.carries();
     const before = await openDriver(pair);
-    const submits = await before.take(undefined, 10);
+    const submits = await before.take('submit', 10);
     const work = await before.take(['a', 'b'], 10);
-    await stranger.send(before.namespace, [{ body: 'same' }, { body: 'same' }]);
+    await external.send(before.namespace, [{ body: 'same' }, { body: 'same' }]);
     await before.publish([notice('a', 'done')]);
     await expect.poll(() => [submits.deliveries.length, work.deliveries.length]).toEqual([2, 1]);
     work.deliveries[0].ack();
@@ -157,7 +155,7 @@ describe.skipIf(!findActivemq())('ActiveMQ', () => {
 
     const after = await openDriver(pair, before.namespace);
     const ids = ({ deliveries }) => deliveries.map(({ id }) => id);
-    const [again, left] = [await after.take(undefined, 10), await after.take(['a', 'b'], 10)];
+    const [again, left] = [await after.take('submit', 10), await after.take(['a', 'b'], 10)];
     await expect.poll(() => ids(again)).toEqual(ids(submits));
     expect(new Set(ids(again)).size).toBe(2);
     await expect.poll(() => left.heard().toSorted()).toEqual(['1', '2']);

@@ -1,17 +1,14 @@
-/** The rules for submits that have to wait. They are written above the broker seam, so one broker tests them. */
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { describe, expect, onTestFinished, test } from 'vitest';
+/** The rules for deferred submits. They are implemented above the broker seam, so one broker tests them. */
+import { describe, expect, test } from 'vitest';
+import { startService } from '../languages/service.js';
 import { untilTestEnds } from '../rig/process.js';
 import { findPostgres, startPostgres } from '../services/postgres.js';
 import type { RabbitmqServer } from '../services/rabbitmq.js';
 import { findRedis, startRedis } from '../services/redis.js';
+import { bodies, json } from './messages-suite.js';
 import { pikaAt } from './rabbitmq-pika.js';
-import { driver, outsider } from './rabbitmq-suite.js';
+import { openChannel, openDriver } from './rabbitmq-suite.js';
 import { brokerSite, range } from './site.js';
-
-const json = (value, labels = {}) => ({ body: JSON.stringify(value), ...labels });
-const bodies = (messages) => messages.map(({ body }) => JSON.parse(body));
 
 const STORES = [
   ['SQLite', true, async () => undefined],
@@ -24,8 +21,8 @@ async function numbersOf(api, key: string) {
   return (await api.get(`/v1/streams/serial/${key}`)).body.outcomes.map(({ result }) => result.n);
 }
 
-export function testDeferred(server: () => RabbitmqServer) {
-  const url = () => server().url;
+export function testDeferred(server: RabbitmqServer) {
+  const url = () => server.url;
   const pika = pikaAt(url);
 
   describe.for(STORES)('on %s', ([, installed, startStore]) => {
@@ -102,26 +99,23 @@ export function testDeferred(server: () => RabbitmqServer) {
   });
 
   test('a new worker accepts what an old gateway deferred, with the callback and the outcome that it was due', async () => {
-    const hook = createServer((_request, response) => response.end()).listen(0, '127.0.0.1');
-    onTestFinished(() => void hook.close().closeAllConnections());
-    await once(hook, 'listening');
-    const called = once(hook, 'request');
+    const hook = await startService();
     const site = await brokerSite(url(), { env: { RAINCHECK_WEBHOOK_SECRET: 'c2VjcmV0' } });
     const old = await site.gateway('--publish-outcomes', '--callback-allow', '127.0.0.1');
-    const callback = `http://127.0.0.1:${hook.address().port}`;
+    const callback = hook.url;
     await pika.send(site.namespace, [json({ task: 'novel', input: { key: 'k' }, tenant: 'acme', callback })]);
     await expect.poll(() => site.deferred(old)).toBe(1);
 
     await (await site.upgraded()).work();
     const outcomes = await pika.read(`${site.namespace}.outcomes`);
     await expect.poll(() => bodies(outcomes)).toMatchObject([{ task: 'novel', tenant: 'acme', status: 'succeeded' }]);
-    await called;
+    await expect.poll(() => hook.seen).not.toEqual([]);
   });
 
   test('more refusals than a window, which the dead queue will not take, block nothing and are kept', async () => {
     const site = await brokerSite(url());
     const full = '[{<<"max-length">>, 1}, {<<"overflow">>, <<"reject-publish">>}]';
-    await server().evaluate(
+    await server.evaluate(
       `ok = rabbit_policy:set(<<"/">>, <<"full">>, <<"^${site.namespace}.dead$">>, ${full}, 0, <<"queues">>, <<"test">>)`,
     );
     const api = await site.serve();
@@ -131,18 +125,18 @@ export function testDeferred(server: () => RabbitmqServer) {
     await pika.send(site.namespace, [...junk.slice(10), json({ task: 'serial', input: { key: 'k', n: 1 } })]);
     await expect.poll(() => numbersOf(api, 'k')).toEqual([1]);
 
-    const { ready } = await outsider(url());
+    const { ready } = await openChannel(url());
     const kept = async () => (await api.get('/v1/operations?task=raincheck.refusal&status=queued&limit=1000')).body;
     await expect.poll(async () => (await kept()).operations.length + (await ready(`${site.namespace}.dead`))).toBe(300);
   });
 
   test('an at-most-once submit with no id is refused if it may have been accepted before', async () => {
     const site = await brokerSite(url());
-    const lost = await driver(url(), site.namespace);
-    await lost.subscribe(10, { kind: 'submit' });
+    const lost = await openDriver(url(), site.namespace);
+    const { deliveries } = await lost.take('submit', 10);
     const unnamed = json({ task: 'once', input: { n: 1 } });
     await pika.send(site.namespace, [unnamed, { ...unnamed, messageId: 'm' }, json({ task: 'plain' })]);
-    await expect.poll(() => lost.deliveries).toHaveLength(3);
+    await expect.poll(() => deliveries).toHaveLength(3);
     await lost.close();
 
     const api = await site.serve();

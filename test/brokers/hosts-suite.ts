@@ -1,4 +1,4 @@
-/** What a broker does with a list of hosts. Each host is another way to one real server. */
+/** What a driver does with a list of hosts. Each host is a TCP proxy to the same real server. */
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
@@ -13,8 +13,8 @@ export interface HostsBackend {
   secure(hosts: string): string;
 }
 
-/** Passes connections on to `target`. With none, it takes them and says nothing. */
-export async function newHost(target?: number, address = '127.0.0.1') {
+/** A proxy to the port `target`. With no target, it accepts connections and never answers. */
+async function newHost(target?: number, address = '127.0.0.1') {
   const sockets = new Set<Socket>();
   const listener = createServer({ noDelay: true }, (client) => {
     sockets.add(client);

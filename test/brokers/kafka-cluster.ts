@@ -1,31 +1,28 @@
 /** Three nodes, whose own default is one replica. Each test leaves the cluster as the next expects it. */
 import { Admin, ConnectionPool, compatibilityPartitioner } from '@platformatic/kafka';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
 import { replaySubmits } from '../../src/broker/open.js';
 import { type KafkaServer, newKafkaCluster } from '../services/kafka.js';
-import { type Defer, freePorts } from '../services/program.js';
-import { kcatAt } from './kafka-kcat.js';
+import { freePorts, scope } from '../services/program.js';
+import { kcatAt, libraryClient } from './kafka-kcat.js';
 import { openLink } from './link.js';
 import { range } from './site.js';
 
 const LONG_MS = 180_000;
 
-export function testCluster(single: () => KafkaServer, defer: Defer) {
+export function testCluster(single: KafkaServer) {
+  const { defer, cleanUp } = scope();
+  afterAll(cleanUp);
   let nodes: Awaited<ReturnType<typeof newKafkaCluster>>;
-  const kcat = kcatAt(() => single().port);
+  const kcat = kcatAt(() => single.port);
   const urlOf = (...ids: number[]) => `kafka://${ids.map((id) => `127.0.0.1:${nodes[id - 1].port}`)}?partitions=3`;
   const replicasOf = async (namespace: string) =>
     new Set((await kcat.partitions(namespace)).map(({ replicas }) => replicas.length));
 
-  function openAdmin() {
-    const bootstrapBrokers = [`127.0.0.1:${single().port}`];
-    const admin = new Admin({ clientId: 'test', bootstrapBrokers, retries: 50, retryDelay: 100 });
-    onTestFinished(() => admin.close());
-    return admin;
-  }
+  const openAdmin = () => libraryClient(Admin, single.port);
 
-  /** As someone else might have made them: one replica each, and partition `n` on the `n`th of these nodes. */
-  async function createThin(namespace: string, topics: Record<string, number[]>) {
+  /** Topics that someone else might have made: one replica each, with partition `n` on the `n`th of these nodes. */
+  async function createUnreplicated(namespace: string, topics: Record<string, number[]>) {
     const admin = openAdmin();
     for (const [name, ids] of Object.entries(topics)) {
       const assignments = ids.map((id, partition) => ({ partition, brokers: [id] }));
@@ -44,9 +41,9 @@ export function testCluster(single: () => KafkaServer, defer: Defer) {
   test(
     'after a wipe the topics are made again, with three replicas though one node is late',
     async () => {
-      const { namespace, carries } = await openLink(`${single().url}?partitions=3`);
-      await single().kill();
-      nodes = await newKafkaCluster(defer, single().port);
+      const { namespace, carries } = await openLink(`${single.url}?partitions=3`);
+      await single.kill();
+      nodes = await newKafkaCluster(defer, single.port);
       await Promise.all([nodes[0].start(), nodes[1].start()]);
       await nodes[2].start();
       await carries();
@@ -57,7 +54,7 @@ export function testCluster(single: () => KafkaServer, defer: Defer) {
 
   test('a leader that we cannot reach, though the cluster can, holds up only its partitions', async () => {
     const { namespace } = await coordinatedApartFrom(2, 'cut');
-    await createThin(namespace, { 'work.a': [1, 2, 3] });
+    await createUnreplicated(namespace, { 'work.a': [1, 2, 3] });
     const [closed] = await freePorts(1);
     const { get } = ConnectionPool.prototype;
     const detour = vi.spyOn(ConnectionPool.prototype, 'get').mockImplementation(function (broker, callback) {
@@ -79,7 +76,7 @@ export function testCluster(single: () => KafkaServer, defer: Defer) {
   test(
     'partitions with no leader stop nothing else, and are read when it is back',
     async () => {
-      await createThin('thin', { 'work.a': [1, 2, 3], outcomes: [1, 2, 3], submit: [3] });
+      await createUnreplicated('thin', { 'work.a': [1, 2, 3], outcomes: [1, 2, 3], submit: [3] });
       await expect.poll(() => kcat.partitions('thin')).toHaveLength(7);
       await kcat.run(['-P', '-t', 'thin.work.a', '-p', '2'], 'stranded\n');
       nodes[2].freeze();

@@ -1,10 +1,18 @@
-/** kcat, a Kafka client that shares no code with ours. */
+/** Kafka clients with no Raincheck code. kcat does not even share our library. */
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { tempFolder, untilTestEnds } from '../rig/process.js';
 import { startProgram } from '../services/program.js';
-import type { Stranger } from './mail-suite.js';
+import { type ExternalClient, followLines } from './messages-suite.js';
+
+/** One of the library's own clients, such as `Admin`, until the test ends. */
+export function libraryClient(Kind, port: number, options = {}) {
+  const bootstrapBrokers = [`127.0.0.1:${port}`];
+  const client = new Kind({ clientId: 'test', bootstrapBrokers, retries: 50, retryDelay: 100, ...options });
+  untilTestEnds(() => client.close());
+  return client;
+}
 
 export function kcatAt(port: () => number) {
   const start = (args: string[]) => startProgram('kcat', ['-b', `127.0.0.1:${port()}`, ...args], untilTestEnds);
@@ -34,7 +42,7 @@ export function kcatAt(port: () => number) {
   const create = (topic: string) =>
     expect.poll(() => run(['-L', '-t', topic, '-X', 'allow.auto.create.topics=true'])).toMatch(/partition 0, leader 1/);
 
-  const stranger: Stranger = {
+  const client: ExternalClient = {
     async send(namespace, messages) {
       const file = join(tempFolder(), 'message');
       for (const { body, ...headers } of messages) {
@@ -47,18 +55,11 @@ export function kcatAt(port: () => number) {
     },
     async read(topic) {
       await create(topic);
-      const kcat = start(['-C', '-t', topic, '-J', '-u', '-q', '-X', 'fetch.wait.max.ms=50']);
-      const records = [];
-      const follow = setInterval(
-        () => records.push(...kcat.output.stdout.split('\n').slice(records.length, -1).map(parse)),
-        10,
-      );
-      untilTestEnds(() => clearInterval(follow));
-      return records;
+      return followLines(start(['-C', '-t', topic, '-J', '-u', '-q', '-X', 'fetch.wait.max.ms=50']), parse);
     },
   };
   return {
-    ...stranger,
+    ...client,
     run,
     topics,
     partitions,

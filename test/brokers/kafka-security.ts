@@ -9,18 +9,17 @@ import { openLink } from './link.js';
 
 export const LOGIN = { user: 'app', password: 'p@ss/w%rd' };
 
-export function testSecurity(server: () => KafkaServer, certificate: () => Certificate) {
+export function testSecurity(server: KafkaServer, certificate: Certificate) {
   const withLogin = (password: string, query = '') =>
-    `kafkas://app:${encodeURIComponent(password)}@127.0.0.1:${server().saslPort}?partitions=1&ca=${certificate().ca}${query}`;
-  const mutual = (query = '') =>
-    `kafkas://127.0.0.1:${server().mutualPort}?partitions=1&ca=${certificate().ca}${query}`;
+    `kafkas://app:${encodeURIComponent(password)}@127.0.0.1:${server.saslPort}?partitions=1&ca=${certificate.ca}${query}`;
+  const mutual = (query = '') => `kafkas://127.0.0.1:${server.mutualPort}?partitions=1&ca=${certificate.ca}${query}`;
   const failureOf = (url: string) =>
     connect({ url, namespace: 'secure', tasks: [], gateway: true, onLost() {} }).catch((error) => error);
 
   test.each([
     ['a password', () => withLogin(LOGIN.password)],
     ['SCRAM', () => withLogin(LOGIN.password, '&sasl=scram-sha-512')],
-    ["a client's certificate", () => mutual(`&cert=${certificate().cert}&key=${certificate().key}`)],
+    ["a client's certificate", () => mutual(`&cert=${certificate.cert}&key=${certificate.key}`)],
   ])('work travels over TLS, with %s', async (_name, url) => {
     await (await openLink(url())).carries();
   });
@@ -33,12 +32,12 @@ export function testSecurity(server: () => KafkaServer, certificate: () => Certi
 
   test.each([
     ['a wrong password for SCRAM', () => withLogin('s3cret', '&sasl=scram-sha-512'), /Check the user and password/],
-    ['an unknown authority', () => `kafkas://127.0.0.1:${server().mutualPort}`, /\?ca=PATH/],
+    ['an unknown authority', () => `kafkas://127.0.0.1:${server.mutualPort}`, /\?ca=PATH/],
     ['no certificate of our own', () => mutual(), /cert=PATH&key=PATH/],
-    ['a key that is not one', () => mutual(`&cert=${certificate().cert}&key=${certificate().ca}`), /key=PATH/],
+    ['a key that is not one', () => mutual(`&cert=${certificate.cert}&key=${certificate.ca}`), /key=PATH/],
     ['a mechanism that is off', () => withLogin(LOGIN.password, '&sasl=scram-sha-256'), /Name one that it has/],
-    ['a password that is not wanted', () => `kafka://app:s3cret@127.0.0.1:${server().port}`, /takes no password/],
-    ['more replicas than brokers', () => `${server().url}?replicas=3`, /partitions and replicas/],
+    ['a password that is not wanted', () => `kafka://app:s3cret@127.0.0.1:${server.port}`, /takes no password/],
+    ['more replicas than brokers', () => `${server.url}?replicas=3`, /partitions and replicas/],
   ])('%s is a mistake of set-up', async (_name, url, advice) => {
     const error = await failureOf(url());
     expect(error.message).toMatch(advice);
@@ -47,7 +46,7 @@ export function testSecurity(server: () => KafkaServer, certificate: () => Certi
   });
 
   test('a missing password or TLS cannot be told from an outage, but is suggested', async () => {
-    const urls = [withLogin('').replace('app:@', ''), `kafka://127.0.0.1:${server().saslPort}`];
+    const urls = [withLogin('').replace('app:@', ''), `kafka://127.0.0.1:${server.saslPort}`];
     for (const url of urls) expect((await failureOf(url)).message).toMatch(/wants kafkas:\/\/ or a password/);
   });
 }

@@ -1,56 +1,37 @@
 /** What is particular to Kafka: partitions, offsets, groups and topics. */
-import { randomBytes } from 'node:crypto';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Admin, Producer } from '@platformatic/kafka';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { BROKER_TIMEOUT_MS } from '../../src/broker/broker.js';
 import { connect } from '../../src/broker/kafka/index.js';
-import { ROOT, untilTestEnds } from '../rig/process.js';
+import { codeIn } from '../rig/docs.js';
+import { untilTestEnds } from '../rig/process.js';
 import type { KafkaServer } from '../services/kafka.js';
 import { freePorts, startProgram } from '../services/program.js';
-import { hurry } from './hurry.js';
-import type { Kcat } from './kafka-kcat.js';
+import { driverOpener } from './driver.js';
+import { type Kcat, libraryClient } from './kafka-kcat.js';
 import { openLink } from './link.js';
 import { brokerSite, range } from './site.js';
+import { useSkippableTimers } from './skippable-timers.js';
 
-export function testTopics(server: () => KafkaServer, kcat: Kcat) {
-  function client(Kind, options = {}) {
-    const made = new Kind({
-      clientId: 'test',
-      bootstrapBrokers: [`127.0.0.1:${server().port}`],
-      retries: 50,
-      retryDelay: 100,
-      ...options,
-    });
-    onTestFinished(() => made.close());
-    return made;
-  }
+export function testTopics(server: KafkaServer, kcat: Kcat) {
+  const client = (Kind, options?) => libraryClient(Kind, server.port, options);
   const committed = async (groups: Admin, groupId: string, topic: string) => {
     const [{ topics }] = await groups.listConsumerGroupOffsets({ groups: [groupId] });
     return topics.find(({ name }) => name === topic)?.partitions[0].committedOffset;
   };
 
   /** A bare connection, which takes submits and acknowledges none unless told to. */
-  async function open(namespace = `test-${randomBytes(6).toString('hex')}`) {
-    const [losses, deliveries] = [[], []];
-    const url = `${server().url}?partitions=3`;
-    const connection = await connect({
-      url,
-      namespace,
-      tasks: ['a.b', 'a_b'],
-      gateway: true,
-      onWarning() {},
-      onLost: (error) => losses.push(error),
-    });
-    onTestFinished(() => connection.close());
-    await connection.subscribe({ source: { kind: 'submit' }, window: 100, receive: (each) => deliveries.push(each) });
-    const hears = (texts: string[]) => expect.poll(() => deliveries.map(({ body }) => `${body}`)).toEqual(texts);
-    return { ...connection, namespace, topic: `${namespace}.submit`, losses, deliveries, hears };
+  async function open(namespace?: string) {
+    const driver = await driverOpener(connect, ['a.b', 'a_b'])(`${server.url}?partitions=3`, namespace);
+    const { deliveries, heard } = await driver.take('submit', 100);
+    const hears = (texts: string[]) => expect.poll(heard).toEqual(texts);
+    return { ...driver, topic: `${driver.namespace}.submit`, deliveries, hears };
   }
 
   test('one node of a URL that lists three is not given topics with one replica, unless it is told to', async () => {
-    const url = `${server().url},${(await freePorts(2)).map((port) => `127.0.0.1:${port}`)}?partitions=1`;
+    const url = `${server.url},${(await freePorts(2)).map((port) => `127.0.0.1:${port}`)}?partitions=1`;
     const { lines, namespace } = await openLink(url);
     expect(lines.error).toEqual([expect.stringMatching(/too few of its brokers are up.*\?replicas=1/)]);
     expect(await kcat.partitions(namespace)).toEqual([]);
@@ -70,7 +51,7 @@ export function testTopics(server: () => KafkaServer, kcat: Kcat) {
       expect(await kcat.records(`${namespace}.${body}`)).toMatchObject([{ body }]);
   });
 
-  test("makes its topics, deals notices in turn, and keeps a key's outcomes in one partition, in order", async () => {
+  test("makes its topics, spreads notices round robin, and keeps a key's outcomes in one partition, in order", async () => {
     const { namespace, publish } = await open();
     const partitions = { 'work.a.b': 3, 'work.-a-_b': 3, submit: 1, outcomes: 3, dead: 1 };
     expect(await kcat.topics()).toMatchObject(
@@ -96,7 +77,7 @@ export function testTopics(server: () => KafkaServer, kcat: Kcat) {
   });
 
   test('a slow operation holds back only the commit, and a rebalance does not run it twice', async () => {
-    const site = await brokerSite(`${server().url}?partitions=1`, { env: { RAINCHECK_LEASE: '1m' } });
+    const site = await brokerSite(`${server.url}?partitions=1`, { env: { RAINCHECK_LEASE: '1m' } });
     const [admin, group, topic] = [client(Admin), `${site.namespace}.workers`, `${site.namespace}.work.plain`];
     const api = await site.gateway();
     const first = await site.work();
@@ -213,20 +194,20 @@ export function testTopics(server: () => KafkaServer, kcat: Kcat) {
   });
 
   test("the manual's kcat example works", async () => {
-    const site = await brokerSite(server().url, { env: { RAINCHECK_NAMESPACE: 'raincheck' } });
+    const site = await brokerSite(server.url, { env: { RAINCHECK_NAMESPACE: 'raincheck' } });
     await Promise.all([site.serve(), kcat.create('my-replies')]);
-    const [, script] = /```sh\n(echo [^`]+)```/.exec(readFileSync(join(ROOT, 'docs/kafka.md'), 'utf8'));
-    const env = { ...process.env, KAFKA: `127.0.0.1:${server().port}`, TASK: 'typed' };
+    const script = codeIn('docs/kafka.md', 'sh').find((code) => code.startsWith('echo '));
+    const env = { ...process.env, KAFKA: `127.0.0.1:${server.port}`, TASK: 'typed' };
     const { stdout } = await startProgram('bash', ['-ec', script], untilTestEnds, { env }).closed;
     expect(stdout).toMatch(/^correlationId=order-7 \{.*"status":"succeeded".*"result":\{"n":1\}\}\n$/);
   });
 
   test('a frozen broker is given up, and neither a publish nor a close hangs', async () => {
-    const skip = hurry();
+    const skip = useSkippableTimers();
     const { publish, close, losses } = await open();
     await publish([{ to: { kind: 'dead' }, body: '1' }]);
-    server().freeze();
-    onTestFinished(server().thaw);
+    server.freeze();
+    onTestFinished(server.thaw);
     const unconfirmed = expect(publish([{ to: { kind: 'dead' }, body: '2' }])).rejects.toThrow(/timed out/);
     await expect.poll(() => skip(BROKER_TIMEOUT_MS).then(() => losses)).toHaveLength(1);
     await unconfirmed;

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { expect, onTestFinished } from 'vitest';
 import { Link } from '../../src/broker/link.js';
+import { newNamespace } from './driver.js';
 
-/** A process's link to its broker, which reconnects, with a worker for the task `a`. It costs no process. */
-export async function openLink(url: string, namespace = `test-${randomUUID().slice(0, 8)}`) {
+/** A `Link`, which reconnects, subscribed to the task `a`. It runs in the test's own process. */
+export async function openLink(url: string, namespace = newNamespace()) {
   const lines = { info: [], warn: [], error: [] };
   const log = Object.fromEntries(Object.entries(lines).map(([level, list]) => [level, (line) => list.push(line)]));
   const link = await Link.open({ url, namespace, tasks: ['a'], gateway: true }, log);
@@ -20,7 +21,7 @@ export async function openLink(url: string, namespace = `test-${randomUUID().sli
   const notify = (...bodies: string[]) =>
     link.publish(bodies.map((body) => ({ to: { kind: 'work', task: 'a' }, body })));
 
-  /** Resolves once a new notice has gone round. Like the relay, it sends another if one fails. */
+  /** Resolves once a new notice has been published and received. Like the relay, it retries a failed publish. */
   async function carries() {
     const body = randomUUID();
     await expect.poll(() => notify(body), { timeout: 90_000 }).toBeUndefined();

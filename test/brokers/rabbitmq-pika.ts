@@ -2,6 +2,7 @@
 import { expect } from 'vitest';
 import { untilTestEnds } from '../rig/process.js';
 import { findProgram, startProgram } from '../services/program.js';
+import { followLines } from './messages-suite.js';
 
 /** Debian's own, since that is the one that its pika is installed for. */
 export const PYTHON = '/usr/bin/python3';
@@ -53,13 +54,7 @@ export function pikaAt(url: () => string) {
     async read(name: string) {
       const reader = python(READ, name);
       await reader.printed(/reading/);
-      const messages = [];
-      const collector = setInterval(() => {
-        const lines = reader.output.stdout.split('\n').slice(messages.length, -1);
-        messages.push(...lines.map((line) => JSON.parse(line)));
-      }, 20);
-      untilTestEnds(() => clearInterval(collector));
-      return messages;
+      return followLines(reader);
     },
   };
 }

@@ -1,19 +1,13 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { describeBroker } from '../../src/broker/conformance.js';
 import { TASKS } from '../rig/deployment.js';
 import { raincheck, untilTestEnds } from '../rig/process.js';
-import { scope } from '../services/program.js';
+import { forSuite } from '../rig/suite.js';
 import { findRedis, startRedis } from '../services/redis.js';
 import { testBacklog, testOutage, testSharing } from './work-suite.js';
 
 describe.skipIf(!findRedis())('Redis pub/sub', () => {
-  const { defer, cleanUp } = scope();
-  let server: Awaited<ReturnType<typeof startRedis>>;
-  beforeAll(async () => {
-    server = await startRedis(defer, { config: ['appendonly no'] });
-  });
-  afterAll(cleanUp);
-
+  const server = forSuite((defer) => startRedis(defer, { config: ['appendonly no'] }));
   describeBroker('conformance', { url: () => server.url, sharesWork: false, keeps: false });
   const backend = { url: () => server.url };
   testBacklog(backend);

@@ -1,26 +1,18 @@
-/** The other suites of brokers run on SQLite. This one hands out the work of the network stores. */
-import { afterAll, beforeAll, describe } from 'vitest';
+/** The other broker suites use SQLite. This one runs a broker with the Redis and Postgres stores. */
+import { describe } from 'vitest';
+import { forSuite } from '../rig/suite.js';
 import { findPostgres, startPostgres } from '../services/postgres.js';
-import { scope } from '../services/program.js';
 import { findRedis, startRedis } from '../services/redis.js';
-import { testMeddling } from './work-suite.js';
+import { testUnreliableNotices } from './work-suite.js';
 
 describe.skipIf(!findRedis())('Redis pub/sub', () => {
-  const { defer, cleanUp } = scope();
-  let redis: { url: string };
-  beforeAll(async () => {
-    redis = await startRedis(defer);
-  });
-  afterAll(cleanUp);
+  const redis = forSuite(startRedis);
 
   describe('on a Redis store, in the same server', () =>
-    testMeddling({ url: () => redis.url, store: () => redis.url }));
+    testUnreliableNotices({ url: () => redis.url, store: () => redis.url }));
 
   describe.skipIf(!findPostgres())('on a Postgres store', () => {
-    let postgres: { url: string };
-    beforeAll(async () => {
-      postgres = await startPostgres(defer);
-    });
-    testMeddling({ url: () => redis.url, store: () => postgres.url });
+    const postgres = forSuite(startPostgres);
+    testUnreliableNotices({ url: () => redis.url, store: () => postgres.url });
   });
 });

@@ -13,7 +13,7 @@ export interface WorkBackend {
   store?(): string;
 }
 
-const once = (ids: string[]) => ids.flatMap((id) => [`start ${id}`, `end ${id}`]);
+const ranOnce = (ids: string[]) => ids.flatMap((id) => [`start ${id}`, `end ${id}`]);
 
 const siteOn = async ({ url, store }: WorkBackend, env?: Record<string, string>) =>
   brokerSite(await url(), { store: store?.(), env });
@@ -43,11 +43,11 @@ export function testBacklog(backend: WorkBackend) {
     await interceptor.close();
     await site.work();
     await expect.poll(() => site.journal(ids).length).toBe(2 * ids.length);
-    expect(site.journal(ids).toSorted()).toEqual(once(ids).toSorted());
+    expect(site.journal(ids).toSorted()).toEqual(ranOnce(ids).toSorted());
   });
 }
 
-export function testMeddling(backend: WorkBackend) {
+export function testUnreliableNotices(backend: WorkBackend) {
   test('guarantees and order hold while notices are dropped, repeated and reordered', async () => {
     const site = await siteOn(backend);
     const api = await site.gateway();
@@ -63,7 +63,7 @@ export function testMeddling(backend: WorkBackend) {
       // Under pub/sub it hears its own repeats, so it stops when it runs out of fates.
       if (meddled <= fates.length) link.publish(messages).catch(() => undefined);
     });
-    const submitted = { serial: [], abreast: [], once: [] };
+    const submitted = { serial: [], abreast: [], ranOnce: [] };
     for (const n of range(12)) {
       for (const name of Object.keys(submitted)) {
         submitted[name].push(await api.submit(name, { key: 'k', n, flaky: name === 'serial' && n % 4 === 1 }));
@@ -74,8 +74,8 @@ export function testMeddling(backend: WorkBackend) {
 
     for (const id of Object.values(submitted).flat()) expect((await api.ended(id)).status).toBe('succeeded');
     const attempts = submitted.serial.flatMap((id, n) => (n % 4 === 1 ? [id, id] : [id]));
-    expect(site.journal(submitted.serial)).toEqual(once(attempts));
-    expect(site.journal(submitted.once).toSorted()).toEqual(once(submitted.once).toSorted());
+    expect(site.journal(submitted.serial)).toEqual(ranOnce(attempts));
+    expect(site.journal(submitted.ranOnce).toSorted()).toEqual(ranOnce(submitted.ranOnce).toSorted());
     const { outcomes } = (await api.get('/v1/streams/abreast/k')).body;
     expect(outcomes.map(({ id }) => id)).toEqual(submitted.abreast);
   });
@@ -121,7 +121,7 @@ export function testOutage(
     await outage.comeBackEmpty();
     const ids = [...before, ...during];
     for (const id of ids) expect(await api.ended(id)).toMatchObject({ status: 'succeeded', attempt: 1 });
-    expect(site.journal(ids).toSorted()).toEqual(once(ids).toSorted());
+    expect(site.journal(ids).toSorted()).toEqual(ranOnce(ids).toSorted());
     expect((await early.stop()).code).toBe(0);
   }, 120_000);
 }

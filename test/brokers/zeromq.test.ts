@@ -1,33 +1,21 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Dealer } from 'zeromq';
 import { describeBroker } from '../../src/broker/conformance.js';
 import { MAX_FRAME_BYTES } from '../../src/broker/zeromq/frames.js';
 import { connect } from '../../src/broker/zeromq/index.js';
 import { HEARTBEAT_MS } from '../../src/broker/zeromq/socket.js';
+import { startService } from '../languages/service.js';
 import { TASKS } from '../rig/deployment.js';
 import { raincheck } from '../rig/process.js';
 import { freePorts } from '../services/program.js';
-import { hurry } from './hurry.js';
+import { driverOpener, notice } from './driver.js';
 import { brokerSite } from './site.js';
+import { useSkippableTimers } from './skippable-timers.js';
 import { testSharing } from './work-suite.js';
 
 const url = async () => `zmq://127.0.0.1:${await freePorts(1)}`;
-const notice = (body: string) => ({ to: { kind: 'work', task: 'plain' }, body }) as const;
-
-async function open(at: string, { gateway = false, namespace = 'ours' } = {}) {
-  const losses = [];
-  const connection = await connect({ url: at, namespace, tasks: [], gateway, onLost: (error) => losses.push(error) });
-  onTestFinished(() => connection.close());
-  async function hear() {
-    const heard = [];
-    const receive = ({ body }) => heard.push(String(body));
-    await connection.subscribe({ source: { kind: 'work', tasks: ['plain'] }, window: 10, receive });
-    return heard;
-  }
-  return { ...connection, losses, hear };
-}
+const open = (at: string, { gateway = false, namespace = 'ours' } = {}) =>
+  driverOpener(connect)(at, namespace, gateway);
 
 describe('ZeroMQ', () => {
   describeBroker('conformance', { url, sharesWork: true, keeps: true });
@@ -57,24 +45,24 @@ describe('ZeroMQ', () => {
   });
 
   test('the notices of a killed worker and of a frozen one go to another, and a frozen hub is given up', async () => {
-    const skip = hurry();
+    const skip = useSkippableTimers();
     const [at, elsewhere] = [await url(), await url()];
     const frozenSite = await brokerSite(elsewhere);
     const frozenHub = await frozenSite.gateway();
     const stranded = await open(elsewhere, frozenSite);
     frozenHub.signal('SIGSTOP');
-    const unconfirmed = expect(stranded.publish([notice('x')])).rejects.toThrow(/does not answer/);
+    const unconfirmed = expect(stranded.publish([notice('plain', 'x')])).rejects.toThrow(/does not answer/);
 
     const site = await brokerSite(at);
     const hub = await open(at, { ...site, gateway: true });
     const workers = [await site.work(), await site.work()];
     for (const worker of workers) worker.signal('SIGSTOP');
-    await hub.publish([notice('one'), notice('each')]);
+    await hub.publish([notice('plain', 'one'), notice('plain', 'each')]);
     await workers[0].stop('SIGKILL');
-    const heard = await (await open(at, site)).hear();
-    // A beat at a time, so that those which are not frozen can answer in between.
+    const { heard } = await (await open(at, site)).take(['plain'], 10);
+    // One heartbeat at a time, so that the processes that are not frozen can answer in between.
     await expect
-      .poll(() => skip(HEARTBEAT_MS).then(() => [heard.toSorted(), stranded.losses.length]), { interval: 200 })
+      .poll(() => skip(HEARTBEAT_MS).then(() => [heard().toSorted(), stranded.losses.length]), { interval: 200 })
       .toEqual([['each', 'one'], 1]);
     await unconfirmed;
     expect(hub.losses).toEqual([]);
@@ -83,7 +71,7 @@ describe('ZeroMQ', () => {
   test("frames that are not ours, or are another namespace's, do no harm", async () => {
     const at = await url();
     const hub = await open(at, { gateway: true });
-    const heard = await hub.hear();
+    const { heard } = await hub.take(['plain'], 10);
     const dealer = new Dealer({ linger: 0 });
     onTestFinished(() => dealer.close());
     dealer.connect(at.replace('zmq', 'tcp'));
@@ -99,8 +87,8 @@ describe('ZeroMQ', () => {
     await dealer.send(Buffer.alloc(MAX_FRAME_BYTES + 1));
     await cutOff;
 
-    await hub.publish([notice('ours')]);
-    await expect.poll(() => heard).toEqual(['ours']);
+    await hub.publish([notice('plain', 'ours')]);
+    await expect.poll(heard).toEqual(['ours']);
     expect(hub.losses).toEqual([]);
     for (const gateway of [true, false]) {
       await expect(open(at, { gateway, namespace: 'theirs' })).rejects.toMatchObject({
@@ -111,17 +99,14 @@ describe('ZeroMQ', () => {
   });
 
   test('a port that something else has stops the start', async () => {
-    const other = createServer().listen(0, '127.0.0.1');
-    onTestFinished(() => void other.close());
-    await once(other, 'listening');
-    const at = `zmq://127.0.0.1:${other.address().port}`;
+    const at = (await startService()).url.replace('http', 'zmq');
     const { code, stderr } = await raincheck(['serve', TASKS, '--port', '0', '--broker', at]);
     expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringMatching(/is taken.*another port/) });
   });
 
   test('binds to a name, and refuses a URL with no port or with a password', async () => {
     const hub = await open((await url()).replace('127.0.0.1', 'localhost'), { gateway: true });
-    await hub.publish([notice('x')]);
+    await hub.publish([notice('plain', 'x')]);
     for (const bad of ['zmq://localhost', 'zmq://localhost:0', 'zmq://me:s3cret@localhost:1'])
       await expect(open(bad)).rejects.toThrow(/^Write the ZeroMQ URL as zmq:\/\/HOST:PORT, [^@]*$/);
   });

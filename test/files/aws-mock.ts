@@ -1,14 +1,13 @@
 /** AWS's sources of keys, on loopback: STS, a container's agent and EC2's metadata. The keys are real ones of MinIO's. */
-import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createServer, type IncomingMessage } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { listen } from '../languages/service.js';
 import { tempFolder, untilTestEnds } from '../rig/process.js';
 import type { S3Server } from '../services/s3.js';
 
-export const ROLE = 'arn:aws:iam::123456789012:role/reports';
+const ROLE = 'arn:aws:iam::123456789012:role/reports';
 const ROLES = '/latest/meta-data/iam/security-credentials/';
 
 export async function startAwsMock(s3: S3Server, defer = untilTestEnds) {
@@ -65,9 +64,7 @@ export async function startAwsMock(s3: S3Server, defer = untilTestEnds) {
       '<ErrorResponse><Error><Code>AccessDenied</Code><Message>Not yours.</Message></Error></ErrorResponse>';
     response.writeHead(body === undefined ? 403 : 200).end(body ?? refusal);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  defer(() => server.close().closeAllConnections());
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const url = `http://127.0.0.1:${await listen(server, defer)}`;
 
   const shared = { AWS_ENDPOINT_URL: url, AWS_ENDPOINT_URL_S3: s3.endpoint, AWS_EC2_METADATA_SERVICE_ENDPOINT: url };
   const tokenFile = write('token', state.identity);

@@ -70,7 +70,7 @@ describe.concurrent('files, with copies and crashes', () => {
     await expect.poll(() => foldersIn(site.files)).toHaveLength(1);
     await server.stop('SIGKILL');
 
-    // As a sweeper does that dies before it gets to the files.
+    // Acts as a sweeper that dies before it removes the files.
     const store = await storeAt(site.store).open({ namespace: site.namespace, clock: () => Date.now() + 60_000 });
     const [lease] = (await store.sweep(1)).lapsed;
     await store.act({ kind: 'cancel' }, [id]);

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, vi } from 'vitest';
 import { openFiles } from '../../src/files/open.js';
 import { tempFolder } from '../rig/process.js';
+import { forSuite } from '../rig/suite.js';
 import { scope } from '../services/program.js';
 import { MINIO, type S3Server, startMinio, startSeaweed, useAws, WEED } from '../services/s3.js';
 import { conformance } from './conformance.js';
@@ -20,8 +21,7 @@ const seaweed = WEED ? startSeaweed(defer) : undefined;
 describe('on disk', () => conformance(() => openFiles(tempFolder())));
 
 describe.skipIf(!MINIO)('on MinIO', () => {
-  const s3 = {} as S3Server;
-  beforeAll(async () => void Object.assign(s3, await startMinio(defer)));
+  const s3 = forSuite(startMinio);
   beforeEach(() => useAws(s3.env));
 
   s3Refusals(s3);

@@ -1,17 +1,16 @@
 /** Where keys come from, and what happens when they lapse. */
 import { randomBytes, randomUUID } from 'node:crypto';
-import { cpSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import type { Files } from '../../src/files/files.js';
 import { openFiles } from '../../src/files/open.js';
 import { SetupError } from '../../src/protocol/errors.js';
-import { ROOT, tempFolder, untilTestEnds } from '../rig/process.js';
+import { installWithout } from '../rig/install.js';
+import { untilTestEnds } from '../rig/process.js';
 import { startProgram } from '../services/program.js';
 import { type S3Server, useAws } from '../services/s3.js';
 import { startAwsMock } from './aws-mock.js';
 import { MIB, PLAIN, put, read } from './conformance.js';
-import { answer, faultyPath, s3Error } from './faulty-path.js';
+import { answer, faultyProxy, s3Error } from './faulty-proxy.js';
 
 const EXPIRED = answer(400, s3Error('ExpiredToken'));
 const advance = (seconds: number) => vi.setSystemTime(Date.now() + seconds * 1000);
@@ -28,8 +27,8 @@ export function s3Credentials(s3: S3Server) {
   const place = () => `s3://${s3.bucket}/${randomUUID()}`;
   async function openWith(env: Record<string, string>) {
     useAws(env);
-    const path = await faultyPath(s3.endpoint);
-    return { path, files: await openFiles(`${place()}?endpoint=${path.endpoint}`) };
+    const proxy = await faultyProxy(s3.endpoint);
+    return { proxy, files: await openFiles(`${place()}?endpoint=${proxy.endpoint}`) };
   }
 
   test.each(['web identity', 'container', 'EC2', 'profile'])(
@@ -37,17 +36,17 @@ export function s3Credentials(s3: S3Server) {
     async (source) => {
       const aws = await startAwsMock(s3);
       aws.lifeSeconds = 600;
-      const { files, path } = await openWith(aws.places[source]);
+      const { files, proxy } = await openWith(aws.places[source]);
       const bytes = randomBytes(9 * MIB);
       async function* slowly() {
         yield bytes;
-        await expect.poll(() => path.count(/partNumber=1/)).toBe(1);
+        await expect.poll(() => proxy.count(/partNumber=1/)).toBe(1);
         expect(aws.issued).toHaveLength(1);
         aws.rotateToken();
         advance(601);
       }
       await files.put('s/f/t', slowly(), new AbortController().signal);
-      expect([aws.issued.length, path.signerOf(/partNumber=1/), path.signerOf(/partNumber=2/)]).toEqual([
+      expect([aws.issued.length, proxy.signerOf(/partNumber=1/), proxy.signerOf(/partNumber=2/)]).toEqual([
         2,
         ...aws.issued,
       ]);
@@ -57,16 +56,16 @@ export function s3Credentials(s3: S3Server) {
 
   test('keys that S3 takes for lapsed before our clock does are renewed', async () => {
     const aws = await startAwsMock(s3);
-    const { files, path } = await openWith(aws.places.container);
-    path.plan(/^PUT /, EXPIRED);
+    const { files, proxy } = await openWith(aws.places.container);
+    proxy.plan(/^PUT /, EXPIRED);
     await put(files, 's/f/t', 'hello');
-    expect([aws.issued.length, path.signerOf(/^PUT .*s\/f\/t/)]).toEqual([2, aws.issued[1]]);
+    expect([aws.issued.length, proxy.signerOf(/^PUT .*s\/f\/t/)]).toEqual([2, aws.issued[1]]);
   });
 
   test('keys in the variables come before any other source, and are tried once', async () => {
     const aws = await startAwsMock(s3);
-    const { files, path } = await openWith({ ...aws.places.container, ...aws.places.profile, ...s3.env });
-    path.plan(/^PUT /, EXPIRED);
+    const { files, proxy } = await openWith({ ...aws.places.container, ...aws.places.profile, ...s3.env });
+    proxy.plan(/^PUT /, EXPIRED);
     await expect(put(files, 's/f/t', 'hello')).rejects.toThrow('ExpiredToken');
     expect(aws.issued).toEqual([]);
   });
@@ -78,9 +77,9 @@ export function s3Credentials(s3: S3Server) {
       const profile = `[default]\naws_access_key_id=${id}\naws_secret_access_key=${secret}\naws_session_token=${token}\n`;
       return { id, file: aws.write('credentials', profile) };
     }
-    const { files, path } = await openWith({ ...aws.shared, AWS_SHARED_CREDENTIALS_FILE: (await rewrite()).file });
+    const { files, proxy } = await openWith({ ...aws.shared, AWS_SHARED_CREDENTIALS_FILE: (await rewrite()).file });
     const second = await rewrite();
-    path.plan(/^PUT /, EXPIRED);
+    proxy.plan(/^PUT /, EXPIRED);
     await put(files, 's/f/t', 'hello');
     const third = await rewrite();
     expect((await linkOf(files)).id).toBe(second.id);
@@ -131,11 +130,7 @@ export function s3Credentials(s3: S3Server) {
   });
 
   test("without AWS's package, keys in the variables work, and anything else is told to install it", async () => {
-    const folder = tempFolder();
-    for (const name of ['dist', 'package.json']) cpSync(join(ROOT, name), join(folder, name), { recursive: true });
-    mkdirSync(join(folder, 'node_modules'));
-    for (const name of readdirSync(join(ROOT, 'node_modules')).filter((each) => each !== '@aws-sdk'))
-      symlinkSync(join(ROOT, 'node_modules', name), join(folder, 'node_modules', name));
+    const folder = installWithout('@aws-sdk');
     const script = `import('./dist/files/open.js').then(({ openFiles }) => openFiles('${place()}'))`;
     const openIn = (env: Record<string, string>) => {
       useAws({ ...env, AWS_ENDPOINT_URL_S3: s3.endpoint });

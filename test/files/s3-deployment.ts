@@ -9,7 +9,7 @@ import { deployment, fileScope, type Server } from '../rig/deployment.js';
 import { type Defer, ROOT, raincheck } from '../rig/process.js';
 import { type S3Server, useAws } from '../services/s3.js';
 import { startAwsMock } from './aws-mock.js';
-import { answer, cut, faultyPath } from './faulty-path.js';
+import { answer, cut, faultyProxy } from './faulty-proxy.js';
 
 const TASKS = join(ROOT, 'test/files/tasks.ts');
 
@@ -33,13 +33,13 @@ export function s3Deployment(s3: S3Server) {
 
   const { defer, cleanUp } = fileScope();
   let shared: Awaited<ReturnType<typeof deploy>>;
-  let path: Awaited<ReturnType<typeof faultyPath>>;
+  let proxy: Awaited<ReturnType<typeof faultyProxy>>;
   const workers: Awaited<ReturnType<typeof shared.work>>[] = [];
   // These processes have only a role, so the gateway, each worker and each handler process must get keys of its own.
   beforeAll(async () => {
-    path = await faultyPath(s3.endpoint, defer);
+    proxy = await faultyProxy(s3.endpoint, defer);
     const { places } = await startAwsMock(s3, defer);
-    shared = await deploy({ ...places['web identity'], AWS_ENDPOINT_URL_S3: path.endpoint }, defer);
+    shared = await deploy({ ...places['web identity'], AWS_ENDPOINT_URL_S3: proxy.endpoint }, defer);
     workers.push(await shared.work());
   });
   afterAll(cleanUp);
@@ -50,7 +50,7 @@ export function s3Deployment(s3: S3Server) {
     const link = await linkOf(gateway, id);
     const { status, headers } = await fetch(link, { redirect: 'manual' });
     const signed = headers.get('location') as string;
-    expect([status, new URL(signed).origin, headers.get('cache-control')]).toEqual([307, path.endpoint, 'no-store']);
+    expect([status, new URL(signed).origin, headers.get('cache-control')]).toEqual([307, proxy.endpoint, 'no-store']);
     expect(await gateway.get(link, { range: 'bytes=2-4' })).toMatchObject({ status: 206, text: '234' });
     expect((await gateway.request('HEAD', link)).headers.get('content-length')).toBe('10');
 
@@ -110,7 +110,7 @@ export function s3Deployment(s3: S3Server) {
 
   test('an outage while a handler runs is retried', async () => {
     const { gateway } = shared;
-    path.plan(/^PUT (?!.*\/kept)/, cut, cut, cut, cut);
+    proxy.plan(/^PUT (?!.*\/kept)/, cut, cut, cut, cut);
     const id = await gateway.submit('eager');
     expect((await gateway.get(await linkOf(gateway, id))).text).toBe('attempt 2');
     expect(JSON.stringify(await gateway.attempts(id))).toContain('Cannot reach S3');
@@ -127,7 +127,7 @@ export function s3Deployment(s3: S3Server) {
     const key = new URL((await fetch(link)).url).pathname.replace(`/${s3.bucket}`, '');
     await s3.call('PUT', key.replace(owned, unknown), "a later copy's");
     await expect.poll(() => kept(removed)).toEqual({ objects: 2, uploads: 0 });
-    // As a process does that dies before it gets to the files.
+    // Acts as a process that dies before it removes the files.
     const direct = await storeAt(store).open({ namespace });
     await direct.act({ kind: 'remove' }, [removed]).finally(() => direct.close());
     workers.push(await work());
@@ -150,7 +150,7 @@ export function s3Deployment(s3: S3Server) {
 
 export function s3Refusals(s3: S3Server) {
   test('a start that cannot use the bucket says why in one line, with no secret', async () => {
-    const [down, other] = [await faultyPath(s3.endpoint), await faultyPath(s3.endpoint)];
+    const [down, other] = [await faultyProxy(s3.endpoint), await faultyProxy(s3.endpoint)];
     down.plan(/./, ...Array(4).fill(cut));
     other.plan(/./, ...Array(4).fill(answer(200, '<html>A console</html>')));
     const { id, secret, token } = await s3.temporaryKeys(['s3:Get*', 's3:List*']);

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { type Defer, ROOT, untilTestEnds } from '../rig/process.js';
@@ -9,6 +9,13 @@ export const TASKS = `${ROOT}/test/languages/tasks.ts`;
 export interface Seen extends Pick<IncomingMessage, 'method' | 'url' | 'headers'> {
   body: Buffer;
   closed: boolean;
+}
+
+/** Listens on loopback until `defer` cleans up, and resolves to the port. */
+export async function listen(server: Server, defer: Defer, port = 0) {
+  await once(server.listen(port, '127.0.0.1'), 'listening');
+  defer(() => server.close().closeAllConnections());
+  return (server.address() as AddressInfo).port;
 }
 
 /** An HTTP service that records its requests, and answers as the test tells it to. */
@@ -29,9 +36,7 @@ export async function startService({ defer = untilTestEnds as Defer, port = 0, t
     service.seen.push(seen);
     service.answer(response);
   };
-  const server = (tls ? createTlsServer(tls, listener) : createServer(listener)).listen(port, '127.0.0.1');
-  await once(server, 'listening');
-  defer(() => server.close().closeAllConnections());
-  service.url = `${tls ? 'https' : 'http'}://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const server = tls ? createTlsServer(tls, listener) : createServer(listener);
+  service.url = `${tls ? 'https' : 'http'}://127.0.0.1:${await listen(server, defer, port)}`;
   return service;
 }

@@ -1,12 +1,12 @@
-/** The rules for submits, outcomes and the dead. They are written above the broker seam, so one broker tests them. */
+/** The rules for submits, outcomes and the dead queue. They are above the broker seam, so one broker tests them. */
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { bodies, json, type Stranger } from './mail-suite.js';
+import { bodies, type ExternalClient, json } from './messages-suite.js';
 import { brokerSite, range } from './site.js';
 
-export function testMailRules(url: () => string, stranger: Stranger) {
-  test('what cannot be read or is refused goes to the dead with its reason, and blocks nothing', async () => {
+export function testMessageRules(url: () => string, client: ExternalClient) {
+  test('what cannot be read or is refused goes to the dead queue with its reason, and blocks nothing', async () => {
     const site = await brokerSite(url());
     const api = await site.serve('--broker-wait', '0');
     const refused = [
@@ -21,10 +21,10 @@ export function testMailRules(url: () => string, stranger: Stranger) {
     ];
     const binary = Buffer.from([0xff, 0, 1]);
     const good = json({ task: 'serial', input: { key: 'k' } });
-    await stranger.send(site.namespace, [...refused.map(([body]) => ({ body })), { body: binary }, good]);
+    await client.send(site.namespace, [...refused.map(([body]) => ({ body })), { body: binary }, good]);
 
     expect((await api.get('/v1/streams/serial/k', { prefer: 'wait=40' })).body.outcomes).toHaveLength(1);
-    const dead = await stranger.read(`${site.namespace}.dead`);
+    const dead = await client.read(`${site.namespace}.dead`);
     await expect.poll(() => dead).toHaveLength(refused.length + 1);
     for (const [body, reason] of refused)
       expect(bodies(dead).find((each) => each.body === body).error.message).toMatch(reason);
@@ -35,16 +35,16 @@ export function testMailRules(url: () => string, stranger: Stranger) {
     const site = await brokerSite(url());
     const old = await site.serve();
     const replyTo = `replies-${site.namespace}`;
-    const replies = await stranger.read(replyTo);
+    const replies = await client.read(replyTo);
     const novel = (n) => json({ task: 'novel', input: { key: 'k', n } });
     // More than a gateway's window.
     const early = range(260).map(novel);
-    await stranger.send(site.namespace, [...early, json({ task: 'serial', input: { key: 'other' } })]);
+    await client.send(site.namespace, [...early, json({ task: 'serial', input: { key: 'other' } })]);
     expect((await old.get('/v1/streams/serial/other', { prefer: 'wait=40' })).body.outcomes).toHaveLength(1);
     await expect.poll(() => site.deferred(old)).toBe(260);
 
     await old.stop('SIGKILL');
-    await stranger.send(site.namespace, [{ ...novel(260), replyTo }]);
+    await client.send(site.namespace, [{ ...novel(260), replyTo }]);
     const api = await (await site.upgraded()).serve();
     await expect.poll(() => bodies(replies), { timeout: 90_000 }).toMatchObject([{ position: 261 }]);
     const outcomes = async () => (await api.get('/v1/streams/abreast/k?limit=1000')).body.outcomes;
@@ -56,7 +56,7 @@ export function testMailRules(url: () => string, stranger: Stranger) {
   test("every outcome is published, and a stream's in order", async () => {
     const site = await brokerSite(url());
     const api = await site.serve('--publish-outcomes');
-    const outcomes = await stranger.read(`${site.namespace}.outcomes`);
+    const outcomes = await client.read(`${site.namespace}.outcomes`);
     const gate = join(site.folder, 'gate');
     const ids = [];
     for (const n of range(6))

@@ -1,14 +1,17 @@
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { connect } from '../../src/broker/activemq/index.js';
 import { BROKER_TIMEOUT_MS } from '../../src/broker/broker.js';
 import { TASKS } from '../rig/deployment.js';
 import { raincheck } from '../rig/process.js';
-import { type ActivemqServer, findActivemq, startActivemq } from '../services/activemq.js';
-import { type Certificate, findOpenssl, newCertificate } from '../services/certificate.js';
-import { freePorts, scope } from '../services/program.js';
-import { notice, openDriver } from './activemq-driver.js';
+import { forSuite } from '../rig/suite.js';
+import { findActivemq, startActivemq } from '../services/activemq.js';
+import { findOpenssl, newCertificate } from '../services/certificate.js';
+import { freePorts } from '../services/program.js';
+import { driverOpener, notice } from './driver.js';
 import { testHostLists } from './hosts-suite.js';
-import { hurry } from './hurry.js';
+import { useSkippableTimers } from './skippable-timers.js';
 
+const openDriver = driverOpener(connect);
 const PASSWORD = 'a:b\\n/é@';
 const rights = 'read="users" write="users" admin="users"';
 const plugins = `
@@ -21,14 +24,8 @@ const plugins = `
   </authorizationEntries></authorizationMap></map></authorizationPlugin>`;
 
 describe.skipIf(!findActivemq() || !findOpenssl())('ActiveMQ, with users and TLS', () => {
-  const { defer, cleanUp } = scope();
-  let server: ActivemqServer;
-  let certificate: Certificate;
-  beforeAll(async () => {
-    certificate = newCertificate(defer);
-    server = await startActivemq(defer, { plugins, certificate });
-  });
-  afterAll(cleanUp);
+  const certificate = forSuite(newCertificate);
+  const server = forSuite((defer) => startActivemq(defer, { plugins, certificate }));
   const url = (scheme = 'activemq', port = server.port) =>
     `${scheme}://me:${encodeURIComponent(PASSWORD)}@127.0.0.1:${port}`;
 
@@ -77,7 +74,7 @@ describe.skipIf(!findActivemq() || !findOpenssl())('ActiveMQ, with users and TLS
   });
 
   test('a frozen broker is a loss, whether idle, publishing or connecting, and closing does not hang', async () => {
-    const skip = hurry();
+    const skip = useSkippableTimers();
     const [idle, busy, leaving] = await Promise.all([1, 2, 3].map(() => openDriver(url(), 'raincheck')));
     server.freeze();
     onTestFinished(server.thaw);

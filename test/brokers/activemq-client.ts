@@ -1,8 +1,8 @@
-/** A client of ActiveMQ with no Raincheck code: the STOMP library's own `Client`, on a TCP socket. */
+/** An ActiveMQ client with no Raincheck code: the STOMP library's own `Client`, on a TCP socket. */
 import { connect } from 'node:net';
 import { Client, type IMessage } from '@stomp/stompjs';
 import { onTestFinished } from 'vitest';
-import type { Stranger } from './mail-suite.js';
+import type { ExternalClient } from './messages-suite.js';
 
 /** Connected until the test ends. */
 export async function stompClient(port: number) {
@@ -49,7 +49,7 @@ export async function stompClient(port: number) {
   };
 }
 
-export const strangerAt = (port: () => number): Stranger => ({
+export const externalClientAt = (port: () => number): ExternalClient => ({
   async send(namespace, messages) {
     const { send } = await stompClient(port());
     for (const { body, replyTo, correlationId } of messages) {

@@ -1,6 +1,5 @@
-import { once } from 'node:events';
 import { createServer, type IncomingMessage, request, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { listen } from '../languages/service.js';
 import { untilTestEnds } from '../rig/process.js';
 
 /** `forward` passes the request to the real server, and resolves to its answer. */
@@ -15,8 +14,8 @@ export const cut: Fault = (response) => response.destroy();
 export const hang: Fault = () => {};
 export const loseAnswer: Fault = (response, forward) => forward().then(() => response.destroy());
 
-/** A proxy before the real server, for the faults that it cannot be told to have. */
-export async function faultyPath(target: string, defer = untilTestEnds) {
+/** A proxy in front of the real server, which injects the faults that the server cannot be made to have. */
+export async function faultyProxy(target: string, defer = untilTestEnds) {
   const seen: { line: string; signer?: string }[] = [];
   const planned: { pattern: RegExp; fault: Fault }[] = [];
   const server = createServer((incoming, response) => {
@@ -31,11 +30,9 @@ export async function faultyPath(target: string, defer = untilTestEnds) {
     if (index >= 0) planned.splice(index, 1)[0].fault(response, forward);
     else forward().then((real) => real.pipe(response.writeHead(real.statusCode as number, real.headers)));
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  defer(() => server.close().closeAllConnections());
 
   return {
-    endpoint: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    endpoint: `http://127.0.0.1:${await listen(server, defer)}`,
     count: (pattern: RegExp) => seen.filter(({ line }) => pattern.test(line)).length,
     /** The id of the keys that signed the latest such request. */
     signerOf: (pattern: RegExp) => seen.findLast(({ line }) => pattern.test(line))?.signer,

@@ -1,13 +1,14 @@
 /** Whole deployments on RabbitMQ. What they test is the same on each of its versions. */
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
-import { ROOT, untilTestEnds } from '../rig/process.js';
+import { codeIn } from '../rig/docs.js';
+import { untilTestEnds } from '../rig/process.js';
 import { startProgram } from '../services/program.js';
 import type { RabbitmqServer } from '../services/rabbitmq.js';
 import { PYTHON, pikaAt } from './rabbitmq-pika.js';
-import { outsider } from './rabbitmq-suite.js';
+import { openChannel } from './rabbitmq-suite.js';
 import { brokerSite } from './site.js';
 
 /** Until it is released, the site can store nothing. */
@@ -17,8 +18,8 @@ function lockStore(site) {
   return () => database.close();
 }
 
-export function testRabbitmqSites(server: () => RabbitmqServer) {
-  const url = () => server().url;
+export function testRabbitmqDeployments(server: RabbitmqServer) {
+  const url = () => server.url;
   const pika = pikaAt(url);
 
   test('a message id makes repeats one operation, and labels that are not text do no harm', async () => {
@@ -42,7 +43,7 @@ export function testRabbitmqSites(server: () => RabbitmqServer) {
   test('a refusal goes to the reply address, and outcomes are routed by task and status', async () => {
     const site = await brokerSite(url());
     const api = await site.serve('--publish-outcomes', '--broker-wait', '0');
-    const { channel } = await outsider(url());
+    const { channel } = await openChannel(url());
     const { queue } = await channel.assertQueue('', { exclusive: true });
     await channel.bindQueue(queue, `${site.namespace}.outcomes`, '#.failed');
     const heard = [];
@@ -59,7 +60,7 @@ export function testRabbitmqSites(server: () => RabbitmqServer) {
   test('a notice is acknowledged only once the outcome is stored', async () => {
     const site = await brokerSite(url());
     const api = await site.gateway();
-    const { ready } = await outsider(url());
+    const { ready } = await openChannel(url());
     const queue = `${site.namespace}.work.plain`;
     const first = await site.work();
     await api.run('plain', {});
@@ -74,7 +75,7 @@ export function testRabbitmqSites(server: () => RabbitmqServer) {
     writeFileSync(gate, '');
     await expect.poll(() => site.journal([id])).toHaveLength(2);
     const counts = '[Count || [{_, Count}] <- rabbit_channel:info_all([messages_unacknowledged])]';
-    expect(await server().evaluate(`lists:sum(${counts})`)).toBe('1');
+    expect(await server.evaluate(`lists:sum(${counts})`)).toBe('1');
     await second.stop('SIGKILL');
     await expect.poll(() => ready(queue)).toBe(1);
   });
@@ -82,7 +83,7 @@ export function testRabbitmqSites(server: () => RabbitmqServer) {
   test('a submit is acknowledged only once it is stored', async () => {
     const site = await brokerSite(url());
     const first = await site.gateway();
-    const { ready } = await outsider(url());
+    const { ready } = await openChannel(url());
     const release = lockStore(site);
     await pika.send(site.namespace, [{ body: '{"task":"serial","input":{"key":"k"}}' }]);
     await expect.poll(() => ready(`${site.namespace}.submit`)).toBe(0);
@@ -95,7 +96,7 @@ export function testRabbitmqSites(server: () => RabbitmqServer) {
   test('a handler that outlasts consumer_timeout runs once', async () => {
     // Each channel reads these as it opens.
     const setTimeouts = (timeoutMs, tickMs) =>
-      server().evaluate(
+      server.evaluate(
         `application:set_env([{rabbit, [{consumer_timeout, ${timeoutMs}}, {channel_tick_interval, ${tickMs}}]}])`,
       );
     await setTimeouts(500, 100);
@@ -114,8 +115,7 @@ export function testRabbitmqSites(server: () => RabbitmqServer) {
   test("the manual's Python example submits, and prints the outcome", async () => {
     const site = await brokerSite(url(), { env: { RAINCHECK_NAMESPACE: 'raincheck' } });
     await site.serve();
-    const [, example] = /```python\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/rabbitmq.md'), 'utf8'));
-    const script = example.replace('"report"', '"plain"');
+    const script = codeIn('docs/rabbitmq.md', 'python')[0].replace('"report"', '"plain"');
     const python = startProgram(PYTHON, ['-c', script], untilTestEnds, { env: { RAINCHECK_BROKER: url() } });
     const { stdout, stderr } = await python.closed;
     expect(stderr).toBe('');
