@@ -1,7 +1,7 @@
 // `npm start`: serves the examples, runs one sample report through the API, and says what to try next.
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
-import { readable } from '../dist/telemetry/readable.js';
+import { readable } from '../dist/telemetry/pretty.js';
 
 const SAMPLE = JSON.stringify({ log: 'sample.log', funnel: ['/', '/pricing', '/signup', '/welcome'] });
 

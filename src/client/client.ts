@@ -52,7 +52,7 @@ export class Client<Tasks = AnyTasks> {
   ): Promise<ResultOf<Tasks, Name>> {
     const { onProgress, cancelOnAbort, signal, ...options } = given ?? {};
     signal?.throwIfAborted();
-    // To cancel needs the id, so then the submit is seen through.
+    // Canceling needs the id, so with `cancelOnAbort` the submit itself is not aborted.
     const handle = await this.#submit<ResultOf<Tasks, Name>>(task, toJson(input), {
       ...options,
       signal: cancelOnAbort ? undefined : signal,
@@ -89,16 +89,16 @@ export class Client<Tasks = AnyTasks> {
     }
   }
 
-  /** Numbers its submits in the order that they are made. They go one at a time, since a refusal uses up no number. */
+  /** Numbers its submits in the order that they are made. It sends one at a time, since a refusal uses no number. */
   sender(name: string = randomKey(), { next = 1 }: { next?: number } = {}): Sender<Tasks> {
-    let turn: Promise<unknown> = Promise.resolve();
+    let previous: Promise<unknown> = Promise.resolve();
     const sender = {
       name,
       next,
       submit: async (task: string, input?: unknown, given?: SubmitOptions): Promise<Handle> => {
         // Copied now, since the caller may change them while they wait their turn.
         const [json, options] = [toJson(input), { ...given }];
-        const sent = turn.then(async () => {
+        const sent = previous.then(async () => {
           options.signal?.throwIfAborted();
           try {
             return await this.#submit(task, json, { ...options, sender: name, sequence: sender.next++ });
@@ -107,7 +107,7 @@ export class Client<Tasks = AnyTasks> {
             throw error;
           }
         });
-        turn = sent.catch(() => undefined);
+        previous = sent.catch(() => undefined);
         return sent;
       },
     };

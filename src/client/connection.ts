@@ -11,7 +11,7 @@ export interface ConnectionOptions {
   retryFor?: number;
   /** Give up at once on a server that has never been reached. */
   failFast?: boolean;
-  /** Stands in for the global one. */
+  /** Replaces the global `fetch`. */
   fetch?: typeof fetch;
 }
 
@@ -22,7 +22,7 @@ export interface Call {
   headers?: Record<string, string | number | undefined>;
   /** JSON, sent as it is. */
   body?: Uint8Array<ArrayBuffer> | string;
-  /** Set where a second copy could do harm if the first had arrived. */
+  /** Set if the request is not safe to repeat once it may have arrived. */
   once?: boolean;
   signal?: AbortSignal;
 }
@@ -35,24 +35,28 @@ export interface Answer {
   events?: ReadableStream<Uint8Array<ArrayBuffer>>;
 }
 
+type TryResult =
+  | { answer: Answer; error?: never; retryAfterS?: never }
+  | { answer?: never; error: RaincheckError; retryAfterS?: number };
+
 /** The request may have been carried out, though no answer says so. */
 export class UncertainError extends RaincheckError {}
 
-/** For one try, since a connection can die without a word. It is longer than a server holds a request. */
-const TRY_MS = 120_000;
+/** A connection can die silently. This is longer than a server holds a request. */
+const TRY_TIMEOUT_MS = 120_000;
 
-/** Failures that show that the request never left. A browser does not say, so there any request may have. */
-const NEVER_LEFT: Record<string, string | undefined> = {
+/** Errors that prove that the request was not sent. A browser gives no code, so there any request may have been. */
+const NOT_SENT: Record<string, string | undefined> = {
   ECONNREFUSED: 'connection refused',
   ENOTFOUND: 'no such host',
   EAI_AGAIN: 'no such host',
   UND_ERR_CONNECT_TIMEOUT: 'timed out',
 };
 
-/** Refusals of the request itself. Any other, such as a proxy's 404, leaves open what became of an earlier copy. */
-const JUDGED = /invalid_input|queue_full|idempotency_mismatch/;
+/** These refuse the request itself. After any other error, such as a proxy's 404, an earlier try may have succeeded. */
+const DEFINITE_REFUSAL = /invalid_input|queue_full|idempotency_mismatch/;
 
-/** Carries calls to one server: repeats those that are safe to repeat, and turns refusals into errors. */
+/** Sends calls to one server, retries those that are safe to repeat, and turns refusals into errors. */
 export class Connection {
   readonly #base: string;
   readonly #options: ConnectionOptions;
@@ -79,33 +83,27 @@ export class Connection {
       'Content-Type': type,
       ...call.headers,
     });
-    let doubt: RaincheckError | undefined;
+    let uncertain: RaincheckError | undefined;
     let giveUpAt: number | undefined;
     for (let tries = 0; ; tries++) {
       const { answer, error, retryAfterS } = await this.#try(call, headers);
       if (answer) return answer;
-      if (error instanceof UncertainError) doubt = error;
+      if (error instanceof UncertainError) uncertain = error;
       else if (error.code !== 'unavailable' && error.code !== 'rate_limited') {
-        const isInDoubt = doubt && call.method && !JUDGED.test(error.code);
-        throw isInDoubt ? new UncertainError(error.code, error.message) : error;
+        const isUncertain = uncertain && call.method && !DEFINITE_REFUSAL.test(error.code);
+        throw isUncertain ? new UncertainError(error.code, error.message) : error;
       }
       const pauseMs = (retryAfterS ? retryAfterS * 1000 : Math.min(2000, 100 * 2 ** tries)) * (1 + Math.random() / 4);
       giveUpAt ??= Date.now() + retryFor;
-      const isHopeless = Date.now() + pauseMs > giveUpAt || (failFast && !this.#reached);
-      if (isHopeless || (doubt && call.once)) throw doubt ?? error;
+      const givesUp = Date.now() + pauseMs > giveUpAt || (failFast && !this.#reached);
+      if (givesUp || (uncertain && call.once)) throw uncertain ?? error;
       await sleep(pauseMs, call.signal);
     }
   }
 
-  async #try(
-    { method, path, body, signal }: Call,
-    headers: Record<string, string>,
-  ): Promise<
-    | { answer: Answer; error?: never; retryAfterS?: never }
-    | { answer?: never; error: RaincheckError; retryAfterS?: number }
-  > {
-    const timeout = AbortSignal.timeout(TRY_MS);
-    // Node collects a timeout that has no listener of its own, and it then never fires.
+  async #try({ method, path, body, signal }: Call, headers: Record<string, string>): Promise<TryResult> {
+    const timeout = AbortSignal.timeout(TRY_TIMEOUT_MS);
+    // Node garbage-collects a timeout signal that has no listener, and it then never fires.
     timeout.onabort = () => undefined;
     const limit = AbortSignal.any([timeout, ...(signal ? [signal] : [])]);
     let response: Response;
@@ -143,20 +141,18 @@ export class Connection {
     const cause = (error.cause ?? error) as Error & { code?: string };
     const code = `${cause.code}`;
     const reason =
-      NEVER_LEFT[code] ??
-      (/CERT|SSL|TLS/.test(code) || cause.message === 'bad port' ? cause.message.trim() : undefined);
+      NOT_SENT[code] ?? (/CERT|SSL|TLS/.test(code) || cause.message === 'bad port' ? cause.message.trim() : undefined);
     if (reason) {
       const advice = 'Start it with "raincheck serve", or check the URL.';
-      return new RaincheckError('unavailable', `Cannot reach Raincheck at ${this.#base} (${reason}). ${advice}`, {
-        cause,
-      });
+      const message = `Cannot reach Raincheck at ${this.#base} (${reason}). ${advice}`;
+      return new RaincheckError('unavailable', message, { cause });
     }
     this.#reached = true;
     return new UncertainError('unavailable', `Lost the connection to ${this.#base} (${cause.message}).`, { cause });
   }
 }
 
-/** `fetch` takes header values as bytes, one to a character. Text goes as UTF-8, so a key is the same one as curl's. */
+/** `fetch` sends each character of a header as one byte. This encodes text as UTF-8, so a key matches curl's. */
 function encodeHeaders(headers: NonNullable<Call['headers']>): Record<string, string> {
   const encoded: Record<string, string> = {};
   for (const [name, value] of Object.entries(headers)) {

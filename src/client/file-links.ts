@@ -1,6 +1,6 @@
 import { FILE_URL_PREFIX } from '../protocol/wire.js';
 
-/** Makes the file links of a parsed result absolute, in place: they are of no use apart from the URL that they came from. */
+/** Makes a parsed result's file links absolute, in place, since the caller does not know their base URL. */
 export function withAbsoluteLinks(value: unknown, resultUrl: string): unknown {
   const root = { value };
   // A result may be nested more deeply than a recursion can go.

@@ -3,7 +3,7 @@ import { type Attempt, hasEnded, type Operation, type Progress } from '../protoc
 import type { Abortable, RestClient } from './rest-client.js';
 import { sleep } from './sleep.js';
 
-/** Between two waits, since a server that is shutting down ends each at once. */
+/** The pause between long polls, since a server that is shutting down ends each one at once. */
 export const RECONNECT_PAUSE_MS = 200;
 
 export interface ResultOptions extends Abortable {

@@ -8,7 +8,7 @@ export interface Abortable {
   signal?: AbortSignal;
 }
 
-/** Values go to the server unread: it is the one judge of them. */
+/** The client does not validate these values. The server does. */
 export interface SubmitOptions extends Abortable {
   /** Random unless given. */
   idempotencyKey?: string;
@@ -35,9 +35,9 @@ export type ResultAnswer =
   | { kind: 'pending'; operation: Operation };
 
 /** Shorter than the idle limit of common proxies. */
-const HOLD = 'wait=25';
+const LONG_POLL = 'wait=25';
 
-/** The REST API, a method to a route. */
+/** The REST API, with one method for each route. */
 export class RestClient {
   readonly #connection: Connection;
 
@@ -50,8 +50,8 @@ export class RestClient {
     const { sender, delay, signal } = options;
     const key = options.idempotencyKey ?? randomKey();
     const headers = {
-      'Idempotency-Key': verbatim(key),
-      'Raincheck-Sender': sender && verbatim(sender),
+      'Idempotency-Key': quoteIfNeeded(key),
+      'Raincheck-Sender': sender && quoteIfNeeded(sender),
       'Raincheck-Sequence': options.sequence,
       'Raincheck-Delay': typeof delay === 'number' ? `${delay}ms` : delay,
       'Raincheck-Priority': options.priority,
@@ -75,7 +75,7 @@ export class RestClient {
     const path = `${operationPath(id)}/result?as=json`;
     const { status, body } = await this.#connection.send({
       path,
-      headers: { Prefer: wait ? HOLD : undefined },
+      headers: { Prefer: wait ? LONG_POLL : undefined },
       signal,
     });
     if (status === 202) return { kind: 'pending', operation: body as Operation };
@@ -101,10 +101,10 @@ export class RestClient {
     }
   }
 
-  /** The server holds the request for a while, until there is something to tell. */
+  /** A long poll, which the server answers when there are new outcomes. */
   async outcomes(stream: string, key: string, after: number, { signal }: Abortable = {}): Promise<OutcomePage> {
     const path = `v1/streams/${segment(stream)}/${segment(key)}?after=${after}`;
-    return this.#withLinks(await this.call({ path, headers: { Prefer: HOLD }, signal })) as OutcomePage;
+    return this.#withLinks(await this.call({ path, headers: { Prefer: LONG_POLL }, signal })) as OutcomePage;
   }
 
   async attempts(id: string): Promise<Attempt[]> {
@@ -123,7 +123,7 @@ export class RestClient {
     return this.call({ method: 'POST', path: `${operationPath(id)}/retry`, once: true });
   }
 
-  /** Given what was last seen of the operation, it is refused as a `conflict` if that has changed, as by a retry. */
+  /** If `status` or `finishedAt` is given and has since changed, as by a retry, this is refused with `conflict`. */
   delete(id: string, { status, finishedAt }: Partial<Pick<Operation, 'status' | 'finishedAt'>> = {}): Promise<void> {
     return this.call({ method: 'DELETE', path: withQuery(operationPath(id), { status, finishedAt }), once: true });
   }
@@ -147,8 +147,8 @@ export function randomKey(): string {
   return Array.from(crypto.getRandomValues(new Uint32Array(4)), (word) => word.toString(16).padStart(8, '0')).join('');
 }
 
-/** HTTP trims a header's value and the server unquotes it, which would make one key of several. */
-function verbatim(name: string): string {
+/** HTTP trims a header's value and the server unquotes it, so without quotes different keys could collide. */
+function quoteIfNeeded(name: string): string {
   return /^[" ]| $/.test(name) ? `"${name.replace(/["\\]/g, '\\$&')}"` : name;
 }
 
@@ -156,7 +156,7 @@ function operationPath(id: string): string {
   return `v1/operations/${segment(id)}`;
 }
 
-/** No escaping keeps an empty or dotted segment from leading to another route, so those are refused. */
+/** Refuses an empty, `.` or `..` segment, which would lead to another route however it was escaped. */
 export function segment(name: string): string {
   if (/^\.{0,2}$/.test(name)) throw new RaincheckError('invalid_input', `"${name}" is not a task's name or an id.`);
   return encodeURIComponent(name);

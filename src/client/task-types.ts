@@ -31,7 +31,7 @@ export type ResultOf<Tasks, Name> = AsJson<TypesOf<TasksIn<Members<Tasks>>, Name
 export type Arguments<Input, Options> =
   Record<never, never> extends Input ? [input?: Input, options?: Options] : [input: Input, options?: Options];
 
-/** What is left of a handler's value once it has travelled: a `Date` is text, a `Set` an array, and nothing `null`. */
+/** A handler's value after a round trip through JSON: a `Date` is text, a `Set` an array, and `void` is `null`. */
 export type AsJson<Value> = Value extends void ? null : Plain<Value>;
 type Plain<Value> = Value extends { toJSON(): infer Json } ? Fields<Json> : Fields<Value>;
 type Fields<Value> =
@@ -52,5 +52,5 @@ type PlainMap<Key, Item> = Key[] extends string[]
     ? Record<string, Plain<Item>>
     : { [Name in Key & string]?: Plain<Item> }
   : Record<string, Plain<Item>>;
-/** A record with any names has the keys of an `Error` too, but is none. */
+/** A record with string keys has the keys of an `Error` too, but is not one. */
 type DeclaredKey<Value> = string extends keyof Value ? never : keyof Value;

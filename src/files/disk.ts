@@ -25,7 +25,7 @@ export function diskFiles(root: string): Files {
       await mkdir(dirname(path), { recursive: true });
       const file = createWriteStream(path, { flush: true });
       await pipeline(untilAborted(data, signal), file, { signal });
-      // A file is only as durable as the folders that name it.
+      // A new file survives a crash only if the folders above it are synced too.
       await Promise.all([dirname(path), dirname(dirname(path)), root].map(syncFolder));
       return file.bytesWritten;
     },

@@ -26,12 +26,12 @@ export interface Files {
   put(key: string, data: AsyncIterable<Uint8Array>, signal: AbortSignal): Promise<number>;
   /** Undefined if the file is known not to be there. */
   get(key: string, presentation: Presentation, range?: ByteRange): Promise<Download | undefined>;
-  /** Leaves something empty under a key, which goes with its folder. */
+  /** Creates an empty marker at a key. It is removed with its folder. */
   mark(key: string): Promise<void>;
-  /** Whether there is a file or a mark. */
+  /** Whether a file or a marker exists at the key. */
   has(key: string): Promise<boolean>;
   /** Removes everything under `{store}/{folder}` or `{store}`, unfinished uploads included. False if there was nothing. */
   remove(prefix: string): Promise<boolean>;
-  /** The names of a store's folders, those with only unfinished uploads included. One may come twice. */
+  /** The names of a store's folders, including those with only unfinished uploads. A name may be repeated. */
   folders(store: string): AsyncIterable<string>;
 }

@@ -3,7 +3,7 @@ import { SetupError } from '../protocol/errors.js';
 import { diskFiles } from './disk.js';
 import type { Files } from './files.js';
 
-/** For the start of a server or worker, which a place that cannot be used must stop. */
+/** Opens the location and checks it, so that a server or worker fails at its start if it cannot store files. */
 export async function openFiles(location: string): Promise<Files> {
   const files = await filesAt(location);
   await files.check();
@@ -11,8 +11,8 @@ export async function openFiles(location: string): Promise<Files> {
 }
 
 /**
- * Touches nothing. For a handler process, whose worker has made the check. On S3, a file of more than 78 GiB needs
- * `maxFileBytes`, from which the size of its parts follows.
+ * Opens the location with no check, for a handler process. On S3, `maxFileBytes` sets the size of an upload's parts,
+ * and is needed for a file of more than 78 GiB.
  */
 export async function filesAt(location: string, maxFileBytes = 0): Promise<Files> {
   const scheme = /^([a-z][a-z0-9+.-]+):\/\//i.exec(location)?.[1];

@@ -17,12 +17,12 @@ export async function* untilAborted<Chunk>(source: AsyncIterable<Chunk>, signal:
     }
   } finally {
     signal.removeEventListener('abort', onAbort);
-    // Not awaited: a generator hears this only after the chunk that it is stalled on.
+    // Not awaited, since a stalled generator handles `return` only after its next chunk.
     iterator.return?.().catch(() => undefined);
   }
 }
 
-/** For work that takes no signal. It goes on unheard after an abort. */
+/** For work that takes no signal. After an abort the work goes on, and its result is ignored. */
 export function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
   return new Promise((resolve, reject) => {
     const onAbort = (): void => reject(signal.reason);

@@ -1,4 +1,4 @@
-/** Has Node load a package, or plain JavaScript. */
+/** Loads a package or plain JavaScript with Node's own loader. */
 import { pathToFileURL } from 'node:url';
 import { isModuleNamespaceObject } from 'node:util/types';
 import type { Loaded } from './interop.js';

@@ -1,6 +1,6 @@
 /**
- * What this process has made of the project's files. A worker hands it to its handler processes, so that they compile
- * nothing twice, and nothing has to be written to disk.
+ * The compiled forms of the project's files. A worker sends them to its handler processes, so that nothing is compiled
+ * twice or written to disk.
  */
 import { hash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
@@ -29,7 +29,7 @@ export function compiledForm(path: string): Compiled | undefined {
   return compileCache[path]?.compiled;
 }
 
-/** Frees what was read to compile the files, and lets the next load see files that have since been added or mended. */
+/** Frees what was read to compile the files, and lets the next load see files that were added or changed since. */
 export function forgetProjects(): void {
   forgetFiles();
   preparing?.forgetProjects();

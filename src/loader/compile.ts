@@ -2,8 +2,8 @@
  * Turns a source file into the body of a function, in two passes: TypeScript to JavaScript, then imports and exports to
  * calls and getters. The body reaches its loader through `LOADER`.
  *
- * It is not left an ES module, because a compiler that sees one file cannot tell whether `export { User } from './user'`
- * names a type, and Node would refuse to link it if so.
+ * The result is not an ES module, because a compiler that sees one file cannot tell whether `export { User } from
+ * './user'` names a type, and Node would refuse to link it if so.
  */
 
 import { createRequire } from 'node:module';
@@ -23,7 +23,7 @@ const LINKING_LINE = new RegExp(`^.*${LOADER}\\.link\\((\\d+)\\).*$`, 'gm');
 const PLACEHOLDER = new RegExp(`${LOADER}\\.place\\((\\d+)\\);`, 'g');
 const MARK_AS_MODULE = 'Object.defineProperty(exports, "__esModule", { value: true });';
 const METADATA_HELPER = /^function _ts_metadata\(\w+, (\w+)\) \{$/m;
-/** The compiler takes a member's value for a number if it is in another file, and only numbers map back to their names. */
+/** swc assumes that an enum member's value from another file is a number, and gives it a reverse mapping. */
 const COMPUTED_ENUM_MEMBER = /^( +)([\w$]+)\[\2\[("[^"]*")\] = (\D.*)\] = \3;$/gm;
 const AS_NODE: Omit<Linkage, 'staticImports'> = {
   dynamicImports: 'import',
@@ -56,21 +56,21 @@ function toJavaScript(path: string, source: string, options: CompilerOptions): S
         ? { runtime: 'classic', pragma: options.jsxFactory, pragmaFrag: options.jsxFragmentFactory }
         : { runtime: 'automatic', importSource: options.jsxImportSource },
   };
-  const { code, map } = run(path, hasMetadata ? spellOutDesignTypes(path, source, options) : source, {
-    // The newest that Node 20 runs whole.
+  const { code, map } = runSwc(path, hasMetadata ? spellOutDesignTypes(path, source, options) : source, {
+    // The newest target that Node 20 fully supports.
     jsc: { target: 'es2023', parser: syntaxOf(path), transform, keepClassNames: true },
   });
   if (!legacy && /[(,]\s*@/.test(source) && hasParameterDecorator(path, source))
     throw new SyntaxError(
       `${path} decorates a parameter. For that, set "experimentalDecorators" in its tsconfig.json.`,
     );
-  const mended = code
+  const patched = code
     .replace(METADATA_HELPER, (head, value) => `${head} ${value} = ${LOADER}.designType(${value});`)
     .replace(COMPUTED_ENUM_MEMBER, '$1if (typeof ($2[$3] = $4) !== "string") $2[$2[$3]] = $3;');
-  return { code: mended, map };
+  return { code: patched, map };
 }
 
-/** Standard decorators have no such form, and the compiler would leave it in, or drop it. */
+/** Standard decorators cannot be on a parameter, and swc would silently keep or drop one. */
 function hasParameterDecorator(path: string, source: string): boolean {
   let found = false;
   JSON.stringify(parseFile(path, source).body, (_key, node: Swc.Param | undefined) => {
@@ -83,7 +83,7 @@ function hasParameterDecorator(path: string, source: string): boolean {
 function toFunctionBody(path: string, javaScript: Swc.Output, linkage: Linkage): Compiled {
   const inPlace = linkage.staticImports === 'require';
   const { code: marked, imports } = markImports(javaScript.code, inPlace);
-  const { code, map } = run(path, marked, {
+  const { code, map } = runSwc(path, marked, {
     inputSourceMap: javaScript.map ?? false,
     jsc: { target: 'esnext', parser: { syntax: 'ecmascript' } },
     module: { type: 'commonjs', importInterop: 'none' },
@@ -99,20 +99,20 @@ function toFunctionBody(path: string, javaScript: Swc.Output, linkage: Linkage):
   };
 }
 
-/** Gives each static import a name by which to find it after the second pass, and hands the others to the loader. */
-function markImports(source: string, withPlaces: boolean): { code: string; imports: StaticImport[] } {
+/** Tags each static import, to find it after the second pass. `import()` and `import.meta` are routed to the loader. */
+function markImports(source: string, withPlaceholders: boolean): { code: string; imports: StaticImport[] } {
   const imports: StaticImport[] = [];
   const edits: [start: number, end: number, text: string][] = [];
   for (const found of lex(source)[0]) {
     const { importStart, importEnd } = found;
-    // These two are as long as what they replace, so that the source map holds.
+    // These two names are as long as what they replace, so that the source map stays right.
     if (found.type === 'import-meta') edits.push([importStart, importEnd, '$importMeta']);
     else if (found.type === 'dynamic') edits.push([importStart, importStart + 'import'.length, '$mport']);
     else {
       const index = imports.length;
       imports.push({ specifier: found.specifier, binding: bindingOf(source.slice(importStart, found.start)) });
       edits.push([found.start, found.start, `${LOADER}:${index}/`]);
-      if (withPlaces) edits.push([importEnd, importEnd, `;${LOADER}.place(${index})`]);
+      if (withPlaceholders) edits.push([importEnd, importEnd, `;${LOADER}.place(${index})`]);
     }
   }
   let code = '';
@@ -129,7 +129,7 @@ function awaitsAtTopLevel(code: string): boolean {
     if (/\bawait\b/.test(code)) compileFunction(code);
     return false;
   } catch {
-    // The compiler has passed it, so nothing else keeps it from being the body of a plain function.
+    // swc has accepted the code, so a top-level `await` is the only possible cause.
     return true;
   }
 }
@@ -141,8 +141,8 @@ function bindingOf(clause: string): Binding {
 }
 
 /**
- * For CommonJS, `tsc` leaves each import where it stands, and programs count on that: they call `dotenv.config()` between
- * two. Each line swaps with its placeholder, so every other keeps its number.
+ * For CommonJS, `tsc` leaves each import in place, and programs rely on that to call `dotenv.config()` between two.
+ * Each hoisted line is moved back to its placeholder, so all other lines keep their numbers.
  */
 function unhoist(code: string): string {
   const hoisted = new Map<string, string>();
@@ -154,7 +154,7 @@ function unhoist(code: string): string {
     .replace(PLACEHOLDER, (_place, index: string) => hoisted.get(index) ?? '');
 }
 
-function run(path: string, source: string, options: Swc.Options): Swc.Output {
+function runSwc(path: string, source: string, options: Swc.Options): Swc.Output {
   const common = { filename: path, swcrc: false, configFile: false, sourceMaps: true, inlineSourcesContent: false };
   return withPlainErrors(path, () => swc().transformSync(source, { ...common, inputSourceMap: false, ...options }));
 }

@@ -1,4 +1,4 @@
-/** What compiled code looks like, and what it calls. Running it needs none of the compiler. */
+/** The format of compiled code, and what it calls at run time. Running it does not load the compiler. */
 import type { Binding } from './interop.js';
 import type { Linkage } from './tsconfig.js';
 
@@ -22,7 +22,7 @@ export interface StaticImport {
 export const LOADER = '_raincheck_9f2c41d7e6';
 export const LINK: string = `${LOADER}.link(`;
 
-/** For a decorator's metadata: a name that is both a type and a set of constants stands for the constants' class. */
+/** For decorator metadata: maps an enum-like object of constants to the class of its values, such as `String`. */
 export function designType(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(designType);
   if (typeof value === 'function' || value === undefined || value === null) return value;

@@ -23,8 +23,8 @@ export function parseFile(path: string, source: string): SourceFile {
   return { path, body: withPlainErrors(path, () => swc().parseSync(source, syntaxOf(path))).body };
 }
 
-/** `names` are the parts of a dotted name, and `passed` is what guards against a circle. */
-export function findDeclaration(file: SourceFile, names: string[], passed: Set<string>): Declared | undefined {
+/** `names` are the parts of a dotted name. `seen` guards against circular imports. */
+export function findDeclaration(file: SourceFile, names: string[], seen: Set<string>): Declared | undefined {
   const [name, ...rest] = names;
   for (const type of TYPES) {
     const declaration = declarationsIn(file).find((each) => each.type === type && nameOf(each) === name);
@@ -33,10 +33,10 @@ export function findDeclaration(file: SourceFile, names: string[], passed: Set<s
   for (const item of file.body) {
     if (item.type !== 'ImportDeclaration') continue;
     const specifier = item.specifiers.find(({ local }) => local.value === name);
-    if (specifier?.type === 'ImportNamespaceSpecifier') return findImported(file, item.source, rest, passed);
+    if (specifier?.type === 'ImportNamespaceSpecifier') return findImported(file, item.source, rest, seen);
     if (!specifier) continue;
     const imported = specifier.type === 'ImportSpecifier' ? (specifier.imported ?? specifier.local).value : 'default';
-    return findImported(file, item.source, [imported, ...rest], passed);
+    return findImported(file, item.source, [imported, ...rest], seen);
   }
   return undefined;
 }
@@ -49,7 +49,7 @@ export function findConstant(file: SourceFile, name: string): Swc.Expression | u
   return variables.find((variable) => nameOf(variable) === name)?.init;
 }
 
-/** Syntax trees are large, and of no more use once the files that name their types are compiled. */
+/** Frees the syntax trees, which are large and not needed after compiling. */
 export function forgetDeclarations(): void {
   parsed.clear();
 }
@@ -58,33 +58,33 @@ function findImported(
   importer: SourceFile,
   from: Swc.StringLiteral,
   names: string[],
-  passed: Set<string>,
+  seen: Set<string>,
 ): Declared | undefined {
   const path = resolveTypes(from.value, importer.path, projectOf(importer.path));
   const step = `${path} ${names}`;
-  if (path === undefined || passed.has(step)) return undefined;
+  if (path === undefined || seen.has(step)) return undefined;
   const file = open(path);
-  return file && findExported(file, names, passed.add(step));
+  return file && findExported(file, names, seen.add(step));
 }
 
-function findExported(file: SourceFile, names: string[], passed: Set<string>): Declared | undefined {
+function findExported(file: SourceFile, names: string[], seen: Set<string>): Declared | undefined {
   const [name, ...rest] = names;
   for (const item of file.body) {
     if (item.type === 'ExportDeclaration' && nameOf(item.declaration) === name)
-      return findDeclaration(file, names, passed);
+      return findDeclaration(file, names, seen);
     if (item.type === 'ExportDefaultExpression' && name === 'default' && item.expression.type === 'Identifier')
-      return findDeclaration(file, [item.expression.value, ...rest], passed);
+      return findDeclaration(file, [item.expression.value, ...rest], seen);
     if (item.type !== 'ExportNamedDeclaration') continue;
     for (const specifier of item.specifiers) {
       if (specifier.type === 'ExportNamespaceSpecifier' && specifier.name.value === name && item.source)
-        return findImported(file, item.source, rest, passed);
+        return findImported(file, item.source, rest, seen);
       if (specifier.type !== 'ExportSpecifier' || (specifier.exported ?? specifier.orig).value !== name) continue;
       const original = [specifier.orig.value, ...rest];
-      return item.source ? findImported(file, item.source, original, passed) : findDeclaration(file, original, passed);
+      return item.source ? findImported(file, item.source, original, seen) : findDeclaration(file, original, seen);
     }
   }
   for (const item of file.body) {
-    const found = item.type === 'ExportAllDeclaration' && findImported(file, item.source, names, passed);
+    const found = item.type === 'ExportAllDeclaration' && findImported(file, item.source, names, seen);
     if (found) return found;
   }
   return undefined;
@@ -99,7 +99,7 @@ function nameOf(node: Swc.Node): string | undefined {
   return (id ?? identifier)?.value;
 }
 
-/** A file that does not parse is reported if it is run. One that only holds types need not be. */
+/** Ignores a syntax error. It is reported if the file is run, and does not matter if the file only holds types. */
 function open(path: string): SourceFile | undefined {
   try {
     if (!parsed.has(path)) parsed.set(path, parseFile(path, readFileSync(path, 'utf8')));

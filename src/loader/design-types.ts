@@ -1,12 +1,12 @@
 /**
- * `emitDecoratorMetadata` records the class behind each decorated type: `String` for an enum of strings, or for an alias
- * in another file. The compiler sees one file, and cannot know. So those types are rewritten first, in forms that it does.
+ * `emitDecoratorMetadata` records the class behind each decorated type, such as `String` for a string enum or for an
+ * alias in another file. swc sees one file at a time, so such types are first rewritten as keywords that it knows.
  */
 import type * as Swc from '@swc/core';
 import { findConstant, findDeclaration, parseFile, type SourceFile } from './declarations.js';
 import type { CompilerOptions } from './tsconfig.js';
 
-/** Unset stands for a class, or for a name that was not found, which are both left to run time. */
+/** Undefined stands for a class, or for a name that was not found. Both are resolved at run time. */
 type Form =
   'string' | 'number' | 'boolean' | 'bigint' | 'symbol' | 'any[]' | 'Function' | 'object' | 'void' | undefined;
 
@@ -45,7 +45,7 @@ export function spellOutDesignTypes(path: string, source: string, options: Compi
   if (!/@[\w$(]/.test(source)) return source;
   const file = parseFile(path, source);
   const keepsNull = options.strictNullChecks ?? options.strict ?? false;
-  // The compiler counts bytes, from 1.
+  // swc's spans count bytes, from 1.
   const bytes = Buffer.from(source);
   const textOf = ({ start, end }: Swc.Span | Edit): string => bytes.toString('utf8', start - 1, end - 1);
   const edits = decoratedTypes(file.body, false).map((node) => {
@@ -62,14 +62,14 @@ export function spellOutDesignTypes(path: string, source: string, options: Compi
   return spelled + bytes.toString('utf8', at);
 }
 
-/** It keeps the line breaks, and where it can the length, so that the source map holds. */
+/** Keeps the line breaks, and the length where possible, so that the source map stays right. */
 function rewritten(
   type: Swc.TsType,
   file: SourceFile,
   keepsNull: boolean,
   textOf: (span: Swc.Span) => string,
 ): string | undefined {
-  const members = type.type === 'TsUnionType' ? type.types.filter((each) => counts(each, keepsNull)) : [];
+  const members = type.type === 'TsUnionType' ? type.types.filter((each) => isSignificant(each, keepsNull)) : [];
   const form =
     formOf(type, file, keepsNull, 0) ?? (members.length === 1 ? textOf(members[0]?.span as Swc.Span) : undefined);
   if (form === undefined || type.type === 'TsKeywordType') return undefined;
@@ -88,13 +88,8 @@ function decoratedTypes(node: unknown, inClass: boolean): (Swc.TsType | Edit)[] 
     return [objectAt(field.key.span.end + Number(field.isOptional))];
   if (inClass && type === 'RestElement') return restType(node as Swc.RestElement);
   const { left } = node as Swc.AssignmentPattern;
-  if (
-    inClass &&
-    type === 'AssignmentPattern' &&
-    left.type === 'Identifier' &&
-    !('typeAnnotation' in left && left.typeAnnotation)
-  )
-    return [objectAt(left.span.end)];
+  const hasDefault = inClass && type === 'AssignmentPattern' && left.type === 'Identifier';
+  if (hasDefault && !('typeAnnotation' in left && left.typeAnnotation)) return [objectAt(left.span.end)];
   const isClass = type === 'ClassDeclaration' || type === 'ClassExpression';
   const within = isClass ? JSON.stringify(node).includes('"type":"Decorator"') : inClass;
   return Object.entries(node).flatMap(([key, child]) => {
@@ -107,7 +102,7 @@ function objectAt(place: number): Edit {
   return { start: place, end: place, text: ':object' };
 }
 
-/** For a rest parameter, `tsc` records the class of one element. So what is around that is taken away. */
+/** For a rest parameter, `tsc` records the class of one element. So the array type around it is removed. */
 function restType({ span, typeAnnotation }: Swc.RestElement): (Swc.TsType | Edit)[] {
   const list = typeAnnotation?.typeAnnotation;
   if (!list) return [objectAt(span.end)];
@@ -133,7 +128,7 @@ function formOf(type: Swc.TsType, file: SourceFile, keepsNull: boolean, depth: n
     case 'TsIndexedAccessType':
       return depth > 0 ? formOfConstants(type.objectType, file) : undefined;
     case 'TsUnionType': {
-      const forms = new Set(type.types.filter((each) => counts(each, keepsNull)).map(of));
+      const forms = new Set(type.types.filter((each) => isSignificant(each, keepsNull)).map(of));
       return forms.size === 1 ? [...forms][0] : forms.size === 0 ? 'void' : 'object';
     }
     case 'TsIntersectionType':
@@ -163,7 +158,7 @@ function formOfName(names: string[], from: SourceFile, keepsNull: boolean, depth
   }
   const aliased = declaration.typeAnnotation;
   const form = formOf(aliased, file, keepsNull, depth + 1);
-  // `(typeof Role)[keyof typeof Role]` needs the type checker, but the value of that name tells at run time.
+  // `(typeof Role)[keyof typeof Role]` needs the type checker, so `designType` works it out at run time.
   return form ?? (aliased.type === 'TsIndexedAccessType' ? undefined : 'object');
 }
 
@@ -183,7 +178,7 @@ function formOfConstants(type: Swc.TsType, file: SourceFile): Form {
   return forms.size === 1 ? [...forms][0] : undefined;
 }
 
-function counts(member: Swc.TsType, keepsNull: boolean): boolean {
+function isSignificant(member: Swc.TsType, keepsNull: boolean): boolean {
   if (member.type !== 'TsKeywordType') return true;
   return member.kind !== 'never' && (keepsNull || (member.kind !== 'null' && member.kind !== 'undefined'));
 }

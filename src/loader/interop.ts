@@ -1,7 +1,7 @@
 /** What an import statement sees of a module that was written as CommonJS. */
 import type { Linkage } from './tsconfig.js';
 
-/** What a statement takes: only names, all of them by `export *`, the whole as `* as x`, or the default with any names. */
+/** What a statement imports: named exports, `export *`, `* as x`, or the default with any named exports. */
 export type Binding = 'names' | 'all' | 'namespace' | 'default';
 
 export interface Loaded {
@@ -25,8 +25,8 @@ export function viewOf({ exports, isModule }: Loaded, binding: Binding, linkage:
 }
 
 /**
- * For a module that is still loading, in a cycle. Under `tsc`'s CommonJS, what it has yet to define is `undefined`, and
- * entities that name each other in their decorators' metadata count on that.
+ * The exports of a module that is still loading, in a cycle. Under `tsc`'s CommonJS, an export that is not yet defined
+ * is `undefined`. Entities that name each other in their decorators' metadata rely on that.
  */
 export function unfinished(exports: unknown): unknown {
   if (!(Object(exports) as { __esModule?: boolean }).__esModule) return exports;

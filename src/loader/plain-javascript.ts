@@ -1,4 +1,4 @@
-/** Tells the JavaScript that Node can run as it is from the JavaScript that leans on a TypeScript project around it. */
+/** Finds out whether Node can run a JavaScript file as it is, or whether the file depends on a TypeScript project. */
 import { readFileSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { lex } from './compile.js';
@@ -10,7 +10,7 @@ const COMMENT_LINES = /^[ \t]*(\/\*[\s\S]*?\*\/|\/\/.*)/gm;
 
 const known = new Map<string, boolean>();
 
-/** False if it, or a file of the project that it leads to, imports what only the loader can find or run. */
+/** False if the file, or any project file that it reaches, imports something that only our loader can find or run. */
 export function isPlainJavaScript(path: string): boolean {
   const seen = new Set<string>();
   const visit = (file: string): boolean => {
@@ -22,7 +22,7 @@ export function isPlainJavaScript(path: string): boolean {
     return false;
   };
   if (!visit(path)) return false;
-  // Only now, since in a cycle a file's answer depends on those that were still open.
+  // Cached only at the end, since in a cycle a file's result depends on files that were still being visited.
   for (const file of seen) known.set(file, true);
   return true;
 }
@@ -48,7 +48,7 @@ function importsOf(file: string): string[] | undefined {
   return paths;
 }
 
-/** A build may be deployed beside a `tsconfig.json` that can no longer be read, and needs none. */
+/** False if `tsconfig.json` cannot be read. A deployed build may have a broken one, and does not need it. */
 function isFoundInProject(specifier: string, file: string, condition: Condition): boolean {
   try {
     return resolveInProject(specifier, file, condition, projectOf(file)) !== undefined;
@@ -57,7 +57,7 @@ function isFoundInProject(specifier: string, file: string, condition: Condition)
   }
 }
 
-/** Node words a syntax error better. */
+/** Ignores a syntax error, since Node reports it better. */
 function lexIfAble(source: string): ReturnType<typeof lex> {
   try {
     return lex(source);

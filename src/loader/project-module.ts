@@ -32,7 +32,7 @@ export async function importFile(path: string): Promise<unknown> {
   return (await importByNode({ path, isModule }, ownRequire)).exports;
 }
 
-/** For a library that finds files by a pattern and requires them, as TypeORM does. A host's own compiler keeps its place. */
+/** For a library that requires files by a pattern, as TypeORM does. A hook that the host has installed is kept. */
 function compileOnRequire(): void {
   for (const extension of ['.ts', '.tsx', '.cts', '.mts']) {
     ownRequire.extensions[extension] ??= (module, path): void => {
@@ -43,24 +43,23 @@ function compileOnRequire(): void {
 }
 
 /**
- * A file goes from `new` through `loading` to `loaded`, and is forgotten if it throws, so that it can be tried again.
+ * A file goes from `new` through `loading` to `loaded`. If it throws it is forgotten, so that it can be tried again.
  *
- * `require` and CommonJS's imports run it at once. The tasks file and the imports of ES modules run it as an async
- * function, which awaits each import in turn, so other files may run meanwhile. Whoever imports a file that is `loading`
- * waits for it, unless that file is itself waiting for the importer. In such a cycle the importer gets the exports
- * as far as they go.
+ * `require` and CommonJS's imports run a file at once. The tasks file and the imports of ES modules run as an async
+ * function, which awaits each import in turn, so other files may run meanwhile. An importer waits for a file that is
+ * `loading`, unless that file is waiting for the importer. In such a cycle the importer gets the exports so far.
  */
 class ProjectModule {
   readonly #module: NodeModule;
   readonly #require: NodeJS.Require;
   #state: 'new' | 'loading' | 'loaded' = 'new';
   #loading: Promise<unknown> | undefined;
-  /** The static import that it is held up by. */
+  /** The static import that it is waiting for. */
   #waitsFor: ProjectModule | undefined;
   /** The files that have an `export *` of it. */
   readonly #reexporters = new Set<ProjectModule>();
 
-  /** Returns nothing for a file that is Node's to load, or that the program around us has loaded with a compiler of its own. */
+  /** Undefined for a file that Node should load, or that the host program has already loaded with its own compiler. */
   static at(path: string): ProjectModule | undefined {
     const compiled = modules.has(path) || ownRequire.cache[path] ? undefined : compiledForm(path);
     if (compiled) modules.set(path, new ProjectModule(path, compiled));
@@ -81,8 +80,8 @@ class ProjectModule {
     if (this.#state === 'new' && isCommonJs && !isEntry && !this.compiled.awaits) return this.loadNow(importer);
     if (importer) importer.#waitsFor = this;
     try {
-      if (this.#state === 'new') this.#loading = this.#evaluateLater();
-      if (!importer || !this.#leadsTo(importer)) await this.#loading;
+      if (this.#state === 'new') this.#loading = this.#evaluateAsync();
+      if (!importer || !this.#isWaitingFor(importer)) await this.#loading;
       return this.#loaded();
     } finally {
       if (importer) importer.#waitsFor = undefined;
@@ -92,13 +91,8 @@ class ProjectModule {
   loadNow(importer: ProjectModule | undefined): Loaded {
     if (this.#state === 'new' && this.compiled.awaits)
       throw new Error(`${this.path} awaits at its top level, so CommonJS cannot load it. Use "await import()".`);
-    if (
-      this.#state === 'loading' &&
-      this.#waitsFor &&
-      importer &&
-      importer.#state === 'loading' &&
-      !this.#leadsTo(importer)
-    )
+    const isSuspended = this.#state === 'loading' && this.#waitsFor !== undefined;
+    if (isSuspended && importer && importer.#state === 'loading' && !this.#isWaitingFor(importer))
       throw new Error(`${this.path} is still being imported, so ${importer.path} cannot require it. Use import.`);
     if (this.#state !== 'new') return this.#loaded();
     this.#state = 'loading';
@@ -116,7 +110,7 @@ class ProjectModule {
     return this.#loaded();
   }
 
-  async #evaluateLater(): Promise<void> {
+  async #evaluateAsync(): Promise<void> {
     this.#state = 'loading';
     // So that `#loading` is set before any code runs, and a long chain of imports does not fill the stack.
     await undefined;
@@ -133,25 +127,25 @@ class ProjectModule {
     this.#state = 'loaded';
     this.#module.loaded = true;
     ownRequire.cache[this.path] = this.#module;
-    this.#passOnExports();
+    this.#updateReexporters();
   }
 
   /** In a cycle, an `export *` of this file has copied only the names that it had by then. */
-  #passOnExports(): void {
+  #updateReexporters(): void {
     const from = Object(this.#module.exports) as Record<string, unknown>;
     for (const reexporter of this.#reexporters) {
       const to = reexporter.#module.exports as object;
       const missing = Object.keys(from).filter((name) => name !== 'default' && !Object.hasOwn(to, name));
       for (const name of missing) Object.defineProperty(to, name, { enumerable: true, get: () => from[name] });
-      if (missing.length > 0) reexporter.#passOnExports();
+      if (missing.length > 0) reexporter.#updateReexporters();
     }
   }
 
-  /** True if to wait for this would be to wait for the importer itself. */
-  #leadsTo(importer: ProjectModule): boolean {
-    const passed = new Set<ProjectModule>();
-    for (let next: ProjectModule | undefined = this; next && !passed.has(next); next = next.#waitsFor) passed.add(next);
-    return passed.has(importer);
+  /** True if this module is the importer or is waiting for it, directly or through others. */
+  #isWaitingFor(importer: ProjectModule): boolean {
+    const seen = new Set<ProjectModule>();
+    for (let next: ProjectModule | undefined = this; next && !seen.has(next); next = next.#waitsFor) seen.add(next);
+    return seen.has(importer);
   }
 
   #loaded(): Loaded {
@@ -160,12 +154,13 @@ class ProjectModule {
     return { exports: this.#state === 'loaded' ? exports : unfinished(exports), isModule, path: this.path };
   }
 
-  /** The code begins on the wrapper's line, and in a function of its own, where it may declare any of these names. */
+  /** The code starts on the wrapper's line, to keep its line numbers. It is nested, so it may redeclare these names. */
   #body(isAsync: boolean): () => unknown {
     const { path, compiled } = this;
     const { imports, linkage, sourceMap } = compiled;
     const code = isAsync ? compiled.code.replaceAll(LINK, () => `await ${LINK}`) : compiled.code;
-    const forDebugger = sourceMap && `//# sourceMappingURL=data:application/json;base64,${base64(sourceMap)}`;
+    const encodedMap = sourceMap && Buffer.from(sourceMap).toString('base64');
+    const forDebugger = encodedMap && `//# sourceMappingURL=data:application/json;base64,${encodedMap}`;
     const head = `return (${LOADER}, $mport, $importMeta, require) => ${isAsync ? 'async ' : ''}() => {`;
     if (sourceMap) mapStackTraces(path, sourceMap);
     const link = (index: number): unknown => {
@@ -203,7 +198,7 @@ class ProjectModule {
     return module?.loadNow(this) ?? requireByNode(path ?? specifier, this.#require);
   }
 
-  /** What this cannot find is left to Node, which knows its own modules, and words the error. */
+  /** A specifier that this cannot find is left to Node, which loads its built-in modules and reports the error. */
   #resolve(specifier: string, condition: Condition): Resolved | undefined {
     if (isBuiltin(specifier)) return undefined;
     const name = specifier.startsWith('file:') ? fileURLToPath(specifier) : specifier.replace(/\?.*/, '');
@@ -227,8 +222,4 @@ class ProjectModule {
     };
     return { url, filename: this.path, dirname: dirname(this.path), resolve };
   }
-}
-
-function base64(text: string): string {
-  return Buffer.from(text).toString('base64');
 }

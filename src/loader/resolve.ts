@@ -7,7 +7,7 @@ import type * as Oxc from 'oxc-resolver';
 /** The condition that picks among a package's `exports`. */
 export type Condition = 'import' | 'require';
 
-/** As much of a `tsconfig.json` as bears on finding files. */
+/** The parts of a `tsconfig.json` that affect how files are found. */
 export interface Project {
   tsconfig?: string;
   customConditions?: string[];
@@ -82,8 +82,8 @@ export function resolveTypes(specifier: string, importer: string, project: Proje
   return declarations && needsCompiler(declarations) ? declarations : undefined;
 }
 
-/** Why the resolver cannot read it, if it cannot. */
-export function faultIn(tsconfig: string): string | undefined {
+/** The JSON syntax error in a tsconfig file or in one that it extends, if there is one. */
+export function syntaxErrorIn(tsconfig: string): string | undefined {
   const { error } = resolver('typescript', 'import', { tsconfig }).sync(dirname(tsconfig), './tsconfig.json');
   return error?.includes('JSONError') ? (/message: "(.*?)"/.exec(error)?.[1] ?? error) : undefined;
 }
@@ -92,7 +92,7 @@ export function findPackageJson(file: string): string | undefined {
   return resolver('node', 'require').sync(dirname(file), `./${basename(file)}`).packageJsonPath;
 }
 
-/** For when files may have been added or mended. */
+/** Clears the resolvers' caches, for when files may have been added or changed. */
 export function forgetFiles(): void {
   resolvers.clear();
 }
@@ -106,7 +106,7 @@ function resolver(rules: keyof typeof RULES, condition: Condition, project: Proj
   const key = [rules, condition, tsconfig, ...custom].join();
   let made = resolvers.get(key);
   if (!made) {
-    // Required, since an import would first scan it for its exports, which slows every handler process's start.
+    // `require`, since an import would first scan it for its exports, which slows every handler process's start.
     const { ResolverFactory } = createRequire(import.meta.url)('oxc-resolver') as typeof Oxc;
     made = new ResolverFactory({
       ...RULES[rules],

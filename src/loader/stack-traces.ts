@@ -40,8 +40,6 @@ function inSource(text: string, frame: NodeJS.CallSite | undefined): string {
   const [line, column] = [frame.getLineNumber() ?? 1, frame.getColumnNumber() ?? 1];
   const entry = map.findEntry(line - 1, column - 1);
   if (!('originalLine' in entry)) return text;
-  return text.replace(
-    `${path}:${line}:${column}`,
-    () => `${path}:${entry.originalLine + 1}:${entry.originalColumn + 1}`,
-  );
+  const original = `${path}:${entry.originalLine + 1}:${entry.originalColumn + 1}`;
+  return text.replace(`${path}:${line}:${column}`, () => original);
 }

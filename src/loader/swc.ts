@@ -16,7 +16,7 @@ export function syntaxOf(path: string): Swc.TsParserConfig {
   return { syntax: 'typescript', decorators: true, tsx: path.endsWith('x') };
 }
 
-/** The compiler draws its complaint in a box. This keeps the first sentence, and puts the place in the stack. */
+/** swc draws its errors as a code frame. This keeps the first sentence, and puts the location in the stack. */
 export function withPlainErrors<Value>(path: string, step: () => Value): Value {
   try {
     return step();

@@ -5,7 +5,7 @@ import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import type * as GetTsconfig from 'get-tsconfig';
 import { messageOf } from '../protocol/errors.js';
-import { type Condition, faultIn, findPackageJson, isInstalled, type Project } from './resolve.js';
+import { type Condition, findPackageJson, isInstalled, type Project, syntaxErrorIn } from './resolve.js';
 
 export type CompilerOptions = GetTsconfig.TsConfigJson.CompilerOptions;
 
@@ -63,7 +63,7 @@ export function packageTypeOf(file: string): string | undefined {
   return path && (JSON.parse(new TextDecoder().decode(readFileSync(path))) as { type?: string }).type;
 }
 
-/** The nearest, unless it leaves the file to one of its references. */
+/** The nearest tsconfig, or the one among its `references` that includes the file. */
 function configOf(file: string): Config | undefined {
   const folder = dirname(file);
   if (!nearest.has(folder)) nearest.set(folder, library().findTsconfig(folder));
@@ -77,8 +77,8 @@ function configOf(file: string): Config | undefined {
 }
 
 /**
- * A workspace's package is in node_modules once it is deployed, and keeps its own settings. A published one often
- * extends what was not installed with it, and that is an error only for a file whose decorators hang on it.
+ * A deployed workspace package is in node_modules, and keeps its own tsconfig. A published package's tsconfig often
+ * extends one that was not installed. That is an error only for a file with decorators, which depend on its options.
  */
 function installedConfig(file: string, path: string): Config | undefined {
   try {
@@ -92,8 +92,8 @@ function installedConfig(file: string, path: string): Config | undefined {
 function read(path: string): Config {
   const known = configs.get(path);
   if (known) return known;
-  // The parser below makes what it can of broken JSON, which would drop options without a word.
-  const fault = faultIn(path);
+  // `get-tsconfig` tolerates broken JSON, which would silently drop options.
+  const fault = syntaxErrorIn(path);
   if (fault) throw new Error(`${path}, or a file that it extends, is not JSON: ${fault}.`);
   const config = parse(path);
   const matcher = library().createFilesMatcher({ path, config });

@@ -19,7 +19,7 @@ export function parseDuration(value: unknown): number | undefined {
   return typeof parsed === 'number' && parsed >= 0 && parsed <= LONGEST_MS ? Math.ceil(parsed) : undefined;
 }
 
-/** For the end of a message that refuses a duration: why, where its form does not show that. Otherwise it is empty. */
+/** A sentence to append when a duration is refused for being ambiguous. Empty for any other value. */
 export function durationHint(value: unknown): string {
   const text = typeof value === 'string' ? value.trim().slice(0, 50) : '';
   const count = AMBIGUOUS.exec(text)?.[1];

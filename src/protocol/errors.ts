@@ -56,7 +56,7 @@ export class OperationFailed extends RaincheckError {
   }
 }
 
-/** A mistake in a tasks file, a flag or the surroundings, which stops a start. It is shown without a stack. */
+/** A mistake in a tasks file, a flag or the environment, which stops a start. It is shown without a stack. */
 export class SetupError extends Error {
   override readonly name: string = 'SetupError';
 }

@@ -6,7 +6,7 @@ export function parseHttpUrl(text: string): URL | undefined {
     try {
       decodeURIComponent(url[part]);
     } catch {
-      // Node would throw at every call. The "%" was meant as itself.
+      // Node would throw at every call, so escape the "%" as a literal one.
       url[part] = url[part].replace(/%(?![2-7][\dA-F])/g, '%25');
     }
   }

@@ -1,5 +1,5 @@
 /** Reading callers' JSON, without losing any of it. */
-import { messageOf, RaincheckError } from './errors.js';
+import { invalid, messageOf, RaincheckError } from './errors.js';
 import { inexactNumberError, isRepresentable } from './numbers.js';
 import { writeInput } from './plain.js';
 
@@ -8,7 +8,7 @@ export const MAX_DEPTH = 128;
 
 /** Room for the task's name and the options, beside an input of the largest size. */
 export const ENVELOPE_BYTES = 16_384;
-const MOST_BESIDE_INPUT = 1000;
+const MAX_VALUES_BESIDE_INPUT = 1000;
 
 /** A value, and the text that it came from. The text is what is stored. */
 export interface Json {
@@ -20,7 +20,7 @@ export interface Json {
 export class LazyJson implements Json {
   #read: { value: unknown } | undefined;
 
-  /** With `numbersChecked`, a protocol has read the input and held it to our limits, and we wrote this text. */
+  /** `numbersChecked` is set if a protocol has already checked the input's limits, and we wrote this text. */
   constructor(
     readonly text: string,
     readonly numbersChecked = false,
@@ -44,7 +44,7 @@ export function decodeText(bytes: Uint8Array): string {
   try {
     return utf8.decode(bytes);
   } catch (cause) {
-    throw new RaincheckError('invalid_input', 'The body is not UTF-8. Save or send it as UTF-8.', { cause });
+    throw invalid('The body is not UTF-8. Save or send it as UTF-8.', cause);
   }
 }
 
@@ -53,14 +53,14 @@ export function decodeJson(bytes: Uint8Array): Json {
 }
 
 export function parseJson(text: string): Json {
-  // Before the parse, which would first build all of a hostile nesting.
+  // Scans first, since the parse would build all of a maliciously deep value.
   const lost = scan(text, MAX_DEPTH);
   const value = parse(text);
   if (lost !== undefined) throw inexactNumberError(lost);
   return { text, value };
 }
 
-/** For JSON that only wraps others, `levels` deep. Each of those is then read by itself, so one fault spoils no other. */
+/** Checks JSON that wraps inputs `levels` deep. Each input is parsed separately later, so a bad one fails alone. */
 export function checkEnvelope(text: string, levels: number): void {
   scan(text, MAX_DEPTH + levels);
   parse(text);
@@ -71,7 +71,7 @@ export function toJson(value: unknown, maxBytes: number): Json {
   return new LazyJson(write(value, maxBytes));
 }
 
-/** For an input that a protocol has read, refusing inexact integers. A large float in it is written like one of those. */
+/** For an input whose protocol has checked its integers. A second check would take a large float for an inexact one. */
 export function decodedToJson(value: unknown, maxBytes: number): Json {
   const text = write(value, maxBytes);
   scan(text, MAX_DEPTH);
@@ -91,14 +91,14 @@ export function refuseLarge(input: string, maxBytes: number): void {
   throw new RaincheckError('too_large', `The input is past the limit of ${maxBytes} bytes. ${fix}`);
 }
 
-/** For what comes beside an input. That is always parsed on the event loop, so it has to be small. */
+/** For the fields that come with an input. They are always parsed on the event loop, so they must be small. */
 export function refuseLargePart(text: string, name: string): void {
-  if (!hasMoreValues(text, MOST_BESIDE_INPUT)) return;
-  const cause = `"${name}" is past the limit of ${MOST_BESIDE_INPUT} values.`;
+  if (!hasMoreValues(text, MAX_VALUES_BESIDE_INPUT)) return;
+  const cause = `"${name}" is past the limit of ${MAX_VALUES_BESIDE_INPUT} values.`;
   throw new RaincheckError('too_large', `${cause} Put data in the input.`);
 }
 
-/** Says, with no parse, whether the text has more than about this many values. */
+/** Estimates, without parsing, whether the text has more than `most` values. */
 export function hasMoreValues(text: string, most: number): boolean {
   if (text.length < 2 * most) return false;
   let count = 0;
@@ -122,15 +122,13 @@ function parse(text: string): unknown {
     return JSON.parse(text);
   } catch (error) {
     const fix = 'Send one JSON value, with double quotes around names and text.';
-    throw new RaincheckError('invalid_input', `The body is not valid JSON: ${messageOf(error)}. ${fix}`, {
-      cause: error,
-    });
+    throw invalid(`The body is not valid JSON: ${messageOf(error)}. ${fix}`, error);
   }
 }
 
 const NUMBER = /\d+(\.\d+)?([eE][+-]?\d+)?/y;
 
-/** Refuses nesting past the limit, and answers the first number that would not survive. */
+/** Refuses nesting past the limit, and returns the first number that JavaScript cannot represent. */
 function scan(text: string, maxDepth: number): string | undefined {
   let depth = 0;
   let lost: string | undefined;
@@ -139,9 +137,7 @@ function scan(text: string, maxDepth: number): string | undefined {
     if (char === '"') {
       at = endOfString(text, at);
     } else if (char === '[' || char === '{') {
-      if (++depth > maxDepth) {
-        throw new RaincheckError('invalid_input', `The JSON is nested more than ${MAX_DEPTH} levels deep. Flatten it.`);
-      }
+      if (++depth > maxDepth) throw invalid(`The JSON is nested more than ${MAX_DEPTH} levels deep. Flatten it.`);
     } else if (char === ']' || char === '}') {
       depth--;
     } else if (char >= '0' && char <= '9') {

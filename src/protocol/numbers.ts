@@ -1,5 +1,5 @@
-/** Which numbers, as a caller wrote them, a JavaScript number can stand for. */
-import { RaincheckError } from './errors.js';
+/** Decides whether a JavaScript number can represent a number as the caller wrote it. */
+import { invalid, type RaincheckError } from './errors.js';
 import { quote } from './suggest.js';
 
 /** The most digits that `toExponential` writes. */
@@ -14,9 +14,9 @@ interface Decimal {
 }
 
 /**
- * False for a number that would become 0 or Infinity, and for a whole number that would become another. A fraction may
- * round. So may a whole number that is written as a float is: `6.02e23` says nothing of its last 21 digits.
- * `isFloat` is for a protocol that marks floats by their type, and writes them with no exponent.
+ * False for a number that would become 0 or Infinity, and for an integer that would become another. A fraction may be
+ * rounded, and so may an integer in float notation: `6.02e23` says nothing about its last 21 digits. `isFloat` is for a
+ * protocol that marks floats by their type, and writes them with no exponent.
  */
 export function isRepresentable(literal: string, isFloat = false): boolean {
   const number = Math.abs(Number(literal));
@@ -27,7 +27,7 @@ export function isRepresentable(literal: string, isFloat = false): boolean {
   if (written.exponent < 0) return true;
   const readsBack = isSame(written, decimalOf(String(number)));
   if (written.lastPlace <= 0 && !isFloat) return readsBack && isSame(written, decimalOf(String(BigInt(number))));
-  // C's "%.17g" writes more of a float's digits than JavaScript does, and they are all true ones.
+  // C's "%.17g" writes more of a float's digits than JavaScript does, and they are all correct.
   const { length } = written.digits;
   return (
     readsBack ||
@@ -36,8 +36,7 @@ export function isRepresentable(literal: string, isFloat = false): boolean {
 }
 
 export function inexactNumberError(literal: string): RaincheckError {
-  const cause = `The number ${quote(literal)} cannot be held exactly by a JavaScript number.`;
-  return new RaincheckError('invalid_input', `${cause} Send it as a string.`);
+  return invalid(`The number ${quote(literal)} cannot be held exactly by a JavaScript number. Send it as a string.`);
 }
 
 /** For any number but 0. */

@@ -1,11 +1,11 @@
 /**
- * The one rule for a JavaScript value that must travel as JSON: results, inputs and identities. `JSON.stringify` alone
- * would silently write `{}` or `null` for much. The client uses this too, so it needs nothing of Node's.
+ * Converts results, inputs and identities to JSON. `JSON.stringify` alone would silently write `{}` or `null` for many
+ * values. The client uses this file too, so it must import nothing from Node.
  */
 import { messageOf, RaincheckError } from './errors.js';
 
 /** The search for a cycle begins at this depth, which plain data seldom reaches. */
-const SUSPECT_DEPTH = 32;
+const CYCLE_CHECK_DEPTH = 32;
 const LONGEST_PATH = 200;
 
 /** Its message begins with the path to what JSON cannot hold, and ends with the fix. */
@@ -19,11 +19,11 @@ export class NotJson extends Error {
 }
 
 export interface PlainOptions {
-  /** Checks their numbers, and leaves them as they are. */
+  /** Checks the numbers in typed arrays, but does not convert the arrays. */
   keepTypedArrays?: boolean;
 }
 
-/** JSON text. Nothing is `null`. `root` is what a message calls the value. */
+/** Writes `undefined` as `null`. `root` is the value's name in error messages. */
 export function writeJson(value: unknown, root: string): string {
   return JSON.stringify(toPlain(value, root) ?? null);
 }
@@ -65,7 +65,7 @@ export function isPlainObject(value: unknown): value is Record<string, unknown> 
 type Fields = Record<string, unknown>;
 
 class Conversion {
-  /** The first. The walk goes on past it, so that no promise is left to reject unhandled. */
+  /** The first fault. The walk continues after it, so that no promise in the value is left to reject unhandled. */
   fault: NotJson | undefined;
   readonly #keys: (string | number)[] = [];
   readonly #parents: object[] = [];
@@ -99,14 +99,14 @@ class Conversion {
     if (own === null && kindOf(value) === 'Date') return this.#refuse('an invalid Date', 'Use null, or a valid one.');
     if (typeof own !== 'object' || own === null) return this.#scalar(own);
     const plain = this.#object(own, Object(value));
-    // Or `JSON.stringify` would call a second `toJSON`, which by itself it never does.
+    // Hides a `toJSON` on the result of `toJSON`. `JSON.stringify` would not have called that on the original value.
     return typeof (plain as Fields | null)?.toJSON === 'function' ? { ...(plain as Fields), toJSON: undefined } : plain;
   }
 
   /** `source` is the object that the parent holds, of which `value` may be the `toJSON`. */
   #object(value: object, source: object): unknown {
     const parents = this.#parents;
-    if (parents.length >= SUSPECT_DEPTH && parents.includes(source)) throw this.#circular();
+    if (parents.length >= CYCLE_CHECK_DEPTH && parents.includes(source)) throw this.#circular();
     parents.push(source);
     const plain = Array.isArray(value)
       ? this.#items(value)
@@ -143,7 +143,7 @@ class Conversion {
     return plain;
   }
 
-  /** Kinds are told by name as well as by class, since a test runner may make values in another realm. */
+  /** Checks the type's tag as well as its class, since a test runner may make values in another realm. */
   #instance(value: Fields): unknown {
     const kind = kindOf(value);
     if (value instanceof Map || kind === 'Map') return this.#entries(value as unknown as Map<unknown, unknown>);
@@ -156,10 +156,10 @@ class Conversion {
       return this.#refuse('a promise', 'Await it.');
     }
     if (/ArrayBuffer$|^DataView$|^Blob$|^File$/.test(kind))
-      return this.#refuse(named(kind), 'Use base64 text, or a file.');
+      return this.#refuse(withArticle(kind), 'Use base64 text, or a file.');
     if (Symbol.asyncIterator in value) return this.#refuse('a stream', 'Read it first.');
     if (!hidesItsData(value, kind)) return this.#fields(value);
-    return this.#refuse(named(kind === 'Object' ? value.constructor.name || 'object' : kind));
+    return this.#refuse(withArticle(kind === 'Object' ? value.constructor.name || 'object' : kind));
   }
 
   #entries(map: Map<unknown, unknown>): Fields | null {
@@ -200,7 +200,7 @@ export function kindOf(value: unknown): string {
   return Object.prototype.toString.call(value).slice('[object '.length, -1);
 }
 
-function named(kind: string): string {
+function withArticle(kind: string): string {
   return `${/^[aeio]/i.test(kind) ? 'an' : 'a'} ${kind}`;
 }
 

@@ -1,6 +1,6 @@
 /** HTTP's `Retry-After`, as RFC 9110 has it in 10.2.3: seconds, or a date. */
 
-/** The three forms of 5.6.7. `Date.parse` alone would make a date of nearly anything, such as "-1". */
+/** The three date formats of section 5.6.7. `Date.parse` alone accepts nearly anything, such as "-1". */
 const HTTP_DATE =
   /^[a-z]+,? (\d\d?[ -][a-z]{3}[ -]\d{2,4} \d\d:\d\d:\d\d (GMT|UTC|[+-]\d{4})|[a-z]{3} +\d\d? \d\d:\d\d:\d\d \d{4})$/i;
 
@@ -10,8 +10,8 @@ export interface RetryHeaders {
 }
 
 /**
- * The milliseconds that an answer asks its caller to wait, if it asks in a way that can be read. A date is measured from
- * the answer's own `Date`, since the sender's clock may not agree with ours.
+ * The milliseconds that a response asks its caller to wait, or undefined if it has no valid header. A date is measured
+ * from the response's own `Date`, since the sender's clock may not agree with ours.
  */
 export function retryAfterOf(headers: RetryHeaders, now: number = Date.now()): number | undefined {
   const asked = headers['retry-after']?.trim() ?? '';

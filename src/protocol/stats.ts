@@ -3,7 +3,7 @@
 /** `GET /v1/stats` */
 export interface Stats {
   now: string;
-  /** Those that this server knows, and any other that has operations. By name. */
+  /** The tasks that this server knows, and any other that has operations. Sorted by name. */
   tasks: TaskStats[];
   /** The live processes that take work. */
   workers: WorkerStats[];
@@ -16,7 +16,7 @@ export interface TaskStats {
   submittable: boolean;
   paused: boolean;
   queued: number;
-  /** Those of the queued that wait for nothing but a worker. */
+  /** The queued operations that wait only for a worker. */
   ready: number;
   running: number;
   /** Dead letters. */
@@ -38,11 +38,11 @@ export interface WorkerStats {
 
 /** `GET /v1/stats/trouble`. Each list has up to 100 entries. */
 export interface TroubleStats {
-  /** By task and code, largest first, among the newest 10,000 of each task. `id`, `message` and `at` are the newest's. */
+  /** By task and code, largest first, from each task's newest 10,000. `id`, `message` and `at` are of the newest. */
   deadLetters: { task: string; code: string; count: number; id: string; message: string; at: string }[];
   /** `id` is the failed operation, and `behind` counts those that wait for it. */
   blockedStreams: { tenant: string; stream: string; key: string; id: string; position: number; behind: number }[];
-  /** `missing` is the number that is waited for, until `until`. */
+  /** `missing` is the sequence number that the sender's `held` submits wait for, until the time `until`. */
   heldSenders: { tenant: string; sender: string; missing: number; held: number; until: string }[];
 }
 
@@ -51,11 +51,11 @@ export interface History {
   /** When the first step begins. The last is the latest that is complete. */
   from: string;
   stepMs: number;
-  /** Only those with something to show. Each series has one entry for each step. */
+  /** Only tasks with something to show. Each series has one entry for each step. */
   tasks: ({ task: string } & Series)[];
 }
 
-/** Null is where there is nothing to measure. */
+/** Null means that there was nothing to measure in that step. */
 export interface Series {
   queued: (number | null)[];
   succeeded: number[];

@@ -17,7 +17,7 @@ export function suggest(typed: string, names: readonly string[]): string {
   return `Choose from: ${names.join(', ')}.`;
 }
 
-/** An option that was silently ignored would do something other than what was meant. */
+/** Throws for an unknown option, since ignoring one would do something other than what the user meant. */
 export function refuseUnknownNames(
   options: object,
   names: readonly string[],

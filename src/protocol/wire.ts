@@ -88,7 +88,7 @@ export interface FileLink {
   url: string;
 }
 
-/** Every `FileLink.url` begins so. It climbs from `v1/operations/{id}/result`, so it holds under any path prefix. */
+/** The start of every `FileLink.url`. It is relative to `v1/operations/{id}/result`, so it works under any prefix. */
 export const FILE_URL_PREFIX = '../../../v1/files/';
 
 export interface Problem {

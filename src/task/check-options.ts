@@ -6,7 +6,7 @@ import { SetupError } from '../protocol/errors.js';
 import { quote, suggest } from '../protocol/suggest.js';
 import type { AnyTaskOptions } from './options.js';
 
-/** Answers what is wrong with the value at `path`, if anything is. */
+/** Returns what is wrong with the value at `path`, or undefined. */
 type Check = (value: unknown, path: string) => string | undefined;
 
 const mustBe =
@@ -22,7 +22,10 @@ const aName = mustBe(
   'up to 100 letters, digits, dots, colons, dashes and underscores, beginning with a letter or digit',
   (value) => typeof value === 'string' && /^[a-z0-9][\w.:-]{0,99}$/i.test(value),
 );
-const notOurs = mustBe('one that does not begin with "raincheck."', (value) => !/^raincheck\./i.test(value as string));
+const notReserved = mustBe(
+  'one that does not begin with "raincheck."',
+  (value) => !/^raincheck\./i.test(value as string),
+);
 const aSchema = mustBe('a Standard Schema, such as one from zod, valibot or arktype', (value) =>
   Boolean((value as { '~standard'?: unknown } | null)?.['~standard']),
 );
@@ -39,8 +42,8 @@ const oneOf =
       ? undefined
       : `${path} cannot be ${inspect(value)}. ${suggest(typeof value === 'string' ? value : '', choices)}`;
 
-/** What other queues call our options, which no spelling distance would find. */
-const KNOWN_AS = new Map([
+/** Other queues' names for our options, which no spelling distance would find. */
+const SYNONYMS = new Map([
   ['handler', 'run'],
   ['attempts', 'retries'],
   ['maxRetries', 'retries'],
@@ -61,15 +64,15 @@ function fields(checks: Record<string, Check>, required: string[]): Check {
     if (typeof value !== 'object' || value === null)
       return `${path || 'its options'} must be an object with ${required.join(' and ')}.`;
     const given = value as Record<string, unknown>;
-    const within = (name: string): string => (path ? `${path}.${name}` : name);
+    const pathTo = (name: string): string => (path ? `${path}.${name}` : name);
     const unknown = Object.keys(given).find((name) => !names.includes(name));
     if (unknown !== undefined) {
-      return `there is no option ${quote(within(unknown))}. ${suggest(KNOWN_AS.get(unknown) ?? unknown, names)}`;
+      return `there is no option ${quote(pathTo(unknown))}. ${suggest(SYNONYMS.get(unknown) ?? unknown, names)}`;
     }
     for (const [name, check] of Object.entries(checks)) {
-      if (given[name] === undefined && required.includes(name)) return `${within(name)} is missing. Add it.`;
-      const fault = given[name] === undefined ? undefined : check(given[name], within(name));
-      if (fault) return fault;
+      if (given[name] === undefined && required.includes(name)) return `${pathTo(name)} is missing. Add it.`;
+      const problem = given[name] === undefined ? undefined : check(given[name], pathTo(name));
+      if (problem) return problem;
     }
     return undefined;
   };
@@ -77,7 +80,7 @@ function fields(checks: Record<string, Check>, required: string[]): Check {
 
 const checkTask = fields(
   {
-    name: (value, path) => aName(value, path) ?? notOurs(value, path),
+    name: (value, path) => aName(value, path) ?? notReserved(value, path),
     run: aFunction,
     input: aSchema,
     output: aSchema,
@@ -105,13 +108,13 @@ const checkTask = fields(
 );
 
 export function checkOptions(options: unknown): asserts options is AnyTaskOptions {
-  const fault = checkTask(options, '');
-  if (!fault) return;
+  const problem = checkTask(options, '');
+  if (!problem) return;
   const name = (options as { name?: unknown } | undefined)?.name;
-  throw new SetupError(`${typeof name === 'string' ? `Task ${quote(name)}` : 'A task'}: ${fault}`);
+  throw new SetupError(`${typeof name === 'string' ? `Task ${quote(name)}` : 'A task'}: ${problem}`);
 }
 
 /** True if a user's task could have this name. */
 export function isTaskName(name: string): boolean {
-  return (aName(name, 'name') ?? notOurs(name, 'name')) === undefined;
+  return (aName(name, 'name') ?? notReserved(name, 'name')) === undefined;
 }

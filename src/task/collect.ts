@@ -7,9 +7,7 @@ export interface Collected {
   hooks: Hooks;
 }
 
-export const NO_HOOKS: Hooks = {};
-
-/** The tasks and hooks among an object's values, and within the arrays, plain objects and modules among those. */
+/** Finds the tasks and hooks among an object's values, and one level down in arrays, plain objects and modules. */
 export function collect(exported: object): Collected {
   // With `module.exports = task(…)`, the task is the module.
   const values = (isTask(exported) ? [exported] : Object.values(exported)).flatMap((value) =>
@@ -21,7 +19,7 @@ export function collect(exported: object): Collected {
     if (names.has(name)) throw new SetupError(`Two tasks are named "${name}". Rename one of them.`);
     names.add(name);
   }
-  const [hooks = NO_HOOKS, another] = new Set(values.filter(isHooks));
+  const [hooks = {}, another] = new Set(values.filter(isHooks));
   if (another) throw new SetupError('There are two sets of hooks among the tasks. Join them in one call of hooks().');
   return { tasks, hooks };
 }

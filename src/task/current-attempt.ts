@@ -15,7 +15,7 @@ shared[KEY] ??= new AsyncLocalStorage();
 
 export const currentAttempt: AsyncLocalStorage<CurrentAttempt | undefined> = shared[KEY];
 
-/** Runs `work` on behalf of no attempt, so that the programs which it starts can serve many, and outlive this one. */
+/** Runs `work` outside any attempt, so that the programs it starts can outlive this attempt and serve others. */
 export function outsideAttempt<Value>(work: () => Value): Value {
   return currentAttempt.run(undefined, work);
 }

@@ -1,13 +1,13 @@
 /**
- * Fixes a schema's defaults when an operation is accepted. The input is stored as it was sent, and the schema runs again
- * for each attempt, since its output may not be JSON and a transform may not be safe to apply twice. So what the schema
- * added is stored beside the input as pins, and each attempt lays them over its own output.
+ * Freezes a schema's defaults, such as a random id or the time, when an operation is accepted. The input is stored as
+ * it was sent, since the schema's output may not be JSON and a transform may not be safe to apply twice. The values
+ * that the schema added are stored beside it as "pins". Each attempt runs the schema again and applies the pins on top.
  */
 import { isDeepStrictEqual } from 'node:util';
 import { deserialize, serialize } from 'node:v8';
 import { isPlainObject, kindOf } from '../protocol/plain.js';
 
-/** A stored format. It has the shape of the output, and only the parts of it that are fixed. */
+/** A stored format. It mirrors the shape of the schema's output, but holds only the pinned values. */
 export type Pin =
   | string
   | number
@@ -18,44 +18,44 @@ export type Pin =
   | ['url', string]
   /** As `v8.serialize` writes it, in base64. */
   | ['clone', string]
-  /** The schema made the `whole` of the array, or added to `items` that were sent. */
+  /** `whole`: the schema created the array. `items`: it added values to the items that were sent. */
   | ['whole' | 'items', Run[]];
 
-/** So many items in a row have this pin, or none. */
+/** Run-length encoding: `count` consecutive items have this pin, or none. */
 type Run = [count: number, pin?: Pin];
 type Fields = Record<string, unknown>;
 
 /**
- * The JSON text of the pins for `output`, if it needs any. `sent` must be a copy that the schema has not seen, and
- * `runAgain` is called only where a transform leaves open what comes from a default.
+ * The pins for `output` as JSON text, if it needs any. `sent` must be a copy that the schema has not seen. `runAgain`
+ * is called only if a transform makes it unclear which values come from defaults.
  */
 export async function pinsOf(
   sent: unknown,
   output: unknown,
   runAgain: () => Promise<unknown>,
 ): Promise<string | undefined> {
-  const first = new Search(false);
+  const first = new PinFinder(false);
   const added = first.find(sent, output, undefined);
   if (!first.needsSecondRun) return added;
   const again = await runAgain();
-  const pins = new Search(true).find(sent, output, again);
+  const pins = new PinFinder(true).find(sent, output, again);
   if (isDeepStrictEqual(pins === undefined ? again : applyPins(again, JSON.parse(pins)), output)) return pins;
-  // Chance has reached a value that was sent, or the order of some. Only all of the output is sure to fit together.
-  return new Search(true).find(undefined, output, again);
+  // A random transform changed or reordered values that were sent. Only pinning the whole output keeps it consistent.
+  return new PinFinder(true).find(undefined, output, again);
 }
 
-/** A pin is left out where a newer schema has dropped its field or changed its type. */
+/** Ignores a pin if a newer schema has dropped its field or changed its type. */
 export function applyPins(output: unknown, pin: Pin): unknown {
   if (isPlainObject(pin)) return applyToFields(output, pin);
   if (Array.isArray(pin) && (pin[0] === 'whole' || pin[0] === 'items')) return applyToItems(output, pin[0], pin[1]);
   const value = leafOf(pin);
-  // It may be of a class that extends Date.
+  // Keeps an equal output, which may be of a subclass of Date.
   if (kindOf(output) === 'Date' && kindOf(value) === 'Date' && Number(output) === Number(value)) return output;
-  return isNothing(output) || value === null || kindOf(value) === kindOf(output) ? value : output;
+  return isNullish(output) || value === null || kindOf(value) === kindOf(output) ? value : output;
 }
 
-/** Compares what was sent with what the schema put out. It builds text, which for many rows is far smaller. */
-class Search {
+/** Compares what was sent with the schema's output. It builds JSON text, which is smaller than objects. */
+class PinFinder {
   needsSecondRun = false;
   readonly #parents = new Set<object>();
 
@@ -63,31 +63,31 @@ class Search {
 
   find(sent: unknown, output: unknown, again: unknown): string | undefined {
     if (output === sent || output === undefined || this.needsSecondRun) return undefined;
-    const wasSent = !isNothing(sent);
-    if (wasSent && typeof sent !== 'object') return this.#leaveOpen();
+    const wasSent = !isNullish(sent);
+    if (wasSent && typeof sent !== 'object') return this.#requestSecondRun();
     if (typeof output !== 'object' || output === null) return scalarPin(output);
     if (Array.isArray(sent) && Array.isArray(output)) return this.#items('items', sent, output, again);
     if (isPlainObject(sent) && isPlainObject(output)) return this.#fields(sent, output, again);
     if (kindOf(output) === 'Date' && !Number.isNaN(Number(output))) return `["date",${Number(output)}]`;
-    if (!this.hasSecondRun) return this.#leaveOpen();
-    // What both runs share, such as a table or a connection, is a constant of the program.
+    if (!this.hasSecondRun) return this.#requestSecondRun();
+    // An object that both runs return, such as a lookup table or a connection, is a constant and needs no pin.
     if (output === again || this.#parents.has(output)) return undefined;
     this.#parents.add(output);
-    const pin = this.#made(sent, output, again);
+    const pin = this.#created(sent, output, again);
     this.#parents.delete(output);
     return pin;
   }
 
   /** For an object that has no counterpart of its own kind in what was sent. */
-  #made(sent: unknown, output: object, again: unknown): string | undefined {
-    if (Array.isArray(output)) return isNothing(sent) ? this.#items('whole', [], output, again) : undefined;
+  #created(sent: unknown, output: object, again: unknown): string | undefined {
+    if (Array.isArray(output)) return isNullish(sent) ? this.#items('whole', [], output, again) : undefined;
     if (output instanceof URL) return JSON.stringify(['url', output.href]);
-    if (kindOf(output) !== 'Object') return isNothing(sent) ? clonePin(output) : undefined;
-    // Chance has named its fields, so pins by name would find none of them.
-    if (isNothing(sent) && isPlainObject(again) && !isDeepStrictEqual(Object.keys(output), Object.keys(again)))
+    if (kindOf(output) !== 'Object') return isNullish(sent) ? clonePin(output) : undefined;
+    // Its keys are random, so pins by name would match nothing in the next run.
+    if (isNullish(sent) && isPlainObject(again) && !isDeepStrictEqual(Object.keys(output), Object.keys(again)))
       return clonePin(output);
     const pin = this.#fields(isPlainObject(sent) ? sent : {}, output as Fields, again);
-    return pin ?? (isNothing(sent) && isPlainObject(output) ? '{}' : undefined);
+    return pin ?? (isNullish(sent) && isPlainObject(output) ? '{}' : undefined);
   }
 
   #fields(sent: Fields, output: Fields, again: unknown): string | undefined {
@@ -103,7 +103,7 @@ class Search {
   }
 
   #items(kind: 'whole' | 'items', sent: unknown[], output: unknown[], again: unknown): string | undefined {
-    if (kind === 'items' && sent.length !== output.length) this.#leaveOpen();
+    if (kind === 'items' && sent.length !== output.length) this.#requestSecondRun();
     const runs: { count: number; pin: string | undefined }[] = [];
     for (let index = 0; index < output.length; index++) {
       const pin = this.find(sent[index], output[index], (again as unknown[] | undefined)?.[index]);
@@ -115,7 +115,7 @@ class Search {
     return `["${kind}",[${runs.map(({ count, pin }) => (pin === undefined ? `[${count}]` : `[${count},${pin}]`))}]]`;
   }
 
-  #leaveOpen(): undefined {
+  #requestSecondRun(): undefined {
     this.needsSecondRun = !this.hasSecondRun;
   }
 }
@@ -127,7 +127,7 @@ function scalarPin(value: unknown): string | undefined {
   return isJson ? JSON.stringify(value) : clonePin(value);
 }
 
-/** Unset for a value that would not come back the same. */
+/** Undefined for a value that does not survive serialization. */
 function clonePin(value: unknown): string | undefined {
   try {
     const bytes = serialize(value);
@@ -143,10 +143,10 @@ function leafOf(pin: Pin): unknown {
   return pin[0] === 'url' ? new URL(pin[1]) : deserialize(Buffer.from(pin[1] as string, 'base64'));
 }
 
-/** A plain object may be the schema's own default, so it is copied. An instance cannot be, and was made for this run. */
+/** Copies a plain object, which may be the schema's shared default. A class instance is new, so it is mutated. */
 function applyToFields(output: unknown, pins: Record<string, Pin>): unknown {
   const entries = Object.entries(pins);
-  if (isNothing(output)) return Object.fromEntries(entries.map(([name, pin]) => [name, applyPins(undefined, pin)]));
+  if (isNullish(output)) return Object.fromEntries(entries.map(([name, pin]) => [name, applyPins(undefined, pin)]));
   if (typeof output !== 'object' || Array.isArray(output)) return output;
   let fixed = output as Fields;
   for (const [name, pin] of entries) {
@@ -162,7 +162,7 @@ function applyToFields(output: unknown, pins: Record<string, Pin>): unknown {
 function applyToItems(output: unknown, kind: 'whole' | 'items', runs: Run[]): unknown {
   const items = output ?? [];
   if (!Array.isArray(items)) return output;
-  // With another length, the pins might land on other rows than their own.
+  // If the length has changed, the pins might be applied to the wrong rows.
   if (kind === 'items' && items.length !== runs.reduce((sum, [count]) => sum + count, 0)) return output;
   const fixed: unknown[] = [];
   for (const [count, pin] of runs) {
@@ -174,6 +174,6 @@ function applyToItems(output: unknown, kind: 'whole' | 'items', runs: Run[]): un
   return Object.isFrozen(items) ? Object.freeze(fixed) : fixed;
 }
 
-function isNothing(value: unknown): value is null | undefined {
+function isNullish(value: unknown): value is null | undefined {
   return value === undefined || value === null;
 }

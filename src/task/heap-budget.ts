@@ -1,7 +1,7 @@
 /**
- * Stops a check that is filling the heap. A Standard Schema lists every problem, and has no way to ask for fewer, so it is
- * stopped by an error from the value that it reads. A `vm` timeout will not do: one that lands inside `Promise.all` leaves
- * V8 with work that takes minutes.
+ * Stops a schema check that is filling the heap. A Standard Schema lists every issue and cannot be asked for fewer, so
+ * the value is wrapped in proxies that throw once the budget is spent. A `vm` timeout is no use: one that fires inside
+ * `Promise.all` leaves V8 with minutes of work.
  */
 import { isProxy } from 'node:util/types';
 import { getHeapStatistics } from 'node:v8';
@@ -9,11 +9,11 @@ import { type Container, countValues, type LargeValue } from './large-value.js';
 
 /** A check that passes keeps about one copy of each value. One that fails keeps several times that for each issue. */
 const BYTES_PER_VALUE = 100;
-const READS_PER_LOOK = 32;
+const READS_PER_MEASURE = 32;
 
 export const OVER_BUDGET: unique symbol = Symbol('over budget');
 
-/** The heap may grow by `spareBytes`, and by a little for each value read. What `check` is given has proxies in it. */
+/** The heap may grow by `spareBytes`, plus a little for each value read. `check` gets a value with proxies in it. */
 export async function withinBudget<Result>(
   large: LargeValue,
   spareBytes: number,
@@ -50,17 +50,17 @@ class HeapWatch implements ProxyHandler<Container> {
     const child = target[key];
     if (!this.isOn || key === 'length') return child;
     if (!isProxy(child)) this.#valuesRead += countValues(child);
-    if (this.#reads++ % READS_PER_LOOK === 0) this.#look();
+    if (this.#reads++ % READS_PER_MEASURE === 0) this.#measure();
     return child;
   }
 
-  /** This ends a `map` with no throw, which would leave the promises that it had made with nobody to hear them. */
+  /** Ends an array's `map` without a throw, which would leave the promises that it had made unhandled. */
   has(target: Container, key: string): boolean {
     return !this.isOver && key in target;
   }
 
-  /** From the lowest that the heap has been, since garbage that was there at the start may go. */
-  #look(): void {
+  /** Measures growth from the heap's lowest point, since garbage from before the check may be collected. */
+  #measure(): void {
     const used = getHeapStatistics().used_heap_size;
     this.#lowest = Math.min(this.#lowest, used);
     this.isOver = used - this.#lowest > this.spareBytes + BYTES_PER_VALUE * Math.min(this.#valuesRead, this.values);

@@ -3,10 +3,10 @@ import { isPlainObject } from '../protocol/plain.js';
 
 /** An array or an object with more values than this in it, at any depth, is large. A sample has about as many. */
 const LARGE = 2000;
-/** With up to this many entries it may be a tuple or a struct, whose entries mean something only in their places. */
+/** A container with up to this many entries may be a tuple or a struct, so samples keep each entry in its place. */
 const FEW_ENTRIES = 64;
 const ROWS_PER_PROXY = 100;
-/** Deeper than any input. A result that goes on past it may be circular. */
+/** Deeper than any input. A result that is deeper still may be circular. */
 const DEEPEST = 200;
 
 export type Key = string | number;
@@ -15,7 +15,7 @@ export type Container = Record<Key, unknown>;
 /** A value that is cut down to a few of its rows. */
 export interface Sample {
   value: unknown;
-  /** The path in the whole value, or undefined where the path leads to something that the cut has changed. */
+  /** Maps a path in the sample to the whole value. Undefined if the path leads to something that sampling changed. */
   locate(path: PropertyKey[]): PropertyKey[] | undefined;
 }
 
@@ -35,8 +35,8 @@ export class LargeValue {
   }
 
   /**
-   * The same value, with a proxy in place of each large array and object. Those are copies, so it is not changed. Some
-   * rows get a proxy too, for a schema that first moves them to an array of its own.
+   * A copy of the value with a proxy around each large array and object. Every hundredth row gets a proxy too, for a
+   * schema that first moves the rows to an array of its own.
    */
   watched(handler: ProxyHandler<Container>, container: Container = this.value): Container {
     const copy = (Array.isArray(container) ? container.slice() : { ...container }) as Container;
@@ -49,27 +49,27 @@ export class LargeValue {
     return new Proxy(copy, handler);
   }
 
-  /** Between them they have every row once, in order. */
+  /** Together, the samples hold every row once, in order. */
   *samples(container: Container = this.value): Generator<Sample> {
-    const frame = frameOf(container);
+    const skeleton = skeletonOf(container);
     let rows = new Map<Key, unknown>();
     let size = 0;
     for (const key of keysOf(container)) {
       const child = container[key];
       const isLarge = this.large.has(child);
       if (rows.size > 0 && (isLarge || size >= LARGE)) {
-        yield sampleOf(container, frame, rows);
+        yield sampleOf(container, skeleton, rows);
         [rows, size] = [new Map(), 0];
       }
       if (isLarge) {
         for (const inner of this.samples(child as Container))
-          yield sampleOf(container, frame, new Map([[key, inner.value]]), inner);
+          yield sampleOf(container, skeleton, new Map([[key, inner.value]]), inner);
       } else {
         rows.set(key, child);
         size += countValues(child);
       }
     }
-    if (rows.size > 0) yield sampleOf(container, frame, rows);
+    if (rows.size > 0) yield sampleOf(container, skeleton, rows);
   }
 }
 
@@ -81,7 +81,7 @@ function keysOf(container: Container): Iterable<Key> {
   return Array.isArray(container) ? container.keys() : Object.keys(container);
 }
 
-/** Infinity for one that is too deep. */
+/** Returns Infinity for a value that is too deep. It adds each large container to `large`. */
 export function countValues(value: unknown, large?: Set<unknown>, depth = 0): number {
   if (!isContainer(value)) return 1;
   if (depth > DEEPEST) return Number.POSITIVE_INFINITY;
@@ -95,19 +95,19 @@ export function countValues(value: unknown, large?: Set<unknown>, depth = 0): nu
 }
 
 /** What every sample keeps of a tuple or a struct: its scalars, which may say what kind it is, and its shape. */
-function frameOf(container: Container): [Key, unknown][] | undefined {
+function skeletonOf(container: Container): [Key, unknown][] | undefined {
   if ((Array.isArray(container) ? container : Object.keys(container)).length > FEW_ENTRIES) return undefined;
-  const hollow = (child: unknown): unknown => (Array.isArray(child) ? [] : isContainer(child) ? {} : child);
-  return Array.from(keysOf(container), (key) => [key, hollow(container[key])]);
+  const emptied = (child: unknown): unknown => (Array.isArray(child) ? [] : isContainer(child) ? {} : child);
+  return Array.from(keysOf(container), (key) => [key, emptied(container[key])]);
 }
 
 function sampleOf(
   container: Container,
-  frame: [Key, unknown][] | undefined,
+  skeleton: [Key, unknown][] | undefined,
   rows: Map<Key, unknown>,
   inner?: Sample,
 ): Sample {
-  const entries = frame ? new Map([...frame, ...rows]) : rows;
+  const entries = skeleton ? new Map([...skeleton, ...rows]) : rows;
   const keys = [...entries.keys()];
   const isArray = Array.isArray(container);
   return {

@@ -11,10 +11,10 @@ import * as forTasks from './exports.js';
 
 const OWN_FOLDER = fileURLToPath(new URL('..', import.meta.url));
 
-// Handing over our own copy lets a global install serve a file that has no node_modules beside it.
+// Providing our own exports lets a global install serve a file that has no node_modules beside it.
 provided.set('raincheck', {
   ...forTasks,
-  // Most tasks files never use it, and it is a third of what a handler process would load.
+  // Lazy, since most tasks files never use it, and it is a third of what a handler process would load.
   get createRaincheck(): unknown {
     return createRequire(import.meta.url)('#built/index.js').createRaincheck;
   },
@@ -28,9 +28,9 @@ export async function loadTasks(path: string): Promise<Collected> {
   const realPath = realpathSync(path);
   let exported: unknown;
   try {
-    exported = await unlessStranded(importFile(realPath));
+    exported = await rejectIfDeadlocked(importFile(realPath));
   } catch (error) {
-    throw new SetupError(`Cannot load ${path}${placeOf(error, realPath)}: ${oneLine(error)}`);
+    throw new SetupError(`Cannot load ${path}${locationOf(error, realPath)}: ${oneLine(error)}`);
   } finally {
     forgetProjects();
   }
@@ -43,12 +43,12 @@ export async function loadTasks(path: string): Promise<Collected> {
   return collected;
 }
 
-/** Node ends without a word when it has nothing left to do but a promise that nothing can settle. */
-function unlessStranded<Value>(loading: Promise<Value>): Promise<Value> {
+/** Node exits silently when all that is left is a promise that can never settle. */
+function rejectIfDeadlocked<Value>(loading: Promise<Value>): Promise<Value> {
   return new Promise((resolve, reject) => {
-    const stranded = (): void => reject(new Error('It awaits something that can never happen.'));
-    process.once('beforeExit', stranded);
-    void loading.then(resolve, reject).finally(() => process.off('beforeExit', stranded));
+    const onDeadlock = (): void => reject(new Error('It awaits something that can never happen.'));
+    process.once('beforeExit', onDeadlock);
+    void loading.then(resolve, reject).finally(() => process.off('beforeExit', onDeadlock));
   });
 }
 
@@ -56,8 +56,8 @@ function oneLine(thrown: unknown): string {
   return (thrown instanceof Error ? thrown.message : inspect(thrown)).replace(/\s*\n\s*/g, ' ');
 }
 
-/** The first line in the trace that is the user's. */
-function placeOf(error: unknown, tasksFile: string): string {
+/** The first line of the user's own code in the stack trace. */
+function locationOf(error: unknown, tasksFile: string): string {
   const stack = error instanceof Error ? (error.stack ?? '') : '';
   for (const [, place = '', line] of stack.matchAll(
     /^(?:\s+at (?:.*? \(|async )?)?((?:file:|\/|\w:\\).*?):(\d+)(?::\d+\)?)?$/gm,

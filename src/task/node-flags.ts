@@ -1,4 +1,4 @@
-/** How to start another process that loads the tasks file: it gets Node's settings, but not this process's script or mode. */
+/** Node options for a child that loads the tasks file. It inherits Node's settings, but not our script or mode. */
 
 import type * as Inspector from 'node:inspector';
 import { createRequire } from 'node:module';
@@ -15,7 +15,7 @@ export interface NodeOptions {
   env: NodeJS.ProcessEnv;
 }
 
-/** Memory limits, preloads, conditions and the like go on. Whatever does not begin with a dash is the value of a flag. */
+/** Keeps memory limits, preloads, conditions and the like. A word with no leading dash is the previous flag's value. */
 export function inheritedFlags(flags: string[]): string[] {
   let keeps = true;
   return flags.filter((flag) => {
@@ -29,7 +29,7 @@ export function nodeOptions(env: NodeJS.ProcessEnv = process.env): NodeOptions {
   return { execArgv: inheritedFlags(process.execArgv), env: { ...env, NODE_OPTIONS } };
 }
 
-/** If this process has an inspector, the child gets one too, at the next port that no sibling has. Release it on exit. */
+/** If this process has an inspector, the child gets one at the next unused port. Call `release` when it exits. */
 export function debuggableOptions(env?: NodeJS.ProcessEnv): NodeOptions & { release(): void } {
   const options = nodeOptions(env);
   const url =

@@ -1,7 +1,7 @@
 /** An operation's input as the store keeps it: the text that was sent, with the pins of `defaults.ts` if it has any. */
 import type { Pin } from './defaults.js';
 
-/** No caller can send this, since a number that would become Infinity has always been refused. */
+/** No caller's input can begin with this, since a number that would become Infinity is refused. */
 const MARK = '{"raincheck":1e999,';
 /** Pins have no line break in them, so this one shows where they end. */
 const BEFORE_SENT = ',\n"sent":';
@@ -19,7 +19,7 @@ export function readStored(text: string): StoredInput {
   return text.startsWith(MARK) ? JSON.parse(text) : { sent: JSON.parse(text) };
 }
 
-/** With no parse, which for a large input would hold up the event loop. */
+/** Does not parse, which for a large input would block the event loop. */
 export function sentText(stored: string): string {
   return stored.startsWith(MARK) ? stored.slice(stored.indexOf(BEFORE_SENT) + BEFORE_SENT.length, -1) : stored;
 }

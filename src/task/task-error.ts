@@ -1,6 +1,6 @@
 /** A tasks file may import another copy of this package than the one that runs it, so `instanceof` will not do. */
 const BRAND = Symbol.for('raincheck.TaskError');
-const WAIT = Symbol.for('raincheck.retryAfterMs');
+const RETRY_AFTER = Symbol.for('raincheck.retryAfterMs');
 
 export interface TaskErrorOptions extends ErrorOptions {
   /** Use up the task's retries first. */
@@ -23,18 +23,18 @@ export class TaskError extends Error {
   }
 }
 
-/** For our own tasks: the attempt is known to have had no effect, so even an at-most-once one may be repeated. */
+/** For internal tasks: the attempt is known to have had no effect, so even an at-most-once one may be repeated. */
 export class NotBegun extends TaskError {}
 
 export function isTaskError(thrown: unknown): thrown is TaskError {
   return typeof thrown === 'object' && thrown !== null && BRAND in thrown;
 }
 
-/** For our own tasks: a service has asked not to be called again for this long. */
+/** For internal tasks: a service has asked not to be called again for this long. */
 export function withRetryAfter(error: TaskError, ms: number | undefined): TaskError {
-  return Object.defineProperty(error, WAIT, { value: ms });
+  return Object.defineProperty(error, RETRY_AFTER, { value: ms });
 }
 
 export function retryAfterIn(error: TaskError): number | undefined {
-  return (error as { [WAIT]?: number })[WAIT];
+  return (error as { [RETRY_AFTER]?: number })[RETRY_AFTER];
 }

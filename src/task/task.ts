@@ -27,7 +27,7 @@ export function isTask(value: unknown): value is Task {
   return typeof value === 'object' && value !== null && BRAND in value;
 }
 
-/** One of Raincheck's own, under a name that a user's task cannot have. */
+/** A task of Raincheck's own. Its name must begin with `raincheck.`, which a user's task cannot. */
 export function internalTask<Input>(name: string, run: (input: Input, ctx: Context) => unknown): Task {
   return { name, options: { name, run: run as AnyTaskOptions['run'] } };
 }

@@ -6,15 +6,15 @@ import { OVER_BUDGET, withinBudget } from './heap-budget.js';
 import { LargeValue } from './large-value.js';
 
 const ISSUES_SHOWN = 5;
-/** What a check may take besides its share for each value: at first, and where samples have found nothing wrong. */
-const USUAL_BYTES = 64 * 2 ** 20;
-const MOST_BYTES = 0.6 * getHeapStatistics().heap_size_limit;
+/** The heap that a check may use besides its allowance for each value. The larger budget is for a second try. */
+const FIRST_BUDGET_BYTES = 64 * 2 ** 20;
+const MAX_BUDGET_BYTES = 0.6 * getHeapStatistics().heap_size_limit;
 /** Fewer issues than this cannot be why a check needed so much memory. */
-const FLOOD = 1000;
+const MANY_ISSUES = 1000;
 /** The `code` that zod and arktype give an issue from the user's own refinement, and the `type` that valibot does. */
 const REFINEMENTS = new Set<unknown>(['custom', 'predicate', 'check', 'check_items', 'partial_check', 'raw_check']);
 
-/** With `hasProxies`, large arrays and objects in `value` may be proxies. They read as what they stand for. */
+/** With `hasProxies`, large arrays and objects in `value` may be transparent proxies. */
 export type Validated = { value: unknown; hasProxies?: boolean; fault?: undefined } | { fault: string };
 
 interface Problem {
@@ -22,7 +22,7 @@ interface Problem {
   message: string;
 }
 
-/** What a schema says of samples. A problem outside their rows, or from a refinement, may be due only to the cut. */
+/** The problems found in samples. One outside the sampled rows, or from a refinement, may be caused by the sampling. */
 interface Sampled {
   inRows: Problem[];
   other?: Problem;
@@ -30,7 +30,7 @@ interface Sampled {
 
 /**
  * Runs a schema, if there is one, in bounded memory. A fault names each field by its path from `root`. A large value
- * may be checked more than once, and a schema may change what it is given, so `copy` should answer a new one.
+ * may be checked more than once, and a schema may change what it is given, so `copy` should return a fresh value.
  */
 export async function validate(
   schema: StandardSchemaV1 | undefined,
@@ -44,7 +44,7 @@ export async function validate(
   return toValidated(await schema['~standard'].validate(value), root);
 }
 
-/** For a value whose whole check could not be finished. */
+/** Describes what is wrong with a value whose full check could not be finished. */
 export async function faultInSamples(
   schema: StandardSchemaV1 | undefined,
   value: unknown,
@@ -54,7 +54,7 @@ export async function faultInSamples(
   return describeUnfinished(schema && large ? await sampleProblems(schema, large) : undefined, root);
 }
 
-/** Only the whole value can pass, and samples are believed only once its check has run out of memory. */
+/** Only a check of the whole value can accept it. Samples are used only after that check has run out of memory. */
 async function validateLarge(
   schema: StandardSchemaV1,
   first: LargeValue,
@@ -64,7 +64,7 @@ async function validateLarge(
   const fresh = (): LargeValue => LargeValue.of(copy()) ?? first;
   const check = (value: unknown): ReturnType<StandardSchemaV1.Props['validate']> => schema['~standard'].validate(value);
   let sampled: Sampled | undefined;
-  for (const spareBytes of [USUAL_BYTES, MOST_BYTES]) {
+  for (const spareBytes of [FIRST_BUDGET_BYTES, MAX_BUDGET_BYTES]) {
     const result = await withinBudget(sampled ? fresh() : first, spareBytes, check).catch((error) => {
       // No proxy can be cloned.
       if (error?.name === 'DataCloneError') return check(copy());
@@ -74,31 +74,29 @@ async function validateLarge(
       return result.issues ? toValidated(result, root) : { value: result.value, hasProxies: true };
     await nextTurn();
     sampled ??= await sampleProblems(schema, fresh());
-    if (sampled.inRows.length >= FLOOD) break;
+    if (sampled.inRows.length >= MANY_ISSUES) break;
   }
   return { fault: describeUnfinished(sampled, root) };
 }
 
-/** It stops at a flood. */
 async function sampleProblems(schema: StandardSchemaV1, large: LargeValue): Promise<Sampled> {
   const sampled: Sampled = { inRows: [] };
   for (const sample of large.samples()) {
     await nextTurn();
-    // A refinement may throw for want of a row that was cut.
-    const { issues = [] } = await (async () => schema['~standard'].validate(sample.value))().catch(() => ({
-      issues: [],
-    }));
+    // A refinement may throw because a row that it needs is not in the sample.
+    const check = async (): Promise<StandardSchemaV1.Result<unknown>> => schema['~standard'].validate(sample.value);
+    const { issues = [] } = await check().catch(() => ({ issues: [] }));
     for (const issue of issues) {
       const { path, message } = toProblem(issue);
       const located = sample.locate(path);
       if (!located || isFromRefinement(issue)) sampled.other ??= { path: located ?? path, message };
-      else if (sampled.inRows.push({ path: located, message }) >= FLOOD) return sampled;
+      else if (sampled.inRows.push({ path: located, message }) >= MANY_ISSUES) return sampled;
     }
   }
   return sampled;
 }
 
-/** It may have compared rows, as in looking for the row that another refers to. */
+/** A refinement may compare rows, such as to find the row that another refers to. */
 function isFromRefinement(issue: object): boolean {
   const { code, type } = issue as { code?: unknown; type?: unknown };
   return REFINEMENTS.has(code) || REFINEMENTS.has(type);
@@ -112,7 +110,7 @@ function toValidated(result: StandardSchemaV1.Result<unknown>, root: string): Va
 }
 
 function describeUnfinished({ inRows, other }: Sampled = { inRows: [] }, root: string): string {
-  if (inRows.length >= FLOOD) return `${describe(inRows, root)}; and many more`;
+  if (inRows.length >= MANY_ISSUES) return `${describe(inRows, root)}; and many more`;
   const seen = inRows.length > 0 || !other ? inRows : [other];
   const part = seen.length > 0 ? `, and a part of it gives ${describe(seen, root)}` : '';
   return `checking all of it takes too much memory or time${part}`;

@@ -20,7 +20,7 @@ export interface Log {
   child(fields: object, options?: { level: LogLevel }): Log;
 }
 
-/** Pino silently drops whatever follows the message. Fields go before it, and anything else into it, as with `console`. */
+/** Pino ignores arguments after the message. So fields are moved before it, and other values are formatted into it. */
 function inPinoOrder(values: unknown[]): unknown[] {
   const [message, fields] = values;
   if (typeof message !== 'string' || values.length === 1) return values;
@@ -29,21 +29,21 @@ function inPinoOrder(values: unknown[]): unknown[] {
   return areFields && !/%[sjoO]\b/.test(message) ? [fields, message] : [format(...values)];
 }
 
-let workersStyle: LogStyle | undefined;
+let styleFromWorker: LogStyle | undefined;
 
 /** For a handler process, whose standard output its worker always reads. */
 export function logToWorker(style: LogStyle): void {
-  workersStyle = style;
+  styleFromWorker = style;
 }
 
 function writeLine(line: string): void {
-  if (workersStyle === undefined) {
+  if (styleFromWorker === undefined) {
     queueOf('stdout').write(Buffer.from(styled(line, styleOf('stdout'))));
     return;
   }
-  // So that a handler's last words before a crash are not lost with it. A program that it starts can undo this.
+  // Blocking writes keep a handler's last lines before a crash. It is set each time, since a child program can undo it.
   setBlocking('stdout', true);
-  process.stdout.write(styled(line, workersStyle));
+  process.stdout.write(styled(line, styleFromWorker));
 }
 
 /** Writes to standard output: lines for people on a terminal, and JSON anywhere else. */

@@ -1,4 +1,4 @@
-/** What one process counts. Prometheus reads the totals, and the dashboard's charts take them a step at a time. */
+/** One process's metrics. Prometheus reads the totals, and the dashboard's charts read a tally for each time step. */
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 
 const SECONDS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 60, 300, 1800, 3600];
@@ -39,7 +39,7 @@ export class Metrics {
   );
   #tallies = new Map<string, Tally>();
 
-  /** An alert on a rate misses the first count of a series that did not exist before it. */
+  /** Starts each series at 0, since an alert on a rate misses the first increment of a new series. */
   constructor(tasks: string[]) {
     for (const task of tasks) {
       this.#submits.inc({ task }, 0);

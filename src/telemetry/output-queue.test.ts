@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { LineBuffer, MOST_HELD_BYTES, OutputQueue } from './output-queue.js';
+import { LineBuffer, MAX_QUEUED_BYTES, OutputQueue } from './output-queue.js';
 
 test('however a reader stalls, each line arrives whole and in order, or is counted in its place', () => {
   const step = fc.record({ width: fc.constantFrom(0, 5000, 1_500_000), room: fc.constantFrom(0, 0, 0, 7, 3_000_000) });
@@ -19,7 +19,7 @@ test('however a reader stalls, each line arrives whole and in order, or is count
     for (const [index, { width, room: more }] of steps.entries()) {
       room = more;
       queue.write(Buffer.from(`${index} ${'x'.repeat(width)}\n`));
-      expect(queue.heldBytes).toBeLessThan(MOST_HELD_BYTES + 1_600_000);
+      expect(queue.queuedBytes).toBeLessThan(MAX_QUEUED_BYTES + 1_600_000);
     }
     room = Number.MAX_SAFE_INTEGER;
     queue.flush();

@@ -1,33 +1,33 @@
-/** Whole lines on their way to a reader who may be slow, stopped or gone. Nothing here ever waits for that reader. */
+/** Queues whole lines for a reader that may be slow, stopped or gone. It never blocks on that reader. */
 
-/** Past this much held, lines are dropped. */
-export const MOST_HELD_BYTES: number = 4 * 2 ** 20;
-/** A pipe takes a write of this size whole or not at all, so another process's line cannot land inside one of ours. */
+/** Once this much is queued, new lines are dropped. */
+export const MAX_QUEUED_BYTES: number = 4 * 2 ** 20;
+/** A write to a pipe of up to this size is atomic, so another process's line cannot land inside one of ours. */
 const ATOMIC_BYTES = 4096;
 const FIRST_RETRY_MS = 1;
-const RAREST_RETRY_MS = 100;
+const MAX_RETRY_MS = 100;
 const NEWLINE = 10;
 
 export interface Sink {
-  /** Answers how many bytes it took, which is 0 while it is full. Throws if it is closed. */
+  /** Returns how many bytes it took, which is 0 while it is full. Throws if it is closed. */
   write(bytes: Buffer): number;
-  /** The line that tells its reader of a gap. */
+  /** The line that tells the reader how many lines were dropped. */
   notice(dropped: number): string;
-  /** It has begun to refuse lines. */
+  /** Called when writes begin to fail. */
   failed(error: unknown): void;
 }
 
-interface Held {
+interface Entry {
   bytes: Buffer;
-  /** For a notice: the count that would be lost with it. */
-  standsFor?: number;
+  /** Set for a notice: the number of dropped lines that it reports. */
+  droppedLines?: number;
 }
 
 export class OutputQueue {
   /** In two stacks, since taking from the front of a long array is slow. The next to go is the last of `#front`. */
-  #front: Held[] = [];
-  #back: Held[] = [];
-  #heldBytes = 0;
+  #front: Entry[] = [];
+  #back: Entry[] = [];
+  #queuedBytes = 0;
   #dropped = 0;
   #failing = false;
   #retry: NodeJS.Timeout | undefined;
@@ -35,25 +35,25 @@ export class OutputQueue {
 
   constructor(private readonly sink: Sink) {}
 
-  get heldBytes(): number {
-    return this.#heldBytes;
+  get queuedBytes(): number {
+    return this.#queuedBytes;
   }
 
-  /** The lines that the reader has neither been given nor told of. */
+  /** The number of lines that have been neither written nor reported as dropped. */
   get unwritten(): number {
-    return [...this.#front, ...this.#back].reduce((sum, held) => sum + linesIn(held), this.#dropped);
+    return [...this.#front, ...this.#back].reduce((sum, entry) => sum + linesIn(entry), this.#dropped);
   }
 
   /** `lines` ends with a line break. */
   write(lines: Buffer): void {
-    // A burst fires no timers, so the reader also gets its turn before anything is dropped.
+    // No timer fires during a synchronous burst, so try to flush before dropping anything.
     if (this.#isFull()) this.flush();
     if (this.#isFull()) {
       this.#dropped += linesIn({ bytes: lines });
       return;
     }
-    this.#holdNotice();
-    this.#hold({ bytes: lines });
+    this.#enqueueNotice();
+    this.#enqueue({ bytes: lines });
     if (!this.#retry) this.flush();
   }
 
@@ -63,38 +63,38 @@ export class OutputQueue {
       if (this.#send(next)) continue;
       this.#retry ??= setTimeout(() => {
         this.#retry = undefined;
-        this.#retryMs = Math.min(RAREST_RETRY_MS, this.#retryMs * 2);
+        this.#retryMs = Math.min(MAX_RETRY_MS, this.#retryMs * 2);
         this.flush();
       }, this.#retryMs).unref();
       return;
     }
   }
 
-  /** Once it drops, it goes on until half has been read, so that there is one gap and not many. */
+  /** Once it starts to drop lines, it goes on until the queue is half empty, so that there is one gap and not many. */
   #isFull(): boolean {
-    return this.#heldBytes >= (this.#dropped > 0 ? MOST_HELD_BYTES / 2 : MOST_HELD_BYTES);
+    return this.#queuedBytes >= (this.#dropped > 0 ? MAX_QUEUED_BYTES / 2 : MAX_QUEUED_BYTES);
   }
 
-  #hold(held: Held): void {
-    this.#back.push(held);
-    this.#heldBytes += held.bytes.length;
+  #enqueue(entry: Entry): void {
+    this.#back.push(entry);
+    this.#queuedBytes += entry.bytes.length;
   }
 
-  #holdNotice(): void {
+  #enqueueNotice(): void {
     if (this.#dropped === 0) return;
-    this.#hold({ bytes: Buffer.from(this.sink.notice(this.#dropped)), standsFor: this.#dropped });
+    this.#enqueue({ bytes: Buffer.from(this.sink.notice(this.#dropped)), droppedLines: this.#dropped });
     this.#dropped = 0;
   }
 
-  #next(): Held | undefined {
-    if (this.#heldBytes === 0 && !this.#failing) this.#holdNotice();
+  #next(): Entry | undefined {
+    if (this.#queuedBytes === 0 && !this.#failing) this.#enqueueNotice();
     if (this.#front.length === 0) [this.#front, this.#back] = [this.#back.reverse(), this.#front];
     return this.#front.at(-1);
   }
 
-  /** Answers false if the reader has no room. */
-  #send(held: Held): boolean {
-    const { bytes } = held;
+  /** Returns false if the reader has no room. */
+  #send(entry: Entry): boolean {
+    const { bytes } = entry;
     const end = bytes.lastIndexOf(NEWLINE, ATOMIC_BYTES - 1) + 1 || bytes.indexOf(NEWLINE) + 1;
     let taken = bytes.length;
     try {
@@ -103,20 +103,20 @@ export class OutputQueue {
       this.#failing = false;
       this.#retryMs = FIRST_RETRY_MS;
     } catch (error) {
-      this.#dropped += linesIn(held);
-      // Later, since what it does about it may come back here.
+      this.#dropped += linesIn(entry);
+      // Deferred, since `failed` may write to this queue.
       if (!this.#failing) queueMicrotask(() => this.sink.failed(error));
       this.#failing = true;
     }
-    this.#heldBytes -= taken;
-    held.bytes = bytes.subarray(taken);
-    if (held.bytes.length === 0) this.#front.pop();
+    this.#queuedBytes -= taken;
+    entry.bytes = bytes.subarray(taken);
+    if (entry.bytes.length === 0) this.#front.pop();
     return true;
   }
 }
 
-function linesIn({ bytes, standsFor }: Held): number {
-  if (standsFor !== undefined) return standsFor;
+function linesIn({ bytes, droppedLines }: Entry): number {
+  if (droppedLines !== undefined) return droppedLines;
   let count = 0;
   for (let at = bytes.indexOf(NEWLINE); at >= 0; at = bytes.indexOf(NEWLINE, at + 1)) count++;
   return count;
@@ -135,7 +135,7 @@ export class LineBuffer {
     if (end === chunk.length) return;
     this.#pieces.push(chunk.subarray(end));
     this.#length += chunk.length - end;
-    if (this.#length >= 4 * MOST_HELD_BYTES) this.end();
+    if (this.#length >= 4 * MAX_QUEUED_BYTES) this.end();
   }
 
   /** Ends a line that its writer has left open. */

@@ -3,7 +3,7 @@ import { fstatSync, writeSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { messageOf } from '../protocol/errors.js';
 import { LineBuffer, OutputQueue } from './output-queue.js';
-import { readable } from './readable.js';
+import { pretty } from './pretty.js';
 
 export const STREAMS = ['stdout', 'stderr'] as const;
 export type StreamName = (typeof STREAMS)[number];
@@ -13,7 +13,7 @@ export type LogStyle = 'json' | 'plain' | 'colors';
 
 const DESCRIPTORS = { stdout: 1, stderr: 2 };
 const TITLES = { stdout: 'standard output', stderr: 'standard error' };
-/** How long an exit waits for readers to take what is held. */
+/** How long an exit waits for readers to take the queued lines. */
 const EXIT_MS = 1000;
 
 let queues: Record<StreamName, OutputQueue> | undefined;
@@ -25,7 +25,7 @@ export function styleOf(name: StreamName): LogStyle {
 }
 
 export function styled(jsonLine: string, style: LogStyle): string {
-  return style === 'json' ? jsonLine : readable(jsonLine, style === 'colors');
+  return style === 'json' ? jsonLine : pretty(jsonLine, style === 'colors');
 }
 
 export function queueOf(name: StreamName): OutputQueue {
@@ -38,7 +38,7 @@ export function queueOf(name: StreamName): OutputQueue {
   return queues[name];
 }
 
-/** Sends what is written to `process.stdout` and `process.stderr`, as by `console`, through the outlets too. */
+/** Routes writes to `process.stdout` and `process.stderr`, such as `console`'s, through the queues too. */
 export function captureOutput(applies: () => boolean = () => true): void {
   if (captured) return;
   captured = true;
@@ -86,7 +86,7 @@ function openQueue(name: StreamName): OutputQueue {
     notice: (dropped) => droppedLine(name, dropped, name),
     failed(error) {
       const message = `Cannot write to ${TITLES[name]} (${messageOf(error)}). Work goes on, and its lines are dropped.`;
-      tellOther(name, (other) => warning(message, {}, other));
+      writeToOther(name, (other) => warning(message, {}, other));
     },
   });
 }
@@ -102,21 +102,21 @@ function areOneFile(): boolean {
   return out?.ino !== 0n && out?.ino === error?.ino && out?.dev === error?.dev;
 }
 
-/** No timer fires during an exit, so this waits in place. */
+/** No timer fires during an exit, so this blocks while it waits. */
 function drain(): void {
   const pause = new Int32Array(new SharedArrayBuffer(4));
   const all = STREAMS.map(queueOf);
   for (const until = performance.now() + EXIT_MS; performance.now() < until; Atomics.wait(pause, 0, 0, 1)) {
     for (const queue of all) queue.flush();
-    if (all.every((queue) => queue.heldBytes === 0)) break;
+    if (all.every((queue) => queue.queuedBytes === 0)) break;
   }
   for (const name of STREAMS) {
     const { unwritten } = queueOf(name);
-    if (unwritten > 0) tellOther(name, (other) => droppedLine(name, unwritten, other));
+    if (unwritten > 0) writeToOther(name, (other) => droppedLine(name, unwritten, other));
   }
 }
 
-function tellOther(name: StreamName, lineFor: (other: StreamName) => string): void {
+function writeToOther(name: StreamName, lineFor: (other: StreamName) => string): void {
   const other = name === 'stdout' ? 'stderr' : 'stdout';
   if (queueOf(other) === queueOf(name)) return;
   queueOf(other).write(Buffer.from(lineFor(other)));
@@ -128,13 +128,7 @@ function droppedLine(name: StreamName, dropped: number, to: StreamName): string 
 }
 
 function warning(msg: string, fields: object, to: StreamName): string {
-  const line = {
-    level: 'warn',
-    time: new Date().toISOString(),
-    pid: process.pid,
-    hostname: hostname(),
-    ...fields,
-    msg,
-  };
+  const time = new Date().toISOString();
+  const line = { level: 'warn', time, pid: process.pid, hostname: hostname(), ...fields, msg };
   return styled(`${JSON.stringify(line)}\n`, styleOf(to));
 }

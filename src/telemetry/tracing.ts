@@ -18,7 +18,7 @@ export type { Span };
 const TRACEPARENT = /^(?!ff)[\da-f]{2}-([\da-f]{32})-([\da-f]{16})-([\da-f]{2})(?:-|$)/;
 const FLUSH_MS = 500;
 
-/** Both answer nothing where there is no trace. */
+/** Like `startAttemptSpan`, it returns undefined if there is no trace. */
 export function startSubmitSpan(task: string, traceparent: unknown): Span | undefined {
   const active = context.active();
   const sent = contextOf(traceparent);
@@ -65,12 +65,12 @@ export async function flushSpans(): Promise<void> {
 }
 
 function start(name: string, kind: SpanKind, parent: Context, attributes: Attributes): Span | undefined {
-  // Asked for each time: the SDK may be registered later, and through another copy of the API.
+  // Gets the tracer each time, since the SDK may be registered later, or through another copy of the API.
   const span = trace.getTracer('raincheck').startSpan(name, { kind, attributes }, parent);
   return isSpanContextValid(span.spanContext()) ? span : undefined;
 }
 
-/** As W3C Trace Context asks, one that cannot be read is ignored. */
+/** Ignores a malformed `traceparent`, as W3C Trace Context requires. */
 function contextOf(traceparent: unknown): Context | undefined {
   if (typeof traceparent !== 'string') return undefined;
   const [, traceId = '', spanId = '', flags = ''] = TRACEPARENT.exec(traceparent) ?? [];

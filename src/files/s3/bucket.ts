@@ -6,7 +6,7 @@ import { messageOf, RaincheckError } from '../../protocol/errors.js';
 import { unlessAborted } from '../until-aborted.js';
 import type { Credentials, Keys } from './credentials.js';
 import { type Answer, exchange, type SignedRequest } from './exchange.js';
-import { blamesKeys, failureIn, S3Failure, unreachable } from './failure.js';
+import { failureIn, isExpiredKeys, S3Failure, unreachable } from './failure.js';
 import type { S3Location } from './location.js';
 import { parseXml, XmlElement } from './xml.js';
 
@@ -15,7 +15,7 @@ const FIRST_PAUSE_MS = 100;
 const DEADLINE_MS = 10_000;
 /** Keys with less than this left are renewed before they sign a link. */
 const SHORT_LINK_SECONDS = 60;
-/** A day or a new secret adds one. */
+/** The limit of the cache of signing keys. Each new day or new secret adds one. */
 const MOST_SIGNING_KEYS = 16;
 
 export type Query = Record<string, string>;
@@ -28,7 +28,7 @@ export interface Call {
   body?: Buffer;
   /** The root element of a good answer, for a call that has one. */
   expect?: string;
-  /** Takes the place of the deadline, which otherwise covers all of a call's tries. */
+  /** Replaces the default deadline, which covers all of a call's tries. */
   signal?: AbortSignal;
 }
 
@@ -40,7 +40,7 @@ export interface Reply {
 /** Signed calls to one bucket. Every call must be safe to repeat. */
 export class Bucket {
   readonly #signingKeys = new Map<string, ArrayBuffer>();
-  /** Signatures are dated by S3's clock, as its last answer gave it, so a wrong clock here spoils no call or link. */
+  /** Signatures use S3's clock, from its last response, so a wrong local clock breaks no call or link. */
   #clockAheadMs = 0;
 
   constructor(
@@ -51,14 +51,14 @@ export class Bucket {
   async call(call: Call): Promise<Reply> {
     const signal = call.signal ?? AbortSignal.timeout(DEADLINE_MS);
     try {
-      return await this.#persist(call, signal);
+      return await this.#withRetries(call, signal);
     } catch (error) {
       call.signal?.throwIfAborted();
       throw signal.aborted ? unreachable(this.location.url, `no answer in ${DEADLINE_MS / 1000} s`) : error;
     }
   }
 
-  /** A link stops working when the keys that signed it do, so it lasts `seconds` only if they will. */
+  /** The link lasts for `seconds`, or until the keys that signed it expire if that is sooner. */
   async presign(key: string, query: Query, seconds: number): Promise<string> {
     const keys = await unlessAborted(this.#keysForLink(), AbortSignal.timeout(DEADLINE_MS)).catch((cause: unknown) => {
       throw new RaincheckError('unavailable', 'There are no keys to sign the link with. Try again shortly.', { cause });
@@ -79,24 +79,24 @@ export class Bucket {
     return expiration ? Math.floor((expiration.getTime() - Date.now() + this.#clockAheadMs) / 1000) : Infinity;
   }
 
-  async #persist(call: Call, signal: AbortSignal): Promise<Reply> {
+  async #withRetries(call: Call, signal: AbortSignal): Promise<Reply> {
     for (let failures = 0; ; failures++) {
       try {
         return await this.#tryRenewing(call, signal);
       } catch (error) {
-        if (!(error instanceof S3Failure && error.passing) || failures + 1 === TRIES) throw error;
+        if (!(error instanceof S3Failure && error.retriable) || failures + 1 === TRIES) throw error;
       }
       await sleep(backoff(FIRST_PAUSE_MS, failures, Math.random()), undefined, { signal });
     }
   }
 
-  /** Each request takes the keys of its moment, so an upload can outlast any number of them. */
+  /** Each request gets the current keys, so an upload can outlast any number of renewals. */
   async #tryRenewing(call: Call, signal: AbortSignal): Promise<Reply> {
     const keys = await unlessAborted(this.credentials.current(), signal);
     try {
       return await this.#try(call, keys, signal);
     } catch (error) {
-      if (!blamesKeys(error)) throw error;
+      if (!isExpiredKeys(error)) throw error;
       const renewed = await unlessAborted(this.credentials.renew(), signal);
       if (renewed.accessKeyId === keys.accessKeyId && renewed.sessionToken === keys.sessionToken) throw error;
       return this.#try(call, renewed, signal);
@@ -144,7 +144,7 @@ export class Bucket {
       cache: this.#signingKeys,
       datetime: new Date(Date.now() - this.#clockAheadMs).toISOString().replace(/[:-]|\.\d+/g, ''),
     }).sign();
-    // A space is signed as %20, and not every server takes a plus for one.
+    // A space is signed as %20, and not every server reads a plus as a space.
     signed.url.search = signed.url.search.replaceAll('+', '%20');
     return signed;
   }

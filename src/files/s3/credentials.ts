@@ -1,4 +1,4 @@
-/** The keys that sign: those in the AWS variables, or else whatever AWS's own chain finds and renews. */
+/** The keys that sign requests: those in the AWS variables, or else those from AWS's own credential chain. */
 
 import { messageOf, SetupError } from '../../protocol/errors.js';
 import { withPeers } from '../../protocol/optional-peers.js';
@@ -8,13 +8,13 @@ import { S3Failure } from './failure.js';
 
 const PEER = '@aws-sdk/credential-provider-node';
 const VARIABLES = 'AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY';
-/** For temporary keys that do not say when they end, such as those that a sidecar writes to the credentials file. */
+/** How often to reread temporary keys with no expiry, such as those that a sidecar writes to the credentials file. */
 const REREAD_MS = 60_000;
-/** Within that of a call to S3, so that the error names the keys. */
+/** Shorter than the deadline of an S3 call, so that a timeout's error is about the keys. */
 const DEADLINE_MS = 9000;
-const AFRESH_MS = 1000;
+const RECREATE_MS = 1000;
 /** The chain would write to the console, and may quote what a `credential_process` printed. */
-const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
+const SILENT_LOGGER = { debug() {}, info() {}, warn() {}, error() {} };
 
 export interface Keys {
   accessKeyId: string;
@@ -28,7 +28,7 @@ export interface Credentials {
   advice: string;
   /** Cheap enough for every request. */
   current(): Promise<Keys>;
-  /** Asks the source again, for when S3 knows better than our clock that the keys have lapsed. They may be the same. */
+  /** Asks the source again, for when S3 says that the keys have expired. It may return the same keys. */
   renew(): Promise<Keys>;
 }
 
@@ -36,12 +36,8 @@ export interface Credentials {
 export async function openCredentials(region: string): Promise<Credentials> {
   const keys = readKeys(process.env);
   if (!keys) return fromChain(region);
-  const fixed = async (): Promise<Keys> => keys;
-  return {
-    advice: 'Check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN',
-    current: fixed,
-    renew: fixed,
-  };
+  const advice = 'Check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN';
+  return { advice, current: async () => keys, renew: async () => keys };
 }
 
 /** Undefined if neither key is set. Half of a pair is refused, since the chain would go on to some other identity. */
@@ -66,25 +62,26 @@ function readKey(env: NodeJS.ProcessEnv, name: string): string | undefined {
 }
 
 async function fromChain(region: string): Promise<Credentials> {
-  const { defaultProvider } = await loadChain();
+  const lead = `Files on S3 need keys. Set ${VARIABLES} or, for a profile or an IAM role, run:`;
+  const { defaultProvider } = await withPeers([PEER], lead, () => import('@aws-sdk/credential-provider-node'));
   const newProvider = (): ReturnType<typeof defaultProvider> =>
-    defaultProvider({ logger: SILENT, ignoreCache: true, parentClientConfig: { region } });
+    defaultProvider({ logger: SILENT_LOGGER, ignoreCache: true, parentClientConfig: { region } });
   let provider = newProvider();
   let [madeAt, askedAt] = [Date.now(), Date.now()];
   let latest: Keys | undefined;
-  /** After a failure, a provider does not ask its source again for minutes, even if its keys have ended. A new one does. */
-  const startAfresh = (): void => {
-    if (Date.now() - madeAt >= AFRESH_MS) [provider, madeAt] = [newProvider(), Date.now()];
+  /** After a failure, a provider does not ask its source again for minutes, even if its keys have expired. */
+  const recreateProvider = (): void => {
+    if (Date.now() - madeAt >= RECREATE_MS) [provider, madeAt] = [newProvider(), Date.now()];
   };
   const ask = async (forceRefresh: boolean): Promise<Keys> => {
     try {
       latest = await unlessAborted(provider({ forceRefresh }), AbortSignal.timeout(DEADLINE_MS));
-      if (forceRefresh && hasEnded(latest)) startAfresh();
+      if (forceRefresh && hasExpired(latest)) recreateProvider();
       return latest;
     } catch (error) {
-      startAfresh();
-      if (!forceRefresh && latest && !hasEnded(latest)) return latest;
-      return noKeys(error);
+      recreateProvider();
+      if (!forceRefresh && latest && !hasExpired(latest)) return latest;
+      return throwNoKeys(error);
     }
   };
   const renew = (): Promise<Keys> => {
@@ -102,16 +99,11 @@ async function fromChain(region: string): Promise<Credentials> {
   };
 }
 
-function hasEnded({ expiration }: Keys): boolean {
+function hasExpired({ expiration }: Keys): boolean {
   return expiration !== undefined && expiration.getTime() <= Date.now();
 }
 
-function loadChain(): Promise<typeof import('@aws-sdk/credential-provider-node')> {
-  const lead = `Files on S3 need keys. Set ${VARIABLES} or, for a profile or an IAM role, run:`;
-  return withPeers([PEER], lead, () => import('@aws-sdk/credential-provider-node'));
-}
-
-function noKeys(error: unknown): never {
+function throwNoKeys(error: unknown): never {
   // A parser's error quotes the text, and a failed command's quotes its arguments and output. Either may hold a key.
   const mayQuote = /JSON|Command failed|aborted due to timeout/.test(messageOf(error));
   const reason = mayQuote ? 'their source gave no usable answer' : messageOf(error).split('\n')[0]?.replace(/\.$/, '');

@@ -1,9 +1,9 @@
 import * as http from 'node:http';
 import * as https from 'node:https';
 
-/** A limit on silence and not on the whole, so that a large part can cross a slow network. */
-const SILENCE_MS = 30_000;
-/** A page of the longest keys is a tenth of this. */
+/** Limits idle time rather than total time, so that a large part can cross a slow network. */
+const IDLE_TIMEOUT_MS = 30_000;
+/** Ten times the size of a listing's page of the longest keys. */
 const LONGEST_ANSWER = 16 * 2 ** 20;
 
 export interface SignedRequest {
@@ -25,7 +25,7 @@ export function exchange(
   signal: AbortSignal,
 ): Promise<Answer> {
   return new Promise((resolve, reject) => {
-    const options = { method, headers: Object.fromEntries(headers), signal, timeout: SILENCE_MS };
+    const options = { method, headers: Object.fromEntries(headers), signal, timeout: IDLE_TIMEOUT_MS };
     const request = (url.protocol === 'https:' ? https : http).request(url, options, (response) => {
       readText(response).then(
         (text) => resolve({ status: response.statusCode as number, headers: response.headers, text }),
@@ -35,7 +35,7 @@ export function exchange(
         },
       );
     });
-    request.on('timeout', () => request.destroy(new Error(`silent for ${SILENCE_MS / 1000} s`)));
+    request.on('timeout', () => request.destroy(new Error(`silent for ${IDLE_TIMEOUT_MS / 1000} s`)));
     request.on('error', reject).end(body);
   });
 }

@@ -2,27 +2,27 @@ import type { Answer } from './exchange.js';
 import type { XmlElement } from './xml.js';
 
 /** These may come with any status, 200 included. */
-const PASSING_CODES = ['InternalError', 'ServiceUnavailable', 'SlowDown', 'RequestTimeout', 'RequestTimeTooSkewed'];
+const RETRY_CODES = ['InternalError', 'ServiceUnavailable', 'SlowDown', 'RequestTimeout', 'RequestTimeTooSkewed'];
 
-/** What S3 and MinIO say of temporary keys that have ended. */
-const LAPSED_CODES = ['ExpiredToken', 'TokenRefreshRequired', 'InvalidToken', 'InvalidTokenId', 'InvalidAccessKeyId'];
+/** S3's and MinIO's codes for temporary keys that have expired. */
+const EXPIRED_CODES = ['ExpiredToken', 'TokenRefreshRequired', 'InvalidToken', 'InvalidTokenId', 'InvalidAccessKeyId'];
 
 /** Why a call failed. It holds nothing of the request, so it is safe to log. */
 export class S3Failure extends Error {
   override readonly name: string = 'S3Failure';
 
-  /** `code` is S3's own, where it gave one. `passing`: another try may do better. */
+  /** `code` is S3's own, if it gave one. */
   constructor(
     message: string,
-    readonly passing: boolean,
+    readonly retriable: boolean,
     readonly code?: string,
   ) {
     super(message);
   }
 }
 
-export function blamesKeys(error: unknown): boolean {
-  return error instanceof S3Failure && LAPSED_CODES.includes(error.code ?? '');
+export function isExpiredKeys(error: unknown): boolean {
+  return error instanceof S3Failure && EXPIRED_CODES.includes(error.code ?? '');
 }
 
 export function unreachable(url: string, reason: string): S3Failure {
@@ -42,8 +42,8 @@ export function failureIn(
   if (error) {
     const code = error.textOf('Code');
     const region = headers['x-amz-bucket-region'];
-    const said = `${code}: ${error.textOf('Message').slice(0, 500)}${region ? ` The bucket is in ${region}.` : ''}`;
-    return new S3Failure(`S3 at ${url} refused (${said}).`, busy || PASSING_CODES.includes(code), code);
+    const detail = `${code}: ${error.textOf('Message').slice(0, 500)}${region ? ` The bucket is in ${region}.` : ''}`;
+    return new S3Failure(`S3 at ${url} refused (${detail}).`, busy || RETRY_CODES.includes(code), code);
   }
   if (status < 300 && (expectedRoot === undefined || xml?.name === expectedRoot)) return undefined;
   return new S3Failure(`${url} did not answer as S3 does (HTTP ${status}).`, busy || status < 300);

@@ -23,14 +23,14 @@ export async function s3Files(text: string, maxFileBytes: number): Promise<Files
   const location = readLocation(text, process.env);
   const credentials = await openCredentials(location.region);
   const bucket = new Bucket(location, credentials);
-  /** The slash keeps `a` from reaching `ab`. */
+  /** The final slash keeps the prefix `a` from matching `ab`. */
   const under = (folder: string): string => `${location.prefix}${folder}/`;
 
   return {
     async check() {
       await credentials.current().catch((error: unknown) => Promise.reject(new SetupError(messageOf(error))));
       const prefix = under(`check-${randomUUID()}`);
-      await tryRights(bucket, prefix).catch((error: unknown) => refuseToStart(error, credentials.advice));
+      await checkPermissions(bucket, prefix).catch((error: unknown) => throwSetupError(error, credentials.advice));
     },
 
     put: (key, data, signal) => upload(bucket, location.prefix + key, data, partSizeFor(maxFileBytes), signal),
@@ -56,7 +56,7 @@ export async function s3Files(text: string, maxFileBytes: number): Promise<Files
 
     async *folders(store) {
       const prefix = under(store);
-      // Whole keys are listed, since by delimiter some servers go on naming a folder that has been emptied.
+      // Lists whole keys, since in a listing by delimiter some servers still name a folder that has been emptied.
       const namesIn = (keys: string[]): Set<string> =>
         new Set(keys.map((key) => key.slice(prefix.length).split('/')[0] as string));
       for await (const keys of objectPages(bucket, prefix)) yield* namesIn(keys);
@@ -65,18 +65,18 @@ export async function s3Files(text: string, maxFileBytes: number): Promise<Files
   };
 }
 
-/** It lists before it writes, since some servers meet a write to a mistyped bucket by making it. */
-async function tryRights(bucket: Bucket, prefix: string): Promise<void> {
+/** Lists before it writes, since some servers create a mistyped bucket on the first write to it. */
+async function checkPermissions(bucket: Bucket, prefix: string): Promise<void> {
   await objectPages(bucket, prefix).next();
   await bucket.call({ method: 'PUT', key: `${prefix}empty`, body: Buffer.alloc(0) });
   await removeAll(bucket, prefix);
 }
 
-function refuseToStart(error: unknown, checkKeys: string): never {
-  const code = error instanceof S3Failure && !error.passing ? error.code : undefined;
+function throwSetupError(error: unknown, keysAdvice: string): never {
+  const code = error instanceof S3Failure && !error.retriable ? error.code : undefined;
   const rights = code === 'AccessDenied' ? ', and that they have the rights listed in docs/files.md' : '';
   const fix = code
-    ? (FIXES[code] ?? `${checkKeys}${rights}.`)
+    ? (FIXES[code] ?? `${keysAdvice}${rights}.`)
     : 'Check that it is up, and its address: ?endpoint= in --files, AWS_ENDPOINT_URL_S3 or AWS_ENDPOINT_URL.';
   throw new SetupError(`${messageOf(error)} ${fix}`);
 }

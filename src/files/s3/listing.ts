@@ -24,13 +24,13 @@ export async function* uploadPages(bucket: Bucket, prefix: string): AsyncGenerat
 
 /** `markers` gives, for each parameter that asks for the next page, the element that holds its value. */
 async function* pages(bucket: Bucket, query: Query, expect: string, markers: Query): AsyncGenerator<XmlElement> {
-  let place: Query = {};
+  let cursor: Query = {};
   for (;;) {
-    const { xml } = await bucket.call({ method: 'GET', query: { ...query, ...place }, expect });
+    const { xml } = await bucket.call({ method: 'GET', query: { ...query, ...cursor }, expect });
     yield xml;
     if (xml.textOf('IsTruncated') !== 'true') return;
     const next = Object.fromEntries(Object.entries(markers).map(([name, element]) => [name, xml.textOf(element)]));
-    if (JSON.stringify(next) === JSON.stringify(place)) throw new Error('S3 gave the same page of a listing twice.');
-    place = next;
+    if (JSON.stringify(next) === JSON.stringify(cursor)) throw new Error('S3 gave the same page of a listing twice.');
+    cursor = next;
   }
 }

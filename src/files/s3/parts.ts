@@ -1,12 +1,12 @@
 /** Cuts a stream of unknown length into the parts of an upload. */
 
 const MIB = 2 ** 20;
-const LEAST_SIZE = 8 * MIB;
-const MOST_PARTS = 10_000;
+const MIN_PART_BYTES = 8 * MIB;
+const MAX_PARTS = 10_000;
 
-/** R2 takes only parts of one size, which must be chosen before the length is known. So it follows from the limit. */
+/** R2 needs parts of equal size, chosen before the file's length is known. So the size follows from the file limit. */
 export function partSizeFor(maxFileBytes: number): number {
-  return Math.max(LEAST_SIZE, Math.ceil(maxFileBytes / MOST_PARTS / MIB) * MIB);
+  return Math.max(MIN_PART_BYTES, Math.ceil(maxFileBytes / MAX_PARTS / MIB) * MIB);
 }
 
 export interface Part {
@@ -24,7 +24,7 @@ export async function* cutIntoParts(data: AsyncIterable<Uint8Array>, size: numbe
   for await (let chunk of data) {
     while (chunk.length > 0) {
       if (filled === size) {
-        if (number === MOST_PARTS) throw new Error(`The file needs more than the ${MOST_PARTS} parts that S3 allows.`);
+        if (number === MAX_PARTS) throw new Error(`The file needs more than the ${MAX_PARTS} parts that S3 allows.`);
         yield { number: number++, bytes: buffer, last: false };
         buffer = Buffer.allocUnsafe(size);
         filled = 0;

@@ -8,8 +8,8 @@ import { textElement } from './xml.js';
 const PARTS_AT_ONCE = 3;
 
 /**
- * MinIO lists an unfinished upload only to someone who knows its whole key. So an empty object, named as the key with
- * this after it, is stored before each multipart upload begins, and stays until its folder goes. It is a stored format.
+ * MinIO lists an unfinished upload only by its exact key. So before each multipart upload, an empty marker object is
+ * stored at the key plus this suffix, and stays until its folder is removed. This is a stored format.
  */
 export const MARKER_SUFFIX = '.multipart';
 
@@ -44,13 +44,13 @@ export async function upload(
     return size;
   } catch (error) {
     failing.abort(error);
-    // A stopped attempt must not wait for S3. If this fails, the upload goes with its folder.
-    if (multipart) abandon(bucket, multipart).catch(() => undefined);
+    // Not awaited, so that a stopped attempt ends at once. If it fails, the upload is removed with its folder.
+    if (multipart) abortUpload(bucket, multipart).catch(() => undefined);
     throw error;
   }
 }
 
-export async function abandon(bucket: Bucket, { key, uploadId }: UnfinishedUpload): Promise<void> {
+export async function abortUpload(bucket: Bucket, { key, uploadId }: UnfinishedUpload): Promise<void> {
   await bucket.call({ method: 'DELETE', key, query: { uploadId } }).catch((error: unknown) => {
     if (!isGone(error)) throw error;
   });
@@ -61,7 +61,7 @@ function isGone(error: unknown): boolean {
 }
 
 class Multipart implements UnfinishedUpload {
-  readonly #receipts: string[] = [];
+  readonly #completedParts: string[] = [];
 
   static async begin(bucket: Bucket, key: string, signal: AbortSignal): Promise<Multipart> {
     await bucket.call({ method: 'PUT', key: key + MARKER_SUFFIX, body: Buffer.alloc(0), signal });
@@ -81,12 +81,12 @@ class Multipart implements UnfinishedUpload {
     const { bucket, key, uploadId, signal } = this;
     const query = { partNumber: String(number), uploadId };
     const { etag } = await bucket.call({ method: 'PUT', key, query, body: bytes, signal });
-    this.#receipts[number - 1] = `<Part><PartNumber>${number}</PartNumber>${textElement('ETag', etag)}</Part>`;
+    this.#completedParts[number - 1] = `<Part><PartNumber>${number}</PartNumber>${textElement('ETag', etag)}</Part>`;
   }
 
   async complete(): Promise<void> {
     const { bucket, key, uploadId, signal } = this;
-    const body = Buffer.from(`<CompleteMultipartUpload>${this.#receipts.join('')}</CompleteMultipartUpload>`);
+    const body = Buffer.from(`<CompleteMultipartUpload>${this.#completedParts.join('')}</CompleteMultipartUpload>`);
     const expect = 'CompleteMultipartUploadResult';
     await bucket.call({ method: 'POST', key, query: { uploadId }, body, expect, signal }).catch(async (error) => {
       if (!isGone(error)) throw error;

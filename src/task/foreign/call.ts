@@ -4,8 +4,8 @@ import { request as httpsRequest } from 'node:https';
 import { messageOf } from '../../protocol/errors.js';
 import type { Context } from '../context.js';
 
-/** Probes keep a silent call alive through NATs, and notice a peer that has vanished. */
-const PROBE_MS = 30_000;
+/** TCP keep-alive holds a silent call open through NATs, and detects a peer that has vanished. */
+const KEEP_ALIVE_MS = 30_000;
 
 export interface Call {
   method: string;
@@ -23,9 +23,9 @@ export interface Answer {
   discard(): void;
 }
 
-/** There was no answer, or only part of one. Unless `sent`, not a byte of the request was written. */
+/** There was no answer, or only part of one. If `sent` is false, no byte of the request was written. */
 export class CallFailed extends Error {
-  /** With no address in it, so a caller may see it. */
+  /** Contains no address, so it is safe to show to a caller. */
   readonly reason: string;
 
   constructor(
@@ -37,7 +37,7 @@ export class CallFailed extends Error {
   }
 }
 
-/** It has a connection to itself, since a failure on a reused one would not tell whether the request had arrived. */
+/** Opens a new connection, since a failure on a reused one would not tell whether the request had arrived. */
 export function call(url: URL, { method, path, headers, body }: Call, ctx: Context): Promise<Answer> {
   const secure = url.protocol === 'https:';
   const request = (secure ? httpsRequest : httpRequest)(url, {
@@ -58,9 +58,9 @@ export function call(url: URL, { method, path, headers, body }: Call, ctx: Conte
     let sent = false;
     const fail = (cause: unknown): void => reject(new CallFailed(sent, cause));
     request.on('socket', (socket) => {
-      socket.setKeepAlive(true, PROBE_MS).once(secure ? 'secureConnect' : 'connect', () => {
+      socket.setKeepAlive(true, KEEP_ALIVE_MS).once(secure ? 'secureConnect' : 'connect', () => {
         sent = true;
-        // Given the body, end() would take a Content-Disposition for UTF-8, and spoil its other bytes.
+        // Not `end(body)`, which would treat a Content-Disposition header as UTF-8 and corrupt its other bytes.
         if (body.length > 0) request.write(body);
         request.end();
       });

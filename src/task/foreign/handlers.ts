@@ -1,11 +1,11 @@
-/** Handlers whose work is done in another language. Each loads its machinery on first use, so that imports stay quick. */
+/** Handlers whose work is done in another language. Each loads its code on first use, so that imports stay fast. */
 import { SetupError } from '../../protocol/errors.js';
 import { parseHttpUrl } from '../../protocol/http-url.js';
 import { refuseUnknownNames } from '../../protocol/suggest.js';
 import type { Context } from '../context.js';
 import type { CommandOptions } from './run-command.js';
 
-/** `Result` is only a promise of the author's. Give the task an `output` schema to have it checked. */
+/** `Result` is not checked at run time. To have it checked, give the task an `output` schema. */
 export type ForeignHandler<Result> = (input: unknown, ctx: Context) => Promise<Result>;
 
 export interface HttpOptions {
@@ -27,10 +27,10 @@ export function command<Result = unknown>(
     (await import('./run-command.js')).runCommand({ program, args, ...options }, input, ctx) as Result;
 }
 
-/** Posts the input as JSON for each attempt. The JSON that is answered is the result. */
+/** Posts the input as JSON for each attempt. The response's JSON is the result. */
 export function http<Result = unknown>(url: string | URL, options: HttpOptions = {}): ForeignHandler<Result> {
   const target = parseHttpUrl(String(url));
-  // It is not quoted, since it may have a password in it.
+  // The message omits the URL, which may contain a password.
   if (!target)
     throw new SetupError("http takes an http:// or https:// URL, as in http('http://localhost:8000/report').");
   refuseUnknownNames(options, ['headers'], (message) => new SetupError(`http: ${message}`));

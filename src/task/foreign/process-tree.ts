@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 
-interface Listed {
+interface ProcessEntry {
   pid: number;
   parent: number;
   group: number;
@@ -8,8 +8,8 @@ interface Listed {
 }
 
 /**
- * The process groups of a program, which leads a session of its own, given those that are known so far. A descendant
- * may have made its own group, as `timeout` and job control do, or its own session. Only Linux lists them.
+ * Extends the known process groups of a session leader with those of its descendants. A descendant may have made its
+ * own group, as `timeout` and job control do, or its own session. This search works only on Linux.
  */
 export function groupsUnder(known: Iterable<number>): Set<number> {
   const groups = new Set(known);
@@ -26,7 +26,7 @@ export function groupsUnder(known: Iterable<number>): Set<number> {
   return groups;
 }
 
-/** Answers whether any process was there. The signal 0 only asks. */
+/** Returns whether any process was there. Signal 0 only checks. */
 export function signalGroups(groups: Iterable<number>, signal: NodeJS.Signals | 0): boolean {
   let reached = false;
   for (const group of groups) {
@@ -35,13 +35,13 @@ export function signalGroups(groups: Iterable<number>, signal: NodeJS.Signals | 
       process.kill(process.platform === 'win32' ? group : -group, signal);
       reached = true;
     } catch {
-      // It is empty by now.
+      // The group is already empty.
     }
   }
   return reached;
 }
 
-function listProcesses(): Listed[] {
+function listProcesses(): ProcessEntry[] {
   return readdirSync('/proc').flatMap((name) => {
     if (!/^\d+$/.test(name)) return [];
     try {

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { reaper, SUPERVISED } from './reaper.js';
 import { STOP_MS, WatchedGroups } from './watched-groups.js';
 
-/** How long pipes may stay open after the exit. Only a daemon that got away can be holding them. */
+/** How long pipes may stay open after the exit. Only an escaped daemon can still be holding them. */
 const DRAIN_MS = 250;
 
 export interface Exit {
@@ -11,12 +11,12 @@ export interface Exit {
   signal: NodeJS.Signals | null;
 }
 
-/** A running program, with all that it starts. None of them outlives it, or this process. */
+/** A running program and its descendants. None of them outlives the program or this process. */
 export class Program {
   readonly exited: Promise<Exit>;
   readonly #groups: WatchedGroups;
-  #killing: NodeJS.Timeout | undefined;
-  #over = false;
+  #killTimer: NodeJS.Timeout | undefined;
+  #hasExited = false;
 
   static async start(program: string, args: readonly string[], options: SpawnOptionsWithoutStdio): Promise<Program> {
     reaper.start();
@@ -33,22 +33,22 @@ export class Program {
     this.#groups = new WatchedGroups(leader);
     this.exited = new Promise((resolve) => {
       child.on('exit', (code, signal) => {
-        this.#clearUp(code === 0);
+        this.#cleanUp(code === 0);
         resolve({ code, signal });
       });
     });
   }
 
   stop(): void {
-    if (this.#over || this.#killing) return;
+    if (this.#hasExited || this.#killTimer) return;
     this.#groups.search().signal('SIGTERM');
-    this.#killing = setTimeout(() => this.#groups.search().signal('SIGKILL'), STOP_MS);
+    this.#killTimer = setTimeout(() => this.#groups.search().signal('SIGKILL'), STOP_MS);
   }
 
-  #clearUp(succeeded: boolean): void {
-    this.#over = true;
-    clearTimeout(this.#killing);
-    if (!succeeded || this.#killing) this.#groups.search();
+  #cleanUp(succeeded: boolean): void {
+    this.#hasExited = true;
+    clearTimeout(this.#killTimer);
+    if (!succeeded || this.#killTimer) this.#groups.search();
     this.#groups.signal('SIGKILL');
     this.#groups.forget();
 
@@ -56,7 +56,7 @@ export class Program {
     const endPipes = (): void => {
       for (const pipe of [stdout, stderr]) pipe.push(null);
     };
-    // After one more poll, in case a neighbour has blocked the event loop for all of the wait.
+    // `setImmediate` allows one more read, in case another handler blocked the event loop for the whole wait.
     const draining = setTimeout(() => setImmediate(endPipes), DRAIN_MS);
     this.child.on('close', () => clearTimeout(draining));
   }

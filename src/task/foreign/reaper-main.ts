@@ -1,4 +1,4 @@
-/** Outlives a process that runs programs, to end them. Its stdin closes however that process ends, `kill -9` included. */
+/** Kills the programs that its parent started, once its stdin closes. That happens however the parent ends. */
 import { createInterface } from 'node:readline';
 import { groupsUnder, signalGroups } from './process-tree.js';
 
@@ -11,7 +11,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   if (group > 0) groups.add(group);
   else groups.delete(-group);
 }
-const doomed = groupsUnder(groups);
-// A dying process closes its pipes before it gives up its children, so the search can find this one.
-doomed.delete(process.pid);
-signalGroups(doomed, 'SIGKILL');
+const targets = groupsUnder(groups);
+// A dying parent closes its pipes before its children are reparented, so the search can include this process.
+targets.delete(process.pid);
+signalGroups(targets, 'SIGKILL');

@@ -4,19 +4,19 @@ import type { Socket } from 'node:net';
 
 const RESTART_MS = 100;
 
-/** Among a spawn's options, it marks a process that Raincheck itself looks after. Every copy of the package knows it. */
+/** A spawn option that marks a process which Raincheck itself supervises. All copies of the package share it. */
 export const SUPERVISED: unique symbol = Symbol.for('raincheck.supervised');
 
-/** Our end of the one process that ends our programs if we cannot. A line to it adds a group or, negated, drops one. */
+/** Controls the process that kills our programs if we die. Each line to it adds a group or, negated, removes one. */
 class Reaper {
   readonly #groups = new Set<number>();
   #pipe: Socket | undefined;
 
-  /** Call it before a program is spawned, so that only one write stands between its start and its being watched. */
+  /** Call it before spawning a program, so that the program is unwatched only for the time of one write. */
   start(): void {
     if (this.#pipe) return;
     const entry = createRequire(import.meta.url).resolve('#built/task/foreign/reaper-main.js');
-    // The user's preloads and inspector have no business in it.
+    // It must not load the user's preloads or open an inspector.
     const env = { ...process.env, NODE_OPTIONS: undefined };
     const options = { detached: true, env, [SUPERVISED]: true };
     const child = spawn(process.execPath, [entry], { ...options, stdio: ['pipe', 'ignore', 'ignore'] });

@@ -3,8 +3,7 @@
 import { quote } from '../../protocol/suggest.js';
 import type { Context } from '../context.js';
 import { TaskError } from '../task-error.js';
-import { inputText } from './input.js';
-import { heed, parseOutput, readLines, readWhole } from './output.js';
+import { applyReport, inputText, parseOutput, readLines, readWhole } from './payloads.js';
 import { Program } from './program.js';
 
 const STDOUT = "The command's stdout";
@@ -12,7 +11,7 @@ const REPORT = 'A "raincheck:" line on the command\'s stderr';
 const REPORT_PREFIX = 'raincheck:';
 const LONGEST_LINE = 65_536;
 const KEPT_STDERR = 4000;
-/** Our settings, what our drivers read, and npm's copy of our command line. */
+/** Withheld from the program: our settings, our drivers' credentials, and npm's copy of our command line. */
 const SECRET =
   /^(RAINCHECK_.*|AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|CONTAINER_AUTHORIZATION_TOKEN)|PGPASSWORD|npm_lifecycle_script)$/i;
 
@@ -81,7 +80,7 @@ async function readStderr(stderr: AsyncIterable<Buffer>, ctx: Context): Promise<
   for await (const line of readLines(stderr, LONGEST_LINE)) {
     const text = line.toString();
     if (text.startsWith(REPORT_PREFIX)) {
-      failure = heed(parseOutput(line.subarray(REPORT_PREFIX.length), REPORT), REPORT, ctx) ?? failure;
+      failure = applyReport(parseOutput(line.subarray(REPORT_PREFIX.length), REPORT), REPORT, ctx) ?? failure;
     } else if (text.trim()) {
       ctx.log.info('stderr', { line: text });
       tail = `${tail}${text}\n`.slice(-KEPT_STDERR);

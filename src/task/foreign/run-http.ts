@@ -3,18 +3,17 @@ import { retryAfterOf } from '../../protocol/retry-after.js';
 import type { Context } from '../context.js';
 import { TaskError, withRetryAfter } from '../task-error.js';
 import { type Answer, CallFailed, call } from './call.js';
-import { inputText } from './input.js';
-import { excerpt, failureIn, heed, parseOutput, readLines, readWhole, tooLarge } from './output.js';
+import { applyReport, excerpt, failureIn, inputText, parseOutput, readLines, readWhole, tooLarge } from './payloads.js';
 
 const ANSWER = "The service's answer";
 const LINE = "A line of the service's answer";
-const LONGEST_REFUSAL = 65_536;
+const MAX_ERROR_BYTES = 65_536;
 
 export async function runHttp(url: URL, given: Record<string, string>, input: unknown, ctx: Context): Promise<unknown> {
   const headers = { 'content-type': 'application/json', accept: 'application/json, application/x-ndjson', ...given };
   try {
     const answer = await call(url, { method: 'POST', headers, body: Buffer.from(inputText(input)) }, ctx);
-    if (answer.status >= 300) throw withRetryAfter(await refusal(answer), retryAfterOf(answer.headers));
+    if (answer.status >= 300) throw withRetryAfter(await errorFromStatus(answer), retryAfterOf(answer.headers));
     if (/^application\/x-ndjson\b/i.test(answer.headers['content-type'] ?? '')) return await followLines(answer, ctx);
     return parseOutput(await readWhole(answer.body, ANSWER, ctx.maxResultBytes), ANSWER);
   } catch (error) {
@@ -31,7 +30,7 @@ async function followLines({ body }: Answer, ctx: Context): Promise<unknown> {
     // A blank line keeps a proxy from timing out.
     if (report === null) continue;
     if (isResult(report)) return report.result;
-    const failure = heed(report, LINE, ctx);
+    const failure = applyReport(report, LINE, ctx);
     if (failure) throw failure;
   }
   throw new TaskError('handler_error', `${ANSWER} ended with no {"result": …} line.`, { retry: true });
@@ -44,14 +43,14 @@ function isResult(report: unknown): report is { result: unknown } {
 }
 
 /** The status says whether to retry, even if the body cannot be read. */
-async function refusal({ status, body }: Answer): Promise<TaskError> {
+async function errorFromStatus({ status, body }: Answer): Promise<TaskError> {
   const retry = status >= 500 || status === 408 || status === 429;
-  const bytes = await readWhole(body, ANSWER, LONGEST_REFUSAL).catch(() => Buffer.alloc(0));
+  const bytes = await readWhole(body, ANSWER, MAX_ERROR_BYTES).catch(() => Buffer.alloc(0));
   try {
     const own = failureIn(JSON.parse(bytes.toString()), retry);
     if (own) return own;
   } catch {
-    // Then it is a framework's error page.
+    // The body is not JSON, so it is probably a framework's error page.
   }
   const fix = status < 400 ? ' Redirects are not followed, so give http() the final URL.' : '';
   const cause = excerpt(bytes) || undefined;

@@ -1,6 +1,6 @@
 /**
- * The programs that handlers start with `node:child_process`, or with a library that does. Each of an attempt's leads a
- * session of its own, as a command does, so that a terminal's Ctrl-C misses it and its descendants can be found.
+ * Tracks the programs that handlers start through `node:child_process`. As with `command()`, each program of an attempt
+ * leads its own session, so that a terminal's Ctrl-C does not reach it and its descendants can be found.
  */
 import childProcess, { ChildProcess } from 'node:child_process';
 import { syncBuiltinESMExports } from 'node:module';
@@ -23,16 +23,16 @@ export class SpawnedProgram {
   readonly #exited: Promise<void>;
   #stopping: Promise<void> | undefined;
 
-  /** It stays in `owned` for as long as it is its attempt's to stop. */
+  /** `owned` holds the programs that the attempt must stop. This one adds and removes itself. */
   constructor(
     readonly child: ChildProcess,
-    /** As its caller asked. */
+    /** Whether the handler itself asked for `detached`. */
     readonly detached: boolean,
     readonly owned: Set<SpawnedProgram> | undefined,
   ) {
     this.#groups = new WatchedGroups(child.pid as number);
     owned?.add(this);
-    // This is how a service that lives between calls, such as esbuild's, says so.
+    // A service that outlives its caller, such as esbuild's, calls `unref`. The attempt then no longer stops it.
     child.unref = () => {
       owned?.delete(this);
       ChildProcess.prototype.unref.call(child);
@@ -63,12 +63,12 @@ export class SpawnedProgram {
   }
 }
 
-/** Those that may still be running. */
+/** The attempt's programs that may still be running. */
 export function programsOf(attempt: CurrentAttempt): SpawnedProgram[] {
   return [...(byAttempt.get(attempt) ?? [])];
 }
 
-/** From here on, a program that is started during an attempt is that attempt's. */
+/** After this call, a program that is started during an attempt belongs to that attempt. */
 export function trackAttemptsPrograms(): void {
   if (tracking) return;
   tracking = true;

@@ -1,10 +1,10 @@
 import { groupsUnder, signalGroups } from './process-tree.js';
 import { reaper } from './reaper.js';
 
-/** From SIGTERM to SIGKILL. It is less than a worker gives a handler, so the handler's process is spared. */
+/** From SIGTERM to SIGKILL. It is less than a worker allows a handler, so the handler's process is not killed too. */
 export const STOP_MS = 500;
 
-/** The process groups of one program and its descendants. Until they are forgotten, they end with this process. */
+/** The process groups of a program and its descendants. Until `forget`, the reaper kills them if we die. */
 export class WatchedGroups {
   #groups: Set<number>;
 
@@ -14,8 +14,8 @@ export class WatchedGroups {
   }
 
   /**
-   * Adds the groups that descendants have made. They are remembered, since the death of a parent hides its children
-   * from the next search. It reads every process of the machine, which is too much to spend on each success.
+   * Adds the groups that descendants have made. They are remembered, since a parent's death hides its children from the
+   * next search. It reads all of /proc, which is too slow to do after every success.
    */
   search(): this {
     this.#groups = groupsUnder(this.#groups);
@@ -23,7 +23,7 @@ export class WatchedGroups {
     return this;
   }
 
-  /** Answers whether any process was there. */
+  /** Returns whether any process was there. */
   signal(signal: NodeJS.Signals | 0): boolean {
     return signalGroups(this.#groups, signal);
   }

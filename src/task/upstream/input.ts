@@ -1,4 +1,4 @@
-/** An upstream task is given its retries with its request, since `ctx` does not have them. */
+/** An upstream task gets its remaining retries along with its request, since `ctx` does not have them. */
 import { unpackPolicy } from '../../lifecycle/policy.js';
 import { isUpstreamTask, type UpstreamRequest } from '../../protocol/upstream.js';
 

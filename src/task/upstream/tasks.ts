@@ -11,22 +11,22 @@ export interface Upstream {
   url: string;
   retries: number;
   timeoutMs: number;
-  /** Whether there is a place for a large answer. */
+  /** Whether there is a file store for large responses. */
   hasFiles: boolean;
 }
 
 export function upstreamTasks(upstream: Upstream | undefined): Task[] {
   if (!upstream) return [];
   const url = parseHttpUrl(upstream.url);
-  // It is not quoted, since it may have a password in it.
+  // The message omits the URL, which may contain a password.
   if (!url || /[?#]/.test(url.href))
     throw new SetupError('--upstream must be an http:// or https:// URL with no query, such as http://localhost:8000.');
   const run = async (input: unknown, ctx: Context): Promise<unknown> =>
-    (await import('./replay.js')).replay(url, input as UpstreamInput, upstream.hasFiles, ctx);
+    (await import('./forward.js')).forward(url, input as UpstreamInput, upstream.hasFiles, ctx);
   const shared = { run, retries: upstream.retries, timeout: upstream.timeoutMs };
   const tasks: AnyTaskOptions[] = [
     { ...shared, name: UPSTREAM_TASK },
-    // After a crash nobody knows whether it was sent. Only an attempt that lives to say that it was not is repeated.
+    // A crash may come after the request was sent. So only an attempt that reports `NotBegun` is repeated.
     { ...shared, name: UPSTREAM_ONCE_TASK, guarantee: 'at-most-once' },
   ];
   return tasks.map((options) => ({ name: options.name, options }));

@@ -1,11 +1,21 @@
-/** Reading what another language wrote. `source` begins a sentence, as in "The command's stdout". */
-import type { RaincheckError } from '../../protocol/errors.js';
+/** What is sent to and read from another language. `source` begins an error message, as in "The command's stdout". */
+import { messageOf, type RaincheckError } from '../../protocol/errors.js';
 import { decodeJson } from '../../protocol/json.js';
+import { writeInput } from '../../protocol/plain.js';
 import type { Progress } from '../../protocol/wire.js';
 import type { Context } from '../context.js';
 import { TaskError } from '../task-error.js';
 
 const SHOWN_BYTES = 1000;
+
+/** Fails with no retry if the schema's output cannot be written as JSON, since the next attempt's could not either. */
+export function inputText(input: unknown): string {
+  try {
+    return writeInput(input);
+  } catch (error) {
+    throw new TaskError('invalid_input', messageOf(error));
+  }
+}
 
 /** The start of some output, for `error.detail`. Callers never see it, since it may hold anything. */
 export function excerpt(bytes: Buffer): string {
@@ -28,7 +38,7 @@ export async function readWhole(chunks: AsyncIterable<Buffer>, source: string, m
   return Buffer.concat(read);
 }
 
-/** A line that runs past `maxBytes` is given as soon as it does, cut to one byte more, and the rest of it is dropped. */
+/** A line longer than `maxBytes` is yielded at once, cut to `maxBytes + 1`, and the rest of it is dropped. */
 export async function* readLines(chunks: AsyncIterable<Buffer>, maxBytes: number): AsyncGenerator<Buffer> {
   const parts: Buffer[] = [];
   let size = 0;
@@ -48,7 +58,7 @@ export async function* readLines(chunks: AsyncIterable<Buffer>, maxBytes: number
   if (parts.length > 0) yield Buffer.concat(parts);
 }
 
-/** By the same rules as an input, so no integer is rounded. Nothing at all is `null`. */
+/** Parses by the same rules as an input, so no integer is rounded. Empty output is `null`. */
 export function parseOutput(bytes: Buffer, source: string): unknown {
   if (bytes.every((byte) => byte === 10 || byte === 13 || byte === 32)) return null;
   try {
@@ -68,8 +78,8 @@ export function failureIn(value: unknown, retryByDefault = false): TaskError | u
   return new TaskError(code, message, { retry: retry === true });
 }
 
-/** Passes on a report's progress, and answers its failure. It must have one or both. */
-export function heed(report: unknown, source: string, ctx: Context): TaskError | undefined {
+/** Records a report's progress, and returns its failure. A report must have one or both. */
+export function applyReport(report: unknown, source: string, ctx: Context): TaskError | undefined {
   const failure = failureIn(report);
   const progress = (report as { progress?: Progress } | null)?.progress;
   if (typeof progress?.done === 'number' && typeof (progress.total ?? 0) === 'number') {

@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readLines } from './output.js';
+import { readLines } from './payloads.js';
 
 test('lines are the same however the bytes are split, and a long one is cut', async () => {
   const chunk = fc.string({ unit: fc.constantFrom('a', 'b', 'c', '\n'), minLength: 1 });

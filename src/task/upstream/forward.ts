@@ -1,4 +1,4 @@
-/** Sends a stored request to the upstream. Whatever it answers, a 500 included, is the result, unless it asks for a wait. */
+/** Sends a stored request to the upstream. Any response is the result, even a 500, unless it asks for a later retry. */
 import { isUtf8 } from 'node:buffer';
 import { MAX_RETRY_AFTER_MS } from '../../lifecycle/retries.js';
 import { retryAfterOf } from '../../protocol/retry-after.js';
@@ -21,7 +21,7 @@ const KEPT_HEADERS = [
 /** A larger body goes to the file store, if there is one. */
 const INLINE_BYTES = 256 * 1024;
 
-export async function replay(
+export async function forward(
   url: URL,
   { request: { method, path, query, headers, base64 }, retriesLeft }: UpstreamInput,
   hasFiles: boolean,
@@ -30,9 +30,9 @@ export async function replay(
   const target = (path ? url.pathname.replace(/\/$/, '') + path : url.pathname) + query;
   try {
     const answer = await call(url, { method, path: target, headers, body: Buffer.from(base64, 'base64') }, ctx);
-    // With no retry left, the refusal itself is worth more to the caller than a failure.
-    if (retriesLeft > 0) deferIfAsked(method, answer);
-    return await keep(answer, hasFiles, ctx);
+    // With no retry left, the upstream's response is more useful to the caller than a failure.
+    if (retriesLeft > 0) retryIfAsked(method, answer);
+    return await toResult(answer, hasFiles, ctx);
   } catch (error) {
     if (!(error instanceof CallFailed)) throw error;
     const { sent, reason, cause } = error;
@@ -46,7 +46,7 @@ export async function replay(
 }
 
 /** A 429 says that the request was turned away. A 503 may come from a proxy after the service has acted on it. */
-function deferIfAsked(method: string, { status, headers, discard }: Answer): void {
+function retryIfAsked(method: string, { status, headers, discard }: Answer): void {
   if (status !== 429 && !(status === 503 && isRepeatable(method))) return;
   const waitMs = retryAfterOf(headers);
   if (waitMs === undefined || waitMs > MAX_RETRY_AFTER_MS) return;
@@ -55,7 +55,7 @@ function deferIfAsked(method: string, { status, headers, discard }: Answer): voi
   throw withRetryAfter(new NotBegun('upstream_busy', message, { retry: true }), waitMs);
 }
 
-async function keep({ status, headers, body }: Answer, hasFiles: boolean, ctx: Context): Promise<UpstreamAnswer> {
+async function toResult({ status, headers, body }: Answer, hasFiles: boolean, ctx: Context): Promise<UpstreamAnswer> {
   const head = { status, headers: pickHeaders(headers, KEPT_HEADERS) };
   // As JSON, neither form of a body is more than twice its size.
   const fits = Math.floor((ctx.maxResultBytes - Buffer.byteLength(JSON.stringify({ ...head, base64: '====' }))) / 2);
@@ -70,7 +70,7 @@ async function keep({ status, headers, body }: Answer, hasFiles: boolean, ctx: C
     chunks.push(chunk);
     size += chunk.length;
     if (size <= limit) continue;
-    if (!hasFiles) throw nowhereToKeep(status, limit);
+    if (!hasFiles) throw tooLargeToStore(status, limit);
     // This reads the rest of the body. Should it fail, leaving the loop closes the connection.
     return { ...head, file: await ctx.file('body', whole(), { type: 'application/octet-stream' }) };
   }
@@ -80,7 +80,7 @@ async function keep({ status, headers, body }: Answer, hasFiles: boolean, ctx: C
   return { ...head, base64: bytes.toString('base64') };
 }
 
-function nowhereToKeep(status: number, limit: number): TaskError {
+function tooLargeToStore(status: number, limit: number): TaskError {
   const cause = `The upstream answered ${status} with more than ${limit} bytes, which is too much for the store.`;
   return new TaskError('invalid_output', `${cause} Name a place that every machine shares with --files.`);
 }
