@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { Stats, TroubleStats } from '../src/protocol/stats.js';
-import { type Place, usePlace } from './data/place.js';
 import { type Polled, refreshAll, usePoll } from './data/poll.js';
+import { type Route, useRoute } from './data/route.js';
 import { codeOf, readStats, readTrouble } from './data/server.js';
 import { KeyPrompt } from './pages/key-prompt.js';
 import { OperationPage } from './pages/operation.js';
@@ -12,28 +12,28 @@ import { SubmitPage } from './pages/submit.js';
 import { TaskPage } from './pages/task.js';
 import { TroublePage } from './pages/trouble.js';
 import { WorkersPage } from './pages/workers.js';
+import { Confirmations } from './parts/confirmation.js';
 import { Icon } from './parts/icon.js';
 import { Loading } from './parts/panel.js';
-import { Questions } from './parts/question.js';
 import { Shortcuts } from './parts/shortcuts.js';
 import { Toasts } from './parts/toast.js';
 import { TopBar } from './parts/top-bar.js';
 import { clockTime } from './text/format.js';
 
 export function App(): VNode {
-  const place = usePlace();
-  const { value: stats, error } = usePoll('stats', readStats, { restMs: 3000, isHeld: (): boolean => needsKey });
+  const route = useRoute();
+  const { value: stats, error } = usePoll('stats', readStats, { pauseMs: 3000, isSuspended: (): boolean => needsKey });
   const needsKey = codeOf(error) === 'unauthorized' || codeOf(error) === 'forbidden';
   if (needsKey) return <KeyPrompt refusal={codeOf(error) === 'forbidden' ? error : undefined} />;
   return (
     <>
-      <TopBar place={place} stats={stats} live={!!stats && !error} />
+      <TopBar route={route} stats={stats} live={!!stats && !error} />
       {error && <Outage error={error} since={stats?.now} />}
-      <Main key={`${place.page}/${place.subject}`} stale={!!error}>
-        {stats ? <Page place={place} stats={stats} /> : !error && <Loading />}
+      <Main key={`${route.page}/${route.subject}`} stale={!!error}>
+        {stats ? <Page route={route} stats={stats} /> : !error && <Loading />}
       </Main>
       <Shortcuts />
-      <Questions />
+      <Confirmations />
       <Toasts />
     </>
   );
@@ -53,7 +53,7 @@ function Main({ stale, children }: { stale: boolean; children: VNode | false }):
   );
 }
 
-function Page({ place: { page, subject, query }, stats }: { place: Place; stats: Stats }): VNode {
+function Page({ route: { page, subject, query }, stats }: { route: Route; stats: Stats }): VNode {
   if (page === 'operations' && subject) return <OperationPage id={subject} stats={stats} />;
   if (page === 'operations') return <OperationsPage query={query} stats={stats} />;
   if (page === 'workers') return <WorkersPage stats={stats} />;
@@ -70,9 +70,9 @@ function Page({ place: { page, subject, query }, stats }: { place: Place; stats:
   );
 }
 
-/** It is the costliest thing to ask for, so it is asked seldom, and only by the pages that show it. */
+/** Trouble is the most expensive query, so it is polled seldom, and only by the pages that show it. */
 function WithTrouble({ children }: { children: (trouble: Polled<TroubleStats>) => VNode }): VNode {
-  return children(usePoll('trouble', readTrouble, { restMs: 10_000 }));
+  return children(usePoll('trouble', readTrouble, { pauseMs: 10_000 }));
 }
 
 function Outage({ error, since }: { error: Error; since?: string }): VNode {

@@ -1,59 +1,59 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 
 export interface Polled<Value> {
-  /** The latest that was read. It stays through an error. */
+  /** The latest value that was read. An error does not clear it. */
   value?: Value;
   error?: Error;
 }
 
 const refreshers = new Set<() => void>();
 
-/** Has everything on the page read again now, as after an action. */
+/** Makes every poll on the page read again now, as after an action. */
 export function refreshAll(): void {
   for (const refresh of refreshers) refresh();
 }
 
-interface Pace<Value> {
-  /** How long to rest after a read. */
-  restMs: number | ((value: Value | undefined) => number);
-  /** While it says so, the regular reads are skipped. */
-  isHeld?: () => boolean;
+interface Timing<Value> {
+  /** The pause after each read. */
+  pauseMs: number | ((value: Value | undefined) => number);
+  /** While this returns true, scheduled reads are skipped. */
+  isSuspended?: () => boolean;
 }
 
-/** Reads again and again, resting after each answer, so a slow server is asked less. A hidden tab does not ask at all. */
-export function usePoll<Value>(subject: string, read: () => Promise<Value>, pace: Pace<Value>): Polled<Value> {
+/** Polls with a pause after each answer, so a slow server is asked less often. A hidden tab does not poll. */
+export function usePoll<Value>(subject: string, read: () => Promise<Value>, timing: Timing<Value>): Polled<Value> {
   const [state, setState] = useState<Polled<Value> & { subject?: string }>({});
-  const latest = useRef({ read, ...pace });
-  latest.current = { read, ...pace };
+  const latest = useRef({ read, ...timing });
+  latest.current = { read, ...timing };
 
   useEffect(() => {
     let timer: number | undefined;
-    let turn = 0;
+    let latestRead = 0;
     let value: Value | undefined;
-    const rest = (): void => {
-      const { restMs } = latest.current;
-      timer = window.setTimeout(wake, typeof restMs === 'number' ? restMs : restMs(value));
+    const schedule = (): void => {
+      const { pauseMs } = latest.current;
+      timer = window.setTimeout(onTimer, typeof pauseMs === 'number' ? pauseMs : pauseMs(value));
     };
-    const wake = (): void => (latest.current.isHeld?.() ? rest() : void refresh());
+    const onTimer = (): void => (latest.current.isSuspended?.() ? schedule() : void refresh());
     const refresh = async (): Promise<void> => {
       clearTimeout(timer);
       if (document.hidden) return;
-      const mine = ++turn;
+      const thisRead = ++latestRead;
       const answer = await latest.current.read().then(
         (value): Polled<Value> => ({ value }),
         (error: Error): Polled<Value> => ({ value, error }),
       );
-      // A slow answer must not cover a newer one.
-      if (mine !== turn) return;
+      // A slow answer must not overwrite a newer one.
+      if (thisRead !== latestRead) return;
       value = answer.value;
       setState({ subject, ...answer });
-      rest();
+      schedule();
     };
     refreshers.add(refresh);
     document.addEventListener('visibilitychange', refresh);
     refresh();
     return () => {
-      turn++;
+      latestRead++;
       clearTimeout(timer);
       refreshers.delete(refresh);
       document.removeEventListener('visibilitychange', refresh);
@@ -63,17 +63,17 @@ export function usePoll<Value>(subject: string, read: () => Promise<Value>, pace
   return state.subject === subject ? state : {};
 }
 
-/** For what never changes, and may be large: it asks only until it has an answer. */
+/** For a value that never changes and may be large. It polls only until it has an answer. */
 export function useOnce<Value>(subject: string, read: () => Promise<Value>): Polled<Value> {
-  const kept = useRef<{ subject: string; reading: Promise<Value> } | undefined>(undefined);
+  const cached = useRef<{ subject: string; reading: Promise<Value> } | undefined>(undefined);
   const readOnce = (): Promise<Value> => {
-    if (kept.current?.subject === subject) return kept.current.reading;
+    if (cached.current?.subject === subject) return cached.current.reading;
     const reading = read();
-    kept.current = { subject, reading };
+    cached.current = { subject, reading };
     reading.catch(() => {
-      if (kept.current?.reading === reading) kept.current = undefined;
+      if (cached.current?.reading === reading) cached.current = undefined;
     });
     return reading;
   };
-  return usePoll(subject, readOnce, { restMs: (value) => (value === undefined ? 5000 : 3_600_000) });
+  return usePoll(subject, readOnce, { pauseMs: (value) => (value === undefined ? 5000 : 3_600_000) });
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { coarsened, lastMinute, seriesOf } from './series.js';
+import { downsample, lastMinute, seriesOf } from './series.js';
 
 test('all tasks together add their counts, and weigh their times', () => {
   const quiet = { failed: [0, 0], retried: [0, 0], waitMs: [null, null] };
@@ -20,5 +20,5 @@ test('the last minute is counted alone', () => {
 });
 
 test('a coarser series keeps the newest points', () => {
-  expect([coarsened([9, 1, 2, 3, 4], 3), coarsened([1, 2], 3), coarsened([], 3)]).toEqual([[3, 7], [1, 2], []]);
+  expect([downsample([9, 1, 2, 3, 4], 3), downsample([1, 2], 3), downsample([], 3)]).toEqual([[3, 7], [1, 2], []]);
 });

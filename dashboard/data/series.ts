@@ -35,19 +35,19 @@ export function perMinute(points: number[], stepMs: number): number[] {
   return points.map((point) => (point * 60_000) / stepMs);
 }
 
-/** How many there were in the last minute, or for longer steps, in a minute of the last step. */
+/** The rate per minute over the last minute or, if steps are longer, over the last step. */
 export function lastMinute(points: number[], stepMs: number): number {
   const recent = perMinute(points.slice(-Math.ceil(60_000 / stepMs)), stepMs);
   return sum(recent) / (recent.length || 1);
 }
 
-/** Without its stretches of zero, where a red line would look like trouble. */
+/** Blanks out runs of zeros, where a red line would look like trouble. */
 export function spikesOf(points: number[]): Points {
   return points.map((point, step) => (point || points[step - 1] || points[step + 1] ? point : null));
 }
 
-/** Adds neighbours up, into at most `most` points. A remainder is dropped from the old end. */
-export function coarsened(points: number[], most: number): number[] {
+/** Sums adjacent points, to leave at most `most`. Any remainder is dropped from the oldest end. */
+export function downsample(points: number[], most: number): number[] {
   const size = Math.ceil(points.length / most);
   const whole = points.slice(points.length % size);
   return Array.from({ length: whole.length / size }, (_, at) => sum(whole.slice(at * size, (at + 1) * size)));

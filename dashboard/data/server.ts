@@ -6,9 +6,9 @@ import type { History, Pause, Stats, TroubleStats } from '../../src/protocol/sta
 /** This script is `{base}dashboard/app.js`, whatever the prefix. */
 export const BASE = new URL(/* @vite-ignore */ '..', import.meta.url).href;
 /** Two deployments may share an origin, and neither should be sent the other's key. */
-const KEY_SLOT = `raincheck-key ${BASE}`;
-/** A frozen server refuses nothing, so only a deadline can tell of it. */
-const PATIENCE_MS = 10_000;
+const STORAGE_KEY = `raincheck-key ${BASE}`;
+/** A frozen server gives no error, so only a timeout can detect it. */
+const TIMEOUT_MS = 10_000;
 
 let aheadMs = 0;
 
@@ -18,20 +18,20 @@ export function now(): number {
 }
 
 export function hasKey(): boolean {
-  return sessionStorage.getItem(KEY_SLOT) !== null;
+  return sessionStorage.getItem(STORAGE_KEY) !== null;
 }
 
-export function keepKey(key: string): void {
-  sessionStorage.setItem(KEY_SLOT, key);
+export function saveKey(key: string): void {
+  sessionStorage.setItem(STORAGE_KEY, key);
 }
 
 export function signOut(): void {
-  sessionStorage.removeItem(KEY_SLOT);
+  sessionStorage.removeItem(STORAGE_KEY);
   location.reload();
 }
 
-/** It tries each call once: polls come again anyway, and a person should hear of a failure at once. */
-export function server(key = sessionStorage.getItem(KEY_SLOT) ?? undefined): RestClient {
+/** Does not retry, since polls repeat anyway and a person should see a failure at once. */
+export function server(key = sessionStorage.getItem(STORAGE_KEY) ?? undefined): RestClient {
   return new RestClient({ url: BASE, key, retryFor: 0 });
 }
 
@@ -40,7 +40,7 @@ export function codeOf(error: unknown): string | undefined {
 }
 
 export async function readStats(key?: string): Promise<Stats> {
-  const stats = await server(key).call<Stats>({ path: 'v1/stats', signal: AbortSignal.timeout(PATIENCE_MS) });
+  const stats = await server(key).call<Stats>({ path: 'v1/stats', signal: AbortSignal.timeout(TIMEOUT_MS) });
   aheadMs = Date.parse(stats.now) - Date.now();
   return stats;
 }

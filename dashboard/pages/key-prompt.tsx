@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../src/protocol/errors.js';
 import { refreshAll } from '../data/poll.js';
-import { codeOf, keepKey, readStats } from '../data/server.js';
+import { codeOf, readStats, saveKey } from '../data/server.js';
 import { Logo } from '../parts/top-bar.js';
 
 export function KeyPrompt({ refusal: first }: { refusal?: Error }): VNode {
@@ -14,7 +14,7 @@ export function KeyPrompt({ refusal: first }: { refusal?: Error }): VNode {
     const key = box.current?.value.trim() ?? '';
     try {
       await readStats(key);
-      keepKey(key);
+      saveKey(key);
       refreshAll();
     } catch (error) {
       setRefusal(error);
@@ -22,7 +22,7 @@ export function KeyPrompt({ refusal: first }: { refusal?: Error }): VNode {
     }
   };
   return (
-    <main class="gate">
+    <main class="sign-in">
       <form class="panel form" onSubmit={tryKey}>
         <h1 class="brand">
           <Logo /> Raincheck

@@ -2,17 +2,17 @@ import type { ComponentChildren, VNode } from 'preact';
 import type { Stats, TaskStats } from '../../src/protocol/stats.js';
 import { type Attempt, hasEnded, type Operation } from '../../src/protocol/wire.js';
 import { actOn, VERBS, type Verb } from '../data/actions.js';
-import { goTo, linkTo } from '../data/place.js';
 import { usePoll } from '../data/poll.js';
+import { goTo, linkTo } from '../data/route.js';
 import { codeOf, server } from '../data/server.js';
 import { Button } from '../parts/button.js';
 import { CopyButton } from '../parts/json-view.js';
 import { verbsFor } from '../parts/operation-table.js';
-import { Empty, Heading, Loaded, Panel } from '../parts/panel.js';
+import { EmptyPanel, Heading, Loaded, Panel } from '../parts/panel.js';
 import { Input, Result } from '../parts/payloads.js';
 import { Stack, Timeline } from '../parts/timeline.js';
 import { ProgressBar, StatusBadge, TaskLink, When } from '../parts/values.js';
-import { clip, figure, stamp } from '../text/format.js';
+import { clip, dateAndTime, fullNumber } from '../text/format.js';
 
 const WAITS_FOR = {
   delay: 'It waits for its delay, or for the pause before a retry, to end.',
@@ -22,15 +22,13 @@ const WAITS_FOR = {
 
 export function OperationPage({ id, stats }: { id: string; stats: Stats }): VNode {
   const polled = usePoll(id, () => Promise.all([server().get(id), server().attempts(id)]), {
-    restMs: (read) => (read && !hasEnded(read[0].status) ? 1000 : 10_000),
+    pauseMs: (read) => (read && !hasEnded(read[0].status) ? 1000 : 10_000),
   });
   if (codeOf(polled.error) === 'unknown_operation') {
     return (
-      <div class="panel">
-        <Empty icon="search" title="There is no such operation">
-          Nothing has the id <code>{clip(id, 80)}</code>. It may have been deleted, or be past its keeping.
-        </Empty>
-      </div>
+      <EmptyPanel icon="search" title="There is no such operation">
+        Nothing has the id <code>{clip(id, 80)}</code>. It may have been deleted, or be past its keeping.
+      </EmptyPanel>
     );
   }
   return (
@@ -59,7 +57,7 @@ function Found({ operation, attempts, task }: { operation: Operation; attempts: 
         </a>
       )}
       {verbsFor(operation).map((verb) => (
-        <Button key={verb} icon={verb} look={verb === 'retry' ? 'primary' : 'grave'} onPress={() => act(verb)}>
+        <Button key={verb} icon={verb} look={verb === 'retry' ? 'primary' : 'danger'} onPress={() => act(verb)}>
           {VERBS[verb].label}
         </Button>
       ))}
@@ -75,11 +73,9 @@ function Found({ operation, attempts, task }: { operation: Operation; attempts: 
       <div class="columns">
         <div>
           {status === 'queued' && (
-            <div class="panel">
-              <Empty icon="queued" title="Waiting to start">
-                {whyQueued(operation, task)}
-              </Empty>
-            </div>
+            <EmptyPanel icon="queued" title="Waiting to start">
+              {whyQueued(operation, task)}
+            </EmptyPanel>
           )}
           {status === 'running' && progress && (
             <Panel title="Progress" note={clip(progress.message ?? '')}>
@@ -116,7 +112,7 @@ function whyQueued({ waitsFor, ahead }: Operation, task?: TaskStats): string {
   if (waitsFor) return WAITS_FOR[waitsFor];
   if (task?.workers === 0) return 'No live worker takes its task.';
   if (!ahead) return 'It is next in line.';
-  return `${ahead >= 1000 ? 'At least' : 'About'} ${figure(ahead)} go before it.`;
+  return `${ahead >= 1000 ? 'At least' : 'About'} ${fullNumber(ahead)} go before it.`;
 }
 
 function Facts({ operation: { task, tenant, position, createdAt, eta, keptUntil } }: { operation: Operation }): VNode {
@@ -124,9 +120,9 @@ function Facts({ operation: { task, tenant, position, createdAt, eta, keptUntil 
     Task: <TaskLink task={task} />,
     Tenant: tenant,
     'Place in its stream': position,
-    Created: stamp(createdAt),
+    Created: dateAndTime(createdAt),
     'Should end': eta && <When at={eta} />,
-    'Kept until': keptUntil && stamp(keptUntil),
+    'Kept until': keptUntil && dateAndTime(keptUntil),
   };
   return (
     <Panel title="Details">

@@ -1,20 +1,15 @@
 import type { VNode } from 'preact';
 import type { Stats } from '../../src/protocol/stats.js';
 import { STATUSES } from '../../src/protocol/wire.js';
-import { goTo, linkTo, type Query } from '../data/place.js';
+import { goTo, linkTo, type Query } from '../data/route.js';
 import { sum } from '../data/series.js';
 import { Icon } from '../parts/icon.js';
 import { OperationList } from '../parts/operation-list.js';
 import { Heading } from '../parts/panel.js';
-import { clip, rough } from '../text/format.js';
+import { clip, shortNumber } from '../text/format.js';
 
-export function OperationsPage({
-  query: { task, status, code, cursor },
-  stats,
-}: {
-  query: Query;
-  stats: Stats;
-}): VNode {
+export function OperationsPage({ query, stats }: { query: Query; stats: Stats }): VNode {
+  const { task, status, code, cursor } = query;
   const filter = { task, status, code, cursor };
   const chosen = stats.tasks.filter((each) => !task || each.task === task);
   const countOf = (status?: string): number =>
@@ -26,7 +21,7 @@ export function OperationsPage({
         <nav class="tabs" aria-label="Status">
           {[undefined, ...STATUSES].map((each) => (
             <a key={each} href={linkTo('operations', { task, status: each })} aria-current={each === status}>
-              {each ?? 'all'} {countOf(each) > 0 && <small>{rough(countOf(each))}</small>}
+              {each ?? 'all'} {countOf(each) > 0 && <small>{shortNumber(countOf(each))}</small>}
             </a>
           ))}
         </nav>

@@ -1,14 +1,14 @@
 import type { VNode } from 'preact';
 import type { History, Stats, TaskStats, TroubleStats } from '../../src/protocol/stats.js';
-import { linkTo, type Query } from '../data/place.js';
 import type { Polled } from '../data/poll.js';
-import { coarsened, lastMinute, seriesOf, spikesOf } from '../data/series.js';
+import { linkTo, type Query } from '../data/route.js';
+import { downsample, lastMinute, seriesOf, spikesOf } from '../data/series.js';
 import { Activity, Totals, useHistory } from '../parts/activity.js';
 import { Sparkline } from '../parts/chart.js';
-import { blockedStreams, deadLetterGroups, heldSenders, hinderedTasks, PauseButton } from '../parts/findings.js';
+import { blockedStreams, deadLetterGroups, delayedTasks, heldSenders, PauseButton } from '../parts/findings.js';
 import { Empty, Heading, Loaded, Panel } from '../parts/panel.js';
-import { Count, HindranceBadge } from '../parts/values.js';
-import { rough, span } from '../text/format.js';
+import { Count, DelayBadge } from '../parts/values.js';
+import { duration, shortNumber } from '../text/format.js';
 
 const SPARK_POINTS = 30;
 
@@ -33,13 +33,13 @@ export function OverviewPage({ query, stats: { tasks }, trouble }: Props): VNode
                 <tr>
                   <th>Task</th>
                   <th class="number">Queued</th>
-                  <th class="number wide">Longest wait</th>
+                  <th class="number hide-sm">Longest wait</th>
                   <th class="number">Running</th>
                   <th class="number">Dead</th>
-                  <th class="number roomy">Workers</th>
-                  <th class="number roomy">Done / min</th>
-                  <th class="trend wide">Outcomes</th>
-                  <th class="wide" aria-label="Actions" />
+                  <th class="number hide-md">Workers</th>
+                  <th class="number hide-md">Done / min</th>
+                  <th class="trend hide-sm">Outcomes</th>
+                  <th class="hide-sm" aria-label="Actions" />
                 </tr>
               </thead>
               <tbody>
@@ -58,10 +58,10 @@ export function OverviewPage({ query, stats: { tasks }, trouble }: Props): VNode
   );
 }
 
-/** The worst few of each kind, so that a flood of one hides no other. */
+/** Shows the worst few problems of each kind, so that many of one kind do not hide the others. */
 function Attention({ tasks, trouble }: { tasks: TaskStats[]; trouble: TroubleStats }): VNode {
   const kinds: [VNode[], number][] = [
-    [hinderedTasks(tasks), 3],
+    [delayedTasks(tasks), 3],
     [deadLetterGroups(trouble.deadLetters), 2],
     [blockedStreams(trouble.blockedStreams), 1],
     [heldSenders(trouble.heldSenders), 1],
@@ -91,8 +91,8 @@ function TaskRow({ stats, history }: { stats: TaskStats; history?: History }): V
   const rate = series ? lastMinute(series.succeeded, history.stepMs) : 0;
   const listOf = (status: string): string => linkTo('operations', { task, status });
   const lines = series && [
-    { name: 'succeeded', tone: 'good', points: coarsened(series.succeeded, SPARK_POINTS) },
-    { name: 'failed', tone: 'bad', points: spikesOf(coarsened(series.failed, SPARK_POINTS)) },
+    { name: 'succeeded', tone: 'good', points: downsample(series.succeeded, SPARK_POINTS) },
+    { name: 'failed', tone: 'bad', points: spikesOf(downsample(series.failed, SPARK_POINTS)) },
   ];
   return (
     <tr>
@@ -100,24 +100,24 @@ function TaskRow({ stats, history }: { stats: TaskStats; history?: History }): V
         <a class="row-link" href={linkTo(`tasks/${task}`)}>
           {task}
         </a>{' '}
-        <HindranceBadge task={stats} />
+        <DelayBadge task={stats} />
       </th>
       <td class="number">
         <Count of={queued} href={listOf('queued')} />
       </td>
-      <td class="number wide">{oldestWaitMs ? span(oldestWaitMs) : <span class="faint">–</span>}</td>
+      <td class="number hide-sm">{oldestWaitMs ? duration(oldestWaitMs) : <span class="faint">–</span>}</td>
       <td class="number">
         <Count of={running} href={listOf('running')} />
       </td>
       <td class="number">
         <Count of={failed} href={listOf('failed')} tone="bad" />
       </td>
-      <td class="number roomy">
+      <td class="number hide-md">
         <Count of={workers} href={linkTo('workers')} />
       </td>
-      <td class={`number roomy ${rate === 0 ? 'faint' : ''}`}>{rough(rate)}</td>
-      <td class="trend wide">{lines && <Sparkline lines={lines} />}</td>
-      <td class="number wide">
+      <td class={`number hide-md ${rate === 0 ? 'faint' : ''}`}>{shortNumber(rate)}</td>
+      <td class="trend hide-sm">{lines && <Sparkline lines={lines} />}</td>
+      <td class="number hide-sm">
         <PauseButton task={stats} />
       </td>
     </tr>

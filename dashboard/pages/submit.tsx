@@ -4,17 +4,17 @@ import { randomKey } from '../../src/client/rest-client.js';
 import type { Duration } from '../../src/protocol/duration.js';
 import { messageOf } from '../../src/protocol/errors.js';
 import type { Stats } from '../../src/protocol/stats.js';
-import { goTo, type Query } from '../data/place.js';
 import { useOnce } from '../data/poll.js';
+import { goTo, type Query } from '../data/route.js';
 import { server } from '../data/server.js';
 import { readApiDocument } from '../data/task-schemas.js';
-import { InputField } from '../parts/input-field.js';
-import { Empty, Heading, Loaded } from '../parts/panel.js';
+import { bindTo, InputField } from '../parts/input-field.js';
+import { EmptyPanel, Heading, Loaded } from '../parts/panel.js';
 import { useInput } from '../parts/payloads.js';
 import { clip } from '../text/format.js';
 import { type InputForm, inputFormOf, toJson } from '../text/input-form.js';
 
-/** A text box with more characters than this makes the page crawl. */
+/** A text box with more characters than this makes the page slow. */
 const MOST_EDITED = 100_000;
 
 export function SubmitPage({ query, stats }: { query: Query; stats: Stats }): VNode {
@@ -27,11 +27,9 @@ export function SubmitPage({ query, stats }: { query: Query; stats: Stats }): VN
     <div class="narrow">
       <Heading title="Submit" />
       {task === undefined ? (
-        <div class="panel">
-          <Empty icon="plus" title="This server has no task to submit">
-            Export one from the tasks file that it serves.
-          </Empty>
-        </div>
+        <EmptyPanel icon="plus" title="This server has no task to submit">
+          Export one from the tasks file that it serves.
+        </EmptyPanel>
       ) : (
         <div class="panel form">
           <label>
@@ -62,15 +60,8 @@ export function SubmitPage({ query, stats }: { query: Query; stats: Stats }): VN
   );
 }
 
-function Form({
-  task,
-  form: { fields, example },
-  original,
-}: {
-  task: string;
-  form: InputForm;
-  original: unknown;
-}): VNode {
+function Form({ task, form, original }: { task: string; form: InputForm; original: unknown }): VNode {
+  const { fields, example } = form;
   const [typed, setTyped] = useState(new Map<string, string>());
   // While it is set, it takes the place of the fields.
   const [json, setJson] = useState(() =>
@@ -115,30 +106,17 @@ function Form({
       {json !== undefined && !isTooLong && (
         <label>
           Input, as JSON
-          <textarea
-            rows={10}
-            spellcheck={false}
-            value={json}
-            onInput={({ currentTarget }) => setJson(currentTarget.value)}
-          />
+          <textarea rows={10} spellcheck={false} {...bindTo(json, setJson)} />
         </label>
       )}
       <div class="pair">
         <label>
           Delay
-          <input
-            placeholder="None, or such as 30s"
-            value={delay}
-            onInput={({ currentTarget }) => setDelay(currentTarget.value)}
-          />
+          <input placeholder="None, or such as 30s" {...bindTo(delay, setDelay)} />
         </label>
         <label>
           Priority
-          <input
-            placeholder="0, or -100 to 100"
-            value={priority}
-            onInput={({ currentTarget }) => setPriority(currentTarget.value)}
-          />
+          <input placeholder="0, or -100 to 100" {...bindTo(priority, setPriority)} />
         </label>
       </div>
       {refusal && (

@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
 import type { Stats, TaskStats, TroubleStats } from '../../src/protocol/stats.js';
-import { linkTo, type Query } from '../data/place.js';
 import type { Polled } from '../data/poll.js';
+import { linkTo, type Query } from '../data/route.js';
 import { Activity, Totals, useHistory } from '../parts/activity.js';
-import { deadLetterGroups, hinderedTasks, PauseButton } from '../parts/findings.js';
+import { deadLetterGroups, delayedTasks, PauseButton } from '../parts/findings.js';
 import { Icon } from '../parts/icon.js';
 import { OperationList } from '../parts/operation-list.js';
-import { Empty, Heading, Panel } from '../parts/panel.js';
-import { HindranceBadge, When } from '../parts/values.js';
+import { EmptyPanel, Heading, Panel } from '../parts/panel.js';
+import { DelayBadge, When } from '../parts/values.js';
 import { clip, counted } from '../text/format.js';
 
 interface Props {
@@ -21,11 +21,9 @@ export function TaskPage(props: Props): VNode {
   const task = props.stats.tasks.find(({ task }) => task === props.name);
   if (task) return <KnownTask {...props} task={task} />;
   return (
-    <div class="panel">
-      <Empty icon="search" title={`There is no task ${clip(props.name, 100)}`}>
-        The <a href={linkTo('')}>overview</a> lists those that this server knows.
-      </Empty>
-    </div>
+    <EmptyPanel icon="search" title={`There is no task ${clip(props.name, 100)}`}>
+      The <a href={linkTo('')}>overview</a> lists those that this server knows.
+    </EmptyPanel>
   );
 }
 
@@ -33,7 +31,7 @@ function KnownTask({ name, task, query, stats, trouble }: Props & { task: TaskSt
   const history = useHistory(query);
   const schedule = stats.schedules.find((each) => each.task === name);
   const deadLetters = trouble.value?.deadLetters.filter((group) => group.task === name) ?? [];
-  const findings = [...hinderedTasks([task]), ...deadLetterGroups(deadLetters)];
+  const findings = [...delayedTasks([task]), ...deadLetterGroups(deadLetters)];
   const actions = (
     <>
       <PauseButton task={task} />
@@ -46,7 +44,7 @@ function KnownTask({ name, task, query, stats, trouble }: Props & { task: TaskSt
   );
   return (
     <>
-      <Heading title={name} note={<HindranceBadge task={task} />} actions={actions}>
+      <Heading title={name} note={<DelayBadge task={task} />} actions={actions}>
         <p class="faint">
           Taken by <a href={linkTo('workers')}>{counted(task.workers, 'worker')}</a>
           {schedule?.next && (

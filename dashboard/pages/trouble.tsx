@@ -3,39 +3,32 @@ import type { Stats, TroubleStats } from '../../src/protocol/stats.js';
 import { actOnDeadLetters } from '../data/actions.js';
 import type { Polled } from '../data/poll.js';
 import { sum } from '../data/series.js';
-import { Button } from '../parts/button.js';
-import { blockedStreams, deadLetterGroups, heldSenders, hinderedTasks } from '../parts/findings.js';
+import { blockedStreams, deadLetterGroups, delayedTasks, heldSenders, RetryOrDelete } from '../parts/findings.js';
 import { Empty, Heading, Loaded, Panel } from '../parts/panel.js';
-import { figure } from '../text/format.js';
+import { fullNumber } from '../text/format.js';
 
 export function TroublePage({ stats: { tasks }, trouble }: { stats: Stats; trouble: Polled<TroubleStats> }): VNode {
-  const hindered = hinderedTasks(tasks);
+  const delayed = delayedTasks(tasks);
   const count = sum(tasks.map(({ failed }) => failed));
   const forAll = count > 0 && (
-    <>
-      <Button icon="retry" onPress={() => actOnDeadLetters('retry', { count })}>
-        Retry every one
-      </Button>
-      <Button
-        icon="delete"
-        look="quiet"
-        label="Delete every one"
-        onPress={() => actOnDeadLetters('delete', { count })}
-      />
-    </>
+    <RetryOrDelete
+      retry="Retry every one"
+      delete="Delete every one"
+      act={(verb) => actOnDeadLetters(verb, { count })}
+    />
   );
   return (
     <>
       <Heading title="Trouble" />
-      {hindered.length > 0 && (
-        <Panel title="Tasks that are held up" note={hindered.length}>
-          <ul>{hindered}</ul>
+      {delayed.length > 0 && (
+        <Panel title="Tasks that are held up" note={delayed.length}>
+          <ul>{delayed}</ul>
         </Panel>
       )}
       <Loaded from={trouble}>
         {(read) => (
           <>
-            <Panel title="Dead letters" note={count > 0 && figure(count)} actions={forAll}>
+            <Panel title="Dead letters" note={count > 0 && fullNumber(count)} actions={forAll}>
               <Findings rows={deadLetterGroups(read.deadLetters)} none="No dead letters">
                 An operation that fails for good waits here, grouped by its error, until it is retried or deleted.
               </Findings>

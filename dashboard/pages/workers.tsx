@@ -36,8 +36,8 @@ function Workers({ workers }: { workers: WorkerStats[] }): VNode {
         <tr>
           <th>Worker</th>
           <th>Busy</th>
-          <th class="wide">Takes</th>
-          <th class="number wide">Up for</th>
+          <th class="hide-sm">Takes</th>
+          <th class="number hide-sm">Up for</th>
           <th class="number">Last seen</th>
         </tr>
       </thead>
@@ -48,14 +48,14 @@ function Workers({ workers }: { workers: WorkerStats[] }): VNode {
             <td>
               <ProgressBar progress={{ done: running, total: capacity }} />
             </td>
-            <td class="wide">
+            <td class="hide-sm">
               <div class="chips">
                 {tasks.map((task) => (
                   <TaskLink key={task} task={task} />
                 ))}
               </div>
             </td>
-            <td class="number wide">{between(startedAt)}</td>
+            <td class="number hide-sm">{between(startedAt)}</td>
             <td class="number">
               <When at={seenAt} />
             </td>

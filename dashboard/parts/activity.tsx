@@ -1,11 +1,11 @@
 /** The figures and charts of one task, or of all. */
 import type { VNode } from 'preact';
 import type { History, Series, TaskStats } from '../../src/protocol/stats.js';
-import { linkTo, type Query } from '../data/place.js';
 import { type Polled, usePoll } from '../data/poll.js';
+import { linkTo, type Query } from '../data/route.js';
 import { lastMinute, perMinute, seriesOf, sum } from '../data/series.js';
 import { readHistory } from '../data/server.js';
-import { figure, rough, span } from '../text/format.js';
+import { duration, fullNumber, shortNumber } from '../text/format.js';
 import { Chart } from './chart.js';
 import { Empty, Loaded, Panel } from './panel.js';
 
@@ -15,7 +15,7 @@ const minutesOf = (query: Query): number => RANGES.find((range) => `${range}` ==
 
 export function useHistory(query: Query): Polled<History> {
   const minutes = minutesOf(query);
-  return usePoll(`${minutes}`, () => readHistory(minutes), { restMs: 10_000 });
+  return usePoll(`${minutes}`, () => readHistory(minutes), { pauseMs: 10_000 });
 }
 
 interface Scope {
@@ -28,17 +28,13 @@ export function Totals({ task, tasks, history: { value: history } }: Scope & { t
   const total = (field: 'queued' | 'running' | 'failed'): number => sum(tasks.map((each) => each[field]));
   const longestMs = Math.max(0, ...tasks.map(({ oldestWaitMs = 0 }) => oldestWaitMs));
   const succeeded = history && lastMinute(seriesOf(history, task)?.succeeded ?? [], history.stepMs);
+  const failed = total('failed');
   const tiles = [
-    { title: 'Queued', value: figure(total('queued')), status: 'queued' },
-    { title: 'Longest wait', value: longestMs > 0 ? span(longestMs) : '–', status: 'queued' },
-    { title: 'Running', value: figure(total('running')), status: 'running' },
-    { title: 'Succeeded / min', value: succeeded === undefined ? '–' : rough(succeeded), status: 'succeeded' },
-    {
-      title: 'Dead letters',
-      value: figure(total('failed')),
-      status: 'failed',
-      tone: total('failed') > 0 ? 'bad' : undefined,
-    },
+    { title: 'Queued', value: fullNumber(total('queued')), status: 'queued' },
+    { title: 'Longest wait', value: longestMs > 0 ? duration(longestMs) : '–', status: 'queued' },
+    { title: 'Running', value: fullNumber(total('running')), status: 'running' },
+    { title: 'Succeeded / min', value: succeeded === undefined ? '–' : shortNumber(succeeded), status: 'succeeded' },
+    { title: 'Dead letters', value: fullNumber(failed), status: 'failed', tone: failed > 0 ? 'bad' : undefined },
   ];
   return (
     <div class="totals">
@@ -76,6 +72,8 @@ export function Activity({ task, history, query }: Scope & { query: Query }): VN
 }
 
 function Charts({ series, ...axis }: { series: Series; from: number; stepMs: number }): VNode {
+  const counts = { ...axis, format: shortNumber };
+  const times = { ...axis, format: duration };
   const rate = (name: 'succeeded' | 'failed' | 'retried', tone: string) => ({
     name,
     tone,
@@ -83,21 +81,11 @@ function Charts({ series, ...axis }: { series: Series; from: number; stepMs: num
   });
   return (
     <div class="charts">
-      <Chart {...axis} title="Depth" format={rough} lines={[{ name: 'queued', tone: 'busy', points: series.queued }]} />
-      <Chart {...axis} title="Throughput / min" format={rough} lines={[rate('succeeded', 'good')]} />
-      <Chart {...axis} title="Failures / min" format={rough} lines={[rate('failed', 'bad'), rate('retried', 'warn')]} />
-      <Chart
-        {...axis}
-        title="Waiting time"
-        format={span}
-        lines={[{ name: 'mean', tone: 'timing', points: series.waitMs }]}
-      />
-      <Chart
-        {...axis}
-        title="Run time"
-        format={span}
-        lines={[{ name: 'mean', tone: 'timing', points: series.runMs }]}
-      />
+      <Chart {...counts} title="Depth" lines={[{ name: 'queued', tone: 'busy', points: series.queued }]} />
+      <Chart {...counts} title="Throughput / min" lines={[rate('succeeded', 'good')]} />
+      <Chart {...counts} title="Failures / min" lines={[rate('failed', 'bad'), rate('retried', 'warn')]} />
+      <Chart {...times} title="Waiting time" lines={[{ name: 'mean', tone: 'timing', points: series.waitMs }]} />
+      <Chart {...times} title="Run time" lines={[{ name: 'mean', tone: 'timing', points: series.runMs }]} />
     </div>
   );
 }

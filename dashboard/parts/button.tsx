@@ -6,8 +6,8 @@ interface Props {
   /** Until it settles, further presses are ignored. */
   onPress: () => unknown;
   icon?: IconName;
-  look?: 'primary' | 'grave' | 'quiet';
-  /** For one whose own words do not say enough, or that has none. */
+  look?: 'primary' | 'danger' | 'quiet';
+  /** The accessible name and tooltip, for a button whose text is missing or not enough. */
   label?: string;
   children?: ComponentChildren;
 }

@@ -21,19 +21,19 @@ interface Props {
 const xOf = (step: number, steps: number): number => (step / Math.max(1, steps - 1)) * 100;
 
 /** A round number just above every point, whose half is round too. */
-function ceilingOf(lines: Line[]): number {
+function yMaxOf(lines: Line[]): number {
   const peak = Math.max(2, ...lines.flatMap(({ points }) => points.map((point) => point ?? 0)));
   const power = 10 ** Math.floor(Math.log10(peak));
   return ([1, 1.2, 1.6, 2, 3, 4, 6, 8].find((times) => times * power >= peak) ?? 10) * power;
 }
 
 /** A line breaks where nothing was measured. A lone point is a stroke of no length, which its round cap makes a dot. */
-function Trace({ line: { points, tone }, ceiling }: { line: Line; ceiling: number }): VNode {
+function LinePath({ line: { points, tone }, yMax }: { line: Line; yMax: number }): VNode {
   let [stroke, area] = ['', ''];
   for (const [step, point] of points.entries()) {
     if (point === null) continue;
     const x = xOf(step, points.length).toFixed(2);
-    const place = `${x} ${(100 - (point / ceiling) * 100).toFixed(2)}`;
+    const place = `${x} ${(100 - (point / yMax) * 100).toFixed(2)}`;
     const [isFirst, isLast] = [points[step - 1] == null, points[step + 1] == null];
     stroke += isFirst ? `M${place}h0` : `L${place}`;
     area += `${isFirst ? `M${x} 100` : ''}L${place}${isLast ? 'V100z' : ''}`;
@@ -47,25 +47,25 @@ function Trace({ line: { points, tone }, ceiling }: { line: Line; ceiling: numbe
 }
 
 export function Sparkline({ lines }: { lines: Line[] }): VNode {
-  const ceiling = ceilingOf(lines);
+  const yMax = yMaxOf(lines);
   return (
     <svg class="sparkline" viewBox="0 0 100 100" preserveAspectRatio="none" aria-hidden="true">
-      {lines.map((line) => line.points.some(Boolean) && <Trace key={line.name} line={line} ceiling={ceiling} />)}
+      {lines.map((line) => line.points.some(Boolean) && <LinePath key={line.name} line={line} yMax={yMax} />)}
     </svg>
   );
 }
 
-/** It reads out the latest step, or the one chosen by pointing or with the arrow keys. */
+/** Shows the values of the latest step, or of the one chosen with the pointer or the arrow keys. */
 export function Chart({ title, lines, from, stepMs, format }: Props): VNode {
   const [chosen, choose] = useState<number>();
   const steps = lines[0]?.points.length ?? 0;
   const step = Math.min(chosen ?? steps, steps - 1);
-  const ceiling = ceilingOf(lines);
+  const yMax = yMaxOf(lines);
   const timeOf = (step: number): string => clockTime(from + (step + 1) * stepMs);
   const reading = ({ points }: Line): string => (points[step] == null ? '–' : format(points[step]));
   const point = ({ offsetX, currentTarget }: PointerEvent): void =>
     choose(Math.max(0, Math.round((offsetX / (currentTarget as HTMLElement).clientWidth) * (steps - 1))));
-  const nudge = ({ key }: KeyboardEvent): void => {
+  const onArrowKey = ({ key }: KeyboardEvent): void => {
     if (key === 'ArrowLeft' || key === 'ArrowRight') choose(Math.max(0, step + (key === 'ArrowLeft' ? -1 : 1)));
   };
   return (
@@ -81,7 +81,7 @@ export function Chart({ title, lines, from, stepMs, format }: Props): VNode {
         </div>
       </figcaption>
       <div class="scale" aria-hidden="true">
-        {[ceiling, ceiling / 2, 0].map((mark) => (
+        {[yMax, yMax / 2, 0].map((mark) => (
           <span key={mark}>{mark === 0 ? 0 : format(mark)}</span>
         ))}
       </div>
@@ -94,13 +94,13 @@ export function Chart({ title, lines, from, stepMs, format }: Props): VNode {
         aria-valuemax={steps - 1}
         aria-valuetext={`${timeOf(step)}: ${lines.map((line) => `${reading(line)} ${line.name}`).join(', ')}`}
         onPointerMove={point}
-        onKeyDown={nudge}
+        onKeyDown={onArrowKey}
         onPointerLeave={() => choose(undefined)}
         onBlur={() => choose(undefined)}
       >
         <svg viewBox="0 0 100 100" preserveAspectRatio="none" aria-hidden="true">
           <path class="grid" d="M0 0h100M0 50h100M0 100h100" />
-          {lines.map((line) => line.points.some(Boolean) && <Trace key={line.name} line={line} ceiling={ceiling} />)}
+          {lines.map((line) => line.points.some(Boolean) && <LinePath key={line.name} line={line} yMax={yMax} />)}
           {chosen !== undefined && <path class="cursor" d={`M${xOf(step, steps)} 0v100`} />}
         </svg>
       </div>

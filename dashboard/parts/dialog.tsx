@@ -8,7 +8,7 @@ interface Props {
   children: ComponentChildren;
 }
 
-/** The browser keeps the focus inside it, puts that on its first button, and gives it back. */
+/** A modal dialog. The browser focuses its first button, traps the focus, and restores it on closing. */
 export function Dialog({ title, onClose, children }: Props): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);

@@ -1,12 +1,12 @@
-/** Each thing that can be wrong, as a row that says why and offers the remedy. */
+/** One row for each kind of problem, with its cause and the actions that fix it. */
 import type { ComponentChildren, VNode } from 'preact';
 import type { TaskStats, TroubleStats } from '../../src/protocol/stats.js';
-import { actOn, actOnDeadLetters, pauseOrResume } from '../data/actions.js';
-import { linkTo } from '../data/place.js';
-import { clip, counted, figure, span } from '../text/format.js';
+import { actOn, actOnDeadLetters, pauseOrResume, type Verb } from '../data/actions.js';
+import { linkTo } from '../data/route.js';
+import { clip, counted, duration, fullNumber } from '../text/format.js';
 import { Button } from './button.js';
 import { Icon, type IconName } from './icon.js';
-import { hindranceOf, When } from './values.js';
+import { delayCauseOf, When } from './values.js';
 
 interface Props {
   tone: 'bad' | 'warn';
@@ -20,7 +20,7 @@ interface Props {
 function Finding({ tone, icon, href, title, actions, children }: Props): VNode {
   return (
     <li class="finding">
-      <span class={`emblem ${tone}`}>
+      <span class={`icon-circle ${tone}`}>
         <Icon name={icon} />
       </span>
       <div>
@@ -34,6 +34,17 @@ function Finding({ tone, icon, href, title, actions, children }: Props): VNode {
   );
 }
 
+export function RetryOrDelete(props: { retry: string; delete: string; act(verb: 'retry' | 'delete'): unknown }): VNode {
+  return (
+    <>
+      <Button icon="retry" onPress={() => props.act('retry')}>
+        {props.retry}
+      </Button>
+      <Button icon="delete" look="quiet" label={props.delete} onPress={() => props.act('delete')} />
+    </>
+  );
+}
+
 export function PauseButton({ task: { task, paused } }: { task: TaskStats }): VNode {
   const verb = paused ? 'Resume' : 'Pause';
   return (
@@ -44,27 +55,22 @@ export function PauseButton({ task: { task, paused } }: { task: TaskStats }): VN
 }
 
 /** Those with no worker come first. */
-export function hinderedTasks(tasks: TaskStats[]): VNode[] {
-  return (['no worker', 'behind', 'paused'] as const).flatMap((hindrance) =>
-    tasks.filter((task) => hindranceOf(task) === hindrance).map((task) => <Hindered key={task.task} task={task} />),
+export function delayedTasks(tasks: TaskStats[]): VNode[] {
+  return (['no worker', 'behind', 'paused'] as const).flatMap((cause) =>
+    tasks.filter((task) => delayCauseOf(task) === cause).map((task) => <DelayedTask key={task.task} task={task} />),
   );
 }
 
-function Hindered({ task: stats }: { task: TaskStats }): VNode {
+function DelayedTask({ task: stats }: { task: TaskStats }): VNode {
   const { task, ready, queued, workers, oldestWaitMs } = stats;
   const href = linkTo(`tasks/${task}`);
-  const waiting = `${figure(ready)} ready to start${oldestWaitMs ? `, waiting ${span(oldestWaitMs)}` : ''}.`;
-  switch (hindranceOf(stats)) {
+  const waiting = `${fullNumber(ready)} ready to start${oldestWaitMs ? `, waiting ${duration(oldestWaitMs)}` : ''}.`;
+  const resume = <PauseButton task={stats} />;
+  switch (delayCauseOf(stats)) {
     case 'paused':
       return (
-        <Finding
-          tone="warn"
-          icon="pause"
-          href={href}
-          title={`${task} is paused`}
-          actions={<PauseButton task={stats} />}
-        >
-          {figure(queued)} queued. None starts until it is resumed.
+        <Finding tone="warn" icon="pause" href={href} title={`${task} is paused`} actions={resume}>
+          {fullNumber(queued)} queued. None starts until it is resumed.
         </Finding>
       );
     case 'no worker':
@@ -87,16 +93,11 @@ export function deadLetterGroups(groups: TroubleStats['deadLetters']): VNode[] {
     const { task, code, count, id, message, at } = group;
     const title = (
       <>
-        {figure(count)} {task} failed with <code class="bad">{clip(code, 80)}</code>
+        {fullNumber(count)} {task} failed with <code class="bad">{clip(code, 80)}</code>
       </>
     );
     const actions = (
-      <>
-        <Button icon="retry" onPress={() => actOnDeadLetters('retry', group)}>
-          Retry all
-        </Button>
-        <Button icon="delete" look="quiet" label="Delete all" onPress={() => actOnDeadLetters('delete', group)} />
-      </>
+      <RetryOrDelete retry="Retry all" delete="Delete all" act={(verb) => actOnDeadLetters(verb, group)} />
     );
     const href = linkTo('operations', { task, status: 'failed', code });
     return (
@@ -112,23 +113,12 @@ export function deadLetterGroups(groups: TroubleStats['deadLetters']): VNode[] {
 
 export function blockedStreams(streams: TroubleStats['blockedStreams']): VNode[] {
   return streams.map(({ tenant, stream, key, id, position, behind }) => {
-    const actions = (
-      <>
-        <Button icon="retry" onPress={() => actOn('retry', [{ id, status: 'failed' }])}>
-          Retry
-        </Button>
-        <Button
-          icon="delete"
-          look="quiet"
-          label="Delete it, and go on"
-          onPress={() => actOn('delete', [{ id, status: 'failed' }])}
-        />
-      </>
-    );
+    const act = (verb: Verb): unknown => actOn(verb, [{ id, status: 'failed' }]);
+    const actions = <RetryOrDelete retry="Retry" delete="Delete it, and go on" act={act} />;
     const title = `The stream ${stream}/${clip(key, 80)} is blocked`;
     return (
       <Finding key={id} tone="bad" icon="canceled" href={linkTo(`operations/${id}`)} title={title} actions={actions}>
-        Position {figure(position)} failed, with {figure(behind)} behind it, for the tenant {tenant}.
+        Position {fullNumber(position)} failed, with {fullNumber(behind)} behind it, for the tenant {tenant}.
       </Finding>
     );
   });

@@ -1,21 +1,15 @@
 import type { VNode } from 'preact';
 import type { Field } from '../text/input-form.js';
 
-export function InputField({
-  field,
-  text,
-  onType,
-}: {
-  field: Field;
-  text: string;
-  onType: (text: string) => void;
-}): VNode {
+/** The props that tie a form control to a piece of state. */
+export function bindTo(value: string, set: (value: string) => void): { value: string; onInput(event: Event): void } {
+  return { value, onInput: ({ currentTarget }) => set((currentTarget as HTMLInputElement).value) };
+}
+
+export function InputField(props: { field: Field; text: string; onType: (text: string) => void }): VNode {
+  const { field, text, onType } = props;
   const { name, kind, required, choices, description, hint } = field;
-  const control = {
-    value: text,
-    'aria-required': required,
-    onInput: ({ currentTarget }: Event) => onType((currentTarget as HTMLInputElement).value),
-  };
+  const control = { ...bindTo(text, onType), 'aria-required': required };
   const traits = [kind === 'json' && 'JSON', kind === 'number' && 'number', !required && 'optional'].filter(Boolean);
   return (
     // biome-ignore lint/a11y/noLabelWithoutControl: each kind has one

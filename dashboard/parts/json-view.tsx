@@ -2,18 +2,18 @@ import type { VNode } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { preview } from '../text/json-preview.js';
 import { Button } from './button.js';
-import { tell } from './toast.js';
+import { showToast } from './toast.js';
 
 /** In characters: what is shown at first, and after "Show more". The rest is for downloading. */
-const [GLANCE, MOST] = [10_000, 100_000];
+const [INITIAL_LENGTH, MAX_LENGTH] = [10_000, 100_000];
 
 export function CopyButton({ what, text }: { what: string; text: () => string }): VNode | null {
   // A page that is not served over HTTPS has no clipboard.
   if (!isSecureContext) return null;
   const copy = (): Promise<void> =>
     navigator.clipboard.writeText(text()).then(
-      () => tell(`Copied the ${what}.`),
-      (error: Error) => tell(error.message, 'bad'),
+      () => showToast(`Copied the ${what}.`),
+      (error: Error) => showToast(error.message, 'bad'),
     );
   return <Button look="quiet" icon="copy" label={`Copy the ${what}`} onPress={copy} />;
 }
@@ -33,7 +33,7 @@ export function JsonActions({ what, value }: { what: string; value: unknown }): 
 }
 
 export function JsonView({ value }: { value: unknown }): VNode {
-  const [budget, setBudget] = useState(GLANCE);
+  const [budget, setBudget] = useState(INITIAL_LENGTH);
   // The same element is handed back on every poll, so its thousands of children are not compared again.
   return useMemo(() => {
     const { tokens, whole } = preview(value, budget);
@@ -53,7 +53,7 @@ export function JsonView({ value }: { value: unknown }): VNode {
         {!whole && (
           <p class="panel-foot">
             This is only its start. Download it to see it all.
-            {budget < MOST && <Button onPress={() => setBudget(MOST)}>Show more</Button>}
+            {budget < MAX_LENGTH && <Button onPress={() => setBudget(MAX_LENGTH)}>Show more</Button>}
           </p>
         )}
       </>

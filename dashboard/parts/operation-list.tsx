@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { actOn, VERBS, type Verb } from '../data/actions.js';
-import { linkTo } from '../data/place.js';
 import { usePoll } from '../data/poll.js';
+import { linkTo } from '../data/route.js';
 import { server } from '../data/server.js';
 import { Button } from './button.js';
 import { OperationTable, verbsFor } from './operation-table.js';
@@ -13,9 +13,9 @@ interface Props {
   filter: { task?: string; status?: string; code?: string; cursor?: string; limit?: number };
 }
 
-/** The list holds still while it is pointed at or picked from, so that no row slips from under a click. */
-function isHeld(): boolean {
-  // A touch leaves a row hovered for good.
+/** Polling stops while a row is hovered, focused or selected, so that no row moves just before a click. */
+function isSuspended(): boolean {
+  // On a touch screen, a tapped row stays hovered.
   const pointed = matchMedia('(hover: hover)').matches ? ', :hover' : '';
   return document.querySelector(`.operations tbody :is(:checked, :focus-visible${pointed})`) !== null;
 }
@@ -23,16 +23,16 @@ function isHeld(): boolean {
 export function OperationList({ title, filter }: Props): VNode {
   const { limit, cursor, ...query } = filter;
   const [ids, setIds] = useState<string[]>([]);
-  const page = usePoll(JSON.stringify(filter), () => server().list(filter), { restMs: 3000, isHeld });
+  const page = usePoll(JSON.stringify(filter), () => server().list(filter), { pauseMs: 3000, isSuspended });
   const selected = page.value?.operations.filter(({ id }) => ids.includes(id)) ?? [];
 
   const actions = (Object.keys(VERBS) as Verb[]).map((verb) => {
-    const fit = selected.filter((operation) => verbsFor(operation).includes(verb));
-    const act = async (): Promise<unknown> => (await actOn(verb, fit)) && setIds([]);
+    const eligible = selected.filter((operation) => verbsFor(operation).includes(verb));
+    const act = async (): Promise<unknown> => (await actOn(verb, eligible)) && setIds([]);
     return (
-      fit.length > 0 && (
+      eligible.length > 0 && (
         <Button key={verb} icon={verb} onPress={act}>
-          {VERBS[verb].label} {fit.length}
+          {VERBS[verb].label} {eligible.length}
         </Button>
       )
     );
@@ -40,7 +40,7 @@ export function OperationList({ title, filter }: Props): VNode {
   return (
     <Panel
       title={title}
-      note={<span class="holding">{selected.length > 0 ? `${selected.length} selected` : 'Held still for you'}</span>}
+      note={<span class="list-note">{selected.length > 0 ? `${selected.length} selected` : 'Held still for you'}</span>}
       actions={actions}
     >
       <Loaded from={page}>

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { hasEnded, type Operation } from '../../src/protocol/wire.js';
 import type { Verb } from '../data/actions.js';
-import { linkTo } from '../data/place.js';
+import { linkTo } from '../data/route.js';
 import { clip, shortId } from '../text/format.js';
 import { between, ProgressBar, StatusBadge, TaskLink, When } from './values.js';
 
@@ -28,23 +28,19 @@ export function OperationTable({ operations, selection }: Props): VNode {
       />
     );
   };
+  const allIds = operations.map(({ id }) => id);
   return (
     <table class="operations">
       <thead>
         <tr>
-          <th class="pick">
-            {box(
-              'Select all',
-              operations.map(({ id }) => id),
-            )}
-          </th>
+          <th class="pick">{box('Select all', allIds)}</th>
           <th class="id">Operation</th>
           <th class="status">Status</th>
           <th class="task">Task</th>
-          <th class="tenant roomy">Tenant</th>
+          <th class="tenant hide-md">Tenant</th>
           <th class="detail">Detail</th>
-          <th class="number roomy">Attempts</th>
-          <th class="number wide">Ran for</th>
+          <th class="number hide-md">Attempts</th>
+          <th class="number hide-sm">Ran for</th>
           <th class="number created">Created</th>
         </tr>
       </thead>
@@ -65,12 +61,12 @@ export function OperationTable({ operations, selection }: Props): VNode {
               <td class="task">
                 <TaskLink task={task} />
               </td>
-              <td class="roomy faint">{tenant}</td>
+              <td class="hide-md faint">{tenant}</td>
               <td class="detail">
                 <Detail operation={operation} />
               </td>
-              <td class={`number roomy ${attempt > 1 ? 'warn' : 'faint'}`}>{attempt}</td>
-              <td class="number wide">{startedAt && status !== 'queued' && between(startedAt, finishedAt)}</td>
+              <td class={`number hide-md ${attempt > 1 ? 'warn' : 'faint'}`}>{attempt}</td>
+              <td class="number hide-sm">{startedAt && status !== 'queued' && between(startedAt, finishedAt)}</td>
               <td class="number created faint">
                 <When at={createdAt} />
               </td>
@@ -86,7 +82,7 @@ function Detail({ operation: { status, attempt, error, progress } }: { operation
   if (status === 'queued' && attempt > 0) return <>Waits to run again</>;
   if (status === 'running' && progress) return <ProgressBar progress={progress} />;
   if (status !== 'failed' || !error) return null;
-  // For a throw, the message is only the stock one that callers get.
+  // Prefers the detail, since for a thrown error the message is only the generic one that callers get.
   const [reason = ''] = clip(error.detail ?? error.message).split('\n');
   return (
     <span title={reason}>

@@ -1,4 +1,4 @@
-/** The frames that pages are made of. */
+/** The layout components that pages are made of. */
 import type { ComponentChildren, VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { Polled } from '../data/poll.js';
@@ -52,6 +52,14 @@ export function Empty({ icon, title, children }: Titled & { icon: IconName }): V
         <strong>{title}</strong>
         <p>{children}</p>
       </div>
+    </div>
+  );
+}
+
+export function EmptyPanel(props: Titled & { icon: IconName }): VNode {
+  return (
+    <div class="panel">
+      <Empty {...props} />
     </div>
   );
 }

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { goTo } from '../data/place.js';
+import { goTo } from '../data/route.js';
 import { Dialog } from './dialog.js';
 import { SECTIONS } from './top-bar.js';
 
@@ -25,8 +25,8 @@ export function Shortcuts(): VNode {
     let previous = '';
     const onKey = (event: KeyboardEvent): void => {
       const target = event.target as HTMLElement;
-      const isTaken = target.closest('input:not([type=checkbox]), textarea, select, dialog');
-      if (isTaken || event.ctrlKey || event.metaKey || event.altKey) return;
+      const isTyping = target.closest('input:not([type=checkbox]), textarea, select, dialog');
+      if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
       const section = previous === 'g' && SECTIONS.find(({ letter }) => letter === event.key);
       previous = event.key;
       if (section) goTo(section.page);
@@ -42,7 +42,7 @@ export function Shortcuts(): VNode {
   }, []);
 
   return (
-    <footer class="wide">
+    <footer class="hide-sm">
       <button type="button" class="quiet" onClick={() => setOpen(true)}>
         <kbd>?</kbd> Keyboard shortcuts
       </button>

@@ -1,17 +1,17 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { Attempt, Operation, OperationError } from '../../src/protocol/wire.js';
 import { now } from '../data/server.js';
-import { clip, clockTime, counted, stamp } from '../text/format.js';
+import { clip, clockTime, counted, dateAndTime } from '../text/format.js';
 import { Icon, type IconName } from './icon.js';
-import { between } from './values.js';
+import { between, TONES } from './values.js';
 
 const MOST_SHOWN = 50;
 
 export function Timeline({ operation, attempts }: { operation: Operation; attempts: Attempt[] }): VNode {
   const { createdAt, finishedAt, status } = operation;
   const start = Date.parse(createdAt);
-  const lifeMs = Math.max(1, (finishedAt ? Date.parse(finishedAt) : now()) - start);
-  const share = (time?: string): number => (((time ? Date.parse(time) : start + lifeMs) - start) / lifeMs) * 100;
+  const totalMs = Math.max(1, (finishedAt ? Date.parse(finishedAt) : now()) - start);
+  const percentAt = (time?: string): number => (((time ? Date.parse(time) : start + totalMs) - start) / totalMs) * 100;
   const hidden = Math.max(0, attempts.length - MOST_SHOWN);
   return (
     <ol class="timeline">
@@ -22,27 +22,22 @@ export function Timeline({ operation, attempts }: { operation: Operation; attemp
         const { worker, startedAt, finishedAt: endedAt, error } = attempt;
         const isLast = hidden + index === attempts.length - 1;
         const [icon, tone] = lookOf(attempt, isLast && status === 'succeeded');
-        const left = Math.min(99, share(startedAt));
+        const left = Math.min(99, percentAt(startedAt));
         return (
           <Step key={attempt.attempt} icon={icon} tone={tone} title={`Attempt ${attempt.attempt}`} at={startedAt}>
             <p>
               Waited {between(attempts[hidden + index - 1]?.finishedAt ?? createdAt, startedAt)},{' '}
               {endedAt ? 'ran' : 'has run'} for {between(startedAt, endedAt)} {worker && `on ${worker}`}
             </p>
-            <svg class={`stretch ${tone}`} aria-hidden="true">
-              <rect x={`${left}%`} width={`${Math.max(1, share(endedAt) - left)}%`} height="100%" rx="3" />
+            <svg class={`duration-bar ${tone}`} aria-hidden="true">
+              <rect x={`${left}%`} width={`${Math.max(1, percentAt(endedAt) - left)}%`} height="100%" rx="3" />
             </svg>
             {error && <Thrown error={error} open={isLast && status === 'queued'} />}
           </Step>
         );
       })}
       {finishedAt && (
-        <Step
-          icon={status}
-          tone={{ succeeded: 'good', failed: 'bad' }[status as string] ?? 'plain'}
-          title={status}
-          at={finishedAt}
-        >
+        <Step icon={status} tone={TONES[status]} title={status} at={finishedAt}>
           <p>{between(createdAt, finishedAt)} after it was accepted</p>
         </Step>
       )}
@@ -59,13 +54,13 @@ function lookOf({ finishedAt, error }: Attempt, succeeded: boolean): [IconName, 
 function Step(props: { icon: IconName; tone: string; title: string; at: string; children: ComponentChildren }): VNode {
   return (
     <li>
-      <span class={`emblem ${props.tone}`}>
+      <span class={`icon-circle ${props.tone}`}>
         <Icon name={props.icon} />
       </span>
       <div>
         <header>
           <strong>{props.title}</strong>
-          <time dateTime={props.at} title={stamp(props.at)}>
+          <time dateTime={props.at} title={dateAndTime(props.at)}>
             {clockTime(Date.parse(props.at))}
           </time>
         </header>

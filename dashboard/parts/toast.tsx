@@ -11,8 +11,8 @@ interface Toast {
 
 let show: (toast: Toast) => void;
 
-/** Good news goes by itself. Bad news stays until it is dismissed or replaced. */
-export function tell(text: string, tone: Toast['tone'] = 'good'): void {
+/** A success disappears after a few seconds. An error stays until it is dismissed or replaced. */
+export function showToast(text: string, tone: Toast['tone'] = 'good'): void {
   show({ text, tone });
 }
 

@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
 import type { Stats } from '../../src/protocol/stats.js';
-import { goTo, linkTo, type Place } from '../data/place.js';
+import { goTo, linkTo, type Route } from '../data/route.js';
 import { sum } from '../data/series.js';
 import { BASE, hasKey, signOut } from '../data/server.js';
-import { clip, rough } from '../text/format.js';
+import { clip, shortNumber } from '../text/format.js';
 import { Button } from './button.js';
 import { Icon, type IconName } from './icon.js';
 import { switchTheme } from './theme.js';
-import { tell } from './toast.js';
+import { showToast } from './toast.js';
 
 export const SECTIONS: { page: string; title: string; icon: IconName; letter: string }[] = [
   { page: '', title: 'Overview', icon: 'overview', letter: 'h' },
@@ -21,14 +21,14 @@ export function Logo(): VNode {
   return <img class="logo" src={`${BASE}dashboard/icon.svg`} alt="" />;
 }
 
-export function TopBar({ place, stats, live }: { place: Place; stats?: Stats; live: boolean }): VNode {
-  const current = SECTIONS.find(({ page }) => page === place.page)?.page ?? '';
+export function TopBar({ route, stats, live }: { route: Route; stats?: Stats; live: boolean }): VNode {
+  const current = SECTIONS.find(({ page }) => page === route.page)?.page ?? '';
   const deadLetters = sum(stats?.tasks.map(({ failed }) => failed) ?? []);
   return (
     <header class="top-bar">
       <a class="brand" href={linkTo('')} aria-label="Raincheck">
         <Logo />
-        <span class="roomy">Raincheck</span>
+        <span class="hide-md">Raincheck</span>
       </a>
       <nav aria-label="Sections">
         {SECTIONS.map(({ page, title, icon }) => (
@@ -36,15 +36,15 @@ export function TopBar({ place, stats, live }: { place: Place; stats?: Stats; li
             <Icon name={icon} />
             {title}
             {page === 'trouble' && deadLetters > 0 && (
-              <span class="tally" title="Dead letters">
-                {rough(deadLetters)}
+              <span class="count-badge" title="Dead letters">
+                {shortNumber(deadLetters)}
               </span>
             )}
           </a>
         ))}
       </nav>
       <Find tasks={stats?.tasks.map(({ task }) => task) ?? []} />
-      <span class={`pulse ${live ? 'good' : 'bad'}`}>{live ? 'Live' : 'Not live'}</span>
+      <span class={`live-status ${live ? 'good' : 'bad'}`}>{live ? 'Live' : 'Not live'}</span>
       <Button look="quiet" icon="theme" label="Switch between light and dark" onPress={switchTheme} />
       {hasKey() && <Button look="quiet" icon="leave" label="Forget the key" onPress={signOut} />}
     </header>
@@ -66,7 +66,7 @@ function Find({ tasks }: { tasks: string[] }): VNode {
       box.blur();
       goTo(id ? `operations/${id}` : `tasks/${task}`);
     } else {
-      tell(`"${clip(text, 60)}" is neither a task's name nor a whole operation id.`, 'bad');
+      showToast(`"${clip(text, 60)}" is neither a task's name nor a whole operation id.`, 'bad');
     }
   };
   return (
@@ -74,7 +74,7 @@ function Find({ tasks }: { tasks: string[] }): VNode {
       <form class="find" onSubmit={find}>
         <Icon name="search" />
         <input id="find" aria-label="Find" placeholder="Find id or task" autocomplete="off" spellcheck={false} />
-        <kbd class="wide">/</kbd>
+        <kbd class="hide-sm">/</kbd>
       </form>
     </search>
   );

@@ -1,13 +1,13 @@
-/** Small things that read the same on every page. */
+/** Badges, times and counts that look the same on every page. */
 import type { VNode } from 'preact';
 import type { TaskStats } from '../../src/protocol/stats.js';
 import type { Progress, Status } from '../../src/protocol/wire.js';
-import { linkTo } from '../data/place.js';
+import { linkTo } from '../data/route.js';
 import { now } from '../data/server.js';
-import { figure, fromNow, span, stamp } from '../text/format.js';
+import { dateAndTime, duration, fromNow, fullNumber } from '../text/format.js';
 import { Icon } from './icon.js';
 
-const TONES: Record<Status, string> = {
+export const TONES: Record<Status, string> = {
   queued: 'plain',
   running: 'busy',
   succeeded: 'good',
@@ -15,7 +15,7 @@ const TONES: Record<Status, string> = {
   canceled: 'plain',
 };
 
-/** A wait past this, with workers there to take the task, means that they are not keeping up. */
+/** If a task has workers and a wait is longer than this, they are not keeping up. */
 const BEHIND_MS = 60_000;
 
 export function StatusBadge({ status }: { status: Status }): VNode {
@@ -27,33 +27,29 @@ export function StatusBadge({ status }: { status: Status }): VNode {
   );
 }
 
-export function hindranceOf({
-  paused,
-  ready,
-  workers,
-  oldestWaitMs = 0,
-}: TaskStats): 'paused' | 'no worker' | 'behind' | undefined {
+export function delayCauseOf(task: TaskStats): 'paused' | 'no worker' | 'behind' | undefined {
+  const { paused, ready, workers, oldestWaitMs = 0 } = task;
   if (paused) return 'paused';
   if (ready > 0 && workers === 0) return 'no worker';
   return oldestWaitMs > BEHIND_MS ? 'behind' : undefined;
 }
 
-export function HindranceBadge({ task }: { task: TaskStats }): VNode | null {
-  const hindrance = hindranceOf(task);
-  return hindrance ? <span class={`badge ${hindrance === 'no worker' ? 'bad' : 'warn'}`}>{hindrance}</span> : null;
+export function DelayBadge({ task }: { task: TaskStats }): VNode | null {
+  const cause = delayCauseOf(task);
+  return cause ? <span class={`badge ${cause === 'no worker' ? 'bad' : 'warn'}`}>{cause}</span> : null;
 }
 
 export function When({ at }: { at: string }): VNode {
   return (
-    <time dateTime={at} title={stamp(at)}>
+    <time dateTime={at} title={dateAndTime(at)}>
       {fromNow(Date.parse(at) - now())}
     </time>
   );
 }
 
-/** With no end, until now. */
+/** The duration from `start` to `end`, or to now. */
 export function between(start: string, end?: string): string {
-  return span((end ? Date.parse(end) : now()) - Date.parse(start));
+  return duration((end ? Date.parse(end) : now()) - Date.parse(start));
 }
 
 export function TaskLink({ task }: { task: string }): VNode {
@@ -65,7 +61,7 @@ export function Count({ of, href, tone }: { of: number; href?: string; tone?: st
   if (of === 0) return <span class="faint">0</span>;
   return (
     <a class={tone} href={href}>
-      {figure(of)}
+      {fullNumber(of)}
     </a>
   );
 }
@@ -74,7 +70,7 @@ export function ProgressBar({ progress: { done, total } }: { progress: Progress 
   return (
     <span class="progress">
       {total ? <progress aria-label="Progress" value={done} max={total} /> : null}
-      {figure(done)} {total ? `of ${figure(total)}` : 'done'}
+      {fullNumber(done)} {total ? `of ${fullNumber(total)}` : 'done'}
     </span>
   );
 }

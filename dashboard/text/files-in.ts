@@ -1,8 +1,8 @@
 import { FILE_URL_PREFIX, type FileLink } from '../../src/protocol/wire.js';
 
 /**
- * The first `most` files of a result, with absolute links. A result may echo a caller's input, so what only looks like
- * a file must not become a link to anywhere but the files route.
+ * The first `most` files of a result, with absolute links. A result may echo a caller's input, so a value that only
+ * looks like a file must not become a link to anything but the files route.
  */
 export function filesIn(result: unknown, base: string, most: number): FileLink[] {
   const files = new Map<string, FileLink>();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { byteSize, fromNow, span } from './format.js';
+import { byteSize, duration, fromNow } from './format.js';
 
 test.each([
   [-3, '0ms'],
@@ -10,7 +10,7 @@ test.each([
   [61_000, '1m 1s'],
   [3_601_000, '1h'],
   [90_061_000, '1d 1h'],
-])('%d ms is %s', (ms, text) => expect(span(ms)).toBe(text));
+])('%d ms is %s', (ms, text) => expect(duration(ms)).toBe(text));
 
 test('a time is told from now', () => {
   expect([-5200, 400, 120_000].map(fromNow)).toEqual(['5s ago', 'now', 'in 2m']);

@@ -5,17 +5,17 @@ const SHORT = new Intl.NumberFormat('en', { notation: 'compact', maximumFraction
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' });
 const STAMP = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'long', hourCycle: 'h23' });
 
-export const figure = (number: number): string => WHOLE.format(number);
-export const rough = (number: number): string => SHORT.format(number >= 10 ? Math.round(number) : number);
+export const fullNumber = (number: number): string => WHOLE.format(number);
+export const shortNumber = (number: number): string => SHORT.format(number >= 10 ? Math.round(number) : number);
 export const clockTime = (time: number): string => CLOCK.format(time);
-export const stamp = (iso: string): string => STAMP.format(new Date(iso));
+export const dateAndTime = (iso: string): string => STAMP.format(new Date(iso));
 
 export function counted(number: number, noun: string): string {
-  return `${figure(number)} ${noun}${number === 1 ? '' : 's'}`;
+  return `${fullNumber(number)} ${noun}${number === 1 ? '' : 's'}`;
 }
 
-/** In its two largest units. */
-export function span(ms: number): string {
+/** A duration in its two largest units. */
+export function duration(ms: number): string {
   if (ms < 999.5) return `${Math.round(Math.max(0, ms))}ms`;
   if (ms < 9950) return `${Math.round(ms / 100) / 10}s`;
   const seconds = Math.round(ms / 1000);
@@ -28,7 +28,7 @@ export function span(ms: number): string {
 export function fromNow(aheadMs: number): string {
   const ms = Math.round(Math.abs(aheadMs) / 1000) * 1000;
   if (ms <= 1000) return 'now';
-  return aheadMs > 0 ? `in ${span(ms)}` : `${span(ms)} ago`;
+  return aheadMs > 0 ? `in ${duration(ms)}` : `${duration(ms)} ago`;
 }
 
 export function byteSize(bytes: number): string {

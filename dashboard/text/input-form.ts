@@ -55,14 +55,8 @@ export function inputFormOf({ paths, components }: ApiDocument, task: string): I
     const kind = choices.length > 0 ? 'choice' : kindOf(schema);
     const hint =
       kind === 'json' ? JSON.stringify(exampleOf(schema, 0)) : `${schema.default ?? schema.examples?.[0] ?? ''}`;
-    return {
-      name,
-      required: input.required?.includes(name) ?? false,
-      kind,
-      choices,
-      description: schema.description,
-      hint,
-    };
+    const required = input.required?.includes(name) ?? false;
+    return { name, required, kind, choices, description: schema.description, hint };
   });
   return { fields, example: JSON.stringify(exampleOf(input, 0), null, 2) };
 }

@@ -3,7 +3,7 @@ export interface Token {
   text: string;
 }
 
-/** Tokens become elements, so they are limited as well as the characters. */
+/** Each token becomes a DOM element, so it costs this much of the budget besides its characters. */
 const TOKEN_COST = 12;
 
 /** The start of a value as indented JSON. The work is bounded by `budget`, in characters, rather than by the value. */
@@ -21,7 +21,7 @@ export function preview(value: unknown, budget: number): { tokens: Token[]; whol
   return { tokens, whole: true };
 }
 
-/** Text is cut to `most` characters. With its quotes that is past the budget, so a cut one never passes for whole. */
+/** Strings are cut to `most` characters. With its quotes a cut string exceeds the budget, so it is never `whole`. */
 function* tokensOf(value: unknown, newline: string, most: number): Generator<Token> {
   if (typeof value === 'string') return yield { kind: 'string', text: JSON.stringify(value.slice(0, most)) };
   if (typeof value !== 'object' || value === null) return yield { kind: 'literal', text: JSON.stringify(value) };

@@ -2,22 +2,22 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { Dialog } from './dialog.js';
 
-interface Question {
+interface Confirmation {
   title: string;
   text: string;
   yes: string;
-  grave: boolean;
+  danger: boolean;
 }
 
-type Asked = Question & { resolve: (agreed: boolean) => void };
+type Asked = Confirmation & { resolve: (agreed: boolean) => void };
 
 let show: (asked: Asked) => void;
 
-export function ask(question: Question): Promise<boolean> {
+export function askToConfirm(question: Confirmation): Promise<boolean> {
   return new Promise((resolve) => show({ ...question, resolve }));
 }
 
-export function Questions(): VNode | null {
+export function Confirmations(): VNode | null {
   const [asked, setAsked] = useState<Asked>();
   show = setAsked;
   if (!asked) return null;
@@ -30,7 +30,7 @@ export function Questions(): VNode | null {
       <p>{asked.text}</p>
       <div class="actions">
         <button type="submit">Go back</button>
-        <button type="submit" value="yes" class={asked.grave ? 'primary grave' : 'primary'}>
+        <button type="submit" value="yes" class={asked.danger ? 'primary danger' : 'primary'}>
           {asked.yes}
         </button>
       </div>

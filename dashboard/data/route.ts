@@ -1,9 +1,9 @@
-/** Where in the dashboard the reader is. It is all in the URL's hash, so any view can be linked to. */
+/** The current view. All of it is in the URL's hash, so any view can be linked to. */
 import { useEffect, useState } from 'preact/hooks';
 
 export type Query = Record<string, string | undefined>;
 
-export interface Place {
+export interface Route {
   page: string;
   /** A task's name or an operation's id. Neither needs escaping. */
   subject: string;
@@ -19,7 +19,7 @@ export function goTo(path: string, query?: Query): void {
   location.hash = linkTo(path, query);
 }
 
-export function usePlace(): Place {
+export function useRoute(): Route {
   const [hash, setHash] = useState(location.hash);
   useEffect(() => {
     const follow = (): void => setHash(location.hash);
