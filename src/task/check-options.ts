@@ -22,10 +22,7 @@ const aName = mustBe(
   'up to 100 letters, digits, dots, colons, dashes and underscores, beginning with a letter or digit',
   (value) => typeof value === 'string' && /^[a-z0-9][\w.:-]{0,99}$/i.test(value),
 );
-const notReserved = mustBe(
-  'one that does not begin with "raincheck."',
-  (value) => !/^raincheck\./i.test(value as string),
-);
+const notOurs = mustBe('one that does not begin with "raincheck."', (value) => !/^raincheck\./i.test(value as string));
 const aSchema = mustBe('a Standard Schema, such as one from zod, valibot or arktype', (value) =>
   Boolean((value as { '~standard'?: unknown } | null)?.['~standard']),
 );
@@ -80,7 +77,7 @@ function fields(checks: Record<string, Check>, required: string[]): Check {
 
 const checkTask = fields(
   {
-    name: (value, path) => aName(value, path) ?? notReserved(value, path),
+    name: (value, path) => aName(value, path) ?? notOurs(value, path),
     run: aFunction,
     input: aSchema,
     output: aSchema,
@@ -116,5 +113,5 @@ export function checkOptions(options: unknown): asserts options is AnyTaskOption
 
 /** True if a user's task could have this name. */
 export function isTaskName(name: string): boolean {
-  return (aName(name, 'name') ?? notReserved(name, 'name')) === undefined;
+  return (aName(name, 'name') ?? notOurs(name, 'name')) === undefined;
 }

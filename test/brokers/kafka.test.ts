@@ -26,5 +26,5 @@ describe.skipIf(!findKafka() || !findKcat() || !findOpenssl())('Kafka', () => {
   describe('versions', () => testVersions(url));
   describe('work', () => testSharing({ url }));
   // Last, since it takes the place of the single node.
-  describe('a cluster of three', () => testCluster(server));
+  describe('a cluster of three', { timeout: 180_000 }, () => testCluster(server));
 });

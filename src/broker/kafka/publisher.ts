@@ -21,21 +21,18 @@ export class Publisher {
   }
 
   publish({ to, body }: Message): Promise<void> {
+    const { namespace } = this;
     const value = Buffer.from(body);
     switch (to.kind) {
       case 'work':
-        return this.#main.send({
-          topic: workTopic(this.namespace, to.task),
-          value,
-          partition: this.#roundRobin(to.task),
-        });
+        return this.#main.send({ topic: workTopic(namespace, to.task), value, partition: this.#roundRobin(to.task) });
       case 'outcomes': {
         const headers = { task: Buffer.from(to.task), status: Buffer.from(to.status) };
-        const topic = queueNames(this.namespace).outcomes;
+        const topic = queueNames(namespace).outcomes;
         return this.#main.send({ topic, value, key: Buffer.from(to.key), pinned: !to.anyOrder, headers });
       }
       case 'dead':
-        return this.#main.send({ topic: queueNames(this.namespace).dead, value });
+        return this.#main.send({ topic: queueNames(namespace).dead, value });
       case 'reply':
         return this.#reply(to.address, value);
     }
