@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { SetupError } from '../protocol/errors.js';
-import { keepingOf, policyOf } from './policy-of.js';
+import { policyOf, retentionOf } from './policy-of.js';
 import { task } from './task.js';
 
 const seeded = { seed: 20_260_105 };
@@ -12,7 +12,7 @@ const OPTIONS =
 test('the defaults', () => {
   const { options } = declare({});
   expect(policyOf(options)).toEqual({ guarantee: 'at-least-once', retries: 3, backoffMs: 1000, timeoutMs: 3_600_000 });
-  expect(keepingOf(options)).toEqual({ keepForMs: 7 * 24 * 3_600_000 });
+  expect(retentionOf(options)).toEqual({ keepForMs: 7 * 24 * 3_600_000 });
 });
 
 test.each([
