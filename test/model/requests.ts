@@ -82,13 +82,15 @@ export class Requests {
   }
 }
 
-/** As in the product, a line is named after its stream, and its follow-ups have no deadline. */
+/** As in the product, a line is named after its stream, belongs to one tenant, and has no deadlines. */
 function followUp({ to, inLine, terms, ...given }, stream?: string): FollowUp {
-  const line = inLine && stream ? `line of ${stream}` : undefined;
+  if (!inLine || !stream) return { ...given, terms, to: `${to}` };
+  const line = `line of ${stream}`;
   return {
     ...given,
     line,
+    tenant: 'ops',
     to: JSON.stringify([to, line]),
-    terms: line ? { ...terms, startWithinMs: undefined } : terms,
+    terms: { ...terms, startWithinMs: undefined },
   };
 }
