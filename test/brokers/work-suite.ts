@@ -63,7 +63,7 @@ export function testUnreliableNotices(backend: WorkBackend) {
       // Under pub/sub it hears its own repeats, so it stops when it runs out of fates.
       if (meddled <= fates.length) link.publish(messages).catch(() => undefined);
     });
-    const submitted = { serial: [], abreast: [], ranOnce: [] };
+    const submitted = { serial: [], abreast: [], once: [] };
     for (const n of range(12)) {
       for (const name of Object.keys(submitted)) {
         submitted[name].push(await api.submit(name, { key: 'k', n, flaky: name === 'serial' && n % 4 === 1 }));
@@ -75,7 +75,7 @@ export function testUnreliableNotices(backend: WorkBackend) {
     for (const id of Object.values(submitted).flat()) expect((await api.ended(id)).status).toBe('succeeded');
     const attempts = submitted.serial.flatMap((id, n) => (n % 4 === 1 ? [id, id] : [id]));
     expect(site.journal(submitted.serial)).toEqual(ranOnce(attempts));
-    expect(site.journal(submitted.ranOnce).toSorted()).toEqual(ranOnce(submitted.ranOnce).toSorted());
+    expect(site.journal(submitted.once).toSorted()).toEqual(ranOnce(submitted.once).toSorted());
     const { outcomes } = (await api.get('/v1/streams/abreast/k')).body;
     expect(outcomes.map(({ id }) => id)).toEqual(submitted.abreast);
   });
