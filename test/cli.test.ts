@@ -1,19 +1,15 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { deployment, fileScope, serve } from './rig/deployment.js';
+import { describe, expect, test } from 'vitest';
+import { endedId, newGate, sharedServer } from './rest/shared-server.js';
+import { deployment, serve, TASKS } from './rig/deployment.js';
 import { launch, raincheck, tempFolder } from './rig/process.js';
 
 const BROKEN_TASK =
   "export const broken = task({ name: 'broken', retries: 1, backoff: 1, run: ({ text }) => { throw new Error(text); } });";
 const AS_TERMINAL = { TERM: 'xterm', NODE_OPTIONS: '--import=data:text/javascript,process.stderr.isTTY=true' };
 
-const scope = fileScope();
-let server;
-beforeAll(async () => {
-  server = await (await deployment({ defer: scope.defer })).serve();
-});
-afterAll(scope.cleanUp);
+const server = sharedServer([], {}, TASKS);
 
 const start = (target, args, { env, ...options } = {}) =>
   launch(args, { ...options, env: { RAINCHECK_URL: target.url, ...env } });
@@ -32,12 +28,6 @@ function expectRefusal({ code, stdout, stderr }, pattern, codes = [1, 4]) {
   expect(stdout).toBe('');
   expect(stderr).toMatch(/^.+\n$/);
   expect(stderr).toMatch(pattern);
-}
-
-async function ended(target, task, input) {
-  const id = await target.submit(task, input);
-  await target.ended(id);
-  return id;
 }
 
 describe('submit', () => {
@@ -96,10 +86,10 @@ describe('submit', () => {
   });
 
   test('--wait draws progress on a terminal, and erases it at the end', async () => {
-    const gate = join(tempFolder(), 'gate');
+    const { gate, open } = newGate(server);
     const waiting = start(server, ['submit', 'gated', JSON.stringify({ gate }), '--wait'], { env: AS_TERMINAL });
     await waiting.printed(/█+░+ +50% 1\/2 at the gate/);
-    writeFileSync(gate, '');
+    open();
     const { code, stdout, stderr } = await waiting.closed;
     expect({ code, result: JSON.parse(stdout) }).toEqual({ code: 0, result: { attempt: 1 } });
     expect(stderr.split('\r').at(-1)).toBe('\x1b[K');
@@ -112,7 +102,7 @@ describe('submit', () => {
 });
 
 test('an operation is watched, canceled, retried and deleted', async () => {
-  const gate = join(tempFolder(), 'gate');
+  const { gate, open } = newGate(server);
   const id = await server.submit('gated', { gate });
   await expect.poll(async () => (await server.operation(id)).progress).toBeDefined();
   expect((await cli('status', id)).stdout).toMatch(/status +running\n.*progress +1\/2 at the gate\n/s);
@@ -122,7 +112,7 @@ test('an operation is watched, canceled, retried and deleted', async () => {
   expect(await json('cancel', id)).toMatchObject({ id, status: 'canceled' });
   expectRefusal(await cli('result', id), /ended with canceled/, [1]);
 
-  writeFileSync(gate, '');
+  open();
   expect(await json('retry', id)).toMatchObject({ id });
   expect(await json('result', id, '--wait')).toEqual({ attempt: 2 });
 
@@ -133,7 +123,7 @@ test('an operation is watched, canceled, retried and deleted', async () => {
 test('list filters and pages', async () => {
   const own = await serve();
   expect(await cliAt(own, 'list')).toEqual({ code: 0, stdout: '', stderr: 'No operations found.\n' });
-  const [older, failed, newer] = [await ended(own, 'echo'), await ended(own, 'refuse'), await ended(own, 'echo')];
+  const [older, failed, newer] = [await endedId(own, 'echo'), await endedId(own, 'refuse'), await endedId(own, 'echo')];
 
   expect((await cliAt(own, 'list', '--status', 'failed')).stdout).toMatch(RegExp(`^ID .*\n${failed} .*refused\n$`));
   const first = await cliAt(own, 'list', '--task', 'echo', '--limit', '1');
@@ -146,8 +136,11 @@ test('list filters and pages', async () => {
 describe('dead', () => {
   test('lists, retries and purges by filter', async () => {
     const own = await serve();
-    await ended(own, 'echo');
-    const [late, lost] = [await ended(own, 'refuse', { code: 'late' }), await ended(own, 'refuse', { code: 'lost' })];
+    await endedId(own, 'echo');
+    const [late, lost] = [
+      await endedId(own, 'refuse', { code: 'late' }),
+      await endedId(own, 'refuse', { code: 'lost' }),
+    ];
     const listed = async (...flags) => (await jsonAt(own, 'dead', ...flags)).operations.map(({ id }) => id);
     expect(await listed()).toEqual([lost, late]);
     expect(await listed('--task', 'echo')).toEqual([]);
@@ -166,7 +159,7 @@ describe('dead', () => {
     const tasks = join(tempFolder(), 'tasks.mjs');
     writeFileSync(tasks, `import { task } from '${new URL('../dist/index.js', import.meta.url)}';\n${BROKEN_TASK}`);
     const own = await (await deployment({ tasks })).serve();
-    const id = await ended(own, 'broken', { text: 'boom\x07' });
+    const id = await endedId(own, 'broken', { text: 'boom\x07' });
     const { stdout } = await cliAt(own, 'dead', id);
     expect(stdout).toContain('Input\n  {\n    "text": "boom\\u0007"\n  }');
     expect(stdout).toContain('Detail\n  Error: boom\\u0007\n');
@@ -175,7 +168,7 @@ describe('dead', () => {
   });
 
   test('will not inspect an operation that did not fail', async () => {
-    expectRefusal(await cli('dead', await ended(server, 'echo')), /not a dead letter/);
+    expectRefusal(await cli('dead', await endedId(server, 'echo')), /not a dead letter/);
   });
 
   test.each([
@@ -186,7 +179,7 @@ describe('dead', () => {
     [['--purge', '--retry', '--all'], /cannot be used with/],
     [['some-id', '--purge', '--all'], /does not go with an id/],
   ])('%j is refused, and purges nothing', async (args, pattern) => {
-    const id = await ended(server, 'refuse');
+    const id = await endedId(server, 'refuse');
     expectRefusal(await cli('dead', ...args), pattern);
     expect(await server.operation(id)).toMatchObject({ status: 'failed', attempt: 1 });
   });
@@ -194,7 +187,7 @@ describe('dead', () => {
 
 describe('reaching the server', () => {
   test('RAINCHECK_PORT names the local one, and RAINCHECK_JSON the format', async () => {
-    const id = await ended(server, 'echo');
+    const id = await endedId(server, 'echo');
     const env = { RAINCHECK_PORT: new URL(server.url).port, RAINCHECK_JSON: 'true' };
     expect(JSON.parse((await raincheck(['status', id], { env })).stdout)).toMatchObject({ id, status: 'succeeded' });
   });

@@ -4,11 +4,13 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { createHttpServer } from '../../src/api/http/server.js';
 import { openRequest } from '../rest/raw-request.js';
+import { endedId } from '../rest/shared-server.js';
 import { deployment } from '../rig/deployment.js';
 
 const MB = 2 ** 20;
-const serve = async (...flags: string[]) =>
-  (await deployment({ tasks: join(import.meta.dirname, 'tasks.ts') })).serve(...flags);
+const tasks = join(import.meta.dirname, 'tasks.ts');
+const serve = async (...flags: string[]) => (await deployment({ tasks })).serve(...flags);
+const call = (method: string, ...params) => ({ jsonrpc: '2.0', id: 1, method: `operations.${method}`, params });
 const get = (path: string) => [`GET ${path} HTTP/1.1`, 'Host: localhost'];
 const post = (bytes: number) => [
   'POST /v1/tasks/length HTTP/1.1',
@@ -30,7 +32,6 @@ test('past --max-requests callers get 503, health is still told, and a hang-up m
   expect((await server.get('/healthz')).status).toBe(200);
   held[0].destroy();
   await expect.poll(async () => (await server.get(path)).status).toBe(200);
-  for (const socket of held) socket.destroy();
 });
 
 test('pipelined event streams count, and are let go at a hang-up', async () => {
@@ -62,57 +63,45 @@ test('unfinished uploads hold no more than 128 MB, and small submits go on', asy
 test('a submit that waits has given back the room for its body, over REST and RPC', async () => {
   const server = await serve('--workers', '0');
   const input = 'x'.repeat(9 * MB - 1000);
-  const call = (method: string, ...params: unknown[]) => ({
-    jsonrpc: '2.0',
-    id: 1,
-    method: `operations.${method}`,
-    params,
-  });
   const batch = [call('submit', 'length', input), call('get', await server.submit('text'), 60)];
   const stored = async () => (await server.get('/v1/operations?task=length')).body.operations.length;
-  // With 110 MB held by uploads, there is room for two more bodies. An operation is listed just before its room is given back.
-  const held = [];
-  for (let n = 0; n < 11; n++) held.push(await openRequest(server.url, post(10 * MB), Buffer.alloc(10 * MB - 1, ' ')));
+  // Uploads hold 110 MB, which leaves room for two more bodies. A submit is listed just before it frees its room.
+  for (let n = 0; n < 11; n++) await openRequest(server.url, post(10 * MB), Buffer.alloc(10 * MB - 1, ' '));
   for (let sent = 1; sent <= 4; sent++) {
     (sent <= 2 ? server.run('length', input) : server.post('/v1/rpc', batch)).catch(() => undefined);
     await expect.poll(stored).toBe(sent);
   }
   await server.submit('length', input);
-  for (const socket of held) socket.destroy();
 });
 
 test('a tenant leaves a share of the bodies and the requests to others', async () => {
   const env = { RAINCHECK_KEYS: 'acme:A,globex:G' };
-  const site = await deployment({ tasks: join(import.meta.dirname, 'tasks.ts'), env });
-  const server = await site.serve('--workers', '0', '--max-requests', '20');
+  const server = await (await deployment({ tasks, env })).serve('--workers', '0', '--max-requests', '20');
   const [acme, globex] = [server.as('A'), server.as('G')];
   const asAcme = (lines: string[], body?: Buffer) =>
     openRequest(server.url, [...lines, 'Authorization: Bearer A'], body);
   const path = `/v1/operations/${await acme.submit('length')}`;
   const large = 'x'.repeat(9 * MB);
-  const held = [];
-  for (let n = 0; n < 14; n++) held.push(await asAcme(post(10 * MB), Buffer.alloc(9 * MB, ' ')));
+  for (let n = 0; n < 14; n++) await asAcme(post(10 * MB), Buffer.alloc(9 * MB, ' '));
   await expect.poll(async () => (await acme.post('/v1/tasks/length', large)).body.detail).toContain('its share');
   await globex.submit('length', large);
-  for (let n = 0; n < 20; n++) held.push(await asAcme(get(`${path}/events`)));
+  for (let n = 0; n < 20; n++) await asAcme(get(`${path}/events`));
   await expect.poll(async () => (await acme.get(path)).body.detail).toContain('its share');
   await globex.submit('length');
-  for (const socket of held) socket.destroy();
 });
 
 test('unread answers hold no more than 256 MB, and a result that is refused does not count as fetched', async () => {
   const server = await serve('--max-body', '40mb');
-  const id = await server.submit('text', { bytes: 39 * MB });
-  await server.ended(id);
+  const id = await endedId(server, 'text', { bytes: 39 * MB });
   const path = `/v1/operations/${id}/result`;
   const held = [];
-  await server.ended(await server.submit('wide'));
+  await endedId(server, 'wide');
   for (let n = 0; n < 6; n++) {
     held.push(await openRequest(server.url, get(path)));
     await once(held[n], 'readable');
   }
   expect((await server.get(path)).status).toBe(503);
-  const overRpc = await server.post('/v1/rpc', { jsonrpc: '2.0', id: 1, method: 'operations.result', params: [id] });
+  const overRpc = await server.post('/v1/rpc', call('result', id));
   expect(overRpc.body.error.data.code).toBe('unavailable');
   const events = await server.get('/v1/streams/wide/all', { accept: 'text/event-stream' });
   expect(events.text).toBe('retry: 1000\n\nid: 0\n\n');

@@ -2,22 +2,16 @@
 import { readdirSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
-import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { afterEach, expect, test } from 'vitest';
 import { rawRequest } from '../rest/raw-request.js';
-import { deployment, fileScope, type Server } from '../rig/deployment.js';
+import { sharedServer } from '../rest/shared-server.js';
 
 const MB = 2 ** 20;
 const HEAD = ['Host: localhost', 'Content-Type: application/json'];
-const { defer, cleanUp } = fileScope();
-let server: Server;
+const env = { NODE_OPTIONS: '--max-old-space-size=96' };
+const server = sharedServer(['--max-body', '6mb', '--max-file', '1mb'], env, join(import.meta.dirname, 'tasks.ts'));
 
-beforeAll(async () => {
-  const env = { NODE_OPTIONS: '--max-old-space-size=96' };
-  const site = await deployment({ tasks: join(import.meta.dirname, 'tasks.ts'), env, defer });
-  server = await site.serve('--max-body', '6mb', '--max-file', '1mb');
-});
 afterEach(async () => expect((await server.run('length', 'abc')).body).toBe(5));
-afterAll(cleanUp);
 
 /** Sends up to a gigabyte, and stops when it is answered. */
 function flood(path: string, headers: object): Promise<string> {

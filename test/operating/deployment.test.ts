@@ -17,11 +17,8 @@ test.skipIf(!findNginx())("the docs' nginx serves the API under a path", async (
   const [port] = await freePorts(1);
   const base = `http://127.0.0.1:${port}/jobs`;
   const gateway = await (await deployment({ env: { RAINCHECK_KEYS: 'acme:A' } })).serve('--public-url', base);
-  await startNginx(
-    codeIn('docs/deployment.md', 'nginx')[0].replace('http://127.0.0.1:7246', gateway.url),
-    untilTestEnds,
-    port,
-  );
+  const config = codeIn('docs/deployment.md', 'nginx')[0].replace('http://127.0.0.1:7246', gateway.url);
+  await startNginx(config, untilTestEnds, port);
   const input = JSON.stringify({ text: 'a'.repeat(2e6) });
   const { stdout } = await raincheck(['submit', 'file', '-', '--wait', '--json', '--url', base], {
     stdin: input,

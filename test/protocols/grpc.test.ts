@@ -1,14 +1,13 @@
 import { dirname } from 'node:path';
-import { credentials, loadPackageDefinition } from '@grpc/grpc-js';
-import { loadSync } from '@grpc/proto-loader';
 import gax from 'google-gax';
-import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { newGate, sharedServer } from '../rest/shared-server.js';
 import { deployment, TASKS } from '../rig/deployment.js';
 import { codeIn, runAgainst } from '../rig/docs.js';
 import { ROOT, raincheck, untilTestEnds } from '../rig/process.js';
 import { findOpenssl, newCertificate } from '../services/certificate.js';
 import { callGrpc, findGrpcurl, grpcAddressOf, grpcurl } from '../services/grpcurl.js';
+import { tasksClient } from './grpc-client.js';
 
 vi.stubEnv('METADATA_SERVER_DETECTION', 'none');
 
@@ -19,15 +18,8 @@ beforeAll(async () => {
 });
 const call = (method: string, request: object, ...flags: string[]) => callGrpc(address, method, request, ...flags);
 
-function tasksClient() {
-  const schema = loadSync('raincheck/v1/tasks.proto', { includeDirs: [`${ROOT}/proto`] });
-  const client = new (loadPackageDefinition(schema).raincheck.v1.Tasks)(address, credentials.createInsecure());
-  onTestFinished(() => client.close());
-  return { client, schema };
-}
-
 test("Google's poller follows an operation to its result, or its error", async () => {
-  const { client, schema } = tasksClient();
+  const { client, schema } = tasksClient(address);
   const [servicePath, port] = address.split(':');
   const google = new gax.GrpcClient({ authClient: new gax.googleAuthLibrary.PassThroughClient() });
   const operations = gax
@@ -55,7 +47,7 @@ test("Google's poller follows an operation to its result, or its error", async (
 });
 
 test('a request that cannot be read is an invalid argument', async () => {
-  const { client } = tasksClient();
+  const { client } = tasksClient(address);
   const same = (bytes) => bytes;
   const error = await new Promise((resolve) =>
     client.makeUnaryRequest('/raincheck.v1.Tasks/Submit', same, same, Buffer.from([0x7f]), resolve),
@@ -73,12 +65,8 @@ test('a taken port, and half of a certificate, each stop the start', async () =>
 describe.skipIf(!findGrpcurl())('grpcurl, by reflection', () => {
   test('an operation goes through its life', async () => {
     const { gate, open } = newGate(api);
-    const { name, metadata } = await call('Submit', {
-      task: 'gated',
-      input: { gate },
-      delay: '1h',
-      idempotencyKey: 'k',
-    });
+    const request = { task: 'gated', input: { gate }, delay: '1h', idempotencyKey: 'k' };
+    const { name, metadata } = await call('Submit', request);
     expect(await api.submit('gated', { gate }, { 'idempotency-key': 'k' })).toBe(metadata.id);
     // The answer comes before the deadline does.
     expect(await call('WaitOperation', { name }, '-max-time', '3')).toMatchObject({ metadata: { waitsFor: 'delay' } });
@@ -118,15 +106,9 @@ describe.skipIf(!findGrpcurl())('grpcurl, by reflection', () => {
         .split('\n')
         .filter((line) => line && !/^\s*\/\//.test(line))
         .sort();
+    const fromFiles = ['-import-path', `${ROOT}/proto`, '-proto', 'raincheck/v1/tasks.proto'];
     for (const symbol of symbols.map((name) => `raincheck.v1.${name}`)) {
-      const written = await grpcurl(
-        '-import-path',
-        `${ROOT}/proto`,
-        '-proto',
-        'raincheck/v1/tasks.proto',
-        'describe',
-        symbol,
-      );
+      const written = await grpcurl(...fromFiles, 'describe', symbol);
       expect(lines(await grpcurl('-plaintext', address, 'describe', symbol))).toEqual(lines(written));
       expect(written.stdout).toContain(symbol);
     }
@@ -149,7 +131,7 @@ describe.skipIf(!findGrpcurl())('grpcurl, by reflection', () => {
 });
 
 test('Watch streams progress, and then the result', async () => {
-  const { client, schema } = tasksClient();
+  const { client, schema } = tasksClient(address);
   const { gate, open } = newGate(api);
   const seen = [];
   for await (const operation of client.watch({ name: await api.submit('gated', { gate }) })) {

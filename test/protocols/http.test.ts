@@ -40,7 +40,6 @@ test('a body that will be accepted is asked for, and its connection can be used 
   expect(await next()).toMatch(/^HTTP\/1.1 200.*\r\n42$/s);
   socket.write(`${lines.join('\r\n')}\r\n\r\n`);
   expect(await next()).toContain('100 Continue');
-  socket.destroy();
 });
 
 test.each([
@@ -72,7 +71,6 @@ test('the body of what may be a repeat is asked for, though a new submit would b
   expect(await next()).toContain('100 Continue');
   socket.write('42');
   expect(await next()).toMatch(/^HTTP\/1.1 202/);
-  socket.destroy();
 });
 
 test.each([
@@ -101,7 +99,7 @@ test('a caller that does not wait to be asked still hears the refusal', async ()
   expect((await rawRequest(server.url, lines, body)).status).toBe(413);
 });
 
-test("every read ignores a parameter that is someone else's", async () => {
+test('every read ignores a parameter that is meant for a proxy', async () => {
   const api = server.as('ROOT');
   const one = `/v1/operations/${(await api.run('echo')).headers.get('raincheck-operation')}`;
   for (const path of ['/v1/streams/line/k', '/v1/operations', '/v1/stats/history', one, `${one}/events`])
@@ -109,7 +107,7 @@ test("every read ignores a parameter that is someone else's", async () => {
   expect((await api.get('/v1/streams/line/k?token=a&aftr=1')).body.detail).toContain('Did you mean "after"?');
 });
 
-test('a delete or a purge takes a token, and refuses any other stranger', async () => {
+test('a delete or a purge takes a token, and refuses any other unknown parameter', async () => {
   const api = server.as('ROOT');
   const fail = async () => `/v1/operations/${(await api.run('refuse')).headers.get('raincheck-operation')}`;
   const [first, second] = [await fail(), await fail()];

@@ -98,10 +98,8 @@ test('a batch runs in order, answers no notification, and one bad call spoils no
 
 test("a batch's answer is bounded", async () => {
   const id = await api.submit('echo', 'a'.repeat(60_000));
-  const { body } = await api.post(
-    '/v1/rpc',
-    [1, 2, 3].map((n) => request('result', [id, 30], n)),
-  );
+  const batch = [1, 2, 3].map((n) => request('result', [id, 30], n));
+  const { body } = await api.post('/v1/rpc', batch);
   expect(body.map(({ error }) => error?.data.code)).toEqual([undefined, undefined, 'too_large']);
 });
 

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'content-disposition';
 import { expect, test } from 'vitest';
-import { newGate, sharedServer } from './shared-server.js';
+import { endedId, newGate, sharedServer } from './shared-server.js';
 
 const api = sharedServer();
 const linkOf = (id: string, url: string) => new URL(url, `${api.url}/v1/operations/${id}/result`).href;
@@ -107,8 +107,7 @@ test.each([
   [2, [404, 404]],
 ])('after %i failed attempts, their files are not served, and are removed', async (failures, statuses) => {
   const notes = join(api.folder, randomUUID());
-  const id = await api.submit('flaky-file', { notes, failures });
-  await api.ended(id);
+  const id = await endedId(api, 'flaky-file', { notes, failures });
   const answers = await Promise.all([1, 2].map((n) => api.get(linkOf(id, readFileSync(`${notes}.${n}`, 'utf8')))));
   expect(answers.map(({ status }) => status)).toEqual(statuses);
   await expect.poll(() => foldersOf(id)).toHaveLength(2 - failures);

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
 import { openRequest } from './raw-request.js';
-import { newGate, sharedServer } from './shared-server.js';
+import { endedId, newGate, sharedServer } from './shared-server.js';
 
 const api = sharedServer(['--max-body', '40mb']);
 
@@ -10,7 +10,7 @@ async function isShortened(id: string) {
   return Date.parse(keptUntil) - Date.parse(finishedAt) < 86_400_000;
 }
 
-/** Once a later delivery has been stored, so has any earlier one. */
+/** Waits until a new fetch has been recorded, by which time any earlier fetch has been too. */
 async function afterLaterDelivery() {
   const id = (await api.run('once')).headers.get('raincheck-operation') as string;
   await expect.poll(() => isShortened(id)).toBe(true);
@@ -23,8 +23,7 @@ test('a fetched result is deleted', async () => {
 });
 
 test('the status and HEAD are no delivery, and a second fetch extends nothing', async () => {
-  const id = await api.submit('once');
-  await api.ended(id);
+  const id = await endedId(api, 'once');
   expect((await api.request('HEAD', `/v1/operations/${id}/result`)).status).toBe(200);
   await afterLaterDelivery();
   expect(await isShortened(id)).toBe(false);
@@ -39,8 +38,7 @@ test('the status and HEAD are no delivery, and a second fetch extends nothing', 
 
 test.each(['destroy', 'resetAndDestroy'] as const)('a download cut by %s is no delivery', async (cut) => {
   // Far more than the kernel's buffers hold, since the server cannot see past those.
-  const id = await api.submit('once', { size: 30e6 });
-  await api.ended(id);
+  const id = await endedId(api, 'once', { size: 30e6 });
   const socket = await openRequest(api.url, [`GET /v1/operations/${id}/result HTTP/1.1`, 'Host: localhost']);
   await once(socket, 'readable');
   await once(socket[cut](), 'close');

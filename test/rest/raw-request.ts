@@ -1,10 +1,12 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
+import { onTestFinished } from 'vitest';
 
-/** Writes a request that fetch would refuse or tidy, and leaves the socket to the caller, unread. */
+/** Writes a request that fetch would refuse or normalise. The socket is returned unread, and closes with the test. */
 export async function openRequest(url: string, lines: string[], body: string | Uint8Array = '') {
   const { hostname, port } = new URL(url);
   const socket = connect(Number(port), hostname).pause();
+  onTestFinished(() => void socket.destroy());
   await once(socket, 'connect');
   socket.on('error', () => {});
   socket.write(`${lines.join('\r\n')}\r\n\r\n`);

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { sharedServer } from './shared-server.js';
+import { endedId, sharedServer } from './shared-server.js';
 
 const api = sharedServer();
 const keyed = (key: string) => ({ 'idempotency-key': key });
@@ -38,8 +38,7 @@ describe('Idempotency-Key', () => {
   });
 
   test('a key outlives its operation', async () => {
-    const id = await api.submit('echo', 1, keyed('deleted'));
-    await api.ended(id);
+    const id = await endedId(api, 'echo', 1, keyed('deleted'));
     await api.request('DELETE', `/v1/operations/${id}`);
     const { body } = await api.post('/v1/tasks/echo', 1, keyed('deleted'));
     expect(body).toMatchObject({ status: 409, code: 'already_processed' });
@@ -67,8 +66,7 @@ describe('derived ids', () => {
   });
 
   test('a deleted one is run afresh under the same id', async () => {
-    const id = await api.submit('derived', { key: 'deleted', note: 'old' });
-    await api.ended(id);
+    const id = await endedId(api, 'derived', { key: 'deleted', note: 'old' });
     await api.request('DELETE', `/v1/operations/${id}`);
     expect(await api.submit('derived', { key: 'deleted', note: 'new' })).toBe(id);
     expect((await api.result(id)).body.note).toBe('new');

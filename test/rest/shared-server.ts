@@ -7,7 +7,7 @@ import { ROOT } from '../rig/process.js';
 
 export const REST_TASKS = join(ROOT, 'test/fixtures/rest-tasks.ts');
 
-/** One server for a whole file. It is filled in before the first test. */
+/** One server for a whole test file. The returned object is empty until the first test starts. */
 export function sharedServer(flags: string[] = [], env?: DeploymentOptions['env'], tasks = REST_TASKS): Server {
   const server = {} as Server;
   const { defer, cleanUp } = fileScope();
@@ -18,7 +18,14 @@ export function sharedServer(flags: string[] = [], env?: DeploymentOptions['env'
   return server;
 }
 
-/** A `gate` for a task's input, and the way to let its handler through. */
+/** Submits an operation, waits for it to end, and returns its id. */
+export async function endedId(api: Pick<Server, 'submit' | 'ended'>, ...submit: Parameters<Server['submit']>) {
+  const id = await api.submit(...submit);
+  await api.ended(id);
+  return id;
+}
+
+/** A `gate` for a task's input, which blocks its handler until `open` is called. */
 export function newGate({ folder }: { folder: string }) {
   const gate = join(folder, randomUUID());
   return { gate, open: () => writeFileSync(gate, '') };

@@ -7,11 +7,11 @@ import { deployment } from '../rig/deployment.js';
 import { codeIn } from '../rig/docs.js';
 import { ROOT, untilTestEnds } from '../rig/process.js';
 import { freePorts, startProgram } from '../services/program.js';
+import { REST_TASKS as tasks } from './shared-server.js';
 
 const SECRET = `whsec_${Buffer.from('a secret that only this test has').toString('base64')}`;
 const ENV = { RAINCHECK_WEBHOOK_SECRET: SECRET, RAINCHECK_CALLBACK_ALLOW: '127.0.0.1' };
 const KEYS = { RAINCHECK_KEYS: 'acme:A,globex:G', RAINCHECK_ADMIN_KEY: 'ROOT' };
-const tasks = `${ROOT}/test/fixtures/rest-tasks.ts`;
 
 /** Answers each call with the next status, and then with 204. For a null it never answers. */
 async function receiver(...statuses: (number | null)[]) {
@@ -71,10 +71,8 @@ test('a redirect is not followed, and the call is repeated under the same id, ac
 });
 
 test("a 410 makes a dead letter of the tenant's own, signed with the secret that it can read", async () => {
-  const [api, hook] = await Promise.all([
-    (await deployment({ tasks, env: { ...ENV, ...KEYS } })).serve(),
-    receiver(410),
-  ]);
+  const site = await deployment({ tasks, env: { ...ENV, ...KEYS } });
+  const [api, hook] = await Promise.all([site.serve(), receiver(410)]);
   const [acme, globex, admin] = ['A', 'G', 'ROOT'].map(api.as);
   const secrets = await Promise.all(
     [acme, globex, admin].map(async (who) => (await who.get('/v1/webhook-secret')).body.secret),
@@ -106,19 +104,14 @@ test('a receiver that never answers holds up no work', async () => {
 
 test('a loopback address that is not listed is refused at the submit, and again at the call', async () => {
   const site = await deployment({ env: { RAINCHECK_WEBHOOK_SECRET: SECRET } });
-  const [lenient, hook] = await Promise.all([
-    site.serve('--workers', '0', '--callback-allow', '127.0.0.0/8'),
-    receiver(),
-  ]);
+  const hook = await receiver();
+  const lenient = await site.serve('--workers', '0', '--callback-allow', '127.0.0.0/8');
   await lenient.submit('echo', 1, hook.header);
   await lenient.stop();
   const api = await site.serve();
   for (const host of ['127.0.0.1', 'localhost', '2130706433', '0x7f.1', '[::ffff:127.0.0.1]']) {
-    const { body } = await api.post(
-      '/v1/tasks/add',
-      { a: 1, b: 1 },
-      { 'raincheck-callback': `http://${host}:${hook.port}` },
-    );
+    const callback = { 'raincheck-callback': `http://${host}:${hook.port}` };
+    const { body } = await api.post('/v1/tasks/add', { a: 1, b: 1 }, callback);
     expect(body).toMatchObject({ status: 400, detail: expect.stringContaining('--callback-allow') });
   }
   expect((await api.get('/v1/operations?task=add')).body.operations).toEqual([]);

@@ -2,8 +2,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { credentials, loadPackageDefinition } from '@grpc/grpc-js';
-import { loadSync } from '@grpc/proto-loader';
 import { expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { toValue } from '../../src/api/grpc/value.js';
@@ -11,9 +9,9 @@ import { encodeValue } from '../../src/api/xml-rpc/encode.js';
 import { task } from '../../src/index.js';
 import { derivedId } from '../../src/lifecycle/ids.js';
 import { createTestRaincheck } from '../../src/testing/index.js';
-import { newGate, sharedServer } from '../rest/shared-server.js';
+import { tasksClient } from '../protocols/grpc-client.js';
+import { endedId, newGate, sharedServer } from '../rest/shared-server.js';
 import { deployment } from '../rig/deployment.js';
-import { ROOT } from '../rig/process.js';
 import { grpcAddressOf } from '../services/grpcurl.js';
 
 const TASKS = join(import.meta.dirname, 'tasks.ts');
@@ -29,10 +27,7 @@ const xmlRpc = (name: string, value: string) =>
   );
 
 async function grpc(name: string, input: unknown): Promise<string> {
-  const { Tasks } = loadPackageDefinition(loadSync('raincheck/v1/tasks.proto', { includeDirs: [`${ROOT}/proto`] }))
-    .raincheck.v1;
-  const client = new Tasks(await grpcAddressOf(api), credentials.createInsecure());
-  onTestFinished(() => client.close());
+  const { client } = tasksClient(await grpcAddressOf(api));
   return new Promise((resolve) =>
     client.submit({ task: name, input: toValue(input) }, (error, operation) =>
       resolve(error?.details ?? operation.name),
@@ -40,7 +35,7 @@ async function grpc(name: string, input: unknown): Promise<string> {
   );
 }
 
-/** Each answers text that has the operation's id in it, or the refusal. */
+/** Each returns text that contains the operation's id, or the error. */
 const PROTOCOLS = Object.entries({
   REST: async (name, input) => (await api.post(`/v1/tasks/${name}`, input)).text,
   'JSON-RPC': async (name, input) => (await jsonRpc(name, JSON.stringify(input))).text,
@@ -65,12 +60,12 @@ test('a large body that is broken gets the same refusal as a small one', async (
   expect((await jsonRpc('echo', `1,{"delay":[${Array(2000).fill(0)}]}`)).body.error.data.code).toBe('too_large');
 });
 
-test('after a refusal, a middling input is checked apart too, so that many of them cannot add up', async () => {
-  const middling = { rows: Array(100).fill({}) };
+test('after a refusal, a medium input also goes to a checker process, so that many of them cannot add up', async () => {
+  const medium = { rows: Array(100).fill({}) };
   const server = await (await deployment({ tasks: TASKS })).serve();
-  expect((await server.run('checked', middling)).body).toBe(server.pid);
-  expect((await server.post('/v1/tasks/rows', middling)).status).toBe(400);
-  expect((await server.run('checked', middling)).body).toSatisfy((pid) => Number.isInteger(pid) && pid !== server.pid);
+  expect((await server.run('checked', medium)).body).toBe(server.pid);
+  expect((await server.post('/v1/tasks/rows', medium)).status).toBe(400);
+  expect((await server.run('checked', medium)).body).toSatisfy((pid) => Number.isInteger(pid) && pid !== server.pid);
 });
 
 test('a check that ends its process is refused, and the next has a new one', async () => {
@@ -105,8 +100,7 @@ test.each([{}, { padding }])(
   'identity, order, each attempt, a retry and a repeat see one default (%#)',
   async (sent) => {
     const key = { 'idempotency-key': randomUUID() };
-    const id = await api.submit('ticket', sent, key);
-    await api.ended(id);
+    const id = await endedId(api, 'ticket', sent, key);
     await api.post(`/v1/operations/${id}/retry`);
     const { body: ticket } = await api.result(id);
     const thrown = expect.stringContaining(ticket);
