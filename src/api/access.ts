@@ -16,7 +16,7 @@ export interface Credentials {
 }
 /** A tenant's name, or an object with `tenant` and `admin`. Anything falsy refuses the caller. */
 export type Identity = string | { tenant?: string; admin?: boolean } | null | undefined | false;
-/** Annotate its parameter as your framework's request. Under `fetch()` that is a `Request`, with `headers.get()`. */
+/** Give the hook's parameter your framework's request type. Under `fetch()` it is a `Request`. */
 export type Authenticate<Incoming = Credentials> = { hook(request: Incoming): Identity | Promise<Identity> }['hook'];
 
 export interface AccessOptions {

@@ -1,4 +1,4 @@
-/** An operation as a `google.longrunning.Operation`. */
+/** Converts an operation to a `google.longrunning.Operation`. */
 import { hasEnded, type Operation } from '../../protocol/wire.js';
 import { pack } from './schema.js';
 import { failureStatus, toWellFormed } from './status.js';

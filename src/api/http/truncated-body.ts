@@ -1,7 +1,7 @@
 /** Detects a body that a framework has truncated without reporting an error. */
 import { invalid, RaincheckError } from '../../protocol/errors.js';
 
-/** The default of `proxyClientMaxBodySize`. */
+/** The default of Next.js's `proxyClientMaxBodySize`. */
 const NEXT_LIMIT_BYTES = 10 * 2 ** 20;
 /** The most that Node reads from a socket at once. */
 const CHUNK_BYTES = 65_536;

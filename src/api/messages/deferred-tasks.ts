@@ -78,7 +78,7 @@ async function restoreSubmission(
 
 async function refuse(operations: Operations, refusals: Refusals, id: string, signal: AbortSignal): Promise<void> {
   const deferred = await retryWhileUnavailable(signal, () => operations.deferred.read(id));
-  // An operator may have retried or deleted it since.
+  // An operator may have retried or deleted the deferred submit since it ended.
   if (deferred?.record.error === undefined) return;
   const { submit, record } = deferred;
   const error = JSON.parse(record.error as string) as OperationError;
