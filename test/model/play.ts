@@ -1,7 +1,7 @@
 /** Plays one history on a new store and on the model, and throws at the first difference. */
 import { expect } from 'vitest';
 import { T0 } from '../../src/store/conformance/rig.js';
-import { FAILURES_RECORDS, type Lease, type Store, type Write } from '../../src/store/store.js';
+import { FAILURES_RECORDS, type Lease, LINE_PATIENCE_MS, type Store, type Write } from '../../src/store/store.js';
 import { accept } from './accept.js';
 import { compareAttempts, compareList, compareState, compareStreams, withoutEstimates } from './compare.js';
 import { act, countFetch, expire } from './endings.js';
@@ -18,6 +18,7 @@ export async function play(open: (clock: () => number) => Promise<Store>, histor
   const store = await open(() => model.now);
   try {
     for (const step of history) {
+      if (step.waitMs === LINE_PATIENCE_MS) await passDeadlines(store, model, requests);
       model.step++;
       model.now += step.waitMs ?? 0;
       if (step.write) await playWrite(store, model, requests, step.write);
@@ -115,6 +116,16 @@ async function playSweep(store: Store, model: Model, requests: Requests) {
     removedWithFiles: sorted(sweeps.flatMap((each) => each.removedWithFiles)),
     changed: sweeps.some((each) => each.changed),
   }).toEqual({ ...expected, lapsed: sorted(expected.lapsed), removedWithFiles: sorted(expected.removedWithFiles) });
+}
+
+/**
+ * If one sweep both fails an overdue operation and ends a line's wait for it, the two follow-ups may run in either
+ * order. So every deadline passes before a line's wait can end.
+ */
+async function passDeadlines(store: Store, model: Model, requests: Requests) {
+  model.step++;
+  model.now += 1000;
+  await playSweep(store, model, requests);
 }
 
 async function playOffer(store: Store, model: Model, requests: Requests, { window, tasks: drafts }) {
