@@ -70,7 +70,7 @@ test('only a displaced attempt comes back alone, and only a throw or a timeout w
 });
 
 test('a crowd that was killed from outside goes on together once, and then alone', () => {
-  const killed = { kind: 'displaced', detail: '', killedInCrowd: true };
+  const killed = { kind: 'displaced', detail: '', busyProcessKilled: true };
   const property = fc.property(repeating, fc.nat(5), fc.nat(2), (policy, failures, free) => {
     expect(afterMishap(policy, after(failures, free), killed)).toMatchObject({ charged: false, alone: free > 0 });
   });

@@ -20,10 +20,10 @@ export type Mishap =
   /** The attempt had a process to itself, and that process died. */
   | { kind: 'crashed'; detail: string }
   /**
-   * A shared process died or was killed, so the fault may be another attempt's. `killedInCrowd`: the process was
+   * A shared process died or was killed, so the fault may be another attempt's. `busyProcessKilled`: the process was
    * running many attempts, and got a SIGKILL that the worker did not send.
    */
-  | { kind: 'displaced'; detail: string; killedInCrowd?: boolean; notBegun?: boolean }
+  | { kind: 'displaced'; detail: string; busyProcessKilled?: boolean; notBegun?: boolean }
   /** Its worker gave it up: at a shutdown, because the lease could not be renewed, or for lack of a process. */
   | { kind: 'handed-back'; detail: string; notBegun?: boolean; delayMs?: number; retryAfterMs?: number }
   /** Its worker stopped renewing the lease. */
@@ -67,7 +67,7 @@ function byPolicy(policy: Policy, { attempt, failures }: History, mishap: Mishap
     // A handler seldom causes a SIGKILL, and starting a process for each of many attempts takes seconds. So they share
     // a process once more. An operation that has had an uncharged retry before runs alone.
     const firstUncharged = attempt === failures + 1;
-    const alone = !(mishap.killedInCrowd && firstUncharged);
+    const alone = !(mishap.busyProcessKilled && firstUncharged);
     return { kind: 'retry', error, delayMs: 0, charged: false, alone };
   }
   if (failures >= policy.retries) return { kind: 'fail', error };

@@ -282,5 +282,5 @@ function endingOf(process: HandlerProcess, key: number, detail: string): Ending 
   if (group?.kind === 'alone') return { kind: 'crashed', detail };
   if (process.neverBegan(key)) return { kind: 'displaced', detail, notBegun: true };
   if (group?.kind === 'private' && jobs.size === 1) return { kind: 'crashed', detail };
-  return { kind: 'displaced', detail, killedInCrowd: process.killedFromOutside && jobs.size >= MANY_ATTEMPTS };
+  return { kind: 'displaced', detail, busyProcessKilled: process.killedFromOutside && jobs.size >= MANY_ATTEMPTS };
 }
