@@ -1,4 +1,4 @@
-/** Makes one connection to whichever server is now the primary. It never queues a command, resends one or reconnects. */
+/** Connects to whichever server is now the primary. A connection never queues commands, resends them or reconnects. */
 import { Redis, type RedisOptions } from 'ioredis';
 import type { Endpoint, RedisAddress } from './address.js';
 import { sentinelConnector } from './sentinel-connector.js';

@@ -1,4 +1,4 @@
-/** Holds the server to `requirements.ts`: at the start, on each new connection, and once a second. */
+/** Checks the server against `requirements.ts`: at the start, on each new connection, and once a second. */
 import { type Redis, ReplyError } from 'ioredis';
 import { describeAddress, type RedisAddress } from '../../connections/redis/address.js';
 import type { Link } from '../../connections/redis/link.js';
@@ -32,9 +32,9 @@ export class DurabilityCheck {
   readonly durability: Durability = new Durability();
   readonly replicas: Replicas;
   #settings: ServerSettings = { info: {}, config: {} };
-  /** The server does not sync, and was accepted for its replica. That holds however long the replica stays away. */
+  /** The server does not sync, and was accepted because it had a replica. This stays set while the replica is away. */
   #reliesOnReplica = false;
-  /** Each is asked only once, since every denial goes into the server's ACL log. */
+  /** Connections that were denied CONFIG. They do not ask again, since every denial goes into the server's ACL log. */
   readonly #deniedConfig = new WeakSet<Redis>();
   #timer: NodeJS.Timeout | undefined;
 
@@ -45,7 +45,7 @@ export class DurabilityCheck {
     this.replicas = new Replicas(requirements.wait, () => this.#report());
   }
 
-  /** Refuses the start, unless the server is fit for use. */
+  /** Throws a `SetupError` unless the server meets the requirements. */
   async admit(redis: Redis): Promise<void> {
     await this.check(redis);
     const fault = findWrongServer(this.#settings.info, this.address, this.requirements) ?? this.#findFault();
@@ -55,9 +55,9 @@ export class DurabilityCheck {
   async check(redis: Redis): Promise<void> {
     const config = await this.#readConfig(redis);
     const info = parseInfo(await redis.info());
-    // While it loads its append-only file, it reports that it has none.
+    // A server that is loading its append-only file reports that it has none.
     if (info.loading === '1') throw new Error('LOADING Redis is loading its data');
-    // Only the counts of commands tell a replica that has left from a backup.
+    // Only the command statistics show whether the backlog is from a replica that has left, or from a backup.
     if (info.repl_backlog_active === '1' && !hasReplica(info))
       Object.assign(info, parseInfo(await redis.info('commandstats')));
     if (!showsReplicas(info) && !findWrongServer(info, this.address, this.requirements))
@@ -105,7 +105,7 @@ export class DurabilityCheck {
     });
   }
 
-  /** `gap` is one that a replica is meant to make up for. */
+  /** `gap` is set if the server relies on a replica in place of syncing. */
   #remarkOnReplicas(gap: SyncGap | undefined): Remark {
     const { wait } = this.requirements;
     const { connected } = this.replicas;

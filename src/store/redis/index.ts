@@ -1,24 +1,25 @@
-/** The Redis store. Each verb is one script; `lua/layout.ts` says what is kept where. */
+/** The Redis store. Each verb is one script. `modules/layout.lua` lists the keys, and `script.ts` joins the Lua. */
 import { randomBytes } from 'node:crypto';
 import { parseAddress } from '../../connections/redis/address.js';
 import { Dialer } from '../../connections/redis/dialer.js';
 import { setupFailure } from '../../connections/redis/setup-failure.js';
-import { PATIENCE_MS, type Store, type StoreOptions } from '../store.js';
-import { act } from './act.js';
-import { pause, readCensus } from './counts.js';
+import { type ActionResult, type Offered, PATIENCE_MS, type Store, type StoreOptions, type Sweep } from '../store.js';
+import actLua from './act.lua';
 import { DurabilityCheck } from './durability-check.js';
-import { enrol } from './enrol.js';
 import { Hints } from './hints.js';
-import { list } from './list.js';
-import { offer } from './offer.js';
-import { readStream } from './read-stream.js';
-import { readAttempts, readEnded, readOperations } from './reads.js';
+import offerLua from './offer.lua';
+import { oversight } from './oversight/index.js';
+import { reads } from './reads/index.js';
 import { REQUIREMENT_PARAMETERS, readRequirements } from './requirements.js';
+import { script } from './script.js';
 import { type Context, ScriptRunner } from './script-runner.js';
-import { post, readRecords } from './status-records.js';
-import { sweep } from './sweep.js';
-import { readTrouble } from './trouble.js';
+import { setUp } from './set-up.js';
+import sweepLua from './sweep.lua';
 import { Writer } from './write.js';
+
+const ACT = script('writes', actLua);
+const SWEEP = script('writes', sweepLua);
+const OFFER = script('writes-unreplicated', offerLua);
 
 export async function openRedisStore(url: string, { namespace, clock }: StoreOptions): Promise<Store> {
   const address = parseAddress(url, REQUIREMENT_PARAMETERS);
@@ -46,7 +47,7 @@ export async function openRedisStore(url: string, { namespace, clock }: StoreOpt
     const server = await dialer.dial(AbortSignal.timeout(4 * PATIENCE_MS));
     await checker.admit(server).finally(() => server.disconnect());
     await runner.link.open();
-    await enrol(runner);
+    await setUp(runner);
     await hints.link.open();
   } catch (error) {
     await close();
@@ -55,30 +56,21 @@ export async function openRedisStore(url: string, { namespace, clock }: StoreOpt
 
   checker.start(runner.link);
   const writer = new Writer(runner);
+  const readers = reads(runner);
   return {
     get id() {
       return context.storeId;
     },
     durability: checker.durability,
-    oversight: {
-      counts: () => readCensus(runner),
-      trouble: () => readTrouble(runner),
-      async pause(task, paused) {
-        await pause(runner, task, paused);
-        if (!paused) hints.tell(['work']);
-      },
-      putRecords: (notes) => post(runner, notes),
-      readRecords: (kind, since = 0) => readRecords(runner, kind, since),
-    },
+    oversight: oversight(runner, hints, readers.get),
     write: (write, patienceMs = PATIENCE_MS) => writer.write(write, patienceMs),
-    act: (action, ids) => act(runner, action, ids),
-    sweep: (limit) => sweep(runner, limit),
-    offer: (request) => offer(runner, request),
-    get: (ids, include) => readOperations(runner, ids, include),
-    ended: (ids) => readEnded(runner, ids),
-    attempts: (id) => readAttempts(runner, id),
-    list: (query) => list(runner, query),
-    readStream: (query) => readStream(runner, query),
+    async act(given, ids) {
+      const terms = given.kind === 'retry' && given.terms ? Object.fromEntries(given.terms) : undefined;
+      return (await runner.run<ActionResult[]>(ACT, { action: { ...given, terms }, ids })).answer;
+    },
+    sweep: async (limit) => (await runner.run<Sweep>(SWEEP, { limit })).answer,
+    offer: async (request) => (await runner.run<Offered[]>(OFFER, request)).answer,
+    ...readers,
     watch: (listener) => void hints.listeners.push(listener),
     close,
   };

@@ -1,14 +1,7 @@
-/** Our side of what `lua/call.ts` reads and answers. */
+/** Encodes the requests that `modules/call.lua` reads, and decodes its answers. */
 
 /** A text, or the number of the attachment that holds it. */
 export type Carried = string | number;
-
-/** Lua cannot tell an empty list from an empty object. */
-export type List<Item> = Item[] | Record<string, never>;
-
-export function listOf<Item>(list: List<Item>): Item[] {
-  return Array.isArray(list) ? list : [];
-}
 
 /** Up to this length, a payload is kept in its operation's record. */
 const LONGEST_INLINE = 256;
@@ -29,4 +22,9 @@ export function encodeEnvelope(envelope: object): string {
   const hasNul = text.includes('\\u0000') && /[^\\](?:\\\\)*\\u0000/.test(text);
   if (hasNull || hasNul) throw new TypeError('A store takes only finite numbers, and text without NUL.');
   return text;
+}
+
+/** Lua encodes an empty list as `{}`. The pattern cannot match inside a string, where every quote is escaped. */
+export function decodeAnswer<Answer>(text: string): Answer {
+  return JSON.parse(text.replace(/\{\}(?<=(?:^|\w":)\{\})/g, '[]'));
 }

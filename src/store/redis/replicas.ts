@@ -5,7 +5,7 @@
  * list is read after each script, so a replica counts from the moment that it is online. One that is frozen or cut off
  * counts for as long as it is listed. One that is still receiving or loading its first copy does not count.
  *
- * Where the primary has no such list, WAIT tells how many there are. Nothing tells that one has left, so it counts for good.
+ * If the primary has no such list, WAIT counts the replicas. Nothing then shows that one has left, so none is dropped.
  */
 import { type Redis, ReplyError } from 'ioredis';
 import { messageOf } from '../../protocol/errors.js';
@@ -14,17 +14,17 @@ import type { Requirements } from './requirements.js';
 import { unavailable } from './unavailable.js';
 
 /**
- * A replica that leaves is still waited for this long. It may have left because it was promoted, and then this server
- * is about to be demoted, and to lose what it takes meanwhile. It is shorter than a write's patience.
+ * A replica that leaves is still waited for this long. It may have left because it was promoted, in which case this
+ * server is about to be demoted, and will lose the writes that it takes meanwhile. This is less than `PATIENCE_MS`.
  */
 const DEPARTURE_MS = 3000;
-/** WAIT holds up the commands behind it, so a long wait is made of short ones. */
+/** WAIT holds up the commands behind it, so a long wait is split into short ones. */
 const SLICE_MS = 100;
-/** Replicas that are behind are given this long to catch up, before each later write is refused. */
+/** After replicas have missed a write, each later write waits this long for them to catch up, and is then refused. */
 const CATCH_UP_MS = 100;
-/** A replica that is loading shows a sign of life once a second, which INFO reports in whole seconds. */
-const SIGN_OF_LIFE_MS = 2500;
-/** At the start, a replica that is not listed has this long to make itself known. */
+/** A replica that is loading pings the primary once a second, and INFO reports its lag in whole seconds. */
+const LOADING_PING_MS = 2500;
+/** At the start, a replica that is not listed has this long to answer WAIT. */
 const FIRST_PROBE_MS = 500;
 
 interface Replica {
@@ -48,16 +48,16 @@ export interface Replication {
 }
 
 export class Replicas {
-  /** Those that count. Under the default, one that has just left is still among them. */
+  /** How many replicas count. By default, that includes one that has just left. */
   connected = 0;
   #stream: string | undefined;
   #online: Replica[] = [];
   #departureEndsAt = 0;
   /** The most that have answered WAIT, on a server that lists none. */
   #unlisted: number | undefined;
-  /** When each replica that has never acknowledged anything was first asked to, in vain. */
+  /** For each replica that has never acknowledged anything: when it first failed to answer a WAIT. */
   readonly #askedAt = new Map<string, number>();
-  /** As of the latest write that the replicas missed, until they have it. */
+  /** The state just after the latest write that the replicas missed. It is cleared once they have that write. */
   #missed: Replication | undefined;
 
   constructor(
@@ -65,9 +65,9 @@ export class Replicas {
     private readonly onChange: () => void,
   ) {}
 
-  /** Nothing, if the URL opts out of waiting. It is sent at once, so it follows the command just before it. */
-  look(redis: Redis): Promise<Replication> | undefined {
-    return this.wait === 0 ? undefined : this.#look(redis);
+  /** Sends INFO at once, so that it directly follows the last command. Returns undefined if the URL has `wait=0`. */
+  read(redis: Redis): Promise<Replication> | undefined {
+    return this.wait === 0 ? undefined : this.#read(redis);
   }
 
   /** For a server that lists no replicas. Only the first call waits, since WAIT holds up the writes behind it. */
@@ -102,8 +102,8 @@ export class Replicas {
   }
 
   /**
-   * A write that the replicas miss still stands on the primary. So after one, no more are made until they have caught
-   * up: each claim would otherwise start leases that nobody is told of, and use up their operations' retries.
+   * A write that the replicas miss still stands on the primary. So no more writes are made until the replicas have
+   * caught up. Otherwise each claim would start leases that no worker hears of, and use up their operations' retries.
    */
   catchUp(redis: Redis, by: number): Promise<void> | undefined {
     return this.#missed && this.#catchUp(redis, this.#missed, by);
@@ -120,7 +120,7 @@ export class Replicas {
   }
 
   async #catchUp(redis: Redis, missed: Replication, by: number): Promise<void> {
-    const seen = await this.#look(redis);
+    const seen = await this.#read(redis);
     if (seen.stream !== undefined && seen.stream === missed.stream)
       await this.#await(redis, missed, seen, CATCH_UP_MS, by);
     if (this.#missed === missed) this.#missed = undefined;
@@ -128,7 +128,7 @@ export class Replicas {
 
   async #await(redis: Redis, written: Replication, latest: Replication, ms: number, by: number): Promise<void> {
     const usualEnd = performance.now() + ms;
-    for (let seen = latest; ; seen = await this.#look(redis)) {
+    for (let seen = latest; ; seen = await this.#read(redis)) {
       if (seen.stream === undefined || seen.stream !== written.stream) throw unavailable('it is no longer the primary');
       const have = seen.acknowledged.filter((offset) => offset > 0 && offset >= written.offset).length;
       if (have >= seen.needed) return;
@@ -141,19 +141,19 @@ export class Replicas {
     }
   }
 
-  async #look(redis: Redis): Promise<Replication> {
+  async #read(redis: Redis): Promise<Replication> {
     return this.observe(parseInfo(await redis.info('replication')));
   }
 
-  /** A write waits a little longer than usual, if by then a replica may have stopped counting. */
+  /** A write waits a little longer than usual, if a replica may have stopped counting by then. */
   #countSettlesAt(): number {
-    const verdicts = [...this.#askedAt.values()].map((askedAt) => askedAt + SIGN_OF_LIFE_MS);
+    const verdicts = [...this.#askedAt.values()].map((askedAt) => askedAt + LOADING_PING_MS);
     return Math.max(this.#departureEndsAt + SLICE_MS, ...verdicts);
   }
 
   /**
-   * Redis lists a replica as online while it loads its copy, which can take minutes. Unlike a frozen one, it is heard
-   * from meanwhile. A tool that only reads the stream, such as `redis-cli --replica`, has no port and is never promoted.
+   * Redis lists a replica as online while it loads its copy, which can take minutes. Unlike a frozen replica, it keeps
+   * pinging. A tool that only reads the stream, such as `redis-cli --replica`, has no port and is never promoted.
    */
   #cannotAcknowledge({ address, silentMs }: Replica, now: number): boolean {
     const askedAt = this.#askedAt.get(address);
@@ -178,7 +178,7 @@ function listOnline(info: Info): Replica[] {
   return online;
 }
 
-/** Answers how many replicas have acknowledged this connection's writes. */
+/** Returns how many replicas have acknowledged this connection's writes. */
 function waitFor(redis: Redis, replicas: number, ms: number): Promise<number> {
   return redis.wait(replicas, Math.max(1, Math.floor(ms))).catch((error: unknown) => {
     const forbidden = error instanceof ReplyError && /^(NOPERM|ERR unknown command)/.test(messageOf(error));

@@ -1,11 +1,11 @@
-/** What a Redis server must be, so that it loses no accepted work. Each fault is worded to follow the server's name. */
+/** What a Redis server needs so as to lose no accepted work. Each fault's text continues a sentence "Redis …". */
 
 import type { RedisAddress } from '../../connections/redis/address.js';
 import { SetupError } from '../../protocol/errors.js';
 import { type Info, isPrimary, showsReplicas } from './info.js';
 
 export interface Requirements {
-  /** How many replicas must acknowledge each write. `connected` means all that are, which may be none. */
+  /** How many replicas must acknowledge each write. `connected` means all connected ones, which may be none. */
   wait: number | 'connected';
   /** The user accepts that a crash loses work. */
   volatile: boolean;
@@ -13,7 +13,7 @@ export interface Requirements {
 
 export interface ServerSettings {
   info: Info;
-  /** Those of `SYNC_SETTINGS` that CONFIG GET would show. INFO has neither. */
+  /** The `SYNC_SETTINGS` that CONFIG GET showed. INFO does not report them. */
   config: Record<string, string | undefined>;
 }
 
@@ -27,7 +27,7 @@ export function readRequirements({ parameters: { wait, volatile = 'false' } }: R
   return { wait: wait === undefined ? 'connected' : Number(wait), volatile: volatile === 'true' };
 }
 
-/** Why the URL does not lead to a primary that can be used. Once running, the scripts and WAIT find these out. */
+/** Why the URL does not lead to a primary that can be used. After the start, scripts and WAIT detect these faults. */
 export function findWrongServer(info: Info, { topology }: RedisAddress, { wait }: Requirements): string | undefined {
   if (Number.parseInt(info.redis_version ?? '', 10) < 7)
     return `is version ${info.redis_version}. Use Redis 7 or later, or Valkey.`;
@@ -46,7 +46,7 @@ export function findWrongServer(info: Info, { topology }: RedisAddress, { wait }
 }
 
 export function findEviction({ maxmemory_policy: policy }: Info): string | undefined {
-  // Upstash's one policy. Despite its name, it goes on to keys with no expiry.
+  // This is Upstash's only policy. Despite its name, it also evicts keys with no expiry.
   if (policy === 'optimistic-volatile') return 'may evict accepted work. Turn off eviction in the Upstash console.';
   // No key of ours has an expiry, so the volatile-* policies never choose one.
   if (!policy?.startsWith('allkeys')) return undefined;
@@ -65,7 +65,7 @@ export function findSyncGap({ info, config }: ServerSettings): SyncGap | undefin
   const hasFile = info.aof_enabled !== '0';
   const gaps = [
     !hasFile && { cause: 'no append-only file', fix: 'appendonly yes' },
-    // A hidden value is worth naming only beside a fault that is certain.
+    // If appendfsync is hidden, it is mentioned only where the append-only file is known to be off.
     (appendfsync ? appendfsync !== 'always' : !hasFile) && {
       cause: hasFile ? `appendfsync ${appendfsync}` : undefined,
       fix: 'appendfsync always',
@@ -93,8 +93,8 @@ export function hasReplica(info: Info): boolean {
 }
 
 /**
- * It has a replica, or lately had one, or has just been promoted from being one. Redis then keeps a replication backlog,
- * until `repl-backlog-ttl` passes with no replica. A backup starts one too, but with SYNC, where a replica uses PSYNC.
+ * Whether the server has a replica, lately had one, or has just been promoted. Redis then keeps a replication backlog,
+ * until `repl-backlog-ttl` passes with no replica. A backup also starts a backlog, but uses SYNC and not PSYNC.
  */
 export function isReplicated(info: Info): boolean {
   if (hasReplica(info)) return true;

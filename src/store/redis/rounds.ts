@@ -1,4 +1,4 @@
-/** Shares one round of some work among all who ask meanwhile. Each gets a round that began after it asked. */
+/** Runs `work` one round at a time. Callers share the next round, so each gets one that began after its call. */
 export function inRounds(work: () => Promise<unknown>): () => Promise<unknown> {
   let current: Promise<unknown> = Promise.resolve();
   let next: Promise<unknown> | undefined;

@@ -1,33 +1,33 @@
-/** Runs scripts within a caller's patience, and says `unavailable` for whatever is the server's state and not our fault. */
+/** Runs scripts within a caller's time limit. An error that is due to the server's state becomes `unavailable`. */
 import { type Redis, ReplyError } from 'ioredis';
 import type { Dialer } from '../../connections/redis/dialer.js';
 import { Link } from '../../connections/redis/link.js';
 import { messageOf, RaincheckError } from '../../protocol/errors.js';
+import { refuseNewerSchema } from '../schema-version.js';
 import { PATIENCE_MS } from '../store.js';
-import { checkSchema } from './lua/call.js';
-import { type Attachments, type Carried, encodeEnvelope } from './message.js';
+import { type Attachments, type Carried, decodeAnswer, encodeEnvelope } from './message.js';
 import type { Replicas, Replication } from './replicas.js';
 import { inRounds } from './rounds.js';
-import { type Script, writingScript } from './script.js';
+import { SCHEMA_VERSION, type Script, script } from './script.js';
 import { ServerClock } from './server-clock.js';
+import touchLua from './touch.lua';
 import { unavailable } from './unavailable.js';
 
-/** The last part of a caller's patience, in which a script no longer begins: it is for the answer to come back. */
+/** A script does not begin this close to its caller's time limit, so that its answer has time to come back. */
 const ANSWER_MS = 250;
-/** This server is no longer the one to talk to. */
+/** After these errors the connection is closed, so that the link looks for the primary again. */
 const NOT_THE_PRIMARY =
   /^(READONLY|MOVED|MASTERDOWN|CLUSTERDOWN|NOAUTH|UNBLOCKED|ERR WAIT cannot be used with replica)\b/;
-const NOT_NOW = /^(LOADING|BUSY|TRYAGAIN|ASK|NOREPLICAS|MISCONF|NOPERM)\b/;
-/** WAIT covers only what its own connection has written, so this writes again what is there. */
-const TOUCH = writingScript('mustWrite = true\nreturn commit(true)');
+const TEMPORARY = /^(LOADING|BUSY|TRYAGAIN|ASK|NOREPLICAS|MISCONF|NOPERM)\b/;
+const TOUCH = script('writes', touchLua);
 
 export class OutOfMemory extends Error {}
 
 /** What every script is told, besides its request. */
 export interface Context {
   /**
-   * It is passed as a script's one key, and no such key exists. So a cluster turns the script away while the slot is
-   * being moved, when otherwise it could find half of its keys gone.
+   * The prefix is passed as a script's one key, and no such key exists. A cluster therefore refuses the script while
+   * the slot is being moved. Otherwise the script could find half of its keys gone.
    */
   prefix: string;
   channel: string;
@@ -50,7 +50,7 @@ interface Reply<Answer> {
 
 type RawReply = [serverMs: number, answerOrNewerSchema?: string | number, storeId?: string, ...attachments: string[]];
 
-/** A script's reply, and the replication just after it, where that was asked for. */
+/** A script's reply and, if it was asked for, the state of replication just after the script. */
 type Outcome = [reply: RawReply, replication: Replication | undefined];
 
 export class ScriptRunner {
@@ -79,15 +79,15 @@ export class ScriptRunner {
     return readReply(reply);
   }
 
-  /** For a read. One that shows something `final`, such as an outcome, is answered only once a failover would keep it. */
+  /** If the answer shows something `final`, such as an outcome, it is returned only once a failover would keep it. */
   async read<Answer>(script: Script, request: object, final: (answer: Answer) => boolean): Promise<Reply<Answer>> {
     const giveUpAt = performance.now() + PATIENCE_MS;
     const { redis } = this.link;
     const [raw, replication] = await this.#run(script, request, { giveUpAt }, true);
     const reply = readReply<Answer>(raw);
-    // A server that has been demoted has no replica to wait for either, and refuses the write.
-    const alone = !replication || (replication.needed === 0 && replication.stream !== undefined);
-    if (alone || !final(reply.answer)) return reply;
+    // A demoted server has no replica either, but must not answer. The touch is a write, which it refuses.
+    const needsNoWait = !replication || (replication.needed === 0 && replication.stream !== undefined);
+    if (needsNoWait || !final(reply.answer)) return reply;
     await within(giveUpAt, this.#touch());
     if (this.link.redis !== redis) throw unavailable('the connection was lost');
     return reply;
@@ -115,7 +115,7 @@ export class ScriptRunner {
       // Corked, so that both commands share one packet and one round trip.
       redis.stream.cork();
       const reply = redis.call(command, [script, 1, this.context.prefix, ...args]) as Promise<RawReply>;
-      const replication = withReplication ? this.replicas.look(redis) : undefined;
+      const replication = withReplication ? this.replicas.read(redis) : undefined;
       redis.stream.uncork();
       return Promise.all([reply, replication]);
     };
@@ -143,19 +143,19 @@ function readReply<Answer>(reply: RawReply): Reply<Answer> {
   const [, answer] = reply;
   if (answer === undefined) throw unavailable('it came to the request too late');
   try {
-    if (typeof answer === 'number') checkSchema(answer);
+    if (typeof answer === 'number') refuseNewerSchema(answer, SCHEMA_VERSION);
   } catch (error) {
     throw new RaincheckError('unavailable', messageOf(error), { cause: error });
   }
   return {
-    answer: JSON.parse(answer as string) as Answer,
+    answer: decodeAnswer(answer as string),
     textOf: (carried) => (typeof carried === 'number' ? (reply[carried] as string) : carried),
   };
 }
 
 function within<Value>(giveUpAt: number, promise: Promise<Value>): Promise<Value> {
   return new Promise((resolve, reject) => {
-    // If it was this process that stalled, the answer is waiting to be read, and gets one turn of the loop.
+    // If this process stalled, the answer may be waiting to be read, so it gets one more turn of the event loop.
     const giveUp = (): void => void setImmediate(() => reject(unavailable('it did not answer in time')));
     const timer = setTimeout(giveUp, Math.max(1, Math.floor(giveUpAt - performance.now())));
     promise.then(resolve, reject).finally(() => clearTimeout(timer));
@@ -168,6 +168,6 @@ function explain(error: unknown, redis: Redis): unknown {
   if (!(error instanceof ReplyError)) return unavailable(message);
   if (message.startsWith('OOM')) return new OutOfMemory(message);
   if (NOT_THE_PRIMARY.test(message)) redis.disconnect();
-  // The driver's own error holds the whole command, with users' inputs, and would be logged so.
-  return NOT_THE_PRIMARY.test(message) || NOT_NOW.test(message) ? unavailable(message) : new Error(message);
+  // The driver's own error holds the whole command, with users' inputs, which must not reach the log.
+  return NOT_THE_PRIMARY.test(message) || TEMPORARY.test(message) ? unavailable(message) : new Error(message);
 }

@@ -1,4 +1,4 @@
-/** Tells what the server's clock will read at a moment of `performance.now()`, whatever this machine's clock says. */
+/** Converts a moment of `performance.now()` to the server's time, whatever this machine's clock says. */
 export class ServerClock {
   #offset = Number.NEGATIVE_INFINITY;
 
@@ -9,7 +9,7 @@ export class ServerClock {
 
   /**
    * The server read `serverMs` between the two moments. The offset stays as low as all the readings allow, so a
-   * deadline errs early; a slow answer does not move it; and a reading that contradicts it replaces it.
+   * deadline errs early. A slow answer leaves the offset alone, and a reading that contradicts the offset replaces it.
    */
   observe(serverMs: number, sentAt: number, receivedAt: number): void {
     const least = serverMs - receivedAt;

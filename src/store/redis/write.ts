@@ -2,71 +2,25 @@ import { randomUUID } from 'node:crypto';
 import { startingAfter } from '../../lifecycle/turns.js';
 import type { Acceptance, Claim, Claimed, Outlook, Settlement, Submission, Write, Written } from '../store.js';
 import { AHEAD_CAP } from '../store.js';
-import { ACCEPT } from './lua/accept.js';
-import { CLAIM } from './lua/claim.js';
-import { FOLLOW_UPS } from './lua/follow-ups.js';
-import { LEASES } from './lua/leases.js';
-import { RATE } from './lua/rate.js';
-import { SENDERS } from './lua/senders.js';
-import { Attachments, type Carried, type List, listOf } from './message.js';
-import { growingScript, writingScript } from './script.js';
+import { Attachments, type Carried } from './message.js';
+import { script } from './script.js';
 import { OutOfMemory, type ScriptRunner } from './script-runner.js';
+import writeLua from './write.lua';
 
-const PARTS = [
-  SENDERS,
-  ACCEPT,
-  FOLLOW_UPS,
-  LEASES,
-  RATE,
-  CLAIM,
-  `
-local ids = {}
-for _, items in ipairs({request.accept, request.renew, request.settle}) do
-  for _, item in ipairs(items) do ids[#ids + 1] = item.id end
-end
-preload(operations, ids)
-
-local written = {now = now, paces = {}, accepted = {}, renewed = {}, settled = {}, claimed = {}}
-for at, submission in ipairs(request.accept) do
-  -- WAIT covers only this connection's writes, and a repeat may have found what another wrote a moment ago.
-  mustWrite = true
-  if not written.paces[submission.task] then
-    local pace = paceOf(submission.task)
-    written.paces[submission.task] = {running = pace.running, meanRunMs = pace.meanRunMs, paused = pace.paused or nil}
-  end
-  written.accepted[at] = acceptOne(submission, request.outOfMemory)
-end
-for at, renewal in ipairs(request.renew) do written.renewed[at] = renew(renewal) end
-for at, settlement in ipairs(request.settle) do written.settled[at] = settle(settlement) end
-for _, fetch in ipairs(request.fetched or {}) do countFetch(fetch) end
-followEndings()
-if request.claim then
-  written.claimed, written.claimAgainInMs = claimWork(request.claim)
-  -- A claim ends what is overdue.
-  followEndings()
-elseif #request.settle > 0 then
-  -- A place under maxRunning may have come free, and this process is not taking it.
-  hints.work = true
-end
-written.followedUp = followedUp
-return commit(written)
-`,
-];
-const WRITE = writingScript(...PARTS);
-const WRITE_IF_ROOM = growingScript(...PARTS);
+const WRITE = script('writes', writeLua);
+const WRITE_IF_ROOM = script('grows', writeLua);
 
 type ClaimedRow = [string, string, string, string, Carried, string, number, number, boolean, boolean, number];
 
-interface Answer extends Pick<Written, 'claimAgainInMs' | 'followedUp'> {
+interface Answer extends Omit<Written, 'accepted' | 'claimed'> {
   now: number;
-  paces: Record<string, Pick<Outlook, 'running' | 'meanRunMs' | 'paused'>>;
-  accepted: List<Acceptance | number>;
-  renewed: List<Written['renewed'][number]>;
-  settled: List<Written['settled'][number]>;
-  claimed: List<ClaimedRow>;
+  tasks: Record<string, Pick<Outlook, 'running' | 'meanRunMs' | 'paused'>>;
+  /** A number is for a new operation at the back of its queue, and says how many are ahead of it. */
+  accepted: (Acceptance | number)[];
+  claimed: ClaimedRow[];
 }
 
-/** `Store.write`. Each handle goes round the tasks and tenants by itself, so that fairness costs no write. */
+/** `Store.write`. Each handle remembers whose turn it is among tasks and tenants, so fairness costs no write. */
 export class Writer {
   #lastTask: string | undefined;
   readonly #lastTenants = new Map<string, string>();
@@ -90,17 +44,14 @@ export class Writer {
         return this.runner.run<Answer>(WRITE, { ...request, outOfMemory: true }, options);
       });
 
-    const written: Written = {
-      accepted: listOf(answer.accepted).map((each, at) =>
-        typeof each === 'number' ? atBackOfQueue(accept[at] as Submission, each, answer) : each,
+    const { now, tasks, ...written } = answer;
+    return {
+      ...written,
+      accepted: answer.accepted.map((each, at) =>
+        typeof each === 'number' ? atBackOfQueue(accept[at] as Submission, each, now, tasks) : each,
       ),
-      renewed: listOf(answer.renewed),
-      settled: listOf(answer.settled),
-      claimed: listOf(answer.claimed).map((row) => this.#noteTurn(toClaimed(row, textOf))),
+      claimed: answer.claimed.map((row) => this.#recordTurn(toClaimed(row, textOf))),
     };
-    if (answer.claimAgainInMs !== undefined) written.claimAgainInMs = answer.claimAgainInMs;
-    if (answer.followedUp) written.followedUp = true;
-    return written;
   }
 
   #inTurn(claim: Claim): object {
@@ -112,7 +63,7 @@ export class Writer {
     return { ...claim, tasks, nonce: randomUUID().slice(-12) };
   }
 
-  #noteTurn(claimed: Claimed): Claimed {
+  #recordTurn(claimed: Claimed): Claimed {
     this.#lastTask = claimed.task;
     this.#lastTenants.set(claimed.task, claimed.tenant);
     return claimed;
@@ -131,8 +82,9 @@ function carryResult(settlement: Settlement, attachments: Attachments): object {
   return { id, fence, verdict: { kind, result: attachments.carry(result), files }, ifLapsed, hasFiles };
 }
 
-function atBackOfQueue({ id, tenant, task, terms }: Submission, ahead: number, { now, paces }: Answer): Acceptance {
-  const outlook = { now, ahead: Math.min(ahead, AHEAD_CAP), ...paces[task] } as Outlook;
+function atBackOfQueue(submission: Submission, ahead: number, now: number, tasks: Answer['tasks']): Acceptance {
+  const { id, tenant, task, terms } = submission;
+  const outlook = { now, ahead: Math.min(ahead, AHEAD_CAP), ...tasks[task] } as Outlook;
   return {
     kind: 'created',
     operation: { id, tenant, task, status: 'queued', policy: terms.policy, attempt: 0, createdAt: now, outlook },

@@ -1,0 +1,124 @@
+-- Accepts one `Submission`: finds the operation that it repeats or shares, or creates one. It reads `queued`, and
+-- changes the operation, its bindings and `follow-ups`.
+
+local function refuse(reason, by) return {kind = 'refused', reason = reason, by = by} end
+
+-- Returns the operation that a key or a number is bound to, or nil and a refusal.
+local function findRepeat(binding, submission, by)
+  if not binding then return nil end
+  local op = Operation.boundTo(binding)
+  if not op then return nil, refuse('already_processed', by) end
+  if binding.fingerprint ~= submission.fingerprint then return nil, refuse('idempotency_mismatch', by) end
+  return op
+end
+
+local function isFull(submission)
+  if not submission.maxQueued then return false end
+  return (Hash.get(Layout.queuedCounts, Text.join(submission.task, submission.tenant)) or 0) >= submission.maxQueued
+end
+
+local function streamOf(op, order) return order and Text.join(op.tenant, order.stream) end
+
+local function setOrder(op, order)
+  op.stream, op.serial, op.block = streamOf(op, order), order and order.serial, order and order.block
+end
+
+local function create(submission)
+  local op = {
+    id = submission.id, seq = Commit.nextNumber(), tenant = submission.tenant, task = submission.task,
+    priority = submission.priority, status = 'queued', attempt = 0, failures = 0, createdAt = Call.now,
+  }
+  if submission.order then setOrder(op, submission.order) end
+  Operation.setPayload(op, 'input', submission.input)
+  Queue.enter(op, submission.terms, submission.delayMs)
+  Commit.created[#Commit.created + 1] = op
+  return op
+end
+
+local function reopen(op, submission)
+  Operation.deletePayload(op, 'input')
+  Operation.setPayload(op, 'input', submission.input)
+  op.priority = submission.priority
+  local changesStream = op.stream ~= streamOf(op, submission.order)
+  if changesStream then Endings.leaveStream(op) end
+  Endings.reopen(op, submission.terms, submission.delayMs, changesStream)
+  setOrder(op, submission.order)
+end
+
+local function bindNumber(op, submission, sender, early)
+  local number = submission.sender.number
+  Operation.bind(op, 'number', 'lastNumber', Senders.numberName(sender, number), {fingerprint = submission.fingerprint})
+  if early then return Senders.hold(sender, number, Call.now + submission.sender.gapTimeoutMs) end
+  -- An operation that is shared by identity is admitted as soon as any of its numbers is let in.
+  Senders.endHold(op)
+  Senders.letIn(sender, number)
+  Senders.release(sender, 0)
+end
+
+-- Returns the given follow-ups that the operation does not have yet, and whether they fit.
+local function freshFollowUps(op, given)
+  local kept, fresh = op.followed and Hash.get(Layout.followUps, op.id) or {}, {}
+  for _, each in ipairs(given) do
+    local known = false
+    for _, other in ipairs(kept) do known = known or (other.to == each.to and other.task == each.task) end
+    if not known then fresh[#fresh + 1] = each end
+  end
+  return fresh, #kept + #fresh <= Constants.MAX_FOLLOW_UPS
+end
+
+local function addFollowUps(op, fresh)
+  local kept = op.followed and Hash.get(Layout.followUps, op.id) or {}
+  for at = 1, math.min(#fresh, Constants.MAX_FOLLOW_UPS - #kept) do kept[#kept + 1] = fresh[at] end
+  Hash.put(Layout.followUps, op.id, kept)
+  op.followed = true
+  Operation.save(op)
+  if not Operation.isLive(op) then PendingFollowUps.add(op, fresh, false) end
+end
+
+-- For `keepAfterFetch`: one more submit has yet to fetch the result.
+local function awaitFetch(op)
+  op.unfetched = (op.unfetched or 1) + 1
+  if op.status == 'succeeded' then Operation.keepUntil(op, op.finishedAt + op.keepFor) else Operation.save(op) end
+end
+
+-- Returns an `Acceptance`. For a new operation at the back of its queue, it returns only how many are ahead.
+function Accept.submission(submission, outOfMemory)
+  local key = submission.key and Text.join(submission.tenant, Text.join(submission.task, submission.key))
+  local byKey, refusal = findRepeat(key and Hash.get(Layout.bindings.key, key), submission, 'key')
+  if refusal then return refusal end
+
+  local sender = submission.sender and Text.join(submission.tenant, submission.sender.name)
+  local byNumber, standing
+  if sender then
+    local binding = Hash.get(Layout.bindings.number, Senders.numberName(sender, submission.sender.number))
+    byNumber, refusal = findRepeat(binding, submission, 'sender')
+    if refusal then return refusal end
+    standing = not byNumber and Senders.standing(sender, submission.sender.number)
+    if standing == 'spent' then return refuse('already_processed', 'sender') end
+  end
+
+  local repeated = byKey or byNumber
+  if outOfMemory and not repeated then return refuse('unavailable', 'limit') end
+  local op = repeated or Operation.get(submission.id)
+  local reopens = op and not repeated and submission.ifExists == 'reopen' and op.error
+  local kind = reopens and 'reopened' or op and 'existing' or 'created'
+
+  if kind ~= 'existing' and isFull(submission) then return refuse('queue_full', 'limit') end
+  local fresh, fit = submission.followUps, true
+  if fresh and op then fresh, fit = freshFollowUps(op, fresh) end
+  if not fit and (reopens or Operation.isLive(op)) then return refuse('queue_full', 'followUps') end
+
+  local ahead
+  if kind ~= 'existing' then
+    if reopens then reopen(op, submission) else op = create(submission) end
+    ahead = Lanes.get(op.task, op.tenant).ready
+    if standing == 'early' or op.waitsFor == 'sender' then Queue.waitFor(op, 'sender') else Queue.admit(op) end
+  end
+  if submission.awaitsFetch and kind ~= 'created' and not repeated then awaitFetch(op) end
+  if key and not byKey then Operation.bind(op, 'key', 'lastKey', key, {fingerprint = submission.fingerprint}) end
+  if standing then bindNumber(op, submission, sender, standing == 'early') end
+  if fresh and #fresh > 0 then addFollowUps(op, fresh) end
+
+  if kind == 'created' and not op.waitsFor and not op.stream and op.priority <= 0 then return ahead end
+  return {kind = kind, operation = Views.withOutlook(op)}
+end

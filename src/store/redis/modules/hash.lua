@@ -1,0 +1,58 @@
+-- A Redis hash whose rows are cached, and whose changes are sent together when the script ends. A batch then costs a
+-- few commands in all, and not a few for each item. Rows are MessagePack, unless the hash has a codec of its own.
+
+local prefix, changedHashes = Call.prefix, {}
+
+-- `rows` holds false for a field that is known to be absent. `changed` becomes the set of fields to flush.
+function Hash.new(name, encode, decode)
+  return {key = prefix .. name, encode = encode or cmsgpack.pack, decode = decode, rows = {}}
+end
+
+local function decodeRow(hash, field, stored)
+  if not stored then return false end
+  if hash.decode then return hash.decode(stored, field) end
+  return cmsgpack.unpack(stored)
+end
+
+function Hash.preload(hash, fields)
+  local rows, found = hash.rows, Call.withAll('HMGET', hash.key, fields)
+  for at = 1, #fields do
+    local field = fields[at]
+    if rows[field] == nil then rows[field] = decodeRow(hash, field, found[at]) end
+  end
+end
+
+function Hash.get(hash, field)
+  local row = hash.rows[field]
+  if row == nil then
+    row = decodeRow(hash, field, redis.call('HGET', hash.key, field))
+    hash.rows[field] = row
+  end
+  return row or nil
+end
+
+-- The row is encoded only when it is flushed, so it may still change. A nil row deletes the field.
+function Hash.put(hash, field, row)
+  if not hash.changed then hash.changed, changedHashes[#changedHashes + 1] = {}, hash end
+  hash.rows[field] = row or false
+  hash.changed[field] = true
+end
+
+local function flush(hash)
+  local written, count, deleted = {}, 0, {}
+  for field in pairs(hash.changed) do
+    local row = hash.rows[field]
+    if row then
+      written[count + 1], written[count + 2] = field, hash.encode(row)
+      count = count + 2
+    else
+      deleted[#deleted + 1] = field
+    end
+  end
+  Call.withAll('HSET', hash.key, written)
+  Call.withAll('HDEL', hash.key, deleted)
+end
+
+function Hash.flushAll()
+  for _, hash in ipairs(changedHashes) do flush(hash) end
+end

@@ -1,0 +1,37 @@
+-- Keeps the counts of the lanes that a script changes, in `queued`, `paces` and `tenants:TASK`.
+
+local lanes = {}
+
+-- A lane's `ready` is the length of its queue.
+function Lanes.get(task, tenant)
+  lanes[task] = lanes[task] or {}
+  local lane = lanes[task][tenant]
+  if not lane then
+    local queue, name = Layout.queue(task, tenant), Text.join(task, tenant)
+    lane = {task = task, tenant = tenant, name = name, queue = queue, ready = Sorted.call(queue, 'ZCARD')}
+    lanes[task][tenant] = lane
+  end
+  return lane
+end
+
+function Lanes.countQueued(lane, change)
+  Tasks.count(lane.task, 'queued', change)
+  local count = (Hash.get(Layout.queuedCounts, lane.name) or 0) + change
+  Hash.put(Layout.queuedCounts, lane.name, count > 0 and count or nil)
+end
+
+function Lanes.countReady(lane, change)
+  Tasks.count(lane.task, 'ready', change)
+  if lane.ready == 0 then Sorted.add(Layout.tenantsWithWork(lane.task), 0, lane.tenant) end
+  lane.ready, lane.grew = lane.ready + change, lane.grew or change > 0
+  if lane.ready == 0 then Sorted.remove(Layout.tenantsWithWork(lane.task), lane.tenant) end
+end
+
+-- Whether this script has added work to a queue, and has not claimed all of that queue itself.
+function Lanes.haveNewWork()
+  for _, ofTask in pairs(lanes) do
+    for _, lane in pairs(ofTask) do
+      if lane.grew and lane.ready > 0 then return true end
+    end
+  end
+end

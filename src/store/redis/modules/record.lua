@@ -1,0 +1,57 @@
+-- Encodes an operation as one string, for the hash `operations`. This is a stored format. It touches no key.
+
+-- The fields that every operation comes to have are a struct, in which 0 or '' means unset.
+local COMMON = '<I6I6i2I4I4I6I6I6ddssssssss'
+
+-- The other fields follow as a MessagePack list, which a plain operation omits. Add new ones only at the end.
+--   waitsFor   The gate at which a queued operation waits: see queue.lua.
+--   stopping   Set while a canceled attempt keeps its lease.
+--   last...    The head of a chain of bindings: see `Operation.bind`.
+--   followed   Set if the operation has follow-ups.
+--   dueAt      When a queued operation comes due, if that is later than its creation.
+--   unfetched  How many submits have yet to fetch the result. Unset means 1.
+local RARE = {
+  'waitsFor', 'notBefore', 'expiresAt', 'startWithin', 'keepFailedFor', 'alone', 'stopping',
+  'stream', 'position', 'serial', 'block', 'progress', 'files', 'code', 'error',
+  'lastKey', 'lastNumber', 'lastOutcome', 'followed', 'dueAt', 'unfetched',
+}
+
+function Record.encode(op)
+  local common = struct.pack(COMMON, op.seq, op.turn or 0, op.priority, op.attempt, op.failures,
+    op.createdAt, op.startedAt or 0, op.finishedAt or 0, op.keptUntil or 0, op.keepFor,
+    op.status, op.tenant, op.task, op.policy, op.worker or '', op.fence or '', op.input or '', op.result or '')
+  -- Both lists repeat RARE, because loops over it would slow a batch by several percent. A test compares all three.
+  if not (op.waitsFor or op.notBefore or op.expiresAt or op.startWithin or op.keepFailedFor or op.alone or op.stopping
+    or op.stream or op.position or op.serial or op.block or op.progress or op.files or op.code or op.error
+    or op.lastKey or op.lastNumber or op.lastOutcome or op.followed or op.dueAt or op.unfetched) then return common end
+  return common .. cmsgpack.pack({
+    op.waitsFor or false, op.notBefore or false, op.expiresAt or false, op.startWithin or false,
+    op.keepFailedFor or false, op.alone or false, op.stopping or false, op.stream or false, op.position or false,
+    op.serial or false, op.block or false, op.progress or false, op.files or false, op.code or false, op.error or false,
+    op.lastKey or false, op.lastNumber or false, op.lastOutcome or false, op.followed or false, op.dueAt or false,
+    op.unfetched or false,
+  })
+end
+
+function Record.decode(stored, id)
+  local seq, turn, priority, attempt, failures, createdAt, startedAt, finishedAt, keptUntil, keepFor,
+    status, tenant, task, policy, worker, fence, input, result, rest = struct.unpack(COMMON, stored)
+  local op = {
+    id = id, seq = seq, priority = priority, attempt = attempt, failures = failures, createdAt = createdAt,
+    keepFor = keepFor, status = status, tenant = tenant, task = task, policy = policy,
+    turn = turn ~= 0 and turn or nil,
+    startedAt = startedAt ~= 0 and startedAt or nil,
+    finishedAt = finishedAt ~= 0 and finishedAt or nil,
+    keptUntil = keptUntil ~= 0 and keptUntil or nil,
+    worker = worker ~= '' and worker or nil,
+    fence = fence ~= '' and fence or nil,
+    input = input ~= '' and input or nil,
+    result = result ~= '' and result or nil,
+  }
+  if rest > #stored then return op end
+  local values = cmsgpack.unpack(string.sub(stored, rest))
+  for at = 1, #RARE do
+    if values[at] then op[RARE[at]] = values[at] end
+  end
+  return op
+end

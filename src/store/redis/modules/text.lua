@@ -1,0 +1,18 @@
+-- Builds and splits the texts that serve as keys, fields and members. It touches no key.
+
+-- Lua's own conversion keeps only 14 digits.
+function Text.digits(number) return string.format('%.0f', number) end
+
+-- A number in 15 digits, so that it sorts as text.
+function Text.padded(number) return string.format('%015d', number) end
+function Text.afterPadded(text) return string.sub(text, 16) end
+
+-- The length keeps the two parts apart, whatever they contain.
+function Text.join(first, second) return #first .. ':' .. first .. second end
+
+function Text.unjoin(joined)
+  local length, both = string.match(joined, '^(%d+):(.*)$')
+  return string.sub(both, 1, length), string.sub(both, length + 1)
+end
+
+function Text.splitAtColon(text) return string.match(text, '^([^:]*):(.*)$') end

@@ -1,0 +1,37 @@
+-- Shows an operation as the seam's `OperationRecord`. An outlook reads its task's state, its queue and its stream.
+
+function Views.record(op)
+  return {
+    id = op.id, tenant = op.tenant, task = op.task, status = op.status, policy = op.policy, attempt = op.attempt,
+    createdAt = op.createdAt, startedAt = op.startedAt, finishedAt = op.finishedAt, keptUntil = op.keptUntil,
+    progress = op.progress, error = op.error, fence = op.fence, files = op.files, position = op.position,
+  }
+end
+
+local function countAhead(op)
+  if op.status == 'running' then return 0 end
+  if not op.waitsFor then return Sorted.call(Layout.queue(op.task, op.tenant), 'ZRANK', op.id) end
+  if op.waitsFor ~= 'stream' then return 0 end
+  local _, head = Sorted.lowest(Layout.open(op.stream))
+  return op.position - head
+end
+
+local function streamMoves(op)
+  local _, blocker = Sorted.lowest(Layout.blockers(op.stream))
+  if blocker and blocker < op.position then return false end
+  return not Operation.get(Sorted.lowest(Layout.open(op.stream))).waitsFor
+end
+
+function Views.withOutlook(op)
+  local record = Views.record(op)
+  if not Operation.isLive(op) then return record end
+  local task = Tasks.state(op.task)
+  record.outlook = {
+    now = Call.now, ahead = math.min(countAhead(op), Constants.AHEAD_CAP),
+    running = task.running, meanRunMs = task.meanRunMs, paused = task.paused or nil,
+    streamMoves = op.waitsFor == 'stream' and streamMoves(op) or nil,
+    waitsFor = op.waitsFor ~= 'lease' and op.waitsFor or nil,
+    notBefore = op.notBefore and (op.notBefore > Call.now or op.waitsFor == 'delay') and op.notBefore or nil,
+  }
+  return record
+end

@@ -1,0 +1,85 @@
+-- `Store.sweep`: acts on each timer that is due, accepts stored follow-ups, and reports lapsed leases. It may touch any
+-- key. Each step takes about `limit` items at most.
+
+local limit = Call.request.limit
+
+-- Takes senders past the gaps that have timed out, and returns how many senders there were.
+local function skipGaps()
+  local overdue, upTo = {}, {}
+  for _, name in ipairs(Sorted.due(Layout.gaps, limit)) do
+    local number, sender = Text.splitAtColon(name)
+    if not upTo[sender] then overdue[#overdue + 1] = sender end
+    upTo[sender] = math.max(upTo[sender] or 0, tonumber(number))
+  end
+  for _, sender in ipairs(overdue) do Senders.release(sender, upTo[sender]) end
+  return #overdue
+end
+
+local function endDelays()
+  local members = Sorted.due(Layout.delayed, limit)
+  for _, member in ipairs(members) do
+    local _, id = Text.splitAtColon(member)
+    Sorted.remove(Layout.delayed, member)
+    Queue.schedule(Operation.get(id))
+  end
+  return #members
+end
+
+local function removePastRetention()
+  local ids, withFiles = Sorted.due(Layout.kept, limit), {}
+  Hash.preload(Layout.operations, ids)
+  for _, id in ipairs(ids) do
+    local op = Operation.get(id)
+    Endings.remove(op)
+    if op.files then withFiles[#withFiles + 1] = {id = id, fence = op.fence} end
+  end
+  return withFiles
+end
+
+-- Deletes the chains of bindings that removed operations left. An operation often has two bindings, hence the 2.
+local function forgetBindings()
+  local allowance = 2 * limit
+  for _, member in ipairs(Sorted.due(Layout.forgetting, allowance)) do
+    local kind, name = Text.splitAtColon(member)
+    Sorted.remove(Layout.forgetting, member)
+    while name and allowance > 0 do
+      local binding = Hash.get(Layout.bindings[kind], name)
+      Hash.put(Layout.bindings[kind], name, nil)
+      if binding.stream then Streams.deleteEntry(binding) end
+      name, allowance = binding.previous, allowance - 1
+    end
+    if name then Sorted.add(Layout.forgetting, Call.now, kind .. ':' .. name) end
+    if allowance == 0 then return end
+  end
+end
+
+local function findLapsed()
+  local lapsed = {}
+  for at, member in ipairs(Sorted.due(Layout.leases, limit)) do
+    local fence, id = Text.splitAtColon(member)
+    local lease = Hash.get(Layout.canceledLeases, member) or Operation.get(id)
+    local op = Operation.boundTo(lease) or {policy = '', failures = 0}
+    lapsed[at] = {
+      id = id, fence = fence, task = lease.task, attempt = lease.attempt, policy = op.policy, failures = op.failures,
+    }
+  end
+  return lapsed
+end
+
+local function nextDueIn()
+  local soonest
+  for _, timers in ipairs({Layout.delayed, Layout.expiring, Layout.kept, Layout.gaps, Layout.forgetting}) do
+    local _, at = Sorted.lowest(timers)
+    if at then soonest = math.min(at, soonest or at) end
+  end
+  return soonest and math.max(0, soonest - Call.now)
+end
+
+local moved = Endings.expireOverdue(limit) + skipGaps() + endDelays()
+local removedWithFiles = removePastRetention()
+forgetBindings()
+local followUpsRemain = FollowUps.acceptPending(true)
+return Commit.answer({
+  now = Call.now, lapsed = findLapsed(), removedWithFiles = removedWithFiles,
+  changed = FollowUps.acceptedAny or moved + #Commit.removed > 0, nextInMs = followUpsRemain and 0 or nextDueIn(),
+})

@@ -1,0 +1,41 @@
+-- `Store.write`: accepts, renews, settles, counts fetches and claims, in that order. It may touch any key.
+
+local request, ids = Call.request, {}
+for _, items in ipairs({request.accept, request.renew, request.settle}) do
+  for _, item in ipairs(items) do ids[#ids + 1] = item.id end
+end
+Hash.preload(Layout.operations, ids)
+
+-- For `keepAfterFetch`: the result's time is cut short once every submit has fetched it.
+local function countFetch(fetch)
+  local op = Operation.get(fetch.id)
+  if not op or op.status ~= 'succeeded' or op.unfetched == 0 then return end
+  op.unfetched = (op.unfetched or 1) - 1
+  if op.unfetched > 0 then return Operation.save(op) end
+  Operation.keepUntil(op, math.min(op.keptUntil, Call.now + fetch.keepForMs))
+end
+
+local written = {now = Call.now, tasks = {}, accepted = {}, renewed = {}, settled = {}, claimed = {}}
+for at, submission in ipairs(request.accept) do
+  -- A repeat may find what another connection wrote a moment ago.
+  Commit.mustWrite = true
+  if not written.tasks[submission.task] then
+    local task = Tasks.state(submission.task)
+    written.tasks[submission.task] = {running = task.running, meanRunMs = task.meanRunMs, paused = task.paused or nil}
+  end
+  written.accepted[at] = Accept.submission(submission, request.outOfMemory)
+end
+for at, renewal in ipairs(request.renew) do written.renewed[at] = Leases.renew(renewal) end
+for at, settlement in ipairs(request.settle) do written.settled[at] = Leases.settle(settlement) end
+for _, fetch in ipairs(request.fetched or {}) do countFetch(fetch) end
+FollowUps.acceptPending()
+if request.claim then
+  written.claimed, written.claimAgainInMs = Claim.work(request.claim)
+  -- A claim fails overdue operations, which may have follow-ups.
+  FollowUps.acceptPending()
+elseif #request.settle > 0 then
+  -- A place under maxRunning may have come free, and this process is not taking it.
+  Commit.hints.work = true
+end
+written.followedUp = FollowUps.acceptedAny
+return Commit.answer(written)
