@@ -88,10 +88,10 @@ describe.skipIf(!hasRedis).concurrent('a Redis that shows as little as Upstash',
     await expect(store.write({ accept: [submission('b')] }, 500)).rejects.toMatchObject(UNAVAILABLE);
   });
 
-  it('is refused, before any write, if its Lua lacks a library', async (test) => {
+  it.for(['struct', 'cmsgpack'])('is refused, before any write, if its Lua lacks %s', async (library, test) => {
     const { start, defer } = site(test);
     const server = await start();
-    expect(await refusalOf(await startUpstash(defer, server.port, 'struct'))).toMatch(/lacks struct.*Use Redis 7/);
+    expect(await refusalOf(await startUpstash(defer, server.port, library))).toMatch(/lacks struct.*Use Redis 7/);
     expect(await server.call(['DBSIZE'])).toBe(0);
   });
 

@@ -4,9 +4,7 @@
 local prefix, changedHashes = Call.prefix, {}
 
 -- `rows` holds false for a field that is known to be absent. `changed` becomes the set of fields to flush.
-function Hash.new(name, encode, decode)
-  return {key = prefix .. name, encode = encode or cmsgpack.pack, decode = decode, rows = {}}
-end
+function Hash.new(name, encode, decode) return {key = prefix .. name, encode = encode, decode = decode, rows = {}} end
 
 local function decodeRow(hash, field, stored)
   if not stored then return false end
@@ -39,11 +37,11 @@ function Hash.put(hash, field, row)
 end
 
 local function flush(hash)
-  local written, count, deleted = {}, 0, {}
+  local encode, written, count, deleted = hash.encode or cmsgpack.pack, {}, 0, {}
   for field in pairs(hash.changed) do
     local row = hash.rows[field]
     if row then
-      written[count + 1], written[count + 2] = field, hash.encode(row)
+      written[count + 1], written[count + 2] = field, encode(row)
       count = count + 2
     else
       deleted[#deleted + 1] = field
