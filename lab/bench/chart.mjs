@@ -1,5 +1,5 @@
+import { summarize } from '../statistics.mjs';
 import { figure, unitOf } from './report.mjs';
-import { summarize } from './statistics.mjs';
 
 const WIDTH = 720;
 const ROW = 20;

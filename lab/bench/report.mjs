@@ -1,6 +1,6 @@
 import { statfsSync } from 'node:fs';
 import { availableParallelism, cpus, tmpdir } from 'node:os';
-import { summarize } from './statistics.mjs';
+import { summarize } from '../statistics.mjs';
 
 const TMPFS_MAGIC = 0x01021994;
 
@@ -25,7 +25,7 @@ export function describeTrial(measure, round, contender, rate) {
   return `  ${measure.name}, round ${round + 1}, ${contender.name}: ${figure(rate, measure)}${unitOf(measure)}`;
 }
 
-/** Ratios are taken within each round, where both sides met much the same machine, and then summarized. */
+/** Ratios are taken within each round, where the machine's speed was much the same for both sides, and then summarized. */
 export function describeStandings(measure, rates, plan) {
   const peers = plan.contenders.filter(({ name, peer }) => peer && rates.has(name)).map(({ name }) => name);
   const rows = [...rates].map(([name, own]) => {
@@ -34,23 +34,11 @@ export function describeStandings(measure, rates, plan) {
     const ratios = peers.map((peer) => (peers.includes(name) ? '' : ratio(own, rates.get(peer))));
     const { baseline } = plan.contenders.find((contender) => contender.name === name);
     const beside = rates.has(baseline) ? `${ratio(own, rates.get(baseline))} of ${baseline}` : '';
-    return [
-      name,
-      figure(median, measure),
-      `${figure(min, measure)} to ${figure(max, measure)}`,
-      spread,
-      ...ratios,
-      beside,
-    ];
+    const range = `${figure(min, measure)} to ${figure(max, measure)}`;
+    return [name, figure(median, measure), range, spread, ...ratios, beside];
   });
-  const heading = [
-    'contender',
-    `median${unitOf(measure)}`,
-    'range',
-    'spread',
-    ...peers.map((peer) => `ratio to ${peer}`),
-    '',
-  ];
+  const ratioTitles = peers.map((peer) => `ratio to ${peer}`);
+  const heading = ['contender', `median${unitOf(measure)}`, 'range', 'spread', ...ratioTitles, ''];
   return `\n${measure.describe(plan)}\n${table([heading, ...rows])}`;
 }
 

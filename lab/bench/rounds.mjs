@@ -1,14 +1,14 @@
 /**
  * A machine's speed drifts, so sides take turns within each round, and a different one goes first each time. Resolves
- * to what each side's trials gave, round by round.
+ * to each side's results, round by round.
  */
 export async function inTurns(sides, rounds, trial) {
-  const given = sides.map(() => []);
+  const results = sides.map(() => []);
   for (let round = 0; round < rounds; round++) {
     for (let turn = 0; turn < sides.length; turn++) {
       const at = (round + turn) % sides.length;
-      given[at].push(await trial(sides[at], round));
+      results[at].push(await trial(sides[at], round));
     }
   }
-  return given;
+  return results;
 }

@@ -1,6 +1,6 @@
 // The work that every contender does. Each input has its own result, so an answer to another request is caught.
 import { appendFileSync } from 'node:fs';
-import { drive, httpRequest } from './load.mjs';
+import { httpRequest } from '../load.mjs';
 
 export const TASK = 'double';
 export const SUBMIT_PATH = `/v1/tasks/${TASK}`;
@@ -24,14 +24,3 @@ export const submitRequest = (n, headers) => httpRequest('POST', SUBMIT_PATH, { 
 export const resultRequest = (id) => httpRequest('GET', `/v1/operations/${id}/result`, { headers: WAIT });
 
 export const isResultOf = (n, status, json) => status === 200 && json?.doubled === n * 2;
-
-/** Rejects unless each of these `{ id, n }` is read back with its input. */
-export function checkStored(port, submits) {
-  return drive({
-    port,
-    connections: 8,
-    more: (i) => i < submits.length,
-    request: (i) => httpRequest('GET', `/v1/operations/${submits[i].id}?include=input`),
-    accept: (i, status, json) => status === 200 && json.input?.n === submits[i].n,
-  });
-}

@@ -3,7 +3,7 @@ import { closeSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Gap, Outcome, Status } from '../../src/protocol/wire.js';
 import type { Defer } from '../../test/services/program.js';
-import journal from './inside/journal.cjs';
+import journal from './instrumented/journal.cjs';
 
 export interface Result {
   n: number;
@@ -23,8 +23,8 @@ interface Run {
   attempt: number;
 }
 
-/** How an operation stood in one answer. `live` is queued or running, and `gone` a 404. */
-export interface Standing {
+/** An operation's state, as one answer gave it. `live` is queued or running, and `gone` a 404. */
+export interface Observed {
   state: Status | 'live' | 'gone';
   attempt?: number;
   /** The attempt whose progress was shown. */
@@ -36,10 +36,10 @@ export interface Standing {
 export type Mistake = 'invalid' | 'used key';
 
 interface Shapes {
-  /** One try at request `n`. All its tries are one operation. A `bad` one deserves a refusal. */
+  /** One try at request `n`. All its tries are one operation. A `bad` request has to be refused. */
   submit: Call & { n: number; task: string; id?: string; stream?: string; number?: number; bad?: Mistake };
   action: Call & { verb: 'cancel' | 'retry' | 'delete'; id: string };
-  seen: Standing & { id: string; sent: number };
+  seen: Observed & { id: string; sent: number };
   page: { stream: string; after: number; next: number; outcomes: Outcome<Result>[]; skipped?: Gap[] };
   download: Call & Run & { text: string };
 
@@ -54,8 +54,8 @@ interface Shapes {
   /** A gateway or worker ended, though no fault had killed it. */
   died: { name: string; output: string };
 
-  /** What was there at the end. `n` is looked up only for an id that no caller was given. */
-  kept: Standing & { id: string; task: string; position?: number; n?: number; handedBack?: number };
+  /** An operation that the store held at the end. `n` is looked up only for an id that no caller was given. */
+  kept: Observed & { id: string; task: string; position?: number; n?: number; handedBack?: number };
   row: Run;
   folder: { name: string };
   /** Work that would not end while the stuck key was stuck. */

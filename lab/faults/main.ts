@@ -1,18 +1,13 @@
 /** `npm run faults -- --help` lists the flags. */
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
+import { wholeFrom } from '../flags.mjs';
 import { describeFinding, toMarkdown } from './report.js';
 import { type Finding, runScenario } from './run.js';
 import { SCENARIOS, type Scenario } from './scenarios.js';
 
 const NAMES = Object.keys(SCENARIOS);
-
-const wholeFrom = (least: number) => (text: string) => {
-  if (!/^\d{1,9}$/.test(text) || Number(text) < least)
-    throw new InvalidArgumentError(`Give a whole number from ${least}.`);
-  return Number(text);
-};
 
 const flags = new Command('npm run faults --')
   .description('Drives Raincheck through faults, and checks what callers and handlers saw against its guarantees.')
@@ -25,16 +20,7 @@ const flags = new Command('npm run faults --')
   .option('--out <folder>', 'for the results, and the history of a scenario that breaks anything', '.raincheck/faults')
   .option('--keep', 'keeps every history')
   .parse()
-  .opts<{
-    scenarios: string[];
-    operations: number;
-    faults: number;
-    only?: string;
-    seed: number;
-    minutes: number;
-    out: string;
-    keep?: true;
-  }>();
+  .opts();
 
 const out = resolve(flags.out);
 const interrupted = new AbortController();
@@ -42,32 +28,23 @@ for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'])
   process.on(name, () => interrupted.abort(new Error('It was interrupted.')));
 
 async function run(name: string, scenario: Scenario): Promise<Finding> {
-  if (!scenario.needs.every((find) => find())) throw new Error('A program that it needs is not installed.');
   const say = (news: string): void => console.error(`${name}: ${news}`);
   const history = join(out, `${name}.history`);
   const overdue = new AbortController();
-  const timer = setTimeout(
-    () => overdue.abort(new Error(`It ran past --minutes. See ${history}.`)),
-    flags.minutes * 60_000,
-  );
+  const giveUp = (): void => overdue.abort(new Error(`It ran past --minutes. See ${history}.`));
+  const timer = setTimeout(giveUp, flags.minutes * 60_000);
   const signal = AbortSignal.any([interrupted.signal, overdue.signal]);
-  const only = new RegExp(flags.only ?? '');
-  const finding = await runScenario({ ...flags, scenario, only, history, signal, say }).finally(() =>
-    clearTimeout(timer),
-  );
+  const { operations, faults, seed } = flags;
+  const plan = { scenario, operations, faults, seed, only: new RegExp(flags.only ?? ''), history, signal, say };
+  const finding = await runScenario(plan).finally(() => clearTimeout(timer));
   say(`${finding.passed ? 'passed' : `FAILED. See ${history}.`}\n  ${describeFinding(finding)}`);
   if (finding.passed && finding.violations.length === 0 && !flags.keep) rmSync(history, { recursive: true });
   return finding;
 }
 
 const resultOf = (name: string): string => join(out, `${name}.json`);
-const tableOf = (names: string[]): string =>
-  toMarkdown(
-    names
-      .map(resultOf)
-      .filter(existsSync)
-      .map((path) => JSON.parse(readFileSync(path, 'utf8'))),
-  );
+const read = (path: string): Finding => JSON.parse(readFileSync(path, 'utf8'));
+const tableOf = (names: string[]): string => toMarkdown(names.map(resultOf).filter(existsSync).map(read));
 
 mkdirSync(out, { recursive: true });
 for (const name of flags.scenarios) rmSync(resultOf(name), { force: true });
@@ -81,7 +58,7 @@ for (const name of flags.scenarios) {
     console.error(`${name}: did not finish. ${error instanceof Error ? error.message : error}`);
     process.exitCode = 1;
   }
-  // It also has the scenarios that earlier commands left there.
+  // The table includes the results that earlier commands left in the folder.
   writeFileSync(join(out, 'table.md'), tableOf(NAMES));
 }
 console.log(tableOf(flags.scenarios));

@@ -1,6 +1,7 @@
 import { availableParallelism, cpus } from 'node:os';
-import { Argument, InvalidArgumentError, program } from 'commander';
-import { inSandbox } from '../bench/sandbox.mjs';
+import { Argument, program } from 'commander';
+import { numberWhere } from '../flags.mjs';
+import { inSandbox } from '../sandbox.mjs';
 import { million, unworked } from './cases/backlogs.mjs';
 import { abandoned, slow } from './cases/connections.mjs';
 import { heldSubmits, largeInputs } from './cases/large-inputs.mjs';
@@ -25,16 +26,13 @@ const CASES = {
   soak,
 };
 
-function minutesOf(text) {
-  if (Number(text) >= 1 && Number(text) <= 1440) return Number(text);
-  throw new InvalidArgumentError('Give a number from 1 to 1440.');
-}
+const minutes = numberWhere((n) => n >= 1 && n <= 1440, 'Give a number from 1 to 1440.');
 
 program
   .name('npm run stress --')
   .description('Overloads a real server on loopback, and fails if it breaks a promise of docs/limits.md.')
   .addArgument(new Argument('[cases...]', 'all by default').choices(Object.keys(CASES)))
-  .option('--minutes <n>', 'how long the soak lasts', minutesOf, 20)
+  .option('--minutes <n>', 'how long the soak lasts', minutes, 20)
   .parse();
 if (process.platform !== 'linux') program.error('This reads memory and handles from /proc, so run it on Linux.');
 

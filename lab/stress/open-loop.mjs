@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** So that catching up leaves time to read the answers. */
+/** When the loop falls behind, this cap leaves it time to read the answers. */
 const LARGEST_BURST = 100;
 
 /**
  * Starts `call(n)` at a steady rate, however slowly the earlier ones are answered, and counts what the calls resolve
- * to. One that rejects counts under its error's code. It stops on time, so `rate` is lower if this process fell behind.
+ * to. A call that rejects counts under its error's code. It stops on time, so `rate` is lower if this process fell behind.
  */
 export async function openLoop({ perSecond, seconds }, call) {
   const counts = {};

@@ -1,61 +1,37 @@
-import { Agent, request } from 'node:http';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { Agent } from 'node:http';
 import { fileURLToPath } from 'node:url';
-
-const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
-const TASKS = fileURLToPath(new URL('tasks.mjs', import.meta.url));
+import { apiAt, peakMemoryMb } from '../rig.mjs';
+import { overAgent } from '../transport.mjs';
 
 export const STORE_FILE = 'store.db';
 export const WAIT = { prefer: 'wait=60' };
 
-async function start(sandbox, command, flags, ready) {
-  const args = [CLI, command, TASKS, '--store', `sqlite:${STORE_FILE}`, '--files', 'files', ...flags];
-  const match = await sandbox.start(process.execPath, args, ready);
-  return { match, pid: sandbox.pids.at(-1) };
-}
+const SHARED = [
+  fileURLToPath(new URL('tasks.mjs', import.meta.url)),
+  '--store',
+  `sqlite:${STORE_FILE}`,
+  '--files',
+  'files',
+];
 
-export const work = (sandbox, ...flags) => start(sandbox, 'work', flags, /working/);
+export const work = (sandbox, ...flags) => sandbox.start(['work', ...SHARED, ...flags]);
 
-/** A server on loopback, and a caller that opens as many connections as it has requests under way. */
+/** A server on loopback, and a client that opens as many connections as it has requests under way. */
 export async function serve(sandbox, ...flags) {
-  const { match, pid } = await start(sandbox, 'serve', ['--port', '0', ...flags], /listening on http:\S+:(\d+)/);
-  const port = Number(match[1]);
+  const { pid, url, port } = await sandbox.start(['serve', ...SHARED, '--port', '0', ...flags]);
   // With a timeout, the agent closes an idle connection before the server does.
   const agent = new Agent({ keepAlive: true, maxFreeSockets: 20_000, timeout: 60_000 });
   sandbox.defer(() => agent.destroy());
-
-  const call = (method, path, headers, body) =>
-    new Promise((resolve, reject) => {
-      const read = async (answer) => {
-        const bytes = Buffer.concat(await answer.toArray());
-        const json = /json/.test(answer.headers['content-type']) ? JSON.parse(bytes) : undefined;
-        return { status: answer.statusCode, bytes, json };
-      };
-      request({ host: '127.0.0.1', port, agent, method, path, headers }, (answer) => resolve(read(answer)))
-        .on('error', reject)
-        .end(body);
-    });
-
-  return {
-    pid,
-    port,
-    get: (path, headers) => call('GET', path, headers),
-    post: (path) => call('POST', path),
-    send: (path, body, headers) => call('POST', path, { 'content-type': 'application/json', ...headers }, body),
-    /** A Buffer is sent as it is. */
-    submit(task, input = {}, headers = {}) {
-      const body = Buffer.isBuffer(input) ? input : JSON.stringify(input);
-      return call('POST', `/v1/tasks/${task}`, { 'content-type': 'application/json', ...headers }, body);
-    },
-  };
+  const api = apiAt(url, {}, overAgent(agent));
+  /** Resolves to the answer, whatever its status. A Buffer is sent as it is. */
+  const trySubmit = (task, input, headers) =>
+    api[Buffer.isBuffer(input) ? 'send' : 'post'](`/v1/tasks/${task}`, input, headers);
+  return { ...api, pid, port, trySubmit };
 }
 
 export const pathOf = (link) => new URL(link.url, 'http://127.0.0.1/v1/operations/id/result').pathname;
 
-/** Answers whether `holds` came true in time. */
-export async function within(seconds, holds) {
-  for (const until = performance.now() + seconds * 1000; performance.now() < until; await sleep(100)) {
-    if (await holds()) return true;
-  }
-  return false;
+export function checkPeakMemory(check, { pid }, mostMb, title = 'peak memory') {
+  const peak = peakMemoryMb(pid);
+  check(`${title} ${peak.toFixed(0)} MB, of ${mostMb} allowed`, peak < mostMb);
 }

@@ -4,7 +4,7 @@ import * as v from 'valibot';
 import { z } from 'zod';
 import { TaskError, task } from '../../dist/index.js';
 
-/** Paths are within the server's folder, where a case lets a handler go by creating `gate`. */
+/** Paths are within the server's folder, where a case releases the handlers by creating `gate`. */
 async function untilGate(signal) {
   while (!existsSync('gate')) await sleep(100, undefined, { signal });
 }

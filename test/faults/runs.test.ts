@@ -26,7 +26,7 @@ it('survives a short run, prints its table, and writes its results', PATIENCE, a
 });
 
 describe('a product that is broken on purpose', PATIENCE, () => {
-  /** Copies the build, with each of these texts replaced in its SQLite store, and answers a way to run it. */
+  /** Copies the build, with each of these texts replaced in its SQLite store, and returns a function that runs it. */
   function broken(...patches: [file: string, text: string, replacement: string][]) {
     const copy = tempFolder();
     for (const name of ['dist', 'package.json']) cpSync(join(ROOT, name), join(copy, name), { recursive: true });

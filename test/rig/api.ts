@@ -1,14 +1,18 @@
-/** A plain HTTP caller. */
-import { expect } from 'vitest';
+/** A plain HTTP client. The lab uses this file too, so it must not import vitest. */
+import assert from 'node:assert/strict';
 
 type Headers = Record<string, string>;
 
-export function apiAt(url: string, always: Headers = {}) {
+async function overFetch(url: URL, options: RequestInit) {
+  const response = await fetch(url, options);
+  return { status: response.status, headers: response.headers, text: await response.text() };
+}
+
+export function apiAt(url: string, always: Headers = {}, transport = overFetch) {
   async function request(method: string, path: string, headers: Headers = {}, body?: string | Uint8Array) {
-    const response = await fetch(new URL(path, url), { method, headers: { ...always, ...headers }, body });
-    const text = await response.text();
-    const isJson = text !== '' && /json/.test(response.headers.get('content-type') ?? '');
-    return { status: response.status, headers: response.headers, text, body: isJson ? JSON.parse(text) : undefined };
+    const answer = await transport(new URL(path, url), { method, headers: { ...always, ...headers }, body });
+    const isJson = answer.text !== '' && /json/.test(answer.headers.get('content-type') ?? '');
+    return { ...answer, body: isJson ? JSON.parse(answer.text) : undefined };
   }
   const get = (path: string, headers?: Headers) => request('GET', path, headers);
   /** Sends the body as it is. */
@@ -23,14 +27,14 @@ export function apiAt(url: string, always: Headers = {}) {
     get,
     send,
     post,
-    as: (key: string) => apiAt(url, { authorization: `Bearer ${key}` }),
-    /** Answers the id, and fails the test unless the submit is accepted. */
+    as: (key: string) => apiAt(url, { authorization: `Bearer ${key}` }, transport),
+    /** Returns the id, and throws unless the submit is accepted. */
     async submit(task: string, input?: unknown, headers?: Headers): Promise<string> {
       const { status, body } = await post(`/v1/tasks/${task}`, input, headers);
-      expect(status, JSON.stringify(body)).toBe(202);
+      assert.equal(status, 202, `The submit got ${status}: ${JSON.stringify(body)}`);
       return body.id;
     },
-    /** Submits and waits: the answer is the result route's. */
+    /** Submits, and waits for the result. */
     run: (task: string, input?: unknown, headers?: Headers) =>
       post(`/v1/tasks/${task}`, input, { ...waiting, ...headers }),
     operation: async (id: string) => (await get(`/v1/operations/${id}`)).body,

@@ -6,7 +6,7 @@ import { type Launch, launch, ROOT, tempFolder, untilTestEnds } from './process.
 
 export const TASKS = join(ROOT, 'test/fixtures/tasks.ts');
 
-/** The suite runs once for each of these, as the projects of `vitest.config.ts`. */
+/** The suite runs once on each store: see the projects of `vitest.config.ts`. */
 export const STORE_KIND: 'sqlite' | 'postgres' | 'redis' = inject('storeKind') ?? 'sqlite';
 
 export interface DeploymentOptions extends Pick<Launch, 'env' | 'defer'> {
@@ -41,12 +41,11 @@ export async function deployment(options: DeploymentOptions = {}) {
     namespace,
     async serve(...flags: string[]) {
       const server = start(['serve', ...file, '--port', '0', ...flags]);
-      const [, url] = await server.printed(/listening on (http:\/\/[\w.:[\]]+)/);
-      return { ...server, ...apiAt(url), folder, files };
+      return { ...server, ...apiAt(await server.ready()), folder, files };
     },
     async work(...flags: string[]) {
       const worker = start(['work', ...file, ...flags]);
-      await worker.printed(/working/);
+      await worker.ready();
       return worker;
     },
   };

@@ -10,7 +10,7 @@ export function codeIn(page: string, language: string) {
   return [...blocks].filter(([, tag]) => tag === language).map(([, , code]) => code);
 }
 
-/** Runs a program of the docs against a server of ours, in place of the default one, and answers what it printed. */
+/** Runs a program from the docs against `url`, in place of the default address, and returns what it printed. */
 export async function runAgainst(url: string, command: string, flags: string[], code: string) {
   const args = [...flags, code.replaceAll('localhost:7246', new URL(url).host)];
   return (await promisify(execFile)(command, args, { cwd: ROOT })).stdout;

@@ -1,12 +1,20 @@
 /** A throwaway ActiveMQ Classic, which speaks STOMP. */
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { rmSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Certificate } from './certificate.js';
-import { type Defer, findProgram, freePorts, newFolder, startProgram } from './program.js';
+import {
+  type Defer,
+  findProgram,
+  freePorts,
+  newFolder,
+  type Program,
+  serverControls,
+  startProgram,
+} from './program.js';
 
 const HOME = '/usr/share/activemq';
 /** A class path for a JMS client. */
@@ -14,7 +22,6 @@ export const CLIENT_JARS = join(HOME, 'lib/*');
 /** For tests, which are short and share their cores, and not for benchmarks. */
 export const THRIFTY = process.env.VITEST ? ['-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1'] : [];
 
-/** Answers the path of its jar, or warns that tests will be skipped. */
 export const findActivemq = () =>
   findProgram('ActiveMQ', 'activemq.jar', [join(HOME, 'bin')], 'apt-get install activemq');
 
@@ -33,7 +40,7 @@ export async function startActivemq(defer: Defer, { plugins, certificate, standb
   const [ownPort, tlsPort, jmsPort] = await freePorts(3);
   const { data, port } = standby ?? { data: join(folder, 'data'), port: ownPort };
   const secure = certificate ? [`stomp+ssl://127.0.0.1:${tlsPort}`] : [];
-  // They open in order, and the last is the one that is waited for.
+  // The connectors open in order, so the start waits for the last.
   const connectors = [...secure, `tcp://127.0.0.1:${jmsPort}`, `stomp://127.0.0.1:${port}`];
   writeFileSync(
     config,
@@ -57,40 +64,26 @@ export async function startActivemq(defer: Defer, { plugins, certificate, standb
     properties.push(`javax.net.ssl.keyStore=${keys}`, 'javax.net.ssl.keyStorePassword=secret');
   }
 
-  async function start() {
-    const java = ['-Xmx512m', ...THRIFTY, ...properties.map((each) => `-D${each}`), '-jar', findActivemq() as string];
-    const started = startProgram('java', [...java, 'start', `xbean:file:${config}`], defer, { cwd: folder });
-    let ended = false;
-    void started.closed.then(() => (ended = true));
-    // Debian's build logs nothing by default, so only the port can tell.
-    while (!(await greets(port))) {
-      if (ended) throw new Error(`ActiveMQ did not start:\n${started.output.stdout}${started.output.stderr}`);
-      await sleep(100);
-    }
-    return started;
-  }
-
-  let server = await start();
-  const kill = async () => void (await server.stop('SIGKILL'));
-  return {
-    url: `activemq://127.0.0.1:${port}`,
-    port,
-    tlsPort,
-    jmsPort,
+  const java = ['-Xmx512m', ...THRIFTY, ...properties.map((each) => `-D${each}`), '-jar', findActivemq() as string];
+  const server = serverControls(
     data,
-    kill,
-    /** On the same port, after a kill if it is still running. */
-    async restart({ empty = false } = {}) {
-      await kill();
-      if (empty) rmSync(data, { recursive: true });
-      server = await start();
-    },
-    freeze: () => server.signal('SIGSTOP'),
-    thaw: () => server.signal('SIGCONT'),
-  };
+    () => startProgram('java', [...java, 'start', `xbean:file:${config}`], defer, { cwd: folder }),
+    (program) => untilGreeting(program, port),
+  );
+  await server.restart();
+  return { ...server, url: `activemq://127.0.0.1:${port}`, port, tlsPort, jmsPort };
 }
 
-/** A refused login counts. */
+/** Debian's build logs nothing by default, so only the port shows that it is ready. */
+async function untilGreeting({ child, output }: Program, port: number) {
+  while (!(await greets(port))) {
+    if (child.exitCode !== null || child.signalCode)
+      throw new Error(`ActiveMQ did not start:\n${output.stdout}${output.stderr}`);
+    await sleep(100);
+  }
+}
+
+/** A refused login counts as a greeting. */
 async function greets(port: number) {
   const socket = connect(port, '127.0.0.1');
   socket.write('CONNECT\n\n\0');

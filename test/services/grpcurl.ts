@@ -4,12 +4,12 @@ import { findFromCondaForge } from './program.js';
 
 export const findGrpcurl = () => findFromCondaForge('grpcurl', 'grpcurl', 'grpcurl', 'grpcurl');
 
-/** Answers `{ stdout, stderr }`, however it ended. */
+/** Resolves to `{ stdout, stderr }`, however it ended. */
 export const grpcurl = (...args: string[]) => promisify(execFile)(findGrpcurl(), args).catch((error) => error);
 
 export const grpcAddressOf = async (server) => (await server.printed(/gRPC on ([\d.:]+)/))[1];
 
-/** Calls a method by reflection, and answers its messages, or the text of its refusal. */
+/** Calls a method by reflection, and returns its messages, or the text of its refusal. */
 export async function callGrpc(address: string, method: string, request: object, ...flags: string[]) {
   const service =
     method.endsWith('Operation') || method.endsWith('Operations')

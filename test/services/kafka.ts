@@ -5,9 +5,17 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Certificate } from './certificate.js';
-import { type Defer, findProgram, freePorts, newFolder, PATH, SERVERS, startProgram } from './program.js';
+import {
+  type Defer,
+  findProgram,
+  freePorts,
+  newFolder,
+  PATH,
+  SERVERS,
+  serverControls,
+  startProgram,
+} from './program.js';
 
-/** Each answers a path, or warns that tests will be skipped. */
 export const findKcat = () => findProgram('kcat', 'kcat', PATH, 'apt-get install kcat');
 export const findKafka = () =>
   findProgram('Java', 'java', PATH, 'apt-get install default-jre-headless') &&
@@ -48,12 +56,18 @@ function newNode(defer: Defer, id: number, port: number, voters: number[], more:
     ...['-Xmx512m', '-Xmn64m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1'],
     ...['-XX:+UnlockDiagnosticVMOptions', '-XX:-BytecodeVerificationRemote'],
     ...['-cp', join(dirname(findKafka() as string), '*')],
-    // Its one line about being ready, and none of the thousands about partitions.
+    // Log the line that says it is ready, and none of the thousands about partitions.
     '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn',
     '-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info',
   ];
-  let program: ReturnType<typeof startProgram> | undefined;
+  const server = serverControls(
+    data,
+    () => startProgram('java', [...java, 'kafka.Kafka', file], defer),
+    ({ printed }) => printed(/Kafka Server started/),
+  );
   return {
+    ...server,
+    start: server.restart,
     port,
     /** Kafka's own tool costs a second JVM, and is needed only to add users. */
     async format(clusterId: string, scram?: string) {
@@ -64,48 +78,27 @@ function newNode(defer: Defer, id: number, port: number, voters: number[], more:
       const format = ['format', `--cluster-id=${clusterId}`, '-c', file, '--add-scram', scram];
       await promisify(execFile)('java', [...java, 'kafka.tools.StorageTool', ...format]);
     },
-    async start() {
-      program = startProgram('java', [...java, 'kafka.Kafka', file], defer);
-      await program.printed(/Kafka Server started/);
-    },
-    kill: async () => void (await program?.stop('SIGKILL')),
-    freeze: () => program?.signal('SIGSTOP'),
-    thaw: () => program?.signal('SIGCONT'),
   };
 }
 
 export async function startKafka(defer: Defer, { secure, advertisedPort }: KafkaSetup = {}) {
   const [port, controllerPort, saslPort, mutualPort] = await freePorts(4);
-  const { format, start, kill, freeze, thaw } = newNode(defer, 1, port, [controllerPort], {
+  const node = newNode(defer, 1, port, [controllerPort], {
     ...(advertisedPort && { 'advertised.listeners': `PLAINTEXT://127.0.0.1:${advertisedPort}` }),
     ...(secure && {
       listeners: [`SASL_SSL://127.0.0.1:${saslPort}`, `SSL://127.0.0.1:${mutualPort}`],
       ...secureSettings(newFolder(defer), secure),
     }),
   });
+  /** A new cluster on the same ports. */
   async function comeBackEmpty() {
-    await kill();
-    await format(newClusterId(), secure && `SCRAM-SHA-512=[name=${secure.user},password=${secure.password}]`);
-    await start();
+    await node.kill();
+    await node.format(newClusterId(), secure && `SCRAM-SHA-512=[name=${secure.user},password=${secure.password}]`);
+    await node.start();
   }
 
   await comeBackEmpty();
-  return {
-    url: `kafka://127.0.0.1:${port}`,
-    port,
-    saslPort,
-    mutualPort,
-    kill,
-    /** On the same data and ports, after a kill if it is still running. */
-    async restart() {
-      await kill();
-      await start();
-    },
-    /** A new cluster on the same ports. */
-    comeBackEmpty,
-    freeze,
-    thaw,
-  };
+  return { ...node, url: `kafka://127.0.0.1:${port}`, saslPort, mutualPort, comeBackEmpty };
 }
 
 /** Three nodes, which the caller starts: none is ready before a second has started. The first listens on `port`. */
@@ -119,12 +112,8 @@ export async function newKafkaCluster(defer: Defer, port: number) {
 }
 
 function writeProperties(file: string, properties: object) {
-  writeFileSync(
-    file,
-    Object.entries(properties)
-      .map(([name, value]) => `${name}=${value}\n`)
-      .join(''),
-  );
+  const lines = Object.entries(properties).map(([name, value]) => `${name}=${value}\n`);
+  writeFileSync(file, lines.join(''));
 }
 
 function secureSettings(folder: string, { certificate, user, password }: NonNullable<KafkaSetup['secure']>) {

@@ -4,7 +4,7 @@ import { type Defer, findProgram, freePorts, newFolder, PATH, startProgram } fro
 
 export const findNginx = () => findProgram('nginx', 'nginx', PATH, 'apt-get install nginx');
 
-/** Starts one server with these directives, and answers its URL. */
+/** Starts one server with these directives, and returns its URL. */
 export async function startNginx(directives: string, defer: Defer, port?: number) {
   const folder = newFolder(defer);
   port ??= (await freePorts(1))[0];

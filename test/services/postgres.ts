@@ -1,14 +1,25 @@
 /** Throwaway Postgres servers, and PgBouncer in front of one. */
-import { execFile, execFileSync, spawnSync } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { appendFileSync, chownSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import pg from 'pg';
 import type { Certificate } from './certificate.js';
-import { type Defer, findFromCondaForge, findProgram, freePorts, newFolder, PATH, startProgram } from './program.js';
+import { childrenOf } from './process-stats.js';
+import {
+  type Defer,
+  findFromCondaForge,
+  findProgram,
+  freePorts,
+  newFolder,
+  PATH,
+  type Program,
+  signalEach,
+  startProgram,
+} from './program.js';
 
 const DEBIAN = '/usr/lib/postgresql';
 
-/** Each of these answers a program's path. If it is missing, they warn and answer nothing, or under CI they throw. */
 export function findPostgres() {
   const versions = existsSync(DEBIAN) ? readdirSync(DEBIAN).sort() : [];
   const folders = [...versions.map((version) => join(DEBIAN, version, 'bin')), ...PATH];
@@ -17,7 +28,7 @@ export function findPostgres() {
 export const findPostgres18 = () => findFromCondaForge('Postgres 18', 'postgres-18', 'postgres', 'postgresql=18');
 export const findPgBouncer = () => findProgram('PgBouncer', 'pgbouncer', PATH, 'apt-get install pgbouncer');
 
-/** Neither program runs as root, so root lends them a folder and the user `postgres`. */
+/** Postgres and PgBouncer refuse to run as root. Under root they run as the user `postgres`, in a folder that it owns. */
 function home(defer: Defer) {
   const cwd = newFolder(defer);
   if (process.getuid?.() !== 0) return { cwd };
@@ -30,15 +41,17 @@ export interface PostgresOptions {
   /** Default: `findPostgres()`. */
   program?: string;
   settings?: Record<string, string | number>;
+  /** Flags for `initdb`. Default: `--no-locale`. */
+  initdb?: string[];
   /** Variables for the server, besides ours. */
   env?: Record<string, string>;
   /** Lines of `pg_hba.conf`, which go before ours. */
   logins?: string[];
-  /** Turns TLS on. Its authority also vouches for clients. */
+  /** Turns TLS on. Its authority is also trusted for clients' certificates. */
   certificate?: Certificate;
 }
 
-/** Answers the settings that use it. The server reads only a key that is its own. */
+/** Returns the settings that use the certificate. It is copied, since the server reads only a key file that it owns. */
 function installCertificate({ ca, cert, key }: Certificate, data: string) {
   const { uid, gid } = statSync(data);
   for (const [name, from] of Object.entries({ 'root.crt': ca, 'server.crt': cert, 'server.key': key })) {
@@ -50,11 +63,11 @@ function installCertificate({ ca, cert, key }: Certificate, data: string) {
 
 /** The user `postgres` is trusted, and every other needs its password. */
 export async function startPostgres(defer: Defer, options: PostgresOptions = {}) {
-  const { program = findPostgres(), settings, env, logins = [], certificate } = options;
+  const { program = findPostgres(), settings, initdb = ['--no-locale'], env, logins = [], certificate } = options;
   const owner = home(defer);
   const data = join(owner.cwd, 'data');
   const [port] = await freePorts(1);
-  const init = ['-A', 'trust', '-U', 'postgres', '-E', 'UTF8', '--no-locale', '--no-sync', data];
+  const init = ['-A', 'trust', '-U', 'postgres', '-E', 'UTF8', ...initdb, '--no-sync', data];
   await promisify(execFile)(join(dirname(program), 'initdb'), init, owner);
   const ours = ['host all,replication postgres 127.0.0.1/32 trust', 'host all all 127.0.0.1/32 md5'];
   writeFileSync(join(data, 'pg_hba.conf'), `${[...logins, ...ours].join('\n')}\n`);
@@ -70,14 +83,13 @@ export async function startPostgres(defer: Defer, options: PostgresOptions = {})
   for (const [name, value] of Object.entries(all))
     appendFileSync(join(data, 'postgresql.conf'), `${name}='${value}'\n`);
 
-  let server: ReturnType<typeof startProgram> | undefined;
+  let server: Program | undefined;
 
   /** Each connection is a process in a session of its own. The parent is stopped first, so that it starts no more. */
-  function signalAll(name: 'STOP' | 'CONT' | 'KILL') {
-    if (!server) return;
+  function signalAll(name: NodeJS.Signals) {
+    if (!server || server.child.exitCode !== null) return;
     server.signal('SIGSTOP');
-    const children = spawnSync('pgrep', ['-P', String(server.pid)], { encoding: 'utf8' }).stdout.match(/\d+/g) ?? [];
-    spawnSync('kill', [`-${name}`, ...children, String(server.pid)]);
+    signalEach([...childrenOf(server.pid), server.pid], name);
   }
 
   async function start() {
@@ -86,21 +98,28 @@ export async function startPostgres(defer: Defer, options: PostgresOptions = {})
   }
 
   async function kill() {
-    signalAll('KILL');
+    signalAll('SIGKILL');
     await server?.closed;
     server = undefined;
   }
 
   // Unlike a kill, this gives the server's shared memory back.
   defer(() => {
-    signalAll('CONT');
+    signalAll('SIGCONT');
     return server?.stop('SIGQUIT');
   });
   await start();
+  const url = `postgres://postgres@127.0.0.1:${port}/postgres`;
   return {
-    url: `postgres://postgres@127.0.0.1:${port}/postgres`,
+    url,
     port,
     data,
+    program: () => server,
+    /** Runs one statement, on a connection of its own, and returns its rows. */
+    async query(sql: string) {
+      const client = await new pg.Client(url).connect();
+      return (await client.query(sql).finally(() => client.end())).rows;
+    },
     /** What it has logged since its latest start. */
     log: () => server?.output.stderr ?? '',
     kill,
@@ -112,8 +131,8 @@ export async function startPostgres(defer: Defer, options: PostgresOptions = {})
       writeFileSync(join(data, 'standby.signal'), '');
       await start();
     },
-    freeze: () => signalAll('STOP'),
-    thaw: () => signalAll('CONT'),
+    freeze: () => signalAll('SIGSTOP'),
+    thaw: () => signalAll('SIGCONT'),
   };
 }
 

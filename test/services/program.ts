@@ -1,25 +1,28 @@
-/** Finds the programs of real servers, and runs them on loopback for as long as a test needs. */
+/** Finds the programs of real servers, and runs them on loopback for as long as a test or a lab run needs. */
 import { type SpawnOptions, spawn } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { type AddressInfo, createServer, type Server } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 
-/** Where `.ci/install-servers` puts those that come from conda-forge. */
+/** Where `.ci/install-servers` puts the servers that come from conda-forge. */
 export const SERVERS = process.env.RAINCHECK_TEST_SERVERS ?? '/var/tmp/raincheck-servers';
 export const PATH = [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin'];
+
+/** A long run keeps only the end of a program's output. */
+const KEPT_CHARACTERS = 50_000_000;
 
 /** Registers a clean-up, which runs last in, first out. */
 export type Defer = (cleanUp: () => unknown) => void;
 
-/** The program's path. If it is missing, this warns so that its tests can skip, or under CI it throws. */
+/** The program's path. If it is missing, this warns so that its tests can skip. Under CI and in the lab, it throws. */
 export function findProgram(title: string, name: string, folders: string[], install: string): string | undefined {
   const path = folders.map((folder) => join(folder, name)).find((candidate) => existsSync(candidate));
   if (path) return path;
   const message = `${title} is not installed. Run: ${install}`;
-  if (process.env.CI === 'true') throw new Error(message);
+  if (process.env.CI === 'true' || !process.env.VITEST) throw new Error(message);
   process.stderr.write(`\nSKIPPING TESTS. ${message}\n\n`);
   return undefined;
 }
@@ -36,8 +39,8 @@ export function newFolder(defer: Defer) {
 }
 
 /**
- * For servers that cannot be told to take any port and say which. The ports lie below the range that the system hands
- * out, where any connection could take one before its server starts, or while it is down.
+ * For servers that cannot pick a port and report it. The ports lie below the ephemeral range, so that no outgoing
+ * connection takes one before its server starts, or while it is down.
  */
 export async function freePorts(count: number) {
   const probes: Server[] = [];
@@ -55,18 +58,23 @@ export async function freePorts(count: number) {
   return ports;
 }
 
+export type ProgramOptions = SpawnOptions & { onOutput?(text: string): void };
+export type Program = ReturnType<typeof startProgram>;
+
 /** Starts a program, which is killed by `defer`. */
-export function startProgram(command: string, args: string[], defer: Defer, options: SpawnOptions = {}) {
+export function startProgram(command: string, args: string[], defer: Defer, options: ProgramOptions = {}) {
   const child = spawn(command, args, { stdio: 'pipe', ...options });
   const output = { stdout: '', stderr: '' };
   const watchers = new Set<() => void>();
   for (const stream of ['stdout', 'stderr'] as const) {
     child[stream].setEncoding('utf8').on('data', (text) => {
+      if (output[stream].length > 2 * KEPT_CHARACTERS) output[stream] = output[stream].slice(-KEPT_CHARACTERS);
       output[stream] += text;
+      options.onOutput?.(text);
       for (const watcher of watchers) watcher();
     });
   }
-  /** Comes once its children have gone too, since they share its pipes. */
+  /** Resolves once its children have ended too, since they share its pipes. */
   const closed = new Promise<{ code: number | null; stdout: string; stderr: string }>((resolve) => {
     child.on('close', (code) => resolve({ code, ...output }));
   });
@@ -92,7 +100,46 @@ export function startProgram(command: string, args: string[], defer: Defer, opti
       look();
       closed.then(() => reject(new Error(`It ended without printing ${pattern}:\n${output.stdout}${output.stderr}`)));
     });
-  return { pid: child.pid as number, stdin: child.stdin, output, printed, signal, stop, closed };
+  return { child, pid: child.pid as number, stdin: child.stdin, output, printed, signal, stop, closed };
+}
+
+/** The controls of a server that keeps its ports and its `data` folder. Nothing runs until the first `restart`. */
+export function serverControls(data: string, launch: () => Program, ready: (program: Program) => Promise<unknown>) {
+  let program: Program | undefined;
+  const kill = async () => void (await program?.stop('SIGKILL'));
+  async function restart() {
+    await kill();
+    program = launch();
+    await ready(program);
+  }
+  return {
+    data,
+    program: () => program,
+    kill,
+    /** Starts the server, after a kill if it is running. */
+    restart,
+    /** The same, with its data deleted. */
+    async comeBackEmpty() {
+      await kill();
+      rmSync(data, { recursive: true });
+      mkdirSync(data);
+      await restart();
+    },
+    freeze: () => program?.signal('SIGSTOP'),
+    thaw: () => program?.signal('SIGCONT'),
+  };
+}
+
+/** Returns whether any of the processes was still there. */
+export function signalEach(pids: number[], name: NodeJS.Signals) {
+  const reached = pids.filter((pid) => {
+    try {
+      return process.kill(pid, name);
+    } catch {
+      return false;
+    }
+  });
+  return reached.length > 0;
 }
 
 /** SIGSTOP goes to one thread, and the others can go on answering until that one is next scheduled. */

@@ -1,13 +1,12 @@
 /** Throwaway RabbitMQ servers. */
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { type Defer, findProgram, freePorts, newFolder, SERVERS, startProgram } from './program.js';
+import { type Defer, findProgram, freePorts, newFolder, SERVERS, serverControls, startProgram } from './program.js';
 
 const CONDA = join(SERVERS, 'rabbitmq-4');
 /** For tests, which share their cores, and not for benchmarks: one scheduler, which sleeps when it is idle. */
 const THRIFTY = process.env.VITEST ? '+S 1:1 +sbwt none +sbwtdcpu none +sbwtdio none' : '';
 
-/** Each answers its program's path, or warns that tests will be skipped. */
 export const findRabbitmq = () =>
   findProgram('RabbitMQ', 'rabbitmq-server', ['/usr/lib/rabbitmq/bin'], 'apt-get install rabbitmq-server');
 export const findRabbitmq4 = () =>
@@ -63,33 +62,18 @@ export async function startRabbitmq(defer: Defer, setup: RabbitmqSetup = {}) {
   // Left to itself, Erlang would start this as a daemon that outlives the tests.
   await startProgram('epmd', ['-d', '-port', String(epmdPort)], defer, { env }).printed(/epmd running/);
 
-  async function start() {
-    const started = startProgram(program, [], defer, { env, cwd: folder });
-    await started.printed(/Server startup complete/);
-    return started;
-  }
-
-  let server = await start();
-  const kill = async () => void (await server.stop('SIGKILL'));
+  const server = serverControls(
+    env.RABBITMQ_MNESIA_BASE,
+    () => startProgram(program, [], defer, { env, cwd: folder }),
+    ({ printed }) => printed(/Server startup complete/),
+  );
+  await server.restart();
   return {
+    ...server,
     url: `amqp://127.0.0.1:${port}`,
     port,
     tlsPort,
-    kill,
-    /** On the same data and ports, after a kill if it is still running. */
-    async restart() {
-      await kill();
-      server = await start();
-    },
-    /** On the same ports and with no data, after a kill if it is still running. */
-    async comeBackEmpty() {
-      await kill();
-      rmSync(env.RABBITMQ_MNESIA_BASE, { recursive: true });
-      server = await start();
-    },
-    freeze: () => server.signal('SIGSTOP'),
-    thaw: () => server.signal('SIGCONT'),
-    /** Runs Erlang in the server, and answers its value. rabbitmqctl would spend seconds on starting. */
+    /** Runs Erlang in the server, and returns its value. rabbitmqctl would spend seconds on starting. */
     async evaluate(code: string) {
       const cookie = readFileSync(join(folder, '.erlang.cookie'), 'utf8');
       const args = ['-address', `127.0.0.1:${clusterPort}`, '-c', cookie, '-r', '-e'];

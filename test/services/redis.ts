@@ -2,9 +2,17 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Redis, type RedisOptions } from 'ioredis';
-import { type Defer, findFromCondaForge, findProgram, freePorts, newFolder, PATH, startProgram } from './program.js';
+import {
+  type Defer,
+  findFromCondaForge,
+  findProgram,
+  freePorts,
+  newFolder,
+  PATH,
+  serverControls,
+  startProgram,
+} from './program.js';
 
-/** Each answers its program's path, or warns that tests will be skipped. */
 export const findRedis = () => findProgram('Redis', 'redis-server', PATH, 'apt-get install redis-server');
 export const findRedis8 = () => findFromCondaForge('Redis 8', 'redis-8', 'redis-server', 'redis-server=8');
 export const findValkey = () => findFromCondaForge('Valkey', 'valkey', 'valkey-server', 'valkey-server');
@@ -18,32 +26,22 @@ export interface RedisSetup {
 
 /** It syncs every write to an append-only file, unless `config` says otherwise. */
 export async function startRedis(defer: Defer, { program = findRedis(), config = [], sentinel }: RedisSetup = {}) {
-  const folder = newFolder(defer);
   const [port] = await freePorts(1);
-  const file = join(folder, 'redis.conf');
-  const data = sentinel ? [] : ['save ""', 'appendonly yes', 'appendfsync always', 'repl-diskless-sync-delay 0'];
+  const [file, data] = [join(newFolder(defer), 'redis.conf'), newFolder(defer)];
+  const durable = sentinel ? [] : ['save ""', 'appendonly yes', 'appendfsync always', 'repl-diskless-sync-delay 0'];
   const given = typeof config === 'function' ? config(port) : config;
-  writeFileSync(file, ['bind 127.0.0.1', `port ${port}`, `dir "${folder}"`, ...data, ...given, ''].join('\n'));
+  writeFileSync(file, ['bind 127.0.0.1', `port ${port}`, `dir "${data}"`, ...durable, ...given, ''].join('\n'));
 
-  async function start() {
-    const started = startProgram(program as string, [file, ...(sentinel ? ['--sentinel'] : [])], defer);
-    await started.printed(/Ready to accept connections|\+monitor/);
-    return started;
-  }
-
-  let server = await start();
-  const kill = async () => void (await server.stop('SIGKILL'));
+  const server = serverControls(
+    data,
+    () => startProgram(program as string, [file, ...(sentinel ? ['--sentinel'] : [])], defer),
+    ({ printed }) => printed(/Ready to accept connections|\+monitor/),
+  );
+  await server.restart();
   return {
+    ...server,
     url: `redis://127.0.0.1:${port}`,
     port,
-    kill,
-    /** On the same data and port, after a kill if it is still running. */
-    async restart() {
-      await kill();
-      server = await start();
-    },
-    freeze: () => server.signal('SIGSTOP'),
-    thaw: () => server.signal('SIGCONT'),
     /** Runs one command, on a connection of its own. */
     async call(command: string[], options?: RedisOptions) {
       const plain = { host: '127.0.0.1', port, retryStrategy: null, enableReadyCheck: false };

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { AwsClient } from 'aws4fetch';
 import { vi } from 'vitest';
-import { NO_AWS_ACCOUNT } from '../rig/process.js';
+import { NO_AWS_ACCOUNT } from '../rig/raincheck.js';
 import { type Defer, findFromCondaForge, freePorts, newFolder, startProgram } from './program.js';
 
 /** Each is undefined if it is not installed. */

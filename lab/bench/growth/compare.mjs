@@ -1,11 +1,11 @@
+import { summarize } from '../../statistics.mjs';
 import { ratio } from '../report.mjs';
 import { inTurns } from '../rounds.mjs';
-import { summarize } from '../statistics.mjs';
 
 export const figure = (value) => (value < 100 ? value.toPrecision(3) : Math.round(value).toLocaleString('en-US'));
 
 /**
- * Runs `trial(side)` for sides that take turns, and answers a table. A trial gives figures by name. The first side's
+ * Runs `trial(side)` for sides that take turns, and returns a table. A trial gives figures by name. The first side's
  * are shown as they are, and the others' also as ratios to those, taken within each round.
  */
 export async function compare(sides, { rounds }, trial) {

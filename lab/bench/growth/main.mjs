@@ -1,7 +1,7 @@
 // Measures Raincheck beside itself, as it grows. `npm run growth -- --help` lists the flags.
-import { commandWithTrials, count, selection } from '../flags.mjs';
+import { commandWithTrials, selection, wholeFrom } from '../../flags.mjs';
 import { describeMachine, table } from '../report.mjs';
-import { STORES } from '../services/stores.mjs';
+import { STORES } from '../servers.mjs';
 import { contention } from './cases/contention.mjs';
 import { cost } from './cases/cost.mjs';
 import { endurance } from './cases/endurance.mjs';
@@ -16,8 +16,8 @@ const command = commandWithTrials('npm run growth --', { rounds: 3, seconds: 3, 
   .addOption(selection('--cases <names>', Object.keys(CASES)))
   .addOption(selection('--stores <names>', Object.keys(STORES)))
   .addOption(selection('--fillings <names>', Object.keys(FILLINGS)))
-  .option('--stored <n>', 'operations in a full store', count, 1_000_000)
-  .option('--minutes <n>', 'how long the endurance case lasts', count, 10)
+  .option('--stored <n>', 'operations in a full store', wholeFrom(1), 1_000_000)
+  .option('--minutes <n>', 'how long the endurance case lasts', wholeFrom(1), 10)
   .parse();
 if (process.platform !== 'linux') command.error('This reads memory and CPU time from /proc, so run it on Linux.');
 const plan = command.opts();

@@ -1,4 +1,4 @@
-/** Fills a store through its own verbs, a thousand at a time, since HTTP would take several times as long. */
+/** Fills a store through its own methods, a thousand at a time, since HTTP would take several times as long. */
 
 import { Catalog } from '../../../dist/backend/catalog.js';
 import { toSubmission } from '../../../dist/operations/submit/submission.js';
@@ -9,20 +9,20 @@ import { handle } from '../workload.mjs';
 import * as tasks from './tasks.mjs';
 
 const BATCH = 1000;
-const PATIENCE_MS = 120_000;
+const TIMEOUT_MS = 120_000;
 const catalog = new Catalog(Object.values(tasks).filter((each) => each.name));
 
-/** They have a low priority, so that what is measured goes ahead of them. With `ended`, they succeed too. */
+/** The operations have a low priority, so that what is measured goes ahead of them. With `ended`, they succeed too. */
 export async function prefill({ url }, { task, count, ended = false }) {
   const store = await storeAt(url).open({ namespace: 'raincheck' });
-  const claim = ended ? { worker: 'prefill', leaseMs: PATIENCE_MS, limit: BATCH, tasks: [{ name: task }] } : undefined;
+  const claim = ended ? { worker: 'prefill', leaseMs: TIMEOUT_MS, limit: BATCH, tasks: [{ name: task }] } : undefined;
   let stored = 0;
   let settle = [];
   try {
     for (let from = 0; from < count || settle.length > 0; from += BATCH) {
       const numbers = Array.from({ length: Math.max(0, Math.min(BATCH, count - from)) }, (_, i) => from + i);
       const accept = await Promise.all(numbers.map((n) => submissionOf(task, n)));
-      const { accepted, settled, claimed } = await store.write({ accept, settle, claim }, PATIENCE_MS);
+      const { accepted, settled, claimed } = await store.write({ accept, settle, claim }, TIMEOUT_MS);
       stored += (ended ? settled.filter((is) => is === 'applied') : accepted.filter(isCreated)).length;
       settle = claimed.map(successOf);
     }

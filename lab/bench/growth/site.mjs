@@ -1,21 +1,18 @@
 /** What the cases share: a store, Raincheck on it, and round trips through that. */
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { Deployment } from '../contenders/raincheck/deployment.mjs';
-import { httpRequest, sustainedRate } from '../load.mjs';
-import { familyOf, MB } from '../processes.mjs';
-import { inSandbox } from '../sandbox.mjs';
-import { STORES } from '../services/stores.mjs';
+import { httpRequest, sustainedRate } from '../../load.mjs';
+import { MB } from '../../rig.mjs';
+import { inSandbox } from '../../sandbox.mjs';
+import { Deployment } from '../deployment.mjs';
+import { STORES } from '../servers.mjs';
 import { isResultOf, WAIT } from '../workload.mjs';
 
 const TASKS = new URL('tasks.mjs', import.meta.url);
 
-/** Gives `use` a new store, as `{ url, folder, pids }`. */
+/** Gives `use` a new store, as `STORES` starts it, with its server's `pids`. */
 export function withStore(name, use) {
-  return inSandbox(async (sandbox) => {
-    const url = await STORES[name].start(sandbox);
-    return use({ url, folder: sandbox.folder, pids: sandbox.pids });
-  });
+  return inSandbox(async (sandbox) => use({ ...(await STORES[name].start(sandbox)), pids: sandbox.pids }));
 }
 
 /** Gives `use` a deployment whose workers take one task, and the list of its processes. The store outlasts them. */
@@ -35,21 +32,8 @@ export function roundTripRate(store, task, plan, headersOf) {
   });
 }
 
-/** The sum of `measure(pid)` over these processes and their descendants. One that ends meanwhile counts for nothing. */
-export function sumOver(pids, measure) {
-  let sum = 0;
-  for (const pid of pids.flatMap(familyOf)) {
-    try {
-      sum += measure(pid);
-    } catch (error) {
-      if (!['ENOENT', 'ESRCH'].includes(error.code)) throw error;
-    }
-  }
-  return sum;
-}
-
-/** With its logs. */
-export function diskMb({ folder }) {
-  const sizeOf = (name) => statSync(join(folder, name), { throwIfNoEntry: false })?.size ?? 0;
-  return readdirSync(folder, { recursive: true }).reduce((sum, name) => sum + sizeOf(name), 0) / MB;
+/** The size of a store's files, with its logs. */
+export function diskMb({ data }) {
+  const sizeOf = (name) => statSync(join(data, name), { throwIfNoEntry: false })?.size ?? 0;
+  return readdirSync(data, { recursive: true }).reduce((sum, name) => sum + sizeOf(name), 0) / MB;
 }

@@ -6,7 +6,7 @@ export const KEEP_BRIEFLY_S = 10;
 const ordered = (name, mode, keys) => task({ name, order: { key: ({ n }) => `${n % keys}`, mode }, run: handle });
 
 export const double = task({ name: TASK, run: handle });
-/** For a round trip, which could not pass a backlog of its own task. */
+/** For round trips on a full store, whose backlog is of another task. */
 export const plain = task({ name: 'plain', run: handle });
 export const brief = task({ name: 'brief', keepFor: `${KEEP_BRIEFLY_S}s`, run: handle });
 /** With 64 in flight, each of these waits for the one before it. */

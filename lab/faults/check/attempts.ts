@@ -1,11 +1,11 @@
 /** Attempts are bounded, and only the latest leaves a trace. */
-import { RETRIES } from '../terms.js';
+import { RETRIES } from '../settings.js';
 import { groupBy, type Rule, reopeners, violation } from './evidence.js';
 
 export const attemptsAreBounded: Rule = function* ({ operations }) {
-  for (const dossier of operations.values()) {
-    const { id, task, starts, kept } = dossier;
-    const lives = 1 + reopeners(dossier).length;
+  for (const operation of operations.values()) {
+    const { id, task, starts, kept } = operation;
+    const lives = 1 + reopeners(operation).length;
     const most = (task === 'once' ? lives : lives * (RETRIES + 3)) + (kept?.handedBack ?? 0);
     const count = Math.max(starts.length, kept?.attempt ?? 0);
     if (count > most) yield violation('duplicated', id, `had ${count} attempts, and ${most} were allowed`);

@@ -1,7 +1,8 @@
-/** Holds a history against every invariant. Pure: it sees only what was recorded. */
+/** Checks a history against every invariant. Pure: it sees only what was recorded. */
+import { tally } from '../../statistics.mjs';
 import type { Event } from '../history.js';
 import { attemptsAreBounded, supersededIsUnseen, transactionCommitsOnce } from './attempts.js';
-import { Evidence, groupBy, type Kind, type Rule, type Violation } from './evidence.js';
+import { Evidence, type Kind, type Rule, type Violation } from './evidence.js';
 import { noFileIsLeft, onlyWinnersAreServed } from './files.js';
 import { oneWinner, outcomeHasCause, resultNeverChanges } from './outcomes.js';
 import {
@@ -35,13 +36,13 @@ export interface Verdict {
   operations: number;
   /** Operations that ended as `worker_lost`, or had more attempts than their handlers' own failures explain. */
   interrupted: number;
-  /** How the operations that were there at the end stood. */
+  /** The final state of each operation that was kept, counted. */
   endings: Record<string, number>;
   faults: Record<string, number>;
   violations: (Violation & { invariant: Invariant })[];
   /** How many subjects have a violation of each kind. */
   counts: Record<Kind, number>;
-  /** These break no invariant, and are wrong all the same. */
+  /** Failures that break no invariant: a process that ended by itself, or an answer of 500. */
   mishaps: string[];
 }
 
@@ -73,8 +74,4 @@ export function check(history: Event[]): Verdict {
       ...(internal.length > 0 ? [`${internal.length} calls were answered 500`] : []),
     ],
   };
-}
-
-function tally(names: string[]): Record<string, number> {
-  return Object.fromEntries([...groupBy(names.sort(), (name) => name)].map(([name, all]) => [name, all.length]));
 }

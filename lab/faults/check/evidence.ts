@@ -19,14 +19,14 @@ export const violation = (kind: Kind, subject: string | number, says: string): V
 });
 
 /** All that is known of one operation. Each list is oldest first. */
-export interface Dossier {
+export interface OperationHistory {
   id: string;
   /** Its request, and every try at that. */
   n?: number;
   submits: Event<'submit'>[];
   task?: string;
   actions: Event<'action'>[];
-  /** Ends with how the census found it. */
+  /** Its last entry is the final state. */
   seen: Event<'seen'>[];
   kept?: Event<'kept'>;
   starts: Event<'start'>[];
@@ -35,29 +35,29 @@ export interface Dossier {
 
 export class Evidence {
   readonly requests: Map<number, Event<'submit'>[]>;
-  readonly operations = new Map<string, Dossier>();
+  readonly operations = new Map<string, OperationHistory>();
   readonly #byType: Map<string, Event[]>;
 
   constructor(history: Event[]) {
     this.#byType = groupBy(history, ({ type }) => type);
     this.requests = groupBy(this.all('submit'), ({ n }) => n);
-    for (const { id, n } of this.all('submit')) if (id) this.#dossier(id).n ??= n;
-    for (const action of this.all('action')) this.#dossier(action.id).actions.push(action);
-    for (const seen of this.all('seen')) this.#dossier(seen.id).seen.push(seen);
-    for (const end of this.all('end')) this.#dossier(end.id).ends.push(end);
+    for (const { id, n } of this.all('submit')) if (id) this.#operation(id).n ??= n;
+    for (const action of this.all('action')) this.#operation(action.id).actions.push(action);
+    for (const seen of this.all('seen')) this.#operation(seen.id).seen.push(seen);
+    for (const end of this.all('end')) this.#operation(end.id).ends.push(end);
     for (const start of this.all('start')) {
-      this.#dossier(start.id).starts.push(start);
-      this.#dossier(start.id).n ??= start.n;
+      this.#operation(start.id).starts.push(start);
+      this.#operation(start.id).n ??= start.n;
     }
     for (const kept of this.all('kept')) {
-      const dossier = this.#dossier(kept.id);
-      dossier.kept = kept;
-      dossier.n ??= kept.n;
-      dossier.seen.push({ ...kept, type: 'seen', sent: kept.at });
+      const operation = this.#operation(kept.id);
+      operation.kept = kept;
+      operation.n ??= kept.n;
+      operation.seen.push({ ...kept, type: 'seen', sent: kept.at });
     }
-    for (const dossier of this.operations.values()) {
-      dossier.submits = this.requests.get(dossier.n as number) ?? [];
-      dossier.task = dossier.submits[0]?.task;
+    for (const operation of this.operations.values()) {
+      operation.submits = this.requests.get(operation.n as number) ?? [];
+      operation.task = operation.submits[0]?.task;
     }
   }
 
@@ -65,10 +65,10 @@ export class Evidence {
     return (this.#byType.get(type) ?? []) as Event<Type>[];
   }
 
-  #dossier(id: string): Dossier {
-    const dossier = this.operations.get(id) ?? { id, submits: [], actions: [], seen: [], starts: [], ends: [] };
-    this.operations.set(id, dossier);
-    return dossier;
+  #operation(id: string): OperationHistory {
+    const operation = this.operations.get(id) ?? { id, submits: [], actions: [], seen: [], starts: [], ends: [] };
+    this.operations.set(id, operation);
+    return operation;
   }
 }
 
@@ -86,13 +86,13 @@ export function spanOf({ sent, at, status }: Call): { from: number; to: number }
 }
 
 /** The calls of this verb that may have been obeyed. */
-export function asked({ actions }: Dossier, verb: Event<'action'>['verb']): Call[] {
+export function asked({ actions }: OperationHistory, verb: Event<'action'>['verb']): Call[] {
   return actions.filter((action) => action.verb === verb && !wasRefused(action));
 }
 
 /** The calls that may have reopened it. */
-export function reopeners(dossier: Dossier): Call[] {
-  return [...asked(dossier, 'retry'), ...(dossier.task === 'shared' ? dossier.submits.slice(1) : [])];
+export function reopeners(operation: OperationHistory): Call[] {
+  return [...asked(operation, 'retry'), ...(operation.task === 'shared' ? operation.submits.slice(1) : [])];
 }
 
 export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {

@@ -4,7 +4,7 @@ import { groupBy, type Rule, violation } from './evidence.js';
 export const onlyWinnersAreServed: Rule = function* (evidence) {
   for (const { id, attempt, status, text, sent } of evidence.all('download')) {
     const { kept, seen = [] } = evidence.operations.get(id) ?? {};
-    // Of one that has since been removed, all that is known is what was seen of it.
+    // For an operation that has since been removed, only the earlier answers tell which attempt won.
     const winner = (kept ?? seen.find(({ result, at }) => result && at <= sent))?.result?.attempt;
     const removed = seen.some(({ state, at }) => state === 'gone' && at <= sent);
     if (status !== 200) {

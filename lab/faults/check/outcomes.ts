@@ -2,8 +2,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { hasEnded, type Status } from '../../../src/protocol/wire.js';
 import type { Event } from '../history.js';
-import { RETRIES } from '../terms.js';
-import { asked, type Dossier, type Rule, reopeners, spanOf, violation } from './evidence.js';
+import { RETRIES } from '../settings.js';
+import { asked, type OperationHistory, type Rule, reopeners, spanOf, violation } from './evidence.js';
 
 type Seen = Event<'seen'>;
 
@@ -23,10 +23,10 @@ export const resultNeverChanges: Rule = function* ({ operations }) {
 
 /** Two answers that differ need a reopening between them, whichever came first. */
 export const oneWinner: Rule = function* ({ operations }) {
-  for (const dossier of operations.values()) {
-    const { id, seen } = dossier;
+  for (const operation of operations.values()) {
+    const { id, seen } = operation;
     for (const failure of seen.filter((each) => isEnded(each) && each.state !== 'succeeded')) {
-      const rival = seen.find((other) => contradicts(other, failure) && !mayReopenBetween(dossier, failure, other));
+      const rival = seen.find((other) => contradicts(other, failure) && !mayReopenBetween(operation, failure, other));
       if (rival)
         yield violation('duplicated', id, `was ${failure.state} and also ${rival.state}, and nobody reopened it`);
     }
@@ -38,29 +38,29 @@ function contradicts(other: Seen, failure: Seen): boolean {
   return other.state !== 'gone' && other.sent > failure.at;
 }
 
-function mayReopenBetween(dossier: Dossier, one: Seen, other: Seen): boolean {
-  return reopeners(dossier)
+function mayReopenBetween(operation: OperationHistory, one: Seen, other: Seen): boolean {
+  return reopeners(operation)
     .map(spanOf)
     .some(({ from, to }) => from <= Math.max(one.at, other.at) && to >= Math.min(one.sent, other.sent));
 }
 
 export const outcomeHasCause: Rule = function* ({ operations }) {
-  for (const dossier of operations.values()) {
-    const baseless = dossier.seen.find((seen) => isEnded(seen) && !hasCause(dossier, seen));
+  for (const operation of operations.values()) {
+    const baseless = operation.seen.find((seen) => isEnded(seen) && !hasCause(operation, seen));
     if (baseless)
-      yield violation('invented', dossier.id, `was ${baseless.state} (${baseless.code ?? 'result'}) with no cause`);
+      yield violation('invented', operation.id, `was ${baseless.state} (${baseless.code ?? 'result'}) with no cause`);
   }
 };
 
-function hasCause(dossier: Dossier, seen: Seen): boolean {
+function hasCause(operation: OperationHistory, seen: Seen): boolean {
   const { state, code, result, at } = seen;
   const attempt = result?.attempt ?? seen.attempt;
   const ended = (how: Event<'end'>['how']): boolean =>
-    dossier.ends.some((end) => end.how === how && end.at <= at && end.attempt === (attempt ?? end.attempt));
+    operation.ends.some((end) => end.how === how && end.at <= at && end.attempt === (attempt ?? end.attempt));
   if (state === 'succeeded')
-    return ended('returned') && (result ? result.n === dossier.n : seen !== dossier.seen.at(-1) || !dossier.kept);
-  if (state === 'canceled') return asked(dossier, 'cancel').some(({ sent }) => sent <= at);
+    return ended('returned') && (result ? result.n === operation.n : seen !== operation.seen.at(-1) || !operation.kept);
+  if (state === 'canceled') return asked(operation, 'cancel').some(({ sent }) => sent <= at);
   if (code === 'refused') return ended('refused');
-  const spent = attempt === undefined || attempt > (dossier.task === 'once' ? 0 : RETRIES);
+  const spent = attempt === undefined || attempt > (operation.task === 'once' ? 0 : RETRIES);
   return spent && (code === 'handler_error' ? ended('threw') : code === 'worker_lost' || code === 'timeout');
 }

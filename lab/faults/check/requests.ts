@@ -1,34 +1,34 @@
 /** Each request is one operation or, if it was refused, none. That operation ends, and is kept. */
-import { asked, type Dossier, groupBy, type Rule, spanOf, violation, wasRefused } from './evidence.js';
+import { asked, groupBy, type OperationHistory, type Rule, spanOf, violation, wasRefused } from './evidence.js';
 
-function mayHaveEnded(dossier: Dossier): boolean {
-  const { starts, seen } = dossier;
-  return starts.length + asked(dossier, 'cancel').length > 0 || seen.some(({ state }) => state === 'failed');
+function mayHaveEnded(operation: OperationHistory): boolean {
+  const { starts, seen } = operation;
+  return starts.length + asked(operation, 'cancel').length > 0 || seen.some(({ state }) => state === 'failed');
 }
 
 /** Whether it can rightly have been removed by then. */
-function mayBeGone(dossier: Dossier, by: number): boolean {
-  const expired = dossier.task === 'brief' && dossier.ends.some(({ how, at }) => how === 'returned' && at < by);
-  return expired || (mayHaveEnded(dossier) && asked(dossier, 'delete').some(({ sent }) => sent < by));
+function mayBeGone(operation: OperationHistory, by: number): boolean {
+  const expired = operation.task === 'brief' && operation.ends.some(({ how, at }) => how === 'returned' && at < by);
+  return expired || (mayHaveEnded(operation) && asked(operation, 'delete').some(({ sent }) => sent < by));
 }
 
 export const acknowledgedIsKept: Rule = function* ({ operations }) {
-  for (const dossier of operations.values()) {
-    const { id, kept, seen, submits } = dossier;
+  for (const operation of operations.values()) {
+    const { id, kept, seen, submits } = operation;
     if (!submits.some((submit) => submit.id === id)) continue;
     const missedAt = seen.find(({ state }) => state === 'gone')?.at ?? (kept ? undefined : Number.POSITIVE_INFINITY);
-    if (missedAt !== undefined && !mayBeGone(dossier, missedAt))
+    if (missedAt !== undefined && !mayBeGone(operation, missedAt))
       yield violation('lost', id, 'was acknowledged, and then was not there');
   }
 };
 
 /** A retry that was answered brings a further attempt, unless a cancel gets there first. */
 export const retryTakesEffect: Rule = function* ({ operations }) {
-  for (const dossier of operations.values()) {
-    const { id, kept, seen } = dossier;
-    for (const { sent } of asked(dossier, 'retry').filter(({ status }) => status === 200)) {
+  for (const operation of operations.values()) {
+    const { id, kept, seen } = operation;
+    for (const { sent } of asked(operation, 'retry').filter(({ status }) => status === 200)) {
       const before = seen.find((answer) => answer.sent === sent)?.attempt;
-      const canceled = asked(dossier, 'cancel').some((cancel) => spanOf(cancel).to >= sent);
+      const canceled = asked(operation, 'cancel').some((cancel) => spanOf(cancel).to >= sent);
       if (kept && before !== undefined && (kept.attempt ?? 0) <= before && !canceled)
         yield violation('lost', id, 'was retried, and had no further attempt');
     }
@@ -52,7 +52,7 @@ export const oneOperationEach: Rule = function* ({ operations, requests }) {
     else if (made.length > 0 && submits.some(({ bad }) => bad === 'used key'))
       yield violation('duplicated', n, "was accepted under another's key");
     for (const { status, at } of submits.filter((submit) => wasRefused(submit) && !submit.bad)) {
-      if (status !== 409 || !made.some((dossier) => mayBeGone(dossier, at)))
+      if (status !== 409 || !made.some((operation) => mayBeGone(operation, at)))
         yield violation('lost', n, `was sound, and was refused with ${status}`);
     }
   }
@@ -69,15 +69,15 @@ export const queueDrains: Rule = function* (evidence) {
 };
 
 export const removalIsRight: Rule = function* ({ operations }) {
-  for (const dossier of operations.values()) {
-    const { id, kept, task, ends, seen } = dossier;
+  for (const operation of operations.values()) {
+    const { id, kept, task, ends, seen } = operation;
     if (task === 'brief' && kept?.state === 'succeeded') yield violation('invented', id, 'outlived its keeping');
-    const deleted = asked(dossier, 'delete').find(({ status }) => status === 204);
+    const deleted = asked(operation, 'delete').find(({ status }) => status === 204);
     if (!deleted) continue;
     if (seen.some(({ state, sent }) => state !== 'gone' && sent > deleted.at))
       yield violation('invented', id, 'came back after it was deleted');
-    // It may also have failed with no word from a handler, but not at its first attempt.
-    const underWay = dossier.starts.length === 1 && ends.some(({ attempt, at }) => attempt === 1 && at > deleted.at);
+    // It may also have failed without a handler recording it, but not at its first attempt.
+    const underWay = operation.starts.length === 1 && ends.some(({ attempt, at }) => attempt === 1 && at > deleted.at);
     if (underWay && !seen.some(({ state }) => state === 'failed'))
       yield violation('lost', id, 'was deleted while live');
   }

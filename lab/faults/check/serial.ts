@@ -1,10 +1,10 @@
 /** A serial key's handlers run one at a time, in order. */
 import type { Event } from '../history.js';
-import { LEASE_MS, SERIAL_TASKS } from '../terms.js';
+import { LEASE_MS, SERIAL_TASKS } from '../settings.js';
 import { type Evidence, groupBy, type Rule, violation } from './evidence.js';
 import { shownStreams } from './streams.js';
 
-/** An attempt, from its start to the last that was heard of it. */
+/** An attempt, from its start to its last recorded event. */
 interface Span {
   start: Event<'start'>;
   until: number;
@@ -18,15 +18,9 @@ export const serialRunsInTurn: Rule = function* (evidence) {
   for (const [stream, outcomes] of shownStreams(evidence)) {
     if (!SERIAL_TASKS.includes(stream.split('/')[0] as string)) continue;
     const spans = [...groupBy(outcomes, ({ id }) => id)]
-      .flatMap(([id, entries]) =>
-        spansOf(
-          evidence,
-          id,
-          entries.map(({ position }) => position),
-        ),
-      )
+      .flatMap(([id, entries]) => spansOf(evidence, id, entries))
       .sort((a, b) => a.start.at - b.start.at);
-    // Each is held against those just before it: whatever is out of place is so among its neighbours.
+    // Each span is compared only with those just before it, since a span that is out of order is so among its neighbours.
     for (const [index, later] of spans.entries()) {
       for (const earlier of spans.slice(Math.max(0, index - 8), index)) {
         const clash = findClash(earlier, later);
@@ -37,7 +31,8 @@ export const serialRunsInTurn: Rule = function* (evidence) {
   }
 };
 
-function spansOf({ operations }: Evidence, id: string, positions: number[]): Span[] {
+function spansOf({ operations }: Evidence, id: string, entries: { position: number }[]): Span[] {
+  const positions = entries.map(({ position }) => position);
   const { starts = [], ends = [], kept } = operations.get(id) ?? {};
   return starts.map((start) => {
     const won = kept?.result?.attempt === start.attempt;

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Outcome } from '../../../src/protocol/wire.js';
 import type { Event, Result } from '../history.js';
-import { type Dossier, type Evidence, groupBy, type Rule, reopeners, violation } from './evidence.js';
+import { type Evidence, groupBy, type OperationHistory, type Rule, reopeners, violation } from './evidence.js';
 
 /** Each stream's outcomes as they were last shown, by position. */
 export function shownStreams(evidence: Evidence): Map<string, Outcome<Result>[]> {
@@ -36,10 +36,10 @@ export const streamsAreComplete: Rule = function* (evidence) {
   const entries = [...shownStreams(evidence)].flatMap(([stream, all]) => all.map((each) => ({ ...each, stream })));
   const byId = groupBy(entries, ({ id }) => id);
   for (const [id, shown] of byId) {
-    const dossier = evidence.operations.get(id);
-    if (!dossier || shown.some(({ stream }) => stream !== dossier.submits[0]?.stream))
+    const operation = evidence.operations.get(id);
+    if (!operation || shown.some(({ stream }) => stream !== operation.submits[0]?.stream))
       yield violation('invented', id, 'is in a stream that it was not submitted to');
-    else if (shown.length > 1 + reopeners(dossier).length || shown.slice(0, -1).some(({ result }) => result))
+    else if (shown.length > 1 + reopeners(operation).length || shown.slice(0, -1).some(({ result }) => result))
       yield violation('duplicated', id, `is in its stream ${shown.length} times`);
   }
   for (const { id, kept, submits } of evidence.operations.values()) {
@@ -55,7 +55,7 @@ export const positionsFollowSubmits: Rule = function* (evidence) {
   for (const outcomes of shownStreams(evidence).values()) {
     let [lastNumber, lastSent] = [0, Number.NEGATIVE_INFINITY];
     for (const id of new Set(outcomes.map((each) => each.id))) {
-      const { submits = [] } = evidence.operations.get(id) ?? ({} as Partial<Dossier>);
+      const { submits = [] } = evidence.operations.get(id) ?? ({} as Partial<OperationHistory>);
       const { number } = submits[0] ?? ({} as Partial<Event<'submit'>>);
       const answeredAt = submits.find((submit) => submit.id === id)?.at ?? Number.POSITIVE_INFINITY;
       if (number === undefined ? answeredAt < lastSent : number < lastNumber)

@@ -1,14 +1,14 @@
-/** Every fault that can be done to a site. */
+/** Every fault that can be injected into a site. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { now } from '../history.js';
 import type { Random } from '../random.js';
+import { LEASE_MS } from '../settings.js';
 import type { Clock } from '../site/clock.js';
 import type { Disk } from '../site/disk.js';
-import type { Node } from '../site/node.js';
+import type { Instance } from '../site/instance.js';
 import type { TcpProxy } from '../site/proxy.js';
 import type { Site } from '../site/site.js';
 import type { Server } from '../site/stores.js';
-import { LEASE_MS } from '../terms.js';
 import type { Workload } from '../workload/workload.js';
 
 const HOUR_MS = 3_600_000;
@@ -19,14 +19,14 @@ export interface Fault {
   target: string;
   /** Those that stop all work for seconds are rarer. */
   weight: number;
-  /** Resolves once it is over: with `false` if it found nothing to hurt, and then it does not count. */
-  strike(random: Random): Promise<unknown>;
+  /** Resolves once it is over: with `false` if it found nothing to affect, and then it does not count. */
+  inject(random: Random): Promise<unknown>;
 }
 
-type Kind = [name: string, weight: number, strike: Fault['strike']];
+type Kind = [name: string, weight: number, inject: Fault['inject']];
 
 const on = (target: string, kinds: (Kind | undefined)[]): Fault[] =>
-  kinds.filter((kind) => kind !== undefined).map(([name, weight, strike]) => ({ name, target, weight, strike }));
+  kinds.filter((kind) => kind !== undefined).map(([name, weight, inject]) => ({ name, target, weight, inject }));
 
 const pastLease = (random: Random): number => random.between(1.2 * LEASE_MS, 2 * LEASE_MS);
 const briefly = (random: Random): number => random.between(100, 1000);
@@ -37,10 +37,10 @@ export function faultsOf({ gateways, workers, store, broker, files }: Site, work
     ...gateways.flatMap((gateway) => on(gateway.setup.name, gatewayFaults(gateway))),
     ...workers.flatMap((worker) => on(worker.setup.name, workerFaults(worker))),
     ...on('handlers', handlerFaults(workload)),
-    ...[...gateways, ...workers].flatMap(({ setup: { name, door, storeLink, clock } }) => [
-      ...on(`${name} door`, door ? linkFaults('caller', door, [/^POST /]) : []),
+    ...[...gateways, ...workers].flatMap(({ setup: { name, callerLink, storeLink, clock } }) => [
+      ...on(`${name} caller link`, callerLink ? linkFaults('caller', callerLink, [/^POST /]) : []),
       ...on(`${name} link`, storeLink ? linkFaults('store', storeLink, store.commits) : []),
-      ...on(`${name} clock`, [clock && ['clock of a process jumps', 2, (random) => jumpAnyhow(clock, random)]]),
+      ...on(`${name} clock`, [clock && ['clock of a process jumps', 2, (random) => jumpEitherWay(clock, random)]]),
     ]),
     ...on('store', [
       ...serverFaults('store', store.server),
@@ -54,22 +54,22 @@ export function faultsOf({ gateways, workers, store, broker, files }: Site, work
   ];
 }
 
-async function pause(node: Node, whom: 'itself' | 'everyone' | 'handlers', ms: number): Promise<boolean> {
-  await node.ready;
-  const found = node.signal('SIGSTOP', whom);
+async function pause(instance: Instance, whom: 'itself' | 'everyone' | 'handlers', ms: number): Promise<boolean> {
+  await instance.ready;
+  const found = instance.signal('SIGSTOP', whom);
   await sleep(ms);
-  node.signal('SIGCONT', 'everyone');
+  instance.signal('SIGCONT', 'everyone');
   return found;
 }
 
-function gatewayFaults(gateway: Node): Kind[] {
+function gatewayFaults(gateway: Instance): Kind[] {
   return [
     ['gateway killed', 3, () => gateway.kill('SIGKILL')],
     ['gateway paused', 1, (random) => pause(gateway, 'itself', pastLease(random))],
   ];
 }
 
-function workerFaults(worker: Node): Kind[] {
+function workerFaults(worker: Instance): Kind[] {
   const whom = (random: Random) => random.pick(['itself', 'everyone'] as const);
   return [
     ['worker killed', 2, (random) => worker.kill('SIGKILL', whom(random))],
@@ -80,7 +80,7 @@ function workerFaults(worker: Node): Kind[] {
   ];
 }
 
-/** These are operations, which hurt whichever process takes them. */
+/** These are operations, which harm whichever process takes them. */
 function handlerFaults(workload: Workload): Kind[] {
   const run = async (input: object): Promise<void> => {
     await workload.submit('plain', input);
@@ -127,17 +127,17 @@ function diskFault(under: string, disk: Disk | undefined): Kind | undefined {
   return fill && [`disk full under ${under}`, 3, (random) => fill(random.between(500, 1500))];
 }
 
-async function jumpAnyhow(clock: Clock, random: Random): Promise<void> {
+async function jumpEitherWay(clock: Clock, random: Random): Promise<void> {
   clock.jump(random.between(-24 * HOUR_MS, 24 * HOUR_MS));
 }
 
-/** Every lease and delay is as much longer as the store's clock goes back, so it goes back only a little. */
+/** Setting the store's clock back lengthens every lease and delay by as much, so it goes back only a little. */
 function storeClockFaults(clock: Clock, { calls }: Workload): Kind[] {
   const jump = async (ms: number): Promise<void> => {
     const from = now();
     clock.jump(ms);
     await sleep(clock.lagMs);
-    // Postgres's connections each see a jump in their own time, so to some of them even one backwards is a leap.
+    // Postgres's connections each see a jump in their own time, so to some of them even a backward jump can look like a forward one.
     if (ms > 0 || clock.lagMs > 0) calls.record({ type: 'leap', from });
   };
   return [

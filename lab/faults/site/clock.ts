@@ -8,7 +8,7 @@ export interface Clock {
   lagMs: number;
 }
 
-/** The clock of the processes that get `path` as FAULTS_CLOCK: see `inside/preload.cjs`. */
+/** The clock of the processes that get `path` as FAULTS_CLOCK: see `instrumented/preload.cjs`. */
 export function processClock(path: string): Clock & { path: string } {
   const shift = new Float64Array(1);
   writeFileSync(path, shift);

@@ -12,24 +12,24 @@ export interface Disk {
   fill?(ms: number): Promise<void>;
 }
 
-/** A tmpfs of its own, so that filling it troubles nothing else. */
+/** A tmpfs of its own, so that filling it affects nothing else. */
 export function smallDisk(path: string, megabytes: number, defer: Defer): Disk {
   mkdirSync(path);
   if (spawnSync('mount', ['-t', 'tmpfs', '-o', `size=${megabytes}m`, 'raincheck-faults', path]).status !== 0)
     return { path };
   // Lazily, since a process that was killed a moment ago may still have a file open.
   defer(() => spawnSync('umount', ['--lazy', path]));
-  const ballast = join(path, 'ballast');
+  const filler = join(path, 'filler');
 
   async function fill(ms: number): Promise<void> {
     const over = performance.now() + ms;
     // Room that comes free meanwhile is taken too. `dd` fails when it has filled the disk.
     do {
-      const args = ['if=/dev/zero', `of=${ballast}`, 'bs=1M', `count=${megabytes}`, 'oflag=append', 'conv=notrunc'];
+      const args = ['if=/dev/zero', `of=${filler}`, 'bs=1M', `count=${megabytes}`, 'oflag=append', 'conv=notrunc'];
       if (statfsSync(path).bavail > 0) await promisify(execFile)('dd', args).catch(() => undefined);
       await sleep(100);
     } while (performance.now() < over);
-    await rm(ballast, { force: true });
+    await rm(filler, { force: true });
   }
   return { path, fill };
 }

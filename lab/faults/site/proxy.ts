@@ -11,37 +11,45 @@ interface Pair {
   client: Socket;
   server: Socket;
   /** Nothing reaches the client any more, not even a close. */
-  deaf?: boolean;
-  /** Nor the server. */
-  mute?: boolean;
+  dropsToClient?: boolean;
+  /** Nothing reaches the server any more. */
+  dropsToServer?: boolean;
+}
+
+/** Opens a proxy to the server at `address`, and returns the same URL with the proxy's port. */
+export async function behindProxy(defer: Defer, address: string): Promise<{ url: string; link: TcpProxy }> {
+  const url = new URL(address);
+  const link = await TcpProxy.open(defer, Number(url.port));
+  url.port = String(link.port);
+  return { url: url.href, link };
 }
 
 export class TcpProxy {
   /** Where new connections go. Without it, they are reset. */
   target: number | undefined;
   port = 0;
-  /** Each way. */
+  /** In each direction. */
   delayMs = 0;
   readonly #pairs = new Set<Pair>();
   #refusing = false;
-  #trap: { pattern: RegExp; sprung: number } | undefined;
+  #dropRule: { pattern: RegExp; matches: number } | undefined;
 
   static async open(defer: Defer, target?: number): Promise<TcpProxy> {
     const proxy = new TcpProxy();
-    const listener = createServer({ noDelay: true }, (client) => proxy.#join(client)).listen(0, '127.0.0.1');
+    const listener = createServer({ noDelay: true }, (client) => proxy.#accept(client)).listen(0, '127.0.0.1');
     await once(listener, 'listening');
     defer(() => {
       listener.close();
-      for (const pair of proxy.#pairs) proxy.#part(pair);
+      for (const pair of proxy.#pairs) proxy.#destroy(pair);
     });
     return Object.assign(proxy, { target, port: (listener.address() as AddressInfo).port });
   }
 
   /** Each fault resolves once it is over, and says whether it touched a connection. */
   async cut(ms: number): Promise<boolean> {
-    const pairs = this.#living();
+    const pairs = this.#openPairs();
     this.#refusing = true;
-    for (const pair of pairs) this.#part(pair);
+    for (const pair of pairs) this.#destroy(pair);
     await sleep(ms);
     this.#refusing = false;
     return pairs.length > 0;
@@ -51,13 +59,13 @@ export class TcpProxy {
     this.delayMs = eachWayMs;
     await sleep(ms);
     this.delayMs = 0;
-    return this.#living().length > 0;
+    return this.#openPairs().length > 0;
   }
 
   /** The open connections fall silent. In the end the server is told, but the client never is. New ones work. */
   async halfOpen(ms: number): Promise<boolean> {
-    const pairs = this.#living();
-    for (const pair of pairs) pair.deaf = pair.mute = true;
+    const pairs = this.#openPairs();
+    for (const pair of pairs) pair.dropsToClient = pair.dropsToServer = true;
     await sleep(ms);
     for (const { server } of pairs) server.destroy();
     return pairs.length > 0;
@@ -65,43 +73,43 @@ export class TcpProxy {
 
   /** Lets each request that matches through, and ends its connection in place of the reply. */
   async dropReplies(pattern: RegExp, ms: number): Promise<boolean> {
-    const trap = { pattern, sprung: 0 };
-    this.#trap = trap;
+    const dropRule = { pattern, matches: 0 };
+    this.#dropRule = dropRule;
     await sleep(ms);
-    this.#trap = undefined;
-    return trap.sprung > 0;
+    this.#dropRule = undefined;
+    return dropRule.matches > 0;
   }
 
-  #living(): Pair[] {
-    return [...this.#pairs].filter(({ deaf }) => !deaf);
+  #openPairs(): Pair[] {
+    return [...this.#pairs].filter(({ dropsToClient }) => !dropsToClient);
   }
 
-  #join(client: Socket): void {
+  #accept(client: Socket): void {
     client.on('error', () => {});
     if (this.#refusing || this.target === undefined) return void client.resetAndDestroy();
     const server = connect({ port: this.target, host: '127.0.0.1', noDelay: true }).on('error', () => {});
     const pair: Pair = { client, server };
-    const [toServer, toClient] = [this.#lane(), this.#lane()];
+    const [toServer, toClient] = [this.#delayQueue(), this.#delayQueue()];
     this.#pairs.add(pair);
     client.on('data', (chunk: Buffer) => {
-      if (pair.mute) return;
+      if (pair.dropsToServer) return;
       toServer(() => server.write(chunk));
-      if (this.#trap && !pair.deaf && this.#trap.pattern.test(chunk.toString('latin1'))) {
-        this.#trap.sprung++;
-        pair.deaf = true;
-        setTimeout(() => this.#part(pair), COMMIT_MS);
+      if (this.#dropRule && !pair.dropsToClient && this.#dropRule.pattern.test(chunk.toString('latin1'))) {
+        this.#dropRule.matches++;
+        pair.dropsToClient = true;
+        setTimeout(() => this.#destroy(pair), COMMIT_MS);
       }
     });
-    server.on('data', (chunk) => pair.deaf || toClient(() => client.write(chunk)));
-    server.on('close', () => pair.deaf || toClient(() => client.destroySoon()));
+    server.on('data', (chunk) => pair.dropsToClient || toClient(() => client.write(chunk)));
+    server.on('close', () => pair.dropsToClient || toClient(() => client.destroySoon()));
     client.on('close', () => {
       this.#pairs.delete(pair);
-      if (!pair.mute) toServer(() => server.destroySoon());
+      if (!pair.dropsToServer) toServer(() => server.destroySoon());
     });
   }
 
-  /** One direction of one connection, which keeps its order as the delay comes and goes. */
-  #lane(): (step: () => void) => void {
+  /** Delays one direction of one connection, and keeps its order when the delay changes. */
+  #delayQueue(): (step: () => void) => void {
     let waiting = 0;
     let last: Promise<unknown> = Promise.resolve();
     return (step) => {
@@ -114,7 +122,7 @@ export class TcpProxy {
     };
   }
 
-  #part(pair: Pair): void {
+  #destroy(pair: Pair): void {
     pair.client.destroy();
     pair.server.destroy();
   }

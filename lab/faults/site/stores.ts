@@ -1,15 +1,14 @@
-/** Each store, with the ways in which it can be hurt. */
+/** Each store, with the faults that it can be given. */
 import { chmodSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
-import pg from 'pg';
 import { startPostgres } from '../../../test/services/postgres.js';
 import { type Defer, newFolder } from '../../../test/services/program.js';
 import { type RedisServer, startRedis } from '../../../test/services/redis.js';
+import { within } from '../../within.mjs';
 import { type Clock, processClock, serverClock } from './clock.js';
 import { type Disk, smallDisk } from './disk.js';
-import { TcpProxy } from './proxy.js';
+import { behindProxy, TcpProxy } from './proxy.js';
 
 const LEDGER = 'CREATE TABLE ledger (id text, attempt int)';
 
@@ -32,7 +31,7 @@ export interface StoreSite {
   disk?: Disk;
   /** The rows that handlers wrote in `ctx.transaction`, where there is one. */
   ledger?(): Promise<{ id: string; attempt: number }[]>;
-  /** What this machine cannot do to it. */
+  /** The faults that this machine cannot give it. */
   skipped?: string;
 }
 
@@ -62,26 +61,19 @@ export const postgres: OpenStore = async (defer) => {
   const clock = serverClock(join(folder, 'clock'));
   const server = await startPostgres(defer, { env: clock?.env, settings: { max_wal_size: '128MB' } });
   /** libfaketime names its shared memory after the first process, and a kill leaves that behind. */
-  const tidyLater = (): void => {
+  const deferCleanUp = (): void => {
     const pid = Number.parseInt(readFileSync(join(server.data, 'postmaster.pid'), 'utf8'), 10);
     const paths = [`/dev/shm/faketime_shm_${pid}`, `/dev/shm/sem.faketime_sem_${pid}`];
     for (const path of clock ? paths : []) defer(() => rmSync(path, { force: true }));
   };
-  const query = async (sql: string) => {
-    const client = await new pg.Client(server.url).connect();
-    return (await client.query(sql).finally(() => client.end())).rows;
-  };
-  tidyLater();
-  await query(LEDGER);
+  deferCleanUp();
+  await server.query(LEDGER);
   return {
-    async connect() {
-      const link = await TcpProxy.open(defer, server.port);
-      return { url: `postgres://postgres@127.0.0.1:${link.port}/postgres`, link };
-    },
-    server: { ...server, restart: () => server.restart().then(tidyLater) },
+    connect: () => behindProxy(defer, server.url),
+    server: { ...server, restart: () => server.restart().then(deferCleanUp) },
     commits: [/\.write\(/, /\.write\(|\.act\(|\.offer\(|COMMIT/, /COMMIT|\.act\(/],
     clock,
-    ledger: () => query('SELECT * FROM ledger'),
+    ledger: () => server.query('SELECT * FROM ledger'),
     skipped: clock ? undefined : "jumps of Postgres's clock (libfaketime is not installed)",
   };
 };
@@ -90,14 +82,7 @@ const REDIS_COMMITS = [/"accept":\[\{|"settle":\[\{/, /"accept":\[\{|"claim":|"a
 
 export const redis: OpenStore = async (defer) => {
   const server = await startRedis(defer);
-  return {
-    async connect() {
-      const link = await TcpProxy.open(defer, server.port);
-      return { url: `redis://127.0.0.1:${link.port}`, link };
-    },
-    server,
-    commits: REDIS_COMMITS,
-  };
+  return { connect: () => behindProxy(defer, server.url), server, commits: REDIS_COMMITS };
 };
 
 /** Redis's own default, which is accepted where there is a replica. */
@@ -115,9 +100,9 @@ export function replicatedRedis({ query = '', disconnectedMs = 0 } = {}): OpenSt
     let replica = await startReplica(defer, primary, replication);
     return {
       async connect() {
-        const link = await TcpProxy.open(defer, primary.port);
-        links.push(link);
-        return { url: `redis://127.0.0.1:${link.port}${query}`, link };
+        const proxied = await behindProxy(defer, primary.url + query);
+        links.push(proxied.link);
+        return proxied;
       },
       commits: REDIS_COMMITS,
       async failOver(lagMs) {
@@ -132,16 +117,16 @@ export function replicatedRedis({ query = '', disconnectedMs = 0 } = {}): OpenSt
   };
 }
 
-/** Resolves once it also has what the primary took while it was being copied. */
+/** Resolves once it also has the writes that the primary accepted while it was being copied. */
 async function startReplica(defer: Defer, primary: RedisServer, through: TcpProxy): Promise<RedisServer> {
   const replica = await startRedis(defer, { config: [...REPLICATED, `replicaof 127.0.0.1 ${through.port}`] });
   let written: number | undefined;
-  for (let looks = 0; looks < 1200; looks++) {
+  const caughtUp = await within(60, async () => {
     const info = String(await primary.call(['INFO', 'replication']));
     const acknowledged = Number(/state=online,offset=(\d+)/.exec(info)?.[1]);
     if (acknowledged >= 0) written ??= Number(/master_repl_offset:(\d+)/.exec(info)?.[1]);
-    if (written !== undefined && acknowledged >= written) return replica;
-    await sleep(50);
-  }
+    return written !== undefined && acknowledged >= written;
+  });
+  if (caughtUp) return replica;
   throw new Error('A new Redis replica did not catch up within a minute.');
 }

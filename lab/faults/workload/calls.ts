@@ -1,13 +1,13 @@
 /** The API's calls. Each records what it was told. */
 import type { Operation, OutcomePage } from '../../../src/protocol/wire.js';
-import type { Mistake, Recorder, Result, Standing } from '../history.js';
+import type { Mistake, Observed, Recorder, Result } from '../history.js';
 import type { Answer, Gateways } from './gateways.js';
 
 const WAIT_SECONDS = 3;
 
 export interface Request {
   task: string;
-  /** `n` is the request's own number, `key` names its stream, and `inside/tasks.mjs` reads the rest. */
+  /** `n` is the request's own number, `key` names its stream, and `instrumented/tasks.mjs` reads the rest. */
   input: { n: number; key?: string; [behaviour: string]: unknown };
   key?: string;
   sender?: { name: string; number: number };
@@ -27,11 +27,11 @@ export class Calls {
     readonly record: Recorder,
   ) {}
 
-  /** Repeats it until it is answered, unless nothing would make the repeat safe. Answers the id, if it learns one. */
+  /** Repeats the submit until it is answered, if a repeat is safe. Returns the id, if it learns one. */
   async submit({ task, input, key, sender, headers, bad }: Request): Promise<string | undefined> {
     const { n } = input;
     const stream = input.key && `${task}/${input.key}`;
-    const question = {
+    const http = {
       method: 'POST',
       path: `/v1/tasks/${task}`,
       body: input,
@@ -41,7 +41,7 @@ export class Calls {
         ...(sender && { 'raincheck-sender': sender.name, 'raincheck-sequence': String(sender.number) }),
       },
     };
-    const hear = ({ sent, status, id }: Answer): string | undefined => {
+    const onAnswer = ({ sent, status, id }: Answer): string | undefined => {
       const given = status === 202 ? id : undefined;
       this.record({ type: 'submit', n, task, stream, number: sender?.number, bad, sent, status, id: given });
       if (given) this.accepted.add(n);
@@ -49,39 +49,39 @@ export class Calls {
       return given;
     };
     if (stream) this.streams.add(stream);
-    if (!key && !sender && task !== 'shared') return hear(await this.gateways.ask(question));
-    const { status, id } = await this.gateways.insist(question, hear);
+    if (!key && !sender && task !== 'shared') return onAnswer(await this.gateways.send(http));
+    const { status, id } = await this.gateways.sendUntilAnswered(http, onAnswer);
     return status === 202 ? id : undefined;
   }
 
   /** Tried once, since a repeat could act twice. */
   async act(verb: 'cancel' | 'retry' | 'delete', id: string): Promise<void> {
     const path = `/v1/operations/${id}`;
-    const question = verb === 'delete' ? { method: 'DELETE', path } : { method: 'POST', path: `${path}/${verb}` };
-    const { sent, status, text } = await this.gateways.ask(question);
+    const http = verb === 'delete' ? { method: 'DELETE', path } : { method: 'POST', path: `${path}/${verb}` };
+    const { sent, status, text } = await this.gateways.send(http);
     this.record({ type: 'action', verb, id, sent, status });
-    if (status === 200) this.record({ type: 'seen', id, sent, ...standingOf(JSON.parse(text)) });
+    if (status === 200) this.record({ type: 'seen', id, sent, ...observedIn(JSON.parse(text)) });
   }
 
   async look(id: string): Promise<void> {
-    const { sent, status, text } = await this.gateways.ask({ path: `/v1/operations/${id}` });
-    if (status === 200) this.record({ type: 'seen', id, sent, ...standingOf(JSON.parse(text)) });
+    const { sent, status, text } = await this.gateways.send({ path: `/v1/operations/${id}` });
+    if (status === 200) this.record({ type: 'seen', id, sent, ...observedIn(JSON.parse(text)) });
     if (status === 404) this.record({ type: 'seen', id, sent, state: 'gone' });
   }
 
   /** Waits for its outcome, though not for long. */
-  async outcome(id: string): Promise<Standing> {
+  async outcome(id: string): Promise<Observed> {
     const headers = { prefer: `wait=${WAIT_SECONDS}` };
-    const question = { path: `/v1/operations/${id}/result`, headers, patienceMs: 1000 * (WAIT_SECONDS + 1) };
-    const { sent, status, text } = await this.gateways.insist(question);
-    const standing = standingOfResult(status, JSON.parse(text));
-    this.record({ type: 'seen', id, sent, ...standing });
-    return standing;
+    const http = { path: `/v1/operations/${id}/result`, headers, timeoutMs: 1000 * (WAIT_SECONDS + 1) };
+    const { sent, status, text } = await this.gateways.sendUntilAnswered(http);
+    const observed = observedInResult(status, JSON.parse(text));
+    this.record({ type: 'seen', id, sent, ...observed });
+    return observed;
   }
 
   async download(id: string, attempt: number, url: string): Promise<void> {
     const path = new URL(url, `http://localhost/v1/operations/${id}/result`).pathname;
-    const { sent, status, text } = await this.gateways.insist({ path });
+    const { sent, status, text } = await this.gateways.sendUntilAnswered({ path });
     this.record({ type: 'download', id, attempt, sent, status, text: status === 200 ? text : '' });
   }
 
@@ -90,7 +90,7 @@ export class Calls {
     this.#cursors.set(stream, await this.readStream(stream, this.#cursors.get(stream) ?? 0));
   }
 
-  /** Answers where the next page begins. */
+  /** Returns where the next page begins. */
   async readStream(stream: string, after: number): Promise<number> {
     const page = await this.read<OutcomePage<Result>>(`/v1/streams/${stream}?after=${after}&limit=1000`);
     if (page.next !== after || page.outcomes.length > 0) this.record({ type: 'page', stream, after, ...page });
@@ -98,19 +98,19 @@ export class Calls {
   }
 
   async read<Body>(path: string): Promise<Body> {
-    const { status, text } = await this.gateways.insist({ path, patienceMs: 10_000 });
+    const { status, text } = await this.gateways.sendUntilAnswered({ path, timeoutMs: 10_000 });
     if (status !== 200) throw new Error(`GET ${path} was answered ${status}: ${text}`);
     return JSON.parse(text);
   }
 }
 
-export function standingOf({ status, attempt, progress, error }: Operation): Standing {
+export function observedIn({ status, attempt, progress, error }: Operation): Observed {
   return { state: status, attempt, progressOf: progress?.done, code: error?.code };
 }
 
-function standingOfResult(status: number, body: Result & Operation): Standing {
+function observedInResult(status: number, body: Result & Operation): Observed {
   if (status === 200) return { state: 'succeeded', result: body };
-  if (status === 202) return { ...standingOf(body), state: 'live' };
+  if (status === 202) return { ...observedIn(body), state: 'live' };
   if (status === 404) return { state: 'gone' };
   if (status !== 424) throw new Error(`A result was answered ${status}: ${JSON.stringify(body)}`);
   return { state: body.error?.code === 'canceled' ? 'canceled' : 'failed', code: body.error?.code };

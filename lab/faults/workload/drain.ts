@@ -8,7 +8,7 @@ import type { Calls } from './calls.js';
 /** With no change for this long, what is left is stuck. */
 const STILL_MS = 60_000;
 
-/** `stuck` are the operations of the stuck key, which is let go only after all the others have ended. */
+/** `stuck` are the operations of the stuck key, which is released only after all the others have ended. */
 export async function drain(calls: Calls, stuck: Set<string>, history: string): Promise<void> {
   const starved = await awaitEnds(calls, stuck);
   for (const { id } of starved) calls.record({ type: 'starved', id });
@@ -16,15 +16,15 @@ export async function drain(calls: Calls, stuck: Set<string>, history: string): 
   await awaitEnds(calls, new Set(starved.map(({ id }) => id)));
 }
 
-/** Answers those that would not end. */
+/** Returns the operations that would not end. */
 async function awaitEnds(calls: Calls, except: Set<string>): Promise<Operation[]> {
   const list = async (query: string): Promise<Operation[]> =>
     (await calls.read<OperationList>(`/v1/operations?limit=1000&${query}`)).operations.filter(
       ({ id }) => !except.has(id),
     );
-  let [last, changedAt, quietLooks] = ['', performance.now(), 0];
-  // An operation can move from one list to another between two reads, so one quiet look is not enough.
-  while (quietLooks < 3) {
+  let [last, changedAt, emptyReads] = ['', performance.now(), 0];
+  // An operation can move from one list to another between two reads, so one empty read is not enough.
+  while (emptyReads < 3) {
     const blocking = await list('task=blocking&status=failed');
     await Promise.all(blocking.map(({ id }) => calls.act('retry', id)));
     const live = [...blocking, ...(await list('status=queued')), ...(await list('status=running'))];
@@ -34,7 +34,7 @@ async function awaitEnds(calls: Calls, except: Set<string>): Promise<Operation[]
       .join();
     if (ids !== last) [last, changedAt] = [ids, performance.now()];
     if (performance.now() - changedAt > STILL_MS) return live;
-    quietLooks = live.length === 0 ? quietLooks + 1 : 0;
+    emptyReads = live.length === 0 ? emptyReads + 1 : 0;
     await sleep(100);
   }
   return [];

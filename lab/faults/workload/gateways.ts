@@ -1,18 +1,20 @@
 /** The callers' load balancer: each request goes to the gateway with the fewest under way. */
-import { Agent, request } from 'node:http';
+import { Agent } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { overAgent } from '../../transport.mjs';
 import { now } from '../history.js';
+import type { Instance } from '../site/instance.js';
 
-const PATIENCE_MS = 3000;
-/** A gateway that has failed is passed over for this long. It is also the pause before another try. */
-const SHUN_MS = 100;
+const TIMEOUT_MS = 3000;
+/** A gateway that has failed is avoided for this long. It is also the pause before another try. */
+const AVOID_MS = 100;
 
-export interface Question {
+export interface HttpRequest {
   method?: string;
   path: string;
   headers?: Record<string, string>;
   body?: unknown;
-  patienceMs?: number;
+  timeoutMs?: number;
 }
 
 export interface Answer {
@@ -24,40 +26,44 @@ export interface Answer {
   id?: string;
 }
 
-export const isDefinite = ({ status }: { status: number }): boolean => status > 0 && status < 500;
+const isDefinite = ({ status }: { status: number }): boolean => status > 0 && status < 500;
 
 export class Gateways {
   readonly #agent = new Agent({ keepAlive: true });
-  readonly #doors: { port: number; busy: number; shunnedUntil: number }[];
+  readonly #transport = overAgent(this.#agent);
+  readonly #targets: { url: string; busy: number; avoidUntil: number }[];
 
   /** Once `signal` aborts, every call rejects. */
   constructor(
-    ports: number[],
+    gateways: Instance[],
     private readonly signal: AbortSignal,
   ) {
-    this.#doors = ports.map((port) => ({ port, busy: 0, shunnedUntil: 0 }));
+    this.#targets = gateways.map(({ setup }) => ({
+      url: `http://127.0.0.1:${setup.callerLink?.port}`,
+      busy: 0,
+      avoidUntil: 0,
+    }));
   }
 
-  async ask(question: Question): Promise<Answer> {
+  async send(request: HttpRequest): Promise<Answer> {
     this.signal.throwIfAborted();
     const sent = now();
-    const load = ({ busy, shunnedUntil }: { busy: number; shunnedUntil: number }) =>
-      busy + (sent < shunnedUntil ? 1e6 : 0);
-    const door = this.#doors.reduce((best, each) => (load(each) < load(best) ? each : best));
-    door.busy++;
-    const answer = { sent, ...(await this.#send(door.port, question)) };
-    door.busy--;
-    if (!isDefinite(answer)) door.shunnedUntil = now() + SHUN_MS;
+    const load = ({ busy, avoidUntil }): number => busy + (sent < avoidUntil ? 1e6 : 0);
+    const target = this.#targets.reduce((best, each) => (load(each) < load(best) ? each : best));
+    target.busy++;
+    const answer = { sent, ...(await this.#exchange(target.url, request)) };
+    target.busy--;
+    if (!isDefinite(answer)) target.avoidUntil = now() + AVOID_MS;
     return answer;
   }
 
-  /** Repeats a question until it has a definite answer. `hear` gets every answer. */
-  async insist(question: Question, hear?: (answer: Answer) => void): Promise<Answer> {
+  /** Repeats a request until it has a definite answer. `onAnswer` gets every answer. */
+  async sendUntilAnswered(request: HttpRequest, onAnswer?: (answer: Answer) => void): Promise<Answer> {
     for (let tries = 0; ; tries++) {
-      const answer = await this.ask(question);
-      hear?.(answer);
+      const answer = await this.send(request);
+      onAnswer?.(answer);
       if (isDefinite(answer)) return answer;
-      await sleep(SHUN_MS * Math.min(tries, 4));
+      await sleep(AVOID_MS * Math.min(tries, 4));
     }
   }
 
@@ -65,25 +71,14 @@ export class Gateways {
     this.#agent.destroy();
   }
 
-  #send(port: number, { method, path, headers, body, patienceMs }: Question): Promise<Omit<Answer, 'sent'>> {
-    return new Promise((resolve) => {
-      const type = body === undefined ? undefined : { 'content-type': 'application/json' };
-      const options = { host: '127.0.0.1', port, method, path, headers: { ...type, ...headers }, agent: this.#agent };
-      const asking = request(options, (response) => {
-        const id = response.headers['raincheck-operation'] as string | undefined;
-        let text = '';
-        response.setEncoding('utf8').on('data', (chunk) => {
-          text += chunk;
-        });
-        response.on('error', () => {}).on('end', () => resolve({ status: response.statusCode as number, text, id }));
-      });
-      const timer = setTimeout(() => asking.destroy(), patienceMs ?? PATIENCE_MS);
-      asking.on('error', () => {});
-      asking.on('close', () => {
-        clearTimeout(timer);
-        setImmediate(resolve, { status: 0, text: '' });
-      });
-      asking.end(body === undefined ? undefined : JSON.stringify(body));
-    });
+  async #exchange(url: string, request: HttpRequest): Promise<Omit<Answer, 'sent'>> {
+    const { method, path, body, timeoutMs = TIMEOUT_MS } = request;
+    const headers = { ...(body !== undefined && { 'content-type': 'application/json' }), ...request.headers };
+    try {
+      const answer = await this.#transport(url + path, { method, headers, body: JSON.stringify(body), timeoutMs });
+      return { status: answer.status, text: answer.text, id: answer.headers.get('raincheck-operation') };
+    } catch {
+      return { status: 0, text: '' };
+    }
   }
 }

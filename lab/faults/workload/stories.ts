@@ -1,10 +1,10 @@
-/** The things that a caller does, and how often. */
+/** A story is one sequence of calls that a caller makes. Its weight says how often it is chosen. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Random } from '../random.js';
-import { LEASE_MS, RETRIES } from '../terms.js';
+import { LEASE_MS, RETRIES } from '../settings.js';
 import type { Calls, Request } from './calls.js';
 
-export interface Scene {
+export interface Caller {
   calls: Calls;
   random: Random;
   /** A request with a number and a key of its own. */
@@ -16,10 +16,10 @@ export interface Scene {
 
 interface Story {
   weight: number;
-  tell(scene: Scene): Promise<unknown>;
+  tell(caller: Caller): Promise<unknown>;
 }
 
-/** A rerun of a slow one is slower, so that it is still running when the attempt that it superseded wakes. */
+/** The rerun of a slow attempt is slower, so that it is still running when the attempt that it superseded wakes. */
 function behaviour(random: Random): object {
   if (random.chance(0.06)) return { ms: random.between(20, 200), rerunMs: LEASE_MS };
   if (random.chance(0.03)) return { throws: random.between(1, RETRIES + 1) };
@@ -27,19 +27,19 @@ function behaviour(random: Random): object {
 }
 
 /** Some callers wait for their outcomes, which keeps the rest from running far ahead of the workers. */
-async function submitAndFollow({ calls, random }: Scene, request: Request): Promise<void> {
+async function submitAndFollow({ calls, random }: Caller, request: Request): Promise<void> {
   const [repeats, looks, waits] = [random.chance(0.04), random.chance(0.03), random.chance(0.1)];
   const [id] = await Promise.all([calls.submit(request), repeats && request.key && calls.submit(request)]);
   if (id && looks) await sleep(60).then(() => calls.look(id));
-  // A key can be held up for long while all else goes on, so nobody waits as long for one.
+  // A key can be held up for long while all else goes on, so a caller waits less for an ordered operation.
   for (let turns = request.input.key ? 1 : 7; id && waits && turns > 0; turns--) {
     if ((await calls.outcome(id)).state !== 'live') return;
   }
 }
 
-const simply = (weight: number, task: string, more?: (scene: Scene) => object): Story => ({
+const simply = (weight: number, task: string, more?: (caller: Caller) => object): Story => ({
   weight,
-  tell: (scene) => submitAndFollow(scene, scene.request(task, { ...behaviour(scene.random), ...more?.(scene) })),
+  tell: (caller) => submitAndFollow(caller, caller.request(task, { ...behaviour(caller.random), ...more?.(caller) })),
 });
 
 const keyAmong = (random: Random, count: number) => ({ key: `k${random.between(1, count)}` });
@@ -47,18 +47,18 @@ const keyAmong = (random: Random, count: number) => ({ key: `k${random.between(1
 /** For a story that begins with a submit, and goes on if that is accepted. */
 const after = (
   weight: number,
-  begin: (scene: Scene) => Request,
-  then: (scene: Scene, id: string, request: Request) => Promise<unknown>,
+  begin: (caller: Caller) => Request,
+  then: (caller: Caller, id: string, request: Request) => Promise<unknown>,
 ): Story => ({
   weight,
-  async tell(scene) {
-    const request = begin(scene);
-    const id = await scene.calls.submit(request);
-    if (id) await then(scene, id, request);
+  async tell(caller) {
+    const request = begin(caller);
+    const id = await caller.calls.submit(request);
+    if (id) await then(caller, id, request);
   },
 });
 
-function anyKind({ random, request }: Scene, input: object): Request {
+function anyKind({ random, request }: Caller, input: object): Request {
   const task = random.pick(['plain', 'once', 'exact', 'serial', 'results']);
   return request(task, { ...input, ...(/serial|results/.test(task) && keyAmong(random, 16)) });
 }
@@ -76,17 +76,17 @@ export const STORIES: Story[] = [
   })),
   {
     weight: 10,
-    tell: (scene) => submitAndFollow(scene, { ...scene.request('plain', behaviour(scene.random)), key: undefined }),
+    tell: (caller) => submitAndFollow(caller, { ...caller.request('plain', behaviour(caller.random)), key: undefined }),
   },
   {
     weight: 3,
-    tell(scene) {
-      const { random } = scene;
+    tell(caller) {
+      const { random } = caller;
       const headers = {
         'raincheck-delay': `${random.between(1, 500)}ms`,
         'raincheck-priority': `${random.between(0, 5)}`,
       };
-      return scene.calls.submit({ ...anyKind(scene, {}), headers });
+      return caller.calls.submit({ ...anyKind(caller, {}), headers });
     },
   },
   // A sender's next numbers, all at once, out of order, and one of them twice.
@@ -133,14 +133,14 @@ export const STORIES: Story[] = [
   // A cancel races the finish, and two readers watch.
   after(
     2,
-    (scene) => anyKind(scene, { ms: scene.random.between(1, 60), file: scene.random.chance(0.2) }),
+    (caller) => anyKind(caller, { ms: caller.random.between(1, 60), file: caller.random.chance(0.2) }),
     async ({ calls, random }, id) => {
       const retries = random.chance(0.3);
       await Promise.all([calls.outcome(id), sleep(random.between(0, 100)).then(() => calls.act('cancel', id))]);
       await (retries ? calls.act('retry', id) : calls.look(id));
     },
   ),
-  // So does a timeout.
+  // A timeout races the finish too.
   after(
     0.3,
     ({ random, request }) => request('hasty', { ms: random.between(80, 160), rerunMs: 95 }),
@@ -149,10 +149,10 @@ export const STORIES: Story[] = [
   ),
   after(
     1.5,
-    (scene) =>
-      scene.random.chance(0.3)
-        ? scene.request('blocking', { refuses: 1, ...keyAmong(scene.random, 100) })
-        : anyKind(scene, { refuses: 1 }),
+    (caller) =>
+      caller.random.chance(0.3)
+        ? caller.request('blocking', { refuses: 1, ...keyAmong(caller.random, 100) })
+        : anyKind(caller, { refuses: 1 }),
     async ({ calls }, id) => {
       await calls.outcome(id);
       await calls.act('retry', id);

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createJiti } from 'jiti';
-import { drive, httpRequest } from '../../bench/load.mjs';
-import { summarize } from '../../bench/statistics.mjs';
-import { serve, within, work } from '../server.mjs';
+import { drive, httpRequest } from '../../load.mjs';
+import { startRabbitmq } from '../../rig.mjs';
+import { summarize } from '../../statistics.mjs';
+import { within } from '../../within.mjs';
+import { serve, work } from '../server.mjs';
 
 const UNWORKED = 100_000;
 const IDLE_S = 30;
@@ -25,14 +26,13 @@ const DASHBOARD_READS = [
 
 function fill({ port }, task, count) {
   const request = () => httpRequest('POST', `/v1/tasks/${task}`, { body: '{}' });
-  return drive({ port, connections: 64, more: (n) => n < count, request, accept: (_, status) => status === 202 });
+  return drive({ port, connections: 64, count, request, accept: (_, status) => status === 202 });
 }
 
-const queued = async (server) => (await server.get('/v1/stats')).json.tasks.reduce((sum, task) => sum + task.queued, 0);
+const queued = async (server) => (await server.get('/v1/stats')).body.tasks.reduce((sum, task) => sum + task.queued, 0);
 
 /** Nothing consumes, so the queue's depth is all that was ever published. */
 export async function unworked(sandbox, check) {
-  const { startRabbitmq } = await createJiti(import.meta.url).import('../../../test/services/rabbitmq.ts');
   const broker = await startRabbitmq(sandbox.defer);
   const server = await serve(sandbox, '--workers', '0', '--broker', broker.url);
   await fill(server, 'length', UNWORKED);
@@ -51,7 +51,7 @@ export async function unworked(sandbox, check) {
 
 export async function million(sandbox, check) {
   const server = await serve(sandbox, '--concurrency', '256');
-  await server.post('/v1/tasks/unserved/pause');
+  await server.request('POST', '/v1/tasks/unserved/pause');
   for (const [task, count] of Object.entries(STORED)) await fill(server, task, count);
   const settled = await within(300, async () => (await queued(server)) === STORED.unserved);
   check(`${STORED.length} succeeded, ${STORED.refused} failed and ${STORED.unserved} queued`, settled);

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { childrenOf, MB, peakMemoryMb } from '../../bench/processes.mjs';
-import { serve, WAIT, within } from '../server.mjs';
+import { childrenOf, MB, peakMemoryMb } from '../../rig.mjs';
+import { within } from '../../within.mjs';
+import { checkPeakMemory, serve, WAIT } from '../server.mjs';
 
 const SLOWEST_MS = 200;
 const GATEWAY_MB = 500;
@@ -37,8 +38,8 @@ export async function largeInputs(sandbox, check) {
   const xmlParams = ['zod', xmlInput].map((value) => `<param><value>${value}</value></param>`).join('');
   const xml = `<methodCall><methodName>operations.submit</methodName><params>${xmlParams}</params></methodCall>`;
   const rpc = `{"jsonrpc":"2.0","id":1,"method":"operations.submit","params":["zod",${largest}]}`;
-  const submit = () => server.submit('unserved');
-  const { id } = (await submit()).json;
+  const submit = () => server.trySubmit('unserved');
+  const id = await server.submit('unserved');
   // A submit would wait for the store to write the large one.
   const read = () => server.get(`/v1/operations/${id}`);
   const cases = [
@@ -67,11 +68,10 @@ export async function largeInputs(sandbox, check) {
     const checkerMb = Math.max(...childrenOf(server.pid).map(peakMemoryMb));
     check(
       `${name}: answered in ${seconds.toFixed(1)} s, another caller within ${slowestMs.toFixed(0)} ms, a checker's peak so far ${checkerMb.toFixed(0)} MB`,
-      answers.every(({ bytes }) => expected.test(bytes)) && slowestMs < SLOWEST_MS && checkerMb < CHECKER_MB,
+      answers.every((answer) => expected.test(answer.text)) && slowestMs < SLOWEST_MS && checkerMb < CHECKER_MB,
     );
   }
-  const peak = peakMemoryMb(server.pid);
-  check(`the gateway's peak memory ${peak.toFixed(0)} MB, of ${GATEWAY_MB} allowed`, peak < GATEWAY_MB);
+  checkPeakMemory(check, server, GATEWAY_MB, "the gateway's peak memory");
 }
 
 /** If the bodies were kept, they would take more memory than is allowed. */
@@ -79,21 +79,21 @@ export async function heldSubmits(sandbox, check) {
   const [count, mostMb] = [100, 800];
   const server = await serve(sandbox, '--workers', '0');
   const input = JSON.stringify('x'.repeat(9 * MB));
-  const first = (await server.submit('unserved')).json.id;
+  const first = await server.submit('unserved');
   const call = (method, params) => `{"jsonrpc":"2.0","id":1,"method":"operations.${method}","params":${params}}`;
   const batch = Buffer.from(`[${call('submit', `["length",${input}]`)},${call('get', `["${first}",60]`)}]`);
   const body = Buffer.from(input);
-  const stored = async () => (await server.get('/v1/operations?task=length&limit=1000')).json.operations.length;
+  const stored = async () => (await server.get('/v1/operations?task=length&limit=1000')).body.operations.length;
   let answered = 0;
   for (let sent = 1; sent <= count && answered === 0; sent++) {
-    const held = sent % 2 ? server.submit('length', body, WAIT) : server.send('/v1/rpc', batch);
+    const held = sent % 2 ? server.trySubmit('length', body, WAIT) : server.send('/v1/rpc', batch);
     held.then(
       () => answered++,
       () => undefined,
     );
     await within(10, async () => (await stored()) === sent);
   }
-  const [total, peak] = [await stored(), peakMemoryMb(server.pid)];
+  const total = await stored();
   check(`${total} submits of 9 MB are stored, and ${total - answered} still wait`, total === count && answered === 0);
-  check(`the gateway's peak memory ${peak.toFixed(0)} MB, of ${mostMb} allowed`, peak < mostMb);
+  checkPeakMemory(check, server, mostMb, "the gateway's peak memory");
 }

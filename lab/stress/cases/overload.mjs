@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
-import { peakMemoryMb } from '../../bench/processes.mjs';
+import { within } from '../../within.mjs';
 import { openLoop } from '../open-loop.mjs';
-import { STORE_FILE, serve, WAIT, within, work } from '../server.mjs';
+import { checkPeakMemory, STORE_FILE, serve, WAIT, work } from '../server.mjs';
 
 const SECONDS = 20;
 const MOST_MB = 600;
@@ -16,7 +16,7 @@ export async function slowHandlers(sandbox, check) {
 /** A trigger makes each insert cost the store about 30 ms of work. This task has no `maxQueued`. */
 export async function slowStore(sandbox, check) {
   const server = await serve(sandbox, '--workers', '0');
-  // In another process, it has to win the store's lock to renew a lease.
+  // The worker is another process, so it has to win the store's lock to renew a lease.
   await work(sandbox);
   const db = new Database(join(sandbox.folder, STORE_FILE));
   const burn = (rows) =>
@@ -35,8 +35,8 @@ async function overload({ folder }, check, server, task) {
 
   const accepted = [];
   const { counts, total, rate, seconds } = await openLoop({ perSecond: 500, seconds: SECONDS }, async (n) => {
-    const { status, json } = await server.submit(task, { n });
-    if (status === 202) accepted.push(json.id);
+    const { status, body } = await server.trySubmit(task, { n });
+    if (status === 202) accepted.push(body.id);
     return status;
   });
   const served = accepted.length / seconds;
@@ -48,11 +48,10 @@ async function overload({ folder }, check, server, task) {
   check(`answers to ${total} submits: ${JSON.stringify(counts)}`, answered === total);
   const late = seconds - SECONDS;
   check(`the last answer came ${late.toFixed(1)} s after the load ended`, late < 10);
-  const peak = peakMemoryMb(server.pid);
-  check(`peak memory ${peak.toFixed(0)} MB, of ${MOST_MB} allowed`, peak < MOST_MB);
+  checkPeakMemory(check, server, MOST_MB);
 
   writeFileSync(join(folder, 'gate'), '');
-  const { status, attempt } = (await server.get(`/v1/operations/${long.json.id}`, WAIT)).json;
+  const { status, attempt } = (await server.get(`/v1/operations/${long}`, WAIT)).body;
   const starts = readFileSync(join(folder, 'starts')).length;
   check(`the long attempt: ${status}, after ${starts} start`, status === 'succeeded' && attempt === 1 && starts === 1);
   let succeeded = 0;

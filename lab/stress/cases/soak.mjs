@@ -1,23 +1,19 @@
 import { spawnSync } from 'node:child_process';
-import { childrenOf, handles, memoryMb } from '../../bench/processes.mjs';
-import { summarize } from '../../bench/statistics.mjs';
+import { childrenOf, handles, memoryMb } from '../../rig.mjs';
+import { summarize } from '../../statistics.mjs';
 import { openLoop } from '../open-loop.mjs';
 import { pathOf, STORE_FILE, serve, WAIT, work } from '../server.mjs';
 
 const PER_SECOND = 40;
 const SAMPLES = 60;
-/** The growth that is put down to noise: a tenth, and this much in the gauge's own unit. */
+/** Growth counts as noise up to a tenth, plus this much in the gauge's own unit. */
 const SLACK = { MB: 2, handles: 5 };
 /** Left alone, V8 resizes its young generation at any time, in steps of 16 MB that look like a leak or hide one. */
 const STEADY_HEAP = '--max-semi-space-size=2';
 
-/** With no idempotency keys, which are kept for a day after their operations and so would never level off here. */
+/** It sends no idempotency keys: they outlive their operations by a day, so the store would never level off. */
 export async function soak(sandbox, check, { minutes }) {
-  const steady = {
-    start: (node, args, ready) => sandbox.start(node, [STEADY_HEAP, ...args], ready),
-    defer: sandbox.defer,
-    pids: sandbox.pids,
-  };
+  const steady = { defer: sandbox.defer, start: (args) => sandbox.start(args, { nodeFlags: [STEADY_HEAP] }) };
   const server = await serve(steady, '--workers', '0');
   const worker = await work(steady);
   const pids = { gateway: server.pid, worker: worker.pid, handler: childrenOf(worker.pid)[0] };
@@ -51,15 +47,15 @@ export async function soak(sandbox, check, { minutes }) {
 
 /** Submits, follows the events or waits, fetches the result and downloads its file. */
 async function visit(server, n) {
-  const submitted = await server.submit('report', { n });
+  const submitted = await server.trySubmit('report', { n });
   if (submitted.status !== 202) return submitted.status;
-  const path = `/v1/operations/${submitted.json.id}`;
+  const path = `/v1/operations/${submitted.body.id}`;
   if (n % 4 === 0) await server.get(`${path}/events`);
-  const { status, json } = await server.get(`${path}/result`, WAIT);
+  const { status, body } = await server.get(`${path}/result`, WAIT);
   if (status !== 200) return status;
-  const download = await server.get(pathOf(json.link));
+  const download = await server.get(pathOf(body.link));
   if (download.status !== 200) return download.status;
-  return json.n === n && download.bytes.equals(Buffer.alloc(32_768, n)) ? 'right' : 'wrong';
+  return body.n === n && download.bytes.equals(Buffer.alloc(32_768, n)) ? 'right' : 'wrong';
 }
 
 /** `du` complains of files that are swept as it walks, and still gives the total. */

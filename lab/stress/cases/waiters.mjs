@@ -1,7 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { handles, peakMemoryMb } from '../../bench/processes.mjs';
-import { serve, WAIT, within, work } from '../server.mjs';
+import { handles } from '../../rig.mjs';
+import { tally } from '../../statistics.mjs';
+import { within } from '../../within.mjs';
+import { checkPeakMemory, serve, WAIT, work } from '../server.mjs';
 
 const CALLERS = 10_000;
 /** Callers arrive this many at a time, which the queue of unaccepted connections can hold. */
@@ -15,9 +17,9 @@ export async function waiters(sandbox, check) {
   const idle = handles(server.pid);
   let answered = 0;
   const call = async (n) => {
-    const { status, json } = await server.submit('gated', { n }, WAIT).catch(({ code }) => ({ status: code }));
+    const { status, body } = await server.trySubmit('gated', { n }, WAIT).catch(({ code }) => ({ status: code }));
     answered++;
-    return status === 200 && json.n === n ? 'right' : status;
+    return status === 200 && body.n === n ? 'right' : status;
   };
   const calls = [];
   while (calls.length < CALLERS && answered === 0) {
@@ -30,10 +32,8 @@ export async function waiters(sandbox, check) {
 
   const opened = performance.now();
   writeFileSync(join(sandbox.folder, 'gate'), '');
-  const counts = {};
-  for (const outcome of await Promise.all(calls)) counts[outcome] = (counts[outcome] ?? 0) + 1;
+  const counts = tally(await Promise.all(calls));
   const seconds = ((performance.now() - opened) / 1000).toFixed(1);
   check(`results, ${seconds} s after the handlers were let go: ${JSON.stringify(counts)}`, counts.right === CALLERS);
-  const peak = peakMemoryMb(server.pid);
-  check(`the gateway's peak memory ${peak.toFixed(0)} MB, of ${MOST_MB} allowed`, peak < MOST_MB);
+  checkPeakMemory(check, server, MOST_MB, "the gateway's peak memory");
 }

@@ -1,4 +1,4 @@
-import { sustainedRate } from '../../load.mjs';
+import { sustainedRate } from '../../../load.mjs';
 import { isResultOf, TASK } from '../../workload.mjs';
 import { compare } from '../compare.mjs';
 import { roundTrip, withDeployment, withStore } from '../site.mjs';
@@ -7,7 +7,7 @@ const SIDES = [
   { name: '1 gateway, 1 worker', gateways: 1, workers: 1 },
   { name: '2 gateways, 4 workers', gateways: 2, workers: 4 },
 ];
-/** Enough that the store is the limit, and not the time that news takes to go between processes. */
+/** Enough that the store is the limit, and not the delay of notifications between processes. */
 const CALLERS = 512;
 
 /** Separate gateways and workers on one store. Both sides have the same callers, and as many attempts at once in all. */

@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import { drive } from '../../load.mjs';
-import { cpuMs, mainThreadCpuMs } from '../../processes.mjs';
+import { drive } from '../../../load.mjs';
+import { cpuMs, mainThreadCpuMs, sumOver } from '../../../rig.mjs';
 import { isResultOf, TASK } from '../../workload.mjs';
 import { figure } from '../compare.mjs';
-import { roundTrip, sumOver, withDeployment, withStore } from '../site.mjs';
+import { roundTrip, withDeployment, withStore } from '../site.mjs';
 
 const WARM_UP = 50_000;
 const COUNTED = 200_000;
@@ -17,7 +17,7 @@ export function cost(name, plan) {
       const [serving] = pids;
       const run = async (count) => {
         const { connections } = plan;
-        await drive({ port, connections, more: (n) => n < count, request: roundTrip(TASK), accept: isResultOf });
+        await drive({ port, connections, count, request: roundTrip(TASK), accept: isResultOf });
         const [all, own, loop] = [sumOver(pids, cpuMs), cpuMs(serving), mainThreadCpuMs(serving)];
         return {
           "µs of serve's event loop": 1000 * loop,
@@ -25,7 +25,7 @@ export function cost(name, plan) {
           'µs of the handler process': 1000 * (all - own),
           "µs of the store's server": 1000 * sumOver(store.pids, cpuMs),
           'bytes written to disk': writtenBytes(),
-          'bytes kept': await KEPT_BYTES[name](store.url),
+          'bytes kept': await KEPT_BYTES[name](store),
         };
       };
       const [before, after] = [await run(WARM_UP), await run(COUNTED)];
@@ -34,7 +34,7 @@ export function cost(name, plan) {
   );
 }
 
-/** By the whole machine. A process's own count takes in all of each cached block that it touches, however large. */
+/** Counted for the whole machine. A process's own count includes all of each cached block that it touches, however large. */
 function writtenBytes() {
   execFileSync('sync');
   return 1024 * Number(/^pgpgout (\d+)/m.exec(readFileSync('/proc/vmstat', 'utf8'))[1]);
@@ -42,23 +42,13 @@ function writtenBytes() {
 
 /** Tables and indexes, without logs. On Redis, memory. */
 const KEPT_BYTES = {
-  async sqlite(url) {
+  async sqlite({ url }) {
     const db = new (await import('better-sqlite3')).default(url.slice('sqlite:'.length), { readonly: true });
     const [pages, pageBytes] = ['page_count', 'page_size'].map((name) => db.pragma(name, { simple: true }));
     db.close();
     return pages * pageBytes;
   },
-  async postgres(url) {
-    const client = new (await import('pg')).default.Client(url);
-    await client.connect();
-    const { rows } = await client.query("SELECT pg_total_relation_size('raincheck.operations') AS bytes");
-    await client.end();
-    return Number(rows[0].bytes);
-  },
-  async redis(url) {
-    const client = new (await import('ioredis')).Redis(url);
-    const info = await client.info('memory');
-    client.disconnect();
-    return Number(/^used_memory:(\d+)/m.exec(info)[1]);
-  },
+  postgres: async ({ query }) =>
+    Number((await query("SELECT pg_total_relation_size('raincheck.operations') AS n"))[0].n),
+  redis: async ({ call }) => Number(/^used_memory:(\d+)/m.exec(await call(['INFO', 'memory']))[1]),
 };

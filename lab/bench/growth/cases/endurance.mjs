@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { storeAt } from '../../../../dist/store/open.js';
-import { drive } from '../../load.mjs';
-import { memoryMb } from '../../processes.mjs';
+import { drive } from '../../../load.mjs';
+import { memoryMb, sumOver } from '../../../rig.mjs';
 import { isResultOf } from '../../workload.mjs';
 import { figure } from '../compare.mjs';
-import { diskMb, roundTrip, sumOver, withDeployment, withStore } from '../site.mjs';
+import { diskMb, roundTrip, withDeployment, withStore } from '../site.mjs';
 import { KEEP_BRIEFLY_S } from '../tasks.mjs';
 
 const MINUTE_MS = 60_000;
 
-/** Round trips at full load, while retention deletes them. The first minute begins once it has begun to. */
+/** Round trips at full load, while retention deletes them. The first minute begins once the deletions have. */
 export function endurance(name, plan) {
   return withStore(name, (store) =>
     withDeployment(store, 'brief', plan, async (deployment, pids) => {
@@ -44,7 +44,7 @@ export function endurance(name, plan) {
   );
 }
 
-/** How long ago the oldest operation that is still there should have gone. */
+/** How long ago the oldest remaining operation should have been deleted. */
 async function retentionLagS({ url }) {
   const store = await storeAt(url).open({ namespace: 'raincheck' });
   try {

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Deployment } from '../../contenders/raincheck/deployment.mjs';
-import { cpuMs, memoryMb, proportionalMemoryMb } from '../../processes.mjs';
-import { inSandbox } from '../../sandbox.mjs';
-import { summarize } from '../../statistics.mjs';
+import { cpuMs, memoryMb, proportionalMemoryMb, sumOver } from '../../../rig.mjs';
+import { inSandbox } from '../../../sandbox.mjs';
+import { summarize } from '../../../statistics.mjs';
+import { Deployment } from '../../deployment.mjs';
 import { figure } from '../compare.mjs';
-import { sumOver, withStore } from '../site.mjs';
+import { withStore } from '../site.mjs';
 
 const STARTS = 5;
 const SETTLE_MS = 15_000;

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { drive, httpRequest } from '../../load.mjs';
-import { cpuMs, memoryMb } from '../../processes.mjs';
-import { summarize } from '../../statistics.mjs';
-import { SUBMIT_PATH, TASK } from '../../workload.mjs';
+import { drive, httpRequest } from '../../../load.mjs';
+import { apiAt, cpuMs, memoryMb, sumOver } from '../../../rig.mjs';
+import { summarize } from '../../../statistics.mjs';
+import { TASK } from '../../workload.mjs';
 import { compare } from '../compare.mjs';
 import { prefill } from '../prefill.mjs';
-import { roundTripRate, sumOver, withDeployment, withStore } from '../site.mjs';
+import { roundTripRate, withDeployment, withStore } from '../site.mjs';
 
 const BURST = 20_000;
 const STATUS_READS = 600;
@@ -36,7 +36,7 @@ export function size(name, plan, sides = [{ name: 'empty' }]) {
   });
 }
 
-/** Or one side would pay for another's vacuum, checkpoint or rewritten log. */
+/** Waits for the servers to go idle, so that one side does not pay for another's vacuum, checkpoint or rewritten log. */
 async function untilQuiet(pids) {
   for (let tries = 0; tries < 240 && pids.length > 0; tries++) {
     const before = sumOver(pids, cpuMs);
@@ -52,11 +52,13 @@ async function trial(store, plan) {
     const began = performance.now();
     const ids = await gateway.submit(BURST);
     const submitMs = performance.now() - began;
-    const statusMs = await timeStatusRead(port, await submitLast(port));
+    // With this priority it is also behind all that was stored.
+    const last = await apiAt(`http://127.0.0.1:${port}`).submit(TASK, { n: 0 }, { 'raincheck-priority': '-1' });
+    const statusMs = await timeStatusRead(port, last);
     // The worker stops as soon as it can, since it goes on into the backlog.
     const memory = await withDeployment(store, TASK, plan, async (worker, workerPids) => {
       await worker.work();
-      await gateway.reach(ids.at(-1));
+      await gateway.waitFor(ids.at(-1));
       return sumOver([...gatewayPids, ...workerPids], memoryMb);
     });
     await gateway.checkDrained(warmUp, CHECK_EVERY);
@@ -71,20 +73,13 @@ async function trial(store, plan) {
   return { 'round trips/s': plain, 'serial ones/s': serial, ...figures };
 }
 
-/** Behind all that was stored, too. */
-async function submitLast(port) {
-  const headers = { 'content-type': 'application/json', 'raincheck-priority': '-1' };
-  const answer = await fetch(`http://127.0.0.1:${port}${SUBMIT_PATH}`, { method: 'POST', headers, body: '{"n":0}' });
-  return (await answer.json()).id;
-}
-
 async function timeStatusRead(port, id) {
   const times = [];
   let sentAt;
   await drive({
     port,
     connections: 1,
-    more: (n) => n < STATUS_READS,
+    count: STATUS_READS,
     request() {
       sentAt = performance.now();
       return httpRequest('GET', `/v1/operations/${id}`);

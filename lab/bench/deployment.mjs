@@ -1,0 +1,98 @@
+import { fileURLToPath } from 'node:url';
+import { drive, httpRequest } from '../load.mjs';
+import { isResultOf, resultRequest, submitRequest } from './workload.mjs';
+
+const ONE_TASK = new URL('tasks.mjs', import.meta.url);
+const MAX_HOLDS = 15;
+
+/** Raincheck's processes on one store, as a system to measure. Requests go to the gateway that was started last. */
+export class Deployment {
+  #sandbox;
+  #arguments;
+  #connections;
+  #port;
+
+  constructor(sandbox, flags, connections, tasks = ONE_TASK) {
+    this.#sandbox = sandbox;
+    this.#arguments = [fileURLToPath(tasks), '--concurrency', `${connections}`, ...flags];
+    this.#connections = connections;
+  }
+
+  async serve({ working }, ...more) {
+    const flags = ['--port', '0', '--workers', working ? '1' : '0', ...more];
+    this.#port = (await this.#sandbox.start(['serve', ...this.#arguments, ...flags])).port;
+    return this.#port;
+  }
+
+  work() {
+    return this.#sandbox.start(['work', ...this.#arguments]);
+  }
+
+  async fill(count) {
+    await this.serve({ working: false });
+    return this.submit(count);
+  }
+
+  /** Resolves to their ids. */
+  async submit(count) {
+    const ids = [];
+    await this.#send(count, submitRequest, (n, status, json) => {
+      ids[n] = json.id;
+      return status === 202;
+    });
+    return ids;
+  }
+
+  async drain(ids) {
+    await this.work();
+    await this.waitFor(ids.at(-1));
+    return this.checkDrained(ids);
+  }
+
+  /**
+   * Waits with one held request, so that polling takes no time from the worker. After the last hold it gives up without
+   * an error, since `checkDrained` then says what is wrong.
+   */
+  async waitFor(id) {
+    let pending = true;
+    await drive({
+      port: this.#port,
+      connections: 1,
+      more: (holds) => pending && holds < MAX_HOLDS,
+      request: () => resultRequest(id),
+      accept(_, status) {
+        pending = status === 202;
+        return pending || status === 200;
+      },
+    });
+  }
+
+  /**
+   * Reads every `step`th result, and the last, and returns how long they took by the store's clock. That
+   * leaves out the worker's start-up and the gateway's delay in noticing.
+   */
+  async checkDrained(ids, step = 1) {
+    const places = [...ids.keys()].filter((n) => n % step === 0 || n === ids.length - 1);
+    await this.#send(
+      places.length,
+      (i) => resultRequest(ids[places[i]]),
+      (i, status, json) => isResultOf(places[i], status, json),
+    );
+    let first = Number.POSITIVE_INFINITY;
+    let last = 0;
+    await this.#send(
+      places.length,
+      (i) => httpRequest('GET', `/v1/operations/${ids[places[i]]}`),
+      (_, status, { startedAt, finishedAt }) => {
+        first = Math.min(first, Date.parse(startedAt));
+        last = Math.max(last, Date.parse(finishedAt));
+        return status === 200;
+      },
+    );
+    return last - first;
+  }
+
+  #send(count, request, accept) {
+    return drive({ port: this.#port, connections: Math.min(count, this.#connections), count, request, accept });
+  }
+}
