@@ -173,6 +173,16 @@ export function followingUp(it: It): void {
     expect(await toldAfter('d')).toEqual(['d succeeded', 'e succeeded']);
   });
 
+  it('each line of an operation waits for its own earlier positions', async (rig) => {
+    const inBoth = { followUps: [...inLine.followUps, followUp('there', { line: 'another line' })] };
+    await rig.begin(ordered('a', {}, inLine), ordered('b', {}, inBoth));
+    await rig.settle('b');
+    await rig.pass(0);
+    expect(await addresses(rig)).toEqual(['there']);
+    await rig.settle('a');
+    expect(await told(rig)).toEqual(['a succeeded', 'b succeeded']);
+  });
+
   it('one that is too late for its line is still followed up', async (rig) => {
     await rig.begin(ordered('a', { block: true }, inLine));
     for (const part of span(1, LATE_WINDOW / 1000))

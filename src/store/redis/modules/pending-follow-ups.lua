@@ -1,6 +1,7 @@
 -- Collects the follow-ups that come due in a script, for follow-ups.lua to accept. It only reads keys.
 --
--- There is one entry for each ending. An entry may be stored in the list `debts`, so its fields are a stored format:
+-- Each ending has one entry, or more if its lines wait for different positions.
+-- An entry may be stored in the list `debts`, so its fields are a stored format:
 -- `cause` is the operation as it ended, in JSON with no closing brace; `position` and `result` are the operation's;
 -- `due` lists the follow-ups, and `paid` counts those already accepted; `awaited` is as `awaitedPosition` returns it.
 
@@ -39,14 +40,15 @@ function PendingFollowUps.add(op, candidates, leavingStream)
     startedAt = op.startedAt, finishedAt = op.finishedAt, keptUntil = op.keptUntil,
   }), 1, -2) .. ',"error":' .. (op.error or 'null')
   local entry = latestEntryOf[op]
-  if not (entry and entry.cause == cause) then
-    entry = {cause = cause, position = op.position, due = {}, paid = 0}
-    entries[#entries + 1], latestEntryOf[op] = entry, entry
-  end
   for _, each in ipairs(due) do
-    entry.due[#entry.due + 1] = each
     -- This is read now, because a position that closes later also has its follow-ups accepted later.
-    if each.line and op.position then entry.awaited = awaitedPosition(each, op.stream) end
+    local awaited = each.line and op.position and awaitedPosition(each, op.stream)
+    if not entry or entry.cause ~= cause or (awaited and awaited ~= (entry.awaited or awaited)) then
+      entry = {cause = cause, position = op.position, due = {}, paid = 0}
+      entries[#entries + 1], latestEntryOf[op] = entry, entry
+    end
+    entry.due[#entry.due + 1] = each
+    entry.awaited = awaited or entry.awaited
     if each.withResult and op.status == 'succeeded' and not entry.result then
       entry.result = op.result or redis.call('HGET', Layout.payloadKeys.result, op.id)
     end
