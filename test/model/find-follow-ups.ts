@@ -8,13 +8,16 @@ import type { Requests } from './requests.js';
 import type { Model } from './state.js';
 
 /**
- * The follow-ups that the store has just accepted, oldest first. In a history, only follow-ups have UUIDs. If none is
- * due, a stray one shows when the counts are compared.
+ * The oldest of the store's new follow-ups, as many as are due. In a history, only follow-ups have UUIDs. A stray one
+ * shows when the counts are compared.
  */
 export async function findFollowUps(store: Store, model: Model, requests: Requests) {
   if (model.due.length === 0) return [];
   const { operations } = await store.list({ limit: 1000, oldestFirst: true });
-  const ids = operations.map(({ id }) => id).filter((id) => isId(id) && !requests.ids.has(id));
+  const ids = operations
+    .map(({ id }) => id)
+    .filter((id) => isId(id) && !requests.ids.has(id))
+    .slice(0, model.due.length);
   expect(ids.length, 'the number of new follow-ups').toBe(model.due.length);
   for (const id of ids) requests.ids.add(id);
   return store.get(ids, { input: true });

@@ -1,7 +1,7 @@
 /** Plays one history on a new store and on the model, and throws at the first difference. */
 import { expect } from 'vitest';
 import { T0 } from '../../src/store/conformance/rig.js';
-import { FAILURES_RECORDS, type Lease, LINE_PATIENCE_MS, type Store, type Write } from '../../src/store/store.js';
+import { FAILURES_RECORDS, type Lease, type Store, type Write } from '../../src/store/store.js';
 import { accept } from './accept.js';
 import { compareAttempts, compareList, compareState, compareStreams, withoutEstimates } from './compare.js';
 import { act, countFetch, expire } from './endings.js';
@@ -18,7 +18,6 @@ export async function play(open: (clock: () => number) => Promise<Store>, histor
   const store = await open(() => model.now);
   try {
     for (const step of history) {
-      if (step.waitMs === LINE_PATIENCE_MS) await passDeadlines(store, model, requests);
       model.step++;
       model.now += step.waitMs ?? 0;
       if (step.write) await playWrite(store, model, requests, step.write);
@@ -106,26 +105,20 @@ async function playSweep(store: Store, model: Model, requests: Requests) {
   while (sweeps.at(-1).nextInMs === 0 && sweeps.length < 10);
 
   const sorted = (leases: Lease[]) => leases.toSorted((a, b) => a.fence.localeCompare(b.fence));
+  const overdue = model.operations.filter((each) => isOverdue(model, each));
+  model.moment++;
+  expire(model, overdue);
+  acceptFollowUps(model, await findFollowUps(store, model, requests));
   const { removedWithFiles, changed } = sweep(model);
   acceptFollowUps(model, await findFollowUps(store, model, requests));
   // The second sweep takes lines past the gaps that these follow-ups need not wait for.
-  const expected = { ...sweep(model), removedWithFiles, changed };
+  const expected = { ...sweep(model), removedWithFiles, changed: changed || overdue.length > 0 };
   expect({
     ...sweeps.at(-1),
     lapsed: sorted(sweeps.at(-1).lapsed),
     removedWithFiles: sorted(sweeps.flatMap((each) => each.removedWithFiles)),
     changed: sweeps.some((each) => each.changed),
   }).toEqual({ ...expected, lapsed: sorted(expected.lapsed), removedWithFiles: sorted(expected.removedWithFiles) });
-}
-
-/**
- * If one sweep both fails an overdue operation and ends a line's wait for it, the two follow-ups may run in either
- * order. So every deadline passes before a line's wait can end.
- */
-async function passDeadlines(store: Store, model: Model, requests: Requests) {
-  model.step++;
-  model.now += 1000;
-  await playSweep(store, model, requests);
 }
 
 async function playOffer(store: Store, model: Model, requests: Requests, { window, tasks: drafts }) {

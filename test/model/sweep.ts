@@ -1,15 +1,10 @@
-/** The model's sweep, which leaves nothing undone. */
+/** The model's sweep, once what is overdue has failed. It leaves nothing undone. */
 import { release } from './accept.js';
-import { expire, remove } from './endings.js';
-import { isOverdue, type Model } from './state.js';
+import { remove } from './endings.js';
+import type { Model } from './state.js';
 
 export function sweep(model: Model) {
   const { now } = model;
-  model.moment++;
-
-  const overdue = model.operations.filter((each) => isOverdue(model, each));
-  expire(model, overdue);
-
   let released = false;
   for (const sender of model.senders.values()) {
     const timedOut = [...sender.numbers].filter(([, { heldUntil }]) => heldUntil <= now).map(([number]) => number);
@@ -31,7 +26,7 @@ export function sweep(model: Model) {
     removedWithFiles: unkept
       .filter(({ outcome }) => outcome.files)
       .map(({ id, outcome }) => ({ id, fence: outcome.fence })),
-    changed: released || overdue.length + due.length + unkept.length > 0,
+    changed: released || due.length + unkept.length > 0,
     nextInMs: nextDueIn(model),
   };
 }

@@ -183,6 +183,13 @@ export function followingUp(it: It): void {
     expect(await told(rig)).toEqual(['a succeeded', 'b succeeded']);
   });
 
+  it('a line keeps its order when one sweep ends both its wait and the position that it waits for', async (rig) => {
+    await rig.submit(ordered('a', {}, { ...inLine, terms: { startWithinMs: 100 } }), ordered('b', {}, inLine));
+    await rig.cancel('b');
+    await rig.pass(LINE_PATIENCE_MS);
+    expect(await told(rig)).toEqual(['a failed', 'b canceled']);
+  });
+
   it('one that is too late for its line is still followed up', async (rig) => {
     await rig.begin(ordered('a', { block: true }, inLine));
     for (const part of span(1, LATE_WINDOW / 1000))

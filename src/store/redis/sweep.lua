@@ -75,7 +75,10 @@ local function nextDueIn()
   return soonest and math.max(0, soonest - Call.now)
 end
 
-local moved = Endings.expireOverdue(limit) + skipGaps() + endDelays()
+local expired = Endings.expireOverdue(limit)
+-- Their follow-ups join their lines before any line stops waiting for them.
+FollowUps.acceptPending()
+local moved = expired + skipGaps() + endDelays()
 local removedWithFiles = removePastRetention()
 forgetBindings()
 local followUpsRemain = FollowUps.acceptPending(true)
