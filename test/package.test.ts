@@ -4,11 +4,14 @@ import { execFile } from 'node:child_process';
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { build } from 'vite';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { apiAt } from './rig/api.js';
 import { fileScope } from './rig/deployment.js';
 import { codeIn } from './rig/docs.js';
 import { launch, ROOT, tempFolder } from './rig/process.js';
+import { findPostgres, startPostgres } from './services/postgres.js';
+import { findRedis, startRedis } from './services/redis.js';
 import { findTool } from './services/tools.js';
 
 const run = promisify(execFile);
@@ -121,6 +124,16 @@ test('the library', async () => {
 }, 60000);
 `;
 
+const SUBMITTER = `
+import { createRaincheck, task } from 'raincheck';
+
+for (const store of process.argv.slice(2)) {
+  const raincheck = createRaincheck({ tasks: [task({ name: 'greet', run() {} })], store, logLevel: 'silent' });
+  console.log((await raincheck.get((await raincheck.submit('greet', {})).id)).status);
+  await raincheck.close();
+}
+`;
+
 beforeAll(async () => {
   mkdirSync(installed, { recursive: true });
   // From a copy with no scripts, because packing would otherwise rebuild what the other tests are running.
@@ -193,6 +206,20 @@ it.runIf(jest)('runs under Jest as it comes, with no flag and no transform', asy
   });
   const { stderr } = await run(jest, ['--config', config, '--no-watchman'], { cwd: project }).catch((error) => error);
   expect(stderr).toMatch(/Tests: +2 passed, 2 total/);
+});
+
+it.runIf(findPostgres() && findRedis())('keeps its SQL and Lua when a program bundles it', async () => {
+  const outDir = tempFolder(scope.defer);
+  writeFileSync(join(project, 'submitter.js'), SUBMITTER);
+  const rolldownOptions = { external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }) };
+  const ssr = { noExternal: ['raincheck'] };
+  await build({ root: project, logLevel: 'error', ssr, build: { ssr: 'submitter.js', outDir, rolldownOptions } });
+  // The dependencies are there, and Raincheck's own files are not.
+  symlinkSync(join(ROOT, 'node_modules'), join(outDir, 'node_modules'));
+  writeFileSync(join(outDir, 'package.json'), '{ "type": "module" }');
+  const servers = await Promise.all([startPostgres(scope.defer), startRedis(scope.defer)]);
+  const args = ['submitter.js', 'memory:', ...servers.map(({ url }) => url)];
+  expect((await run(process.execPath, args, { cwd: outDir })).stdout).toBe('queued\n'.repeat(3));
 });
 
 it('gives require and import one copy', async () => {
