@@ -1,4 +1,5 @@
 /** What `Store.act` and `Store.sweep` take and return. */
+import type { Status } from '../protocol/wire.js';
 import type { OperationRecord, Terms } from './records.js';
 import type { Lease } from './writes.js';
 
@@ -12,6 +13,18 @@ export type Action =
   | { kind: 'retry'; terms?: ReadonlyMap<string, Terms>; onlyFailed?: boolean }
   /** Removes an ended operation. `endedBy` spares one that ended after that time, as after a retry. */
   | { kind: 'remove'; onlyFailed?: boolean; endedBy?: number };
+
+/** The statuses that allow each action. `onlyFailed` stands in for the action's own. */
+export const ALLOWED_STATUSES: Record<Action['kind'] | 'onlyFailed', Status[]> = {
+  cancel: ['queued', 'running'],
+  retry: ['failed', 'canceled'],
+  remove: ['succeeded', 'failed', 'canceled'],
+  onlyFailed: ['failed'],
+};
+
+export function statusesFor(action: Action): Status[] {
+  return ALLOWED_STATUSES[action.kind !== 'cancel' && action.onlyFailed ? 'onlyFailed' : action.kind];
+}
 
 /**
  * `operation` is the record after the action or, for `remove`, before it. It is unset for an unknown id. With

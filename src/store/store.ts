@@ -1,6 +1,6 @@
 /**
- * The store seam: the interface that SQLite, Postgres and Redis each implement. Each verb (method) is atomic, and
- * durable when it resolves. `conformance/` holds the rest of the contract.
+ * The store seam: the same interface over SQLite, Postgres and Redis (see `driver.ts`). Each verb (method) is atomic,
+ * and durable when it resolves. `conformance/` holds the rest of the contract.
  *
  * Times are milliseconds since 1970 on the store's own clock; callers only ever send durations. Every string that
  * crosses the seam is well-formed and free of NUL, because users' text arrives as JSON text, which a store keeps
@@ -13,7 +13,7 @@ import type { Oversight } from './oversight.js';
 import type { AttemptRecord, ListQuery, OperationRecord, Page, StreamPage, StreamQuery } from './records.js';
 import type { Acceptance, Lease, Submission, Success, Write, Written } from './writes.js';
 
-export type * from './actions.js';
+export * from './actions.js';
 export * from './follow-ups.js';
 export * from './limits.js';
 export type * from './offers.js';

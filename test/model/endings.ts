@@ -1,6 +1,7 @@
 /** How the model's operations end, are reopened and are removed: by an action, or as time passes. */
+
 import { CANCELED, EXPIRED } from '../../src/store/failures.js';
-import { type Action, type Fetch, KEY_AFTERLIFE_MS } from '../../src/store/store.js';
+import { type Action, type Fetch, KEY_AFTERLIFE_MS, statusesFor } from '../../src/store/store.js';
 import { followEnding, followFailure, leaveStream } from './follow-ups.js';
 import { recordOf } from './reads.js';
 import type { Model, Operation } from './state.js';
@@ -54,18 +55,11 @@ function cancel(model: Model, operation: Operation) {
   end(model, operation, 'canceled', { failure: CANCELED });
 }
 
-const ALLOWED = {
-  cancel: ['queued', 'running'],
-  retry: ['failed', 'canceled'],
-  remove: ['succeeded', 'failed', 'canceled'],
-};
-
 export function act(model: Model, action: Action, id: string) {
   model.moment++;
   const operation = model.find(id);
   if (!operation) return { applied: false };
-  const allowed = 'onlyFailed' in action && action.onlyFailed ? ['failed'] : ALLOWED[action.kind];
-  if (!allowed.includes(operation.status) || operation.outcome?.at > action.endedBy)
+  if (!statusesFor(action).includes(operation.status) || operation.outcome?.at > action.endedBy)
     return { applied: false, operation: recordOf(model, operation) };
 
   if (action.kind === 'cancel') cancel(model, operation);

@@ -1,5 +1,7 @@
 /** The Postgres store. A namespace is a schema, which holds the tables and the routines that work on them. */
+
 import pg from 'pg';
+import { storeOn } from '../driver.js';
 import type { AttemptRecord, Counts, OperationRecord, Page, Store, StoreOptions, StreamPage } from '../store.js';
 import { addressOf } from './address.js';
 import { stage } from './callers-transaction.js';
@@ -9,7 +11,7 @@ import { Connections, callRoutine } from './connections.js';
 import { watchDurability } from './durability-check.js';
 import { cannotConnect } from './failures.js';
 import { Announcer, Listener } from './hints.js';
-import { statusRecordRow, submissionRows, toRecord, wholeMs, withoutNulls } from './rows.js';
+import { statusRecordRow, submissionRows, toRecord, withoutNulls } from './rows.js';
 import { prepareSchema } from './schema.js';
 import { Writer } from './writer.js';
 
@@ -31,11 +33,10 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
   const announcer = new Announcer(readers, namespace);
   const listener = new Listener(address, namespace, announcer.name);
   const writer = new Writer(id, commits, announcer, testTime);
-  const hintEverywhere = (): void => {
+  const callersCommits = new CommitWatch(readers, () => {
     announcer.announce(['work']);
     listener.tell(['work']);
-  };
-  const callersCommits = new CommitWatch(readers, hintEverywhere);
+  });
   // After a switchover, a process that only reads would otherwise go on reading the old primary.
   const { mustBeWritable } = address.current;
   const readRows = <Row>(routine: string, ...values: unknown[]): Promise<Row[]> =>
@@ -43,7 +44,7 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
   const read = async <Row>(routine: string, ...values: unknown[]): Promise<Row> =>
     (await readRows<Row>(routine, ...values))[0] as Row;
 
-  return {
+  return storeOn({
     get id() {
       return writer.storeId;
     },
@@ -56,12 +57,12 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
       trouble: () => read('read_trouble'),
       async pause(task, paused) {
         await commits.run('pause', [task, paused]);
-        if (!paused) hintEverywhere();
+        if (!paused) announcer.announce(['work']);
       },
       async putRecords(records) {
         await commits.run('post_notes', [testTime(), JSON.stringify(records.map(statusRecordRow))]);
       },
-      readRecords: (kind, since = 0) => readRows('read_notes', testTime(), kind, wholeMs(since)),
+      readRecords: (kind, since) => readRows('read_notes', testTime(), kind, since),
     },
     write: (write, patienceMs) => writer.write(write, patienceMs),
     act: (action, ids) => writer.act(action, ids),
@@ -80,8 +81,7 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
     ended: (ids) => read('read_ended', ids),
     attempts: async (of) => (await read<AttemptRecord[]>('read_attempts', of)).map(withoutNulls),
     async list({ tenant, task, status, code, limit, cursor, oldestFirst = false }) {
-      const from = Math.min(Number(cursor ?? (oldestFirst ? 0 : Number.POSITIVE_INFINITY)), Number.MAX_SAFE_INTEGER);
-      const page = await read<Page>('list_operations', tenant, task, status, code, limit, from, oldestFirst);
+      const page = await read<Page>('list_operations', tenant, task, status, code, limit, cursor, oldestFirst);
       return withoutNulls({ ...page, operations: page.operations.map(toRecord) });
     },
     async readStream({ tenant, stream, after, limit, maxBytes }) {
@@ -94,5 +94,5 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
       listener.close();
       await Promise.all([writers.close(), readers.close()]);
     },
-  };
+  });
 }

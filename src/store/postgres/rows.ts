@@ -1,7 +1,7 @@
 /** Converts the seam's requests to the routines' arguments, and the routines' answers to the seam's types. */
+import type { ClaimInTurn } from '../driver.js';
 import type {
   Acceptance,
-  ClaimableTask,
   FollowUp,
   Lease,
   OperationRecord,
@@ -25,8 +25,8 @@ export function termsRow(terms: Terms): object {
   };
 }
 
-export function taskRow({ name, limit, maxRunning, rateLimit }: ClaimableTask): object {
-  return { name, limit, maxRunning, max: rateLimit?.max, perMs: wholeMs(rateLimit?.perMs) };
+export function taskRow({ name, limit, maxRunning, rateLimit, lastTenant }: ClaimInTurn['tasks'][number]): object {
+  return { name, limit, maxRunning, max: rateLimit?.max, perMs: wholeMs(rateLimit?.perMs), last: lastTenant };
 }
 
 function followUpRow({ tenant, task, to, withResult, line, terms }: FollowUp): object {

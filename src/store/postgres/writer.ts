@@ -1,17 +1,7 @@
 /** The verbs that write. */
-import { startingAfter } from '../../lifecycle/turns.js';
-import type {
-  Acceptance,
-  Action,
-  ActionResult,
-  Claim,
-  Claimed,
-  Offer,
-  Offered,
-  OperationRecord,
-  Outlook,
-} from '../store.js';
-import { AHEAD_CAP, PATIENCE_MS, type Submission, type Sweep, type Write, type Written } from '../store.js';
+import { atBackOfQueue, type DriverWrite, type TaskOutlook } from '../driver.js';
+import type { Acceptance, Action, ActionResult, Claimed, Offer, Offered, Outlook } from '../store.js';
+import { AHEAD_CAP, PATIENCE_MS, type Submission, type Sweep, type Written } from '../store.js';
 import type { Commits } from './commits.js';
 import { type Announcer, HINTS } from './hints.js';
 import {
@@ -61,9 +51,6 @@ interface WriteAnswer {
 }
 
 export class Writer {
-  /** The task and tenants that were served last. Each handle keeps its own turns, so that fairness costs no write. */
-  #lastTask: string | undefined;
-  readonly #lastTenants = new Map<string, string>();
   /** Every timer before this time is done. */
   #sweptThrough = 0;
   #fullSweepAt = 0;
@@ -76,19 +63,20 @@ export class Writer {
     private readonly clock: () => number | null,
   ) {}
 
-  async write({ accept = [], renew = [], settle = [], fetched, claim }: Write, patienceMs?: number): Promise<Written> {
+  async write(
+    { accept = [], renew = [], settle = [], fetched, claim }: DriverWrite,
+    patienceMs: number,
+  ): Promise<Written> {
     const batches = [submissionRows(accept), renew.map(renewalRow), settle.map(settlementRow)];
     const values = [
       this.clock(),
       ...batches.map((rows) => (rows.length > 0 ? JSON.stringify(rows) : null)),
-      claim ? JSON.stringify(this.#inTurn(claim)) : null,
+      claim ? JSON.stringify({ ...claim, tasks: claim.tasks.map(taskRow) }) : null,
       fetched ? JSON.stringify(fetched.map(({ id, keepForMs }) => ({ id, keep_for: wholeMs(keepForMs) }))) : null,
     ];
     const answer = await this.commits.run<WriteAnswer>('write', values, patienceMs);
     const { claimed = [], claimAgainInMs = null } = answer.claimed ?? {};
     this.storeId = answer.claimed?.storeId ?? this.storeId;
-    for (const { task, tenant } of claimed) this.#lastTenants.set(task, tenant);
-    this.#lastTask = claimed.at(-1)?.task ?? this.#lastTask;
 
     // A settlement can release the next operation in a stream, or make room under a limit.
     if (settle.length > 0 || mayLeaveWork(accept, claimed)) this.announcer.announce(['work']);
@@ -132,14 +120,6 @@ export class Writer {
     const next = nextDue === null ? {} : { nextInMs: Math.max(0, nextDue - now) };
     return { now, lapsed, removedWithFiles, changed, ...next };
   }
-
-  #inTurn({ worker, leaseMs, limit, tasks }: Claim): object {
-    const inOrder = startingAfter(tasks, this.#lastTask).map((task) => ({
-      ...taskRow(task),
-      last: this.#lastTenants.get(task.name),
-    }));
-    return { worker, leaseMs, limit, tasks: inOrder };
-  }
 }
 
 /** A sender's number can release other operations that were held. */
@@ -159,20 +139,17 @@ function byPlace<Answer extends string>(count: number, places: Places<Answer> | 
 function acceptances(submissions: Submission[], { now, lanes, answers }: AcceptedBatch): Acceptance[] {
   const lanesByName = new Map(lanes.map((lane) => [`${lane.task}\0${lane.tenant}`, lane]));
   const given = new Map(answers);
-  return submissions.map(({ id, tenant, task, terms }, index) => {
+  return submissions.map((submission, index) => {
     const found = given.get(index + 1);
     const answer = found && toAcceptance(found);
     if (answer && answer.kind !== 'created') return answer;
-    const lane = lanesByName.get(`${task}\0${tenant}`) as Lane;
-    const operation: OperationRecord =
-      answer?.kind === 'created'
-        ? answer.operation
-        : { id, tenant, task, status: 'queued', policy: terms.policy, attempt: 0, createdAt: now };
-    const outlook: Outlook = { now, ahead: 0, ...operation.outlook, running: lane.running };
-    if (lane.meanRunMs !== null) outlook.meanRunMs = lane.meanRunMs;
-    if (lane.paused) outlook.paused = true;
+    const lane = lanesByName.get(`${submission.task}\0${submission.tenant}`) as Lane;
+    const ofTask: TaskOutlook = { running: lane.running };
+    if (lane.meanRunMs !== null) ofTask.meanRunMs = lane.meanRunMs;
+    if (lane.paused) ofTask.paused = true;
+    if (!answer) return { kind: 'created', operation: atBackOfQueue(submission, now, lane.ready++, ofTask) };
+    const outlook: Outlook = { now, ahead: 0, ...answer.operation.outlook, ...ofTask };
     if (!outlook.waitsFor) outlook.ahead = Math.min(lane.ready++, AHEAD_CAP);
-    operation.outlook = outlook;
-    return { kind: 'created', operation };
+    return { kind: 'created', operation: { ...answer.operation, outlook } };
   });
 }

@@ -3,11 +3,10 @@
 local action, ids = Call.request.action, Call.request.ids
 
 local function allows(op)
-  if action.kind == 'cancel' then return Operation.isLive(op) end
-  if action.endedBy and (Operation.isLive(op) or op.finishedAt > action.endedBy) then return false end
-  if action.onlyFailed then return op.status == 'failed' end
-  if action.kind == 'retry' then return op.status == 'failed' or op.status == 'canceled' end
-  return not Operation.isLive(op)
+  for _, status in ipairs(action.statuses) do
+    if op.status == status then return not (action.endedBy and op.finishedAt > action.endedBy) end
+  end
+  return false
 end
 
 local apply = {cancel = Endings.cancel, remove = Endings.remove}

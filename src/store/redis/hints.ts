@@ -20,14 +20,14 @@ export class Hints {
     keepPinging(redis);
     redis.on('message', (_, message) => {
       const [from, ...hints] = message.split(' ');
-      if (from !== this.handle) this.tell(hints.filter((hint) => hint === 'work' || hint === 'outcome'));
+      if (from !== this.handle) this.#tell(hints.filter((hint) => hint === 'work' || hint === 'outcome'));
     });
     await redis.subscribe(this.channel);
     // Anything may have happened while there was no subscription.
-    this.tell(['work', 'outcome']);
+    this.#tell(['work', 'outcome']);
   }
 
-  tell(hints: Hint[]): void {
+  #tell(hints: Hint[]): void {
     for (const listener of this.listeners) for (const hint of hints) listener(hint);
   }
 }

@@ -1,9 +1,19 @@
 /** The Redis store. Each verb is one script. `modules/layout.lua` lists the keys, and `script.ts` joins the Lua. */
+
 import { randomBytes } from 'node:crypto';
 import { parseAddress } from '../../connections/redis/address.js';
 import { Dialer } from '../../connections/redis/dialer.js';
 import { setupFailure } from '../../connections/redis/setup-failure.js';
-import { type ActionResult, type Offered, PATIENCE_MS, type Store, type StoreOptions, type Sweep } from '../store.js';
+import { storeOn } from '../driver.js';
+import {
+  type ActionResult,
+  type Offered,
+  PATIENCE_MS,
+  type Store,
+  type StoreOptions,
+  type Sweep,
+  statusesFor,
+} from '../store.js';
 import actLua from './act.lua';
 import { DurabilityCheck } from './durability-check.js';
 import { Hints } from './hints.js';
@@ -15,7 +25,7 @@ import { script } from './script.js';
 import { type Context, ScriptRunner } from './script-runner.js';
 import { setUp } from './set-up.js';
 import sweepLua from './sweep.lua';
-import { Writer } from './write.js';
+import { write } from './write.js';
 
 const ACT = script('writes', actLua);
 const SWEEP = script('writes', sweepLua);
@@ -55,23 +65,23 @@ export async function openRedisStore(url: string, { namespace, clock }: StoreOpt
   }
 
   checker.start(runner.link);
-  const writer = new Writer(runner);
   const readers = reads(runner);
-  return {
+  return storeOn({
     get id() {
       return context.storeId;
     },
     durability: checker.durability,
-    oversight: oversight(runner, hints, readers.get),
-    write: (write, patienceMs = PATIENCE_MS) => writer.write(write, patienceMs),
+    oversight: oversight(runner, readers.get),
+    write: (request, patienceMs) => write(runner, request, patienceMs),
     async act(given, ids) {
       const terms = given.kind === 'retry' && given.terms ? Object.fromEntries(given.terms) : undefined;
-      return (await runner.run<ActionResult[]>(ACT, { action: { ...given, terms }, ids })).answer;
+      const action = { ...given, terms, statuses: statusesFor(given) };
+      return (await runner.run<ActionResult[]>(ACT, { action, ids })).answer;
     },
     sweep: async (limit) => (await runner.run<Sweep>(SWEEP, { limit })).answer,
     offer: async (request) => (await runner.run<Offered[]>(OFFER, request)).answer,
     ...readers,
     watch: (listener) => void hints.listeners.push(listener),
     close,
-  };
+  });
 }

@@ -1,12 +1,13 @@
 import { standing } from '../../lifecycle/sender.js';
-import { type Acceptance, AHEAD_CAP, type OperationRecord, type Refusal, type Submission } from '../store.js';
+import { atBackOfQueue, type TaskOutlook } from '../driver.js';
+import type { Acceptance, OperationRecord, Refusal, Submission } from '../store.js';
 import type { Commit } from './commit.js';
 import { leaveStream, reopen } from './endings.js';
 import { awaitFetch } from './fetches.js';
 import { addFollowUps, newFollowUps } from './follow-ups.js';
 import { findOrCreateStream, NewOperations } from './new-operations.js';
 import { admit, waitFor } from './queue.js';
-import { readOperation, readTaskOutlook, type TaskOutlook } from './reads.js';
+import { readOperation, readTaskOutlook } from './reads.js';
 import { type Binding, type OperationRow, rowById, rowBySeq } from './rows.js';
 import { bindNumber, findNumber, findSender } from './senders.js';
 
@@ -57,7 +58,7 @@ function acceptOne(commit: Commit, submission: Submission, outlook: TaskOutlook,
   if (added && added.fresh.length > 0) addFollowUps(commit, seq, added.fresh);
 
   const kind = found ? (reopens ? 'reopened' : 'existing') : 'created';
-  if (plain) return { kind, operation: atBackOfQueue(commit, submission, ahead, outlook) };
+  if (plain) return { kind, operation: atBackOfQueue(submission, commit.now, ahead, outlook) };
   return { kind, operation: readOperation(db, found?.id ?? submission.id, commit.now) as OperationRecord };
 }
 
@@ -96,10 +97,4 @@ function reopenWith(commit: Commit, row: OperationRow, submission: Submission): 
     { ...place, input, seq: row.seq },
   );
   return { ...reopened, ...place };
-}
-
-function atBackOfQueue({ now }: Commit, submission: Submission, ahead: number, ofTask: TaskOutlook): OperationRecord {
-  const { id, tenant, task, terms } = submission;
-  const outlook = { now, ahead: Math.min(ahead, AHEAD_CAP), ...ofTask };
-  return { id, tenant, task, status: 'queued', policy: terms.policy, attempt: 0, createdAt: now, outlook };
 }

@@ -1,4 +1,5 @@
 import type { Action, ActionResult } from '../store.js';
+import { statusesFor } from '../store.js';
 import type { Commit } from './commit.js';
 import { cancel, remove, reopen } from './endings.js';
 import { admit } from './queue.js';
@@ -17,18 +18,14 @@ export function act(commit: Commit, action: Action, id: string): ActionResult {
 
 /** False if the operation's status does not allow the action. */
 function apply(commit: Commit, row: OperationRow, action: Action): boolean {
-  const { status, finished_at } = row;
+  if (!statusesFor(action).includes(row.status)) return false;
   if (action.kind === 'cancel') {
-    if (status !== 'queued') return false;
     cancel(commit, row);
-  } else if (action.onlyFailed && status !== 'failed') {
-    return false;
   } else if (action.kind === 'retry') {
-    if (status !== 'failed' && status !== 'canceled') return false;
     const reopened = reopen(commit, row, action.terms?.get(row.task));
     if (reopened.waits_for !== 'sender') admit(commit, reopened);
   } else {
-    if (finished_at === null || finished_at > (action.endedBy ?? finished_at)) return false;
+    if ((row.finished_at as number) > (action.endedBy ?? Number.POSITIVE_INFINITY)) return false;
     remove(commit, row);
   }
   return true;

@@ -1,16 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { dealTurns, startingAfter } from '../../lifecycle/turns.js';
+import { dealTurns } from '../../lifecycle/turns.js';
+import type { ClaimInTurn } from '../driver.js';
 import { CLAIM_BYTES, type Claim, type Claimed, EXPIRY_BATCH, type Written } from '../store.js';
 import type { Commit } from './commit.js';
 import { expireOverdue } from './endings.js';
 import { DUE } from './rows.js';
 import { countClaimable, logStarts, roomUnderLimits } from './task-limits.js';
-
-/** The last task served, and each task's last tenant. Each handle keeps its own, so that fairness costs no write. */
-export interface Rotation {
-  task?: string;
-  tenants: Map<string, string>;
-}
 
 interface TenantLane {
   tenant: string;
@@ -35,13 +30,13 @@ interface Candidate {
   due: number;
 }
 
-export function claim(commit: Commit, request: Claim, rotation: Rotation): Pick<Written, 'claimed' | 'claimAgainInMs'> {
+export function claim(commit: Commit, request: ClaimInTurn): Pick<Written, 'claimed' | 'claimAgainInMs'> {
   // With more overdue than one batch, some could still be at the front. The next claim or sweep goes on with them.
   if (expireOverdue(commit, EXPIRY_BATCH) === EXPIRY_BATCH) return { claimed: [], claimAgainInMs: 0 };
   commit.saveCounters();
 
-  const tasks = startingAfter(request.tasks, rotation.task).map((task) => {
-    const lanes = lanesWithWork(commit, task.name, rotation.tenants.get(task.name), request.limit);
+  const tasks = request.tasks.map((task) => {
+    const lanes = lanesWithWork(commit, task.name, task.lastTenant, request.limit);
     const turns =
       lanes.length > 0
         ? dealTurns(lanes, Math.min(request.limit, task.limit ?? request.limit, roomUnderLimits(commit, task)))
@@ -61,8 +56,6 @@ export function claim(commit: Commit, request: Claim, rotation: Rotation): Pick<
     if (!next) continue;
     claimed.push(next);
     share.started++;
-    rotation.task = share.task.name;
-    rotation.tenants.set(share.task.name, lane.tenant);
   }
 
   const waits: number[] = claimed.length < dealt.length ? [0] : [];

@@ -1,8 +1,10 @@
 /** The SQLite store, and `memory:`, which is the same tables in a database that has no file. */
+
 import { dirname } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { makeFolder } from '../../files/make-folder.js';
 import { messageOf, RaincheckError, SetupError } from '../../protocol/errors.js';
+import { type Driver, storeOn } from '../driver.js';
 import type { ActionResult, Hint, Offered, Store, StoreOptions, Sweep, Written } from '../store.js';
 import { PATIENCE_MS } from '../store.js';
 import { CallerConnections } from './accept-within.js';
@@ -15,7 +17,7 @@ import { readAttempts, readEnded, readOperation } from './reads.js';
 import { readRecords } from './status-records.js';
 import { ThreadLink } from './thread-link.js';
 import { readTrouble } from './trouble.js';
-import { type WriteReply, type WriteRequest, Writer } from './writer.js';
+import { commitWrite, type WriteReply, type WriteRequest } from './writer.js';
 
 interface Parts extends Pick<Store, 'close'> {
   listeners: ((hint: Hint) => void)[];
@@ -40,7 +42,7 @@ export async function openSqliteStore(path: string, { namespace, clock }: StoreO
     const reader = new Connection(path, namespace);
     // A reader is blocked only briefly, while SQLite recovers the WAL after another process has died.
     reader.script('PRAGMA busy_timeout = 250');
-    const store = assemble({
+    const driver = assemble({
       reader,
       clock: clock ?? Date.now,
       commit: (request, patienceMs) => link.ask(request, patienceMs, clock?.()),
@@ -50,11 +52,11 @@ export async function openSqliteStore(path: string, { namespace, clock }: StoreO
         await link.close();
       },
     });
-    const callers = new CallerConnections(namespace, store.id);
-    return {
-      ...store,
+    const callers = new CallerConnections(namespace, driver.id);
+    return storeOn({
+      ...driver,
       acceptWithin: async (transaction, submission) => callers.accept(transaction, submission, (clock ?? Date.now)()),
-    };
+    });
   } catch (error) {
     if (error instanceof SetupError) throw error;
     throw new SetupError(
@@ -67,25 +69,25 @@ export async function openSqliteStore(path: string, { namespace, clock }: StoreO
 export async function openMemoryStore({ namespace, clock = Date.now }: StoreOptions): Promise<Store> {
   const db = new Connection(':memory:', namespace);
   migrate(db);
-  const writer = new Writer(db);
-  return assemble({
+  const driver = assemble({
     reader: db,
     clock,
     async commit(request) {
       refuseClosed(db);
       db.tryBegin();
-      return writer.commit(request, clock());
+      return commitWrite(db, request, clock());
     },
     listeners: [],
     close: async () => void db.database.close(),
   });
+  return storeOn(driver);
 }
 
 function refuseClosed(db: Connection): void {
   if (!db.database.open) throw new RaincheckError('unavailable', 'The store has been closed.');
 }
 
-function assemble({ reader, commit, clock, listeners, close }: Parts): Store {
+function assemble({ reader, commit, clock, listeners, close }: Parts): Driver {
   /** All of a read's statements see one snapshot. */
   async function read<Value>(statements: () => Value): Promise<Value> {
     refuseClosed(reader);
@@ -109,14 +111,11 @@ function assemble({ reader, commit, clock, listeners, close }: Parts): Store {
     oversight: {
       counts: () => readCounts(readStep, clock),
       trouble: () => readTrouble(readStep),
-      async pause(task, paused) {
-        await commit({ verb: 'pause', task, paused }, PATIENCE_MS);
-        if (!paused) for (const listener of listeners) listener('work');
-      },
+      pause: async (task, paused) => void (await commit({ verb: 'pause', task, paused }, PATIENCE_MS)),
       putRecords: async (records) => void (await commit({ verb: 'putRecords', records }, PATIENCE_MS)),
-      readRecords: (kind, since = 0) => readRecords(readStep, kind, since, clock()),
+      readRecords: (kind, since) => readRecords(readStep, kind, since, clock()),
     },
-    write: (write, patienceMs = PATIENCE_MS) => commit({ verb: 'write', write }, patienceMs) as Promise<Written>,
+    write: (write, patienceMs) => commit({ verb: 'write', write }, patienceMs) as Promise<Written>,
     act: (action, ids) => commit({ verb: 'act', action, ids }, PATIENCE_MS) as Promise<ActionResult[]>,
     sweep: (limit) => commit({ verb: 'sweep', limit }, PATIENCE_MS) as Promise<Sweep>,
     offer: (offer) => commit({ verb: 'offer', offer }, PATIENCE_MS) as Promise<Offered[]>,

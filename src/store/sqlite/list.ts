@@ -1,9 +1,10 @@
-import { LIST_WINDOW, type ListQuery, type OperationRecord, type Page } from '../store.js';
+import type { DriverListQuery } from '../driver.js';
+import { LIST_WINDOW, type OperationRecord, type Page } from '../store.js';
 import type { Connection } from './connection.js';
 import { RECORD_COLUMNS, STATUS, WITH_LEASE, withoutNulls } from './reads.js';
 
 /** The narrowest index that holds every match, in the order of `seq`. */
-function source({ status, code, task, tenant }: ListQuery): string {
+function source({ status, code, task, tenant }: DriverListQuery): string {
   const byStatus = `ns_operations INDEXED BY ns_operations_live WHERE status <> 'succeeded' AND status =`;
   if (status === 'running') return 'ns_leases WHERE true';
   if (status && status !== 'succeeded') return `${byStatus} @status`;
@@ -15,10 +16,9 @@ function source({ status, code, task, tenant }: ListQuery): string {
     : 'ns_operations INDEXED BY ns_operations_task WHERE task = @task';
 }
 
-export function list(db: Connection, query: ListQuery): Page {
-  const { tenant = null, task = null, status = null, code = null, limit, oldestFirst } = query;
+export function list(db: Connection, query: DriverListQuery): Page {
+  const { tenant = null, task = null, status = null, code = null, limit, cursor, oldestFirst } = query;
   const [beyond, direction, edge] = oldestFirst ? ['>', 'ASC', 'max'] : ['<', 'DESC', 'min'];
-  const cursor = Number(query.cursor ?? (oldestFirst ? 0 : Number.MAX_SAFE_INTEGER));
   const values = { tenant, task, status, code, cursor };
   const window = `(SELECT seq FROM ${source(query)} AND seq ${beyond} @cursor ORDER BY seq ${direction} LIMIT ${LIST_WINDOW})`;
 

@@ -25,5 +25,5 @@ export function readStream(db: Connection, { tenant, stream: name, after, limit,
     bytes += Buffer.byteLength(entry.result ?? '');
     if (entries.length >= limit || bytes >= maxBytes) return { entries, through: entry.position };
   }
-  return { entries, through: Math.max(after, readable) };
+  return { entries, through: readable };
 }

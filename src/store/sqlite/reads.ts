@@ -1,4 +1,5 @@
 /** Reading operations and their attempts. */
+import type { TaskOutlook } from '../driver.js';
 import { AHEAD_CAP, type AttemptRecord, type OperationRecord, type Outlook } from '../store.js';
 import type { Connection } from './connection.js';
 import { countLeases, type OperationRow, rowById } from './rows.js';
@@ -41,8 +42,6 @@ export function readOperation(db: Connection, id: string, now: number, include?:
   }
   return record;
 }
-
-export type TaskOutlook = Pick<Outlook, 'running' | 'meanRunMs' | 'paused'>;
 
 export function readTaskOutlook(db: Connection, task: string): TaskOutlook {
   const known = db.one<object>(

@@ -28,17 +28,16 @@ export async function readRecords(
   since: number,
   now: number,
 ): Promise<StoredRecord[]> {
-  const found = new Map<string, StoredRecord>();
+  const found: StoredRecord[] = [];
   for (let from = { at: since, name: '' }; ; ) {
     const page = await readStep((db) =>
       db.all<StoredRecord & { until: number }>(RECORDS_AFTER, kind, from.at, from.name),
     );
     for (const { name, text, at, until } of page) {
-      // Each page begins with the last record of the one before, and a record that is replaced meanwhile comes again.
-      found.delete(name);
-      if (until > now) found.set(name, { name, text, at });
+      // Each page begins with the last record of the one before.
+      if (until > now) found.push({ name, text, at });
       from = { at, name };
     }
-    if (page.length < RECORDS_PER_STEP) return [...found.values()];
+    if (page.length < RECORDS_PER_STEP) return found;
   }
 }

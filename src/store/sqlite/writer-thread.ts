@@ -4,7 +4,7 @@ import { messageOf, RaincheckError, SetupError } from '../../protocol/errors.js'
 import { Connection, outageAsUnavailable, unlessBusy } from './connection.js';
 import { migrate } from './migrate.js';
 import { decode, type FromThread, monotonicMs, type ThreadData, type ToThread } from './thread-link.js';
-import { Writer } from './writer.js';
+import { commitWrite } from './writer.js';
 
 /** SQLite cannot announce another process's commit, so the thread looks for one this often. */
 const WATCH_MS = 20;
@@ -55,21 +55,21 @@ function watchOthers(db: Connection): NodeJS.Timeout {
   return setInterval(look, WATCH_MS);
 }
 
-function serve(writer: Writer): void {
-  const watcher = watchOthers(writer.db);
+function serve(db: Connection): void {
+  const watcher = watchOthers(db);
   port.on('message', (message: ToThread) => {
     if (message === 'close') {
       clearInterval(watcher);
-      writer.db.database.close();
+      db.database.close();
       port.close();
       return;
     }
     Atomics.add(started, 0, 1n);
     try {
       const request = decode(message.request);
-      writer.db.syncCommits(request.verb !== 'offer' && request.verb !== 'putRecords');
-      waitForLock(() => writer.db.tryBegin(), message.deadline);
-      const reply = writer.commit(request, message.now ?? Date.now());
+      db.syncCommits(request.verb !== 'offer' && request.verb !== 'putRecords');
+      waitForLock(() => db.tryBegin(), message.deadline);
+      const reply = commitWrite(db, request, message.now ?? Date.now());
       send({ kind: 'reply', reply: request.verb === 'write' ? JSON.stringify(reply) : reply });
     } catch (error) {
       sendFailure(outageAsUnavailable(error));
@@ -84,7 +84,7 @@ function sendFailure(error: unknown): void {
 }
 
 try {
-  serve(new Writer(open()));
+  serve(open());
 } catch (error) {
   sendFailure(error);
 }

@@ -7,12 +7,8 @@ DECLARE
 BEGIN
   SELECT status, task, finished_at INTO o FROM operations WHERE seq = _seq;
   IF NOT FOUND THEN RETURN json_build_object('applied', false); END IF;
-  _applied := CASE
-    WHEN o.finished_at > (_action ->> 'endedBy')::bigint THEN false
-    WHEN (_action -> 'onlyFailed')::boolean THEN o.status = 'failed'
-    WHEN _kind = 'cancel' THEN o.status = 'queued'
-    WHEN _kind = 'retry' THEN o.status IN ('failed', 'canceled')
-    WHEN _kind = 'remove' THEN o.status <> 'queued' END;
+  _applied := :'ALLOWED_STATUSES'::jsonb -> CASE WHEN _surveyed THEN _kind ELSE 'onlyFailed' END ? o.status
+    AND (o.finished_at > (_action ->> 'endedBy')::bigint) IS NOT TRUE;
   IF _applied THEN
     CASE _kind
     WHEN 'cancel' THEN PERFORM cancel(_seq, _now);

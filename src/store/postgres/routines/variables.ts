@@ -3,7 +3,7 @@ import pg from 'pg';
 import { LATE_WINDOW } from '../../../lifecycle/sender.js';
 import { CANCELED, EXPIRED } from '../../failures.js';
 import * as limits from '../../limits.js';
-import { ABANDONED_FILES_RECORDS, FAILURES_RECORDS, REMOVED_FILES_RECORDS } from '../../store.js';
+import { ABANDONED_FILES_RECORDS, ALLOWED_STATUSES, FAILURES_RECORDS, REMOVED_FILES_RECORDS } from '../../store.js';
 import { HANDLER_COMMITTED, LEASE_LOST, TOO_LATE, WRONG_ISOLATION } from '../failures.js';
 
 /**
@@ -20,6 +20,7 @@ const ENTRY_POINT = `SET search_path FROM CURRENT SET plan_cache_mode = force_ge
 
 const VARIABLES: Record<string, string | number> = {
   ...limits,
+  ALLOWED_STATUSES: JSON.stringify(ALLOWED_STATUSES),
   ...{ ENTRY_POINT, LATE_WINDOW, HANDLER_COMMITTED, LEASE_LOST, TOO_LATE, WRONG_ISOLATION },
   ...{ ABANDONED_FILES_RECORDS, FAILURES_RECORDS, REMOVED_FILES_RECORDS },
   ...{ CANCELED_CODE: CANCELED.code, CANCELED_ERROR: CANCELED.error },

@@ -1,7 +1,7 @@
 /** What operators read and set. A long read takes several scripts, so that none of them holds up the server. */
-import type { Counts, Oversight, Store, StoredRecord, TaskCounts, Trouble } from '../../store.js';
+import type { Driver } from '../../driver.js';
+import type { Counts, StoredRecord, TaskCounts, Trouble } from '../../store.js';
 import { GROUPED_DEAD_LETTERS, TROUBLE_LIMIT } from '../../store.js';
-import type { Hints } from '../hints.js';
 import { script } from '../script.js';
 import type { ScriptRunner } from '../script-runner.js';
 import blockedLua from './blocked.lua';
@@ -24,19 +24,16 @@ const READ_RECORDS = script('reads', readRecordsLua);
 const TASKS_IN_A_SCRIPT = 5;
 const DEAD_LETTERS_IN_A_SCRIPT = 1000;
 
-export function oversight(runner: ScriptRunner, hints: Hints, get: Store['get']): Oversight {
+export function oversight(runner: ScriptRunner, get: Driver['get']): Driver['oversight'] {
   return {
     counts: async () => addWaitingSince(runner, await readCounts(runner)),
     async trouble() {
       const { answer } = await runner.run<Omit<Trouble, 'deadLetters'>>(BLOCKED, {});
       return { deadLetters: await readDeadLetters(runner, get), ...answer };
     },
-    async pause(task, paused) {
-      await runner.run(PAUSE, { task, paused });
-      if (!paused) hints.tell(['work']);
-    },
+    pause: async (task, paused) => void (await runner.run(PAUSE, { task, paused })),
     putRecords: async (records) => void (await runner.run(PUT_RECORDS, { records })),
-    readRecords: (kind, since = 0) => readRecords(runner, kind, Math.ceil(since)),
+    readRecords: (kind, since) => readRecords(runner, kind, since),
   };
 }
 
@@ -61,7 +58,7 @@ async function addWaitingSince(runner: ScriptRunner, counts: Counts): Promise<Co
 
 type Group = Omit<Trouble['deadLetters'][number], 'error' | 'at'>;
 
-async function readDeadLetters(runner: ScriptRunner, get: Store['get']): Promise<Trouble['deadLetters']> {
+async function readDeadLetters(runner: ScriptRunner, get: Driver['get']): Promise<Trouble['deadLetters']> {
   let largest: Group[] = [];
   for (const { task, failed } of (await readCounts(runner)).tasks) {
     const groups = await readGroups(runner, task, Math.min(failed, GROUPED_DEAD_LETTERS));
@@ -93,16 +90,12 @@ async function readGroups(runner: ScriptRunner, task: string, count: number): Pr
 type RecordsPage = { records: StoredRecord[]; after?: string };
 
 async function readRecords(runner: ScriptRunner, kind: string, since: number): Promise<StoredRecord[]> {
-  const found = new Map<string, StoredRecord>();
+  const found: StoredRecord[] = [];
   let after: string | undefined;
   do {
     const { answer, textOf } = await runner.run<RecordsPage>(READ_RECORDS, { kind, since, after });
-    for (const { name, text, at } of answer.records) {
-      // A record that is replaced meanwhile comes again on a later page.
-      found.delete(name);
-      found.set(name, { name, text: textOf(text), at });
-    }
+    for (const { name, text, at } of answer.records) found.push({ name, text: textOf(text), at });
     after = answer.after;
   } while (after !== undefined);
-  return [...found.values()];
+  return found;
 }

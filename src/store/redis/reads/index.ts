@@ -1,6 +1,8 @@
 /** The seam's reads. Each says which of its answers are final, since those are shown only once replicas have them. */
+
 import { hasEnded } from '../../../protocol/wire.js';
-import type { AttemptRecord, OperationRecord, Page, Store, StreamPage } from '../../store.js';
+import type { Driver } from '../../driver.js';
+import type { AttemptRecord, OperationRecord, Page, StreamPage } from '../../store.js';
 import { script } from '../script.js';
 import type { ScriptRunner } from '../script-runner.js';
 import attemptsLua from './attempts.lua';
@@ -15,7 +17,7 @@ const ATTEMPTS = script('reads', attemptsLua);
 const LIST = script('reads', listLua);
 const READ_STREAM = script('reads', readStreamLua);
 
-export function reads(runner: ScriptRunner): Pick<Store, 'get' | 'ended' | 'attempts' | 'list' | 'readStream'> {
+export function reads(runner: ScriptRunner): Pick<Driver, 'get' | 'ended' | 'attempts' | 'list' | 'readStream'> {
   return {
     async get(ids, include) {
       const { answer, textOf } = await runner.read<(OperationRecord | false)[]>(GET, { ids, ...include }, (records) =>
@@ -34,7 +36,7 @@ export function reads(runner: ScriptRunner): Pick<Store, 'get' | 'ended' | 'atte
 
     async list(query) {
       const isFinal = ({ operations }: Page): boolean => operations.some(({ status }) => hasEnded(status));
-      return (await runner.read(LIST, query, isFinal)).answer;
+      return (await runner.read(LIST, { ...query, cursor: String(query.cursor) }, isFinal)).answer;
     },
 
     async readStream(query) {
@@ -44,7 +46,7 @@ export function reads(runner: ScriptRunner): Pick<Store, 'get' | 'ended' | 'atte
         (page) => page.through > query.after,
       );
       for (const entry of answer.entries) entry.result &&= textOf(entry.result);
-      return { entries: answer.entries, through: Math.max(query.after, answer.through) };
+      return answer;
     },
   };
 }

@@ -1,8 +1,7 @@
 -- `Store.list`: reads one window of ids beyond the cursor from a log, a set by status or `leases`, and filters them.
 
 local WINDOW, FILTERS = Constants.REDIS_LIST_WINDOW, {'tenant', 'task', 'status', 'code'}
-local request, oldestFirst = Call.request, Call.request.oldestFirst
-local cursor = request.cursor or (oldestFirst and '0' or Text.digits(2 ^ 53))
+local request, oldestFirst, cursor = Call.request, Call.request.oldestFirst, Call.request.cursor
 
 local function fromLog(suffix)
   local command, to = oldestFirst and 'XRANGE' or 'XREVRANGE', oldestFirst and '+' or '-'
