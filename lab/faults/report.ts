@@ -39,7 +39,7 @@ export function toMarkdown(findings: Finding[]): string {
   ].join('\n');
 }
 
-export function describeFinding({ faults, endings, violations, mishaps }: Finding): string {
+export function describeFinding({ faults, endings, violations, failures }: Finding): string {
   return [
     `faults: ${listed(faults)}`,
     `endings: ${listed(endings)}`,
@@ -47,6 +47,6 @@ export function describeFinding({ faults, endings, violations, mishaps }: Findin
       .slice(0, SHOWN)
       .map(({ invariant, kind, subject, says }) => `${invariant}, ${kind}: ${subject} ${says}`),
     ...(violations.length > SHOWN ? [`and ${figure(violations.length - SHOWN)} more violations`] : []),
-    ...mishaps,
+    ...failures,
   ].join('\n  ');
 }

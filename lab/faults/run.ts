@@ -40,7 +40,7 @@ export async function runScenario(plan: Plan): Promise<Finding> {
   const verdict = check(readHistory(history));
   // Lost writes can break most promises, but they neither invent work nor stop the queue.
   const broken = verdict.violations.filter(({ invariant }) => !scenario.mayLose || /unasked|draining/.test(invariant));
-  const passed = broken.length + verdict.mishaps.length === 0;
+  const passed = broken.length + verdict.failures.length === 0;
   return { title: scenario.title, seed, seconds: Math.round((now() - began) / 1000), passed, skipped, ...verdict };
 }
 

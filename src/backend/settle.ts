@@ -1,5 +1,5 @@
 import type { Policy } from '../lifecycle/policy.js';
-import { afterMishap, type History, type Mishap } from '../lifecycle/retries.js';
+import { type AttemptFailure, afterFailure, type History } from '../lifecycle/retries.js';
 import { toFailure } from '../store/failures.js';
 import type { Lease, Settled, Verdict } from '../store/store.js';
 import type { Backend } from './backend.js';
@@ -13,16 +13,16 @@ interface EndedAttempt extends Lease, History {
 }
 
 /** Decides between a retry and a failure, stores that under the fence, logs it, and wakes any waiters. */
-export async function settleMishap(
+export async function settleFailure(
   backend: Backend,
   attempt: EndedAttempt,
   policy: Policy,
-  mishap: Mishap,
+  failure: AttemptFailure,
 ): Promise<Settled> {
   const { id, fence, task, hasFiles } = attempt;
-  const { error, ...decision } = afterMishap(policy, attempt, mishap);
+  const { error, ...decision } = afterFailure(policy, attempt, failure);
   const verdict: Verdict = { ...decision, failure: toFailure(error) };
-  const settled = await backend.commits.settle({ id, fence, verdict, hasFiles, ifLapsed: mishap.kind === 'lapsed' });
+  const settled = await backend.commits.settle({ id, fence, verdict, hasFiles, ifLapsed: failure.kind === 'lapsed' });
   if (settled !== 'applied') return settled;
 
   const fields = { task, id, tenant: attempt.tenant, code: error.code, detail: error.detail };

@@ -1,7 +1,7 @@
 /** Ends delays, reclaims lapsed leases and removes old operations. Every process sweeps, so no leader is needed. */
 
 import type { Backend } from '../backend/backend.js';
-import { settleMishap } from '../backend/settle.js';
+import { settleFailure } from '../backend/settle.js';
 import { type Policy, unpackPolicy } from '../lifecycle/policy.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Lapsed, Sweep } from '../store/store.js';
@@ -119,7 +119,7 @@ export class Sweeper {
   async #reclaim(lapsed: Lapsed[]): Promise<Lapsed[]> {
     const settled = await Promise.all(
       lapsed.map((lease) =>
-        settleMishap(this.backend, lease, lease.policy ? unpackPolicy(lease.policy) : NO_POLICY, { kind: 'lapsed' }),
+        settleFailure(this.backend, lease, lease.policy ? unpackPolicy(lease.policy) : NO_POLICY, { kind: 'lapsed' }),
       ),
     );
     if (lapsed.length === BATCH) this.#sweepIn(0);

@@ -13,7 +13,7 @@ export const MAX_RETRY_AFTER_MS = 86_400_000;
  * `notBegun`: the attempt is known to have done nothing at all, so even an at-most-once one may be repeated.
  * `retryAfterMs`: a service that it called has asked for a wait of this long.
  */
-export type Mishap =
+export type AttemptFailure =
   /** The handler threw, or its input or output was refused. */
   | { kind: 'error'; error: OperationError; permanent: boolean; notBegun?: boolean; retryAfterMs?: number }
   | { kind: 'timeout'; retryAfterMs?: number }
@@ -40,14 +40,14 @@ export interface History {
   failures: number;
 }
 
-export function afterMishap(
+export function afterFailure(
   policy: Policy,
   history: History,
-  mishap: Mishap,
+  failure: AttemptFailure,
   random: () => number = Math.random,
 ): Decision {
-  const decision = byPolicy(policy, history, mishap, random);
-  const askedMs = 'retryAfterMs' in mishap ? mishap.retryAfterMs : undefined;
+  const decision = byPolicy(policy, history, failure, random);
+  const askedMs = 'retryAfterMs' in failure ? failure.retryAfterMs : undefined;
   if (decision.kind === 'fail' || !askedMs) return decision;
   if (askedMs > MAX_RETRY_AFTER_MS) {
     const cause = `Its Retry-After was over ${formatDuration(MAX_RETRY_AFTER_MS)}, so it is not called again.`;
@@ -57,17 +57,22 @@ export function afterMishap(
   return { ...decision, delayMs: Math.max(decision.delayMs, Math.ceil(askedMs * (1 + random() / 10))) };
 }
 
-function byPolicy(policy: Policy, { attempt, failures }: History, mishap: Mishap, random: () => number): Decision {
-  const error = errorOf(mishap, policy);
-  const mayNotRepeat = policy.guarantee === 'at-most-once' && !isNotBegun(mishap);
-  if (mayNotRepeat || (mishap.kind === 'error' && mishap.permanent)) return { kind: 'fail', error };
-  if (mishap.kind === 'handed-back')
-    return { kind: 'retry', error, delayMs: mishap.delayMs ?? 0, charged: false, alone: false };
-  if (mishap.kind === 'displaced') {
+function byPolicy(
+  policy: Policy,
+  { attempt, failures }: History,
+  failure: AttemptFailure,
+  random: () => number,
+): Decision {
+  const error = errorOf(failure, policy);
+  const mayNotRepeat = policy.guarantee === 'at-most-once' && !isNotBegun(failure);
+  if (mayNotRepeat || (failure.kind === 'error' && failure.permanent)) return { kind: 'fail', error };
+  if (failure.kind === 'handed-back')
+    return { kind: 'retry', error, delayMs: failure.delayMs ?? 0, charged: false, alone: false };
+  if (failure.kind === 'displaced') {
     // A handler seldom causes a SIGKILL, and starting a process for each of many attempts takes seconds. So they share
     // a process once more. An operation that has had an uncharged retry before runs alone.
     const firstUncharged = attempt === failures + 1;
-    const alone = !(mishap.busyProcessKilled && firstUncharged);
+    const alone = !(failure.busyProcessKilled && firstUncharged);
     return { kind: 'retry', error, delayMs: 0, charged: false, alone };
   }
   if (failures >= policy.retries) return { kind: 'fail', error };
@@ -76,8 +81,8 @@ function byPolicy(policy: Policy, { attempt, failures }: History, mishap: Mishap
   return { kind: 'retry', error, delayMs, charged: true, alone: false };
 }
 
-function isNotBegun(mishap: Mishap): boolean {
-  return 'notBegun' in mishap && mishap.notBegun === true;
+function isNotBegun(failure: AttemptFailure): boolean {
+  return 'notBegun' in failure && failure.notBegun === true;
 }
 
 /** Doubles with each failure, and adds up to a quarter, so that attempts that failed together do not retry together. */
@@ -85,21 +90,21 @@ export function backoff(firstMs: number, failures: number, jitter: number): numb
   return Math.min(MAX_BACKOFF_MS, Math.round(firstMs * 2 ** Math.min(failures, 32) * (1 + jitter / 4)));
 }
 
-function errorOf(mishap: Mishap, { timeoutMs }: Policy): OperationError {
+function errorOf(failure: AttemptFailure, { timeoutMs }: Policy): OperationError {
   const code = 'worker_lost';
-  if ('detail' in mishap && isNotBegun(mishap))
-    return { code, message: 'The worker gave back the attempt before it began.', detail: mishap.detail };
-  switch (mishap.kind) {
+  if ('detail' in failure && isNotBegun(failure))
+    return { code, message: 'The worker gave back the attempt before it began.', detail: failure.detail };
+  switch (failure.kind) {
     case 'error':
-      return mishap.error;
+      return failure.error;
     case 'timeout':
       return { code: 'timeout', message: `The attempt ran past its timeout of ${formatDuration(timeoutMs)}.` };
     case 'crashed':
-      return { code, message: 'The attempt had a process to itself, and that process died.', detail: mishap.detail };
+      return { code, message: 'The attempt had a process to itself, and that process died.', detail: failure.detail };
     case 'displaced':
-      return { code, message: 'The shared process that ran the attempt ended.', detail: mishap.detail };
+      return { code, message: 'The shared process that ran the attempt ended.', detail: failure.detail };
     case 'handed-back':
-      return { code, message: 'The worker had to stop the attempt.', detail: mishap.detail };
+      return { code, message: 'The worker had to stop the attempt.', detail: failure.detail };
     case 'lapsed':
       return { code, message: 'The worker that ran the attempt fell silent, and its lease lapsed.' };
   }

@@ -1,5 +1,5 @@
 /**
- * The store seam: the same interface over SQLite, Postgres and Redis (see `driver.ts`). Each verb (method) is atomic,
+ * The store seam: the same interface over SQLite, Postgres and Redis (see `engine.ts`). Each verb (method) is atomic,
  * and durable when it resolves. `conformance/` holds the rest of the contract.
  *
  * Times are milliseconds since 1970 on the store's own clock; callers only ever send durations. Every string that

@@ -9,7 +9,7 @@ import type { Backend } from '../backend/backend.js';
 import { readSchedules, type Schedule, tickOf } from '../background/cron.js';
 import { registerFailureHook } from '../background/failure-hook.js';
 import { unpackPolicy } from '../lifecycle/policy.js';
-import { afterMishap, type Mishap } from '../lifecycle/retries.js';
+import { type AttemptFailure, afterFailure } from '../lifecycle/retries.js';
 import { toFailure } from '../store/failures.js';
 import type { Claimed, Verdict } from '../store/store.js';
 import type { Task } from '../task/task.js';
@@ -173,7 +173,7 @@ function endOf(running: Running): Promise<void> {
 }
 
 /** With no jitter, so that a test knows when a retry is due. */
-function verdictOn(claimed: Claimed, mishap: Mishap): Verdict {
-  const { error, ...decision } = afterMishap(unpackPolicy(claimed.policy), claimed, mishap, () => 0);
+function verdictOn(claimed: Claimed, failure: AttemptFailure): Verdict {
+  const { error, ...decision } = afterFailure(unpackPolicy(claimed.policy), claimed, failure, () => 0);
   return { ...decision, failure: toFailure(error) };
 }

@@ -1,4 +1,4 @@
-import type { Mishap } from '../lifecycle/retries.js';
+import type { AttemptFailure } from '../lifecycle/retries.js';
 import type { Claimant } from '../store/group-commit.js';
 import type { Claimed, Renewal, Renewed, Settled, Success } from '../store/store.js';
 
@@ -7,7 +7,7 @@ export type { Claim, ClaimableTask, Written } from '../store/store.js';
 export type { Claimant, Claimed, Settled, Success };
 
 /** How an attempt ended. `committed`: `ctx.transaction` has already settled the lease. */
-export type Ending = Success | { kind: 'committed' } | Mishap;
+export type Ending = Success | { kind: 'committed' } | AttemptFailure;
 
 /** Either may be lost: the worker also polls for work, and a renewal also reports a cancel. */
 export interface WorkerHints {

@@ -1,5 +1,5 @@
 import type { Backend } from '../backend/backend.js';
-import { settleMishap } from '../backend/settle.js';
+import { settleFailure } from '../backend/settle.js';
 import { unpackPolicy } from '../lifecycle/policy.js';
 import type { WorkerPort } from './port.js';
 
@@ -27,7 +27,7 @@ export function storePort(backend: Backend): WorkerPort {
         if (settled !== 'applied') return settled;
         events.emit('ended', id, { result: ending.result, policy });
       } else {
-        return settleMishap(backend, { ...attempt, hasFiles }, unpackPolicy(policy), ending);
+        return settleFailure(backend, { ...attempt, hasFiles }, unpackPolicy(policy), ending);
       }
       metrics.ended(task, 'succeeded');
       return 'applied';

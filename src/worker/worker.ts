@@ -1,7 +1,7 @@
 /** Claims work, keeps its leases while handlers run, and stores how each attempt ended. */
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Mishap } from '../lifecycle/retries.js';
+import type { AttemptFailure } from '../lifecycle/retries.js';
 import { messageOf, RaincheckError } from '../protocol/errors.js';
 import { handlerInput } from '../task/upstream/input.js';
 import type { Log } from '../telemetry/log.js';
@@ -235,7 +235,7 @@ export class Worker implements Claimant {
   }
 }
 
-function refused(error: unknown): Mishap {
+function refused(error: unknown): AttemptFailure {
   const message = 'The store refused the outcome of the attempt.';
   return { kind: 'error', permanent: true, error: { code: 'invalid_output', message, detail: messageOf(error) } };
 }

@@ -43,7 +43,7 @@ export interface Verdict {
   /** How many subjects have a violation of each kind. */
   counts: Record<Kind, number>;
   /** Failures that break no invariant: a process that ended by itself, or an answer of 500. */
-  mishaps: string[];
+  failures: string[];
 }
 
 export function check(history: Event[]): Verdict {
@@ -69,7 +69,7 @@ export function check(history: Event[]): Verdict {
       duplicated: count('duplicated'),
       'out of order': count('out of order'),
     },
-    mishaps: [
+    failures: [
       ...evidence.all('died').map(({ name, output }) => `${name} ended by itself:\n${output}`),
       ...(internal.length > 0 ? [`${internal.length} calls were answered 500`] : []),
     ],

@@ -1,7 +1,7 @@
 /** The Postgres store. A namespace is a schema, which holds the tables and the routines that work on them. */
 
 import pg from 'pg';
-import { storeOn } from '../driver.js';
+import { storeOn } from '../engine.js';
 import type { AttemptRecord, Counts, OperationRecord, Page, Store, StoreOptions, StreamPage } from '../store.js';
 import { addressOf } from './address.js';
 import { stage } from './callers-transaction.js';

@@ -1,5 +1,5 @@
 /** Converts the seam's requests to the routines' arguments, and the routines' answers to the seam's types. */
-import type { ClaimInTurn } from '../driver.js';
+import type { ClaimInTurn } from '../engine.js';
 import type {
   Acceptance,
   FollowUp,

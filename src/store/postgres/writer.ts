@@ -1,5 +1,5 @@
 /** The verbs that write. */
-import { atBackOfQueue, type DriverWrite, type TaskOutlook } from '../driver.js';
+import { atBackOfQueue, type EngineWrite, type TaskOutlook } from '../engine.js';
 import type { Acceptance, Action, ActionResult, Claimed, Offer, Offered, Outlook } from '../store.js';
 import { AHEAD_CAP, PATIENCE_MS, type Submission, type Sweep, type Written } from '../store.js';
 import type { Commits } from './commits.js';
@@ -64,7 +64,7 @@ export class Writer {
   ) {}
 
   async write(
-    { accept = [], renew = [], settle = [], fetched, claim }: DriverWrite,
+    { accept = [], renew = [], settle = [], fetched, claim }: EngineWrite,
     patienceMs: number,
   ): Promise<Written> {
     const batches = [submissionRows(accept), renew.map(renewalRow), settle.map(settlementRow)];

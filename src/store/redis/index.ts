@@ -4,7 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { parseAddress } from '../../connections/redis/address.js';
 import { Dialer } from '../../connections/redis/dialer.js';
 import { setupFailure } from '../../connections/redis/setup-failure.js';
-import { storeOn } from '../driver.js';
+import { storeOn } from '../engine.js';
 import {
   type ActionResult,
   type Offered,

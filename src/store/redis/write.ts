@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { atBackOfQueue, type DriverWrite, type TaskOutlook } from '../driver.js';
+import { atBackOfQueue, type EngineWrite, type TaskOutlook } from '../engine.js';
 import type { Acceptance, Claimed, Settlement, Submission, Written } from '../store.js';
 import { Attachments, type Carried } from './message.js';
 import { script } from './script.js';
@@ -19,7 +19,7 @@ interface Answer extends Omit<Written, 'accepted' | 'claimed'> {
   claimed: ClaimedRow[];
 }
 
-export async function write(runner: ScriptRunner, given: DriverWrite, patienceMs: number): Promise<Written> {
+export async function write(runner: ScriptRunner, given: EngineWrite, patienceMs: number): Promise<Written> {
   const { accept = [], renew = [], settle = [], fetched, claim } = given;
   const attachments = new Attachments();
   const request = {

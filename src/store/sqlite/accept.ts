@@ -1,5 +1,5 @@
 import { standing } from '../../lifecycle/sender.js';
-import { atBackOfQueue, type TaskOutlook } from '../driver.js';
+import { atBackOfQueue, type TaskOutlook } from '../engine.js';
 import type { Acceptance, OperationRecord, Refusal, Submission } from '../store.js';
 import type { Commit } from './commit.js';
 import { leaveStream, reopen } from './endings.js';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { dealTurns } from '../../lifecycle/turns.js';
-import type { ClaimInTurn } from '../driver.js';
+import type { ClaimInTurn } from '../engine.js';
 import { CLAIM_BYTES, type Claim, type Claimed, EXPIRY_BATCH, type Written } from '../store.js';
 import type { Commit } from './commit.js';
 import { expireOverdue } from './endings.js';

@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { makeFolder } from '../../files/make-folder.js';
 import { messageOf, RaincheckError, SetupError } from '../../protocol/errors.js';
-import { type Driver, storeOn } from '../driver.js';
+import { type Engine, storeOn } from '../engine.js';
 import type { ActionResult, Hint, Offered, Store, StoreOptions, Sweep, Written } from '../store.js';
 import { PATIENCE_MS } from '../store.js';
 import { CallerConnections } from './accept-within.js';
@@ -42,7 +42,7 @@ export async function openSqliteStore(path: string, { namespace, clock }: StoreO
     const reader = new Connection(path, namespace);
     // A reader is blocked only briefly, while SQLite recovers the WAL after another process has died.
     reader.script('PRAGMA busy_timeout = 250');
-    const driver = assemble({
+    const engine = assemble({
       reader,
       clock: clock ?? Date.now,
       commit: (request, patienceMs) => link.ask(request, patienceMs, clock?.()),
@@ -52,9 +52,9 @@ export async function openSqliteStore(path: string, { namespace, clock }: StoreO
         await link.close();
       },
     });
-    const callers = new CallerConnections(namespace, driver.id);
+    const callers = new CallerConnections(namespace, engine.id);
     return storeOn({
-      ...driver,
+      ...engine,
       acceptWithin: async (transaction, submission) => callers.accept(transaction, submission, (clock ?? Date.now)()),
     });
   } catch (error) {
@@ -69,7 +69,7 @@ export async function openSqliteStore(path: string, { namespace, clock }: StoreO
 export async function openMemoryStore({ namespace, clock = Date.now }: StoreOptions): Promise<Store> {
   const db = new Connection(':memory:', namespace);
   migrate(db);
-  const driver = assemble({
+  const engine = assemble({
     reader: db,
     clock,
     async commit(request) {
@@ -80,14 +80,14 @@ export async function openMemoryStore({ namespace, clock = Date.now }: StoreOpti
     listeners: [],
     close: async () => void db.database.close(),
   });
-  return storeOn(driver);
+  return storeOn(engine);
 }
 
 function refuseClosed(db: Connection): void {
   if (!db.database.open) throw new RaincheckError('unavailable', 'The store has been closed.');
 }
 
-function assemble({ reader, commit, clock, listeners, close }: Parts): Driver {
+function assemble({ reader, commit, clock, listeners, close }: Parts): Engine {
   /** All of a read's statements see one snapshot. */
   async function read<Value>(statements: () => Value): Promise<Value> {
     refuseClosed(reader);

@@ -1,10 +1,10 @@
-import type { DriverListQuery } from '../driver.js';
+import type { EngineListQuery } from '../engine.js';
 import { LIST_WINDOW, type OperationRecord, type Page } from '../store.js';
 import type { Connection } from './connection.js';
 import { RECORD_COLUMNS, STATUS, WITH_LEASE, withoutNulls } from './reads.js';
 
 /** The narrowest index that holds every match, in the order of `seq`. */
-function source({ status, code, task, tenant }: DriverListQuery): string {
+function source({ status, code, task, tenant }: EngineListQuery): string {
   const byStatus = `ns_operations INDEXED BY ns_operations_live WHERE status <> 'succeeded' AND status =`;
   if (status === 'running') return 'ns_leases WHERE true';
   if (status && status !== 'succeeded') return `${byStatus} @status`;
@@ -16,7 +16,7 @@ function source({ status, code, task, tenant }: DriverListQuery): string {
     : 'ns_operations INDEXED BY ns_operations_task WHERE task = @task';
 }
 
-export function list(db: Connection, query: DriverListQuery): Page {
+export function list(db: Connection, query: EngineListQuery): Page {
   const { tenant = null, task = null, status = null, code = null, limit, cursor, oldestFirst } = query;
   const [beyond, direction, edge] = oldestFirst ? ['>', 'ASC', 'max'] : ['<', 'DESC', 'min'];
   const values = { tenant, task, status, code, cursor };

@@ -1,5 +1,5 @@
 /** Reading operations and their attempts. */
-import type { TaskOutlook } from '../driver.js';
+import type { TaskOutlook } from '../engine.js';
 import { AHEAD_CAP, type AttemptRecord, type OperationRecord, type Outlook } from '../store.js';
 import type { Connection } from './connection.js';
 import { countLeases, type OperationRow, rowById } from './rows.js';

@@ -1,4 +1,4 @@
-import type { DriverWrite } from '../driver.js';
+import type { EngineWrite } from '../engine.js';
 import type { Action, ActionResult, Offer, Offered, StatusRecord, Sweep, Written } from '../store.js';
 import { accept } from './accept.js';
 import { act } from './act.js';
@@ -13,7 +13,7 @@ import { sweep } from './sweep.js';
 import { pause } from './task-limits.js';
 
 export type WriteRequest =
-  | { verb: 'write'; write: DriverWrite }
+  | { verb: 'write'; write: EngineWrite }
   | { verb: 'act'; action: Action; ids: string[] }
   | { verb: 'sweep'; limit: number }
   | { verb: 'offer'; offer: Offer }

@@ -2,7 +2,7 @@ import { withSpan } from '../../telemetry/tracing.js';
 import { AttemptContext } from './context.js';
 import { checkInput, readInput } from './input.js';
 import type { Run } from './run.js';
-import { toMishap } from './thrown.js';
+import { toAttemptFailure } from './thrown.js';
 
 /** Checks the input, calls the handler, and ends the run with what it returned or threw. It never rejects. */
 export async function execute(run: Run): Promise<void> {
@@ -15,7 +15,7 @@ export async function execute(run: Run): Promise<void> {
     // Each promise costs a call of the async hooks, so this makes none unless there is something to await.
     if (!run.ended) run.end(task.output || run.files ? await run.toSuccess(returned) : run.successWith(returned));
   } catch (thrown) {
-    run.end(toMishap(thrown));
+    run.end(toAttemptFailure(thrown));
   }
 }
 

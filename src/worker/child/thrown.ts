@@ -1,6 +1,6 @@
 /** Turns whatever a handler threw into an error that can be stored. Even inspecting the value may throw. */
 import { inspect } from 'node:util';
-import type { Mishap } from '../../lifecycle/retries.js';
+import type { AttemptFailure } from '../../lifecycle/retries.js';
 import { isTaskError, NotBegun, retryAfterIn } from '../../task/task-error.js';
 
 const LONGEST_CODE = 100;
@@ -20,7 +20,7 @@ export function describeThrown(thrown: unknown): string {
   }
 }
 
-export function toMishap(thrown: unknown): Mishap {
+export function toAttemptFailure(thrown: unknown): AttemptFailure {
   try {
     if (isTaskError(thrown)) {
       const code = truncate(String(thrown.code || 'handler_error'), LONGEST_CODE);

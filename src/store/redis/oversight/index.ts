@@ -1,5 +1,5 @@
 /** What operators read and set. A long read takes several scripts, so that none of them holds up the server. */
-import type { Driver } from '../../driver.js';
+import type { Engine } from '../../engine.js';
 import type { Counts, StoredRecord, TaskCounts, Trouble } from '../../store.js';
 import { GROUPED_DEAD_LETTERS, TROUBLE_LIMIT } from '../../store.js';
 import { script } from '../script.js';
@@ -24,7 +24,7 @@ const READ_RECORDS = script('reads', readRecordsLua);
 const TASKS_IN_A_SCRIPT = 5;
 const DEAD_LETTERS_IN_A_SCRIPT = 1000;
 
-export function oversight(runner: ScriptRunner, get: Driver['get']): Driver['oversight'] {
+export function oversight(runner: ScriptRunner, get: Engine['get']): Engine['oversight'] {
   return {
     counts: async () => addWaitingSince(runner, await readCounts(runner)),
     async trouble() {
@@ -58,7 +58,7 @@ async function addWaitingSince(runner: ScriptRunner, counts: Counts): Promise<Co
 
 type Group = Omit<Trouble['deadLetters'][number], 'error' | 'at'>;
 
-async function readDeadLetters(runner: ScriptRunner, get: Driver['get']): Promise<Trouble['deadLetters']> {
+async function readDeadLetters(runner: ScriptRunner, get: Engine['get']): Promise<Trouble['deadLetters']> {
   let largest: Group[] = [];
   for (const { task, failed } of (await readCounts(runner)).tasks) {
     const groups = await readGroups(runner, task, Math.min(failed, GROUPED_DEAD_LETTERS));

@@ -1,7 +1,7 @@
 /** The seam's reads. Each says which of its answers are final, since those are shown only once replicas have them. */
 
 import { hasEnded } from '../../../protocol/wire.js';
-import type { Driver } from '../../driver.js';
+import type { Engine } from '../../engine.js';
 import type { AttemptRecord, OperationRecord, Page, StreamPage } from '../../store.js';
 import { script } from '../script.js';
 import type { ScriptRunner } from '../script-runner.js';
@@ -17,7 +17,7 @@ const ATTEMPTS = script('reads', attemptsLua);
 const LIST = script('reads', listLua);
 const READ_STREAM = script('reads', readStreamLua);
 
-export function reads(runner: ScriptRunner): Pick<Driver, 'get' | 'ended' | 'attempts' | 'list' | 'readStream'> {
+export function reads(runner: ScriptRunner): Pick<Engine, 'get' | 'ended' | 'attempts' | 'list' | 'readStream'> {
   return {
     async get(ids, include) {
       const { answer, textOf } = await runner.read<(OperationRecord | false)[]>(GET, { ids, ...include }, (records) =>

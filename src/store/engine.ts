@@ -1,5 +1,5 @@
 /**
- * What SQLite, Postgres and Redis each implement, and the rules that make a `Store` of it. A driver keeps only the rules
+ * What SQLite, Postgres and Redis each implement, and the rules that make a `Store` of it. An engine keeps only the rules
  * that must be inside its one round trip. Put any other rule here, or higher.
  */
 import { startingAfter } from '../lifecycle/turns.js';
@@ -8,23 +8,23 @@ import { AHEAD_CAP, PATIENCE_MS, type StoredRecord, type Submission, type Write,
 
 /** Its tasks are in the order of their turns. Each task's tenants go by name, in a circle that begins after `lastTenant`. */
 export type ClaimInTurn = Omit<Claim, 'tasks'> & { tasks: (ClaimableTask & { lastTenant?: string })[] };
-export type DriverWrite = Omit<Write, 'claim'> & { claim?: ClaimInTurn };
+export type EngineWrite = Omit<Write, 'claim'> & { claim?: ClaimInTurn };
 /** The page begins beyond `cursor`, which is an operation's number in the order of acceptance. */
-export type DriverListQuery = Omit<ListQuery, 'cursor'> & { cursor: number };
+export type EngineListQuery = Omit<ListQuery, 'cursor'> & { cursor: number };
 
 /**
- * Beyond the types here, a driver is excused three things. `readStream` may answer a `through` that is less than `after`.
+ * Beyond the types here, an engine is excused three things. `readStream` may answer a `through` that is less than `after`.
  * `readRecords` may repeat a name, and the last one counts. `pause` hints only to other handles.
  */
-export interface Driver extends Omit<Store, 'write' | 'list' | 'oversight'> {
+export interface Engine extends Omit<Store, 'write' | 'list' | 'oversight'> {
   readonly oversight: Omit<Store['oversight'], 'readRecords'> & {
     readRecords(kind: string, since: number): Promise<StoredRecord[]>;
   };
-  write(write: DriverWrite, patienceMs: number): Promise<Written>;
-  list(query: DriverListQuery): Promise<Page>;
+  write(write: EngineWrite, patienceMs: number): Promise<Written>;
+  list(query: EngineListQuery): Promise<Page>;
 }
 
-export function storeOn(driver: Driver): Store {
+export function storeOn(engine: Engine): Store {
   const listeners: ((hint: Hint) => void)[] = [];
   // Each handle keeps its own turns, so that fairness costs no write.
   let lastTask: string | undefined;
@@ -35,26 +35,26 @@ export function storeOn(driver: Driver): Store {
       ...task,
       lastTenant: lastTenants.get(task.name),
     }));
-    const written = await driver.write({ ...write, claim: { ...claim, tasks } }, patienceMs);
+    const written = await engine.write({ ...write, claim: { ...claim, tasks } }, patienceMs);
     for (const { task, tenant } of written.claimed) lastTenants.set(task, tenant);
     lastTask = written.claimed.at(-1)?.task ?? lastTask;
     return written;
   }
 
   return {
-    ...driver,
+    ...engine,
     get id() {
-      return driver.id;
+      return engine.id;
     },
     oversight: {
-      ...driver.oversight,
+      ...engine.oversight,
       async pause(task, paused) {
-        await driver.oversight.pause(task, paused);
+        await engine.oversight.pause(task, paused);
         if (!paused) for (const listener of listeners) listener('work');
       },
       async readRecords(kind, since = 0) {
         const latest = new Map<string, StoredRecord>();
-        for (const record of await driver.oversight.readRecords(kind, Math.ceil(since))) {
+        for (const record of await engine.oversight.readRecords(kind, Math.ceil(since))) {
           latest.delete(record.name);
           latest.set(record.name, record);
         }
@@ -62,18 +62,18 @@ export function storeOn(driver: Driver): Store {
       },
     },
     write: (write, patienceMs = PATIENCE_MS) =>
-      write.claim ? writeAndClaim(write, write.claim, patienceMs) : driver.write(write, patienceMs),
+      write.claim ? writeAndClaim(write, write.claim, patienceMs) : engine.write(write, patienceMs),
     list(query) {
       const cursor = Number(query.cursor ?? (query.oldestFirst ? 0 : Number.POSITIVE_INFINITY));
-      return driver.list({ ...query, cursor: Math.min(cursor, Number.MAX_SAFE_INTEGER) });
+      return engine.list({ ...query, cursor: Math.min(cursor, Number.MAX_SAFE_INTEGER) });
     },
     async readStream(query) {
-      const { entries, through } = await driver.readStream(query);
+      const { entries, through } = await engine.readStream(query);
       return { entries, through: Math.max(query.after, through) };
     },
     watch(listener) {
       listeners.push(listener);
-      driver.watch(listener);
+      engine.watch(listener);
     },
   };
 }
@@ -81,7 +81,7 @@ export function storeOn(driver: Driver): Store {
 /** The part of an outlook that all of a task's operations share. */
 export type TaskOutlook = Pick<Outlook, 'running' | 'meanRunMs' | 'paused'>;
 
-/** The record of an operation that has just gone to the back of its queue. It spares a driver the read. */
+/** The record of an operation that has just gone to the back of its queue. It spares an engine the read. */
 export function atBackOfQueue(
   { id, tenant, task, terms }: Submission,
   now: number,
