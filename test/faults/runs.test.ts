@@ -70,9 +70,14 @@ describe('a product that is broken on purpose', PATIENCE, () => {
       ['accept.js', "early || row.waits_for === 'sender'", 'false'],
       ['queue.js', 'row.serial &&', 'false &&'],
     );
-    const { passed, violations } = await run();
-    expect(passed).toBe(false);
-    for (const says of [/^went from/, /submitted after it/, /^overlapped|^started after/])
-      expect(violations).toContainEqual(caught('order', 'out of order', says));
+    const kinds = [/^went from/, /submitted after it/, /^overlapped|^started after/];
+    const violations = [];
+    // The first kind shows only if a stream is read while an earlier position is open, which one run can miss.
+    for (let seed = 1; seed <= 6 && !kinds.every((kind) => violations.some(({ says }) => kind.test(says))); seed++) {
+      const { passed, violations: found } = await run({ seed });
+      expect(passed).toBe(false);
+      violations.push(...found);
+    }
+    for (const says of kinds) expect(violations).toContainEqual(caught('order', 'out of order', says));
   });
 });
