@@ -1,7 +1,7 @@
-/** What the lab's commands share in reading their flags. */
+/** Flag parsing that the lab's commands share. */
 import { Command, InvalidArgumentError, Option } from 'commander';
 
-/** A parser for a flag's number. `advice` is the error for a number that `isValid` refuses. */
+/** Returns a parser for a numeric flag. `advice` is the error message for a value that fails `isValid`. */
 export const numberWhere = (isValid, advice) => (text) => {
   if (text.trim() !== '' && isValid(Number(text))) return Number(text);
   throw new InvalidArgumentError(advice);

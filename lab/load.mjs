@@ -1,19 +1,19 @@
-// The load generator shares its cores with what it measures, so it speaks just enough HTTP/1.1 over bare sockets.
+// The load generator shares CPU with the system under test, so it uses minimal HTTP/1.1 over raw sockets.
 import { connect } from 'node:net';
 
 const SILENCE_LIMIT_MS = 90_000;
 const CONTENT_LENGTH = /\r\ncontent-length: *(\d+)/i;
 
-/** A request's text. `headers` are whole lines, and everything is ASCII. */
+/** Builds a raw request. `headers` is a string of CRLF-terminated lines. All the text must be ASCII. */
 export function httpRequest(method, path, { headers = '', body } = {}) {
   const content = body === undefined ? '' : `Content-Type: application/json\r\nContent-Length: ${body.length}\r\n`;
   return `${method} ${path} HTTP/1.1\r\nHost: 127.0.0.1\r\n${headers}${content}\r\n${body ?? ''}`;
 }
 
 /**
- * Keeps one request in flight on each connection until `count` are sent, or while `more(n)` holds. Request number `n`
- * is `request(n)`, and `accept(n, status, json)` says whether its answer is right. A wrong answer ends the run.
- * `pauseMs` follows each answer.
+ * Keeps one request in flight on each connection, until `count` have been sent or `more(n)` is false. `request(n)`
+ * builds request number `n`, and `accept(n, status, json)` checks its response. A wrong response ends the run. Each
+ * connection waits `pauseMs` after each response.
  */
 export async function drive({ port, connections, count, more = (n) => n < count, request, accept, pauseMs }) {
   let issued = 0;
@@ -42,7 +42,7 @@ export async function drive({ port, connections, count, more = (n) => n < count,
   }
 }
 
-/** Right answers a second, counted over `seconds` of unbroken load that follow the warm-up. */
+/** Returns the correct responses per second, over `seconds` of continuous load after the warm-up. */
 export async function sustainedRate({ warmup, seconds, connections }, { port, request, accept }) {
   const from = performance.now() + warmup * 1000;
   const until = from + seconds * 1000;
@@ -62,7 +62,7 @@ export async function sustainedRate({ warmup, seconds, connections }, { port, re
   return counted / seconds;
 }
 
-/** As Latin-1, a character is a byte, so Content-Length can be counted on the string. */
+/** Decodes as Latin-1, one character per byte, so that a string's length can be compared with Content-Length. */
 function readAnswers(socket, onAnswer) {
   let pending = '';
   socket.on('data', (chunk) => {

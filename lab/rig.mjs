@@ -1,4 +1,4 @@
-// The tests' rig, for the lab's JavaScript. Only the rig goes through jiti, so the load generators run untransformed.
+// Loads the tests' TypeScript rig for the lab's JavaScript. jiti compiles only the rig, not the load generators.
 import { createJiti } from 'jiti';
 
 const jiti = createJiti(import.meta.url);

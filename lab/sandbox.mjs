@@ -5,7 +5,7 @@ const START_LIMIT_MS = 60_000;
 const STOP_LIMIT_MS = 10_000;
 const SHOWN_OUTPUT = 4000;
 
-/** Gives a trial a new folder and its own processes, and leaves neither behind, even when interrupted. */
+/** Runs a trial in a new folder. Afterwards, or on an interrupt, it stops the processes and deletes the folder. */
 export async function inSandbox(trial) {
   const sandbox = new Sandbox();
   const interrupt = (signal) => sandbox.close().finally(() => process.exit(128 + constants.signals[signal]));
@@ -25,14 +25,14 @@ class Sandbox {
   /** Adds a clean-up. It runs at once if the trial has already ended. */
   defer = (cleanUp) => void (this.#closing ? cleanUp() : this.#scope.defer(cleanUp));
   folder = newFolder(this.defer);
-  /** The ids of the watched processes, in order. */
+  /** The ids of the watched processes, in the order that they were started. */
   pids = [];
-  /** Rejects when a watched process ends before it is told to. */
+  /** Rejects if a watched process exits before the sandbox closes. */
   crash = new Promise((_, reject) => {
     this.#reject = reject;
   });
 
-  /** Fails the trial if `program` ends early. After the trial it is shut down cleanly, so a worker returns its leases. */
+  /** Fails the trial if `program` exits early. The clean-up tries SIGTERM first, so a worker releases its leases. */
   watch(program) {
     this.pids.push(program.pid);
     program.child.on('close', (code, signal) => this.#closing ?? this.#fail(program, `ended (${signal ?? code})`));
@@ -42,7 +42,7 @@ class Sandbox {
     });
   }
 
-  /** Starts and watches a process, and resolves to it once `isReady` does. A server also has its `url` and `port`. */
+  /** Starts and watches a process, and returns it when `isReady` resolves. For `serve`, it adds `url` and `port`. */
   async start(args, { isReady = (program) => program.ready(), ...options } = {}) {
     const program = startRaincheck(args, this.defer, { cwd: this.folder, env: { NODE_ENV: 'production' }, ...options });
     this.watch(program);

@@ -4,7 +4,7 @@ export function summarize(values) {
   return { median: (sorted[Math.floor(middle)] + sorted[Math.ceil(middle)]) / 2, min: sorted[0], max: sorted.at(-1) };
 }
 
-/** How many times each value occurs, in alphabetical order. */
+/** Counts the occurrences of each value. The keys are sorted. */
 export function tally(values) {
   const counts = {};
   for (const value of values.toSorted()) counts[value] = (counts[value] ?? 0) + 1;

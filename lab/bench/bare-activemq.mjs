@@ -1,10 +1,10 @@
 import { connect } from 'node:net';
 import { BROKERS } from './servers.mjs';
 
-/** As many as Raincheck keeps in a broker for one task. */
+/** The messages in flight. Raincheck keeps the same number of notices in a broker for each task. */
 const WINDOW = 500;
 
-/** What ActiveMQ can carry with no store and no handler: the ceiling for anything built on it. */
+/** Measures ActiveMQ with no store and no handler, which is the upper limit for any queue built on it. */
 export const bareActivemq = {
   name: 'activemq-bare',
   measures: ['drain'],

@@ -6,7 +6,7 @@ const ROW = 20;
 const BARS_FROM = 150;
 const BARS_WIDTH = 480;
 
-/** An SVG, with a group of bars for each `{ measure, rates }`, best first. A bar is a median, and its line the range. */
+/** Draws an SVG with a group of bars for each measure, best first. A bar shows the median, and its line the range. */
 export function drawChart(standings) {
   const shapes = [];
   let y = 0;

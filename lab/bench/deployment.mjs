@@ -5,7 +5,7 @@ import { isResultOf, resultRequest, submitRequest } from './workload.mjs';
 const ONE_TASK = new URL('tasks.mjs', import.meta.url);
 const MAX_HOLDS = 15;
 
-/** Raincheck's processes on one store, as a system to measure. Requests go to the gateway that was started last. */
+/** The system under test: Raincheck's processes on one store. Requests go to the gateway that was started last. */
 export class Deployment {
   #sandbox;
   #arguments;
@@ -33,7 +33,7 @@ export class Deployment {
     return this.submit(count);
   }
 
-  /** Resolves to their ids. */
+  /** Submits `count` operations, and resolves to their ids. */
   async submit(count) {
     const ids = [];
     await this.#send(count, submitRequest, (n, status, json) => {
@@ -50,8 +50,8 @@ export class Deployment {
   }
 
   /**
-   * Waits with one held request, so that polling takes no time from the worker. After the last hold it gives up without
-   * an error, since `checkDrained` then says what is wrong.
+   * Waits for an operation by long polling, which takes almost no CPU from the worker. After `MAX_HOLDS` polls it gives
+   * up without an error, since `checkDrained` then reports the problem.
    */
   async waitFor(id) {
     let pending = true;
@@ -68,8 +68,8 @@ export class Deployment {
   }
 
   /**
-   * Reads every `step`th result, and the last, and returns how long they took by the store's clock. That
-   * leaves out the worker's start-up and the gateway's delay in noticing.
+   * Checks every `step`th result and the last one. Returns the milliseconds from their first start to their last
+   * finish, by the store's clock, which excludes the worker's start-up and the gateway's delay in seeing a result.
    */
   async checkDrained(ids, step = 1) {
     const places = [...ids.keys()].filter((n) => n % step === 0 || n === ids.length - 1);

@@ -1,4 +1,4 @@
-// Measures Raincheck beside its peers. `npm run bench -- --help` lists the flags.
+// Compares Raincheck with other queues, its peers. `npm run bench -- --help` lists the flags.
 import { writeFileSync } from 'node:fs';
 import { commandWithTrials, selection, wholeFrom } from '../flags.mjs';
 import { inSandbox } from '../sandbox.mjs';

@@ -98,7 +98,7 @@ const latency = {
 };
 
 /**
- * A measure has a `name`, a `title` for the chart, `describe(plan)`, and `run(system, plan, sandbox)`. That resolves
- * to a rate a second, unless the measure has a `unit`.
+ * A measure has a `name`, a `title` for the chart, `describe(plan)`, and `run(system, plan, sandbox)`. `run` resolves
+ * to a rate per second, or to a value in the measure's `unit` if it has one.
  */
 export const MEASURES = [roundTrips, submits, drain, latency];

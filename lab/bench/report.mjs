@@ -25,7 +25,7 @@ export function describeTrial(measure, round, contender, rate) {
   return `  ${measure.name}, round ${round + 1}, ${contender.name}: ${figure(rate, measure)}${unitOf(measure)}`;
 }
 
-/** Ratios are taken within each round, where the machine's speed was much the same for both sides, and then summarized. */
+/** Each ratio is the median of the rounds' ratios, since the machine's speed changes little within one round. */
 export function describeStandings(measure, rates, plan) {
   const peers = plan.contenders.filter(({ name, peer }) => peer && rates.has(name)).map(({ name }) => name);
   const rows = [...rates].map(([name, own]) => {

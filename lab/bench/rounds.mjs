@@ -1,6 +1,6 @@
 /**
- * A machine's speed drifts, so sides take turns within each round, and a different one goes first each time. Resolves
- * to each side's results, round by round.
+ * Runs one trial of every side in each round, and rotates which side goes first, because a machine's speed drifts.
+ * Resolves to a list for each side, with one result per round.
  */
 export async function inTurns(sides, rounds, trial) {
   const results = sides.map(() => []);

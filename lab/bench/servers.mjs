@@ -1,4 +1,4 @@
-/** The servers under measurement, with the settings that docs/performance.md gives. They differ from the tests'. */
+/** Starts the benchmarks' servers with the settings in docs/performance.md, which differ from those in the tests. */
 import { execFileSync } from 'node:child_process';
 import {
   findPostgres,
@@ -11,7 +11,7 @@ import {
   startRedis,
 } from '../rig.mjs';
 
-/** What BullMQ's guide "Going to production" asks for. */
+/** The settings that BullMQ's guide "Going to production" recommends. */
 const REDIS = { config: ['appendonly yes', 'appendfsync everysec', 'save ""', 'maxmemory-policy noeviction'] };
 /** Postgres's own defaults. */
 const POSTGRES = { initdb: [], settings: { max_connections: 100 } };
@@ -24,7 +24,7 @@ async function watched(sandbox, start, options) {
   return server;
 }
 
-/** `start(sandbox)` gives an empty store, with its `url` and the folder of its `data`. */
+/** `start(sandbox)` starts an empty store, and returns its `url` and its `data` folder. */
 export const STORES = {
   sqlite: {
     describe: () => 'SQLite, synced before every answer',

@@ -1,4 +1,4 @@
-// The work that every contender does. Each input has its own result, so an answer to another request is caught.
+// The work that every contender does. Each input has a different result, so a mixed-up response is detected.
 import { appendFileSync } from 'node:fs';
 import { httpRequest } from '../load.mjs';
 
@@ -6,7 +6,7 @@ export const TASK = 'double';
 export const SUBMIT_PATH = `/v1/tasks/${TASK}`;
 export const WAIT = 'Prefer: wait=60\r\n';
 
-/** In the trial's folder: a line of `[n, clockMs]` for each stamped input, as its handler starts. */
+/** A file in the trial's folder. When a handler starts on a `stamped` input, it appends the line `[n, clockMs]`. */
 export const STARTS_FILE = 'starts';
 
 /** Every process on a machine shares this clock. */

@@ -1,4 +1,4 @@
-/** What a run records. Each event has `at`, when it was recorded, and a call also has `sent`. */
+/** The events that a run records. `at` is when an event was recorded, and `sent` is when its call was sent. */
 import { closeSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Gap, Outcome, Status } from '../../src/protocol/wire.js';
@@ -23,7 +23,7 @@ interface Run {
   attempt: number;
 }
 
-/** An operation's state, as one answer gave it. `live` is queued or running, and `gone` a 404. */
+/** An operation's state, as one response reported it. `live` means queued or running, and `gone` means a 404. */
 export interface Observed {
   state: Status | 'live' | 'gone';
   attempt?: number;
@@ -36,7 +36,7 @@ export interface Observed {
 export type Mistake = 'invalid' | 'used key';
 
 interface Shapes {
-  /** One try at request `n`. All its tries are one operation. A `bad` request has to be refused. */
+  /** One try at request `n`. Tries of one request must create one operation. A `bad` request must be refused. */
   submit: Call & { n: number; task: string; id?: string; stream?: string; number?: number; bad?: Mistake };
   action: Call & { verb: 'cancel' | 'retry' | 'delete'; id: string };
   seen: Observed & { id: string; sent: number };
@@ -49,16 +49,16 @@ interface Shapes {
 
   stall: { pid: number; from: number };
   fault: { name: string; target: string; from: number };
-  /** The store's clock went forward, at some moment since `from`. */
+  /** The store's clock jumped forward at some time between `from` and `at`. */
   leap: { from: number };
   /** A gateway or worker ended, though no fault had killed it. */
   died: { name: string; output: string };
 
-  /** An operation that the store held at the end. `n` is looked up only for an id that no caller was given. */
+  /** An operation that was in the store when the run ended. `n` is set only if no caller received its id. */
   kept: Observed & { id: string; task: string; position?: number; n?: number; handedBack?: number };
   row: Run;
   folder: { name: string };
-  /** Work that would not end while the stuck key was stuck. */
+  /** An operation that did not finish while the key `stuck` was blocked, though it did not belong to that key. */
   starved: { id: string };
 }
 
@@ -78,7 +78,7 @@ export function openRecorder(folder: string, defer: Defer): Recorder {
   return (event) => open && record(event);
 }
 
-/** Oldest first. A kill can cut a file's last line short, and then its process did nothing more. */
+/** Returns the events, oldest first. It skips a file's last line if a kill left that line incomplete. */
 export function readHistory<Type extends keyof Shapes>(folder: string, only?: Type): Event<Type>[] {
   return readdirSync(folder)
     .filter((name) => name.endsWith('.jsonl'))

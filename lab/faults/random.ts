@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 
-/** Choices that depend only on a seed and a name, however the run's timing falls. */
+/** A random generator whose sequence depends only on a seed and a name, and not on the run's timing. */
 export class Random {
   #bytes: Buffer;
   #used = 0;
@@ -22,7 +22,7 @@ export class Random {
     return this.fraction() < share;
   }
 
-  /** A whole number, which may be either end. */
+  /** An integer from `least` to `most`, inclusive. */
   between(least: number, most: number): number {
     return Math.floor(least + this.fraction() * (most - least + 1));
   }

@@ -1,4 +1,4 @@
-/** Findings as text. */
+/** Formats the results of scenarios. */
 import { availableParallelism, cpus } from 'node:os';
 import type { Finding } from './run.js';
 

@@ -1,4 +1,4 @@
-/** One scenario, from starting its servers to the verdict. */
+/** Runs one scenario: starts its servers, drives the workload through faults, and checks the history. */
 import { mkdirSync, rmSync } from 'node:fs';
 import { type Defer, scope } from '../../test/services/program.js';
 import { check, type Verdict } from './check/check.js';
@@ -15,7 +15,7 @@ import { Workload } from './workload/workload.js';
 export interface Plan extends SiteSetup {
   faults: number;
   seed: number;
-  /** Only the faults whose names match. */
+  /** Injects only the faults whose names match. */
   only?: RegExp;
   signal: AbortSignal;
   say?(news: string): void;
@@ -26,7 +26,7 @@ export interface Finding extends Verdict {
   seed: number;
   seconds: number;
   passed: boolean;
-  /** The faults that this machine could not make. */
+  /** The faults that could not be injected on this machine. */
   skipped: string[];
 }
 
@@ -38,7 +38,7 @@ export async function runScenario(plan: Plan): Promise<Finding> {
   const { defer, cleanUp } = scope();
   const skipped = await drive(plan, defer).finally(cleanUp);
   const verdict = check(readHistory(history));
-  // Lost writes can break most promises, but they neither invent work nor stop the queue.
+  // A store that loses writes may break most invariants. It must still run only submitted work, and drain its queue.
   const broken = verdict.violations.filter(({ invariant }) => !scenario.mayLose || /unasked|draining/.test(invariant));
   const passed = broken.length + verdict.failures.length === 0;
   return { title: scenario.title, seed, seconds: Math.round((now() - began) / 1000), passed, skipped, ...verdict };

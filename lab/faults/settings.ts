@@ -1,6 +1,6 @@
 /** The settings that the site, the workload and the checker share. */
 
-/** Short, so that a fault is soon over. */
+/** The lease is short so that recovery from each fault is quick. */
 export const LEASE_MS = 1500;
 export const RETRIES = 3;
 

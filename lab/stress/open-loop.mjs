@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** When the loop falls behind, this cap leaves it time to read the answers. */
+/** The most calls to start in one tick, so that a loop that has fallen behind still has time to read responses. */
 const LARGEST_BURST = 100;
 
 /**
- * Starts `call(n)` at a steady rate, however slowly the earlier ones are answered, and counts what the calls resolve
- * to. A call that rejects counts under its error's code. It stops on time, so `rate` is lower if this process fell behind.
+ * Starts `call(n)` at a steady rate, without waiting for earlier calls, and counts the values that they resolve to. A
+ * rejection is counted under its error code. It stops after `seconds`, so `rate` is lower if this process fell behind.
  */
 export async function openLoop({ perSecond, seconds }, call) {
   const counts = {};

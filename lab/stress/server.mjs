@@ -16,14 +16,14 @@ const SHARED = [
 
 export const work = (sandbox, ...flags) => sandbox.start(['work', ...SHARED, ...flags]);
 
-/** A server on loopback, and a client that opens as many connections as it has requests under way. */
+/** Starts a server on loopback. Returns a client that opens a connection for each request in flight. */
 export async function serve(sandbox, ...flags) {
   const { pid, url, port } = await sandbox.start(['serve', ...SHARED, '--port', '0', ...flags]);
   // With a timeout, the agent closes an idle connection before the server does.
   const agent = new Agent({ keepAlive: true, maxFreeSockets: 20_000, timeout: 60_000 });
   sandbox.defer(() => agent.destroy());
   const api = apiAt(url, {}, overAgent(agent));
-  /** Resolves to the answer, whatever its status. A Buffer is sent as it is. */
+  /** Submits, and resolves to the response whatever its status. A Buffer is sent without JSON encoding. */
   const trySubmit = (task, input, headers) =>
     api[Buffer.isBuffer(input) ? 'send' : 'post'](`/v1/tasks/${task}`, input, headers);
   return { ...api, pid, port, trySubmit };

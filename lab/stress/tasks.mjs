@@ -4,7 +4,7 @@ import * as v from 'valibot';
 import { z } from 'zod';
 import { TaskError, task } from '../../dist/index.js';
 
-/** Paths are within the server's folder, where a case releases the handlers by creating `gate`. */
+/** Waits until a case creates the file `gate` in the server's working folder. */
 async function untilGate(signal) {
   while (!existsSync('gate')) await sleep(100, undefined, { signal });
 }
@@ -31,7 +31,7 @@ export const text = task({ name: 'text', run: ({ bytes }) => 'x'.repeat(bytes) }
 
 export const file = task({ name: 'file', run: ({ bytes }, ctx) => ctx.file('data.bin', Buffer.alloc(bytes)) });
 
-/** One in ten fails after it has stored its file, and is retried. */
+/** One operation in ten fails its first attempt after storing its file, and is retried. */
 export const report = task({
   name: 'report',
   keepFor: '10s',

@@ -15,7 +15,7 @@ export function apiAt(url: string, always: Headers = {}, transport = overFetch) 
     return { ...answer, body: isJson ? JSON.parse(answer.text) : undefined };
   }
   const get = (path: string, headers?: Headers) => request('GET', path, headers);
-  /** Sends the body as it is. */
+  /** Posts the body without JSON encoding. */
   const send = (path: string, body: string | Uint8Array, headers?: Headers) =>
     request('POST', path, { 'content-type': 'application/json', ...headers }, body);
   const post = (path: string, value: unknown = {}, headers?: Headers) => send(path, JSON.stringify(value), headers);

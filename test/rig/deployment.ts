@@ -12,7 +12,7 @@ export const STORE_KIND: 'sqlite' | 'postgres' | 'redis' = inject('storeKind') ?
 export interface DeploymentOptions extends Pick<Launch, 'env' | 'defer'> {
   /** With `null`, there is no tasks file. */
   tasks?: string | null;
-  /** Default: the server of this run of the suite, or a new SQLite file. */
+  /** The store's URL. Default: the vitest project's Postgres or Redis, or else a new SQLite file. */
   store?: string;
 }
 
@@ -53,7 +53,7 @@ export async function deployment(options: DeploymentOptions = {}) {
 
 export type Server = Awaited<ReturnType<Awaited<ReturnType<typeof deployment>>['serve']>>;
 
-/** One server with workers beside it, on a store of its own, until the test ends. */
+/** Runs `serve`, with its built-in worker and an empty store, until the test ends. */
 export async function serve(...flags: string[]): Promise<Server> {
   return (await deployment()).serve(...flags);
 }

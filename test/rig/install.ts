@@ -2,7 +2,7 @@ import { cpSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT, tempFolder } from './process.js';
 
-/** The folder of a copy of the built package, whose `node_modules` lacks this package or scope. */
+/** Copies the built package, with every dependency except the package or scope `missing`. Returns the folder. */
 export function installWithout(missing: string) {
   const folder = tempFolder();
   for (const name of ['dist', 'package.json']) cpSync(join(ROOT, name), join(folder, name), { recursive: true });

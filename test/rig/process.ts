@@ -1,4 +1,4 @@
-/** Runs the built command line as a user would, and ends whatever it started when the test does. */
+/** Runs the built command line as a user would. Its processes are killed when the test ends. */
 import { onTestFinished } from 'vitest';
 import { type Defer, newFolder } from '../services/program.js';
 import { type RaincheckOptions, startRaincheck } from './raincheck.js';
@@ -15,7 +15,7 @@ export function launch(args: string[], { defer = untilTestEnds, cwd = newFolder(
   return startRaincheck(args, defer, { cwd, ...options });
 }
 
-/** Runs a command to its end. */
+/** Runs a command, and resolves to its exit code and output. */
 export function raincheck(args: string[], options?: Launch) {
   return launch(args, options).closed;
 }

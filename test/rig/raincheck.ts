@@ -8,8 +8,8 @@ const CLI = join(ROOT, 'dist/cli/main.js');
 const READY = { serve: /listening on (http:\/\/[\w.:[\]]+)/, work: /working/ };
 
 /**
- * With these and no other AWS variable, AWS's chain finds no keys and calls nothing. By default it would read the files
- * of whoever runs the tests, and then call EC2's metadata address.
+ * With only these AWS variables set, the SDK's credential chain finds no keys and makes no requests. By default it
+ * would read the user's own credential files, and then call EC2's metadata address.
  */
 export const NO_AWS_ACCOUNT = {
   AWS_EC2_METADATA_DISABLED: 'true',

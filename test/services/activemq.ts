@@ -19,7 +19,7 @@ import {
 const HOME = '/usr/share/activemq';
 /** A class path for a JMS client. */
 export const CLIENT_JARS = join(HOME, 'lib/*');
-/** For tests, which are short and share their cores, and not for benchmarks. */
+/** JVM flags that use less CPU in short tests. Benchmarks run without them. */
 export const THRIFTY = process.env.VITEST ? ['-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1'] : [];
 
 export const findActivemq = () =>
@@ -30,7 +30,7 @@ export interface ActivemqSetup {
   plugins?: string;
   /** Adds a port with TLS. */
   certificate?: Certificate;
-  /** Makes it the standby of the broker that has `data`. It opens `port`, and resolves, only once that one dies. */
+  /** Starts a standby for the broker that uses `data`. The start finishes, on `port`, only after that broker dies. */
   standby?: { data: string; port: number };
 }
 
@@ -40,7 +40,7 @@ export async function startActivemq(defer: Defer, { plugins, certificate, standb
   const [ownPort, tlsPort, jmsPort] = await freePorts(3);
   const { data, port } = standby ?? { data: join(folder, 'data'), port: ownPort };
   const secure = certificate ? [`stomp+ssl://127.0.0.1:${tlsPort}`] : [];
-  // The connectors open in order, so the start waits for the last.
+  // The connectors open in order, so when the last one answers, all of them are open.
   const connectors = [...secure, `tcp://127.0.0.1:${jmsPort}`, `stomp://127.0.0.1:${port}`];
   writeFileSync(
     config,
@@ -74,7 +74,7 @@ export async function startActivemq(defer: Defer, { plugins, certificate, standb
   return { ...server, url: `activemq://127.0.0.1:${port}`, port, tlsPort, jmsPort };
 }
 
-/** Debian's build logs nothing by default, so only the port shows that it is ready. */
+/** Polls the port, since Debian's build logs nothing by default to show that it is ready. */
 async function untilGreeting({ child, output }: Program, port: number) {
   while (!(await greets(port))) {
     if (child.exitCode !== null || child.signalCode)
@@ -83,7 +83,7 @@ async function untilGreeting({ child, output }: Program, port: number) {
   }
 }
 
-/** A refused login counts as a greeting. */
+/** Whether the broker answers a STOMP `CONNECT`, even if only to refuse the login. */
 async function greets(port: number) {
   const socket = connect(port, '127.0.0.1');
   socket.write('CONNECT\n\n\0');

@@ -11,7 +11,7 @@ export async function startBrowser(defer: Defer) {
   return browser;
 }
 
-/** Serves a folder's files on an origin of their own, and returns that origin. */
+/** Serves a folder's files on a new port, and returns the origin. */
 export async function servePages(folder: string, defer: Defer) {
   const server = express().use(express.static(folder)).listen(0, '127.0.0.1');
   await once(server, 'listening');

@@ -4,12 +4,12 @@ import { findFromCondaForge } from './program.js';
 
 export const findGrpcurl = () => findFromCondaForge('grpcurl', 'grpcurl', 'grpcurl', 'grpcurl');
 
-/** Resolves to `{ stdout, stderr }`, however it ended. */
+/** Runs grpcurl, and resolves to `{ stdout, stderr }` even if it fails. */
 export const grpcurl = (...args: string[]) => promisify(execFile)(findGrpcurl(), args).catch((error) => error);
 
 export const grpcAddressOf = async (server) => (await server.printed(/gRPC on ([\d.:]+)/))[1];
 
-/** Calls a method by reflection, and returns its messages, or the text of its refusal. */
+/** Calls a method by reflection. Returns the last message's fields, all the `messages`, and any error as `refusal`. */
 export async function callGrpc(address: string, method: string, request: object, ...flags: string[]) {
   const service =
     method.endsWith('Operation') || method.endsWith('Operations')

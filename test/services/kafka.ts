@@ -22,15 +22,15 @@ export const findKafka = () =>
   findProgram('Kafka', 'kafka_2.13-4.1.0.jar', [join(SERVERS, 'kafka/libs')], '.ci/install-servers');
 
 export interface KafkaSetup {
-  /** Adds two TLS ports: one that asks for this login, by PLAIN or SCRAM-SHA-512, and one for a client's certificate. */
+  /** Adds two TLS ports. One requires this login, by PLAIN or SCRAM-SHA-512, and the other a client certificate. */
   secure?: { certificate: Certificate; user: string; password: string };
-  /** The port of a proxy, to which it sends its clients. */
+  /** The port that Kafka advertises to its clients, for when it is behind a proxy. */
   advertisedPort?: number;
 }
 
 const newClusterId = () => randomBytes(16).toString('base64url');
 
-/** A broker and controller. `voters` are the controllers' ports, from node 1 on. */
+/** A node that is both broker and controller. `voters` lists the controller port of each node, from node 1. */
 function newNode(defer: Defer, id: number, port: number, voters: number[], more: object) {
   const folder = newFolder(defer);
   const [file, data] = [join(folder, 'server.properties'), join(folder, 'data')];
@@ -56,7 +56,7 @@ function newNode(defer: Defer, id: number, port: number, voters: number[], more:
     ...['-Xmx512m', '-Xmn64m', '-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1'],
     ...['-XX:+UnlockDiagnosticVMOptions', '-XX:-BytecodeVerificationRemote'],
     ...['-cp', join(dirname(findKafka() as string), '*')],
-    // Log the line that says it is ready, and none of the thousands about partitions.
+    // Log the ready line, but not the thousands of lines about partitions.
     '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn',
     '-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info',
   ];
@@ -69,7 +69,7 @@ function newNode(defer: Defer, id: number, port: number, voters: number[], more:
     ...server,
     start: server.restart,
     port,
-    /** Kafka's own tool costs a second JVM, and is needed only to add users. */
+    /** Formats the data folder. Kafka's storage tool starts another JVM, so it is used only to add a SCRAM user. */
     async format(clusterId: string, scram?: string) {
       rmSync(data, { recursive: true, force: true });
       mkdirSync(data);
@@ -90,7 +90,7 @@ export async function startKafka(defer: Defer, { secure, advertisedPort }: Kafka
       ...secureSettings(newFolder(defer), secure),
     }),
   });
-  /** A new cluster on the same ports. */
+  /** Restarts Kafka as a new, empty cluster on the same ports. */
   async function comeBackEmpty() {
     await node.kill();
     await node.format(newClusterId(), secure && `SCRAM-SHA-512=[name=${secure.user},password=${secure.password}]`);
@@ -101,7 +101,7 @@ export async function startKafka(defer: Defer, { secure, advertisedPort }: Kafka
   return { ...node, url: `kafka://127.0.0.1:${port}`, saslPort, mutualPort, comeBackEmpty };
 }
 
-/** Three nodes, which the caller starts: none is ready before a second has started. The first listens on `port`. */
+/** Returns three unstarted nodes. Start them together, since a quorum needs two. The first listens on `port`. */
 export async function newKafkaCluster(defer: Defer, port: number) {
   const [second, third, ...voters] = await freePorts(5);
   const settings = { 'broker.heartbeat.interval.ms': 300, 'broker.session.timeout.ms': 4000 };

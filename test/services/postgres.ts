@@ -43,15 +43,15 @@ export interface PostgresOptions {
   settings?: Record<string, string | number>;
   /** Flags for `initdb`. Default: `--no-locale`. */
   initdb?: string[];
-  /** Variables for the server, besides ours. */
+  /** Extra environment variables for the server. */
   env?: Record<string, string>;
-  /** Lines of `pg_hba.conf`, which go before ours. */
+  /** Lines of `pg_hba.conf`, which take precedence over the default lines. */
   logins?: string[];
-  /** Turns TLS on. Its authority is also trusted for clients' certificates. */
+  /** Turns TLS on. The server also trusts client certificates from this certificate's authority. */
   certificate?: Certificate;
 }
 
-/** Returns the settings that use the certificate. It is copied, since the server reads only a key file that it owns. */
+/** Copies the certificate into `data`, since Postgres must own its key file. Returns the settings that turn TLS on. */
 function installCertificate({ ca, cert, key }: Certificate, data: string) {
   const { uid, gid } = statSync(data);
   for (const [name, from] of Object.entries({ 'root.crt': ca, 'server.crt': cert, 'server.key': key })) {
@@ -61,7 +61,7 @@ function installCertificate({ ca, cert, key }: Certificate, data: string) {
   return { ssl: 'on', ssl_ca_file: 'root.crt' };
 }
 
-/** The user `postgres` is trusted, and every other needs its password. */
+/** Starts a server on which the user `postgres` needs no password, and every other user needs one. */
 export async function startPostgres(defer: Defer, options: PostgresOptions = {}) {
   const { program = findPostgres(), settings, initdb = ['--no-locale'], env, logins = [], certificate } = options;
   const owner = home(defer);
@@ -85,7 +85,7 @@ export async function startPostgres(defer: Defer, options: PostgresOptions = {})
 
   let server: Program | undefined;
 
-  /** Each connection is a process in a session of its own. The parent is stopped first, so that it starts no more. */
+  /** Backends are not in the server's process group, so signal each. Suspend the server first, so it forks no more. */
   function signalAll(name: NodeJS.Signals) {
     if (!server || server.child.exitCode !== null) return;
     server.signal('SIGSTOP');
@@ -103,7 +103,7 @@ export async function startPostgres(defer: Defer, options: PostgresOptions = {})
     server = undefined;
   }
 
-  // Unlike a kill, this gives the server's shared memory back.
+  // Stop with SIGQUIT, since SIGKILL would leak the server's shared memory.
   defer(() => {
     signalAll('SIGCONT');
     return server?.stop('SIGQUIT');
@@ -120,12 +120,12 @@ export async function startPostgres(defer: Defer, options: PostgresOptions = {})
       const client = await new pg.Client(url).connect();
       return (await client.query(sql).finally(() => client.end())).rows;
     },
-    /** What it has logged since its latest start. */
+    /** The server's log since its latest start. */
     log: () => server?.output.stderr ?? '',
     kill,
-    /** On the same data and port, after a kill if it still runs. */
+    /** Restarts on the same data and port. If the server is running, this kills it first. */
     restart: () => kill().then(start),
-    /** It follows no primary, and waits for `pg_promote()`. */
+    /** Restarts as a standby with no primary, which stays read-only until `pg_promote()`. */
     async restartAsStandby() {
       await server?.stop('SIGINT');
       writeFileSync(join(data, 'standby.signal'), '');
@@ -138,7 +138,7 @@ export async function startPostgres(defer: Defer, options: PostgresOptions = {})
 
 export type Postgres = Awaited<ReturnType<typeof startPostgres>>;
 
-/** Resolves once it is streaming from the primary. */
+/** Starts a standby, and resolves when it is streaming from the primary. */
 export async function startStandby(defer: Defer, primary: Pick<Postgres, 'url'>, program = findPostgres()) {
   const owner = home(defer);
   const data = join(owner.cwd, 'data');
@@ -151,7 +151,7 @@ export async function startStandby(defer: Defer, primary: Pick<Postgres, 'url'>,
   return { url: `postgres://postgres@127.0.0.1:${port}/postgres`, port };
 }
 
-/** In transaction mode. */
+/** Starts PgBouncer in transaction pooling mode. */
 export async function startPgBouncer(defer: Defer, behind: Pick<Postgres, 'port'>, program = findPgBouncer()) {
   const owner = home(defer);
   const [port] = await freePorts(1);

@@ -9,14 +9,14 @@ const fieldMb = (pid: number, file: string, field: string) =>
   Number(new RegExp(`^${field}:\\s*(\\d+)`, 'm').exec(read(pid, file))[1]) / 1024;
 
 export const memoryMb = (pid: number) => fieldMb(pid, 'status', 'VmRSS');
-/** The kernel's own record, so no peak falls between two samples. */
+/** The peak resident memory as the kernel recorded it, so unlike sampling it misses no peak. */
 export const peakMemoryMb = (pid: number) => fieldMb(pid, 'status', 'VmHWM');
-/** A page that several processes share, such as Node's own code, is divided among them. */
+/** The proportional set size: each shared page, such as Node's own code, is divided among the processes that use it. */
 export const proportionalMemoryMb = (pid: number) => fieldMb(pid, 'smaps_rollup', 'Pss');
 
 export const handles = (pid: number) => readdirSync(`/proc/${pid}/fd`).length;
 
-/** Includes all of its threads, and its children that have ended. The kernel counts in hundredths of a second. */
+/** The CPU time of all the process's threads, and of its children that have exited. The resolution is 10 ms. */
 export function cpuMs(pid: number) {
   const afterName = read(pid, 'stat').split(') ').at(-1).split(' ');
   return 10 * afterName.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks), 0);

@@ -1,4 +1,4 @@
-/** Finds the programs of real servers, and runs them on loopback for as long as a test or a lab run needs. */
+/** Finds and runs the programs that tests and the lab need, and cleans up after them. */
 import { type SpawnOptions, spawn } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
@@ -14,10 +14,10 @@ export const PATH = [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin'];
 /** A long run keeps only the end of a program's output. */
 const KEPT_CHARACTERS = 50_000_000;
 
-/** Registers a clean-up, which runs last in, first out. */
+/** Registers a clean-up. Clean-ups run in reverse order of registration. */
 export type Defer = (cleanUp: () => unknown) => void;
 
-/** The program's path. If it is missing, this warns so that its tests can skip. Under CI and in the lab, it throws. */
+/** Returns the program's path. If it is missing, this warns so that tests can skip, or throws in CI and in the lab. */
 export function findProgram(title: string, name: string, folders: string[], install: string): string | undefined {
   const path = folders.map((folder) => join(folder, name)).find((candidate) => existsSync(candidate));
   if (path) return path;
@@ -39,8 +39,8 @@ export function newFolder(defer: Defer) {
 }
 
 /**
- * For servers that cannot pick a port and report it. The ports lie below the ephemeral range, so that no outgoing
- * connection takes one before its server starts, or while it is down.
+ * Finds free ports, for servers that cannot choose their own. The ports are below the ephemeral range, so an outgoing
+ * connection cannot take one before its server starts, or while the server is down.
  */
 export async function freePorts(count: number) {
   const probes: Server[] = [];
@@ -61,7 +61,7 @@ export async function freePorts(count: number) {
 export type ProgramOptions = SpawnOptions & { onOutput?(text: string): void };
 export type Program = ReturnType<typeof startProgram>;
 
-/** Starts a program, which is killed by `defer`. */
+/** Starts a program, and registers a clean-up that kills it. */
 export function startProgram(command: string, args: string[], defer: Defer, options: ProgramOptions = {}) {
   const child = spawn(command, args, { stdio: 'pipe', ...options });
   const output = { stdout: '', stderr: '' };
@@ -74,7 +74,7 @@ export function startProgram(command: string, args: string[], defer: Defer, opti
       for (const watcher of watchers) watcher();
     });
   }
-  /** Resolves once its children have ended too, since they share its pipes. */
+  /** Resolves when the program has exited, along with any children that share its pipes. */
   const closed = new Promise<{ code: number | null; stdout: string; stderr: string }>((resolve) => {
     child.on('close', (code) => resolve({ code, ...output }));
   });
@@ -87,7 +87,7 @@ export function startProgram(command: string, args: string[], defer: Defer, opti
   };
   defer(() => stop('SIGKILL'));
 
-  /** Resolves with the first match in what it has printed, or will print. */
+  /** Resolves to the first match in the program's past or future output. Rejects if it exits without a match. */
   const printed = (pattern: RegExp) =>
     new Promise<RegExpMatchArray>((resolve, reject) => {
       const look = () => {
@@ -103,7 +103,7 @@ export function startProgram(command: string, args: string[], defer: Defer, opti
   return { child, pid: child.pid as number, stdin: child.stdin, output, printed, signal, stop, closed };
 }
 
-/** The controls of a server that keeps its ports and its `data` folder. Nothing runs until the first `restart`. */
+/** Controls a server that keeps its ports and `data` folder across restarts. The first `restart` starts it. */
 export function serverControls(data: string, launch: () => Program, ready: (program: Program) => Promise<unknown>) {
   let program: Program | undefined;
   const kill = async () => void (await program?.stop('SIGKILL'));
@@ -116,9 +116,9 @@ export function serverControls(data: string, launch: () => Program, ready: (prog
     data,
     program: () => program,
     kill,
-    /** Starts the server, after a kill if it is running. */
+    /** Starts the server. If it is already running, this kills it first. */
     restart,
-    /** The same, with its data deleted. */
+    /** Restarts the server with its data deleted. */
     async comeBackEmpty() {
       await kill();
       rmSync(data, { recursive: true });
@@ -130,7 +130,7 @@ export function serverControls(data: string, launch: () => Program, ready: (prog
   };
 }
 
-/** Returns whether any of the processes was still there. */
+/** Signals each process, and returns whether any of them still existed. */
 export function signalEach(pids: number[], name: NodeJS.Signals) {
   const reached = pids.filter((pid) => {
     try {
@@ -142,21 +142,21 @@ export function signalEach(pids: number[], name: NodeJS.Signals) {
   return reached.length > 0;
 }
 
-/** SIGSTOP goes to one thread, and the others can go on answering until that one is next scheduled. */
+/** SIGSTOP is delivered to one thread. Until that thread is scheduled, the others can still answer requests. */
 function waitUntilFrozen(pid: number) {
   const threads = `/proc/${pid}/task`;
   const isFrozen = () => {
     try {
       return readdirSync(threads).every((thread) => /\) [TZ] /.test(readFileSync(`${threads}/${thread}/stat`, 'utf8')));
     } catch {
-      // A thread has just ended, or all of them, or this is not Linux.
+      // A thread has just exited, so look again. If the folder is missing, the process has exited or this is not Linux.
       return !existsSync(threads);
     }
   };
   for (const giveUpAt = performance.now() + 5000; !isFrozen() && performance.now() < giveUpAt; );
 }
 
-/** For what outlives one test: pass `defer` around, and call `cleanUp` at the end. */
+/** Collects clean-ups for resources that outlive one test. Pass `defer` to each, and call `cleanUp` at the end. */
 export function scope() {
   const cleanUps: (() => unknown)[] = [];
   const defer: Defer = (cleanUp) => void cleanUps.unshift(cleanUp);

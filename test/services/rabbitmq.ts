@@ -4,7 +4,7 @@ import { delimiter, join } from 'node:path';
 import { type Defer, findProgram, freePorts, newFolder, SERVERS, serverControls, startProgram } from './program.js';
 
 const CONDA = join(SERVERS, 'rabbitmq-4');
-/** For tests, which share their cores, and not for benchmarks: one scheduler, which sleeps when it is idle. */
+/** Erlang flags that use less CPU in tests: one scheduler, with no busy waiting. Benchmarks run without them. */
 const THRIFTY = process.env.VITEST ? '+S 1:1 +sbwt none +sbwtdcpu none +sbwtdio none' : '';
 
 export const findRabbitmq = () =>
@@ -21,7 +21,7 @@ export interface RabbitmqSetup {
   program?: string;
   /** Lines of rabbitmq.conf. */
   config?: string[];
-  /** Paths of PEM files. With them it also listens on `tlsPort`, where it asks clients for a certificate. */
+  /** Paths of PEM files. If they are given, the server also listens on `tlsPort`, and requires a client certificate. */
   certificate?: { ca: string; cert: string; key: string };
 }
 
@@ -55,11 +55,11 @@ export async function startRabbitmq(defer: Defer, setup: RabbitmqSetup = {}) {
     RABBITMQ_MNESIA_BASE: join(folder, 'data'),
     RABBITMQ_LOG_BASE: join(folder, 'log'),
     RABBITMQ_LOGS: '-',
-    // The script then becomes the server, so that signals reach it.
+    // With this, the start script calls `exec`, so signals reach the server itself.
     RABBITMQ_ALLOW_INPUT: 'true',
     RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: `-noinput -start_epmd false -kernel inet_dist_use_interface {127,0,0,1} ${THRIFTY}`,
   };
-  // Left to itself, Erlang would start this as a daemon that outlives the tests.
+  // Start epmd here, or Erlang would start it as a daemon that outlives the tests.
   await startProgram('epmd', ['-d', '-port', String(epmdPort)], defer, { env }).printed(/epmd running/);
 
   const server = serverControls(
@@ -73,7 +73,7 @@ export async function startRabbitmq(defer: Defer, setup: RabbitmqSetup = {}) {
     url: `amqp://127.0.0.1:${port}`,
     port,
     tlsPort,
-    /** Runs Erlang in the server, and returns its value. rabbitmqctl would spend seconds on starting. */
+    /** Evaluates Erlang code in the server, and returns its value. rabbitmqctl would take seconds to start. */
     async evaluate(code: string) {
       const cookie = readFileSync(join(folder, '.erlang.cookie'), 'utf8');
       const args = ['-address', `127.0.0.1:${clusterPort}`, '-c', cookie, '-r', '-e'];

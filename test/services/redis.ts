@@ -19,12 +19,12 @@ export const findValkey = () => findFromCondaForge('Valkey', 'valkey', 'valkey-s
 
 export interface RedisSetup {
   program?: string;
-  /** Lines of redis.conf, which override ours. */
+  /** Lines of redis.conf, which override the defaults in `startRedis`. */
   config?: string[] | ((port: number) => string[]);
   sentinel?: boolean;
 }
 
-/** It syncs every write to an append-only file, unless `config` says otherwise. */
+/** Starts a server that fsyncs every write to an append-only file, unless `config` overrides that. */
 export async function startRedis(defer: Defer, { program = findRedis(), config = [], sentinel }: RedisSetup = {}) {
   const [port] = await freePorts(1);
   const [file, data] = [join(newFolder(defer), 'redis.conf'), newFolder(defer)];
@@ -55,7 +55,7 @@ export async function startRedis(defer: Defer, { program = findRedis(), config =
   };
 }
 
-/** For a test that makes thousands of writes, one after another, and never kills its server. */
+/** Fsyncs only once a second, for a test that makes thousands of sequential writes and never kills its server. */
 export async function startUnsyncedRedis(defer: Defer, program?: string) {
   const server = await startRedis(defer, { program, config: ['appendfsync everysec'] });
   return { ...server, url: `${server.url}?volatile=true` };

@@ -24,9 +24,9 @@ export async function startMinio(defer: Defer) {
 
   return {
     ...bucket,
-    /** Without a prefix, MinIO lists every upload that it has begun since its start. */
+    /** Filters here, since only a request with no prefix makes MinIO list every upload begun since it started. */
     uploads: async (prefix: string) => (await bucket.keysIn('?uploads')).filter((key) => key.startsWith(prefix)),
-    /** Keys that are good for an hour, for `actions`. */
+    /** Issues temporary keys that allow `actions` for an hour. */
     async temporaryKeys(actions = ['s3:*']) {
       const Statement = [{ Effect: 'Allow', Action: actions, Resource: ['arn:aws:s3:::*'] }];
       const Policy = JSON.stringify({ Version: '2012-10-17', Statement });
@@ -43,7 +43,7 @@ export async function startMinio(defer: Defer) {
   };
 }
 
-/** For its first 15 s it holds up any write that is not empty. */
+/** For its first 15 s, SeaweedFS delays any write that is not empty. */
 export async function startSeaweed(defer: Defer) {
   const folder = newFolder(defer);
   const secret = randomBytes(16).toString('hex');
@@ -68,7 +68,7 @@ export async function startSeaweed(defer: Defer) {
 
 async function makeBucket(endpoint: string, secret: string, output: { stderr: string }) {
   const client = new AwsClient({ accessKeyId: 'owner', secretAccessKey: secret, service: 's3', retries: 0 });
-  /** Calls the bucket, through none of the code under test. */
+  /** Sends a request to the bucket without using Raincheck's own S3 code. */
   async function call(method: string, path: string, body?: string) {
     const response = await client.fetch(`${endpoint}/${BUCKET}${path}`, { method, body });
     const text = await response.text();
@@ -89,7 +89,7 @@ async function makeBucket(endpoint: string, secret: string, output: { stderr: st
   };
 }
 
-/** Gives this process `env` as its only AWS variables, so that nothing comes from whoever runs the tests. */
+/** Replaces this process's AWS variables with `env`, so that no test uses the credentials of the user who runs it. */
 export function useAws(env: Record<string, string>) {
   for (const name of Object.keys(process.env)) if (name.startsWith('AWS_')) vi.stubEnv(name, undefined);
   for (const [name, value] of Object.entries({ ...NO_AWS_ACCOUNT, ...env })) vi.stubEnv(name, value);

@@ -5,8 +5,8 @@ import { inTurns } from '../rounds.mjs';
 export const figure = (value) => (value < 100 ? value.toPrecision(3) : Math.round(value).toLocaleString('en-US'));
 
 /**
- * Runs `trial(side)` for sides that take turns, and returns a table. A trial gives figures by name. The first side's
- * are shown as they are, and the others' also as ratios to those, taken within each round.
+ * Runs `trial(side)` for each side in each round, and returns a table of medians. A trial returns named figures. The
+ * first side is the baseline: the other sides also show their ratio to it, computed within each round.
  */
 export async function compare(sides, { rounds }, trial) {
   const trials = await inTurns(sides, rounds, async (side, round) => {

@@ -1,4 +1,4 @@
-// Measures Raincheck beside itself, as it grows. `npm run growth -- --help` lists the flags.
+// Measures how Raincheck's speed and cost change with load and data. `npm run growth -- --help` lists the flags.
 import { commandWithTrials, selection, wholeFrom } from '../../flags.mjs';
 import { describeMachine, table } from '../report.mjs';
 import { STORES } from '../servers.mjs';

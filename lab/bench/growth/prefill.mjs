@@ -1,4 +1,4 @@
-/** Fills a store through its own methods, a thousand at a time, since HTTP would take several times as long. */
+/** Fills a store by calling it directly, in batches, since submitting over HTTP would take several times as long. */
 
 import { Catalog } from '../../../dist/backend/catalog.js';
 import { toSubmission } from '../../../dist/operations/submit/submission.js';
@@ -12,7 +12,7 @@ const BATCH = 1000;
 const TIMEOUT_MS = 120_000;
 const catalog = new Catalog(Object.values(tasks).filter((each) => each.name));
 
-/** The operations have a low priority, so that what is measured goes ahead of them. With `ended`, they succeed too. */
+/** Stores operations at a low priority, so that measured work runs first. With `ended`, it also completes them. */
 export async function prefill({ url }, { task, count, ended = false }) {
   const store = await storeAt(url).open({ namespace: 'raincheck' });
   const claim = ended ? { worker: 'prefill', leaseMs: TIMEOUT_MS, limit: BATCH, tasks: [{ name: task }] } : undefined;

@@ -1,4 +1,4 @@
-/** What the cases share: a store, Raincheck on it, and round trips through that. */
+/** Set-up that the cases share: starting a store and a deployment, and measuring round trips. */
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { httpRequest, sustainedRate } from '../../load.mjs';
@@ -10,12 +10,12 @@ import { isResultOf, WAIT } from '../workload.mjs';
 
 const TASKS = new URL('tasks.mjs', import.meta.url);
 
-/** Gives `use` a new store, as `STORES` starts it, with its server's `pids`. */
+/** Starts a new store from `STORES`, and calls `use` with it. The store's `pids` lists its server's process. */
 export function withStore(name, use) {
   return inSandbox(async (sandbox) => use({ ...(await STORES[name].start(sandbox)), pids: sandbox.pids }));
 }
 
-/** Gives `use` a deployment whose workers take one task, and the list of its processes. The store outlasts them. */
+/** Calls `use` with a deployment that runs only `task`, and with its process ids. The store is left running. */
 export function withDeployment(store, task, { connections }, use) {
   const flags = ['--store', store.url, '--only', task];
   return inSandbox((sandbox) => use(new Deployment(sandbox, flags, connections, TASKS), sandbox.pids));
@@ -32,7 +32,7 @@ export function roundTripRate(store, task, plan, headersOf) {
   });
 }
 
-/** The size of a store's files, with its logs. */
+/** The size of a store's files, including its write-ahead logs. */
 export function diskMb({ data }) {
   const sizeOf = (name) => statSync(join(data, name), { throwIfNoEntry: false })?.size ?? 0;
   return readdirSync(data, { recursive: true }).reduce((sum, name) => sum + sizeOf(name), 0) / MB;

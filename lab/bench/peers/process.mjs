@@ -1,7 +1,8 @@
 /**
- * One process of a peer. A module in `queues/` has `work(store, concurrency, handler)`, and `open(store, options)`,
- * which gives those of these that its measures need: `add(input)`, `run(input)`, `inputOf(id)`, `addMany(inputs)` and
- * `finished(count)`, which says whether the store has recorded that many as done.
+ * One process of a peer. Each module in `queues/` exports `work(store, concurrency, handler)` and `open(store,
+ * options)`. `open` returns the methods that the peer's measures need, out of `add(input)`, `run(input)`,
+ * `inputOf(id)`, `addMany(inputs)` and `finished(count)`, which says whether the store has recorded `count` jobs as
+ * done.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import Fastify from 'fastify';
@@ -21,7 +22,7 @@ const ROLES = {
       return { id: String(await queue.add(body)) };
     });
     app.get('/v1/operations/:id', async ({ params }) => ({ input: await queue.inputOf(params.id) }));
-    // These two roles print what Raincheck's commands do, so the rig knows when they are ready.
+    // `serve` and `work` print the same ready lines as Raincheck's commands, since the rig waits for those lines.
     console.log(`listening on ${await app.listen({ host: '127.0.0.1', port: 0 })}`);
   },
 
@@ -37,7 +38,7 @@ const ROLES = {
     console.log('filled');
   },
 
-  /** The store is asked only once every input has been handled, so that asking takes no time from the work. */
+  /** Polls the store only after every input has been handled, so that polling does not slow the worker. */
   async drain() {
     const queue = await open(store, {});
     const seen = new Set();

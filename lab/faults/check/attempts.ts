@@ -1,4 +1,4 @@
-/** Attempts are bounded, and only the latest leaves a trace. */
+/** Checks that the number of attempts is bounded, and that a superseded attempt has no visible effect. */
 import { RETRIES } from '../settings.js';
 import { groupBy, type Rule, reopeners, violation } from './evidence.js';
 

@@ -32,17 +32,17 @@ const INVARIANTS = {
 export type Invariant = keyof typeof INVARIANTS;
 
 export interface Verdict {
-  /** Requests that were acknowledged. */
+  /** The number of requests that were acknowledged. */
   operations: number;
   /** Operations that ended as `worker_lost`, or had more attempts than their handlers' own failures explain. */
   interrupted: number;
-  /** The final state of each operation that was kept, counted. */
+  /** The number of operations left in the store, by error code or else by final state. */
   endings: Record<string, number>;
   faults: Record<string, number>;
   violations: (Violation & { invariant: Invariant })[];
   /** How many subjects have a violation of each kind. */
   counts: Record<Kind, number>;
-  /** Failures that break no invariant: a process that ended by itself, or an answer of 500. */
+  /** Failures that break no invariant: a process that exited unexpectedly, or a 500 response. */
   failures: string[];
 }
 

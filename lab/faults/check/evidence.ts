@@ -1,4 +1,4 @@
-/** A history, sorted by what each event is about. */
+/** Indexes a history's events by type, by request and by operation. */
 import type { Event } from '../history.js';
 
 export type Kind = 'lost' | 'invented' | 'duplicated' | 'out of order';
@@ -18,15 +18,15 @@ export const violation = (kind: Kind, subject: string | number, says: string): V
   says,
 });
 
-/** All that is known of one operation. Each list is oldest first. */
+/** The events of one operation. Each list is oldest first. */
 export interface OperationHistory {
   id: string;
-  /** Its request, and every try at that. */
+  /** The number of the request that created the operation. `submits` has every try at that request. */
   n?: number;
   submits: Event<'submit'>[];
   task?: string;
   actions: Event<'action'>[];
-  /** Its last entry is the final state. */
+  /** The states that were observed. If the operation is still in the store, the last entry is its final state. */
   seen: Event<'seen'>[];
   kept?: Event<'kept'>;
   starts: Event<'start'>[];
@@ -80,17 +80,17 @@ interface Call {
 
 export const wasRefused = ({ status }: Call): boolean => status >= 400 && status < 500;
 
-/** When a call can have taken effect. One with no definite answer can do so at any later time. */
+/** The interval in which a call may have taken effect. Without a 2xx response, the interval has no end. */
 export function spanOf({ sent, at, status }: Call): { from: number; to: number } {
   return { from: sent, to: status >= 200 && status < 300 ? at : Number.POSITIVE_INFINITY };
 }
 
-/** The calls of this verb that may have been obeyed. */
+/** The operation's calls of `verb` that were not refused, and so may have taken effect. */
 export function asked({ actions }: OperationHistory, verb: Event<'action'>['verb']): Call[] {
   return actions.filter((action) => action.verb === verb && !wasRefused(action));
 }
 
-/** The calls that may have reopened it. */
+/** The calls that may have reopened the operation: manual retries, and repeated submits to the task `shared`. */
 export function reopeners(operation: OperationHistory): Call[] {
   return [...asked(operation, 'retry'), ...(operation.task === 'shared' ? operation.submits.slice(1) : [])];
 }

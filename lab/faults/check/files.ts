@@ -1,10 +1,10 @@
-/** The winning attempt's file is served for as long as its operation is kept, and no other is served or left. */
+/** Checks that a result's file is served while its operation exists, and that no other file is served or left. */
 import { groupBy, type Rule, violation } from './evidence.js';
 
 export const onlyWinnersAreServed: Rule = function* (evidence) {
   for (const { id, attempt, status, text, sent } of evidence.all('download')) {
     const { kept, seen = [] } = evidence.operations.get(id) ?? {};
-    // For an operation that has since been removed, only the earlier answers tell which attempt won.
+    // If the operation has since been removed, an earlier response shows which attempt succeeded.
     const winner = (kept ?? seen.find(({ result, at }) => result && at <= sent))?.result?.attempt;
     const removed = seen.some(({ state, at }) => state === 'gone' && at <= sent);
     if (status !== 200) {

@@ -1,4 +1,4 @@
-/** An outcome has a cause, and every reader sees the same one. */
+/** Checks that a recorded event explains each outcome, and that all readers see the same outcome. */
 import { isDeepStrictEqual } from 'node:util';
 import { hasEnded, type Status } from '../../../src/protocol/wire.js';
 import type { Event } from '../history.js';
@@ -21,7 +21,7 @@ export const resultNeverChanges: Rule = function* ({ operations }) {
   }
 };
 
-/** Two answers that differ need a reopening between them, whichever came first. */
+/** Another response may contradict a failure or a cancel only if the operation may have been reopened in between. */
 export const oneWinner: Rule = function* ({ operations }) {
   for (const operation of operations.values()) {
     const { id, seen } = operation;

@@ -1,4 +1,4 @@
-/** Each request is one operation or, if it was refused, none. That operation ends, and is kept. */
+/** Checks that each accepted request creates exactly one operation, which finishes and is not lost. */
 import { asked, groupBy, type OperationHistory, type Rule, spanOf, violation, wasRefused } from './evidence.js';
 
 function mayHaveEnded(operation: OperationHistory): boolean {
@@ -6,7 +6,7 @@ function mayHaveEnded(operation: OperationHistory): boolean {
   return starts.length + asked(operation, 'cancel').length > 0 || seen.some(({ state }) => state === 'failed');
 }
 
-/** Whether it can rightly have been removed by then. */
+/** Whether retention or a delete may legitimately have removed the operation before the time `by`. */
 function mayBeGone(operation: OperationHistory, by: number): boolean {
   const expired = operation.task === 'brief' && operation.ends.some(({ how, at }) => how === 'returned' && at < by);
   return expired || (mayHaveEnded(operation) && asked(operation, 'delete').some(({ sent }) => sent < by));
@@ -22,7 +22,7 @@ export const acknowledgedIsKept: Rule = function* ({ operations }) {
   }
 };
 
-/** A retry that was answered brings a further attempt, unless a cancel gets there first. */
+/** An acknowledged retry must lead to another attempt, unless a cancel may have followed it. */
 export const retryTakesEffect: Rule = function* ({ operations }) {
   for (const operation of operations.values()) {
     const { id, kept, seen } = operation;
@@ -76,7 +76,7 @@ export const removalIsRight: Rule = function* ({ operations }) {
     if (!deleted) continue;
     if (seen.some(({ state, sent }) => state !== 'gone' && sent > deleted.at))
       yield violation('invented', id, 'came back after it was deleted');
-    // It may also have failed without a handler recording it, but not at its first attempt.
+    // A later attempt can fail the operation while its handler still runs, so only a first attempt shows it was live.
     const underWay = operation.starts.length === 1 && ends.some(({ attempt, at }) => attempt === 1 && at > deleted.at);
     if (underWay && !seen.some(({ state }) => state === 'failed'))
       yield violation('lost', id, 'was deleted while live');

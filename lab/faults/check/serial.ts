@@ -1,4 +1,4 @@
-/** A serial key's handlers run one at a time, in order. */
+/** Checks that the handlers of a serial key run one at a time, in order. */
 import type { Event } from '../history.js';
 import { LEASE_MS, SERIAL_TASKS } from '../settings.js';
 import { type Evidence, groupBy, type Rule, violation } from './evidence.js';
@@ -8,9 +8,9 @@ import { shownStreams } from './streams.js';
 interface Span {
   start: Event<'start'>;
   until: number;
-  /** Its result is the one that was stored. */
+  /** Whether this attempt's result was stored. */
   won: boolean;
-  /** The positions that its operation has held. A retry by hand gives it another. */
+  /** The stream positions that the operation has had. Each manual retry gives it a new position. */
   positions: number[];
 }
 
@@ -20,7 +20,7 @@ export const serialRunsInTurn: Rule = function* (evidence) {
     const spans = [...groupBy(outcomes, ({ id }) => id)]
       .flatMap(([id, entries]) => spansOf(evidence, id, entries))
       .sort((a, b) => a.start.at - b.start.at);
-    // Each span is compared only with those just before it, since a span that is out of order is so among its neighbours.
+    // To save time, compare a span only with the eight before it. A misplaced span also clashes with its neighbours.
     for (const [index, later] of spans.entries()) {
       for (const earlier of spans.slice(Math.max(0, index - 8), index)) {
         const clash = findClash(earlier, later);
@@ -41,7 +41,7 @@ function spansOf({ operations }: Evidence, id: string, entries: { position: numb
   });
 }
 
-/** `late` has whichever of the two may be running after its turn, and `from` is when the other began. */
+/** `late` lists the attempts that may have run past their turn. `from` is when the attempt that took over started. */
 function findClash(earlier: Span, later: Span): { says: string; late: Span[]; from: number } | undefined {
   if (Math.min(...earlier.positions) > Math.max(...later.positions))
     return { says: 'started after', late: [later], from: earlier.start.at };
@@ -50,8 +50,8 @@ function findClash(earlier: Span, later: Span): { says: string; late: Span[]; fr
 }
 
 /**
- * The guarantee ends at an attempt that lost its lease with no chance for its worker to stop it: because the worker was
- * frozen, or because the store's clock leapt and ended the lease early.
+ * The order guarantee does not cover an attempt that lost its lease before its worker could stop it. That happens when
+ * the worker is frozen, or when the store's clock jumps forward and ends the lease early.
  */
 function isExcused(evidence: Evidence, { start, until, won }: Span, rivalAt: number): boolean {
   const freezes = evidence.all('stall').filter(({ pid }) => pid === start.worker);

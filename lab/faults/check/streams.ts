@@ -1,10 +1,10 @@
-/** What streams show: every position in turn, the same each time, and in the order of the submits. */
+/** Checks that a stream skips no position, gives the same outcomes on every read, and follows the submit order. */
 import { isDeepStrictEqual } from 'node:util';
 import type { Outcome } from '../../../src/protocol/wire.js';
 import type { Event, Result } from '../history.js';
 import { type Evidence, groupBy, type OperationHistory, type Rule, reopeners, violation } from './evidence.js';
 
-/** Each stream's outcomes as they were last shown, by position. */
+/** Each stream's outcomes, sorted by position. If a position was read more than once, the last read is used. */
 export function shownStreams(evidence: Evidence): Map<string, Outcome<Result>[]> {
   const streams = [...groupBy(evidence.all('page'), ({ stream }) => stream)].map(([stream, pages]) => {
     const byPosition = new Map(pages.flatMap(({ outcomes }) => outcomes).map((each) => [each.position, each]));
@@ -13,7 +13,7 @@ export function shownStreams(evidence: Evidence): Map<string, Outcome<Result>[]>
   return new Map(streams);
 }
 
-/** Nothing ordered is deleted in a run, so no position may be skipped. */
+/** The workload never deletes an ordered operation, so a page must not skip any position. */
 export const pagesAreInOrder: Rule = function* (evidence) {
   const first = new Map<string, Outcome<Result>>();
   for (const { stream, after, next, outcomes } of evidence.all('page')) {
@@ -50,7 +50,10 @@ export const streamsAreComplete: Rule = function* (evidence) {
   }
 };
 
-/** A sender's numbers are in order. So are two other submits, if one was answered before the other was sent. */
+/**
+ * Positions must follow a sender's sequence numbers. Without numbers, a submit that was acknowledged before another was
+ * sent must have the earlier position.
+ */
 export const positionsFollowSubmits: Rule = function* (evidence) {
   for (const outcomes of shownStreams(evidence).values()) {
     let [lastNumber, lastSent] = [0, Number.NEGATIVE_INFINITY];

@@ -6,7 +6,7 @@ const { now, openJournal } = require('./journal.cjs');
 const TICK_MS = 25;
 const STALL_MS = 100;
 
-/** The shift is read afresh each time, so that all processes that share its file see a jump at the same instant. */
+/** `Date` reads its offset from the file on every call, so all processes that use the file see a jump together. */
 function shiftDate(path) {
   const file = openSync(path);
   const shift = new Float64Array(1);
@@ -20,7 +20,7 @@ function shiftDate(path) {
   });
 }
 
-/** The guarantees are weaker for a frozen worker. A busy machine can freeze one too, so each records its own stalls. */
+/** The checker excuses a frozen worker. Load can freeze one as a fault does, so each worker records its own stalls. */
 function recordStalls(folder) {
   const { record } = openJournal(folder);
   let last = now();

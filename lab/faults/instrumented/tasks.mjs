@@ -1,4 +1,4 @@
-// One handler under every kind of guarantee. Its input says how it behaves, and it records all that it does.
+// All the tasks share one handler. The input selects its behaviour, and it records each step in the history.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';

@@ -15,11 +15,11 @@ const HOUR_MS = 3_600_000;
 
 export interface Fault {
   name: string;
-  /** Faults overlap, but not on one target. */
+  /** Faults can run at the same time, but only on different targets. */
   target: string;
-  /** Those that stop all work for seconds are rarer. */
+  /** How often the fault is chosen. Faults that stop all work for seconds have low weights. */
   weight: number;
-  /** Resolves once it is over: with `false` if it found nothing to affect, and then it does not count. */
+  /** Resolves when the fault is over. `false` means that it affected nothing, and must be injected again. */
   inject(random: Random): Promise<unknown>;
 }
 
@@ -80,7 +80,7 @@ function workerFaults(worker: Instance): Kind[] {
   ];
 }
 
-/** These are operations, which harm whichever process takes them. */
+/** Each of these faults submits an operation whose handler blocks or crashes the process that runs it. */
 function handlerFaults(workload: Workload): Kind[] {
   const run = async (input: object): Promise<void> => {
     await workload.submit('plain', input);
@@ -131,13 +131,13 @@ async function jumpEitherWay(clock: Clock, random: Random): Promise<void> {
   clock.jump(random.between(-24 * HOUR_MS, 24 * HOUR_MS));
 }
 
-/** Setting the store's clock back lengthens every lease and delay by as much, so it goes back only a little. */
+/** Setting the store's clock back extends every lease and delay by the same amount, so backward jumps are small. */
 function storeClockFaults(clock: Clock, { calls }: Workload): Kind[] {
   const jump = async (ms: number): Promise<void> => {
     const from = now();
     clock.jump(ms);
     await sleep(clock.lagMs);
-    // Postgres's connections each see a jump in their own time, so to some of them even a backward jump can look like a forward one.
+    // Postgres's connections see a jump at different times, so even a backward jump can look like a forward one.
     if (ms > 0 || clock.lagMs > 0) calls.record({ type: 'leap', from });
   };
   return [

@@ -1,4 +1,4 @@
-/** Spreads the faults over the run, by operations accepted and not by time, so that any machine gets the same mix. */
+/** Paces the faults by accepted operations, not by time, so that fast and slow machines get the same mix. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { now, type Recorder } from '../history.js';
 import { Random } from '../random.js';
@@ -8,13 +8,13 @@ export interface Schedule {
   faults: Fault[];
   count: number;
   seed: number;
-  /** The share of the operations that has been accepted. */
+  /** The fraction of the planned operations that has been accepted. */
   progress(): number;
   record: Recorder;
   signal: AbortSignal;
 }
 
-/** Resolves once `count` faults have been done, and all are over. */
+/** Resolves when `count` faults have been injected and have ended. */
 export async function injectAll({ faults, count, seed, progress, record, signal }: Schedule): Promise<void> {
   const pending = planFaults(faults, count, new Random(seed, 'faults'));
   const active = new Map<string, Promise<void>>();
@@ -45,7 +45,7 @@ export async function injectAll({ faults, count, seed, progress, record, signal 
     }
     await sleep(20);
   }
-  // A fault that is under way may yet start a server, which the clean-up has to stop.
+  // Wait for active faults even after a failure: one may still start a server, which the clean-up must then stop.
   await Promise.all(active.values());
   if (failure !== undefined) throw failure;
 }
@@ -55,7 +55,7 @@ interface PlannedFault {
   random: Random;
 }
 
-/** Every kind comes once, as far as `count` allows. The rest go by weight. */
+/** Plans one fault of each kind, if `count` allows, and chooses the rest at random by weight. */
 function planFaults(faults: Fault[], count: number, random: Random): PlannedFault[] {
   const eachKind = [...new Map(random.shuffled(faults).map((fault) => [fault.name, fault])).values()].slice(0, count);
   const rest = Array.from({ length: count - eachKind.length }, () => random.weighted(faults));

@@ -1,4 +1,4 @@
-/** Each broker, behind one proxy that all gateways and workers share. */
+/** Starts each kind of broker behind a proxy that all gateways and workers share. */
 import { startActivemq } from '../../../test/services/activemq.js';
 import { startKafka } from '../../../test/services/kafka.js';
 import { type Defer, freePorts } from '../../../test/services/program.js';
@@ -13,7 +13,7 @@ export interface BrokerSite {
   gatewayUrl?: string;
   link: TcpProxy;
   server?: Server;
-  /** Restarts it with no data. */
+  /** Restarts the broker with no data. */
   wipe?(): Promise<void>;
 }
 
@@ -36,13 +36,13 @@ export const kafka: OpenBroker = async (defer) => {
   return { url: `kafka://127.0.0.1:${link.port}?partitions=4`, link, server, wipe: server.comeBackEmpty };
 };
 
-/** It keeps nothing, so each restart is a wipe. */
+/** Redis pub/sub stores nothing, so every restart already wipes it. */
 export const pubSub: OpenBroker = async (defer) => {
   const server = await startRedis(defer, { config: ['appendonly no'] });
   return { ...(await behindProxy(defer, server.url)), server };
 };
 
-/** A gateway is the hub, so the gateways' faults are what freeze and wipe this broker. */
+/** ZeroMQ's hub runs inside a gateway, so pausing or killing that gateway pauses or wipes this broker. */
 export const zeromq: OpenBroker = async (defer) => {
   const gatewayUrl = `zmq://127.0.0.1:${(await freePorts(1))[0]}`;
   return { ...(await behindProxy(defer, gatewayUrl)), gatewayUrl };

@@ -4,11 +4,11 @@ import { join } from 'node:path';
 
 export interface Clock {
   jump(ms: number): void;
-  /** How long its readers can take to see a jump. */
+  /** How long a process can take to see a jump. */
   lagMs: number;
 }
 
-/** The clock of the processes that get `path` as FAULTS_CLOCK: see `instrumented/preload.cjs`. */
+/** A clock for the processes whose FAULTS_CLOCK is `path`. `instrumented/preload.cjs` applies it. */
 export function processClock(path: string): Clock & { path: string } {
   const shift = new Float64Array(1);
   writeFileSync(path, shift);
@@ -22,7 +22,7 @@ export function processClock(path: string): Clock & { path: string } {
   };
 }
 
-/** The clock of a server that is started with `env`, if libfaketime is installed. */
+/** A clock for a server that is started with the returned `env`. Undefined if libfaketime is not installed. */
 export function serverClock(path: string): (Clock & { env: Record<string, string> }) | undefined {
   const library = readdirSync('/usr/lib')
     .map((folder) => join('/usr/lib', folder, 'faketime/libfaketime.so.1'))

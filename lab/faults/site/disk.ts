@@ -8,22 +8,22 @@ import type { Defer } from '../../../test/services/program.js';
 
 export interface Disk {
   path: string;
-  /** Leaves no room for this long. Unset where this user may not mount, and the disk is a plain folder. */
+  /** Keeps the disk full for `ms`. Unset if the user may not mount a tmpfs, in which case `path` is a plain folder. */
   fill?(ms: number): Promise<void>;
 }
 
-/** A tmpfs of its own, so that filling it affects nothing else. */
+/** Mounts a separate tmpfs at `path`, so that filling it affects nothing else. */
 export function smallDisk(path: string, megabytes: number, defer: Defer): Disk {
   mkdirSync(path);
   if (spawnSync('mount', ['-t', 'tmpfs', '-o', `size=${megabytes}m`, 'raincheck-faults', path]).status !== 0)
     return { path };
-  // Lazily, since a process that was killed a moment ago may still have a file open.
+  // Unmount lazily, since a process that was just killed may still have a file open.
   defer(() => spawnSync('umount', ['--lazy', path]));
   const filler = join(path, 'filler');
 
   async function fill(ms: number): Promise<void> {
     const over = performance.now() + ms;
-    // Room that comes free meanwhile is taken too. `dd` fails when it has filled the disk.
+    // Repeat, to fill any space that is freed meanwhile. `dd` is expected to fail when the disk is full.
     do {
       const args = ['if=/dev/zero', `of=${filler}`, 'bs=1M', `count=${megabytes}`, 'oflag=append', 'conv=notrunc'];
       if (statfsSync(path).bavail > 0) await promisify(execFile)('dd', args).catch(() => undefined);

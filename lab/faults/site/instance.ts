@@ -1,4 +1,4 @@
-/** A gateway or a worker, which is started again whenever it ends, as a service manager would. */
+/** A gateway or worker process that is restarted whenever it exits, as under a service manager. */
 import { appendFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type RaincheckOptions, startRaincheck } from '../../../test/rig/raincheck.js';
@@ -17,15 +17,15 @@ export interface InstanceSetup {
   options: RaincheckOptions;
   log: string;
   record: Recorder;
-  /** Unset where its clock is the store's. */
+  /** Unset on SQLite, where all the processes share the store's clock. */
   clock?: Clock;
-  /** The proxies between it and the store, and between callers and it. */
+  /** `storeLink` is the proxy from this process to the store, and `callerLink` from the callers to this process. */
   storeLink?: TcpProxy;
   callerLink?: TcpProxy;
 }
 
 export class Instance {
-  /** Resolves once it is serving. */
+  /** Resolves when the process is ready. */
   ready: Promise<void>;
   #pid: number | undefined;
   #closed: Promise<unknown> | undefined;
@@ -36,7 +36,7 @@ export class Instance {
     this.ready = this.#start();
   }
 
-  /** `everyone` includes its handler processes. */
+  /** `itself` is the main process, `handlers` its children, and `everyone` both. Returns whether any was running. */
   signal(name: NodeJS.Signals, whom: 'itself' | 'everyone' | 'handlers'): boolean {
     const pid = this.#pid;
     if (pid === undefined) return false;
@@ -45,7 +45,7 @@ export class Instance {
     return signalEach(pids, name);
   }
 
-  /** Resolves once it is back. */
+  /** Resolves when the process has restarted and is ready. */
   async kill(name: 'SIGKILL' | 'SIGTERM', whom: 'itself' | 'everyone' = 'itself'): Promise<void> {
     this.#killed = true;
     this.signal(name, whom);
@@ -71,12 +71,12 @@ export class Instance {
   async #tryToStart(): Promise<boolean> {
     const { name, args, options, log, record, callerLink } = this.setup;
     const onOutput = (text: string): void => appendFileSync(log, text);
-    // It is detached so that Ctrl-C reaches only the run, which then calls `stop`.
+    // Detach the process so that Ctrl-C reaches only the lab's own process, which then calls `stop`.
     const program = startRaincheck(args, () => undefined, { ...options, detached: true, onOutput });
     let serving = false;
     this.#pid = program.pid;
     this.#killed = false;
-    // This waits for its handler processes too, which share its pipes and have to end by themselves.
+    // `closed` also waits for the handler processes, which share the pipes and must exit by themselves.
     this.#closed = program.closed.then(({ stdout, stderr }) => {
       this.#pid = undefined;
       if (callerLink) callerLink.target = undefined;
@@ -86,14 +86,14 @@ export class Instance {
       // A failed restart is reported to the next caller that awaits `ready`.
       this.ready.catch(() => undefined);
     });
-    // A start that hung would hang its fault, and so the run.
+    // Kill a process that hangs while starting. Otherwise the fault that waits for it, and the run, would never end.
     const tooSlow = setTimeout(() => this.signal('SIGKILL', 'everyone'), START_LIMIT_MS);
     try {
       const url = await program.ready();
       if (callerLink) callerLink.target = Number(new URL(url).port);
       serving = true;
     } catch {
-      // It ended before it was ready, and its log says why.
+      // The process exited before it was ready. Its log has the reason.
     }
     clearTimeout(tooSlow);
     return serving;

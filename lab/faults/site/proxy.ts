@@ -1,10 +1,10 @@
-/** A TCP proxy on loopback, which misbehaves when it is told to. */
+/** A TCP proxy on loopback that can cut, delay and silence connections. */
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Defer } from '../../../test/services/program.js';
 
-/** The server has this long to finish a commit whose reply is being dropped. */
+/** When a reply is dropped, the connection stays open this long so that the server can finish its commit. */
 const COMMIT_MS = 150;
 
 interface Pair {
@@ -25,10 +25,10 @@ export async function behindProxy(defer: Defer, address: string): Promise<{ url:
 }
 
 export class TcpProxy {
-  /** Where new connections go. Without it, they are reset. */
+  /** The port that new connections are forwarded to. If it is unset, they are reset. */
   target: number | undefined;
   port = 0;
-  /** In each direction. */
+  /** The delay that is added in each direction. */
   delayMs = 0;
   readonly #pairs = new Set<Pair>();
   #refusing = false;
@@ -45,7 +45,10 @@ export class TcpProxy {
     return Object.assign(proxy, { target, port: (listener.address() as AddressInfo).port });
   }
 
-  /** Each fault resolves once it is over, and says whether it touched a connection. */
+  /**
+   * Closes every connection and refuses new ones for `ms`. Like the faults below, it resolves when it is over, to
+   * whether it affected a connection.
+   */
   async cut(ms: number): Promise<boolean> {
     const pairs = this.#openPairs();
     this.#refusing = true;
@@ -62,7 +65,7 @@ export class TcpProxy {
     return this.#openPairs().length > 0;
   }
 
-  /** The open connections fall silent. In the end the server is told, but the client never is. New ones work. */
+  /** Drops all traffic on the open connections, and after `ms` closes only their server side. New connections work. */
   async halfOpen(ms: number): Promise<boolean> {
     const pairs = this.#openPairs();
     for (const pair of pairs) pair.dropsToClient = pair.dropsToServer = true;
@@ -71,7 +74,7 @@ export class TcpProxy {
     return pairs.length > 0;
   }
 
-  /** Lets each request that matches through, and ends its connection in place of the reply. */
+  /** For `ms`, forwards each request that matches `pattern`, then drops the reply and closes the connection. */
   async dropReplies(pattern: RegExp, ms: number): Promise<boolean> {
     const dropRule = { pattern, matches: 0 };
     this.#dropRule = dropRule;
@@ -108,7 +111,7 @@ export class TcpProxy {
     });
   }
 
-  /** Delays one direction of one connection, and keeps its order when the delay changes. */
+  /** A queue that delays one direction of a connection. It keeps the data in order even when `delayMs` changes. */
   #delayQueue(): (step: () => void) => void {
     let waiting = 0;
     let last: Promise<unknown> = Promise.resolve();

@@ -17,7 +17,7 @@ const instrumented = (name: string): string => fileURLToPath(new URL(`../instrum
 export interface SiteSetup {
   scenario: Scenario;
   operations: number;
-  /** The command line under test. */
+  /** The path of the command-line script to test. Default: this checkout's build. */
   cli?: string;
   /** A folder for the history and the logs. It is emptied first. */
   history: string;
@@ -52,7 +52,7 @@ export async function openSite(setup: SiteSetup, record: Recorder, defer: Defer)
       RAINCHECK_FILES: files.path,
       RAINCHECK_LEASE: `${LEASE_MS}ms`,
       RAINCHECK_GRACE: '200ms',
-      // Every gap is filled in the end, unless the store loses the number that filled it.
+      // Callers fill every gap in their sequence numbers, so a gap needs a timeout only if the store can lose a submit.
       RAINCHECK_GAP_TIMEOUT: scenario.mayLose ? '10s' : '5d',
     };
     const args = [command, instrumented('tasks.mjs'), ...flags];

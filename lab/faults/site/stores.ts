@@ -1,4 +1,4 @@
-/** Each store, with the faults that it can be given. */
+/** Starts each kind of store, with the controls that faults need. */
 import { chmodSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
@@ -19,19 +19,19 @@ export interface Server {
 }
 
 export interface StoreSite {
-  /** For one gateway or worker: a URL, and the proxy that it leads through. */
+  /** Returns the store's URL for one gateway or worker, and the proxy that the URL points to, if any. */
   connect(): Promise<{ url: string; link?: TcpProxy }>;
   server?: Server;
-  /** What a request that commits looks like on the wire. */
+  /** Patterns that match the raw bytes of a request that commits. */
   commits?: RegExp[];
-  /** Kills the primary once its replica has heard nothing for `lagMs`. */
+  /** Stops replication for `lagMs`, kills the primary, and promotes the replica. */
   failOver?(lagMs: number): Promise<void>;
-  /** With `path`, it is the clock of every gateway and worker too. */
+  /** The store's clock. If it has a `path`, every gateway and worker uses it too. */
   clock?: Clock & { path?: string };
   disk?: Disk;
-  /** The rows that handlers wrote in `ctx.transaction`, where there is one. */
+  /** Reads the rows that handlers wrote in `ctx.transaction`. Unset if the store has no transactions. */
   ledger?(): Promise<{ id: string; attempt: number }[]>;
-  /** The faults that this machine cannot give it. */
+  /** Describes the store's faults that cannot be injected on this machine. */
   skipped?: string;
 }
 
@@ -60,7 +60,7 @@ export const postgres: OpenStore = async (defer) => {
   chmodSync(folder, 0o755);
   const clock = serverClock(join(folder, 'clock'));
   const server = await startPostgres(defer, { env: clock?.env, settings: { max_wal_size: '128MB' } });
-  /** libfaketime names its shared memory after the first process, and a kill leaves that behind. */
+  /** libfaketime names its shared memory after Postgres's main process, and leaves it behind after a kill. */
   const deferCleanUp = (): void => {
     const pid = Number.parseInt(readFileSync(join(server.data, 'postmaster.pid'), 'utf8'), 10);
     const paths = [`/dev/shm/faketime_shm_${pid}`, `/dev/shm/sem.faketime_sem_${pid}`];
@@ -85,12 +85,12 @@ export const redis: OpenStore = async (defer) => {
   return { connect: () => behindProxy(defer, server.url), server, commits: REDIS_COMMITS };
 };
 
-/** Redis's own default, which is accepted where there is a replica. */
+/** Redis's default fsync policy, which Raincheck accepts if the primary has a replica. */
 const REPLICATED = ['appendfsync everysec'];
 
 /**
- * A primary and a replica. The proxies follow the primary, as a hosted Redis's address does. Before a failover the
- * replica falls silent, or with `disconnectedMs` it loses its connection for that long.
+ * A Redis primary and its replica. After a failover the proxies point to the new primary, as a hosted Redis's address
+ * does. Before it, replication traffic is dropped or, with `disconnectedMs`, the replica is disconnected for that long.
  */
 export function replicatedRedis({ query = '', disconnectedMs = 0 } = {}): OpenStore {
   return async (defer) => {
@@ -117,7 +117,7 @@ export function replicatedRedis({ query = '', disconnectedMs = 0 } = {}): OpenSt
   };
 }
 
-/** Resolves once it also has the writes that the primary accepted while it was being copied. */
+/** Resolves when the replica has caught up, including the writes that the primary accepted during the first sync. */
 async function startReplica(defer: Defer, primary: RedisServer, through: TcpProxy): Promise<RedisServer> {
   const replica = await startRedis(defer, { config: [...REPLICATED, `replicaof 127.0.0.1 ${through.port}`] });
   let written: number | undefined;

@@ -1,4 +1,4 @@
-/** The API's calls. Each records what it was told. */
+/** Calls Raincheck's API, and records each response in the history. */
 import type { Operation, OutcomePage } from '../../../src/protocol/wire.js';
 import type { Mistake, Observed, Recorder, Result } from '../history.js';
 import type { Answer, Gateways } from './gateways.js';
@@ -7,7 +7,7 @@ const WAIT_SECONDS = 3;
 
 export interface Request {
   task: string;
-  /** `n` is the request's own number, `key` names its stream, and `instrumented/tasks.mjs` reads the rest. */
+  /** `n` identifies the request, and `key` names its stream. `instrumented/tasks.mjs` reads the other fields. */
   input: { n: number; key?: string; [behaviour: string]: unknown };
   key?: string;
   sender?: { name: string; number: number };
@@ -16,7 +16,7 @@ export interface Request {
 }
 
 export class Calls {
-  /** The requests that have been answered with an operation, and those operations. */
+  /** `accepted` has the numbers of the acknowledged requests, and `ids` the ids of their operations. */
   readonly accepted = new Set<number>();
   readonly ids = new Set<string>();
   readonly streams = new Set<string>();
@@ -27,7 +27,7 @@ export class Calls {
     readonly record: Recorder,
   ) {}
 
-  /** Repeats the submit until it is answered, if a repeat is safe. Returns the id, if it learns one. */
+  /** Submits, and resends until there is a definite response if that is safe. Returns the id if it was accepted. */
   async submit({ task, input, key, sender, headers, bad }: Request): Promise<string | undefined> {
     const { n } = input;
     const stream = input.key && `${task}/${input.key}`;
@@ -54,7 +54,7 @@ export class Calls {
     return status === 202 ? id : undefined;
   }
 
-  /** Tried once, since a repeat could act twice. */
+  /** Sends the call only once, since a repeat could take effect twice. */
   async act(verb: 'cancel' | 'retry' | 'delete', id: string): Promise<void> {
     const path = `/v1/operations/${id}`;
     const http = verb === 'delete' ? { method: 'DELETE', path } : { method: 'POST', path: `${path}/${verb}` };
@@ -69,7 +69,7 @@ export class Calls {
     if (status === 404) this.record({ type: 'seen', id, sent, state: 'gone' });
   }
 
-  /** Waits for its outcome, though not for long. */
+  /** Waits up to `WAIT_SECONDS` for the operation's outcome. */
   async outcome(id: string): Promise<Observed> {
     const headers = { prefer: `wait=${WAIT_SECONDS}` };
     const http = { path: `/v1/operations/${id}/result`, headers, timeoutMs: 1000 * (WAIT_SECONDS + 1) };
@@ -85,12 +85,12 @@ export class Calls {
     this.record({ type: 'download', id, attempt, sent, status, text: status === 200 ? text : '' });
   }
 
-  /** Reads on from where the last reader stopped. */
+  /** Reads the stream's next page, from where the last call stopped. */
   async follow(stream: string): Promise<void> {
     this.#cursors.set(stream, await this.readStream(stream, this.#cursors.get(stream) ?? 0));
   }
 
-  /** Returns where the next page begins. */
+  /** Reads one page, and returns the `after` for the next page. */
   async readStream(stream: string, after: number): Promise<number> {
     const page = await this.read<OutcomePage<Result>>(`/v1/streams/${stream}?after=${after}&limit=1000`);
     if (page.next !== after || page.outcomes.length > 0) this.record({ type: 'page', stream, after, ...page });

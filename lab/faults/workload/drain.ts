@@ -5,10 +5,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Operation, OperationList } from '../../../src/protocol/wire.js';
 import type { Calls } from './calls.js';
 
-/** With no change for this long, what is left is stuck. */
+/** If the unfinished operations stay the same for this long, the wait gives up. */
 const STILL_MS = 60_000;
 
-/** `stuck` are the operations of the stuck key, which is released only after all the others have ended. */
+/** Waits for every operation except those in `stuck`. Then it unblocks their key, and waits for them too. */
 export async function drain(calls: Calls, stuck: Set<string>, history: string): Promise<void> {
   const starved = await awaitEnds(calls, stuck);
   for (const { id } of starved) calls.record({ type: 'starved', id });
@@ -16,7 +16,7 @@ export async function drain(calls: Calls, stuck: Set<string>, history: string): 
   await awaitEnds(calls, new Set(starved.map(({ id }) => id)));
 }
 
-/** Returns the operations that would not end. */
+/** Retries the failed operations that block keys, and returns whatever is still unfinished when progress stops. */
 async function awaitEnds(calls: Calls, except: Set<string>): Promise<Operation[]> {
   const list = async (query: string): Promise<Operation[]> =>
     (await calls.read<OperationList>(`/v1/operations?limit=1000&${query}`)).operations.filter(

@@ -15,7 +15,7 @@ export async function recordFinalState(calls: Calls, site: Site, filesWritten: E
   // Retention has to finish first, so that nothing is deleted while the state is read.
   const brief = '/v1/operations?task=brief&status=succeeded&limit=1';
   await within(SWEEP_SECONDS, async () => (await calls.read<OperationList>(brief)).operations.length === 0);
-  // A worker looks for the files that killed ones left only when it starts, so restart one.
+  // Restart a worker, since only at start-up does it search for files that killed workers left behind.
   const searching = site.workers[0]?.kill('SIGTERM');
   const succeeded = new Set<string>();
   for (let cursor: string | null = ''; cursor !== null; ) {
@@ -57,7 +57,7 @@ async function countHandedBack(calls: Calls, id: string): Promise<number> {
   return attempts.filter(({ error }) => /^The worker (had to stop|gave back)/.test(error?.message ?? '')).length;
 }
 
-/** Gives the search for orphans time to finish, if there are any. */
+/** Lists the attempts' folders, after waiting up to `SWEEP_SECONDS` for orphaned ones to be removed. */
 async function sweptFolders(root: string, succeeded: Set<string>): Promise<string[]> {
   const list = (): string[] => readdirSync(root).flatMap((store) => readdirSync(join(root, store)));
   await within(SWEEP_SECONDS, () => {

@@ -1,4 +1,4 @@
-/** The callers' load balancer: each request goes to the gateway with the fewest under way. */
+/** The callers' load balancer. It sends each request to the gateway with the fewest requests in flight. */
 import { Agent } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { overAgent } from '../../transport.mjs';
@@ -6,7 +6,7 @@ import { now } from '../history.js';
 import type { Instance } from '../site/instance.js';
 
 const TIMEOUT_MS = 3000;
-/** A gateway that has failed is avoided for this long. It is also the pause before another try. */
+/** A gateway that has failed is avoided for this long. It is also the step of the backoff between tries. */
 const AVOID_MS = 100;
 
 export interface HttpRequest {
@@ -19,10 +19,10 @@ export interface HttpRequest {
 
 export interface Answer {
   sent: number;
-  /** 0 if none came. */
+  /** The HTTP status, or 0 if there was no response. */
   status: number;
   text: string;
-  /** The operation that it is about. */
+  /** The operation's id, from the `Raincheck-Operation` header. */
   id?: string;
 }
 
@@ -57,7 +57,7 @@ export class Gateways {
     return answer;
   }
 
-  /** Repeats a request until it has a definite answer. `onAnswer` gets every answer. */
+  /** Repeats a request until it gets a status below 500. `onAnswer` is called after every try. */
   async sendUntilAnswered(request: HttpRequest, onAnswer?: (answer: Answer) => void): Promise<Answer> {
     for (let tries = 0; ; tries++) {
       const answer = await this.send(request);

@@ -7,9 +7,9 @@ import type { Calls, Request } from './calls.js';
 export interface Caller {
   calls: Calls;
   random: Random;
-  /** A request with a number and a key of its own. */
+  /** Builds a request with a new number and a new idempotency key. */
   request(task: string, input?: object): Request;
-  /** This caller's name, and the last number that it sent under it. */
+  /** This caller's sender name, and the last sequence number that it used. */
   sender: { name: string; number: number };
   hasTransactions: boolean;
 }
@@ -19,19 +19,19 @@ interface Story {
   tell(caller: Caller): Promise<unknown>;
 }
 
-/** The rerun of a slow attempt is slower, so that it is still running when the attempt that it superseded wakes. */
+/** A slow attempt's rerun is slower, so that it is still running when the superseded attempt resumes from a pause. */
 function behaviour(random: Random): object {
   if (random.chance(0.06)) return { ms: random.between(20, 200), rerunMs: LEASE_MS };
   if (random.chance(0.03)) return { throws: random.between(1, RETRIES + 1) };
   return random.chance(0.01) ? { refuses: 1 } : {};
 }
 
-/** Some callers wait for their outcomes, which keeps the rest from running far ahead of the workers. */
+/** Submits, and sometimes waits for the outcome. The waits keep callers from getting far ahead of the workers. */
 async function submitAndFollow({ calls, random }: Caller, request: Request): Promise<void> {
   const [repeats, looks, waits] = [random.chance(0.04), random.chance(0.03), random.chance(0.1)];
   const [id] = await Promise.all([calls.submit(request), repeats && request.key && calls.submit(request)]);
   if (id && looks) await sleep(60).then(() => calls.look(id));
-  // A key can be held up for long while all else goes on, so a caller waits less for an ordered operation.
+  // One order key can be blocked for a long time while other work continues, so wait less for an ordered operation.
   for (let turns = request.input.key ? 1 : 7; id && waits && turns > 0; turns--) {
     if ((await calls.outcome(id)).state !== 'live') return;
   }
@@ -44,7 +44,7 @@ const simply = (weight: number, task: string, more?: (caller: Caller) => object)
 
 const keyAmong = (random: Random, count: number) => ({ key: `k${random.between(1, count)}` });
 
-/** For a story that begins with a submit, and goes on if that is accepted. */
+/** A story that submits the request from `begin`, and calls `then` if the submit is accepted. */
 const after = (
   weight: number,
   begin: (caller: Caller) => Request,
@@ -69,7 +69,7 @@ export const STORIES: Story[] = [
   simply(8, 'exact', ({ random, hasTransactions }) => ({ transacts: hasTransactions && random.chance(0.5) })),
   simply(10, 'results', ({ random }) => keyAmong(random, 16)),
   simply(2, 'brief', ({ random }) => ({ file: random.chance(0.3) })),
-  // Now and then one outlasts a lease, so that a worker which is cut off has something to stop.
+  // A few attempts run longer than a lease, so that a worker that loses the store has a running attempt to stop.
   simply(8, 'serial', ({ random }) => ({
     ...keyAmong(random, 64),
     ...(random.chance(0.005) && { ms: 2 * LEASE_MS, rerunMs: 20 }),
@@ -89,7 +89,7 @@ export const STORIES: Story[] = [
       return caller.calls.submit({ ...anyKind(caller, {}), headers });
     },
   },
-  // A sender's next numbers, all at once, out of order, and one of them twice.
+  // A sender submits its next four sequence numbers concurrently and shuffled, and sends one of them twice.
   {
     weight: 3,
     tell({ calls, random, request, sender }) {
@@ -102,7 +102,7 @@ export const STORIES: Story[] = [
       return Promise.all(random.shuffled([...batch, random.pick(batch)]).map((each) => calls.submit(each)));
     },
   },
-  // Equal requests share an operation, and reopen it if it has failed.
+  // Identical requests to `shared` get the same operation, and reopen it if it has failed.
   {
     weight: 1.5,
     async tell({ calls, random, request }) {
@@ -120,7 +120,7 @@ export const STORIES: Story[] = [
       if (result?.url) await calls.download(id, result.attempt, result.url);
     },
   ),
-  // A quick one overtakes a slow one, and its stream has to hold it back.
+  // A quick operation finishes before an earlier slow one with the same key. The stream must still show them in order.
   after(
     1,
     ({ random, request }) => request('results', { ms: 400, rerunMs: 20, ...keyAmong(random, 16) }),
@@ -130,7 +130,7 @@ export const STORIES: Story[] = [
       await calls.follow(`results/${key}`);
     },
   ),
-  // A cancel races the finish, and two readers watch.
+  // A cancel races with the handler's return. The cancel's response and a waiting reader must agree on the outcome.
   after(
     2,
     (caller) => anyKind(caller, { ms: caller.random.between(1, 60), file: caller.random.chance(0.2) }),
@@ -140,7 +140,7 @@ export const STORIES: Story[] = [
       await (retries ? calls.act('retry', id) : calls.look(id));
     },
   ),
-  // A timeout races the finish too.
+  // A timeout, a cancel and the handler's return all race.
   after(
     0.3,
     ({ random, request }) => request('hasty', { ms: random.between(80, 160), rerunMs: 95 }),
@@ -158,7 +158,7 @@ export const STORIES: Story[] = [
       await calls.act('retry', id);
     },
   ),
-  // A delete, perhaps of what is still live, and then a repeat that must not run again.
+  // Deletes an operation, which may be unfinished, and repeats its submit. The repeat must not run the work again.
   after(
     1,
     ({ random, request }) => request('plain', { ms: 30, file: random.chance(0.3) }),
@@ -168,7 +168,7 @@ export const STORIES: Story[] = [
       await calls.submit(request);
     },
   ),
-  // What has to be refused: another input under a used key, an invalid input, and exactly-once with no key.
+  // Submits that must be refused: a new input under a used key, an invalid input, and exactly-once without a key.
   after(
     1,
     ({ request }) => request('exact'),

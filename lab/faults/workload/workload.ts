@@ -1,4 +1,4 @@
-/** Many callers at once, and a reader who follows the streams. */
+/** Runs many concurrent callers, and one reader that follows the streams. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Random } from '../random.js';
 import type { Calls, Request } from './calls.js';
@@ -10,7 +10,7 @@ const READ_EVERY_MS = 10;
 const STORY_NUMBERS = 10;
 
 export class Workload {
-  /** The operations of a key whose first fails, and blocks it until all other work has ended. */
+  /** The operations with the order key `stuck`. The first one fails, which blocks the key until `drain` unblocks it. */
   readonly stuck = new Set<string>();
   #stories = 0;
   #extras = 0;
@@ -21,7 +21,7 @@ export class Workload {
     private readonly hasTransactions: boolean,
   ) {}
 
-  /** Resolves once `enough` has said so, and every caller has finished its story. */
+  /** Resolves when `enough()` is true and every caller has finished its current story. */
   async run(enough: () => boolean): Promise<void> {
     for (const stuck of [true, false, false])
       this.stuck.add((await this.submit('blocking', { key: 'stuck', stuck })) as string);
@@ -29,7 +29,7 @@ export class Workload {
     await Promise.all([...callers, this.#read(enough)]);
   }
 
-  /** For a request that is no part of a story. These have negative numbers. */
+  /** Submits a request outside any story. Such requests get negative numbers. */
   submit(task: string, input: object): Promise<string | undefined> {
     return this.calls.submit(numbered(--this.#extras, task, input));
   }
@@ -43,7 +43,7 @@ export class Workload {
       const request = (task: string, input?: object): Request => numbered(n++, task, input);
       const before = calls.accepted.size;
       await random.weighted(STORIES).tell({ calls, random, request, sender, hasTransactions });
-      // During an outage, a story that gives up at once must not spin.
+      // During an outage a story can fail immediately, so pause to avoid a busy loop.
       if (calls.accepted.size === before) await sleep(100);
     }
   }

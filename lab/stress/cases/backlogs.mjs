@@ -31,7 +31,7 @@ function fill({ port }, task, count) {
 
 const queued = async (server) => (await server.get('/v1/stats')).body.tasks.reduce((sum, task) => sum + task.queued, 0);
 
-/** Nothing consumes, so the queue's depth is all that was ever published. */
+/** No worker runs at first, so the depth of the broker's queue equals the number of notices published. */
 export async function unworked(sandbox, check) {
   const broker = await startRabbitmq(sandbox.defer);
   const server = await serve(sandbox, '--workers', '0', '--broker', broker.url);

@@ -8,17 +8,17 @@ import { checkPeakMemory, pathOf, serve, WAIT } from '../server.mjs';
 const EACH = 50;
 const STREAM = '/v1/streams/wide/all';
 const MOST_MB = 1200;
-/** The server's own handles come and go by a few. */
+/** The allowance for normal variation in the server's number of open handles. */
 const SLACK = 5;
 /** The server gives a request five minutes to arrive, and checks every 30 s. */
 const LONGEST_S = 340;
 
-/** The ways to hold a connection: what is sent first, and what is then sent each second. Nothing is ever read. */
+/** The ways to hold a connection open. A client sends `first`, then `drip` every second, and never reads. */
 async function waysToHold(server) {
   const large = await server.submit('text', { bytes: 9 * MB });
   await server.get(`/v1/operations/${large}`, WAIT);
   const url = pathOf((await server.trySubmit('file', { bytes: 32 * MB }, WAIT)).body);
-  // More than the network can buffer, so that a reader who takes nothing stalls it.
+  // Put more in the stream than the socket buffers hold, so that a client that does not read stalls the response.
   for (let n = 0; n < 12; n++) await server.trySubmit('wide', {}, WAIT);
   for (const path of [url, STREAM]) {
     const { status } = await server.get(path);
@@ -28,7 +28,7 @@ async function waysToHold(server) {
   const upload = httpRequest('POST', '/v1/tasks/length', { body: ' '.repeat(100_000) }).slice(0, -50_000);
   const events = httpRequest('GET', `${live}/events`);
   return {
-    // The server has to end these.
+    // The server must close these connections.
     stalled: [
       { first: '' },
       { first: 'GET /healthz HTTP/1.1\r\nX-Slow: ', drip: 'x' },
@@ -38,7 +38,7 @@ async function waysToHold(server) {
       { first: httpRequest('GET', url) },
       { first: httpRequest('GET', STREAM, { headers: 'Accept: text/event-stream\r\n' }) },
     ],
-    // The server keeps these for as long as the caller stays.
+    // The server keeps these connections until the client closes them.
     patient: [
       { first: httpRequest('GET', live, { headers: 'Prefer: wait=60\r\n' }) },
       { first: events },
@@ -85,7 +85,7 @@ async function checkReleased(check, server, idle, seconds) {
   checkPeakMemory(check, server, MOST_MB);
 }
 
-/** Callers who hang up at every stage, half of them with a reset. */
+/** Clients disconnect at every stage of a request, half of them with a TCP reset. */
 export async function abandoned(sandbox, check) {
   const { server, ways, idle } = await prepare(sandbox);
   const sockets = await hold(sandbox, server, [...ways.stalled, ...ways.patient]);
@@ -96,7 +96,7 @@ export async function abandoned(sandbox, check) {
   check(`afterwards, a large answer gets ${status}`, status === 200);
 }
 
-/** Callers who never hang up. This case is idle for most of its six minutes. */
+/** Clients stall and never disconnect. This case takes six minutes, mostly waiting for the server's timeouts. */
 export async function slow(sandbox, check) {
   const { server, ways, idle } = await prepare(sandbox);
   await checkServing(check, server, idle, await hold(sandbox, server, ways.stalled));

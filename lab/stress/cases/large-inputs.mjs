@@ -40,7 +40,7 @@ export async function largeInputs(sandbox, check) {
   const rpc = `{"jsonrpc":"2.0","id":1,"method":"operations.submit","params":["zod",${largest}]}`;
   const submit = () => server.trySubmit('unserved');
   const id = await server.submit('unserved');
-  // A submit would wait for the store to write the large one.
+  // When the large input is valid, the other caller reads, since its submit would wait for the store's large write.
   const read = () => server.get(`/v1/operations/${id}`);
   const cases = [
     ['3 MB of empty rows', '/v1/tasks/zod', small, 1, /rows\[0\]\.a/],
@@ -74,7 +74,7 @@ export async function largeInputs(sandbox, check) {
   checkPeakMemory(check, server, GATEWAY_MB, "the gateway's peak memory");
 }
 
-/** If the bodies were kept, they would take more memory than is allowed. */
+/** Checks that waiting submits release their bodies. Keeping all 100 would exceed the memory limit. */
 export async function heldSubmits(sandbox, check) {
   const [count, mostMb] = [100, 800];
   const server = await serve(sandbox, '--workers', '0');

@@ -8,7 +8,7 @@ import { checkPeakMemory, STORE_FILE, serve, WAIT, work } from '../server.mjs';
 const SECONDS = 20;
 const MOST_MB = 600;
 
-/** Fifteen free slots and 500 ms an attempt serve 30 a second, and `maxQueued` sheds the rest. */
+/** With 15 free slots and 500 ms per attempt, the server runs 30 operations a second. `maxQueued` refuses the rest. */
 export async function slowHandlers(sandbox, check) {
   await overload(sandbox, check, await serve(sandbox), 'slow');
 }
@@ -16,7 +16,7 @@ export async function slowHandlers(sandbox, check) {
 /** A trigger makes each insert cost the store about 30 ms of work. This task has no `maxQueued`. */
 export async function slowStore(sandbox, check) {
   const server = await serve(sandbox, '--workers', '0');
-  // The worker is another process, so it has to win the store's lock to renew a lease.
+  // The worker is a separate process, so it must compete with the gateway for SQLite's lock to renew a lease.
   await work(sandbox);
   const db = new Database(join(sandbox.folder, STORE_FILE));
   const burn = (rows) =>

@@ -6,12 +6,12 @@ import { pathOf, STORE_FILE, serve, WAIT, work } from '../server.mjs';
 
 const PER_SECOND = 40;
 const SAMPLES = 60;
-/** Growth counts as noise up to a tenth, plus this much in the gauge's own unit. */
+/** A gauge may grow by 10%, plus this much in its own unit, before the growth counts as a leak. */
 const SLACK = { MB: 2, handles: 5 };
-/** Left alone, V8 resizes its young generation at any time, in steps of 16 MB that look like a leak or hide one. */
+/** By default V8 resizes its young generation at any time, in 16 MB steps that can look like a leak or hide one. */
 const STEADY_HEAP = '--max-semi-space-size=2';
 
-/** It sends no idempotency keys: they outlive their operations by a day, so the store would never level off. */
+/** The soak sends no idempotency keys. They outlive their operations by a day, so the store would keep growing. */
 export async function soak(sandbox, check, { minutes }) {
   const steady = { defer: sandbox.defer, start: (args) => sandbox.start(args, { nodeFlags: [STEADY_HEAP] }) };
   const server = await serve(steady, '--workers', '0');
@@ -33,7 +33,7 @@ export async function soak(sandbox, check, { minutes }) {
   clearInterval(sampling);
 
   check(`${total} operations in ${minutes} min: ${JSON.stringify(counts)}`, counts.right === total);
-  // The first third is for retention to catch up, and for heaps to reach their working size.
+  // Ignore the first third of the samples, while retention catches up and the heaps reach their working size.
   const third = Math.floor(samples.length / 3);
   for (const [index, { name, unit }] of gauges.entries()) {
     const values = samples.map((sample) => sample[index]);
@@ -58,7 +58,7 @@ async function visit(server, n) {
   return body.n === n && download.bytes.equals(Buffer.alloc(32_768, n)) ? 'right' : 'wrong';
 }
 
-/** `du` complains of files that are swept as it walks, and still gives the total. */
+/** `du` reports an error for a file that is deleted while it runs, but still prints the total. */
 function diskMb({ folder }, path) {
   return Number.parseInt(spawnSync('du', ['-sk', path], { cwd: folder, encoding: 'utf8' }).stdout, 10) / 1024;
 }

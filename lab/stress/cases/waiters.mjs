@@ -6,11 +6,11 @@ import { within } from '../../within.mjs';
 import { checkPeakMemory, serve, WAIT, work } from '../server.mjs';
 
 const CALLERS = 10_000;
-/** Callers arrive this many at a time, which the queue of unaccepted connections can hold. */
+/** Callers connect this many at a time, so that they fit in the server's listen backlog. */
 const WAVE = 1000;
 const MOST_MB = 600;
 
-/** The worker is another process, so the gateway has to learn of each outcome from the store. */
+/** The worker is a separate process, so the gateway must learn of each outcome through the store. */
 export async function waiters(sandbox, check) {
   const server = await serve(sandbox, '--workers', '0');
   await work(sandbox);

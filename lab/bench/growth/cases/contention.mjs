@@ -7,10 +7,10 @@ const SIDES = [
   { name: '1 gateway, 1 worker', gateways: 1, workers: 1 },
   { name: '2 gateways, 4 workers', gateways: 2, workers: 4 },
 ];
-/** Enough that the store is the limit, and not the delay of notifications between processes. */
+/** Enough callers that the store is the bottleneck, and not the latency of notifications between processes. */
 const CALLERS = 512;
 
-/** Separate gateways and workers on one store. Both sides have the same callers, and as many attempts at once in all. */
+/** Compares few and many processes on one store. Both sides have the same total of callers and of worker slots. */
 export function contention(name, plan) {
   return compare(SIDES, plan, ({ gateways, workers }) =>
     withStore(name, (store) =>

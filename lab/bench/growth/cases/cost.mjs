@@ -9,7 +9,7 @@ import { roundTrip, withDeployment, withStore } from '../site.mjs';
 const WARM_UP = 50_000;
 const COUNTED = 200_000;
 
-/** What one round trip takes of each resource. */
+/** Measures the CPU time, disk writes and storage that one round trip costs. */
 export function cost(name, plan) {
   return withStore(name, (store) =>
     withDeployment(store, TASK, plan, async (deployment, pids) => {
@@ -34,13 +34,13 @@ export function cost(name, plan) {
   );
 }
 
-/** Counted for the whole machine. A process's own count includes all of each cached block that it touches, however large. */
+/** Uses the machine's counter, since a process's own counter adds a whole cached block even for a small write to it. */
 function writtenBytes() {
   execFileSync('sync');
   return 1024 * Number(/^pgpgout (\d+)/m.exec(readFileSync('/proc/vmstat', 'utf8'))[1]);
 }
 
-/** Tables and indexes, without logs. On Redis, memory. */
+/** The size of the tables and indexes, without write-ahead logs. For Redis, the memory in use. */
 const KEPT_BYTES = {
   async sqlite({ url }) {
     const db = new (await import('better-sqlite3')).default(url.slice('sqlite:'.length), { readonly: true });

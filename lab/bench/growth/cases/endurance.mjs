@@ -9,7 +9,7 @@ import { KEEP_BRIEFLY_S } from '../tasks.mjs';
 
 const MINUTE_MS = 60_000;
 
-/** Round trips at full load, while retention deletes them. The first minute begins once the deletions have. */
+/** Measures round trips at full load while retention deletes old operations. Timing starts after deletion has begun. */
 export function endurance(name, plan) {
   return withStore(name, (store) =>
     withDeployment(store, 'brief', plan, async (deployment, pids) => {

@@ -10,7 +10,7 @@ const STARTS = 5;
 const SETTLE_MS = 15_000;
 const WATCH_MS = 20_000;
 
-/** `serve` with one handler process and nothing to do. */
+/** Measures the start-up time, memory and CPU of an idle `serve` with one handler process. */
 export function idle(name, { connections }) {
   return withStore(name, async ({ url }) => {
     const serve = (then) =>

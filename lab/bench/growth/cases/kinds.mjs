@@ -14,7 +14,7 @@ const KINDS = [
   { name: 'exactly-once, ctx.transaction', task: 'transacted', headersOf: keyed, needsSql: true },
 ];
 
-/** Ordered and exactly-once tasks beside a plain one. */
+/** Compares ordered and exactly-once tasks with a plain task. */
 export function kinds(name, plan) {
   const sides = KINDS.filter(({ needsSql }) => !(needsSql && name === 'redis'));
   return compare(sides, plan, ({ task, headersOf }) =>

@@ -14,11 +14,11 @@ const CHECK_EVERY = 30;
 export const FILLINGS = {
   queued: (count) => ({ task: TASK, count }),
   ended: (count) => ({ task: TASK, count, ended: true }),
-  // Each of its 100,000 keys has one that can start, and one that waits behind that.
+  // Two operations for each of the task's 100,000 keys: one that can start, and one that waits behind it.
   keys: () => ({ task: 'scattered', count: 200_000 }),
 };
 
-/** Full stores beside an empty one. Each has a server of its own, and the empty one is new for every trial. */
+/** Compares prefilled stores with an empty one, which is new for each trial. Each store has its own server. */
 export function size(name, plan, sides = [{ name: 'empty' }]) {
   const filling = plan.fillings[sides.length - 1];
   if (!filling) {
@@ -36,7 +36,7 @@ export function size(name, plan, sides = [{ name: 'empty' }]) {
   });
 }
 
-/** Waits for the servers to go idle, so that one side does not pay for another's vacuum, checkpoint or rewritten log. */
+/** Waits for the servers to go idle, so that one's vacuum, checkpoint or log rewrite cannot slow another's trial. */
 async function untilQuiet(pids) {
   for (let tries = 0; tries < 240 && pids.length > 0; tries++) {
     const before = sumOver(pids, cpuMs);
@@ -52,10 +52,10 @@ async function trial(store, plan) {
     const began = performance.now();
     const ids = await gateway.submit(BURST);
     const submitMs = performance.now() - began;
-    // With this priority it is also behind all that was stored.
+    // This operation has the prefilled operations' low priority, so it queues behind them as well as behind the bursts.
     const last = await apiAt(`http://127.0.0.1:${port}`).submit(TASK, { n: 0 }, { 'raincheck-priority': '-1' });
     const statusMs = await timeStatusRead(port, last);
-    // The worker stops as soon as it can, since it goes on into the backlog.
+    // Stop the worker as soon as the bursts are done, or it would go on to drain the prefilled backlog.
     const memory = await withDeployment(store, TASK, plan, async (worker, workerPids) => {
       await worker.work();
       await gateway.waitFor(ids.at(-1));

@@ -6,7 +6,7 @@ const queueAt = (port, settings) =>
 
 export async function open({ port }, { events = false }) {
   const queue = await queueAt(port, { isWorker: false, getEvents: events }).ready();
-  // A result comes on another connection than its job's id, so either may be first.
+  // A job's id and its result arrive on different connections, so either can arrive first.
   const [waiting, early] = [new Map(), new Map()];
   queue.on('job succeeded', (id, result) => (waiting.has(id) ? waiting.get(id)(result) : early.set(id, result)));
   const add = async (input) => (await queue.createJob(input).save()).id;

@@ -3,7 +3,7 @@ import { TASK } from '../../workload.mjs';
 
 const connectionTo = (port) => ({ host: '127.0.0.1', port });
 
-/** Finished jobs are kept, as Raincheck's are. With removeOnComplete, waitUntilFinished can miss a quick one. */
+/** Keeps finished jobs, as Raincheck does. With `removeOnComplete`, `waitUntilFinished` can miss a quick job. */
 export async function open({ port }, options) {
   const connection = connectionTo(port);
   const queue = new Queue(TASK, { connection });

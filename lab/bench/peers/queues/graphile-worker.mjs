@@ -17,7 +17,7 @@ export async function open({ url: connectionString }) {
   };
 }
 
-/** With the batching that its page on performance gives. */
+/** Uses the batching settings from graphile-worker's performance page. */
 export async function work({ url: connectionString }, concurrentJobs, handler) {
   const worker = {
     connectionString,

@@ -14,7 +14,7 @@ export function open() {
   };
 }
 
-/** Its calls to SQLite block, so more workers in one process would add nothing. */
+/** plainjob's SQLite calls are synchronous, so more workers in one process would be no faster. */
 export function work(_store, _concurrency, handler) {
   return defineWorker(TASK, (job) => handler(JSON.parse(job.data)), { queue: openQueue(), logger }).start();
 }
