@@ -1,8 +1,9 @@
 /** What a driver does with a list of hosts. Each host is a TCP proxy to the same real server. */
 import { once } from 'node:events';
-import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
+import { untilTestEnds } from '../rig/process.js';
 import { freePorts } from '../services/program.js';
+import { TcpProxy } from '../services/proxy.js';
 import { openLink } from './link.js';
 
 export interface HostsBackend {
@@ -15,26 +16,10 @@ export interface HostsBackend {
 
 /** A proxy to the port `target`. With no target, it accepts connections and never answers. */
 async function newHost(target?: number, address = '127.0.0.1') {
-  const sockets = new Set<Socket>();
-  const listener = createServer({ noDelay: true }, (client) => {
-    sockets.add(client);
-    client.on('error', () => {}).on('close', () => sockets.delete(client));
-    if (!target) return void client.resume();
-    const server = connect({ port: target, host: '127.0.0.1', noDelay: true }).on('error', () => client.destroy());
-    client.on('close', () => server.destroy());
-    client.pipe(server).pipe(client);
-  }).listen(0, address);
-  await once(listener, 'listening');
-  const { port } = listener.address() as AddressInfo;
-  const cut = () => {
-    for (const socket of sockets) socket.destroy();
-  };
-  const stop = () => {
-    listener.close();
-    cut();
-  };
-  onTestFinished(stop);
-  return { place: `${address === '::1' ? '[::1]' : address}:${port}`, port, sockets, cut, stop };
+  const proxy = await TcpProxy.open(untilTestEnds, target, address);
+  proxy.hangs = !target;
+  const place = `${address === '::1' ? '[::1]' : address}:${proxy.port}`;
+  return { place, sockets: proxy.sockets, cut: () => proxy.cut(0), stop: () => proxy.close() };
 }
 
 export function testHostLists(backend: () => HostsBackend) {

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
-import { TcpProxy } from '../../lab/faults/site/proxy.js';
 import { orderSite } from '../order/order-site.js';
 import { untilTestEnds } from '../rig/process.js';
+import { TcpProxy } from '../services/proxy.js';
 import { findRedis, startRedis } from '../services/redis.js';
 
 it.skipIf(!findRedis())('a serial attempt does not start if its claim took the lease to arrive', async () => {

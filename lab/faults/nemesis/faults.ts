@@ -1,12 +1,12 @@
 /** Every fault that can be injected into a site. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { TcpProxy } from '../../../test/services/proxy.js';
 import { now } from '../history.js';
 import type { Random } from '../random.js';
 import { LEASE_MS } from '../settings.js';
 import type { Clock } from '../site/clock.js';
 import type { Disk } from '../site/disk.js';
 import type { Instance } from '../site/instance.js';
-import type { TcpProxy } from '../site/proxy.js';
 import type { Site } from '../site/site.js';
 import type { Server } from '../site/stores.js';
 import type { Workload } from '../workload/workload.js';

@@ -2,9 +2,9 @@
 import { startActivemq } from '../../../test/services/activemq.js';
 import { startKafka } from '../../../test/services/kafka.js';
 import { type Defer, freePorts } from '../../../test/services/program.js';
+import { behindProxy, TcpProxy } from '../../../test/services/proxy.js';
 import { startRabbitmq } from '../../../test/services/rabbitmq.js';
 import { startRedis } from '../../../test/services/redis.js';
-import { behindProxy, TcpProxy } from './proxy.js';
 import type { Server } from './stores.js';
 
 export interface BrokerSite {

@@ -4,9 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type RaincheckOptions, startRaincheck } from '../../../test/rig/raincheck.js';
 import { childrenOf } from '../../../test/services/process-stats.js';
 import { signalEach } from '../../../test/services/program.js';
+import type { TcpProxy } from '../../../test/services/proxy.js';
 import type { Recorder } from '../history.js';
 import type { Clock } from './clock.js';
-import type { TcpProxy } from './proxy.js';
 
 const RESTART_MS = 300;
 const START_LIMIT_MS = 120_000;

@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type Defer, newFolder } from '../../../test/services/program.js';
+import { TcpProxy } from '../../../test/services/proxy.js';
 import type { Recorder } from '../history.js';
 import type { Scenario } from '../scenarios.js';
 import { LEASE_MS, RETRIES } from '../settings.js';
@@ -9,7 +10,6 @@ import type { BrokerSite } from './brokers.js';
 import { processClock } from './clock.js';
 import { type Disk, smallDisk } from './disk.js';
 import { Instance } from './instance.js';
-import { TcpProxy } from './proxy.js';
 import type { StoreSite } from './stores.js';
 
 const instrumented = (name: string): string => fileURLToPath(new URL(`../instrumented/${name}`, import.meta.url));

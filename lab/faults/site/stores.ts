@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { startPostgres } from '../../../test/services/postgres.js';
 import { type Defer, newFolder } from '../../../test/services/program.js';
+import { behindProxy, TcpProxy } from '../../../test/services/proxy.js';
 import { type RedisServer, startRedis } from '../../../test/services/redis.js';
 import { within } from '../../within.mjs';
 import { type Clock, processClock, serverClock } from './clock.js';
 import { type Disk, smallDisk } from './disk.js';
-import { behindProxy, TcpProxy } from './proxy.js';
 
 const LEDGER = 'CREATE TABLE ledger (id text, attempt int)';
 

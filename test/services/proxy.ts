@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Defer } from '../../../test/services/program.js';
+import type { Defer } from './program.js';
 
 /** When a reply is dropped, the connection stays open this long so that the server can finish its commit. */
 const COMMIT_MS = 150;
@@ -30,19 +30,26 @@ export class TcpProxy {
   port = 0;
   /** The delay that is added in each direction. */
   delayMs = 0;
+  /** If set, new connections are accepted but never answered. */
+  hangs = false;
+  /** The open connections from clients. */
+  readonly sockets = new Set<Socket>();
+  readonly #listener = createServer({ noDelay: true }, (client) => this.#accept(client));
   readonly #pairs = new Set<Pair>();
   #refusing = false;
   #dropRule: { pattern: RegExp; matches: number } | undefined;
 
-  static async open(defer: Defer, target?: number): Promise<TcpProxy> {
+  static async open(defer: Defer, target?: number, address = '127.0.0.1'): Promise<TcpProxy> {
     const proxy = new TcpProxy();
-    const listener = createServer({ noDelay: true }, (client) => proxy.#accept(client)).listen(0, '127.0.0.1');
-    await once(listener, 'listening');
-    defer(() => {
-      listener.close();
-      for (const pair of proxy.#pairs) proxy.#destroy(pair);
-    });
-    return Object.assign(proxy, { target, port: (listener.address() as AddressInfo).port });
+    await once(proxy.#listener.listen(0, address), 'listening');
+    defer(() => proxy.close());
+    return Object.assign(proxy, { target, port: (proxy.#listener.address() as AddressInfo).port });
+  }
+
+  close(): void {
+    this.#listener.close();
+    for (const socket of this.sockets) socket.destroy();
+    for (const pair of this.#pairs) this.#destroy(pair);
   }
 
   /**
@@ -88,7 +95,9 @@ export class TcpProxy {
   }
 
   #accept(client: Socket): void {
-    client.on('error', () => {});
+    this.sockets.add(client);
+    client.on('error', () => {}).on('close', () => this.sockets.delete(client));
+    if (this.hangs) return void client.resume();
     if (this.#refusing || this.target === undefined) return void client.resetAndDestroy();
     const server = connect({ port: this.target, host: '127.0.0.1', noDelay: true }).on('error', () => {});
     const pair: Pair = { client, server };
