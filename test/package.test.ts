@@ -159,7 +159,7 @@ it("serves the README's tasks file, with every default", async () => {
     cwd: project,
     cli: join(installed, manifest.bin.raincheck),
   });
-  const [, url] = await server.printed(/listening on (http:\/\/[\d.:]+)/);
+  const url = await server.ready();
   const { body, headers } = await apiAt(url).run('greet', { name: 'Ada' });
   expect(await (await fetch(new URL(body.card.url, headers.get('location')))).text()).toBe('Hello, Ada!');
 });

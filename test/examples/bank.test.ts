@@ -1,9 +1,10 @@
-import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { deployment, STORE_KIND } from '../rig/deployment.js';
 import { ROOT } from '../rig/process.js';
+import { childrenOf } from '../services/process-stats.js';
+import { signalEach } from '../services/program.js';
 
 const ACCOUNTS = ['ada', 'grace', 'edsger', 'barbara'];
 const EACH = 60;
@@ -26,13 +27,6 @@ function history(account: string, seed: number) {
     };
   });
   return { account, requests, balance };
-}
-
-function handlersOf({ pid }) {
-  return spawnSync('pgrep', ['-P', String(pid)], { encoding: 'utf8' })
-    .stdout.split('\n')
-    .filter(Boolean)
-    .map(Number);
 }
 
 test('balances are exact though requests are repeated and shuffled, and processes are killed', async ({ skip }) => {
@@ -87,8 +81,8 @@ test('balances are exact though requests are repeated and shuffled, and processe
     for (const [round, position] of [5, 15, 30, 45].entries()) {
       await reached(position);
       if (round % 2 === 0) {
-        await expect.poll(() => handlersOf(worker)).not.toEqual([]);
-        for (const pid of handlersOf(worker)) spawnSync('kill', ['-KILL', String(pid)]);
+        await expect.poll(() => childrenOf(worker.pid)).not.toEqual([]);
+        signalEach(childrenOf(worker.pid), 'SIGKILL');
       } else {
         await worker.stop('SIGKILL');
         worker = await site.work();

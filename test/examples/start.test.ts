@@ -1,24 +1,19 @@
-import { exec, spawn } from 'node:child_process';
+import { exec } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { expect, it, onTestFinished } from 'vitest';
-import { ROOT, tempFolder } from '../rig/process.js';
+import { expect, it } from 'vitest';
+import { launch, ROOT, tempFolder, untilTestEnds } from '../rig/process.js';
 
 it('npm start reports on the sample, and its links and curl commands work', async () => {
   const folder = tempFolder();
   const flags = ['--port', '0', '--store', `sqlite:${join(folder, 'store.db')}`, '--files', join(folder, 'files')];
-  const start = spawn(process.execPath, ['scripts/start.mjs', ...flags], {
-    cwd: ROOT,
-    stdio: ['ignore', 'pipe', 'inherit'],
-  });
-  const closed = once(start, 'close');
-  onTestFinished(async () => void (start.kill() && (await closed)));
-  let printed = '';
-  start.stdout.setEncoding('utf8').on('data', (text) => {
-    printed += text;
-  });
-  await expect.poll(() => printed).toContain('Ctrl-C');
+  const start = launch(flags, { cli: 'scripts/start.mjs', cwd: ROOT });
+  // The script passes SIGTERM on to its server. The rig's SIGKILL would leave that server running.
+  untilTestEnds(() => start.stop());
+  const closed = once(start.child, 'close');
+  await expect.poll(() => start.output.stdout).toContain('Ctrl-C');
+  const printed = start.output.stdout;
 
   expect(printed).toMatch(/requests +990\n +visitors +297\n +bytes +11,254,986\n/);
   const download = async (label: string) => (await fetch(printed.match(`${label} +(\\S+)`)[1])).text();
@@ -38,6 +33,6 @@ it('npm start reports on the sample, and its links and curl commands work', asyn
     expect.stringContaining('"text":"Hello, **** it"'),
   ]);
 
-  start.kill();
+  start.signal('SIGTERM');
   expect(await closed).toEqual([0, null]);
 });

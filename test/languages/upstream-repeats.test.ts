@@ -3,9 +3,10 @@ import { expect, test } from 'vitest';
 import { deployment, serve } from '../rig/deployment.js';
 import { raincheck, untilTestEnds } from '../rig/process.js';
 import { findOpenssl, newCertificate } from '../services/certificate.js';
+import { childrenOf } from '../services/process-stats.js';
 import { freePorts } from '../services/program.js';
 import { findRedis, startRedis } from '../services/redis.js';
-import { childrenOf, codesOf } from '../worker/probes.js';
+import { codesOf } from '../worker/probes.js';
 import { startService, TASKS } from './service.js';
 
 const METHODS = ['POST', 'PATCH', 'PUT'];

@@ -40,7 +40,7 @@ test.skipIf(!compose)("the Compose file is valid, and its services' commands wor
   const [server] = [gateway, worker].map(({ command, environment }) =>
     launch(command, { cwd, env: { ...environment, ...here } }),
   );
-  const [, url] = await server.printed(/listening on (http:\/\/[\d.:]+)/);
+  const url = await server.ready();
   expect((await apiAt(url).as('ROOT').run('greet', { name: 'Ada' })).status).toBe(200);
   await run(process.execPath, ['-e', gateway.healthcheck.test.at(-1).replace('http://127.0.0.1:7246', url)]);
 });

@@ -14,9 +14,7 @@ test('init writes a tasks file that serves, and overwrites nothing', async () =>
   });
   // As Kubernetes sets it beside a service named raincheck-grpc.
   const env = { RAINCHECK_GRPC_PORT: 'tcp://127.0.0.1:1' };
-  const [, url] = await launch(['serve', 'tasks.ts', '--port', '0'], { cwd, env }).printed(
-    /listening on (http:\/\/[\d.:]+)/,
-  );
+  const url = await launch(['serve', 'tasks.ts', '--port', '0'], { cwd, env }).ready();
   expect((await raincheck(['submit', 'greet', '{"name":"Ada"}', '--wait', '--url', url])).stdout).toContain('card.txt');
 });
 
@@ -30,7 +28,7 @@ test('--watch takes up a change to an imported file, and outlives a mistake in i
   writeFileSync(join(cwd, 'tasks.ts'), `${imports} export const say = task({ name: 'say', run: () => word });`);
   const server = launch(['serve', 'tasks.ts', '--watch', '--port', `${port}`], { cwd });
   const api = apiAt(`http://127.0.0.1:${port}`);
-  await server.printed(/listening on/);
+  await server.ready();
   const first = await api.submit('say');
   expect((await api.result(first)).body).toBe('one');
 

@@ -6,8 +6,8 @@ import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { apiAt } from '../rig/api.js';
-import { ROOT, tempFolder, untilTestEnds } from '../rig/process.js';
-import { freePorts, startProgram } from '../services/program.js';
+import { launch, ROOT, tempFolder, untilTestEnds } from '../rig/process.js';
+import { freePorts } from '../services/program.js';
 import { findTool, TOOLS } from '../services/tools.js';
 
 const run = promisify(execFile);
@@ -46,9 +46,7 @@ test('under node -e, a handler process gets the settings, and neither the script
 
 test('under --inspect, a debugger finds the handler process at the next port', async () => {
   const [port] = await freePorts(1);
-  const args = [`--inspect=127.0.0.1:${port}`, CLI, ...SERVE];
-  const server = startProgram(process.execPath, args, untilTestEnds, { cwd: project() });
-  const [, url] = await server.printed(/listening on (http:\/\/[\d.:]+)/);
+  const url = await launch(SERVE, { cwd: project(), nodeFlags: [`--inspect=127.0.0.1:${port}`] }).ready();
   expect((await apiAt(url).run('flags')).body.flags).toEqual([`--inspect=127.0.0.1:${port + 1}`]);
   const { body } = await apiAt(`http://127.0.0.1:${port + 1}`).get('/json/list');
   expect(body).toMatchObject([{ url: expect.stringContaining('worker/child/main.js') }]);

@@ -1,9 +1,6 @@
 /** `raincheck.fetch()`, called as a framework would. Hono and Next.js themselves run the examples. */
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
 import { Agent, request as httpRequest } from 'node:http';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { serve } from '@hono/node-server';
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
@@ -11,9 +8,10 @@ import { respond } from '../../src/api/http/fetch.js';
 import { Reply } from '../../src/api/http/reply.js';
 import { STALL_MS } from '../../src/api/http/transport.js';
 import { createRaincheck, task } from '../../src/index.js';
+import { newFolder, scope } from '../services/program.js';
 
 const KB = 1024;
-const files = mkdtempSync(join(tmpdir(), 'raincheck-'));
+const { defer, cleanUp } = scope();
 const asked = [];
 // Nothing is sent to the upstream: each request is refused, or delayed past the end of the tests.
 const shared = { store: 'memory:', logLevel: 'silent', upstream: 'http://127.0.0.1:1' };
@@ -24,7 +22,7 @@ const raincheck = createRaincheck({
     task({ name: 'file', run: (text, ctx) => ctx.file('a.txt', text) }),
   ],
   ...shared,
-  files,
+  files: newFolder(defer),
   maxBody: '1mb',
   async authenticate(request) {
     asked.push(request);
@@ -33,7 +31,7 @@ const raincheck = createRaincheck({
   },
 });
 await raincheck.work();
-afterAll(() => raincheck.close().then(() => rmSync(files, { recursive: true })));
+afterAll(() => raincheck.close().then(cleanUp));
 
 const jobs = raincheck.fetch({ prefix: '/jobs' });
 const to = (path, init?) => new Request(`https://shop.example/jobs${path}`, init);

@@ -1,20 +1,17 @@
-import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { apiAt } from '../rig/api.js';
-import { launch, ROOT, tempFolder } from '../rig/process.js';
+import { installWithout } from '../rig/install.js';
+import { launch, ROOT } from '../rig/process.js';
 
 test('without the gRPC packages HTTP is served, and --grpc-port says how to install them', async () => {
-  const copy = tempFolder();
-  for (const name of ['package.json', 'dist']) cpSync(join(ROOT, name), join(copy, name), { recursive: true });
-  mkdirSync(join(copy, 'node_modules'));
-  for (const name of readdirSync(join(ROOT, 'node_modules')).filter((name) => !name.includes('grpc')))
-    symlinkSync(join(ROOT, 'node_modules', name), join(copy, 'node_modules', name));
+  const copy = installWithout('@grpc');
   const flags = ['serve', '--upstream', 'http://127.0.0.1:1', '--store', 'memory:', '--workers', '0', '--port', '0'];
   const serve = (...more) => launch([...flags, ...more], { cli: join(copy, 'dist/cli/main.js') });
   const [plain, withGrpc] = [serve(), serve('--grpc-port', '0')];
 
-  const [url] = await plain.printed(/http:\/\/[\w.]+:\d{2,}/);
+  const url = await plain.ready();
   expect((await apiAt(url).get('/readyz')).status).toBe(200);
   const { peerDependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
   const wanted = Object.entries(peerDependencies).filter(([name]) => name.includes('grpc'));

@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'content-disposition';
 import { expect, test } from 'vitest';
+import { MB, peakMemoryMb } from '../services/process-stats.js';
 import { endedId, newGate, sharedServer } from './shared-server.js';
 
 const api = sharedServer();
@@ -127,7 +128,7 @@ test.runIf(existsSync('/proc/self/status'))(
   'a large file streams both ways, and a cut download closes it',
   async () => {
     const size = 400 * 2 ** 20;
-    const peak = () => 1024 * Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${api.pid}/status`, 'utf8'))?.[1]);
+    const peak = () => peakMemoryMb(api.pid) * MB;
     const before = peak();
     const id = await api.submit('big-file', { megabytes: 400 });
     const { file, grewBy } = (await api.result(id)).body;

@@ -29,8 +29,7 @@ export function siteOn(store: string, files: string, defer: Defer, extras = {}) 
     work: (...flags: string[]) => start('work', flags),
     async serve(...flags: string[]) {
       const server = start('serve', ['--port', '0', ...flags]);
-      const [, url] = await server.printed(/listening on (http:\/\/[\w.:]+)/);
-      return { ...server, ...apiAt(url) };
+      return { ...server, ...apiAt(await server.ready()) };
     },
   };
 }

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { began, childrenOf, logOf, newGate, times, unruly } from './probes.js';
+import { childrenOf } from '../services/process-stats.js';
+import { began, logOf, newGate, times, unruly } from './probes.js';
 
 const TENANTS = Array.from({ length: 6 }, (_, index) => `tenant${index}`);
 const keyOf = (tenant: string) => `${tenant}-key-0123456789`;

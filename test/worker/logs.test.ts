@@ -1,9 +1,10 @@
-import { spawn, spawnSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { stripVTControlCharacters } from 'node:util';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { apiAt } from '../rig/api.js';
-import { ROOT, tempFolder } from '../rig/process.js';
+import { ROOT, tempFolder, untilTestEnds } from '../rig/process.js';
+import { startProgram } from '../services/program.js';
 import { logged, logOf, UNRULY, unruly } from './probes.js';
 
 test('off a terminal every line is JSON, and ctx.log drops nothing that it is given', async () => {
@@ -34,18 +35,14 @@ test.runIf(/util-linux/.test(spawnSync('script', ['--version']).stdout?.toString
   async () => {
     const command = 'exec "$NODE" "$CLI" serve "$TASKS" --port 0 --store memory:';
     const env = { PATH: process.env.PATH, NODE: process.execPath, CLI: `${ROOT}/dist/cli/main.js`, TASKS: UNRULY };
-    const terminal = spawn('script', ['-qefc', command, '/dev/null'], { cwd: tempFolder(), env });
-    onTestFinished(() => void terminal.kill('SIGKILL'));
-    let screen = '';
-    terminal.stdout.on('data', (text) => {
-      screen += stripVTControlCharacters(String(text));
-    });
-    await expect.poll(() => screen).toMatch(/^\d\d:\d\d:\d\d info {2}listening on \S+ /m);
-    await apiAt(screen.match(/http:\S+/)[0]).run('talks');
-    await expect.poll(() => screen).toMatch(/info {2}50% done task=talks id=\S+ attempt=1 tenant=default rows=3/);
-    await expect.poll(() => screen).toContain('    | Error: the cause');
+    const terminal = startProgram('script', ['-qefc', command, '/dev/null'], untilTestEnds, { cwd: tempFolder(), env });
+    const screen = () => stripVTControlCharacters(terminal.output.stdout);
+    await expect.poll(screen).toMatch(/^\d\d:\d\d:\d\d info {2}listening on \S+ /m);
+    await apiAt(screen().match(/http:\S+/)[0]).run('talks');
+    await expect.poll(screen).toMatch(/info {2}50% done task=talks id=\S+ attempt=1 tenant=default rows=3/);
+    await expect.poll(screen).toContain('    | Error: the cause');
     terminal.stdin.write('\x03');
-    expect(await once(terminal, 'close')).toEqual([0, null]);
-    expect(screen).toContain('Stopped.');
+    expect(await once(terminal.child, 'close')).toEqual([0, null]);
+    expect(screen()).toContain('Stopped.');
   },
 );

@@ -11,6 +11,7 @@ const SERVE = [join(ROOT, 'dist/cli/main.js'), 'serve', UNRULY, '--port', '0', '
 /** 18 MB, a third of it to standard error. */
 const FLOOD = { lines: 1800, width: 10_000 };
 
+/** These tests leave the process's pipes unread, so they cannot use the rig, which always reads them. */
 function start(args: string[], redirect = '') {
   const child = spawn('sh', ['-c', `exec "$@" ${redirect}`, 'sh', process.execPath, ...args], { cwd: tempFolder() });
   onTestFinished(() => void child.kill('SIGKILL'));

@@ -64,10 +64,6 @@ export function isRunning(pid: number) {
   return /^\s*[^Z\s]/.test(spawnSync('ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'utf8' }).stdout);
 }
 
-export function childrenOf(pid: number) {
-  return (spawnSync('pgrep', ['-P', String(pid)], { encoding: 'utf8' }).stdout.match(/\d+/g) ?? []).map(Number);
-}
-
 export const codesOf = (attempts) => attempts.map(({ error }) => error?.code);
 
 export const times = <Value>(count: number, make: (index: number) => Value) =>

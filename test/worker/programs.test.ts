@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { embedded } from '../library/embedded.js';
 import { apiAt } from '../rig/api.js';
 import { deployment } from '../rig/deployment.js';
-import { ROOT, tempFolder, untilTestEnds } from '../rig/process.js';
+import { launch, ROOT, tempFolder, untilTestEnds } from '../rig/process.js';
 import { startProgram } from '../services/program.js';
 import { isRunning, newGate } from './probes.js';
 
@@ -80,9 +80,8 @@ describe.skipIf(process.platform !== 'linux')('a program that a handler starts, 
   });
 
   test('lives through the grace after a Ctrl-C', async () => {
-    const args = [join(ROOT, 'dist/cli/main.js'), 'serve', TASKS, '--port', '0', '--store', 'memory:'];
-    const server = startProgram(process.execPath, args, untilTestEnds, { cwd: tempFolder(), detached: true });
-    const api = apiAt((await server.printed(/listening on (http:[\w/.:]+)/))[1]);
+    const server = launch(['serve', TASKS, '--port', '0', '--store', 'memory:'], { detached: true });
+    const api = apiAt(await server.ready());
     const { gate, open } = newGate();
     let answer;
     const submit = (task, input) => {
