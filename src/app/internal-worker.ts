@@ -3,6 +3,7 @@ import { announcedCommits, StoreEvents } from '../store/events.js';
 import type { Task } from '../task/task.js';
 import { LocalRunner } from '../worker/local-runner.js';
 import type { HandlerSetup } from '../worker/messages.js';
+import type { WorkerHints } from '../worker/port.js';
 import { StoreIntake } from '../worker/store-intake.js';
 import { storePort } from '../worker/store-port.js';
 import { Worker } from '../worker/worker.js';
@@ -22,21 +23,21 @@ export function internalWorker(
   const { events, log, metrics } = backend;
   const port = storePort({ ...backend, commits: announcedCommits(backend) });
   const claimable = tasks.map(({ name }) => ({ name }));
-  const intake = new StoreIntake(throttled(events), claimable, canRun);
+  const intake = new StoreIntake(throttled(port.hints), claimable, canRun);
   const worker = new Worker(port, new LocalRunner(tasks, setup), intake, { capacity, leaseMs: LEASE_MS, log, metrics });
   events.on('followUp', worker.wake);
   return worker;
 }
 
 /** Nearly every hint of work is about users' tasks, and a claim for each would double the store's writes. */
-function throttled(events: StoreEvents): StoreEvents {
+function throttled(hints: WorkerHints): WorkerHints {
   const throttledEvents = new StoreEvents();
   let pending = false;
   const emit = (): void => {
     pending = false;
     throttledEvents.emit('work');
   };
-  events.on('work', () => {
+  hints.on('work', () => {
     if (!pending) setTimeout(emit, THROTTLE_MS).unref();
     pending = true;
   });

@@ -112,7 +112,7 @@ export class Service {
   async work({ workers, concurrency, only, lease }: WorkSettings, tasksFile: string | undefined): Promise<void> {
     if (workers === 0) return;
     if (this.#worker) throw new SetupError('This Raincheck is already working. Call work() once.');
-    const { catalog, events, log, metrics } = this.backend;
+    const { catalog, log, metrics } = this.backend;
     const setup = this.#handlerSetup();
     const tasks = only
       ? catalog.only(catalog.terms.has(ON_FAILURE_TASK) ? [...only, ON_FAILURE_TASK] : only)
@@ -129,8 +129,9 @@ export class Service {
           log,
         })
       : new LocalRunner(this.tasks, setup, this.host);
-    const intake = this.#broker?.intake(limits, capacity) ?? new StoreIntake(events, limits);
-    const worker = new Worker(storePort(this.backend), runner, intake, { capacity, leaseMs: lease, log, metrics });
+    const port = storePort(this.backend);
+    const intake = this.#broker?.intake(limits, capacity) ?? new StoreIntake(port.hints, limits);
+    const worker = new Worker(port, runner, intake, { capacity, leaseMs: lease, log, metrics });
     this.#worker = worker;
     await worker.start();
     metrics.gauge('worker_running', 'Attempts that this process is running.', () => worker.running);

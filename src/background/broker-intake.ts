@@ -2,9 +2,9 @@ import type { Delivery, Subscription } from '../broker/broker.js';
 import type { Link } from '../broker/link.js';
 import { type Notice, readNotice } from '../broker/notice.js';
 import { dealTurns, startingAfter } from '../lifecycle/turns.js';
-import type { ClaimableTask, Claimed, Written } from '../store/store.js';
 import type { Admission, Demand } from '../worker/admission.js';
 import type { Intake } from '../worker/intake.js';
+import type { ClaimAnswer, ClaimableTask, Claimed } from '../worker/port.js';
 import { NOTICE_WINDOW, type Relay } from './relay.js';
 
 const REVIEW_MS = 250;
@@ -87,7 +87,7 @@ export class BrokerIntake implements Intake {
     return turns.length > 0 ? { limit: turns.length, tasks: lanes.filter(({ limit }) => limit > 0) } : undefined;
   }
 
-  claimed({ tasks }: Demand, { claimed, claimAgainInMs }: Written, sentAt: number): void {
+  claimed({ tasks }: Demand, { claimed, claimAgainInMs }: ClaimAnswer, sentAt: number): void {
     this.#running += claimed.length;
     this.#lastTask = tasks.at(-1)?.name;
     for (const { name, limit = 0 } of tasks) {

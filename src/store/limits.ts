@@ -28,6 +28,8 @@ export const REDIS_LIST_WINDOW = 500;
 
 /** The most follow-ups that one operation keeps. They gather where many callers share an operation by its identity. */
 export const MAX_FOLLOW_UPS = 100;
+/** The most follow-ups that one Redis script accepts. It leaves the rest pending, for later scripts. */
+export const REDIS_FOLLOW_UP_BATCH = 500;
 /** How long a line of follow-ups waits for an earlier position that is still open. */
 export const LINE_PATIENCE_MS: number = 7 * 24 * 3_600_000;
 /** The most open positions that a line looks through for one to wait for, which bounds the cost of an ending. */

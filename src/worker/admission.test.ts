@@ -23,7 +23,7 @@ test('claims never exceed the isolated slots, reach all the work, and then stop'
         Array(Math.min(limit, queued.get(name))).fill({ task: name }),
       );
       for (const { task } of claimed) queued.set(task, queued.get(task) - 1);
-      admission.claimed({ tasks, limit: 100 }, { accepted: [], claimed }, performance.now());
+      admission.claimed({ tasks, limit: 100 }, { acceptedTasks: [], claimed }, performance.now());
     }
     expect([...queued.values()].filter(Boolean)).toEqual([]);
   });
@@ -34,7 +34,11 @@ test('with one slot at a time, busy tasks take turns', () => {
   const admission = new Admission({ unrunnableTasks: new Set(), isolatedTasks: new Set('abc'), isolatedSlots: 1 });
   const turns = Array.from({ length: 6 }, () => {
     const tasks = admission.admit([...'abc'].map((name) => ({ name })));
-    admission.claimed({ tasks, limit: 9 }, { accepted: [], claimed: [{ task: tasks[0].name }] }, performance.now());
+    admission.claimed(
+      { tasks, limit: 9 },
+      { acceptedTasks: [], claimed: [{ task: tasks[0].name }] },
+      performance.now(),
+    );
     return tasks[0].name;
   });
   expect(turns.join('')).toBe('abcabc');
@@ -43,7 +47,10 @@ test('with one slot at a time, busy tasks take turns', () => {
 test('a task that was submitted in a write whose claim left it out is asked for next', () => {
   const admission = new Admission({ unrunnableTasks: new Set(), isolatedTasks: new Set('ab'), isolatedSlots: 1 });
   const all = [{ name: 'a' }, { name: 'b' }];
-  const accepted = [{ kind: 'created', operation: { task: 'b' } }];
-  admission.claimed({ tasks: admission.admit(all), limit: 9 }, { accepted, claimed: [] }, performance.now());
+  admission.claimed(
+    { tasks: admission.admit(all), limit: 9 },
+    { acceptedTasks: ['b'], claimed: [] },
+    performance.now(),
+  );
   expect([admission.hasMore, admission.admit(all)]).toEqual([true, [{ name: 'b', limit: 1 }]]);
 });

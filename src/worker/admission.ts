@@ -4,7 +4,7 @@
  * than the runner's isolated slots. If there are more such tasks than slots, claims rotate through them.
  */
 import { dealTurns } from '../lifecycle/turns.js';
-import type { Claim, ClaimableTask, Written } from './port.js';
+import type { Claim, ClaimAnswer, ClaimableTask } from './port.js';
 import type { Runner } from './runner.js';
 
 export type Demand = Pick<Claim, 'limit' | 'tasks'>;
@@ -56,11 +56,9 @@ export class Admission {
     });
   }
 
-  claimed({ tasks, limit: total }: Demand, { accepted, claimed }: Written, sentAt: number): void {
+  claimed({ tasks, limit: total }: Demand, { acceptedTasks, claimed }: ClaimAnswer, sentAt: number): void {
     if (this.#rotation.size === 0) return;
-    // A submit in this process sends no hint, because its write also carries a claim.
-    for (const each of accepted)
-      if (each.kind !== 'refused' && this.#rotation.has(each.operation.task)) this.#unchecked.add(each.operation.task);
+    for (const task of acceptedTasks) if (this.#rotation.has(task)) this.#unchecked.add(task);
     const limits = new Map(tasks.map(({ name, limit }) => [name, limit]));
     for (const name of [...this.#rotation].filter((each) => limits.has(each))) {
       const taken = claimed.filter(({ task }) => task === name).length;

@@ -1,5 +1,5 @@
 import type { Admission, Demand } from './admission.js';
-import type { Claimed, Written } from './port.js';
+import type { ClaimAnswer, Claimed } from './port.js';
 
 /** Tells a worker what it may claim, and when to try. */
 export interface Intake {
@@ -9,7 +9,7 @@ export interface Intake {
   /** Called before every write. It must change no state, since the write may fail. */
   demand(room: number, admission: Admission): Demand | undefined;
   /** `sentAt` is on the clock of `performance.now()`. */
-  claimed(demand: Demand, written: Written, sentAt: number): void;
+  claimed(demand: Demand, answer: ClaimAnswer, sentAt: number): void;
   /** The attempt's ending has been stored. */
   settled?(attempt: Claimed): void;
   /** No more will be claimed. Attempts may still settle. */

@@ -1,10 +1,25 @@
 import type { AttemptFailure } from '../lifecycle/retries.js';
-import type { Claimant } from '../store/group-commit.js';
-import type { Claimed, Renewal, Renewed, Settled, Success } from '../store/store.js';
+import type { Claim, Claimed, Lease, Renewal, Renewed, Settled, Success, Written } from '../store/store.js';
 
 export { PATIENCE_MS } from '../store/limits.js';
-export type { Claim, ClaimableTask, Written } from '../store/store.js';
-export type { Claimant, Claimed, Settled, Success };
+export type { ClaimableTask } from '../store/store.js';
+export type { Claim, Claimed, Settled, Success };
+
+export interface ClaimAnswer extends Pick<Written, 'claimed' | 'claimAgainInMs'> {
+  /** The tasks of any submits that went in the same write. No hint comes for those. */
+  acceptedTasks: string[];
+}
+
+/** The worker's side of a claim. It stays in the worker's process: only the `Claim` and its answer travel. */
+export interface Claimant {
+  /** What it would claim now, if anything. */
+  demand(): Claim | undefined;
+  /** `sentAt` is on the clock of `performance.now()`, and no later than the leases began. */
+  receive(claim: Claim, answer: ClaimAnswer, sentAt: number): void;
+}
+
+/** What a settlement needs of the claim. */
+export type LeasedAttempt = Pick<Claimed, 'id' | 'fence' | 'tenant' | 'task' | 'policy' | 'attempt' | 'failures'>;
 
 /** How an attempt ended. `committed`: `ctx.transaction` has already settled the lease. */
 export type Ending = Success | { kind: 'committed' } | AttemptFailure;
@@ -16,8 +31,9 @@ export interface WorkerHints {
 }
 
 /**
- * The worker's only interface to the rest of Raincheck. It carries plain data, and the retry rules are on the other
- * side of it. While the store is unreachable, `renew` and `settle` reject with a `RaincheckError`.
+ * The worker's only interface to the rest of Raincheck. Its requests and answers are plain data, and the retry rules
+ * are on the other side of it. While the store is unreachable, `renew` and `settle` reject with a
+ * `RaincheckError`.
  */
 export interface WorkerPort {
   /** Names the folder that attempts' files go under. It can change, so read it after each claim. */
@@ -29,9 +45,9 @@ export interface WorkerPort {
    */
   claim(claimant: Claimant): void;
   renew(renewal: Renewal): Promise<Renewed>;
-  settle(attempt: Claimed, ending: Ending, hasFiles: boolean): Promise<Settled>;
+  settle(attempt: LeasedAttempt, ending: Ending, hasFiles: boolean): Promise<Settled>;
   /** Keeps the files of an attempt whose success is stored, or removes those of any other. It never rejects. */
-  finishFiles(attempt: Claimed, succeeded: boolean): Promise<void>;
+  finishFiles(attempt: Lease, succeeded: boolean): Promise<void>;
   /** Resolves once any claim that is in flight has been answered. */
   flushed(): Promise<void>;
 }

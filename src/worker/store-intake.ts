@@ -1,6 +1,6 @@
 import type { Admission, Demand } from './admission.js';
 import type { Intake } from './intake.js';
-import type { ClaimableTask, WorkerHints, Written } from './port.js';
+import type { ClaimAnswer, ClaimableTask, WorkerHints } from './port.js';
 
 /** With no broker, a worker claims whenever it has room and hears that there may be work. */
 export class StoreIntake implements Intake {
@@ -25,7 +25,7 @@ export class StoreIntake implements Intake {
     return tasks.length > 0 ? { limit: room, tasks } : undefined;
   }
 
-  claimed(_demand: Demand, { claimAgainInMs }: Written): void {
+  claimed(_demand: Demand, { claimAgainInMs }: ClaimAnswer): void {
     if (claimAgainInMs === undefined || !this.#wake) return;
     clearTimeout(this.#rateTimer);
     this.#rateTimer = setTimeout(this.#wake, Math.min(claimAgainInMs, 60_000));

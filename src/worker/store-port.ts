@@ -12,7 +12,15 @@ export function storePort(backend: Backend): WorkerPort {
     },
     hints: events,
     claim(claimant) {
-      commits.claimant = claimant;
+      commits.claimant ??= {
+        demand: () => claimant.demand(),
+        receive(claim, { accepted, claimed, claimAgainInMs }, sentAt) {
+          const acceptedTasks = accepted
+            .filter((each) => each.kind !== 'refused')
+            .map(({ operation }) => operation.task);
+          claimant.receive(claim, { claimed, claimAgainInMs, acceptedTasks }, sentAt);
+        },
+      };
       commits.claimSoon();
     },
     renew: (renewal) => commits.renew(renewal),

@@ -12,12 +12,12 @@ import type { Intake } from './intake.js';
 import type { Report } from './messages.js';
 import {
   type Claim,
+  type ClaimAnswer,
   type Claimant,
   type Ending,
   PATIENCE_MS,
   type Settled,
   type WorkerPort,
-  type Written,
 } from './port.js';
 import type { Runner } from './runner.js';
 
@@ -106,10 +106,10 @@ export class Worker implements Claimant {
     return demand && { worker: this.name, leaseMs, ...demand };
   }
 
-  receive(claim: Claim, written: Written, sentAt: number): void {
-    const { claimed } = written;
-    this.intake.claimed(claim, written, sentAt);
-    this.#admission.claimed(claim, written, sentAt);
+  receive(claim: Claim, answer: ClaimAnswer, sentAt: number): void {
+    const { claimed } = answer;
+    this.intake.claimed(claim, answer, sentAt);
+    this.#admission.claimed(claim, answer, sentAt);
     for (const operation of claimed) {
       const { id, fence, tenant, task, attempt, alone } = operation;
       const input = handlerInput(operation);

@@ -24,7 +24,7 @@ export class Session extends RequestSocket<string> {
   readonly #heartbeat = setInterval(() => this.#tick(), HEARTBEAT_MS);
   #ticks = 0;
   #readAt = 0;
-  /** The tick at which the oldest pending request became the oldest. A broker that works through a queue is alive. */
+  /** When the broker last made progress on our pending requests, as a tick. A slow broker that keeps answering is alive. */
   #advancedAt = 0;
   #lastId = 0;
 

@@ -42,7 +42,8 @@ export async function openPostgresTransactor(url: string, { namespace, clock }: 
       JSON.stringify(settlementRow({ id, fence, verdict }, 0)),
       String(clock?.() ?? ''),
     ]);
-    // One message, so a stall here cannot hold our locks. The user's deferred checks may be slow, so go first.
+    // This is one message, so a stall in this process cannot leave our locks held. The user's deferred constraints may
+    // be slow, so they are checked before we take those locks.
     await client.query(`${CLOSE_GUARD}; SET CONSTRAINTS ALL IMMEDIATE; SELECT ${schema}.settle_within(); COMMIT`);
   }
 

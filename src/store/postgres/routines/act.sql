@@ -1,24 +1,25 @@
--- Cancels, retries or removes operations by id. It locks them all first, through lock_rows.
+-- Cancels, retries or removes operations by id. It locks them all first, through lock_rows. Nobody reads the outlooks
+-- of a bulk action, which has "onlyFailed", so those are left out.
 
 CREATE OR REPLACE FUNCTION act_on(_action jsonb, _seq bigint, _now bigint) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
   _kind text := _action ->> 'kind'; o record; _applied boolean; _before json;
-  _surveyed boolean := _action -> 'onlyFailed' IS DISTINCT FROM 'true';
+  _only_failed boolean := _action @> '{"onlyFailed": true}';
 BEGIN
   SELECT status, task, finished_at INTO o FROM operations WHERE seq = _seq;
   IF NOT FOUND THEN RETURN json_build_object('applied', false); END IF;
-  _applied := :'ALLOWED_STATUSES'::jsonb -> CASE WHEN _surveyed THEN _kind ELSE 'onlyFailed' END ? o.status
+  _applied := :'ALLOWED_STATUSES'::jsonb -> CASE WHEN _only_failed THEN 'onlyFailed' ELSE _kind END ? o.status
     AND (o.finished_at > (_action ->> 'endedBy')::bigint) IS NOT TRUE;
   IF _applied THEN
     CASE _kind
     WHEN 'cancel' THEN PERFORM cancel(_seq, _now);
     WHEN 'retry' THEN PERFORM reopen(_seq, jsonb_populate_record(NULL::submission, _action -> 'terms' -> o.task), false, _now);
     WHEN 'remove' THEN
-      _before := read_operation(_seq, _now, _surveyed);
+      _before := read_operation(_seq, _now, NOT _only_failed);
       PERFORM remove_operations(ARRAY[_seq], _now);
     END CASE;
   END IF;
-  RETURN json_build_object('applied', _applied, 'operation', coalesce(_before, read_operation(_seq, _now, _surveyed)));
+  RETURN json_build_object('applied', _applied, 'operation', coalesce(_before, read_operation(_seq, _now, NOT _only_failed)));
 END $$;
 
 CREATE OR REPLACE FUNCTION act(_deadline bigint, _clock bigint, _action jsonb, _ids text[]) RETURNS json

@@ -51,7 +51,7 @@ BEGIN
   WITH arrivals AS (
     SELECT q.* FROM unnest(b.open_xids) known,
       LATERAL (SELECT tenant, rank, turn FROM queue WHERE task = b.task AND xid = known OFFSET 0) q
-    UNION ALL SELECT tenant, rank, turn FROM queue WHERE task = b.task AND xid >= b.next_xid LIMIT 5000
+    UNION ALL SELECT tenant, rank, turn FROM queue WHERE task = b.task AND xid >= b.next_xid LIMIT :MAX_ARRIVALS
   ), arrived AS (
     SELECT count(*) FROM arrivals
   ), floors AS (
@@ -59,15 +59,15 @@ BEGIN
   )
   SELECT count(*), coalesce(array_agg(DISTINCT xid), '{}'), ARRAY(SELECT pg_snapshot_xip(_snapshot)),
     (SELECT count FROM arrived),
-    CASE WHEN b.fronts IS NOT NULL AND (SELECT count FROM arrived) < 5000
+    CASE WHEN b.fronts IS NOT NULL AND (SELECT count FROM arrived) < :MAX_ARRIVALS
     THEN ARRAY(
       SELECT (f.tenant, f.rank, first.turn)::front FROM floors f, LATERAL (
         SELECT turn FROM queue WHERE task = b.task AND tenant = f.tenant AND rank = f.rank AND turn >= f.turn
         ORDER BY turn LIMIT 1) first
       ORDER BY f.tenant, f.rank)
-    ELSE ARRAY(SELECT (tenant, rank, turn)::front FROM scan_fronts(b.task, '') LIMIT 201) END
+    ELSE ARRAY(SELECT (tenant, rank, turn)::front FROM scan_fronts(b.task, '') LIMIT :MAX_FRONTS + 1) END
   INTO b.running, b.lease_xids, b.open_xids, b.arrivals, b.fronts FROM leases_of(b);
-  IF cardinality(b.fronts) > 200 THEN b.fronts := NULL; END IF;
+  IF cardinality(b.fronts) > :MAX_FRONTS THEN b.fronts := NULL; END IF;
   b.next_xid := pg_snapshot_xmax(_snapshot);
   RETURN b;
 END $$;
@@ -86,13 +86,13 @@ BEGIN
     b.open_xids || pg_current_xact_id(), b.fronts, b.lease_xids, b.running, b.mean_run_ms);
 END $$;
 
--- Surveys a task, and saves the bookmark if it has moved, or has over 100 arrivals that the next survey would reread.
+-- Surveys a task, and saves the bookmark if it has moved, or has many arrivals that the next survey would reread.
 -- A task's first bookmark is always saved, since sweeps find its leases through it.
 CREATE OR REPLACE FUNCTION move_bookmark(_task text, _adding boolean) RETURNS bookmarks LANGUAGE plpgsql AS $$
 DECLARE
   _old bookmarks := bookmark_of(_task);
   b bookmarks := survey(_old);
-  _stale boolean := _adding OR b.arrivals > 100
+  _stale boolean := _adding OR b.arrivals > :MANY_ARRIVALS
     OR (b.fronts, b.lease_xids) IS DISTINCT FROM (_old.fronts, _old.lease_xids);
 BEGIN
   IF b.n IS NULL OR (_stale AND may_move_bookmark(_task)) THEN PERFORM save_bookmark(b); END IF;

@@ -48,24 +48,24 @@ BEGIN
   RETURN QUERY SELECT t.task, sum(t.live)::bigint, sum(t.ready)::bigint, sum(t.failed)::bigint FROM tallies_since(f) t GROUP BY 1;
 END $$;
 
--- Folds once there are 100 rows more than one for each task.
+-- Folds once enough rows have gathered.
 CREATE OR REPLACE FUNCTION fold_tallies() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  _most CONSTANT bigint := 50000; f folds; _snapshot pg_snapshot; _folded bigint;
+  f folds; _snapshot pg_snapshot; _folded bigint;
 BEGIN
   IF NOT pg_try_advisory_xact_lock(lock_key('fold')) THEN RETURN; END IF;
   f := latest_fold();
-  IF (SELECT count(*) - count(DISTINCT task) FROM (SELECT task FROM tallies_since(f) LIMIT _most) t) < 100
+  IF (SELECT count(*) - count(DISTINCT task) FROM (SELECT task FROM tallies_since(f) LIMIT :MAX_FOLDED) t) < :SPARE_TALLIES
   THEN RETURN; END IF;
   WITH gone AS (
-    DELETE FROM tallies WHERE ctid = ANY (ARRAY(SELECT place FROM tallies_since(f) LIMIT _most)) RETURNING *
+    DELETE FROM tallies WHERE ctid = ANY (ARRAY(SELECT place FROM tallies_since(f) LIMIT :MAX_FOLDED)) RETURNING *
   ), summed AS (
     INSERT INTO tallies (task, live, ready, failed) SELECT task, sum(live), sum(ready), sum(failed) FROM gone GROUP BY task
     HAVING (sum(live), sum(ready), sum(failed)) <> (0, 0, 0)
   )
   SELECT count(*), pg_current_snapshot() INTO _folded, _snapshot FROM gone;
   -- Some rows may be left, and only the old snapshot finds those.
-  IF _folded = _most THEN RETURN; END IF;
+  IF _folded = :MAX_FOLDED THEN RETURN; END IF;
   DELETE FROM folds WHERE n = f.n;
   INSERT INTO folds VALUES (nextval('counter'), pg_postmaster_start_time(), pg_snapshot_xmax(_snapshot),
     ARRAY(SELECT pg_snapshot_xip(_snapshot)) || pg_current_xact_id());

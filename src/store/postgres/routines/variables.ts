@@ -18,8 +18,21 @@ const ENTRY_POINT = `SET search_path FROM CURRENT SET plan_cache_mode = force_ge
   SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off SET enable_mergejoin = off
   SET max_parallel_workers_per_gather = 0`;
 
+const TUNING = {
+  /** With more arrivals than this since a bookmark, it is cheaper to find the fronts afresh. */
+  MAX_ARRIVALS: 5000,
+  /** With more than this, a bookmark is saved even if its fronts have not moved. */
+  MANY_ARRIVALS: 100,
+  /** A task with more fronts than this has none in its bookmark, since every write would have to check them all. */
+  MAX_FRONTS: 200,
+  /** A sweep folds the tallies once there are this many more than one for each task, and at most `MAX_FOLDED` at once. */
+  SPARE_TALLIES: 100,
+  MAX_FOLDED: 50_000,
+};
+
 const VARIABLES: Record<string, string | number> = {
   ...limits,
+  ...TUNING,
   ALLOWED_STATUSES: JSON.stringify(ALLOWED_STATUSES),
   ...{ ENTRY_POINT, LATE_WINDOW, HANDLER_COMMITTED, LEASE_LOST, TOO_LATE, WRONG_ISOLATION },
   ...{ ABANDONED_FILES_RECORDS, FAILURES_RECORDS, REMOVED_FILES_RECORDS },

@@ -2,7 +2,7 @@
 -- one script accepts only so many. It stores the rest in the list `debts`, and later scripts accept those first. So
 -- none is lost, and a line's follow-ups still come in the order of their endings.
 
-local countLeft, bytesLeft = 500, 16 * 2 ^ 20
+local countLeft, bytesLeft = Constants.REDIS_FOLLOW_UP_BATCH, Constants.BATCH_BYTES
 
 -- A version 8 UUID. The counter makes it unique. If a failover has turned the counter back, the handle and time do.
 local function newId()
