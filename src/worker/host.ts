@@ -4,6 +4,7 @@ import type { ErrorCode } from '../protocol/errors.js';
 import type { Store } from '../store/store.js';
 import { currentAttempt } from '../task/current-attempt.js';
 
+/** It can pass between two copies of this package, so once released, a verb keeps its name and arguments. */
 export interface StoreCall {
   verb: 'write' | 'act' | 'get' | 'ended' | 'attempts' | 'list' | 'putRecords' | 'readRecords';
   values: unknown[];

@@ -190,6 +190,15 @@ export function followingUp(it: It): void {
     expect(await told(rig)).toEqual(['a failed', 'b canceled']);
   });
 
+  it('so it does behind more follow-ups than one step of a store accepts', async (rig) => {
+    const many = span(1, MAX_FOLLOW_UPS).map((to) => followUp(to, { task: 'other' }));
+    await rig.submit(...span(1, 6).map((n) => ({ id: `busy${n}`, followUps: many, terms: { startWithinMs: 50 } })));
+    await rig.submit(ordered('a', {}, { ...inLine, terms: { startWithinMs: 100 } }), ordered('b', {}, inLine));
+    await rig.cancel('b');
+    await rig.pass(LINE_PATIENCE_MS);
+    expect(await told(rig)).toEqual(['a failed', 'b canceled']);
+  });
+
   it('one that is too late for its line is still followed up', async (rig) => {
     await rig.begin(ordered('a', { block: true }, inLine));
     for (const part of span(1, LATE_WINDOW / 1000))

@@ -76,12 +76,12 @@ local function nextDueIn()
 end
 
 local expired = Endings.expireOverdue(limit)
--- Their follow-ups join their lines before any line stops waiting for them.
-FollowUps.acceptPending()
-local moved = expired + skipGaps() + endDelays()
+-- A pending follow-up may be the one that a line waits for, so no gap is skipped until all have been accepted.
+local followUpsRemain = FollowUps.acceptPending(true)
+local moved = expired + (followUpsRemain and 0 or skipGaps()) + endDelays()
 local removedWithFiles = removePastRetention()
 forgetBindings()
-local followUpsRemain = FollowUps.acceptPending(true)
+followUpsRemain = FollowUps.acceptPending() or followUpsRemain
 return Commit.answer({
   now = Call.now, lapsed = findLapsed(), removedWithFiles = removedWithFiles,
   changed = FollowUps.acceptedAny or moved + #Commit.removed > 0, nextInMs = followUpsRemain and 0 or nextDueIn(),
