@@ -1,7 +1,7 @@
 // `npm start`: serves the examples, runs one sample report through the API, and says what to try next.
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
-import { readable } from '../dist/telemetry/pretty.js';
+import { pretty } from '../dist/telemetry/pretty.js';
 
 const SAMPLE = JSON.stringify({ log: 'sample.log', funnel: ['/', '/pricing', '/signup', '/welcome'] });
 
@@ -14,7 +14,7 @@ function startServer() {
   return new Promise((resolve) => {
     createInterface({ input: server.stdout }).on('line', (line) => {
       const forPeople = process.stdout.isTTY && line.startsWith('{"level"');
-      process.stdout.write(forPeople ? readable(line, process.stdout.hasColors()) : `${line}\n`);
+      process.stdout.write(forPeople ? pretty(line, process.stdout.hasColors()) : `${line}\n`);
       const url = /listening on (http:\/\/[^\s"]+)/.exec(line)?.[1];
       if (url) resolve(url);
     });

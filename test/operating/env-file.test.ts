@@ -23,7 +23,7 @@ test('.env guards the server and lets the client in, beneath real variables', as
   const [port] = await freePorts(1);
   const lines = ['\uFEFFRAINCHECK_KEYS="acme:a#b"', `RAINCHECK_PORT=${port}`, "RAINCHECK_KEY='a#b'"];
   const cwd = project({ '.env': [...lines, 'GREETING=hello', 'SHADOWED=file'].join('\r\n') });
-  await launch(['serve', 'tasks.ts'], { cwd, env: { SHADOWED: 'real' } }).printed(/listening on/);
+  await launch(['serve', 'tasks.ts'], { cwd, env: { SHADOWED: 'real' } }).ready();
   expect((await apiAt(`http://127.0.0.1:${port}`).get('/v1/operations')).status).toBe(401);
   const seenBy = async (task) => JSON.parse((await raincheck(['submit', task, '--wait'], { cwd })).stdout);
   expect(await seenBy('own')).toEqual(['hello', 'real', 'acme:a#b']);
@@ -44,7 +44,7 @@ test('a folder named .env is passed over, and a broken link is not', async () =>
   const [withFolder, withLink] = [project({}), project({})];
   mkdirSync(join(withFolder, '.env'));
   symlinkSync('not-mounted', join(withLink, '.env'));
-  await launch(SERVE, { cwd: withFolder }).printed(/listening on/);
+  await launch(SERVE, { cwd: withFolder }).ready();
   expect((await raincheck(SERVE, { cwd: withLink })).stderr).toContain('Cannot read .env');
 });
 
@@ -72,7 +72,7 @@ test('--watch takes up a changed key', async () => {
   const [port] = await freePorts(1);
   const cwd = project({ '.env': 'RAINCHECK_ADMIN_KEY=old\nRAINCHECK_WATCH=true' });
   const server = launch(['serve', 'tasks.ts', '--port', `${port}`], { cwd });
-  await server.printed(/listening on/);
+  await server.ready();
   writeFileSync(join(cwd, '.env'), 'RAINCHECK_ADMIN_KEY=new\nRAINCHECK_WATCH=true');
   await server.printed(/listening on.*listening on/s);
   const statusFor = async (key) => (await apiAt(`http://127.0.0.1:${port}`).as(key).get('/v1/operations')).status;
