@@ -10,8 +10,8 @@ const STREAM = '/v1/streams/wide/all';
 const MOST_MB = 1200;
 /** The allowance for normal variation in the server's number of open handles. */
 const SLACK = 5;
-/** The server gives a request five minutes to arrive, and checks every 30 s. */
-const LONGEST_S = 340;
+/** A client that was refused for want of room has an idle connection, and the server keeps one of those for 620 s. */
+const LONGEST_S = 660;
 
 /** The ways to hold a connection open. A client sends `first`, then `drip` every second, and never reads. */
 async function waysToHold(server) {
@@ -96,7 +96,7 @@ export async function abandoned(sandbox, check) {
   check(`afterwards, a large answer gets ${status}`, status === 200);
 }
 
-/** Clients stall and never disconnect. This case takes six minutes, mostly waiting for the server's timeouts. */
+/** Clients stall and never disconnect. This case takes eleven minutes, mostly waiting for the server's timeouts. */
 export async function slow(sandbox, check) {
   const { server, ways, idle } = await prepare(sandbox);
   await checkServing(check, server, idle, await hold(sandbox, server, ways.stalled));
