@@ -92,16 +92,46 @@ describe.skipIf(!hasRedis).concurrent("Redis's replicas coming and going", () =>
     expect(await one.submit('b')).toEqual(['created b']);
   });
 
-  it('goes on once the replica has gone, but not with ?wait=1', async (test) => {
+  it('acknowledges nothing while its last replica is away, since that one may have been promoted', async (test) => {
     const { start, startReplica, open } = site(test);
     const server = await start();
     const replica = await startReplica(server);
-    const [usual, strict] = [await open(server.url), await open(`${server.url}?wait=1`)];
+    const { submit, claim, report, recovered } = await open(server.url);
+    await submit('before');
+    await replica.call(['REPLICAOF', 'NO', 'ONE']);
+    await eventually(async () => expect(report().refusal).toMatch(/lost its replica.*\?wait=connected/));
+    await expect(submit('a')).rejects.toMatchObject(UNAVAILABLE);
+    await expect(claim()).rejects.toMatchObject(UNAVAILABLE);
+    expect(await refusalOf(server.url)).toMatch(/lost its replica.*\?wait=connected/);
+
+    await replica.call(['REPLICAOF', '127.0.0.1', String(server.port)]);
+    await eventually(async () => expect(report().refusal).toBeUndefined());
+    await recovered();
+    expect(await submit('b')).toEqual(['created b']);
+    expect(await holds(replica, 'b')).toBe(1);
+  });
+
+  it('goes on once one of two has gone', async (test) => {
+    const { start, startReplica, open } = site(test);
+    const server = await start();
+    const [first, second] = [await startReplica(server), await startReplica(server)];
+    const { submit, report } = await open(server.url);
+    await first.kill();
+    await eventually(async () => expect(report().replicas).toBe(1));
+    expect(await submit('a')).toEqual(['created a']);
+    expect(await holds(second, 'a')).toBe(1);
+  });
+
+  it('goes on with no replica at ?wait=connected, but not at ?wait=1', async (test) => {
+    const { start, startReplica, open } = site(test);
+    const server = await start();
+    const replica = await startReplica(server);
+    const [lenient, strict] = [await open(`${server.url}?wait=connected`), await open(`${server.url}?wait=1`)];
     await replica.kill();
     await lists(server, 'connected_slaves:0');
-    await eventually(async () => expect(usual.report().replicas).toBe(0));
-    expect(await usual.submit('a')).toEqual(['created a']);
-    expect(await usual.statuses('unknown')).toEqual(['gone']);
+    await eventually(async () => expect(lenient.report().replicas).toBe(0));
+    expect(await lenient.submit('a')).toEqual(['created a']);
+    expect(await lenient.statuses('unknown')).toEqual(['gone']);
     await expect(strict.submit('b')).rejects.toThrow('only 0 of 1 replicas');
   });
 
@@ -158,7 +188,7 @@ describe.skipIf(!hasRedis).concurrent("Redis's replicas coming and going", () =>
   it('shows each change in the metrics, and once in the log', async (test) => {
     const { start, startReplica, defer } = site(test);
     const redis = await start();
-    const server = await (await deployment({ store: redis.url, defer })).serve();
+    const server = await (await deployment({ store: `${redis.url}?wait=connected`, defer })).serve();
     const shows = (count: number) =>
       eventually(async () => expect((await server.get('/metrics')).text).toContain(`store_replicas ${count}\n`));
     await shows(0);

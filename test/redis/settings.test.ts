@@ -56,7 +56,7 @@ describe.skipIf(!hasRedis).concurrent("Redis's settings", () => {
     expect(newcomer.report().refusal).toBeUndefined();
   });
 
-  it('starts on everysec once a replica has left, but does not take a backup for a replica', async (test) => {
+  it('can start on everysec once a replica has left, but does not take a backup for a replica', async (test) => {
     const { start, startReplica, open } = site(test);
     const server = await start({ config: ['appendfsync everysec'] });
     const hasConnected = (count) =>
@@ -72,7 +72,8 @@ describe.skipIf(!hasRedis).concurrent("Redis's settings", () => {
 
     await (await startReplica(server)).kill();
     await hasConnected(0);
-    expect(warningsOf(await open(server.url))).toEqual([expect.stringMatching(/no replica.*everysec/)]);
+    const lenient = await open(`${server.url}?wait=connected`);
+    expect(warningsOf(lenient)).toEqual([expect.stringMatching(/no replica.*everysec/)]);
   });
 
   it('says what it could not check, where CONFIG is renamed or denied', async (test) => {

@@ -14,6 +14,8 @@ import {
   findWrongServer,
   hasReplica,
   isReplicated,
+  lostReplica,
+  REPLICA_GONE,
   type Requirements,
   type ServerSettings,
   SYNC_SETTINGS,
@@ -42,12 +44,13 @@ export class DurabilityCheck {
     private readonly address: RedisAddress,
     private readonly requirements: Requirements,
   ) {
-    this.replicas = new Replicas(requirements.wait, () => this.#report());
+    this.replicas = new Replicas(requirements, () => this.#report());
   }
 
   /** Throws a `SetupError` unless the server meets the requirements. */
   async admit(redis: Redis): Promise<void> {
     await this.check(redis);
+    this.replicas.hadOne ||= lostReplica(this.#settings.info);
     const fault = findWrongServer(this.#settings.info, this.address, this.requirements) ?? this.#findFault();
     if (fault) throw new SetupError(`Redis at ${describeAddress(this.address)} ${fault}`);
   }
@@ -90,6 +93,7 @@ export class DurabilityCheck {
   }
 
   #findFault(): string | undefined {
+    if (this.replicas.gone) return REPLICA_GONE;
     const gap = this.requirements.volatile || this.#reliesOnReplica ? undefined : findSyncGap(this.#settings);
     return findEviction(this.#settings.info) ?? (gap && describeUnreplicated(gap));
   }
@@ -120,6 +124,7 @@ export class DurabilityCheck {
       return { level: connected < wait ? 'warn' : 'info', text };
     }
     if (connected > 0) return { level: 'info', text: `Writes to Redis wait for its ${countOf(connected)}.` };
+    if (this.replicas.gone) return { level: 'info', text: 'Writes to Redis wait for a replica to connect.' };
     return {
       level: isReplicated(this.#settings.info) || gap ? 'warn' : 'info',
       text: `Redis has no replica connected, so writes go on without one. A failover would lose them.${crash}`,

@@ -10,6 +10,10 @@ export function isPrimary({ role = 'master' }: Info): boolean {
   return role === 'master';
 }
 
+export function wasPromoted(info: Info): boolean {
+  return Number(info.second_repl_offset) >= 0;
+}
+
 export function showsReplicas(info: Info): boolean {
   return info.connected_slaves !== undefined;
 }

@@ -5,11 +5,14 @@
  * list is read after each script, so a replica counts from the moment that it is online. One that is frozen or cut off
  * counts for as long as it is listed. One that is still receiving or loading its first copy does not count.
  *
+ * When the last replica leaves, writes stop. The primary cannot tell a replica that has died from one that is across a
+ * partition, and has been promoted there. A newly promoted primary needs no replica until it has had one of its own.
+ *
  * If the primary has no such list, WAIT counts the replicas. Nothing then shows that one has left, so none is dropped.
  */
 import { type Redis, ReplyError } from 'ioredis';
 import { messageOf } from '../../protocol/errors.js';
-import { type Info, isPrimary, parseInfo, showsReplicas } from './info.js';
+import { type Info, isPrimary, parseInfo, showsReplicas, wasPromoted } from './info.js';
 import type { Requirements } from './requirements.js';
 import { unavailable } from './unavailable.js';
 
@@ -50,6 +53,8 @@ export interface Replication {
 export class Replicas {
   /** How many replicas count. By default, that includes one that has just left. */
   connected = 0;
+  /** This primary has had a replica that could be promoted. */
+  hadOne = false;
   #stream: string | undefined;
   #online: Replica[] = [];
   #departureEndsAt = 0;
@@ -61,18 +66,23 @@ export class Replicas {
   #missed: Replication | undefined;
 
   constructor(
-    private readonly wait: Requirements['wait'],
+    private readonly requirements: Requirements,
     private readonly onChange: () => void,
   ) {}
 
+  /** Writes need a replica, and the last one has left. */
+  get gone(): boolean {
+    return this.requirements.keepsReplica && this.hadOne && this.connected === 0;
+  }
+
   /** Sends INFO at once, so that it directly follows the last command. Returns undefined if the URL has `wait=0`. */
   read(redis: Redis): Promise<Replication> | undefined {
-    return this.wait === 0 ? undefined : this.#read(redis);
+    return this.requirements.wait === 0 ? undefined : this.#read(redis);
   }
 
   /** For a server that lists no replicas. Only the first call waits, since WAIT holds up the writes behind it. */
   async probe(redis: Redis): Promise<void> {
-    if (this.wait !== 'connected') return;
+    if (this.requirements.wait !== 'connected') return;
     const answered = await waitFor(redis, this.#unlisted === undefined ? 1 : 0, FIRST_PROBE_MS);
     this.#unlisted = Math.max(this.#unlisted ?? 0, answered);
   }
@@ -82,8 +92,10 @@ export class Replicas {
     const stream = isPrimary(info) ? (info.master_replid ?? '') : undefined;
     const online = listOnline(info);
     if (stream !== this.#stream) this.#departureEndsAt = 0;
-    else if (online.length < this.#online.length && this.wait === 'connected')
+    else if (online.length < this.#online.length && this.requirements.wait === 'connected')
       this.#departureEndsAt = now + DEPARTURE_MS;
+    if (stream !== this.#stream && stream !== undefined && wasPromoted(info)) this.hadOne = false;
+    this.hadOne ||= online.some(({ offset }) => offset > 0);
     this.#stream = stream;
     this.#online = online;
     for (const address of this.#askedAt.keys()) {
@@ -93,11 +105,12 @@ export class Replicas {
     const counted = online.filter((replica) => !this.#cannotAcknowledge(replica, now));
     const count = showsReplicas(info) ? counted.length : (this.#unlisted ?? 0);
     if (count >= this.connected || now >= this.#departureEndsAt) this.#count(count);
+    const { wait } = this.requirements;
     return {
       stream,
       offset: Number(info.master_repl_offset),
       acknowledged: counted.map(({ offset }) => offset),
-      needed: this.wait === 'connected' ? this.connected : this.wait,
+      needed: this.gone ? 1 : wait === 'connected' ? this.connected : wait,
     };
   }
 
@@ -134,7 +147,10 @@ export class Replicas {
       if (have >= seen.needed) return;
       const leftMs = Math.min(by, Math.max(usualEnd, this.#countSettlesAt())) - performance.now();
       if (leftMs <= 0 && seen !== latest) throw unavailable(`only ${have} of ${seen.needed} replicas acknowledged`);
-      if ((await waitFor(redis, seen.needed, Math.min(SLICE_MS, leftMs))) >= seen.needed) return;
+      if ((await waitFor(redis, seen.needed, Math.min(SLICE_MS, leftMs))) >= seen.needed) {
+        this.hadOne = true;
+        return;
+      }
       for (const { address, offset } of this.#online) {
         if (offset === 0 && !this.#askedAt.has(address)) this.#askedAt.set(address, performance.now());
       }

@@ -2,11 +2,13 @@
 
 import type { RedisAddress } from '../../connections/redis/address.js';
 import { SetupError } from '../../protocol/errors.js';
-import { type Info, isPrimary, showsReplicas } from './info.js';
+import { type Info, isPrimary, showsReplicas, wasPromoted } from './info.js';
 
 export interface Requirements {
   /** How many replicas must acknowledge each write. `connected` means all connected ones, which may be none. */
   wait: number | 'connected';
+  /** Once a primary has had a replica, its writes need one. This is the default. */
+  keepsReplica: boolean;
   /** The user accepts that a crash loses work. */
   volatile: boolean;
 }
@@ -21,10 +23,14 @@ export const REQUIREMENT_PARAMETERS: string[] = ['wait', 'volatile'];
 export const SYNC_SETTINGS: string[] = ['appendfsync', 'no-appendfsync-on-rewrite'];
 
 export function readRequirements({ parameters: { wait, volatile = 'false' } }: RedisAddress): Requirements {
-  if (wait !== undefined && !/^\d{1,3}$/.test(wait))
-    throw new SetupError("The Redis URL's wait must be a number of replicas, as in ?wait=1.");
+  if (wait !== undefined && !/^(\d{1,3}|connected)$/.test(wait))
+    throw new SetupError("The Redis URL's wait must be a number of replicas, as in ?wait=1, or connected.");
   if (!/^(true|false)$/.test(volatile)) throw new SetupError("The Redis URL's volatile must be true or false.");
-  return { wait: wait === undefined ? 'connected' : Number(wait), volatile: volatile === 'true' };
+  return {
+    wait: wait === undefined || wait === 'connected' ? 'connected' : Number(wait),
+    keepsReplica: wait === undefined && volatile === 'false',
+    volatile: volatile === 'true',
+  };
 }
 
 /** Why the URL does not lead to a primary that can be used. After the start, scripts and WAIT detect these faults. */
@@ -97,10 +103,16 @@ export function hasReplica(info: Info): boolean {
  * until `repl-backlog-ttl` passes with no replica. A backup also starts a backlog, but uses SYNC and not PSYNC.
  */
 export function isReplicated(info: Info): boolean {
-  if (hasReplica(info)) return true;
-  const wasPromoted = Number(info.second_repl_offset) >= 0;
-  return info.repl_backlog_active === '1' && (wasPromoted || info.cmdstat_psync !== undefined);
+  return hasReplica(info) || lostReplica(info) || (info.repl_backlog_active === '1' && wasPromoted(info));
 }
+
+export function lostReplica(info: Info): boolean {
+  return !hasReplica(info) && info.repl_backlog_active === '1' && info.cmdstat_psync !== undefined;
+}
+
+export const REPLICA_GONE: string =
+  'has lost its replica, so a failover could undo new work. Connect a replica. ' +
+  'To go on without one, add ?wait=connected to the URL.';
 
 /** The settings that matter here, and that the server would not show. */
 export function findHidden({ info, config }: ServerSettings, { volatile }: Requirements): string[] {
