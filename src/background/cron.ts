@@ -1,4 +1,5 @@
 /** Reading schedules, and finding their ticks. */
+
 import { Cron } from 'croner';
 import type { ServedTask } from '../backend/catalog.js';
 import { randomId } from '../lifecycle/ids.js';
@@ -8,6 +9,7 @@ import { toSubmission } from '../operations/submit/submission.js';
 import { messageOf, SetupError } from '../protocol/errors.js';
 import { noInput, parseJson } from '../protocol/json.js';
 import { writeInput } from '../protocol/plain.js';
+import { iso } from '../protocol/wire.js';
 import type { Submission } from '../store/store.js';
 import type { ScheduleOptions } from '../task/options.js';
 
@@ -85,6 +87,6 @@ export async function readSchedules(tasks: ServedTask[]): Promise<Schedule[]> {
 
 export async function tickOf({ submission }: Schedule, tick: number): Promise<Submission> {
   // Callers' keys are stored as JSON strings, so this unquoted key cannot collide. Ticks ignore the task's `identity`.
-  const key = `tick ${new Date(tick).toISOString()}`;
+  const key = `tick ${iso(tick)}`;
   return { ...(await submission()), id: randomId(), ifExists: undefined, key, fingerprint: undefined };
 }

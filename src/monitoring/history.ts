@@ -1,5 +1,6 @@
 import { invalid } from '../protocol/errors.js';
 import type { History, Series } from '../protocol/stats.js';
+import { iso } from '../protocol/wire.js';
 import type { Store } from '../store/store.js';
 import { emptyTally, type Tally } from '../telemetry/metrics.js';
 import { HISTORY_MINUTES, HISTORY_RECORDS, type HistoryRecord, STEP_MS } from './status-records.js';
@@ -57,7 +58,7 @@ export function toHistory(records: Iterable<HistoryRecord>, minutes: number, unt
     }
   }
   const tasks = [...byTask].map(([task, points]) => ({ task, ...toSeries(points) }));
-  return { from: new Date(first * stepMs).toISOString(), stepMs, tasks };
+  return { from: iso(first * stepMs), stepMs, tasks };
 }
 
 function toSeries(points: Point[]): Series {

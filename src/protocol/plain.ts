@@ -2,7 +2,7 @@
  * Converts results, inputs and identities to JSON. `JSON.stringify` alone would silently write `{}` or `null` for many
  * values. The client uses this file too, so it must import nothing from Node.
  */
-import { messageOf, RaincheckError } from './errors.js';
+import { invalid, messageOf } from './errors.js';
 
 /** The search for a cycle begins at this depth, which plain data seldom reaches. */
 const CYCLE_CHECK_DEPTH = 32;
@@ -34,7 +34,7 @@ export function writeInput(input: unknown): string {
     return writeJson(input, 'input');
   } catch (cause) {
     const why = NotJson.is(cause) ? cause.message : `${messageOf(cause)}. Send plain data.`;
-    throw new RaincheckError('invalid_input', `The input cannot be written as JSON: ${why}`, { cause });
+    throw invalid(`The input cannot be written as JSON: ${why}`, cause);
   }
 }
 
