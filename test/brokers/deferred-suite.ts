@@ -120,12 +120,14 @@ export function testDeferred(server: RabbitmqServer) {
     );
     const api = await site.serve();
     const junk = range(300).map((n) => ({ body: `junk ${n}` }));
-    await pika.send(site.namespace, junk.slice(0, 10));
+    const { ready } = await openChannel(url());
+    // A quorum queue takes all that is in flight when it fills, and refuses only what is published after that.
+    await pika.send(site.namespace, junk.slice(0, 2));
+    await expect.poll(() => ready(`${site.namespace}.dead`)).toBeGreaterThan(0);
+    await pika.send(site.namespace, [...junk.slice(2), json({ task: 'serial', input: { key: 'k', n: 1 } })]);
     await api.printed(/did not take a refusal for the dead queue/);
-    await pika.send(site.namespace, [...junk.slice(10), json({ task: 'serial', input: { key: 'k', n: 1 } })]);
     await expect.poll(() => numbersOf(api, 'k')).toEqual([1]);
 
-    const { ready } = await openChannel(url());
     const kept = async () => (await api.get('/v1/operations?task=raincheck.refusal&status=queued&limit=1000')).body;
     await expect.poll(async () => (await kept()).operations.length + (await ready(`${site.namespace}.dead`))).toBe(300);
   });
