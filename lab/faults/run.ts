@@ -38,9 +38,7 @@ export async function runScenario(plan: Plan): Promise<Finding> {
   const { defer, cleanUp } = scope();
   const skipped = await drive(plan, defer).finally(cleanUp);
   const verdict = check(readHistory(history));
-  // A store that loses writes may break most invariants. It must still run only submitted work, and drain its queue.
-  const broken = verdict.violations.filter(({ invariant }) => !scenario.mayLose || /unasked|draining/.test(invariant));
-  const passed = broken.length + verdict.failures.length === 0;
+  const passed = verdict.violations.length + verdict.failures.length === 0;
   return { title: scenario.title, seed, seconds: Math.round((now() - began) / 1000), passed, skipped, ...verdict };
 }
 

@@ -5,8 +5,6 @@ export interface Scenario {
   title: string;
   store: OpenStore;
   broker?: OpenBroker;
-  /** The store is documented to lose writes here, and the run measures how many. */
-  mayLose?: true;
 }
 
 export const SCENARIOS: Record<string, Scenario> = {
@@ -18,7 +16,6 @@ export const SCENARIOS: Record<string, Scenario> = {
   'failover-stale': {
     title: 'Redis failovers to a disconnected replica',
     store: replicatedRedis({ disconnectedMs: 5000 }),
-    mayLose: true,
   },
   rabbitmq: { title: 'Postgres and RabbitMQ', store: postgres, broker: rabbitmq },
   activemq: { title: 'SQLite and ActiveMQ', store: sqlite, broker: activemq },

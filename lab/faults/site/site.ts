@@ -52,8 +52,8 @@ export async function openSite(setup: SiteSetup, record: Recorder, defer: Defer)
       RAINCHECK_FILES: files.path,
       RAINCHECK_LEASE: `${LEASE_MS}ms`,
       RAINCHECK_GRACE: '200ms',
-      // Callers fill every gap in their sequence numbers, so a gap needs a timeout only if the store can lose a submit.
-      RAINCHECK_GAP_TIMEOUT: scenario.mayLose ? '10s' : '5d',
+      // Callers fill every gap in their sequence numbers, so no gap may time out.
+      RAINCHECK_GAP_TIMEOUT: '5d',
     };
     const args = [command, instrumented('tasks.mjs'), ...flags];
     const [options, log] = [{ cli, env }, join(history, `${name}.log`)];
