@@ -10,6 +10,9 @@ export function hasEnded(status: Status): boolean {
 /** Each call to a webhook is an operation of this task. */
 export const WEBHOOK_TASK = 'raincheck.webhook';
 
+/** What a running operation waits for, while it holds no slot. */
+export type Wait = 'sleep' | 'signal' | 'children';
+
 export interface Progress {
   done: number;
   total?: number;
@@ -28,6 +31,8 @@ export interface Operation {
   task: string;
   /** Only admins see it, and only if it is not `default`. */
   tenant?: string;
+  /** The operation whose handler started it. */
+  parent?: string;
   status: Status;
   attempt: number;
   progress?: Progress;
@@ -35,8 +40,10 @@ export interface Operation {
   ahead?: number;
   /** When it is expected to end. */
   eta?: string;
-  /** What keeps a queued operation from starting, other than the queue. */
-  waitsFor?: 'delay' | 'sender' | 'stream';
+  /** What keeps a queued operation from starting, other than the queue, or what a running one waits for. */
+  waitsFor?: 'delay' | 'sender' | 'stream' | 'parent' | Wait;
+  /** When a waiting operation goes on, unless a signal or a child wakes it first. */
+  wakesAt?: string;
   /** Its place in its stream. */
   position?: number;
   createdAt: string;
@@ -78,6 +85,36 @@ export interface Attempt {
   startedAt: string;
   finishedAt?: string;
   error?: OperationError;
+}
+
+export const STEP_KINDS = ['step', 'sleep', 'signal', 'call', 'map', 'submit'] as const;
+export const STEP_STATUSES = ['waiting', 'succeeded', 'failed', 'canceled', 'timed_out'] as const;
+
+/** A step appears once something about it is stored, so a `ctx.step` does not while its first try runs. */
+export interface Step {
+  name: string;
+  kind: (typeof STEP_KINDS)[number];
+  status: (typeof STEP_STATUSES)[number];
+  startedAt: string;
+  finishedAt?: string;
+  /** When a sleep ends, a wait times out, or a step is tried again. */
+  until?: string;
+  /** How many times a step has thrown. */
+  failures?: number;
+  /** The value of a step or a signal, or the result of a call. */
+  value?: unknown;
+  /** Why it failed, or why its last try did. */
+  error?: OperationError;
+  /** The operation that a call or a submit started. */
+  child?: string;
+  /** A map's children. */
+  done?: number;
+  total?: number;
+}
+
+export interface StepList {
+  steps: Step[];
+  next: string | null;
 }
 
 /** What `ctx.file` resolves to. `url` is relative to the result's URL. */

@@ -9,8 +9,9 @@ export type Action =
   /**
    * Reopens a failed or canceled operation at the back of its queue, with `failures` at 0. If `terms` has an entry for
    * its task, that replaces its terms. It cannot be claimed until its canceled attempt's lease has been settled.
+   * `fresh` forgets its journal.
    */
-  | { kind: 'retry'; terms?: ReadonlyMap<string, Terms>; onlyFailed?: boolean }
+  | { kind: 'retry'; terms?: ReadonlyMap<string, Terms>; onlyFailed?: boolean; fresh?: boolean }
   /** Removes an ended operation. `endedBy` spares one that ended after that time, as after a retry. */
   | { kind: 'remove'; onlyFailed?: boolean; endedBy?: number };
 
@@ -31,7 +32,7 @@ export function statusesFor(action: Action): Status[] {
  * `onlyFailed`, which bulk actions use, a store may leave out its `outlook`.
  */
 export interface ActionResult {
-  /** False if the operation is unknown, or its status does not allow the action. */
+  /** False if the operation is unknown, its status does not allow the action, or a parent needs its files. */
   applied: boolean;
   operation?: OperationRecord;
 }
@@ -46,16 +47,17 @@ export interface Lapsed extends Lease {
 }
 
 /**
- * One sweep ends delays and backoffs, takes senders past gaps that have timed out, fails operations that did not start
- * in time, removes those whose retention has ended, and forgets old idempotency keys.
+ * One sweep ends delays, backoffs and timed waits, takes senders past gaps that have timed out, fails operations that did
+ * not start in time, removes those whose retention has ended, and forgets old idempotency keys. It begins with the
+ * children of closed groups, and leaves the groups that it closes itself to the next sweep.
  */
 export interface Sweep {
   now: number;
   lapsed: Lapsed[];
-  /** For each removed operation that had files, the attempt that made them. */
+  /** For each removed operation that had files, each attempt that made some: its `fence` and its `folders`. */
   removedWithFiles: Lease[];
   /** True if the sweep queued, ended or removed anything. */
   changed: boolean;
-  /** How soon the next timer is due, leases aside. 0 if the limit left work undone; unset if there is no timer. */
+  /** How soon the next timer is due, leases aside. 0 if work is left undone; unset if there is no timer. */
   nextInMs?: number;
 }

@@ -13,8 +13,9 @@ export type EngineWrite = Omit<Write, 'claim'> & { claim?: ClaimInTurn };
 export type EngineListQuery = Omit<ListQuery, 'cursor'> & { cursor: number };
 
 /**
- * Beyond the types here, an engine is excused three things. `readStream` may answer a `through` that is less than `after`.
+ * Beyond the types here, an engine is excused four things. `readStream` may answer a `through` that is less than `after`.
  * `readRecords` may repeat a name, and the last one counts. `pause` hints only to other handles.
+ * `attempts` may give the text `null` as an error.
  */
 export interface Engine extends Omit<Store, 'write' | 'list' | 'oversight'> {
   readonly oversight: Omit<Store['oversight'], 'readRecords'> & {
@@ -67,6 +68,8 @@ export function storeOn(engine: Engine): Store {
       const cursor = Number(query.cursor ?? (query.oldestFirst ? 0 : Number.POSITIVE_INFINITY));
       return engine.list({ ...query, cursor: Math.min(cursor, Number.MAX_SAFE_INTEGER) });
     },
+    attempts: async (id) =>
+      (await engine.attempts(id)).map(({ error, ...rest }) => (error && error !== 'null' ? { ...rest, error } : rest)),
     async readStream(query) {
       const { entries, through } = await engine.readStream(query);
       return { entries, through: Math.max(query.after, through) };

@@ -26,6 +26,9 @@ export const LIST_WINDOW = 2000;
 /** The same for Redis, where every other client waits while a script runs. */
 export const REDIS_LIST_WINDOW = 500;
 
+/** The most children in one append. A write takes appends until it has this many. */
+export const CHILD_BATCH = 500;
+
 /** The most follow-ups that one operation keeps. They gather where many callers share an operation by its identity. */
 export const MAX_FOLLOW_UPS = 100;
 /** The most follow-ups that one Redis script accepts. It leaves the rest pending, for later scripts. */

@@ -8,7 +8,7 @@
  * removed even after a crash. Each record is named `{id}.{fence}`, has no text, and is stored in the commit that causes
  * it. This is a stored format.
  *
- * The first kind is for a removed operation that had files. The second is for a lease that ends without a success, if
+ * The first kind is for each folder of a removed operation. The second is for a lease that ends without a success, if
  * its settlement has `hasFiles` or `ifLapsed`.
  */
 export const REMOVED_FILES_RECORDS = 'removed-files';
@@ -42,7 +42,10 @@ export interface TaskCounts {
   queued: number;
   /** The queued operations that could be claimed now, were it not for a pause or a limit. */
   ready: number;
+  /** Leased operations. */
   running: number;
+  /** Suspended operations. */
+  waiting: number;
   failed: number;
   /** The earliest due time among the operations at the front of its first `WATCHED_TENANTS` tenants' queues. */
   waitingSince?: number;

@@ -1,5 +1,5 @@
 /** What a store keeps of an operation, and what its reads return. */
-import type { Status } from '../protocol/wire.js';
+import type { Status, Wait } from '../protocol/wire.js';
 
 /** A task's policy as an operation keeps it. The store acts on the durations, and never reads `policy`. */
 export interface Terms {
@@ -21,7 +21,11 @@ export interface OperationRecord {
   id: string;
   tenant: string;
   task: string;
+  /** The operation whose attempt created it. */
+  parent?: string;
   status: Status;
+  /** Only while it is suspended. `entries` is the position of its journal's last entry, or 0. */
+  suspended?: { waitsFor: Wait; wakeAt?: number; entries: number };
   policy: string;
   /** How many attempts have started. */
   attempt: number;
@@ -30,18 +34,20 @@ export interface OperationRecord {
   startedAt?: number;
   finishedAt?: number;
   keptUntil?: number;
-  /** Only while it runs. */
+  /** Only while it runs or is suspended. */
   progress?: string;
   /** Only when failed or canceled. */
   error?: string;
-  /** Only while it runs, and once it has succeeded: the attempt whose files are in use. */
+  /** Only while it is leased, and once it has succeeded: the attempt whose files are in use. */
   fence?: string;
+  /** The fences of appends with `keepsFiles`, oldest first, each once. Forgetting the journal leaves them. */
+  folders?: string[];
   files?: string;
   input?: string;
   result?: string;
   /** Its latest position in its stream, once it has one. */
   position?: number;
-  /** Only while it is queued or running. `list` leaves it out. */
+  /** Only while it is queued or leased. `list` leaves it out. */
   outlook?: Outlook;
 }
 
@@ -51,11 +57,11 @@ export interface Outlook {
   /**
    * How many claimable operations of its tenant and task go first, up to `AHEAD_CAP`. An accept may count lower
    * priorities too. While it waits for its serial stream, this is its distance from the stream's first open position
-   * (the head). It is 0 while it runs, is delayed, or is held by its sender.
+   * (the head). It is 0 while it runs, is delayed, or is held by its sender or its parent.
    */
   ahead: number;
   /** What keeps it from being claimed, if anything does. */
-  waitsFor?: 'delay' | 'sender' | 'stream';
+  waitsFor?: 'delay' | 'sender' | 'stream' | 'parent';
   /** When its delay or backoff ends. */
   notBefore?: number;
   /** Set if its stream's head is running or claimable, with no failure in between. An accept may leave it out. */

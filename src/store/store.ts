@@ -2,23 +2,27 @@
  * The store seam: the same interface over SQLite, Postgres and Redis (see `engine.ts`). Each verb (method) is atomic,
  * and durable when it resolves. `conformance/` holds the rest of the contract.
  *
- * Times are milliseconds since 1970 on the store's own clock; callers only ever send durations. Every string that
+ * Times are milliseconds since 1970 on the store's own clock; callers send durations, or times that it gave. Every string that
  * crosses the seam is well-formed and free of NUL, because users' text arrives as JSON text, which a store keeps
  * byte for byte and never reads. A store that cannot be reached rejects with `RaincheckError('unavailable')`.
  */
 import type { Action, ActionResult, Sweep } from './actions.js';
 import type { Durability } from './durability.js';
+import type { Append, JournalPage, JournalQuery } from './journal.js';
 import type { Offer, Offered } from './offers.js';
 import type { Oversight } from './oversight.js';
 import type { AttemptRecord, ListQuery, OperationRecord, Page, StreamPage, StreamQuery } from './records.js';
-import type { Acceptance, Lease, Submission, Success, Write, Written } from './writes.js';
+import type { Acceptance, Submission } from './submissions.js';
+import type { Lease, Success, Write, Written } from './writes.js';
 
 export * from './actions.js';
 export * from './follow-ups.js';
+export * from './journal.js';
 export * from './limits.js';
 export type * from './offers.js';
 export * from './oversight.js';
 export type * from './records.js';
+export type * from './submissions.js';
 export type * from './writes.js';
 
 export interface StoreOptions {
@@ -41,7 +45,7 @@ export interface Store {
   readonly durability?: Durability;
 
   /**
-   * Accepts, renews, settles, counts fetches and then claims, in that order and in one commit. A write that has not
+   * Accepts, appends, renews, settles, counts fetches and then claims, in that order and in one commit. A write that has not
    * begun within `patienceMs` rejects as `unavailable`, and is never applied afterwards.
    */
   write(write: Write, patienceMs?: number): Promise<Written>;
@@ -66,19 +70,23 @@ export interface Store {
   attempts(id: string): Promise<AttemptRecord[]>;
   list(query: ListQuery): Promise<Page>;
   readStream(query: StreamQuery): Promise<StreamPage>;
+  readJournal(query: JournalQuery): Promise<JournalPage>;
 
   watch(listener: (hint: Hint) => void): void;
   close(): Promise<void>;
 }
 
+/** What commits with a handler's own writes: the attempt's success, or an append under its lease. */
+export type Transacted = Success | ({ kind: 'append' } & Pick<Append, 'entries' | 'keepsFiles' | 'resetsFailures'>);
+
 /** A handler process's own connection to a SQL store, for `ctx.transaction`. */
 export interface Transactor {
   /**
-   * Runs `work` in a transaction, and settles the lease with its result in the same one. Resolves false, with
-   * everything rolled back, if the fence no longer holds or the operation was canceled. What `work` throws rolls
-   * back and is rethrown.
+   * Runs `work` in a transaction, and stores what it returns in the same one. Resolves false, with everything rolled
+   * back, if the fence no longer holds, the operation was canceled, or an entry's name is taken. What `work` throws
+   * rolls back and is rethrown.
    */
-  transact(lease: Lease, work: (connection: unknown) => Promise<Success>): Promise<boolean>;
+  transact(lease: Lease, work: (connection: unknown) => Promise<Transacted>): Promise<boolean>;
   /** True if an open transaction blocks every other writer, so that `work` must be synchronous and short. */
   readonly exclusive: boolean;
   close(): Promise<void>;

@@ -1,9 +1,12 @@
 /** What `Store.write` takes and returns. */
-import type { FollowUp } from './follow-ups.js';
-import type { Failure, OperationRecord, Terms } from './records.js';
+import type { Wait } from '../protocol/wire.js';
+import type { Append, Appended } from './journal.js';
+import type { Failure } from './records.js';
+import type { Acceptance, Submission } from './submissions.js';
 
 export interface Write {
   accept?: Submission[];
+  append?: Append[];
   renew?: Renewal[];
   settle?: Settlement[];
   fetched?: Fetch[];
@@ -19,9 +22,11 @@ export interface Fetch {
   keepForMs: number;
 }
 
-/** `accepted`, `renewed` and `settled` each have one entry for each request of that verb, in the same order. */
+/** `accepted`, `appended`, `renewed` and `settled` each answer the requests of that verb, in the same order. */
 export interface Written {
   accepted: Acceptance[];
+  /** Unset if there were no appends. */
+  appended?: Appended[];
   renewed: Renewed[];
   settled: Settled[];
   claimed: Claimed[];
@@ -29,59 +34,9 @@ export interface Written {
   claimAgainInMs?: number;
   /** True if the write accepted a follow-up. */
   followedUp?: boolean;
+  /** True if the write closed a group that has pending children, so that a sweep has work to do. */
+  closedGroups?: boolean;
 }
-
-/**
- * A submission finds its operation by `key`, then by `sender`, then by `id`, and creates one if it finds none.
- * If its key or its number is new, the store binds that to the operation. A refusal changes nothing.
- */
-export interface Submission {
-  id: string;
-  tenant: string;
-  task: string;
-  input: string;
-  terms: Terms;
-  priority: number;
-  delayMs?: number;
-  /**
-   * Set when `id` is derived from an identity, so that the operation may exist. `share` leaves it as it is. `reopen`
-   * retries a failed or canceled one with this submission's input, terms, priority, delay and order. If the order names
-   * another stream, or none, the old stream keeps the old outcome, and the operation's follow-ups with a `line` go.
-   */
-  ifExists?: 'share' | 'reopen';
-  /**
-   * An operation that is found by `id` then waits for one more `Fetch`, and gets its full retention back. A repeat by
-   * key or number comes from the same caller, and is not counted.
-   */
-  awaitsFetch?: boolean;
-  /** An idempotency key, of this tenant and task. */
-  key?: string;
-  /** Puts one sender's submissions in the order of their numbers. A gap holds later ones for `gapTimeoutMs`. */
-  sender?: { name: string; number: number; gapTimeoutMs: number };
-  /** Comes with a key or a sender. A repeat whose fingerprint differs is refused. */
-  fingerprint?: string;
-  order?: Order;
-  /** Refuses to create or reopen while the tenant has this many operations of the task with the status `queued`. */
-  maxQueued?: number;
-  followUps?: FollowUp[];
-}
-
-export interface Order {
-  /** Names the stream and its key together, within the tenant. */
-  stream: string;
-  /** Starts only once every earlier position has ended and its handler has stopped. */
-  serial: boolean;
-  /** A failure keeps its position open until it is retried or removed. */
-  block: boolean;
-}
-
-/** `unavailable`: the store is out of memory. It refuses only new work, so that the rest of the write goes on. */
-export type Refusal = 'idempotency_mismatch' | 'already_processed' | 'queue_full' | 'unavailable';
-
-/** `operation` is as it stood at the accept, before the write's claim. */
-export type Acceptance =
-  | { kind: 'created' | 'reopened' | 'existing'; operation: OperationRecord }
-  | { kind: 'refused'; reason: Refusal; by: 'key' | 'sender' | 'limit' | 'followUps' };
 
 export interface Lease {
   id: string;
@@ -108,10 +63,32 @@ export interface Success {
   files?: string;
 }
 
+/**
+ * Gives up the lease until there is news in the journal, or until `wakeAt`. If either has come already, it wakes at
+ * once. Meanwhile the operation's status is `running`, and it keeps its place in its stream. It counts towards neither
+ * `maxQueued` nor `maxRunning`. It wakes with the status `queued`, and with `alone` cleared.
+ */
+export interface Suspension {
+  kind: 'suspend';
+  waitsFor: Wait;
+  /**
+   * News after this position wakes the operation, in its old place in the queue, as `wakeAt` does. If unset, only
+   * `wakeAt` wakes it, and it goes to the back of the queue.
+   */
+  seen?: number;
+  /** On the store's clock. */
+  wakeAt?: number;
+  /** The operation's progress until it wakes. */
+  progress?: string;
+  /** If set, the attempt is listed in `attempts` with this as its error, or with none for the text `null`. */
+  error?: string;
+}
+
 export type Verdict =
   | Success
+  | Suspension
   | { kind: 'fail'; failure: Failure }
-  /** Requeues the operation in its old place. `charged` adds to `failures`. `alone` sets `Claimed.alone` for good. */
+  /** Requeues the operation in its old place. `charged` adds to `failures`. `alone` sets `Claimed.alone`. */
   | { kind: 'retry'; failure: Failure; delayMs: number; charged: boolean; alone?: boolean };
 
 export interface Settlement extends Lease {
@@ -153,11 +130,17 @@ export interface Claimed extends Lease {
   policy: string;
   /** Counts every start, this one included. */
   attempt: number;
-  /** Charged attempts since the operation was accepted or last reopened. */
+  /** Charged attempts since the operation was accepted or last reopened, or an append reset them. */
   failures: number;
+  /** `attempt - failures` as of its last suspension. Unset if it has had none. */
+  uncharged?: number;
+  /** Unset if it has no journal, so that a plain operation reads none. */
+  hasJournal?: true;
+  /** See `Children.lineage`. */
+  lineage?: string;
   /** An earlier attempt was in a shared process that died, so this one needs a process to itself. */
   alone: boolean;
   serial: boolean;
-  /** The time since it came due, which was at its acceptance or reopening, or at the end of its delay or backoff. */
+  /** The time since it came due, which was at its acceptance or reopening, or at the end of its delay, hold or wait. */
   waitedMs: number;
 }
