@@ -2,13 +2,13 @@ import { standing } from '../../lifecycle/sender.js';
 import { atBackOfQueue, type TaskOutlook } from '../engine.js';
 import type { Acceptance, OperationRecord, Refusal, Submission } from '../store.js';
 import type { Commit } from './commit.js';
-import { leaveStream, reopen } from './endings.js';
+import { reopenWith, share, wouldReopen } from './existing.js';
 import { awaitFetch } from './fetches.js';
 import { addFollowUps, newFollowUps } from './follow-ups.js';
-import { findOrCreateStream, NewOperations } from './new-operations.js';
+import { NewOperations } from './new-operations.js';
 import { admit, waitFor } from './queue.js';
 import { readOperation, readTaskOutlook } from './reads.js';
-import { type Binding, type OperationRow, rowById, rowBySeq } from './rows.js';
+import { type Binding, isLive, rowById, rowBySeq } from './rows.js';
 import { bindNumber, findNumber, findSender } from './senders.js';
 
 export function accept(commit: Commit, submissions: Submission[]): Acceptance[] {
@@ -35,16 +35,16 @@ function acceptOne(commit: Commit, submission: Submission, outlook: TaskOutlook,
   const repeated = byKey?.seq ?? byNumber?.seq;
   if (repeated || submission.ifExists) created.flush();
   const found = repeated ? rowBySeq(db, repeated) : submission.ifExists && rowById(db, submission.id);
-  const reopens = !repeated && submission.ifExists === 'reopen' && /failed|canceled/.test(found?.status ?? '');
+  const reopens = !repeated && found !== undefined && wouldReopen(submission, found);
   if ((!found || reopens) && isFull(commit, submission)) return refuse('queue_full', 'limit');
   const added = found && submission.followUps && newFollowUps(found, submission);
-  if (added && !added.fit && (reopens || found.status === 'queued')) return refuse('queue_full', 'followUps');
+  if (added && !added.fit && (reopens || isLive(found))) return refuse('queue_full', 'followUps');
 
   const early = sender !== undefined && standing(sender, number) === 'early';
   // A direct operation passes every gate at once. If it also goes to the back of the queue, its record needs no read.
   const direct = !found && !early && !submission.order && !submission.delayMs;
   const ahead = direct ? commit.lane(submission).ready : 0;
-  const seq = found ? found.seq : created.add(submission, direct);
+  const seq = found ? found.seq : created.add(submission, direct ? 'direct' : 'gated');
   const plain = direct && submission.priority <= 0;
   if (!plain || sender) created.flush();
   if (found ? reopens : !direct) {
@@ -52,6 +52,7 @@ function acceptOne(commit: Commit, submission: Submission, outlook: TaskOutlook,
     if (early || row.waits_for === 'sender') waitFor(commit, row, 'sender');
     else admit(commit, row);
   }
+  if (found?.awaited && isLive(found)) share(commit, found);
   if (found && !repeated && submission.awaitsFetch) awaitFetch(commit, seq);
   if (!byKey) bindKey(commit, submission, seq);
   if (!byNumber && sender) bindNumber(commit, submission, sender, seq);
@@ -84,17 +85,4 @@ function findKey({ db }: Commit, { tenant, task, key }: Submission): Binding | u
 function bindKey({ db }: Commit, { tenant, task, key, fingerprint }: Submission, seq: number): void {
   if (key !== undefined)
     db.run('INSERT INTO ns_keys VALUES (?, ?, ?, ?, ?, NULL)', tenant, task, key, seq, fingerprint);
-}
-
-function reopenWith(commit: Commit, row: OperationRow, submission: Submission): OperationRow {
-  const { tenant, input, priority, terms, delayMs, order } = submission;
-  const stream = order ? findOrCreateStream(commit, tenant, order.stream) : null;
-  if (stream !== row.stream) leaveStream(commit, row);
-  const reopened = reopen(commit, row, terms, delayMs);
-  const place = { stream, serial: order?.serial ? 1 : 0, block: order?.block ? 1 : 0, priority };
-  commit.db.run(
-    'UPDATE ns_operations SET input = @input, priority = @priority, stream = @stream, serial = @serial, block = @block WHERE seq = @seq',
-    { ...place, input, seq: row.seq },
-  );
-  return { ...reopened, ...place };
 }

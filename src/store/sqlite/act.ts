@@ -2,6 +2,7 @@ import type { Action, ActionResult } from '../store.js';
 import { statusesFor } from '../store.js';
 import type { Commit } from './commit.js';
 import { cancel, remove, reopen } from './endings.js';
+import { forgetJournal, hasNeededFiles } from './forgotten-journals.js';
 import { admit } from './queue.js';
 import { readOperation, readWithoutOutlook } from './reads.js';
 import { type OperationRow, rowById } from './rows.js';
@@ -16,16 +17,18 @@ export function act(commit: Commit, action: Action, id: string): ActionResult {
   return { applied, operation: before ?? readOperation(commit.db, id, commit.now) };
 }
 
-/** False if the operation's status does not allow the action. */
+/** False if the operation's status does not allow the action, or a parent needs its files. */
 function apply(commit: Commit, row: OperationRow, action: Action): boolean {
   if (!statusesFor(action).includes(row.status)) return false;
   if (action.kind === 'cancel') {
     cancel(commit, row);
   } else if (action.kind === 'retry') {
+    if (action.fresh && row.has_journal) forgetJournal(commit, row.seq);
     const reopened = reopen(commit, row, action.terms?.get(row.task));
     if (reopened.waits_for !== 'sender') admit(commit, reopened);
   } else {
     if ((row.finished_at as number) > (action.endedBy ?? Number.POSITIVE_INFINITY)) return false;
+    if (hasNeededFiles(commit.db, row.seq)) return false;
     remove(commit, row);
   }
   return true;

@@ -28,6 +28,9 @@ interface Candidate {
   serial: number;
   expires_at: number | null;
   due: number;
+  uncharged: number | null;
+  has_journal: number;
+  lineage: string | null;
 }
 
 export function claim(commit: Commit, request: ClaimInTurn): Pick<Written, 'claimed' | 'claimAgainInMs'> {
@@ -90,7 +93,7 @@ function lease(
   const { db, now } = commit;
   const candidates = db.each<Candidate>(
     `SELECT q.seq, id, rank, q.turn, input, policy, attempt + 1 AS attempt, failures, alone, serial, expires_at,
-       ${DUE} AS due
+       ${DUE} AS due, uncharged, has_journal, lineage
      FROM ns_queue q CROSS JOIN ns_operations o USING (seq)
      WHERE q.task = ? AND q.tenant = ? ORDER BY rank, q.turn LIMIT ?`,
     task,
@@ -117,10 +120,27 @@ function lease(
   lane.queued -= front.length;
   lane.ready -= front.length;
 
-  return front.map(({ seq, id, input, policy, attempt, failures, alone, serial, expires_at, due }) => {
+  return front.map((candidate) => {
+    const { seq, id, input, policy, attempt, failures, alone, serial, expires_at, due } = candidate;
     const fence = `${seq}-${attempt}${salt}`;
     if (expires_at !== null) db.run('UPDATE ns_operations SET expires_at = NULL WHERE seq = ?', seq);
     const waitedMs = Math.max(0, now - due);
-    return { id, fence, tenant, task, input, policy, attempt, failures, alone: !!alone, serial: !!serial, waitedMs };
+    const claimed: Claimed = {
+      id,
+      fence,
+      tenant,
+      task,
+      input,
+      policy,
+      attempt,
+      failures,
+      alone: !!alone,
+      serial: !!serial,
+      waitedMs,
+    };
+    if (candidate.uncharged !== null) claimed.uncharged = candidate.uncharged;
+    if (candidate.has_journal) claimed.hasJournal = true;
+    if (candidate.lineage !== null) claimed.lineage = candidate.lineage;
+    return claimed;
   });
 }

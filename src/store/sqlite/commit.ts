@@ -13,18 +13,24 @@ export interface Lane {
 interface TaskChange {
   queued: number;
   ready: number;
+  waiting: number;
   failed: number;
   meanRunMs?: number;
 }
 
 const CHANGE_TASK = `
-  INSERT INTO ns_tasks (task, queued, ready, failed, mean_run_ms) VALUES (?, ?, ?, ?, ?)
+  INSERT INTO ns_tasks (task, queued, ready, waiting, failed, mean_run_ms) VALUES (?, ?, ?, ?, ?, ?)
   ON CONFLICT DO UPDATE SET queued = queued + excluded.queued, ready = ready + excluded.ready,
-    failed = failed + excluded.failed, mean_run_ms = coalesce(excluded.mean_run_ms, mean_run_ms)`;
+    waiting = waiting + excluded.waiting, failed = failed + excluded.failed,
+    mean_run_ms = coalesce(excluded.mean_run_ms, mean_run_ms)`;
 
 /** One write transaction: its time, and the counters that it changes often and writes once. */
 export class Commit {
   followedUp = false;
+  /** Set once it has closed a group that has pending children. */
+  closedGroups = false;
+  /** Set once it has woken a suspended operation. */
+  woke = false;
   readonly #lanes = new Map<string, Lane>();
   readonly #tasks = new Map<string, TaskChange>();
   #counter: number | undefined;
@@ -58,6 +64,10 @@ export class Commit {
     change.meanRunMs = mean + RUN_TIME_SMOOTHING * (ms - mean);
   }
 
+  countSuspended(task: string, by: 1 | -1): void {
+    this.#change(task).waiting += by;
+  }
+
   countDeadLetter(task: string, by: 1 | -1): void {
     this.#change(task).failed += by;
   }
@@ -69,8 +79,8 @@ export class Commit {
       this.db.run('INSERT OR REPLACE INTO ns_lanes VALUES (?, ?, ?, ?)', task, tenant, queued, ready);
       this.#addLane(lane, 1);
     }
-    for (const [task, { queued, ready, failed, meanRunMs }] of this.#tasks)
-      this.db.run(CHANGE_TASK, task, queued, ready, failed, meanRunMs);
+    for (const [task, { queued, ready, waiting, failed, meanRunMs }] of this.#tasks)
+      this.db.run(CHANGE_TASK, task, queued, ready, waiting, failed, meanRunMs);
     if (this.#counter !== undefined) this.db.run('UPDATE ns_store SET counter = ?', this.#counter);
     this.#lanes.clear();
     this.#tasks.clear();
@@ -84,7 +94,7 @@ export class Commit {
   }
 
   #change(task: string): TaskChange {
-    const change = this.#tasks.get(task) ?? { queued: 0, ready: 0, failed: 0 };
+    const change = this.#tasks.get(task) ?? { queued: 0, ready: 0, waiting: 0, failed: 0 };
     this.#tasks.set(task, change);
     return change;
   }

@@ -7,7 +7,7 @@ import { DUE } from './rows.js';
 const TASKS_PER_STEP = 10;
 
 const TASKS_AFTER = `
-  SELECT task, paused, queued, ready, coalesce(running, 0) AS running, failed, (
+  SELECT task, paused, queued, ready, coalesce(running, 0) AS running, waiting, failed, (
     SELECT min((
       SELECT ${DUE} FROM ns_queue q CROSS JOIN ns_operations USING (seq)
       WHERE q.task = t.task AND q.tenant = lane.tenant ORDER BY rank, q.turn LIMIT 1))
@@ -15,7 +15,7 @@ const TASKS_AFTER = `
       SELECT tenant FROM ns_lanes l INDEXED BY ns_lanes_ready
       WHERE l.ready > 0 AND l.task = t.task ORDER BY tenant LIMIT ${WATCHED_TENANTS}) lane) AS waitingSince
   FROM ns_tasks t LEFT JOIN (SELECT task, count(*) AS running FROM ns_leases WHERE NOT canceled GROUP BY task) USING (task)
-  WHERE task > ? AND (paused OR queued OR failed OR running) ORDER BY task LIMIT ${TASKS_PER_STEP}`;
+  WHERE task > ? AND (paused OR queued OR waiting OR failed OR running) ORDER BY task LIMIT ${TASKS_PER_STEP}`;
 
 export async function readCounts(readStep: ReadStep, clock: () => number): Promise<Counts> {
   const tasks: TaskCounts[] = [];

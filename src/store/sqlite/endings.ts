@@ -1,11 +1,14 @@
 /** How an operation fails, is reopened, and is removed. */
 import { CANCELED, EXPIRED } from '../failures.js';
-import { type Failure, KEY_AFTERLIFE_MS, REMOVED_FILES_RECORDS, type Terms } from '../store.js';
+import { type Failure, KEY_AFTERLIFE_MS, type Lease, REMOVED_FILES_RECORDS, type Terms } from '../store.js';
 import type { Commit } from './commit.js';
 import { followEnding, followFailure, leaveLine } from './follow-ups.js';
+import { forgetJournal } from './forgotten-journals.js';
+import { endJournal, reportEndings } from './outcomes.js';
 import { advanceStream, dequeue } from './queue.js';
 import { type LeaseRow, leaseOf, type OperationRow, rowBySeq, SELECT_ROW } from './rows.js';
 import { recordFiles } from './status-records.js';
+import { endSuspension } from './suspension.js';
 
 /** Ends an operation that is already out of the queue. */
 export function endWithFailure(
@@ -24,6 +27,8 @@ export function endWithFailure(
   if (!(status === 'failed' && row.block)) closePosition(commit, row);
   if (row.follow_ups !== null) followEnding(commit, row.seq);
   if (status === 'failed') followFailure(commit, row.seq);
+  if (row.has_journal) endJournal(commit, row.seq);
+  if (row.awaited) reportEndings(commit, [{ seq: row.seq, id: row.id, status, text: failure.error }]);
 }
 
 export function closePosition(commit: Commit, { stream, position }: Pick<OperationRow, 'stream' | 'position'>): void {
@@ -32,7 +37,7 @@ export function closePosition(commit: Commit, { stream, position }: Pick<Operati
   advanceStream(commit, stream);
 }
 
-export function recordAttempt({ db, now }: Commit, lease: LeaseRow, { error }: Failure): void {
+export function recordAttempt({ db, now }: Commit, lease: LeaseRow, { error }: Pick<Failure, 'error'>): void {
   const { seq, attempt, worker, started_at } = lease;
   db.run('INSERT INTO ns_attempts VALUES (?, ?, ?, ?, ?, ?)', seq, attempt, worker, started_at, now, error);
   db.run('UPDATE ns_operations SET attempt = ?, started_at = ? WHERE seq = ?', attempt, started_at, seq);
@@ -44,6 +49,8 @@ export function cancel(commit: Commit, row: OperationRow): void {
     commit.db.run('UPDATE ns_leases SET canceled = 1 WHERE seq = ?', row.seq);
     commit.db.run('UPDATE ns_streams SET stopping = stopping + 1 WHERE stream = ?', lease.stream);
     recordAttempt(commit, lease, CANCELED);
+  } else if (row.status === 'running') {
+    endSuspension(commit, row);
   } else {
     dequeue(commit, row);
   }
@@ -85,7 +92,7 @@ export function reopen(commit: Commit, row: OperationRow, terms: Terms | undefin
     db.run(sql, terms.policy, terms.keepForMs, terms.keepFailedForMs, terms.startWithinMs, row.seq);
   }
   db.run(
-    `UPDATE ns_operations SET status = 'queued', failures = 0, turn = NULL, position = ?, not_before = ?,
+    `UPDATE ns_operations SET status = 'queued', failures = 0, wanted = 0, turn = NULL, position = ?, not_before = ?,
        expires_at = ? + start_within, finished_at = NULL, kept_until = NULL, code = NULL, error = NULL WHERE seq = ?`,
     leftBehind ? null : row.position,
     now + delayMs,
@@ -97,17 +104,20 @@ export function reopen(commit: Commit, row: OperationRow, terms: Terms | undefin
   return rowBySeq(db, row.seq);
 }
 
-export type RemovedRow = Pick<OperationRow, 'seq' | 'task' | 'stream' | 'position' | 'status'>;
+export type RemovedRow = Pick<OperationRow, 'seq' | 'task' | 'stream' | 'position' | 'status' | 'id' | 'has_journal'>;
 
-export function remove(commit: Commit, row: RemovedRow): void {
+/** Returns the attempts whose files are to be deleted. */
+export function remove(commit: Commit, row: RemovedRow): Lease[] {
   const { db, now } = commit;
   if (row.status === 'failed') commit.countDeadLetter(row.task, -1);
   if (row.status === 'failed' && row.stream !== null) leaveStream(commit, row);
-  const { folder } = db.only<{ folder: string | null }>(
-    `DELETE FROM ns_operations WHERE seq = ? RETURNING iif(files IS NULL, NULL, id || '.' || fence) AS folder`,
+  const { fence, folders } = db.only<{ fence: string | null; folders: string | null }>(
+    'DELETE FROM ns_operations WHERE seq = ? RETURNING iif(files IS NULL, NULL, fence) AS fence, folders',
     row.seq,
   );
-  if (folder) recordFiles(commit, REMOVED_FILES_RECORDS, folder);
+  const fences = new Set<string>(folders === null ? [] : JSON.parse(folders));
+  if (fence !== null) fences.add(fence);
+  for (const each of fences) recordFiles(commit, REMOVED_FILES_RECORDS, `${row.id}.${each}`);
   db.run('DELETE FROM ns_attempts WHERE seq = ?', row.seq);
   db.run('UPDATE ns_keys SET seq = NULL, forget_at = ? WHERE seq = ?', now + KEY_AFTERLIFE_MS, row.seq);
   // A number that is still held stays, so that the sender's numbering can pass over it.
@@ -115,4 +125,6 @@ export function remove(commit: Commit, row: RemovedRow): void {
   db.run('UPDATE ns_numbers SET seq = NULL WHERE seq = ?', row.seq);
   // Even with no stream, it may have outcomes in one that it has left.
   db.run('DELETE FROM ns_entries WHERE seq = ?', row.seq);
+  if (row.has_journal) forgetJournal(commit, row.seq);
+  return [...fences].map((each) => ({ id: row.id, fence: each }));
 }

@@ -16,7 +16,7 @@ import {
 import type { Commit } from './commit.js';
 import { insertOperation } from './new-operations.js';
 import { admit, waitFor } from './queue.js';
-import { type OperationRow, rowBySeq } from './rows.js';
+import { isLive, type OperationRow, rowBySeq } from './rows.js';
 import { bindNumber, findNumber, findSender } from './senders.js';
 
 function followUpsOf({ follow_ups }: Pick<OperationRow, 'follow_ups'>): FollowUp[] {
@@ -38,7 +38,7 @@ export function addFollowUps(commit: Commit, seq: number, fresh: FollowUp[]): vo
   const row = rowBySeq(commit.db, seq);
   const kept = [...followUpsOf(row), ...fresh].slice(0, MAX_FOLLOW_UPS);
   commit.db.run('UPDATE ns_operations SET follow_ups = ? WHERE seq = ?', JSON.stringify(kept), seq);
-  if (row.status !== 'queued') followEnding(commit, seq, fresh);
+  if (!isLive(row)) followEnding(commit, seq, fresh);
 }
 
 export function followEnding(commit: Commit, seq: number, only?: FollowUp[]): void {
@@ -72,7 +72,7 @@ function acceptFollowUps(commit: Commit, cause: OperationRow, due: FollowUp[]): 
   for (const { tenant, task, to, terms, withResult, line } of due) {
     const input = `{"to":${to},"cause":${describeCause(commit, cause.seq, withResult)}}`;
     const submission = { id: randomId(), tenant, task, input, terms, priority: 0 };
-    if (line === undefined || !joinLine(commit, submission, line, cause)) insertOperation(commit, submission, true);
+    if (line === undefined || !joinLine(commit, submission, line, cause)) insertOperation(commit, submission, 'direct');
     commit.followedUp = true;
   }
 }
@@ -87,7 +87,7 @@ function joinLine(commit: Commit, followUp: Submission, line: string, { stream, 
     sender: { name: line, number: position, gapTimeoutMs: LINE_PATIENCE_MS },
     order: { stream: line, serial: true, block: false },
   };
-  const row = rowBySeq(db, insertOperation(commit, submission, false));
+  const row = rowBySeq(db, insertOperation(commit, submission, 'gated'));
   if (standing(known, position) === 'early') waitFor(commit, row, 'sender');
   else admit(commit, row);
   bindNumber(commit, submission, known, row.seq);

@@ -12,6 +12,7 @@ import { Connection, outageAsUnavailable, type ReadStep } from './connection.js'
 import { readCounts } from './counts.js';
 import { list } from './list.js';
 import { migrate } from './migrate.js';
+import { readJournal } from './read-journal.js';
 import { readStream } from './read-stream.js';
 import { readAttempts, readEnded, readOperation } from './reads.js';
 import { readRecords } from './status-records.js';
@@ -124,6 +125,7 @@ function assemble({ reader, commit, clock, listeners, close }: Parts): Engine {
     attempts: (id) => read(() => readAttempts(reader, id)),
     list: (query) => read(() => list(reader, query)),
     readStream: (query) => read(() => readStream(reader, query)),
+    readJournal: (query) => read(() => readJournal(reader, query, clock())),
     watch: (listener) => void listeners.push(listener),
     close,
   };

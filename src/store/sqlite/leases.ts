@@ -5,14 +5,20 @@ import type { Commit } from './commit.js';
 import type { Connection } from './connection.js';
 import { closePosition, endWithFailure, recordAttempt } from './endings.js';
 import { followEnding } from './follow-ups.js';
+import { awaitsChildren, closeGroupsOf } from './groups.js';
+import { type Ending, reportEndings } from './outcomes.js';
 import { admit, advanceStream, schedule } from './queue.js';
 import { type LeaseRow, type OperationRow, rowBySeq, SELECT_ROW } from './rows.js';
 import { recordFiles } from './status-records.js';
+import { suspend } from './suspension.js';
 
-/** A lease, with its operation's place in a stream. */
+/** A lease, with what its operation's end will touch. */
 interface HeldLease extends LeaseRow {
+  id: string;
   position: number | null;
   has_follow_ups: number;
+  has_journal: number;
+  awaited: number;
 }
 
 /** One entry for each wanted lease. A lease that is named twice is the same object both times. */
@@ -21,13 +27,28 @@ export function findLeases(db: Connection, wanted: Lease[]): (HeldLease | undefi
   // The rows come as one JSON text, which the driver returns much faster than many separate cells.
   const { rows } = db.only<{ rows: string }>(
     `SELECT json_group_array(json_array(l.id, l.fence, l.seq, l.task, l.worker, l.attempt, l.started_at, until, canceled,
-       l.stream, position, follow_ups IS NOT NULL)) AS rows
+       l.stream, position, follow_ups IS NOT NULL, has_journal, awaited)) AS rows
      FROM json_each(?) CROSS JOIN ns_leases l ON l.seq = value LEFT JOIN ns_operations o ON o.seq = l.seq`,
     JSON.stringify(wanted.map(({ fence }) => Number.parseInt(fence, 10))),
   );
-  const byFence = new Map<string, HeldLease & { id: string }>();
+  const byFence = new Map<string, HeldLease>();
   for (const row of JSON.parse(rows)) {
-    const [id, fence, seq, task, worker, attempt, started_at, until, canceled, stream, position, has_follow_ups] = row;
+    const [
+      id,
+      fence,
+      seq,
+      task,
+      worker,
+      attempt,
+      started_at,
+      until,
+      canceled,
+      stream,
+      position,
+      has_follow_ups,
+      has_journal,
+      awaited,
+    ] = row;
     byFence.set(fence, {
       id,
       seq,
@@ -40,6 +61,8 @@ export function findLeases(db: Connection, wanted: Lease[]): (HeldLease | undefi
       stream,
       position,
       has_follow_ups,
+      has_journal,
+      awaited,
     });
   }
   return wanted.map(({ id, fence }) => (byFence.get(fence)?.id === id ? byFence.get(fence) : undefined));
@@ -74,6 +97,11 @@ export function settle(commit: Commit, settlements: Settlement[]): Settled[] {
       afterCanceledHandler(commit, lease);
       return 'canceled';
     }
+    if (verdict.kind === 'suspend') {
+      if (verdict.error !== undefined) recordAttempt(commit, lease, { error: verdict.error });
+      suspend(commit, lease, verdict);
+      return 'applied';
+    }
     recordAttempt(commit, lease, verdict.failure);
     if (verdict.kind === 'retry') requeue(commit, lease, verdict);
     else endWithFailure(commit, rowBySeq(commit.db, lease.seq), 'failed', verdict.failure);
@@ -98,11 +126,20 @@ function succeed(commit: Commit, successes: [HeldLease, Success][]): void {
     [],
     successes.map(([{ seq }]) => [seq]),
   );
-  for (const [lease] of successes) {
+  const endings: Ending[] = [];
+  for (const [lease, { result, files }] of successes) {
+    const { seq, id } = lease;
     commit.addRunTime(lease.task, now - lease.started_at);
     closePosition(commit, lease);
-    if (lease.has_follow_ups) followEnding(commit, lease.seq);
+    if (lease.has_follow_ups) followEnding(commit, seq);
+    if (lease.has_journal) {
+      // Children that were settled before their parent end while their groups are open.
+      if (endings.length > 0 && awaitsChildren(db, seq)) reportEndings(commit, endings.splice(0));
+      closeGroupsOf(commit, seq);
+    }
+    if (lease.awaited) endings.push({ seq, id, status: 'succeeded', text: result, hasFiles: files !== undefined });
   }
+  reportEndings(commit, endings);
 }
 
 function requeue(

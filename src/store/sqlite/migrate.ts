@@ -1,10 +1,10 @@
 import { refuseNewerSchema } from '../schema-version.js';
 import type { Connection } from './connection.js';
 import tables from './migrations/001-tables.sql';
-import unfetched from './migrations/002-unfetched.sql';
+import fetchesAndJournals from './migrations/002-fetches-and-journals.sql';
 
 /** In the order of their numbers. A released migration is never edited. */
-const MIGRATIONS: string[] = [tables, unfetched];
+const MIGRATIONS: string[] = [tables, fetchesAndJournals];
 
 /** Runs under the write lock. The version has a table of its own, because `user_version` belongs to the file's owner. */
 export function migrate(db: Connection): void {

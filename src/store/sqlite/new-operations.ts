@@ -1,27 +1,41 @@
 import type { Submission } from '../store.js';
 import type { Commit } from './commit.js';
 
+/** A `direct` operation goes into the queue, and a `held` one waits for its parent. The caller admits any other. */
+export type Route = 'direct' | 'held' | 'gated';
+
+/** What the children of one append share. */
+interface Origin {
+  parent: string;
+  lineage: string | undefined;
+  awaited: boolean;
+}
+
 /**
- * Inserts new operations. Those that go straight into the queue, and differ only in id and input, share one statement.
+ * Inserts new operations. Those that are direct or held, and differ only in id and input, share one statement.
  * Their lanes count them at once, but no query sees them until `flush`.
  */
 export class NewOperations {
   #latest: Submission | undefined;
-  #direct = false;
+  #route: Route = 'gated';
   readonly #rows: [seq: number, id: string, input: string][] = [];
 
-  constructor(private readonly commit: Commit) {}
+  constructor(
+    private readonly commit: Commit,
+    private readonly origin?: Origin,
+  ) {}
 
-  /** Returns the operation's `seq`. A `direct` one goes into the queue. The caller admits or holds any other. */
-  add(submission: Submission, direct: boolean): number {
-    if (this.#latest && !(direct && this.#direct && areAlike(this.#latest, submission))) this.flush();
+  /** Returns the operation's `seq`. */
+  add(submission: Submission, route: Route): number {
+    if (this.#latest && !(route !== 'gated' && route === this.#route && areAlike(this.#latest, submission)))
+      this.flush();
     const seq = this.commit.nextNumber();
     this.#latest = submission;
-    this.#direct = direct;
+    this.#route = route;
     this.#rows.push([seq, submission.id, submission.input]);
     const lane = this.commit.lane(submission);
     lane.queued++;
-    if (direct) lane.ready++;
+    if (route === 'direct') lane.ready++;
     return seq;
   }
 
@@ -30,14 +44,17 @@ export class NewOperations {
     const { db, now } = this.commit;
     const { tenant, task, priority, terms, order, followUps, delayMs = 0 } = this.#latest;
     const rows = this.#rows.splice(0);
+    const held = this.#route === 'held';
     this.#latest = undefined;
     db.runFor(
       `INSERT OR FAIL INTO ns_operations (seq, id, input, status, turn, tenant, task, priority, policy, keep_for,
-         keep_failed_for, start_within, created_at, not_before, expires_at, stream, serial, block, follow_ups)
-       SELECT column1, column2, column3, 'queued', CASE WHEN ? THEN column1 END, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?
+         keep_failed_for, start_within, created_at, not_before, expires_at, stream, serial, block, follow_ups,
+         waits_for, parent, lineage, awaited)
+       SELECT column1, column2, column3, 'queued', CASE WHEN ? THEN column1 END, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
+         ?, ?, ?, ?
        FROM (ROWS)`,
       [
-        this.#direct ? 1 : 0,
+        this.#route === 'direct' ? 1 : 0,
         tenant,
         task,
         priority,
@@ -46,16 +63,20 @@ export class NewOperations {
         terms.keepFailedForMs,
         terms.startWithinMs,
         now,
-        delayMs ? now + delayMs : null,
-        terms.startWithinMs === undefined ? null : now + delayMs + terms.startWithinMs,
+        delayMs && !held ? now + delayMs : null,
+        terms.startWithinMs === undefined || held ? null : now + delayMs + terms.startWithinMs,
         order && findOrCreateStream(this.commit, tenant, order.stream),
         order?.serial ? 1 : 0,
         order?.block ? 1 : 0,
         followUps && JSON.stringify(followUps),
+        held ? 'parent' : null,
+        this.origin?.parent,
+        this.origin?.lineage,
+        this.origin?.awaited ? 1 : 0,
       ],
       rows,
     );
-    if (!this.#direct) return;
+    if (this.#route !== 'direct') return;
     db.run(
       'INSERT OR FAIL INTO ns_queue SELECT task, tenant, -priority, turn, seq FROM ns_operations WHERE seq BETWEEN ? AND ?',
       rows[0]?.[0],
@@ -65,9 +86,9 @@ export class NewOperations {
 }
 
 /** Inserts one operation at once, and returns its `seq`. */
-export function insertOperation(commit: Commit, submission: Submission, direct: boolean): number {
+export function insertOperation(commit: Commit, submission: Submission, route: Route): number {
   const created = new NewOperations(commit);
-  const seq = created.add(submission, direct);
+  const seq = created.add(submission, route);
   created.flush();
   return seq;
 }
@@ -77,6 +98,7 @@ function areAlike(one: Submission, other: Submission): boolean {
     one.task === other.task &&
     one.tenant === other.tenant &&
     one.priority === other.priority &&
+    one.order === other.order &&
     one.followUps === other.followUps &&
     one.terms.policy === other.terms.policy &&
     one.terms.keepForMs === other.terms.keepForMs &&

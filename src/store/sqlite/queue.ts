@@ -1,11 +1,11 @@
 /**
  * How a queued operation becomes claimable. It passes these gates in order, and `waits_for` names the one that holds
- * it now:  sender → (takes a position) → lease → stream → delay → queue.
+ * it now:  sender → parent → (takes a position) → lease → stream → delay → queue.
  */
 import type { Commit } from './commit.js';
 import { leaseOf, type OperationRow, rowBySeq } from './rows.js';
 
-/** Takes an operation that is past the sender gate through as many of the others as it can pass. */
+/** Takes an operation that is past the sender and parent gates through as many of the others as it can pass. */
 export function admit(commit: Commit, row: OperationRow): void {
   if (row.stream !== null && row.position === null) takePosition(commit, row);
   if (leaseOf(commit.db, row.seq)) waitFor(commit, row, 'lease');

@@ -6,10 +6,31 @@ import { countLeases, type OperationRow, rowById } from './rows.js';
 
 export const STATUS = `iif(l.seq IS NULL, o.status, 'running')`;
 export const WITH_LEASE = 'LEFT JOIN ns_leases l ON l.seq = o.seq AND NOT l.canceled';
+const SUSPENSION = `
+  SELECT json_array(s.waits_for, wake_at, coalesce(last, 0), s.progress)
+  FROM ns_suspensions s LEFT JOIN ns_journals USING (seq) WHERE s.seq = o.seq`;
 export const RECORD_COLUMNS: string = `
   o.id, tenant, o.task, ${STATUS} AS status, policy, coalesce(l.attempt, o.attempt) AS attempt, created_at AS createdAt,
   coalesce(l.started_at, o.started_at) AS startedAt, finished_at AS finishedAt, kept_until AS keptUntil, progress, error,
-  coalesce(l.fence, o.fence) AS fence, files, position`;
+  coalesce(l.fence, o.fence) AS fence, files, position, parent, folders,
+  iif(o.status = 'running', (${SUSPENSION}), NULL) AS suspension`;
+
+/** A row of `RECORD_COLUMNS`. These two are JSON text. */
+export interface RecordRow {
+  folders: string | null;
+  suspension: string | null;
+}
+
+export function toRecord({ folders, suspension, ...columns }: RecordRow): OperationRecord {
+  const record = withoutNulls<OperationRecord>(columns);
+  if (folders !== null) record.folders = JSON.parse(folders);
+  if (suspension !== null) {
+    const [waitsFor, wakeAt, entries, progress] = JSON.parse(suspension);
+    record.suspended = withoutNulls({ waitsFor, wakeAt, entries });
+    if (progress !== null) record.progress = progress;
+  }
+  return record;
+}
 
 /** SQL's nulls become absent fields. */
 export function withoutNulls<Shape>(row: object): Shape {
@@ -25,13 +46,13 @@ const BY_ID = `
 type Include = { input?: boolean; result?: boolean };
 
 export function readWithoutOutlook(db: Connection, id: string, include: Include = {}): OperationRecord | undefined {
-  const row = db.one<object>(BY_ID, include.input ? 1 : 0, include.result ? 1 : 0, id);
-  return row && withoutNulls<OperationRecord>(row);
+  const row = db.one<RecordRow>(BY_ID, include.input ? 1 : 0, include.result ? 1 : 0, id);
+  return row && toRecord(row);
 }
 
 export function readOperation(db: Connection, id: string, now: number, include?: Include): OperationRecord | undefined {
   const record = readWithoutOutlook(db, id, include);
-  if (!record) return undefined;
+  if (!record || record.suspended) return record;
   if (record.status === 'running') record.outlook = { now, ahead: 0, ...readTaskOutlook(db, record.task) };
   if (record.status === 'queued') {
     record.outlook = {
@@ -74,6 +95,7 @@ function readPlace(db: Connection, row: OperationRow, now: number): Omit<Outlook
       return { ahead, waitsFor: 'stream', notBefore, streamMoves: moves ? true : undefined };
     }
     case 'lease':
+    case 'wake':
       return { ahead: 0, notBefore };
     default:
       return { ahead: 0, waitsFor: row.waits_for, notBefore };
@@ -89,7 +111,8 @@ export function firstOpenPosition(db: Connection, stream: number | null): number
 export function readEnded(db: Connection, ids: string[]): string[] {
   const rows = db.all<{ value: string }>(
     `SELECT value FROM json_each(?)
-     WHERE coalesce((SELECT status FROM ns_operations INDEXED BY ns_operations_id WHERE id = value), '') <> 'queued'`,
+     WHERE coalesce((SELECT status FROM ns_operations INDEXED BY ns_operations_id WHERE id = value), '')
+       NOT IN ('queued', 'running')`,
     JSON.stringify(ids),
   );
   return rows.map((row) => row.value);

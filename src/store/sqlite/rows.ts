@@ -1,3 +1,4 @@
+import { hasEnded, type Status } from '../../protocol/wire.js';
 import type { Connection } from './connection.js';
 
 /** The columns of an operation that decide where it goes next. */
@@ -6,9 +7,10 @@ export interface OperationRow {
   id: string;
   tenant: string;
   task: string;
-  status: 'queued' | 'succeeded' | 'failed' | 'canceled';
+  /** A leased operation is `queued` here. `running` means that it is suspended, and waits for `wake`. */
+  status: Status;
   /** `sender` lasts until the hold ends, even if the operation ends first. `lease` is its own canceled attempt's. */
-  waits_for: 'delay' | 'sender' | 'stream' | 'lease' | null;
+  waits_for: 'delay' | 'sender' | 'parent' | 'stream' | 'lease' | 'wake' | null;
   priority: number;
   turn: number | null;
   not_before: number | null;
@@ -19,6 +21,12 @@ export interface OperationRow {
   block: number;
   /** JSON text. */
   follow_ups: string | null;
+  has_journal: number;
+  awaited: number;
+}
+
+export function isLive({ status }: OperationRow): boolean {
+  return !hasEnded(status);
 }
 
 /** When an operation came due. */
@@ -26,7 +34,7 @@ export const DUE = 'coalesce(not_before, created_at)';
 
 export const SELECT_ROW: string = `
   SELECT seq, id, tenant, task, status, waits_for, priority, turn, not_before, finished_at, stream, position, serial, block,
-    follow_ups FROM ns_operations`;
+    follow_ups, has_journal, awaited FROM ns_operations`;
 const BY_SEQ = `${SELECT_ROW} WHERE seq = ?`;
 const BY_ID = `${SELECT_ROW} WHERE id = ?`;
 
@@ -42,6 +50,18 @@ export function rowById(db: Connection, id: string): OperationRow | undefined {
 export interface Binding {
   seq: number | null;
   fingerprint: string | null;
+}
+
+export interface JournalRow {
+  journal: number;
+  seq: number;
+  /** The positions of its last entry and of its last news. */
+  last: number;
+  news: number;
+}
+
+export function journalOf(db: Connection, seq: number): JournalRow | undefined {
+  return db.one<JournalRow>('SELECT * FROM ns_journals WHERE seq = ?', seq);
 }
 
 export interface LeaseRow {

@@ -1,13 +1,19 @@
 import type { Lapsed, Lease, Sweep } from '../store.js';
+import { CLOSING_GROUPS, cancelUnawaited } from './closed-groups.js';
 import type { Commit } from './commit.js';
 import { expireOverdue, type RemovedRow, remove } from './endings.js';
+import { clearForgottenJournals, FORGOTTEN_JOURNALS, hasNeededFiles } from './forgotten-journals.js';
 import { schedule } from './queue.js';
 import { type OperationRow, SELECT_ROW } from './rows.js';
 import { releaseOverdue } from './senders.js';
+import { wakeOverdue } from './suspension.js';
 
 export function sweep(commit: Commit, limit: number): Sweep {
   const { db, now } = commit;
+  const canceled = cancelUnawaited(commit, limit);
+  clearForgottenJournals(commit, limit);
   const moved = expireOverdue(commit, limit) + releaseOverdue(commit, limit) + endDelays(commit, limit);
+  wakeOverdue(commit, limit);
   const removed = removePastRetention(commit, limit);
   db.run(
     'DELETE FROM ns_keys WHERE (tenant, task, key) IN (SELECT tenant, task, key FROM ns_keys WHERE forget_at <= ? LIMIT ?)',
@@ -22,8 +28,8 @@ export function sweep(commit: Commit, limit: number): Sweep {
       now,
       limit,
     ),
-    removedWithFiles: removed.filter((row) => row.has_files).map(({ id, fence }) => ({ id, fence })),
-    changed: moved + removed.length > 0,
+    removedWithFiles: removed.flat(),
+    changed: canceled + moved + removed.length > 0 || commit.woke,
     nextInMs: nextDueIn(commit),
   };
 }
@@ -36,19 +42,22 @@ function endDelays(commit: Commit, limit: number): number {
   return due.length;
 }
 
-interface Removable extends Lease, RemovedRow {
-  has_files: number;
-}
-
-function removePastRetention(commit: Commit, limit: number): Removable[] {
-  const removable = commit.db.all<Removable>(
-    `SELECT seq, task, stream, position, status, id, fence, files IS NOT NULL AS has_files FROM ns_operations
+/** Returns, for each operation that it removed, the attempts whose files are to be deleted. */
+function removePastRetention(commit: Commit, limit: number): Lease[][] {
+  const { db, now } = commit;
+  const due = db.all<RemovedRow & { has_files: number }>(
+    `SELECT seq, task, stream, position, status, id, has_journal, files IS NOT NULL AS has_files FROM ns_operations
      WHERE kept_until <= ? ORDER BY kept_until LIMIT ?`,
-    commit.now,
+    now,
     limit,
   );
-  for (const row of removable) remove(commit, row);
-  return removable;
+  const removed: Lease[][] = [];
+  for (const row of due) {
+    if (row.has_files && hasNeededFiles(db, row.seq))
+      db.run('UPDATE ns_operations SET kept_until = NULL WHERE seq = ?', row.seq);
+    else removed.push(remove(commit, row));
+  }
+  return removed;
 }
 
 function nextDueIn({ db, now }: Commit): number | undefined {
@@ -58,6 +67,8 @@ function nextDueIn({ db, now }: Commit): number | undefined {
       UNION ALL SELECT min(expires_at) FROM ns_operations WHERE expires_at IS NOT NULL
       UNION ALL SELECT min(kept_until) FROM ns_operations WHERE kept_until IS NOT NULL
       UNION ALL SELECT min(held_until) FROM ns_numbers WHERE held_until IS NOT NULL
-      UNION ALL SELECT min(forget_at) FROM ns_keys WHERE forget_at IS NOT NULL)`);
+      UNION ALL SELECT min(forget_at) FROM ns_keys WHERE forget_at IS NOT NULL
+      UNION ALL SELECT min(wake_at) FROM ns_suspensions WHERE wake_at IS NOT NULL
+      UNION ALL SELECT 0 WHERE EXISTS (SELECT 1 FROM ${CLOSING_GROUPS}) OR EXISTS (SELECT 1 FROM ${FORGOTTEN_JOURNALS}))`);
   return at === null ? undefined : Math.max(0, at - now);
 }

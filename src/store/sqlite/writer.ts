@@ -2,6 +2,7 @@ import type { EngineWrite } from '../engine.js';
 import type { Action, ActionResult, Offer, Offered, StatusRecord, Sweep, Written } from '../store.js';
 import { accept } from './accept.js';
 import { act } from './act.js';
+import { append } from './append.js';
 import { claim } from './claim.js';
 import { Commit } from './commit.js';
 import type { Connection } from './connection.js';
@@ -43,14 +44,17 @@ function apply(commit: Commit, request: WriteRequest): WriteReply {
   if (request.verb === 'act') return request.ids.map((id) => act(commit, request.action, id));
   const { write } = request;
   const accepted = accept(commit, write.accept ?? []);
+  const appended = write.append?.length ? append(commit, write.append) : undefined;
   const renewed = renew(commit, write.renew ?? []);
   const settled = settle(commit, write.settle ?? []);
   for (const fetch of write.fetched ?? []) countFetch(commit, fetch);
   return {
     accepted,
+    appended,
     renewed,
     settled,
     ...(write.claim ? claim(commit, write.claim) : { claimed: [] }),
     followedUp: commit.followedUp || undefined,
+    closedGroups: commit.closedGroups || undefined,
   };
 }
