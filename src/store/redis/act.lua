@@ -3,6 +3,7 @@
 local action, ids = Call.request.action, Call.request.ids
 
 local function allows(op)
+  if action.kind == 'remove' and Pins.holds(op) then return false end
   for _, status in ipairs(action.statuses) do
     if op.status == status then return not (action.endedBy and op.finishedAt > action.endedBy) end
   end
@@ -12,6 +13,7 @@ end
 local apply = {cancel = Endings.cancel, remove = Endings.remove}
 
 function apply.retry(op)
+  if action.fresh then Journal.forget(op) end
   Endings.reopen(op, action.terms and action.terms[op.task])
   if op.waitsFor ~= 'sender' then Queue.admit(op) end
 end

@@ -12,8 +12,11 @@ import { CANCELED, EXPIRED } from '../failures.js';
 import * as seam from '../store.js';
 import { MODULES } from './modules/index.js';
 
-/** Raised whenever old code would misread what is stored. */
-export const SCHEMA_VERSION = 1;
+/**
+ * Raised whenever old code would misread what is stored. Version 2 only adds to version 1, so a store stays at 1, and
+ * older processes go on working, until a script first stores an addition. See `Operation.flow`.
+ */
+export const SCHEMA_VERSION = 2;
 
 const CONSTANTS: Record<string, unknown> = { ...seam, LATE_WINDOW, CANCELED, EXPIRED, SCHEMA_VERSION };
 

@@ -1,5 +1,5 @@
--- `Store.sweep`: acts on each timer that is due, accepts stored follow-ups, and reports lapsed leases. It may touch any
--- key. Each step takes about `limit` items at most.
+-- `Store.sweep`: cancels the children of closed groups, acts on each timer that is due, does what earlier scripts left,
+-- and reports lapsed leases. It may touch any key. Each step takes about `limit` items at most.
 
 local limit = Call.request.limit
 
@@ -19,10 +19,22 @@ local function endDelays()
   local members = Sorted.due(Layout.delayed, limit)
   for _, member in ipairs(members) do
     local _, id = Text.splitAtColon(member)
-    Sorted.remove(Layout.delayed, member)
-    Queue.schedule(Operation.get(id))
+    local op = Operation.get(id)
+    if Operation.isSuspended(op) then
+      Suspensions.wake(op, op.flow.wakeAt)
+    else
+      Sorted.remove(Layout.delayed, member)
+      Queue.schedule(op)
+    end
   end
   return #members
+end
+
+-- `Pins.release` makes it due again.
+local function passOver(op)
+  Sorted.remove(Layout.kept, op.id)
+  op.keptUntil = nil
+  Operation.save(op)
 end
 
 local function removePastRetention()
@@ -30,8 +42,11 @@ local function removePastRetention()
   Hash.preload(Layout.operations, ids)
   for _, id in ipairs(ids) do
     local op = Operation.get(id)
-    Endings.remove(op)
-    if op.files then withFiles[#withFiles + 1] = {id = id, fence = op.fence} end
+    local folders
+    if Pins.holds(op) then passOver(op) else folders = Endings.remove(op) end
+    for at = 1, folders and #folders or 0 do withFiles[#withFiles + 1] = folders[at] end
+    -- An operation can have a folder for each of its steps.
+    if #withFiles >= math.max(limit, Constants.BATCH_ITEMS) then break end
   end
   return withFiles
 end
@@ -75,6 +90,21 @@ local function nextDueIn()
   return soonest and math.max(0, soonest - Call.now)
 end
 
+-- Only a store at version 2 has children.
+local hasChildren = Call.version > 1
+
+-- Returns true if it delivered or canceled anything.
+local function sweepChildren()
+  local delivered = Outcomes.deliverOverdue()
+  Pins.releaseSome(limit)
+  return (not Outcomes.areOverdue() and ClosedGroups.cancelChildren(limit) > 0) or delivered
+end
+
+local function childrenRemain()
+  return ClosedGroups.remain() or Outcomes.areOverdue() or Sorted.call(Layout.unpinning(), 'ZCARD') > 0
+end
+
+local sweptChildren = hasChildren and sweepChildren()
 local expired = Endings.expireOverdue(limit)
 -- A pending follow-up may be the one that a line waits for, so no gap is skipped until all have been accepted.
 local followUpsRemain = FollowUps.acceptPending(true)
@@ -82,7 +112,9 @@ local moved = expired + (followUpsRemain and 0 or skipGaps()) + endDelays()
 local removedWithFiles = removePastRetention()
 forgetBindings()
 followUpsRemain = FollowUps.acceptPending() or followUpsRemain
+local workRemains = (hasChildren and childrenRemain()) or followUpsRemain
 return Commit.answer({
   now = Call.now, lapsed = findLapsed(), removedWithFiles = removedWithFiles,
-  changed = FollowUps.acceptedAny or moved + #Commit.removed > 0, nextInMs = followUpsRemain and 0 or nextDueIn(),
+  changed = sweptChildren or FollowUps.acceptedAny or moved + #Commit.removed > 0,
+  nextInMs = workRemains and 0 or nextDueIn(),
 })

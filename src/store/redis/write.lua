@@ -1,7 +1,7 @@
--- `Store.write`: accepts, renews, settles, counts fetches and claims, in that order. It may touch any key.
+-- `Store.write`: accepts, appends, renews, settles, counts fetches and claims, in that order. It may touch any key.
 
 local request, ids = Call.request, {}
-for _, items in ipairs({request.accept, request.renew, request.settle}) do
+for _, items in ipairs({request.accept, request.renew, request.settle, request.append}) do
   for _, item in ipairs(items) do ids[#ids + 1] = item.id end
 end
 Hash.preload(Layout.operations, ids)
@@ -11,7 +11,8 @@ local function countFetch(fetch)
   local op = Operation.get(fetch.id)
   if not op or op.status ~= 'succeeded' or op.unfetched == 0 then return end
   op.unfetched = (op.unfetched or 1) - 1
-  if op.unfetched > 0 then return Operation.save(op) end
+  -- One with no `keptUntil` is overdue already, and only a pin keeps it.
+  if op.unfetched > 0 or not op.keptUntil then return Operation.save(op) end
   Operation.keepUntil(op, math.min(op.keptUntil, Call.now + fetch.keepForMs))
 end
 
@@ -25,6 +26,10 @@ for at, submission in ipairs(request.accept) do
   end
   written.accepted[at] = Accept.submission(submission, request.outOfMemory)
 end
+if request.append then
+  written.appended = {}
+  for at, append in ipairs(request.append) do written.appended[at] = Append.apply(append, request.outOfMemory) end
+end
 for at, renewal in ipairs(request.renew) do written.renewed[at] = Leases.renew(renewal) end
 for at, settlement in ipairs(request.settle) do written.settled[at] = Leases.settle(settlement) end
 for _, fetch in ipairs(request.fetched or {}) do countFetch(fetch) end
@@ -37,5 +42,5 @@ elseif #request.settle > 0 then
   -- A place under maxRunning may have come free, and this process is not taking it.
   Commit.hints.work = true
 end
-written.followedUp = FollowUps.acceptedAny
+written.followedUp, written.closedGroups = FollowUps.acceptedAny, Groups.closedAny
 return Commit.answer(written)

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { atBackOfQueue, type EngineWrite, type TaskOutlook } from '../engine.js';
-import type { Acceptance, Claimed, Settlement, Submission, Written } from '../store.js';
+import type { Acceptance, Append, Appended, Claimed, Settlement, Submission, Written } from '../store.js';
 import { Attachments, type Carried } from './message.js';
 import { script } from './script.js';
 import { OutOfMemory, type ScriptRunner } from './script-runner.js';
@@ -9,36 +9,42 @@ import writeLua from './write.lua';
 const WRITE = script('writes', writeLua);
 const WRITE_IF_ROOM = script('grows', writeLua);
 
-type ClaimedRow = [string, string, string, string, Carried, string, number, number, boolean, boolean, number];
+type FlowOfClaimed = Pick<Claimed, 'uncharged' | 'hasJournal' | 'lineage'>;
+type PlainRow = [string, string, string, string, Carried, string, number, number, boolean, boolean, number];
+type ClaimedRow = [...PlainRow, FlowOfClaimed?];
 
-interface Answer extends Omit<Written, 'accepted' | 'claimed'> {
+interface Answer extends Omit<Written, 'accepted' | 'appended' | 'claimed'> {
   now: number;
   tasks: Record<string, TaskOutlook>;
   /** A number is for a new operation at the back of its queue, and says how many are ahead of it. */
   accepted: (Acceptance | number)[];
+  /** A number is the position of a written append's last entry. */
+  appended?: (Exclude<Appended['kind'], 'written'> | number)[];
   claimed: ClaimedRow[];
 }
 
 export async function write(runner: ScriptRunner, given: EngineWrite, patienceMs: number): Promise<Written> {
-  const { accept = [], renew = [], settle = [], fetched, claim } = given;
+  const { accept = [], append = [], renew = [], settle = [], fetched, claim } = given;
   const attachments = new Attachments();
   const request = {
     accept: accept.map((submission) => carryInput(submission, attachments)),
+    append: append.length > 0 ? append.map((each) => carryTexts(each, attachments)) : undefined,
     renew,
     settle: settle.map((settlement) => carryResult(settlement, attachments)),
     fetched,
     // The last group of a UUID is 48 random bits.
     claim: claim && { ...claim, nonce: randomUUID().slice(-12) },
   };
+  const addsWork = accept.length > 0 || append.some(({ children }) => children);
   const options = { attachments, giveUpAt: performance.now() + patienceMs };
   const { answer, textOf } = await runner
-    .run<Answer>(accept.length > 0 ? WRITE_IF_ROOM : WRITE, request, options)
+    .run<Answer>(addsWork ? WRITE_IF_ROOM : WRITE, request, options)
     .catch((error: unknown) => {
       if (!(error instanceof OutOfMemory)) throw error;
       return runner.run<Answer>(WRITE, { ...request, outOfMemory: true }, options);
     });
 
-  const { now, tasks, ...written } = answer;
+  const { now, tasks, appended, ...written } = answer;
   return {
     ...written,
     accepted: answer.accepted.map((each, at) => {
@@ -49,6 +55,7 @@ export async function write(runner: ScriptRunner, given: EngineWrite, patienceMs
         operation: atBackOfQueue(submission, now, each, tasks[submission.task] as TaskOutlook),
       };
     }),
+    ...(appended && { appended: appended.map((each) => toAppended(each, now)) }),
     claimed: answer.claimed.map((row) => toClaimed(row, textOf)),
   };
 }
@@ -58,6 +65,31 @@ function carryInput(submission: Submission, attachments: Attachments): object {
   return input === submission.input ? submission : { ...submission, input };
 }
 
+function carryTexts(append: Append, attachments: Attachments): object {
+  refuseMalformed(append);
+  const { entries, children } = append;
+  return {
+    ...append,
+    entries: entries.map((entry) => ({ ...entry, text: attachments.carry(entry.text) })),
+    children: children && {
+      ...children,
+      submissions: children.submissions.map((each) => carryInput(each, attachments)),
+    },
+  };
+}
+
+/** Any of these would stop the script midway, or spoil a group. */
+function refuseMalformed({ fence, entries, children }: Append): void {
+  if (entries.length === 0) throw new TypeError('An append needs at least one entry.');
+  if (children && fence === undefined) throw new TypeError('An append with children needs a fence.');
+  if (!children?.group) return;
+  const { name, indexes, width = 1 } = children.group;
+  if (!/^[a-z\d-]+$/i.test(name)) throw new TypeError("A group's name takes only letters, digits and dashes.");
+  if (!(width >= 1)) throw new TypeError("A group's width must be at least 1.");
+  if (indexes.length !== children.submissions.length || !indexes.every(Number.isSafeInteger))
+    throw new TypeError('A group needs one whole number in its indexes for each submission.');
+}
+
 function carryResult(settlement: Settlement, attachments: Attachments): object {
   const { id, fence, verdict, ifLapsed, hasFiles } = settlement;
   if (verdict.kind !== 'succeed') return { id, fence, verdict, ifLapsed, hasFiles };
@@ -65,7 +97,12 @@ function carryResult(settlement: Settlement, attachments: Attachments): object {
   return { id, fence, verdict: { kind, result: attachments.carry(result), files }, ifLapsed, hasFiles };
 }
 
+function toAppended(answer: NonNullable<Answer['appended']>[number], at: number): Appended {
+  return typeof answer === 'number' ? { kind: 'written', position: answer, at } : { kind: answer };
+}
+
 function toClaimed(row: ClaimedRow, textOf: (carried: Carried) => string): Claimed {
-  const [id, fence, tenant, task, input, policy, attempt, failures, alone, serial, waitedMs] = row;
-  return { id, fence, tenant, task, input: textOf(input), policy, attempt, failures, alone, serial, waitedMs };
+  const [id, fence, tenant, task, input, policy, attempt, failures, alone, serial, waitedMs, flow] = row;
+  const plain = { id, fence, tenant, task, input: textOf(input), policy, attempt, failures, alone, serial, waitedMs };
+  return flow ? { ...plain, ...flow } : plain;
 }

@@ -23,11 +23,15 @@ local function setOrder(op, order)
   op.stream, op.serial, op.block = streamOf(op, order), order and order.serial, order and order.block
 end
 
-local function create(submission)
+local function create(submission, origin)
   local op = {
     id = submission.id, seq = Commit.nextNumber(), tenant = submission.tenant, task = submission.task,
     priority = submission.priority, status = 'queued', attempt = 0, failures = 0, createdAt = Call.now,
   }
+  if origin then
+    local flow = Operation.flow(op)
+    flow.parent, flow.lineage, flow.held = origin.parent, origin.lineage, origin.holds
+  end
   if submission.order then setOrder(op, submission.order) end
   Operation.setPayload(op, 'input', submission.input)
   Queue.enter(op, submission.terms, submission.delayMs)
@@ -35,7 +39,13 @@ local function create(submission)
   return op
 end
 
+local function hasInput(op, input)
+  return (op.input or redis.call('HGET', Layout.payloadKeys.input, op.id)) == Call.textOf(input)
+end
+
 local function reopen(op, submission)
+  if submission.ifExists == 'retry' then return Endings.reopen(op, submission.terms) end
+  if op.flow and op.flow.entries and not hasInput(op, submission.input) then Journal.forget(op) end
   Operation.deletePayload(op, 'input')
   Operation.setPayload(op, 'input', submission.input)
   op.priority = submission.priority
@@ -43,6 +53,23 @@ local function reopen(op, submission)
   if changesStream then Endings.leaveStream(op) end
   Endings.reopen(op, submission.terms, submission.delayMs, changesStream)
   setOrder(op, submission.order)
+end
+
+local function reopens(op, submission)
+  return op.error and (submission.ifExists == 'reopen' or submission.ifExists == 'retry')
+end
+
+-- For an operation that has just been created or reopened.
+local function admit(op, early)
+  if early or op.waitsFor == 'sender' then Queue.waitFor(op, 'sender') else Queue.admit(op) end
+end
+
+-- For an operation that a submission finds, and does not reopen. `awaits` is set if the submission is in a group.
+local function share(op, awaits)
+  if not Operation.isLive(op) then return end
+  local pending = Memberships.any(op)
+  if (awaits and not pending) or (pending and not awaits) then Operation.flow(op).wanted = true end
+  if pending and op.flow.held then Groups.admit(op) end
 end
 
 local function bindNumber(op, submission, sender, early)
@@ -100,19 +127,21 @@ function Accept.submission(submission, outOfMemory)
   local repeated = byKey or byNumber
   if outOfMemory and not repeated then return refuse('unavailable', 'limit') end
   local op = repeated or Operation.get(submission.id)
-  local reopens = op and not repeated and submission.ifExists == 'reopen' and op.error
-  local kind = reopens and 'reopened' or op and 'existing' or 'created'
+  local reopening = op and not repeated and reopens(op, submission)
+  local kind = reopening and 'reopened' or op and 'existing' or 'created'
 
   if kind ~= 'existing' and isFull(submission) then return refuse('queue_full', 'limit') end
   local fresh, fit = submission.followUps, true
   if fresh and op then fresh, fit = freshFollowUps(op, fresh) end
-  if not fit and (reopens or Operation.isLive(op)) then return refuse('queue_full', 'followUps') end
+  if not fit and (reopening or Operation.isLive(op)) then return refuse('queue_full', 'followUps') end
 
   local ahead
   if kind ~= 'existing' then
-    if reopens then reopen(op, submission) else op = create(submission) end
+    if reopening then reopen(op, submission) else op = create(submission) end
     ahead = Lanes.get(op.task, op.tenant).ready
-    if standing == 'early' or op.waitsFor == 'sender' then Queue.waitFor(op, 'sender') else Queue.admit(op) end
+    admit(op, standing == 'early')
+  elseif op.flow then
+    share(op, false)
   end
   if submission.awaitsFetch and kind ~= 'created' and not repeated then awaitFetch(op) end
   if key and not byKey then Operation.bind(op, 'key', 'lastKey', key, {fingerprint = submission.fingerprint}) end
@@ -121,4 +150,26 @@ function Accept.submission(submission, outOfMemory)
 
   if kind == 'created' and not op.waitsFor and not op.stream and op.priority <= 0 then return ahead end
   return {kind = kind, operation = Views.withOutlook(op)}
+end
+
+-- Accepts a child, which is never refused, and returns its operation. `origin` is {parent, lineage, awaits, holds},
+-- where `holds` is set if its group is at its width.
+function Accept.child(submission, origin)
+  local op, fresh = Operation.get(submission.id), submission.followUps
+  if not op then
+    op = create(submission, origin)
+    Queue.admit(op)
+  else
+    if reopens(op, submission) then
+      if origin.holds then Operation.flow(op).held = true end
+      reopen(op, submission)
+      admit(op)
+    else
+      share(op, origin.awaits)
+    end
+    if submission.awaitsFetch then awaitFetch(op) end
+    fresh = fresh and freshFollowUps(op, fresh)
+  end
+  if fresh and #fresh > 0 then addFollowUps(op, fresh) end
+  return op
 end

@@ -12,12 +12,15 @@ local serverNow = time[1] * 1000 + math.floor(time[2] / 1000)
 if serverNow > envelope.deadline then return {serverNow} end
 
 local version, counter, id = unpack(redis.call('HMGET', KEYS[1] .. 'store', 'version', 'counter', 'id'))
-if version and tonumber(version) > Constants.SCHEMA_VERSION then return {serverNow, tonumber(version)} end
+version = tonumber(version)
+if version and version > Constants.SCHEMA_VERSION then return {serverNow, version} end
 
 Call.prefix, Call.request, Call.handle, Call.channel = KEYS[1], envelope.request, envelope.handle, envelope.channel
 Call.time, Call.now = time, envelope.now or serverNow
 -- On a server that has come back empty, the first handle to write gives the store its id, and the others adopt it.
 Call.storeId, Call.storedVersion, Call.storedCounter = id or envelope.storeId, version, counter
+-- The version that the store has once this script has ended: see `Operation.flow`.
+Call.version = version or 1
 
 local reply = {serverNow, false, Call.storeId}
 
@@ -25,6 +28,9 @@ function Call.attach(text)
   reply[#reply + 1] = text
   return #reply - 1
 end
+
+-- A text of the request, which is either there or the number of an attachment.
+function Call.textOf(carried) return type(carried) == 'string' and carried or ARGV[carried] end
 
 function Call.answer(value)
   reply[2] = cjson.encode(value)

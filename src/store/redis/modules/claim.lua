@@ -110,6 +110,11 @@ function Claim.work(claim)
       op.id, op.fence, op.tenant, op.task, input, op.policy, op.attempt, op.failures, op.alone or false,
       op.serial or false, waitedMs,
     }
+    local flow = op.flow
+    if flow then
+      local hasJournal = flow.entries and true
+      table.insert(claimed[at], {uncharged = flow.uncharged, hasJournal = hasJournal, lineage = flow.lineage})
+    end
   end
 
   for _, share in ipairs(shares) do

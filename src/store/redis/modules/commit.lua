@@ -3,7 +3,7 @@
 -- The counter numbers both operations and their turns in the queue.
 Commit.counter = tonumber(Call.storedCounter) or 0
 -- WAIT covers only its own connection's writes. So a script sets this if its answer may show another connection's.
-Commit.mustWrite = not Call.storedVersion
+Commit.mustWrite = false
 Commit.hints = {work = false, outcome = false}
 -- The operations to add to the logs, and to delete from them.
 Commit.created, Commit.removed = {}, {}
@@ -36,9 +36,9 @@ end
 
 function Commit.answer(value)
   -- This also creates the store, at the first start or on a server that has come back empty.
-  if Commit.mustWrite then
+  if Commit.mustWrite or Call.version ~= Call.storedVersion then
     local key = Call.prefix .. 'store'
-    redis.call('HSET', key, 'version', Constants.SCHEMA_VERSION, 'counter', Commit.counter, 'id', Call.storeId)
+    redis.call('HSET', key, 'version', Call.version, 'counter', Commit.counter, 'id', Call.storeId)
   end
   Hash.flushAll()
   Sorted.flushAll()

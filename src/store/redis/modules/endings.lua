@@ -36,6 +36,12 @@ local function followFailure(op)
   if op.task ~= followUp.task then PendingFollowUps.add(op, {followUp}, false) end
 end
 
+local function endFlow(op)
+  if op.error and op.flow.entries then Journal.add(op, Constants.ENDED_ENTRY) end
+  Groups.closeAll(op)
+  Outcomes.deliverAll(op)
+end
+
 -- Every ending comes through here, once the operation is out of its queue.
 function Endings.finish(op, status, failure)
   op.status, op.finishedAt = status, Call.now
@@ -54,6 +60,7 @@ function Endings.finish(op, status, failure)
   if op.position and not Operation.blocksStream(op) then closePosition(op) end
   if op.followed then PendingFollowUps.add(op, Hash.get(Layout.followUps, op.id), false) end
   if status == 'failed' then followFailure(op) end
+  if op.flow then endFlow(op) end
   Commit.hints.outcome = true
 end
 
@@ -65,7 +72,10 @@ function Endings.recordAttempt(op, failure)
 end
 
 function Endings.cancel(op)
-  if op.status == 'running' then
+  if Operation.isSuspended(op) then
+    Suspensions.leave(op)
+    op.flow.seen = nil
+  elseif op.status == 'running' then
     local lease = {id = op.id, seq = op.seq, task = op.task, stream = op.stream, attempt = op.attempt}
     Hash.put(Layout.canceledLeases, op.fence .. ':' .. op.id, lease)
     op.stopping = true
@@ -120,6 +130,16 @@ function Endings.reopen(op, terms, delayMs, hasLeftStream)
   Queue.enter(op, terms, delayMs)
 end
 
+-- The attempts whose files an operation has, each once.
+local function foldersOf(op)
+  local folders = {}
+  for at, fence in ipairs(Operation.folders(op)) do folders[at] = {id = op.id, fence = fence} end
+  local last = folders[#folders]
+  if op.files and not (last and last.fence == op.fence) then folders[#folders + 1] = {id = op.id, fence = op.fence} end
+  return folders
+end
+
+-- Returns the folders that are no longer needed, if there can be any.
 function Endings.remove(op)
   Hash.put(Layout.operations, op.id, nil)
   table.insert(Commit.removed, op)
@@ -131,10 +151,14 @@ function Endings.remove(op)
   if op.lastKey then Sorted.add(Layout.forgetting, Call.now + Constants.KEY_AFTERLIFE_MS, 'key:' .. op.lastKey) end
   if op.lastNumber then Sorted.add(Layout.forgetting, Call.now, 'number:' .. op.lastNumber) end
   if op.lastOutcome then Sorted.add(Layout.forgetting, Call.now, 'outcome:' .. op.lastOutcome) end
-  if op.files then StatusRecords.addFolder(Constants.REMOVED_FILES_RECORDS, op) end
   if op.position then
     Streams.deleteEntry(op)
     Endings.leaveStream(op)
   end
   if op.followed then Hash.put(Layout.followUps, op.id, nil) end
+  if not (op.files or op.flow) then return nil end
+  Journal.forget(op)
+  local folders = foldersOf(op)
+  for _, folder in ipairs(folders) do StatusRecords.addFolder(Constants.REMOVED_FILES_RECORDS, folder) end
+  return folders
 end

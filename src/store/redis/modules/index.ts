@@ -1,21 +1,29 @@
 import Accept from './accept.lua';
+import Append from './append.lua';
 import Call from './call.lua';
 import Claim from './claim.lua';
+import ClosedGroups from './closed-groups.lua';
 import Commit from './commit.lua';
 import Endings from './endings.lua';
 import FollowUps from './follow-ups.lua';
+import Groups from './groups.lua';
 import Hash from './hash.lua';
+import Journal from './journal.lua';
 import Lanes from './lanes.lua';
 import Layout from './layout.lua';
 import Leases from './leases.lua';
+import Memberships from './memberships.lua';
 import Operation from './operation.lua';
+import Outcomes from './outcomes.lua';
 import PendingFollowUps from './pending-follow-ups.lua';
+import Pins from './pins.lua';
 import Queue from './queue.lua';
 import Record from './record.lua';
 import Senders from './senders.lua';
 import Sorted from './sorted.lua';
 import StatusRecords from './status-records.lua';
 import Streams from './streams.lua';
+import Suspensions from './suspensions.lua';
 import Tasks from './tasks.lua';
 import Text from './text.lua';
 import Views from './views.lua';
@@ -23,23 +31,31 @@ import Views from './views.lua';
 /** The Lua that scripts share, by the name that they use for it. See `../script.ts`. */
 export const MODULES: { [name: string]: string } = {
   Accept,
+  Append,
   Call,
   Claim,
+  ClosedGroups,
   Commit,
   Endings,
   FollowUps,
+  Groups,
   Hash,
+  Journal,
   Lanes,
   Layout,
   Leases,
+  Memberships,
   Operation,
+  Outcomes,
   PendingFollowUps,
+  Pins,
   Queue,
   Record,
   Senders,
   Sorted,
   StatusRecords,
   Streams,
+  Suspensions,
   Tasks,
   Text,
   Views,

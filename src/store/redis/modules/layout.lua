@@ -8,8 +8,8 @@
 -- that did not succeed; a running or successful attempt is read from its operation.
 --
 -- Listing. The Redis streams `log`, `log:task:TASK` and `log:tenant:TENANT` hold ids by seq, in a third of a sorted
--- set's memory. The sorted sets `live`, `failed` and `canceled` do the same by status. The sorted set `dead:TASK` holds
--- a task's dead letters by when they failed, each as its padded seq and then ID+CODE.
+-- set's memory. The sorted sets `live` (queued or leased), `suspended`, `failed` and `canceled` do the same by status.
+-- The sorted set `dead:TASK` holds a task's dead letters by when they failed, each as its padded seq and then ID+CODE.
 --
 -- Queues. A lane is one tenant's operations of one task. The sorted set `queue:TASK+TENANT` holds the lane's ids that
 -- can be claimed now, and `tenants:TASK` the tenants that have any. The hash `queued` counts all that each lane has
@@ -20,9 +20,9 @@
 -- Leases. The sorted set `leases` holds FENCE:ID by when the lease lapses. A canceled attempt's lease can outlast its
 -- operation, so the hash `canceled-leases` holds {id, seq, task, stream, attempt} for it.
 --
--- Timers are sorted sets by time. `delayed` holds SEQ:ID by when the delay ends. `expiring` holds ids by when they must
--- have started, and `kept` by when they are to be removed. `gaps` holds NUMBER:SENDER by when the hold ends.
--- `forgetting` holds KIND:NAME, the head of a chain of bindings, by when the chain is to be deleted.
+-- Timers are sorted sets by time. `delayed` holds SEQ:ID by when the delay or the suspension ends. `expiring` holds ids
+-- by when they must have started, and `kept` by when they are to be removed. `gaps` holds NUMBER:SENDER by when the
+-- hold ends. `forgetting` holds KIND:NAME, the head of a chain of bindings, by when the chain is to be deleted.
 --
 -- Bindings tie a name to an operation: {id, seq, previous, ...}. The hash `keys` binds idempotency keys, `numbers`
 -- binds senders' numbers, and `outcomes` binds the stream positions at which a retried operation left an outcome.
@@ -37,6 +37,16 @@
 -- Streams. The hash `streams` holds {last, stopping} for each. Three sorted sets are by position: `entries:STREAM`
 -- holds POSITION:ID, `open:STREAM` the ids at open positions, and `blockers:STREAM` the ids of the failures that block
 -- the stream. The sorted set `blocked` holds the streams that have such a failure.
+--
+-- Journals. The hash `journal:ID` holds each entry's text by position, its position by `name:NAME`, and each group of
+-- children by `group:NAME` (see groups.lua). The sorted set `positions:ID` holds POSITION:TIME:SIZE by position.
+--
+-- Children. `pending:RUN` is sorted as text, and holds a parent's pending children: the group, a space, the padded
+-- number of the membership, and the id. By that number, `unadmitted:GROUP` holds the ids that wait for the group's
+-- width, and `memberships:NUMBER` a shared child's groups (see memberships.lua). The list `pinned:NUMBER` holds the
+-- children whose files a journal needs. Three keys hold work for sweeps: the sorted set `closing` has RUN:START, for
+-- the members of `pending:RUN` that begin with START; the sorted set `unpinning` has the NUMBER of each `pinned:NUMBER`
+-- whose journal has gone; and the list `undelivered` has the outcomes that were too many for one script.
 --
 -- Status records. The hash `notes` holds {at, keptUntil, text} by KIND+NAME, and the sorted set `expiring-notes` holds
 -- those fields by when they expire. `posted:KIND` is sorted as text: the padded time of storing, and then the name.
@@ -71,6 +81,20 @@ Layout.streams, Layout.blocked = hash('streams'), sorted('blocked')
 function Layout.entries(stream) return sorted('entries:' .. stream) end
 function Layout.open(stream) return sorted('open:' .. stream) end
 function Layout.blockers(stream) return sorted('blockers:' .. stream) end
+
+local function encodeJournalRow(row) return type(row) == 'table' and cmsgpack.pack(row) or row end
+local function decodeJournalRow(row, field) return string.find(field, '^group:') and cmsgpack.unpack(row) or row end
+function Layout.journal(id) return Hash.named('journal:' .. id, encodeJournalRow, decodeJournalRow) end
+function Layout.positions(id) return sorted('positions:' .. id) end
+function Layout.suspended() return sorted('suspended') end
+
+function Layout.pending(run) return sorted(string.format('pending:%d', run)) end
+function Layout.unadmitted(group) return sorted('unadmitted:' .. group) end
+function Layout.memberships(number) return sorted(string.format('memberships:%d', number)) end
+function Layout.pinnedKey(number) return prefix .. string.format('pinned:%d', number) end
+function Layout.closing() return sorted('closing') end
+function Layout.unpinning() return sorted('unpinning') end
+function Layout.undeliveredKey() return prefix .. 'undelivered' end
 
 Layout.statusRecords, Layout.expiringRecords = hash('notes'), sorted('expiring-notes')
 function Layout.recordsByTime(kind) return sorted('posted:' .. kind) end

@@ -66,6 +66,9 @@ function Leases.settle(settlement)
   end
   if verdict.kind == 'succeed' then
     succeed(op, verdict, task)
+  elseif verdict.kind == 'suspend' then
+    if verdict.error then Endings.recordAttempt(op, verdict) end
+    Suspensions.begin(op, verdict)
   else
     Endings.recordAttempt(op, verdict.failure)
     if verdict.kind == 'retry' then requeue(op, verdict) else Endings.finish(op, 'failed', verdict.failure) end

@@ -6,9 +6,24 @@ local operations, get, put = Layout.operations, Hash.get, Hash.put
 function Operation.get(id) return get(operations, id) end
 function Operation.save(op) put(operations, op.id, op) end
 
+-- Returns the operation's `flow` for the caller to change. All that version 2 of the schema adds begins with one, so
+-- the first raises the version, in the same script. From then on, the scripts of older releases refuse to run.
+function Operation.flow(op)
+  if not op.flow then op.flow, Call.version = {}, 2 end
+  put(operations, op.id, op)
+  return op.flow
+end
+
+function Operation.isSuspended(op) return op.status == 'running' and not op.fence end
 function Operation.isLive(op) return op.status == 'queued' or op.status == 'running' end
 function Operation.blocksStream(op) return op.position and op.status == 'failed' and op.block end
 function Operation.dueAt(op) return op.dueAt or op.createdAt end
+
+function Operation.folders(op)
+  local fences = {}
+  for fence in string.gmatch(op.flow and op.flow.folders or '', '%S+') do fences[#fences + 1] = fence end
+  return fences
+end
 
 -- For an answer: returns the input or result, or the number of the attachment that holds it, and its size.
 function Operation.payload(op, kind)

@@ -1,7 +1,7 @@
 -- Moves a queued operation into its lane's queue. It changes `queue:TASK+TENANT`, `delayed`, `expiring` and `live`.
 --
 -- An operation passes these gates in order, and its `waitsFor` names the one at which it waits:
---   sender -> (takes a position) -> lease -> stream -> delay -> queue
+--   parent -> sender -> (takes a position) -> lease -> stream -> delay -> queue
 
 -- A score is exact up to 2^53, which leaves this many turns for each priority.
 local TURNS = 2 ^ 45
@@ -12,12 +12,12 @@ function Queue.waitFor(op, gate)
 end
 
 -- Delays that end together go in the order of acceptance.
-local function delayMember(op) return Text.padded(op.seq) .. ':' .. op.id end
+function Queue.delayMember(op) return Text.padded(op.seq) .. ':' .. op.id end
 
 -- Puts an operation in its queue, or in `delayed` if it is not yet due.
 function Queue.schedule(op)
   if op.notBefore and op.notBefore > Call.now then
-    Sorted.add(Layout.delayed, op.notBefore, delayMember(op))
+    Sorted.add(Layout.delayed, op.notBefore, Queue.delayMember(op))
     return Queue.waitFor(op, 'delay')
   end
   local lane = Lanes.get(op.task, op.tenant)
@@ -32,7 +32,7 @@ function Queue.leave(op)
   local lane = Lanes.get(op.task, op.tenant)
   Lanes.countQueued(lane, -1)
   if op.waitsFor == 'delay' then
-    Sorted.remove(Layout.delayed, delayMember(op))
+    Sorted.remove(Layout.delayed, Queue.delayMember(op))
   elseif not op.waitsFor then
     Sorted.remove(lane.queue, op.id)
     Lanes.countReady(lane, -1)
@@ -48,10 +48,19 @@ end
 
 -- Takes an operation that no sender holds through as many gates as it can pass.
 function Queue.admit(op)
+  if op.flow and op.flow.held then return Queue.waitFor(op, 'parent') end
   if op.stream and not op.position then Streams.takePosition(op) end
   if op.stopping then return Queue.waitFor(op, 'lease') end
   if op.serial and Streams.next(op.stream) ~= op.id then return Queue.waitFor(op, 'stream') end
   Queue.schedule(op)
+end
+
+function Queue.startTimers(op, delayMs)
+  if delayMs and delayMs > 0 then op.notBefore, op.dueAt = Call.now + delayMs, Call.now + delayMs end
+  if op.startWithin then
+    op.expiresAt = (op.notBefore or Call.now) + op.startWithin
+    Sorted.add(Layout.expiring, op.expiresAt, op.id)
+  end
 end
 
 -- Gives a new or reopened operation the status "queued", and any new terms. The caller then admits it, or holds it.
@@ -63,10 +72,10 @@ function Queue.enter(op, terms, delayMs)
     if terms.keepFailedForMs or op.keepFailedFor then op.keepFailedFor = terms.keepFailedForMs end
     if terms.startWithinMs or op.startWithin then op.startWithin = terms.startWithinMs end
   end
-  if delayMs and delayMs > 0 then op.notBefore, op.dueAt = Call.now + delayMs, Call.now + delayMs end
-  if op.startWithin then
-    op.expiresAt = (op.notBefore or Call.now) + op.startWithin
-    Sorted.add(Layout.expiring, op.expiresAt, op.id)
+  if op.flow and op.flow.held then
+    op.flow.delayMs = delayMs
+  elseif delayMs or op.startWithin then
+    Queue.startTimers(op, delayMs)
   end
   Sorted.add(Layout.live, op.seq, op.id)
   Lanes.countQueued(Lanes.get(op.task, op.tenant), 1)

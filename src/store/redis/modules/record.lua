@@ -4,16 +4,27 @@
 local COMMON = '<I6I6i2I4I4I6I6I6ddssssssss'
 
 -- The other fields follow as a MessagePack list, which a plain operation omits. Add new ones only at the end.
---   waitsFor   The gate at which a queued operation waits: see queue.lua.
+--   waitsFor   The gate at which a queued operation waits (see queue.lua), or what a suspended one waits for.
 --   stopping   Set while a canceled attempt keeps its lease.
 --   last...    The head of a chain of bindings: see `Operation.bind`.
 --   followed   Set if the operation has follow-ups.
 --   dueAt      When a queued operation comes due, if that is later than its creation.
 --   unfetched  How many submits have yet to fetch the result. Unset means 1.
+--   flow       A map, which only an operation with a journal, a suspension or a parent has. Any field may be unset.
+--     entries, news    The positions of the journal's last entry, and of its last news.
+--     folders          The fences whose files it keeps, each after a space.
+--     seen, wakeAt     As in its suspension.
+--     uncharged        As in `Claimed`.
+--     run, awaited     As a parent: see groups.lua.
+--     parent, lineage  As a child.
+--     first, others    The groups in which it is pending: see memberships.lua.
+--     wanted           Set if an outside caller wants it, so that a closed group spares it.
+--     held, delayMs    Set while it waits for its group's width, with the delay that is to follow.
+--     pins, pinned     How many pins keep it, and the number of its list of the children that it pins: see pins.lua.
 local RARE = {
   'waitsFor', 'notBefore', 'expiresAt', 'startWithin', 'keepFailedFor', 'alone', 'stopping',
   'stream', 'position', 'serial', 'block', 'progress', 'files', 'code', 'error',
-  'lastKey', 'lastNumber', 'lastOutcome', 'followed', 'dueAt', 'unfetched',
+  'lastKey', 'lastNumber', 'lastOutcome', 'followed', 'dueAt', 'unfetched', 'flow',
 }
 
 function Record.encode(op)
@@ -23,13 +34,15 @@ function Record.encode(op)
   -- Both lists repeat RARE, because loops over it would slow a batch by several percent. A test compares all three.
   if not (op.waitsFor or op.notBefore or op.expiresAt or op.startWithin or op.keepFailedFor or op.alone or op.stopping
     or op.stream or op.position or op.serial or op.block or op.progress or op.files or op.code or op.error
-    or op.lastKey or op.lastNumber or op.lastOutcome or op.followed or op.dueAt or op.unfetched) then return common end
+    or op.lastKey or op.lastNumber or op.lastOutcome or op.followed or op.dueAt or op.unfetched or op.flow) then
+    return common
+  end
   return common .. cmsgpack.pack({
     op.waitsFor or false, op.notBefore or false, op.expiresAt or false, op.startWithin or false,
     op.keepFailedFor or false, op.alone or false, op.stopping or false, op.stream or false, op.position or false,
     op.serial or false, op.block or false, op.progress or false, op.files or false, op.code or false, op.error or false,
     op.lastKey or false, op.lastNumber or false, op.lastOutcome or false, op.followed or false, op.dueAt or false,
-    op.unfetched or false,
+    op.unfetched or false, op.flow or false,
   })
 end
 

@@ -2,14 +2,15 @@
 
 local states, get, put = Layout.taskStates, Hash.get, Hash.put
 
--- `running` counts leases, and `stopping` the canceled ones among them. A state may have `paused` and `meanRunMs` too.
+-- `running` counts leases, and `stopping` the canceled ones among them. A state may have `waiting`, `paused` and
+-- `meanRunMs` too.
 function Tasks.state(name)
   return get(states, name) or {queued = 0, ready = 0, running = 0, stopping = 0, failed = 0}
 end
 
 function Tasks.count(name, field, change)
   local state = Tasks.state(name)
-  state[field] = state[field] + change
+  state[field] = (state[field] or 0) + change
   put(states, name, state)
   return state
 end

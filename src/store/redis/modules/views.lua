@@ -1,11 +1,20 @@
 -- Shows an operation as the seam's `OperationRecord`. An outlook reads its task's state, its queue and its stream.
 
+local function addFlow(record, op)
+  local flow = op.flow
+  record.parent, record.folders = flow.parent, flow.folders and Operation.folders(op)
+  if not Operation.isSuspended(op) then return end
+  record.suspended = {waitsFor = op.waitsFor, wakeAt = flow.wakeAt, entries = flow.entries or 0}
+end
+
 function Views.record(op)
-  return {
+  local record = {
     id = op.id, tenant = op.tenant, task = op.task, status = op.status, policy = op.policy, attempt = op.attempt,
     createdAt = op.createdAt, startedAt = op.startedAt, finishedAt = op.finishedAt, keptUntil = op.keptUntil,
     progress = op.progress, error = op.error, fence = op.fence, files = op.files, position = op.position,
   }
+  if op.flow then addFlow(record, op) end
+  return record
 end
 
 local function countAhead(op)
@@ -24,13 +33,13 @@ end
 
 function Views.withOutlook(op)
   local record = Views.record(op)
-  if not Operation.isLive(op) then return record end
+  if record.suspended or not Operation.isLive(op) then return record end
   local task = Tasks.state(op.task)
   record.outlook = {
     now = Call.now, ahead = math.min(countAhead(op), Constants.AHEAD_CAP),
     running = task.running, meanRunMs = task.meanRunMs, paused = task.paused or nil,
     streamMoves = op.waitsFor == 'stream' and streamMoves(op) or nil,
-    waitsFor = op.waitsFor ~= 'lease' and op.waitsFor or nil,
+    waitsFor = op.flow and op.flow.held and 'parent' or op.waitsFor ~= 'lease' and op.waitsFor or nil,
     notBefore = op.notBefore and (op.notBefore > Call.now or op.waitsFor == 'delay') and op.notBefore or nil,
   }
   return record

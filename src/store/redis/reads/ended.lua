@@ -1,8 +1,12 @@
--- `Store.ended`: finds the ids that are not in `live`.
+-- `Store.ended`: finds the ids that are in neither `live` nor `suspended`.
 
-local ids, ended = Call.request.ids, {}
-local seqs = Call.withAll('ZMSCORE', Layout.live.key, ids)
-for at, id in ipairs(ids) do
-  if not seqs[at] then ended[#ended + 1] = id end
+local function notIn(set, ids)
+  local seqs, absent = Call.withAll('ZMSCORE', set.key, ids), {}
+  for at, id in ipairs(ids) do
+    if not seqs[at] then absent[#absent + 1] = id end
+  end
+  return absent
 end
-return Call.answer(ended)
+
+local ended = notIn(Layout.live, Call.request.ids)
+return Call.answer(Call.version > 1 and notIn(Layout.suspended(), ended) or ended)

@@ -2,13 +2,14 @@
 
 import { hasEnded } from '../../../protocol/wire.js';
 import type { Engine } from '../../engine.js';
-import type { AttemptRecord, OperationRecord, Page, StreamPage } from '../../store.js';
+import type { AttemptRecord, JournalPage, OperationRecord, Page, StreamPage } from '../../store.js';
 import { script } from '../script.js';
 import type { ScriptRunner } from '../script-runner.js';
 import attemptsLua from './attempts.lua';
 import endedLua from './ended.lua';
 import getLua from './get.lua';
 import listLua from './list.lua';
+import readJournalLua from './read-journal.lua';
 import readStreamLua from './read-stream.lua';
 
 const GET = script('reads', getLua);
@@ -16,8 +17,11 @@ const ENDED = script('reads', endedLua);
 const ATTEMPTS = script('reads', attemptsLua);
 const LIST = script('reads', listLua);
 const READ_STREAM = script('reads', readStreamLua);
+const READ_JOURNAL = script('reads', readJournalLua);
 
-export function reads(runner: ScriptRunner): Pick<Engine, 'get' | 'ended' | 'attempts' | 'list' | 'readStream'> {
+type Reads = Pick<Engine, 'get' | 'ended' | 'attempts' | 'list' | 'readStream' | 'readJournal'>;
+
+export function reads(runner: ScriptRunner): Reads {
   return {
     async get(ids, include) {
       const { answer, textOf } = await runner.read<(OperationRecord | false)[]>(GET, { ids, ...include }, (records) =>
@@ -46,6 +50,12 @@ export function reads(runner: ScriptRunner): Pick<Engine, 'get' | 'ended' | 'att
         (page) => page.through > query.after,
       );
       for (const entry of answer.entries) entry.result &&= textOf(entry.result);
+      return answer;
+    },
+
+    async readJournal(query) {
+      const { answer, textOf } = await runner.read<JournalPage>(READ_JOURNAL, query, (page) => page.entries.length > 0);
+      for (const entry of answer.entries) entry.text = textOf(entry.text);
       return answer;
     },
   };

@@ -10,13 +10,14 @@ local function fromLog(suffix)
   return entries
 end
 
-local function fromSet(set)
-  if oldestFirst then return Sorted.call(set, 'ZRANGE', '(' .. cursor, '+inf', 'BYSCORE', 'LIMIT', 0, WINDOW) end
-  return Sorted.call(set, 'ZRANGE', '(' .. cursor, '-inf', 'BYSCORE', 'REV', 'LIMIT', 0, WINDOW)
+local function fromSet(set, ...)
+  if oldestFirst then return Sorted.call(set, 'ZRANGE', '(' .. cursor, '+inf', 'BYSCORE', 'LIMIT', 0, WINDOW, ...) end
+  return Sorted.call(set, 'ZRANGE', '(' .. cursor, '-inf', 'BYSCORE', 'REV', 'LIMIT', 0, WINDOW, ...)
 end
 
--- There are never more leases than the workers' concurrency, so they are sorted here. A fence begins with its seq.
-local function fromLeases()
+-- There are never more leases than the workers' concurrency, so they are sorted here, among a window of the suspended
+-- operations. A fence begins with its seq.
+local function fromRunning()
   local sign, seqs, idAt = oldestFirst and 1 or -1, {}, {}
   local beyond, canceled = sign * cursor, {}
   for _, member in ipairs(redis.call('HKEYS', Layout.canceledLeases.key)) do canceled[member] = true end
@@ -24,6 +25,11 @@ local function fromLeases()
     local seq, id = string.match(member, '^(%d+)[^:]*:(.*)$')
     seq = sign * seq
     if seq > beyond and not canceled[member] then seqs[#seqs + 1], idAt[seq] = seq, id end
+  end
+  local suspended = fromSet(Layout.suspended(), 'WITHSCORES')
+  for at = 1, #suspended, 2 do
+    local seq = sign * suspended[at + 1]
+    seqs[#seqs + 1], idAt[seq] = seq, suspended[at]
   end
   table.sort(seqs)
   local ids = {}
@@ -34,7 +40,7 @@ end
 -- Uses the narrowest source that holds every match.
 local function readWindow()
   if not oldestFirst and tonumber(cursor) == 0 then return {} end
-  if request.status == 'running' then return fromLeases() end
+  if request.status == 'running' then return fromRunning() end
   if request.status == 'queued' then return fromSet(Layout.live) end
   if Layout.unsuccessful[request.status] then return fromSet(Layout.unsuccessful[request.status]) end
   if request.tenant and request.tenant ~= 'default' then return fromLog(':tenant:' .. request.tenant) end

@@ -1,0 +1,76 @@
+-- A parent's groups of children: their counts, their width and their closing. It changes `unadmitted:GROUP`, `closing`,
+-- and each group's row in its parent's `journal:ID`, which is {run, width, failsFast, pending, held, closed}.
+--
+-- A run is a parent's life up to its next ending. A group is open only in the run that made it, so an ending closes
+-- any number of groups without touching them.
+
+local function field(name) return 'group:' .. name end
+
+-- There is none once the parent's journal has gone. Names are never used again, so a later journal cannot have it.
+function Groups.get(parentId, name) return Hash.get(Layout.journal(parentId), field(name)) end
+
+function Groups.save(parentId, name, group) Hash.put(Layout.journal(parentId), field(name), group) end
+
+function Groups.isOpen(group, parent) return not group.closed and group.run == parent.flow.run end
+
+function Groups.create(parent, given)
+  local flow = Operation.flow(parent)
+  flow.run = flow.run or Commit.nextNumber()
+  return {run = flow.run, width = given.width, failsFast = given.failsFast, pending = 0, held = 0}
+end
+
+-- `awaited` is the sum of `pending` over the parent's open groups.
+function Groups.countPending(group, parent, change)
+  group.pending = group.pending + change
+  if Groups.isOpen(group, parent) then parent.flow.awaited = (parent.flow.awaited or 0) + change end
+end
+
+-- `members` is how the members of `pending:RUN` that sweeps are to cancel begin.
+local function cancelLater(run, members)
+  Sorted.add(Layout.closing(), Commit.nextNumber(), Text.digits(run) .. ':' .. members)
+  Groups.closedAny = true
+end
+
+function Groups.close(group, name, parent)
+  group.closed, parent.flow.awaited = true, parent.flow.awaited - group.pending
+  if group.pending > 0 then cancelLater(group.run, name .. ' ') end
+end
+
+function Groups.closeAll(parent)
+  local flow = parent.flow
+  if (flow.awaited or 0) > 0 then cancelLater(flow.run, '') end
+  flow.run, flow.awaited = nil, nil
+end
+
+function Groups.isFull(group) return group.width and group.pending - group.held >= group.width end
+
+function Groups.hold(group, membership, child)
+  group.held = group.held + 1
+  Sorted.add(Layout.unadmitted(membership.group), membership.number, child.id)
+end
+
+-- For a held child that is admitted or ends. It has only the one membership, since a second would have admitted it.
+function Groups.endHold(child)
+  local membership = Memberships.first(child)
+  local group = Groups.get(membership.parent, membership.group)
+  if group then
+    group.held = group.held - 1
+    Groups.save(membership.parent, membership.group, group)
+  end
+  Sorted.remove(Layout.unadmitted(membership.group), child.id)
+  Operation.flow(child).held = nil
+end
+
+function Groups.admit(child)
+  Groups.endHold(child)
+  local delayMs = child.flow.delayMs
+  child.dueAt, child.flow.delayMs = Call.now, nil
+  Queue.startTimers(child, delayMs)
+  if child.waitsFor ~= 'sender' then Queue.admit(child) end
+end
+
+function Groups.fill(group, name)
+  while group.held > 0 and not Groups.isFull(group) do
+    Groups.admit(Operation.get(Sorted.call(Layout.unadmitted(name), 'ZRANGE', 0, 0)[1]))
+  end
+end
