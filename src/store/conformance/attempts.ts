@@ -51,7 +51,7 @@ export function attempts(it: It): void {
     expect(await claim()).toMatchObject([{ attempt: 3, failures: 1 }]);
   });
 
-  it('marks an operation as alone for good', async ({ run, claim, settle }) => {
+  it('marks an operation as alone through later retries', async ({ run, claim, settle }) => {
     await run('a', again({ alone: true }));
     for (const verdict of [again(), again({ alone: false }), again()]) {
       expect(await claim()).toMatchObject([{ alone: true }]);

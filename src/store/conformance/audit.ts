@@ -8,13 +8,14 @@ interface Handle {
   pass(ms: number): Promise<unknown>;
 }
 
-type Counts = Record<'queued' | 'ready' | 'running' | 'failed', number>;
+type Counts = Record<'queued' | 'ready' | 'running' | 'waiting' | 'failed', number>;
 
 export async function audit({ store, pass }: Handle): Promise<void> {
   await pass(0);
   const { tasks } = await store.oversight.counts();
   const truth: Record<string, Counts> = {};
-  const countsOf = (task: string): Counts => (truth[task] ??= { queued: 0, ready: 0, running: 0, failed: 0 });
+  const countsOf = (task: string): Counts =>
+    (truth[task] ??= { queued: 0, ready: 0, running: 0, waiting: 0, failed: 0 });
   for (const { task } of tasks.filter(({ paused }) => paused)) {
     countsOf(task);
     await store.oversight.pause(task, false);
@@ -23,8 +24,9 @@ export async function audit({ store, pass }: Handle): Promise<void> {
   let cursor: string | undefined;
   do {
     const { operations, next } = await store.list({ limit: 500, cursor });
-    for (const { task, status } of operations) {
-      if (status !== 'succeeded' && status !== 'canceled') countsOf(task)[status]++;
+    for (const { task, status, suspended } of operations) {
+      if (suspended) countsOf(task).waiting++;
+      else if (status !== 'succeeded' && status !== 'canceled') countsOf(task)[status]++;
     }
     cursor = next;
   } while (cursor !== undefined);
@@ -37,7 +39,7 @@ export async function audit({ store, pass }: Handle): Promise<void> {
     more = claimed.length > 0;
   }
 
-  const counted = tasks.map(({ task, queued, ready, running, failed }) => [task, { queued, ready, running, failed }]);
+  const counted = tasks.map(({ task, paused: _, waitingSince: __, ...counts }) => [task, counts]);
   expect(Object.fromEntries(counted), 'the counts').toEqual(truth);
   for (const { ready, waitingSince } of tasks) expect(waitingSince !== undefined, 'waitingSince').toBe(ready > 0);
 }

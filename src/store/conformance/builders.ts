@@ -1,6 +1,19 @@
 /** Requests with everything filled in but what a test is about. */
 import { toFailure } from '../failures.js';
-import type { Claim, Failure, Order, Submission, Success, Terms, Verdict } from '../store.js';
+import type {
+  Append,
+  Claim,
+  Failure,
+  Group,
+  Lease,
+  NewEntry,
+  Order,
+  Submission,
+  Success,
+  Suspension,
+  Terms,
+  Verdict,
+} from '../store.js';
 
 export const TENANT = 'acme';
 export const TASK = 'report';
@@ -60,6 +73,35 @@ export function fail(failure = BOOM): Verdict {
 
 export function again(given?: { delayMs?: number; charged?: boolean; alone?: boolean }): Verdict {
   return { kind: 'retry', failure: BOOM, delayMs: 0, charged: true, ...given };
+}
+
+/** Unless told otherwise, any news wakes it. */
+export function suspend(given?: Partial<Suspension>): Suspension {
+  return { kind: 'suspend', waitsFor: 'signal', seen: 0, ...given };
+}
+
+/** Only the time wakes it. */
+export function sleep(wakeAt: number, given?: Partial<Suspension>): Suspension {
+  return { kind: 'suspend', waitsFor: 'sleep', wakeAt, ...given };
+}
+
+/** A text alone stands for an unnamed entry. */
+export function entries(...drafts: (string | NewEntry)[]): NewEntry[] {
+  return drafts.map((draft) => (typeof draft === 'string' ? { text: draft } : draft));
+}
+
+/** The text of the entry that comes with children. */
+export const STARTED = '"started"';
+
+/** An append that starts children in a group. The group is named after the parent, and its indexes count from 0. */
+export function awaiting(parent: Lease, drafts: Draft[], given?: Partial<Group>): Append {
+  const group = { name: `of-${parent.id}`, indexes: span(0, drafts.length - 1), failsFast: false, ...given };
+  return { ...parent, entries: entries(STARTED), children: { submissions: drafts.map(submission), group } };
+}
+
+/** A submission that takes the operation as it is, if there is one. */
+export function sharing(id: string, extras?: Extras) {
+  return { id, ifExists: 'share' as const, ...extras };
 }
 
 /** The whole numbers from `first` to `last`, both included. */

@@ -21,7 +21,7 @@ import {
 } from './builders.js';
 import { type It, type Rig, T0 } from './rig.js';
 
-const IDLE = { task: TASK, paused: false, queued: 0, ready: 0, running: 0, failed: 0 };
+const IDLE = { task: TASK, paused: false, queued: 0, ready: 0, running: 0, waiting: 0, failed: 0 };
 
 const counts = async ({ store }: Pick<Rig, 'store'>) => (await store.oversight.counts()).tasks;
 const trouble = ({ store }: Rig) => store.oversight.trouble();

@@ -5,8 +5,6 @@ import { type It, type Rig, T0 } from './rig.js';
 
 const terms = { keepForMs: 100, keepFailedForMs: 200 };
 
-const recorded = async ({ store }: Rig, kind: string) =>
-  (await store.oversight.readRecords(kind)).map(({ name }) => name).sort();
 const foldersOf = ({ lease }: Rig, ...ids: string[]) => ids.map((id) => `${id}.${lease(id).fence}`);
 
 export function retention(it: It): void {
@@ -65,8 +63,8 @@ export function retention(it: It): void {
     await rig.run({ id: 'no-files', terms });
     await rig.pass(100);
     await rig.remove('deleted');
-    expect(await recorded(rig, REMOVED_FILES_RECORDS)).toEqual(foldersOf(rig, 'deleted', 'swept'));
-    expect(await recorded(rig, ABANDONED_FILES_RECORDS)).toEqual([]);
+    expect(await rig.recorded(REMOVED_FILES_RECORDS)).toEqual(foldersOf(rig, 'deleted', 'swept'));
+    expect(await rig.recorded(ABANDONED_FILES_RECORDS)).toEqual([]);
   });
 
   it('records the files of a lease that it gives up without a success', async (rig) => {
@@ -79,7 +77,7 @@ export function retention(it: It): void {
     rig.advance(LEASE_MS);
     await rig.renew('renewed');
     for (const id of ['lapsed', 'renewed']) await rig.settle(id, again(), { ifLapsed: true });
-    expect(await recorded(rig, ABANDONED_FILES_RECORDS)).toEqual(
+    expect(await rig.recorded(ABANDONED_FILES_RECORDS)).toEqual(
       foldersOf(rig, 'canceled', 'failed', 'lapsed', 'retried'),
     );
   });

@@ -4,10 +4,14 @@ import { type TestContext, test } from 'vitest';
 import type {
   Acceptance,
   Action,
+  Append,
+  ChildOutcome,
   Claim,
   Claimed,
+  Group,
   Lease,
   ListQuery,
+  NewEntry,
   Renewal,
   Settlement,
   Store,
@@ -18,7 +22,7 @@ import type {
   Verdict,
 } from '../store.js';
 import { audit } from './audit.js';
-import { claimOf, type Draft, LEASE_MS, STREAM, submission, succeed, TENANT } from './builders.js';
+import { awaiting, claimOf, type Draft, entries, LEASE_MS, STREAM, submission, succeed, TENANT } from './builders.js';
 
 export interface Backend {
   open(options: Required<StoreOptions>): Promise<Store>;
@@ -60,7 +64,9 @@ async function openRig(backend: Backend, { onTestFinished }: TestContext) {
       open.delete(store);
       return store.close();
     };
-    return { store, close, isOpen: () => open.has(store), ...writes(store), ...reads(store), ...timers(store, time) };
+    const writing = writes(store);
+    const verbs = { ...writing, ...reads(store), ...journals(store, writing.lease), ...timers(store, time) };
+    return { store, close, isOpen: () => open.has(store), ...verbs };
   }
 
   return {
@@ -182,6 +188,33 @@ function reads(store: Store) {
       }
       throw new Error('The pages never ended.');
     },
+  };
+}
+
+function journals(store: Store, lease: (of: string | Lease) => Lease) {
+  const send = async (append: Append) => (await store.write({ append: [append] })).appended?.[0]?.kind;
+  const journal = async (id: string) =>
+    (await store.readJournal({ id, after: 0, limit: 10_000, maxBytes: 2 ** 30 })).entries;
+  const texts = async (id: string) => (await journal(id)).map(({ text }) => text);
+  const childOutcomes = async (id: string): Promise<ChildOutcome[]> =>
+    (await texts(id)).map((text) => JSON.parse(text)).filter((entry) => entry?.group);
+
+  return {
+    send,
+    journal,
+    texts,
+    childOutcomes,
+    /** Appends one entry under a lease. */
+    append: (of: string | Lease, entry: string | NewEntry = '"step"', extras?: Partial<Append>) =>
+      send({ ...lease(of), entries: entries(entry), ...extras }),
+    /** Appends one entry with no fence. */
+    signal: (id: string, entry: string | NewEntry = '"signal"') => send({ id, entries: entries(entry) }),
+    /** Starts children that the parent awaits. */
+    spawn: (of: string | Lease, drafts: Draft[], group?: Partial<Group>) => send(awaiting(lease(of), drafts, group)),
+    /** The outcomes in a parent's journal, as `a succeeded`. */
+    outcomes: async (id: string) => (await childOutcomes(id)).map((child) => `${child.id} ${child.status}`),
+    /** The names of the status records of one kind, sorted. */
+    recorded: async (kind: string) => (await store.oversight.readRecords(kind)).map(({ name }) => name).sort(),
   };
 }
 

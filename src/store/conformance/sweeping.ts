@@ -1,12 +1,13 @@
 import { expect } from 'vitest';
 import { KEY_AFTERLIFE_MS } from '../store.js';
-import { again, from, GAP_MS, ids, keyed, LEASE_MS, numbered } from './builders.js';
+import { again, from, GAP_MS, ids, keyed, LEASE_MS, numbered, sleep } from './builders.js';
 import { type It, type Rig, T0 } from './rig.js';
 
 /** Each sets one kind of timer for the operation `id`, which is due after `GAP_MS`. */
 const TIMERS: Record<string, (rig: Rig, id: string) => Promise<unknown>> = {
   delay: ({ submit }, id) => submit({ id, delayMs: GAP_MS }),
   backoff: ({ run }, id) => run(id, again({ delayMs: GAP_MS })),
+  sleep: ({ run, now }, id) => run(id, sleep(now() + GAP_MS)),
   gap: ({ submit }, id) => submit(numbered(2, { id, sender: from(id, 2) })),
   deadline: ({ submit }, id) => submit({ id, terms: { startWithinMs: GAP_MS } }),
   retention: ({ run }, id) => run({ id, terms: { keepForMs: GAP_MS } }),

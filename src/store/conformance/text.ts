@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { fail, numbered, ordered, succeed } from './builders.js';
+import { entries, fail, numbered, ordered, submission, succeed, suspend } from './builders.js';
 import type { It } from './rig.js';
 
 /** JSON texts that parsing, normalising, case folding, pattern matching or careless quoting would change or confuse. */
@@ -54,6 +54,50 @@ export function text(it: It): void {
     expect((await page()).entries.map(({ error }) => error)).toEqual(ODD);
   });
 
+  it('gives back entries byte for byte, and tells their names apart', async (rig) => {
+    const names = [...ODD, `${'é'.repeat(799)}ab`, `${'é'.repeat(799)}ac`];
+    const named = names.map((name) => ({ name, text: name }));
+    await rig.begin('a');
+    expect(await rig.send({ ...rig.lease('a'), entries: named })).toBe('written');
+    expect(await rig.send({ id: 'a', entries: entries(...ODD) })).toBe('written');
+    expect(await rig.texts('a')).toEqual([...names, ...ODD]);
+    for (const name of names)
+      expect((await rig.store.readJournal({ id: 'a', names: [name] })).entries).toMatchObject([{ text: name }]);
+    const { appended } = await rig.store.write({ append: named.map((entry) => ({ id: 'a', entries: [entry] })) });
+    expect(appended).toEqual(names.map(() => ({ kind: 'taken' })));
+  });
+
+  it("gives back a child's input and lineage, and a suspension's progress, byte for byte", async (rig) => {
+    await rig.begin('p');
+    for (const [at, odd] of ODD.entries()) {
+      const id = `a${at}`;
+      await rig.append('p', odd, { children: { submissions: [submission({ id, input: odd })], lineage: odd } });
+      expect(await rig.claim()).toMatchObject([{ input: odd, lineage: odd }]);
+      await rig.settle(id, suspend({ progress: odd }));
+      expect(await rig.get(id)).toMatchObject({ progress: odd });
+    }
+  });
+
+  it("copies a child's result or error into its outcome byte for byte", async (rig) => {
+    const endings = ODD.flatMap((odd, at) => [
+      { id: `good${at}`, odd, verdict: succeed(odd), field: 'result' },
+      { id: `bad${at}`, odd, verdict: fail({ code: odd, error: odd }), field: 'error' },
+    ]);
+    await rig.begin('p');
+    await rig.spawn(
+      'p',
+      endings.map(({ id }) => id),
+    );
+    await rig.start();
+    await rig.store.write({ settle: endings.map(({ id, verdict }) => ({ ...rig.lease(id), verdict })) });
+    const texts = await rig.texts('p');
+    for (const { id, odd, field } of endings) {
+      const text = texts.find((each) => JSON.parse(each).id === id) ?? '{}';
+      expect(text).toContain(odd);
+      expect(JSON.parse(text)[field]).toEqual(JSON.parse(odd));
+    }
+  });
+
   const names = {
     keys: (id: string, key: string) => ({ id, key, fingerprint: 'same' }),
     senders: (id: string, name: string) => numbered(1, { id, sender: { name, number: 1, gapTimeoutMs: 1 } }),
@@ -94,5 +138,16 @@ export function text(it: It): void {
     // Compared here, so that a failure does not print megabytes.
     const same = [claimed.input === input, found?.input === input, found?.result === result, entry.result === result];
     expect(same).toEqual([true, true, true, true]);
+  });
+
+  it('carries megabytes in a journal', async (rig) => {
+    const large = JSON.stringify('in 🌧\0'.repeat(150_000));
+    await rig.begin('p');
+    await rig.append('p', large);
+    await rig.spawn('p', ['a']);
+    await rig.start();
+    await rig.settle('a', succeed(large));
+    const [step, , outcome] = await rig.texts('p');
+    expect([step === large, outcome?.includes(large)]).toEqual([true, true]);
   });
 }

@@ -1,9 +1,11 @@
 import { expect } from 'vitest';
-import { again, KEEP_MS, LEASE_MS, serial, succeed } from './builders.js';
+import type { Transacted } from '../store.js';
+import { again, entries, KEEP_MS, LEASE_MS, serial, succeed, suspend } from './builders.js';
 import { followUp, runFollowUps } from './following-up.js';
 import { type It, T0 } from './rig.js';
 
 const work = async () => succeed('[1]', '["f"]');
+const step = async (): Promise<Transacted> => ({ kind: 'append', entries: entries('1', { name: 'n', text: '2' }) });
 
 export function transactions(it: It): void {
   it('settles the lease with what the work answers', async (rig) => {
@@ -23,6 +25,48 @@ export function transactions(it: It): void {
     await rig.begin({ id: 'a', followUps: [followUp()] });
     await transactor.transact(rig.lease('a'), work);
     expect(await runFollowUps(rig)).toMatchObject([{ cause: { id: 'a', result: [1] } }]);
+  });
+
+  it("gives a child's outcome to its parent, and closes a parent's groups, in the same commit", async (rig) => {
+    const transactor = await rig.transactor();
+    await rig.begin('p');
+    await rig.spawn('p', ['a']);
+    await rig.settle('p', suspend());
+    await rig.start();
+    await rig.spawn('a', ['grandchild']);
+    await transactor.transact(rig.lease('a'), work);
+    expect(await rig.childOutcomes('p')).toMatchObject([{ id: 'a', result: [1], hasFiles: true }]);
+    await rig.pass(0);
+    expect(await rig.statuses('p', 'grandchild')).toEqual(['queued', 'canceled']);
+  });
+
+  it('appends under the lease, which goes on, and is not news', async (rig) => {
+    const transactor = await rig.transactor();
+    await rig.run('a', again());
+    await rig.start();
+    rig.advance(10);
+    const lease = rig.lease('a');
+    const flagged = async () => ({ ...(await step()), keepsFiles: true, resetsFailures: true });
+    expect(await transactor.transact(lease, flagged)).toBe(true);
+    expect(await rig.journal('a')).toEqual([
+      { position: 1, at: T0 + 10, text: '1' },
+      { position: 2, at: T0 + 10, text: '2' },
+    ]);
+    expect(await rig.settle('a', suspend())).toBe('applied');
+    expect(await rig.get('a')).toMatchObject({ suspended: { entries: 2 }, folders: [lease.fence] });
+    await rig.signal('a');
+    expect(await rig.claim()).toMatchObject([{ failures: 0, hasJournal: true }]);
+  });
+
+  it('appends nothing if a name is taken, or the lease is canceled or lost', async (rig) => {
+    const transactor = await rig.transactor();
+    await rig.begin('taken', 'canceled', 'lost');
+    await rig.signal('taken', { name: 'n', text: '0' });
+    await rig.cancel('canceled');
+    await rig.settle('lost', again());
+    for (const id of ['taken', 'canceled', 'lost']) expect(await transactor.transact(rig.lease(id), step)).toBe(false);
+    expect(await Promise.all(['taken', 'canceled', 'lost'].map(rig.texts))).toEqual([['0'], [], []]);
+    expect(await rig.renew('taken')).toBe('held');
   });
 
   it('commits once for a lease, even one past its time', async (rig) => {

@@ -20,9 +20,26 @@ import type { It, Rig } from './rig.js';
 type Handle = Awaited<ReturnType<Rig['another']>>;
 
 /** Makes `count` calls at once, on two handles by turns. */
-async function race<T>(rig: Rig, count: number, call: (handle: Handle, at: number) => Promise<T[]>): Promise<T[]> {
+export async function race<T>(
+  rig: Rig,
+  count: number,
+  call: (handle: Handle, at: number) => Promise<T[]>,
+): Promise<T[]> {
   const handles = [rig, await rig.another()];
   return (await Promise.all(span(0, count - 1).map((at) => call(handles[at % 2], at)))).flat();
+}
+
+/** A hint may be lost, for example while a listener connects, so its cause is repeated until one arrives. */
+export async function expectHint(rig: Rig, hint: Hint, cause: (id: string) => Promise<unknown>) {
+  const { store } = await rig.another();
+  const listeners: Hint[][] = [[], []];
+  for (const heard of listeners) store.watch((each) => heard.push(each));
+  let round = 0;
+  const everyoneHeard = async () => {
+    await cause(`a${round++}`);
+    for (const heard of listeners) expect(heard).toContain(hint);
+  };
+  await vi.waitFor(everyoneHeard, { timeout: 30_000 });
 }
 
 export function twoHandles(it: It): void {
@@ -145,19 +162,6 @@ export function twoHandles(it: It): void {
     expect(removed.map(({ id }) => id).sort()).toEqual(kept.sort());
     expect((await rig.drain()).sort()).toEqual([...ids('a', 20), 'backoff', 'n2', 'n3'].sort());
   });
-
-  /** A hint may be lost, for example while a listener connects, so its cause is repeated until one arrives. */
-  async function expectHint(rig: Rig, hint: Hint, cause: (id: string) => Promise<unknown>) {
-    const { store } = await rig.another();
-    const listeners: Hint[][] = [[], []];
-    for (const heard of listeners) store.watch((each) => heard.push(each));
-    let round = 0;
-    const everyoneHeard = async () => {
-      await cause(`a${round++}`);
-      for (const heard of listeners) expect(heard).toContain(hint);
-    };
-    await vi.waitFor(everyoneHeard, { timeout: 30_000 });
-  }
 
   it('hints to the other handle that there is work', (rig) => expectHint(rig, 'work', rig.submit));
   it('hints to the other handle that there is an outcome', (rig) => expectHint(rig, 'outcome', rig.run));
