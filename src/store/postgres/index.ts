@@ -88,6 +88,11 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
       const page = await read<StreamPage>('read_stream', tenant, stream, after, limit, maxBytes);
       return { ...page, entries: page.entries.map(withoutNulls) };
     },
+    readJournal(query) {
+      const page = query.names ? [] : [query.after, query.limit, query.maxBytes];
+      const [after, limit, maxBytes] = page.map((number) => Math.min(number, Number.MAX_SAFE_INTEGER));
+      return read('read_journal', testTime(), query.id, query.names, after, limit, maxBytes);
+    },
     watch: (watcher) => listener.watch(watcher),
     async close() {
       checker.stop();

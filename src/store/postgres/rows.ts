@@ -2,6 +2,8 @@
 import type { ClaimInTurn } from '../engine.js';
 import type {
   Acceptance,
+  Append,
+  Children,
   FollowUp,
   Lease,
   OperationRecord,
@@ -69,6 +71,40 @@ function seqOf({ fence }: Lease): number {
   return Number(/^\d{1,15}(?=-)/.exec(fence)?.[0] ?? 0);
 }
 
+function childRows(parent: string, { submissions, lineage, group }: Children): object {
+  const children = submissionRows(submissions).map((row, index) =>
+    Object.assign(row, { parent, lineage, child_index: group?.indexes[index] }),
+  );
+  return { children, group_name: group?.name, width: group?.width, fails_fast: group?.failsFast };
+}
+
+/**
+ * The server writes a round of appends with one statement. Appends to different operations share a round, since their
+ * order cannot matter. One with children may change other operations, so it has a round to itself.
+ */
+export function appendRows(appends: Append[]): object[] {
+  const latestRound = new Map<string, number>();
+  let [firstOpenRound, lastRound] = [1, 0];
+  return appends.map(({ id, fence, entries, keepsFiles, resetsFailures, children }, index) => {
+    const round = children ? lastRound + 1 : Math.max(firstOpenRound, (latestRound.get(id) ?? 0) + 1);
+    latestRound.set(id, round);
+    lastRound = Math.max(lastRound, round);
+    if (children) firstOpenRound = round + 1;
+    const seq = fence === undefined ? undefined : seqOf({ id, fence });
+    const row = {
+      n: index + 1,
+      round,
+      seq,
+      id,
+      fence,
+      entries,
+      keeps_files: keepsFiles,
+      resets_failures: resetsFailures,
+    };
+    return children ? { ...row, ...childRows(id, children) } : row;
+  });
+}
+
 export function renewalRow(renewal: Renewal, index: number): object {
   const { id, fence, leaseMs, progress } = renewal;
   return { n: index + 1, seq: seqOf(renewal), id, fence, lease_ms: wholeMs(leaseMs), progress };
@@ -79,6 +115,10 @@ export function settlementRow(settlement: Settlement, index: number): object {
   const row = { n: index + 1, seq: seqOf(settlement), id, fence, if_lapsed: ifLapsed, has_files: hasFiles };
   if (verdict.kind === 'succeed') return { ...row, status: 'succeeded', result: verdict.result, files: verdict.files };
   if (verdict.kind === 'fail') return { ...row, status: 'failed', ...verdict.failure };
+  if (verdict.kind === 'suspend') {
+    const { waitsFor, seen, wakeAt, progress, error } = verdict;
+    return { ...row, status: 'running', waits_for: waitsFor, seen, wake_at: wholeMs(wakeAt), progress, error };
+  }
   const { failure, delayMs, charged, alone } = verdict;
   return { ...row, status: 'queued', ...failure, delay: wholeMs(delayMs), charged, alone: !!alone };
 }
@@ -97,6 +137,7 @@ export function withoutNulls<Shape extends object>(row: Shape): Shape {
 export function toRecord(row: OperationRecord): OperationRecord {
   const record = withoutNulls(row);
   if (record.outlook) record.outlook = withoutNulls(record.outlook);
+  if (record.suspended) record.suspended = withoutNulls(record.suspended);
   return record;
 }
 

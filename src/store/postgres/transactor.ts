@@ -1,13 +1,13 @@
 /** `ctx.transaction`. Nothing of Raincheck's is locked until the handler's work is done, and then only until the commit. */
 import pg from 'pg';
 import { RaincheckError } from '../../protocol/errors.js';
-import type { Lease, StoreOptions, Success, Transactor } from '../store.js';
+import type { Lease, StoreOptions, Transacted, Transactor } from '../store.js';
 import { addressOf } from './address.js';
 import { Connections } from './connections.js';
 import { LEASE_LOST, READ_ONLY, sqlState } from './failures.js';
 import { CLOSE_GUARD, explainGuard, openGuard, withGuardedConnection } from './guarded-connection.js';
 import { Announcer, HINTS } from './hints.js';
-import { settlementRow } from './rows.js';
+import { appendRows, settlementRow } from './rows.js';
 
 /** The most transactions that one handler process has open. The rest wait their turn, however long that takes. */
 const AT_ONCE = 8;
@@ -37,23 +37,28 @@ export async function openPostgresTransactor(url: string, { namespace, clock }: 
     }
   }
 
-  async function commit(client: pg.PoolClient, { id, fence }: Lease, verdict: Success): Promise<void> {
-    await client.query("SELECT set_config('raincheck.settlement', $1, true), set_config('raincheck.clock', $2, true)", [
-      JSON.stringify(settlementRow({ id, fence, verdict }, 0)),
+  async function commit(client: pg.PoolClient, { id, fence }: Lease, done: Transacted): Promise<void> {
+    const [setting, row, routine] =
+      done.kind === 'append'
+        ? ['raincheck.append', appendRows([{ ...done, id, fence }])[0], 'append_within']
+        : ['raincheck.settlement', settlementRow({ id, fence, verdict: done }, 0), 'settle_within'];
+    await client.query("SELECT set_config($1, $2, true), set_config('raincheck.clock', $3, true)", [
+      setting,
+      JSON.stringify(row),
       String(clock?.() ?? ''),
     ]);
     // This is one message, so a stall in this process cannot leave our locks held. The user's deferred constraints may
     // be slow, so they are checked before we take those locks.
-    await client.query(`${CLOSE_GUARD}; SET CONSTRAINTS ALL IMMEDIATE; SELECT ${schema}.settle_within(); COMMIT`);
+    await client.query(`${CLOSE_GUARD}; SET CONSTRAINTS ALL IMMEDIATE; SELECT ${schema}.${routine}(); COMMIT`);
   }
 
-  async function transact(lease: Lease, work: (connection: unknown) => Promise<Success>): Promise<boolean> {
+  async function transact(lease: Lease, work: (connection: unknown) => Promise<Transacted>): Promise<boolean> {
     const client = await begin();
     let reusable = true;
     try {
-      const verdict = await withGuardedConnection(client, work);
-      await connections.within(commit(client, lease, verdict)).catch((error) => Promise.reject(explainGuard(error)));
-      announcer.announce(HINTS);
+      const done = await withGuardedConnection(client, work);
+      await connections.within(commit(client, lease, done)).catch((error) => Promise.reject(explainGuard(error)));
+      if (done.kind !== 'append') announcer.announce(HINTS);
       return true;
     } catch (error) {
       // Closing the connection rolls back too, and needs no answer from a server that is down.

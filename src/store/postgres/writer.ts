@@ -1,10 +1,11 @@
 /** The verbs that write. */
 import { atBackOfQueue, type EngineWrite, type TaskOutlook } from '../engine.js';
-import type { Acceptance, Action, ActionResult, Claimed, Offer, Offered, Outlook } from '../store.js';
+import type { Acceptance, Action, ActionResult, Appended, Claimed, Offer, Offered, Outlook } from '../store.js';
 import { AHEAD_CAP, PATIENCE_MS, type Submission, type Sweep, type Written } from '../store.js';
 import type { Commits } from './commits.js';
 import { type Announcer, HINTS } from './hints.js';
 import {
+  appendRows,
   renewalRow,
   settlementRow,
   submissionRows,
@@ -39,15 +40,25 @@ interface AcceptedBatch {
   answers: [number, Acceptance][];
 }
 
+interface AppendedBatch {
+  now: number;
+  /** The place in the batch, from 1, the kind, and for one that was written its position. */
+  answers: [number, Appended['kind'], number][];
+}
+
 /** The places in the batch, from 1, that got each answer. */
 type Places<Answer extends string> = Record<Answer, number[] | null>;
 
 interface WriteAnswer {
   accepted: AcceptedBatch | null;
+  appended: AppendedBatch | null;
   renewed: Places<'held' | 'canceled'> | null;
   settled: Places<'applied' | 'canceled'> | null;
   claimed: { claimed: Claimed[]; claimAgainInMs: number | null; storeId: string | null } | null;
   followedUp: boolean | null;
+  closedGroups: boolean | null;
+  /** True if it woke an operation, or accepted or admitted a child. */
+  madeWork: boolean | null;
 }
 
 export class Writer {
@@ -64,7 +75,7 @@ export class Writer {
   ) {}
 
   async write(
-    { accept = [], renew = [], settle = [], fetched, claim }: EngineWrite,
+    { accept = [], append = [], renew = [], settle = [], fetched, claim }: EngineWrite,
     patienceMs: number,
   ): Promise<Written> {
     const batches = [submissionRows(accept), renew.map(renewalRow), settle.map(settlementRow)];
@@ -73,21 +84,24 @@ export class Writer {
       ...batches.map((rows) => (rows.length > 0 ? JSON.stringify(rows) : null)),
       claim ? JSON.stringify({ ...claim, tasks: claim.tasks.map(taskRow) }) : null,
       fetched ? JSON.stringify(fetched.map(({ id, keepForMs }) => ({ id, keep_for: wholeMs(keepForMs) }))) : null,
+      append.length > 0 ? JSON.stringify(appendRows(append)) : null,
     ];
     const answer = await this.commits.run<WriteAnswer>('write', values, patienceMs);
     const { claimed = [], claimAgainInMs = null } = answer.claimed ?? {};
     this.storeId = answer.claimed?.storeId ?? this.storeId;
 
     // A settlement can release the next operation in a stream, or make room under a limit.
-    if (settle.length > 0 || mayLeaveWork(accept, claimed)) this.announcer.announce(['work']);
+    if (settle.length > 0 || answer.madeWork || mayLeaveWork(accept, claimed)) this.announcer.announce(['work']);
     if (settle.length > 0) this.announcer.announce(['outcome']);
     return {
       accepted: answer.accepted ? acceptances(accept, answer.accepted) : [],
       renewed: byPlace(renew.length, answer.renewed),
       settled: byPlace(settle.length, answer.settled),
-      claimed,
+      claimed: claimed.map(withoutNulls),
+      ...(answer.appended ? { appended: appendings(answer.appended) } : {}),
       ...(claimAgainInMs === null ? {} : { claimAgainInMs }),
       ...(answer.followedUp ? { followedUp: true } : {}),
+      ...(answer.closedGroups ? { closedGroups: true } : {}),
     };
   }
 
@@ -133,6 +147,13 @@ function byPlace<Answer extends string>(count: number, places: Places<Answer> | 
   for (const answer in places)
     for (const place of places[answer as Answer] ?? []) answers[place - 1] = answer as Answer;
   return answers;
+}
+
+function appendings({ now, answers }: AppendedBatch): Appended[] {
+  const inOrder = Array<Appended>(answers.length);
+  for (const [place, kind, position] of answers)
+    inOrder[place - 1] = kind === 'written' ? { kind, position, at: now } : { kind };
+  return inOrder;
 }
 
 /** A new operation's outlook comes from its lane's state before the batch, and the items ahead of it in the batch. */

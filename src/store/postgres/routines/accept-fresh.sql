@@ -32,10 +32,10 @@ BEGIN
     FROM unnest(_run) WITH ORDINALITY item
   ), stored AS (
     INSERT INTO operations (seq, id, tenant, task, waits_for, priority, turn, policy, keep_for, keep_failed_for,
-      start_within, created_at, expires_at, stream, position, serial, block, input, follow_ups)
+      start_within, created_at, expires_at, stream, position, serial, block, input, follow_ups, parent, lineage, awaited)
     SELECT seq, id, tenant, task, CASE WHEN NOT ready THEN 'stream' END, priority, CASE WHEN ready THEN seq END,
       policy, keep_for, keep_failed_for, start_within, _now, _now + start_within, in_stream, position,
-      serial IS TRUE, block IS TRUE, input, follow_ups
+      serial IS TRUE, block IS TRUE, input, follow_ups, parent, lineage, CASE WHEN child_index IS NOT NULL THEN true END
     FROM s ORDER BY CASE WHEN if_exists IS NOT NULL THEN id END, seq
   ), bound AS (
     INSERT INTO keys SELECT tenant, task, key, seq, fingerprint FROM s WHERE key IS NOT NULL ORDER BY 1, 2, 3

@@ -33,13 +33,16 @@ BEGIN
     SELECT seq, status INTO _seq, _status FROM operations WHERE id = s.id;
   END IF;
   kind := CASE WHEN _seq IS NULL THEN 'created'
-    WHEN s.if_exists = 'reopen' AND _status IN ('failed', 'canceled') THEN 'reopened' ELSE 'existing' END;
+    WHEN s.if_exists IN ('reopen', 'retry') AND _status IN ('failed', 'canceled') THEN 'reopened' ELSE 'existing' END;
   IF _full AND kind <> 'existing' THEN kind := 'refused'; reason := 'queue_full'; refused_by := 'limit'; END IF;
   IF s.follow_ups IS NULL OR kind NOT IN ('existing', 'reopened') THEN RETURN; END IF;
   SELECT status, coalesce(follow_ups, '{}') INTO _status, _kept FROM operations WHERE seq = _seq;
   SELECT array_agg(f) INTO fresh FROM unnest(s.follow_ups) f
   WHERE NOT EXISTS (SELECT FROM unnest(_kept) k WHERE k.task = f.task AND k.address = f.address);
-  IF cardinality(_kept || fresh) > :MAX_FOLLOW_UPS AND (kind = 'reopened' OR _status = 'queued') THEN
+  -- A child is never refused, so add_follow_ups drops those of its follow-ups that do not fit.
+  IF cardinality(_kept || fresh) > :MAX_FOLLOW_UPS AND (kind = 'reopened' OR _status IN ('queued', 'running'))
+    AND s.parent IS NULL
+  THEN
     kind := 'refused'; reason := 'queue_full'; refused_by := 'followUps';
   END IF;
 END $$;
@@ -61,10 +64,11 @@ BEGIN
   END IF;
   _gate := CASE WHEN _held THEN 'sender' WHEN s.serial AND NOT _may_start THEN 'stream' WHEN s.delay > 0 THEN 'delay' END;
   INSERT INTO operations (seq, id, tenant, task, waits_for, priority, turn, policy, keep_for, keep_failed_for,
-    start_within, created_at, not_before, expires_at, stream, position, serial, block, input, follow_ups)
+    start_within, created_at, not_before, expires_at, stream, position, serial, block, input, follow_ups, parent, lineage, awaited)
   VALUES (_seq, s.id, s.tenant, s.task, _gate, s.priority, CASE WHEN _gate IS NULL THEN _seq END, s.policy, s.keep_for,
     s.keep_failed_for, s.start_within, _now, _now + s.delay, _expires_at, _stream, _position,
-    coalesce(s.serial, false), coalesce(s.block, false), s.input, s.follow_ups);
+    coalesce(s.serial, false), coalesce(s.block, false), s.input, s.follow_ups, s.parent, s.lineage,
+    CASE WHEN s.child_index IS NOT NULL THEN true END);
   IF _gate IS NULL THEN
     INSERT INTO queue (seq, turn, rank, bytes, task, tenant, expires_at)
     VALUES (_seq, _seq, -s.priority, octet_length(s.input), s.task, s.tenant, _expires_at);
@@ -73,7 +77,7 @@ BEGIN
   RETURN _seq;
 END $$;
 
--- Accepts one submission of any kind. For a new operation, writer.ts completes the outlook.
+-- Accepts one submission of any kind. For a new operation, writer.ts completes the outlook. A child gets no answer.
 CREATE OR REPLACE FUNCTION accept_one(s submission, _full boolean, _now bigint, OUT _kind text, OUT _answer json)
 LANGUAGE plpgsql AS $$
 DECLARE
@@ -81,6 +85,7 @@ DECLARE
   _binds_key boolean := s.key IS NOT NULL AND NOT j.known_key;
   _binds_number boolean := s.sender IS NOT NULL AND NOT j.known_number;
   _awaits_fetch boolean := s.awaits_fetch AND NOT j.known_key AND NOT j.known_number;
+  _finds_child boolean;
 BEGIN
   _kind := j.kind;
   IF _kind = 'refused' THEN
@@ -89,17 +94,24 @@ BEGIN
   ELSIF _kind = 'created' THEN
     j._seq := create_operation(s, j.early, _now);
   ELSE
+    _finds_child := EXISTS (SELECT FROM operation(j._seq) WHERE awaited AND finished_at IS NULL);
     -- The operation is not locked yet if a key or a number found it, or if it is newer than the locks.
-    IF _kind = 'reopened' OR _binds_key OR _binds_number OR _awaits_fetch OR cardinality(j.fresh) > 0 THEN
+    IF _kind = 'reopened' OR _binds_key OR _binds_number OR _awaits_fetch OR cardinality(j.fresh) > 0 OR _finds_child
+      OR s.child_index IS NOT NULL
+    THEN
       PERFORM lock_operation(j._seq);
+      -- It may have joined a group while this waited.
+      _finds_child := _finds_child OR s.child_index IS NOT NULL;
     END IF;
     IF classify_submission(s, _full)::text <> j::text THEN RAISE serialization_failure; END IF;
     IF _kind = 'reopened' THEN PERFORM reopen(j._seq, s, j.early, _now); END IF;
+    IF _kind = 'existing' AND _finds_child THEN PERFORM share_child(j._seq, s.child_index IS NULL, _now); END IF;
     IF _awaits_fetch THEN PERFORM await_fetch(j._seq); END IF;
   END IF;
   IF _binds_key THEN INSERT INTO keys VALUES (s.tenant, s.task, s.key, j._seq, s.fingerprint); END IF;
   IF _binds_number THEN PERFORM bind_number(s, j._seq, _now); END IF;
   IF cardinality(j.fresh) > 0 THEN PERFORM add_follow_ups(j._seq, j.fresh, _now); END IF;
+  IF s.parent IS NOT NULL THEN RETURN; END IF;
   _answer := json_build_object('kind', _kind, 'operation', read_operation(j._seq, _now, _kind <> 'created'));
   IF _answer ->> 'operation' IS NULL THEN RAISE serialization_failure; END IF;
 END $$;

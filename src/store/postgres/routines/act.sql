@@ -6,14 +6,17 @@ DECLARE
   _kind text := _action ->> 'kind'; o record; _applied boolean; _before json;
   _only_failed boolean := _action @> '{"onlyFailed": true}';
 BEGIN
-  SELECT status, task, finished_at INTO o FROM operations WHERE seq = _seq;
+  SELECT status, task, finished_at, files INTO o FROM operations WHERE seq = _seq;
   IF NOT FOUND THEN RETURN json_build_object('applied', false); END IF;
   _applied := :'ALLOWED_STATUSES'::jsonb -> CASE WHEN _only_failed THEN 'onlyFailed' ELSE _kind END ? o.status
     AND (o.finished_at > (_action ->> 'endedBy')::bigint) IS NOT TRUE;
+  IF _applied AND _kind = 'remove' AND o.files IS NOT NULL THEN _applied := NOT files_are_needed(_seq); END IF;
   IF _applied THEN
     CASE _kind
-    WHEN 'cancel' THEN PERFORM cancel(_seq, _now);
-    WHEN 'retry' THEN PERFORM reopen(_seq, jsonb_populate_record(NULL::submission, _action -> 'terms' -> o.task), false, _now);
+    WHEN 'cancel' THEN PERFORM cancel_operations(ARRAY[_seq], _now);
+    WHEN 'retry' THEN
+      IF _action @> '{"fresh": true}' THEN PERFORM forget_journal(_seq, _now); END IF;
+      PERFORM reopen(_seq, jsonb_populate_record(NULL::submission, _action -> 'terms' -> o.task), false, _now);
     WHEN 'remove' THEN
       _before := read_operation(_seq, _now, NOT _only_failed);
       PERFORM remove_operations(ARRAY[_seq], _now);
@@ -25,11 +28,11 @@ END $$;
 CREATE OR REPLACE FUNCTION act(_deadline bigint, _clock bigint, _action jsonb, _ids text[]) RETURNS json
 LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
-  _seqs bigint[] := ARRAY(SELECT (SELECT seq FROM operations WHERE id = wanted) FROM unnest(_ids) wanted);
+  _seqs bigint[] := ARRAY(SELECT (SELECT seq FROM operations WHERE id = asked) FROM unnest(_ids) asked);
   _seq bigint; _now bigint; _results json[] := '{}'::json[];
 BEGIN
   PERFORM begin_verb(_deadline);
-  PERFORM lock_rows(NULL, NULL, _seqs);
+  PERFORM lock_rows(NULL, NULL, _seqs, _may_end => _seqs);
   _now := clock(_clock);
   FOREACH _seq IN ARRAY _seqs LOOP _results := _results || act_on(_action, _seq, _now); END LOOP;
   PERFORM save_tallies();

@@ -24,6 +24,7 @@ BEGIN
       RETURNING seq, turn, bytes, expires_at
     ), started AS MATERIALIZED (
       SELECT t.*, o.id, o.input, o.policy, o.attempt + 1 AS attempt, o.failures, o.alone, o.serial, o.stream,
+        o.uncharged, o.lineage, CASE WHEN o.journal IS NOT NULL THEN true END AS "hasJournal",
         t.seq::text || '-' || (o.attempt + 1)::text || _salt AS fence,
         greatest(0, _now - coalesce(o.not_before, o.created_at)) AS "waitedMs"
       FROM taken t, operation(t.seq) o ORDER BY t.turn
@@ -34,7 +35,8 @@ BEGIN
     SELECT _claimed || array_agg(to_json(c)), _bytes - coalesce(sum(bytes), 0),
       array_agg(seq) FILTER (WHERE expires_at IS NOT NULL) INTO _claimed, _bytes, _expiring
     FROM started, LATERAL (
-      SELECT id, fence, _tenant AS tenant, b.task, input, policy, attempt, failures, alone, serial, "waitedMs") c;
+      SELECT id, fence, _tenant AS tenant, b.task, input, policy, attempt, failures, alone, serial, "waitedMs",
+        uncharged, lineage, "hasJournal") c;
 
     CONTINUE WHEN _expiring IS NULL;
     UPDATE operations SET expires_at = NULL

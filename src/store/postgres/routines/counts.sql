@@ -29,14 +29,15 @@ DECLARE
   t record; b bookmarks; _running bigint; _tasks json[] := '{}'::json[];
 BEGIN
   FOR t IN
-    SELECT task COLLATE "C", bool_or(paused) AS paused, sum(live) AS live, sum(ready) AS ready, sum(failed) AS failed
-    FROM (SELECT *, false AS paused FROM read_tallies() UNION ALL SELECT task, 0, 0, 0, true FROM pauses) known
-    WHERE paused OR live <> 0 OR ready <> 0 OR failed <> 0 GROUP BY 1 ORDER BY 1
+    SELECT task COLLATE "C", bool_or(paused) AS paused, sum(live) AS live, sum(ready) AS ready, sum(failed) AS failed,
+      sum(waiting) AS waiting
+    FROM (SELECT *, false AS paused FROM read_tallies() UNION ALL SELECT task, 0, 0, 0, 0, true FROM pauses) known
+    WHERE paused OR live <> 0 OR ready <> 0 OR failed <> 0 OR waiting <> 0 GROUP BY 1 ORDER BY 1
   LOOP
     b := survey(bookmark_of(t.task));
     SELECT count(*) INTO _running FROM leases_of(b) WHERE NOT canceled;
-    _tasks := _tasks || json_build_object('task', t.task, 'paused', t.paused, 'queued', t.live - _running, 'ready', t.ready,
-      'running', _running, 'failed', t.failed, 'waitingSince', waiting_since(b));
+    _tasks := _tasks || json_build_object('task', t.task, 'paused', t.paused, 'queued', t.live - _running - t.waiting,
+      'ready', t.ready, 'running', _running, 'waiting', t.waiting, 'failed', t.failed, 'waitingSince', waiting_since(b));
   END LOOP;
   RETURN json_build_object('now', clock(_clock), 'tasks', _tasks);
 END $$;

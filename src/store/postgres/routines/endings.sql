@@ -3,7 +3,8 @@
 -- Every ending comes through here. The operations are already out of the queue.
 CREATE OR REPLACE FUNCTION end_operations(_endings ending[], _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  _streams bigint[]; _stream bigint; _followed bigint[]; _failed bigint[]; _ignored bigint;
+  _streams bigint[]; _stream bigint; _followed bigint[]; _failed bigint[]; _journaled bigint[]; _awaited bigint[];
+  _ignored bigint;
 BEGIN
   WITH ended AS (
     UPDATE operations o SET status = e.status, result = e.result, files = e.files, code = e.code, error = e.error,
@@ -13,7 +14,7 @@ BEGIN
       kept_until = _now + CASE WHEN e.status = 'failed' THEN o.keep_failed_for ELSE o.keep_for END
     FROM unnest(_endings) e WHERE o.seq = ANY (ARRAY[e.seq])
     RETURNING o.seq, o.task, o.stream, o.position, o.status, o.block, e.attempt, e.worker, e.started_at, e.error,
-      o.follow_ups IS NOT NULL AS followed
+      o.follow_ups IS NOT NULL AS followed, o.journal, o.awaited
   ), recorded AS (
     INSERT INTO attempts SELECT seq, attempt, worker, started_at, _now, error FROM ended
     WHERE attempt IS NOT NULL AND error IS NOT NULL
@@ -25,24 +26,35 @@ BEGIN
   )
   SELECT coalesce(array_agg(DISTINCT stream), '{}'), (SELECT array_agg(seq) FROM ended WHERE followed),
     (SELECT array_agg(seq) FROM ended WHERE status = 'failed'),
+    (SELECT array_agg(seq) FROM ended WHERE journal IS NOT NULL), (SELECT array_agg(seq) FROM ended WHERE awaited),
     (SELECT count(tally(task, -size, 0, failed)) FROM (
       SELECT task, count(*) AS size, count(*) FILTER (WHERE status = 'failed') AS failed FROM ended GROUP BY task) tasks)
-  INTO _streams, _followed, _failed, _ignored FROM closed;
+  INTO _streams, _followed, _failed, _journaled, _awaited, _ignored FROM closed;
   FOREACH _stream IN ARRAY _streams LOOP PERFORM advance_stream(_stream, _now); END LOOP;
   IF _followed IS NOT NULL THEN PERFORM accept_follow_ups(_followed, _now); END IF;
   IF _failed IS NOT NULL THEN PERFORM accept_failure_follow_ups(_failed, _now); END IF;
+  IF _journaled IS NOT NULL THEN PERFORM end_journals(_journaled, _now); END IF;
+  IF _awaited IS NOT NULL THEN PERFORM deliver_outcomes(_awaited, _now); END IF;
 END $$;
 
-CREATE OR REPLACE FUNCTION cancel(_seq bigint, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION cancel_operations(_seqs bigint[], _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  l leases;
+  o record; l leases; _endings ending[];
 BEGIN
-  PERFORM dequeue(_seq);
-  UPDATE leases SET canceled = true WHERE seq = _seq AND NOT canceled RETURNING * INTO l;
-  UPDATE streams SET stopping = stopping + 1 WHERE stream = l.stream;
-  PERFORM end_operations(
-    ARRAY[(_seq, 'canceled', NULL, NULL, :'CANCELED_CODE', :'CANCELED_ERROR',
-      l.fence, l.worker, l.attempt, l.started_at)::ending], _now);
+  FOR o IN SELECT each.seq, task, status, held FROM unnest(_seqs) each (seq), operation(each.seq) LOOP
+    l := NULL;
+    IF o.status = 'running' THEN
+      DELETE FROM suspensions WHERE seq = o.seq;
+      PERFORM tally(o.task, 0, 0, 0, -1);
+    ELSIF o.held IS NULL THEN
+      PERFORM dequeue(o.seq);
+      UPDATE leases SET canceled = true WHERE seq = o.seq AND NOT canceled RETURNING * INTO l;
+      IF l.stream IS NOT NULL THEN UPDATE streams SET stopping = stopping + 1 WHERE stream = l.stream; END IF;
+    END IF;
+    _endings := _endings || (o.seq, 'canceled', NULL, NULL, :'CANCELED_CODE', :'CANCELED_ERROR',
+      l.fence, l.worker, l.attempt, l.started_at)::ending;
+  END LOOP;
+  PERFORM end_operations(_endings, _now);
 END $$;
 
 CREATE OR REPLACE FUNCTION expire(_seq bigint, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
@@ -71,9 +83,11 @@ END $$;
 -- Queues a failed or canceled operation again. "s" is the new submit. For a manual retry it has at most new terms.
 CREATE OR REPLACE FUNCTION reopen(_seq bigint, s submission, _held boolean, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  o operations; _left_behind boolean; _stream bigint;
+  o operations; _left_behind boolean; _stream bigint; _due bigint;
 BEGIN
   SELECT * INTO o FROM operations WHERE seq = _seq;
+  IF s.if_exists = 'retry' THEN s.id := NULL; s.input := NULL; s.priority := NULL; s.delay := NULL; END IF;
+  IF o.journal IS NOT NULL AND s.input <> o.input THEN PERFORM forget_journal(_seq, _now); END IF;
   IF s.id IS NULL THEN
     _stream := o.stream; s.serial := o.serial; s.block := o.block;
   ELSE
@@ -85,10 +99,12 @@ BEGIN
   IF s.policy IS NULL THEN
     SELECT o.policy, o.keep_for, o.keep_failed_for, o.start_within INTO s.policy, s.keep_for, s.keep_failed_for, s.start_within;
   END IF;
+  IF s.held IS NOT TRUE THEN _due := _now + coalesce(s.delay, 0); END IF;
   UPDATE operations SET status = 'queued', failures = 0, turn = NULL, finished_at = NULL, kept_until = NULL,
     code = NULL, error = NULL, input = coalesce(s.input, input), priority = coalesce(s.priority, priority),
     policy = s.policy, keep_for = s.keep_for, keep_failed_for = s.keep_failed_for, start_within = s.start_within,
-    not_before = _now + coalesce(s.delay, 0), expires_at = _now + coalesce(s.delay, 0) + s.start_within,
+    not_before = _due, expires_at = _due + s.start_within, held = nullif(s.held, false), held_delay = s.delay,
+    awaited = CASE WHEN s.child_index IS NOT NULL THEN true END, wanted = NULL,
     stream = _stream, serial = s.serial IS TRUE, block = s.block IS TRUE,
     position = CASE WHEN NOT _left_behind THEN position END, waits_for = CASE WHEN _held THEN 'sender' ELSE waits_for END
   WHERE seq = _seq;
@@ -96,9 +112,14 @@ BEGIN
   IF NOT _held AND o.waits_for IS NULL THEN PERFORM admit(_seq, _now); END IF;
 END $$;
 
+-- Each attempt that made files which last as long as the operation.
+CREATE OR REPLACE FUNCTION fences_with_files(_fence text, _files text, _folders text[]) RETURNS text[] LANGUAGE sql IMMUTABLE AS $$
+  SELECT CASE WHEN _files IS NULL THEN _folders ELSE _fence || array_remove(_folders, _fence) END
+$$;
+
 CREATE OR REPLACE FUNCTION remove_operations(_seqs bigint[], _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  _blocked bigint[]; _blocking bigint[]; _ignored bigint; _folders text[];
+  _blocked bigint[]; _blocking bigint[]; _ignored bigint; _folders text[]; _journals bigint[];
 BEGIN
   WITH gone AS (DELETE FROM entries WHERE seq = ANY (_seqs) RETURNING seq, stream, open)
   SELECT array_agg(DISTINCT stream), array_agg(seq) INTO _blocked, _blocking FROM gone WHERE open;
@@ -107,10 +128,12 @@ BEGIN
     PERFORM accept_follow_ups(_blocking, _now, _removing => true);
   END IF;
   WITH gone AS (DELETE FROM operations WHERE seq = ANY (_seqs)
-    RETURNING task, status, CASE WHEN files IS NOT NULL THEN id || '.' || fence END AS folder)
-  SELECT count(tally(task, 0, 0, -size)), (SELECT array_agg(folder) FROM gone WHERE folder IS NOT NULL)
-  INTO _ignored, _folders FROM (SELECT task, count(*) AS size FROM gone WHERE status = 'failed' GROUP BY task) tasks;
+    RETURNING id, task, status, journal, fences_with_files(fence, files, folders) AS fences)
+  SELECT count(tally(task, 0, 0, -size)), (SELECT array_agg(id || '.' || fence) FROM gone, unnest(fences) fence WHERE fences IS NOT NULL),
+    (SELECT array_agg(journal) FROM gone WHERE journal IS NOT NULL)
+  INTO _ignored, _folders, _journals FROM (SELECT task, count(*) AS size FROM gone WHERE status = 'failed' GROUP BY task) tasks;
   IF _folders IS NOT NULL THEN PERFORM record_folders(:'REMOVED_FILES_RECORDS', _folders, _now); END IF;
+  IF _journals IS NOT NULL THEN PERFORM drop_journals(_journals, _now); END IF;
   DELETE FROM attempts WHERE seq = ANY (_seqs);
   UPDATE keys SET seq = NULL, forget_at = _now + :KEY_AFTERLIFE_MS WHERE seq = ANY (_seqs) AND seq IS NOT NULL;
   -- A number that is still held is kept, so that the sender's numbering can pass over it.

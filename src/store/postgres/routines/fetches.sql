@@ -12,7 +12,7 @@ DECLARE
 BEGIN
   FOR f IN SELECT * FROM json_to_recordset(_fetches) AS (id text COLLATE "C", keep_for bigint) LOOP
     UPDATE operations SET unfetched = unfetched - 1,
-      kept_until = CASE WHEN unfetched = 1 THEN least(kept_until, _now + f.keep_for) ELSE kept_until END
+      kept_until = CASE WHEN unfetched = 1 AND kept_until > _now + f.keep_for THEN _now + f.keep_for ELSE kept_until END
     WHERE id = f.id AND result IS NOT NULL AND unfetched > 0;
   END LOOP;
 END $$;

@@ -104,8 +104,9 @@ END $$;
 
 CREATE OR REPLACE FUNCTION add_follow_ups(_seq bigint, _fresh follow_up[], _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  _status text;
+  _ended boolean;
 BEGIN
-  UPDATE operations SET follow_ups = (follow_ups || _fresh)[1 : :MAX_FOLLOW_UPS] WHERE seq = _seq RETURNING status INTO _status;
-  IF _status <> 'queued' THEN PERFORM accept_follow_ups(ARRAY[_seq], _now, _fresh); END IF;
+  UPDATE operations SET follow_ups = (follow_ups || _fresh)[1 : :MAX_FOLLOW_UPS] WHERE seq = _seq
+  RETURNING finished_at IS NOT NULL INTO _ended;
+  IF _ended THEN PERFORM accept_follow_ups(ARRAY[_seq], _now, _fresh); END IF;
 END $$;

@@ -8,20 +8,25 @@ import acceptFresh from './accept-fresh.sql';
 import act from './act.sql';
 import basics from './basics.sql';
 import bookmarks from './bookmarks.sql';
+import children from './children.sql';
 import claim from './claim.sql';
 import counts from './counts.sql';
+import droppedJournals from './dropped-journals.sql';
 import endings from './endings.sql';
 import fetches from './fetches.sql';
 import followUps from './follow-ups.sql';
+import journal from './journal.sql';
 import leases from './leases.sql';
 import list from './list.sql';
 import locks from './locks.sql';
 import offer from './offer.sql';
+import outcomes from './outcomes.sql';
 import queue from './queue.sql';
 import reads from './reads.sql';
 import senders from './senders.sql';
 import staging from './staging.sql';
 import statusRecords from './status-records.sql';
+import suspensions from './suspensions.sql';
 import sweep from './sweep.sql';
 import tallies from './tallies.sql';
 import trouble from './trouble.sql';
@@ -30,6 +35,7 @@ import write from './write.sql';
 
 const FILES = [
   ...[basics, locks, bookmarks, tallies, queue, senders, endings, reads, list, acceptFresh, fetches, accept],
+  ...[journal, droppedJournals, suspensions, children, outcomes],
   ...[followUps, leases, claim, write, offer, act, sweep, staging, counts, trouble, statusRecords],
 ];
 

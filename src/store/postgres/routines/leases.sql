@@ -46,7 +46,7 @@ END $$;
 CREATE OR REPLACE FUNCTION settle(_batch settlement[], _now bigint) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
   _applied int[]; _canceled int[]; _endings ending[]; _others settlement[]; _their_leases leases[]; _run_times json;
-  _folders text[];
+  _folders text[]; _suspensions settlement[]; _given_up leases[];
 BEGIN
   WITH gone AS (
     DELETE FROM leases l USING unnest(_batch) s
@@ -54,19 +54,21 @@ BEGIN
     RETURNING s.n, l.task, l.started_at, l.canceled, s.status,
       CASE WHEN (s.has_files OR s.if_lapsed) AND (l.canceled OR s.status <> 'succeeded')
         THEN l.id || '.' || l.fence END AS folder,
-      CASE WHEN l.canceled OR s.status = 'queued' THEN s END AS other,
-      CASE WHEN l.canceled OR s.status = 'queued' THEN l END AS lease,
+      CASE WHEN l.canceled OR s.status IN ('queued', 'running') THEN s END AS other,
+      CASE WHEN l.canceled OR s.status IN ('queued', 'running') THEN l END AS lease,
       (l.seq, s.status, s.result, s.files, s.code, s.error, l.fence, l.worker, l.attempt, l.started_at)::ending AS ending
   )
   SELECT array_agg(n) FILTER (WHERE NOT canceled), array_agg(n) FILTER (WHERE canceled),
-    array_agg(ending) FILTER (WHERE NOT canceled AND status <> 'queued'),
+    array_agg(ending) FILTER (WHERE NOT canceled AND status IN ('succeeded', 'failed')),
     array_agg(other) FILTER (WHERE canceled OR status = 'queued'),
     array_agg(lease) FILTER (WHERE canceled OR status = 'queued'),
+    array_agg(other) FILTER (WHERE NOT canceled AND status = 'running'),
+    array_agg(lease) FILTER (WHERE NOT canceled AND status = 'running'),
     array_agg(folder) FILTER (WHERE folder IS NOT NULL),
     (SELECT json_agg(t) FROM (
       SELECT task, count(*), avg((_now - started_at)::float8) FROM gone
       WHERE status = 'succeeded' AND NOT canceled GROUP BY 1) t)
-  INTO _applied, _canceled, _endings, _others, _their_leases, _folders, _run_times FROM gone;
+  INTO _applied, _canceled, _endings, _others, _their_leases, _suspensions, _given_up, _folders, _run_times FROM gone;
 
   IF _folders IS NOT NULL THEN PERFORM record_folders(:'ABANDONED_FILES_RECORDS', _folders, _now); END IF;
   IF _endings IS NOT NULL THEN PERFORM end_operations(_endings, _now); END IF;
@@ -76,5 +78,6 @@ BEGIN
     ELSE PERFORM requeue(_others[i], _their_leases[i], _now);
     END IF;
   END LOOP;
+  IF _suspensions IS NOT NULL THEN PERFORM suspend(_suspensions, _given_up, _now); END IF;
   RETURN json_build_object('applied', _applied, 'canceled', _canceled);
 END $$;

@@ -1,6 +1,6 @@
 -- Moves a queued operation into the table "queue", where claims find it. It passes these gates in order, and
--- "waits_for" names the one that stops it: sender, lease, stream, delay. It takes a position in its stream once it is
--- past the sender. The caller has locked the operation and its stream. advance_stream needs only the stream's lock.
+-- "waits_for" names the one that stops it: sender, parent, lease, stream, delay. It takes a position in its stream once it
+-- is past the first two. The caller has locked the operation and its stream. advance_stream needs only the stream's lock.
 
 CREATE OR REPLACE FUNCTION schedule(_seq bigint, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -28,7 +28,11 @@ CREATE OR REPLACE FUNCTION admit(_seq bigint, _now bigint) RETURNS void LANGUAGE
 DECLARE
   o record; _may_start boolean; _gate text;
 BEGIN
-  SELECT stream, position, serial INTO o FROM operations WHERE seq = _seq;
+  SELECT stream, position, serial, held INTO o FROM operations WHERE seq = _seq;
+  IF o.held THEN
+    UPDATE operations SET waits_for = 'parent' WHERE seq = _seq;
+    RETURN;
+  END IF;
   IF o.stream IS NOT NULL AND o.position IS NULL THEN
     SELECT * INTO o.position, _may_start FROM take_position(o.stream, _seq);
     UPDATE operations SET position = o.position WHERE seq = _seq;

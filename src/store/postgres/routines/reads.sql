@@ -12,16 +12,17 @@ BEGIN
   ELSIF _gate = 'stream' THEN
     SELECT head, least(_position - head, :AHEAD_CAP) INTO _head, _ahead FROM streams WHERE stream = _stream;
     SELECT true INTO _moves FROM entries e, operation(e.seq) o
-    WHERE _surveyed AND e.stream = _stream AND e.position = _head AND o.waits_for IS NULL AND NOT EXISTS (
-      SELECT FROM operations WHERE stream = _stream AND position < _position AND status = 'failed' AND block);
+    WHERE _surveyed AND e.stream = _stream AND e.position = _head AND o.waits_for IS NULL AND o.status = 'queued'
+      AND NOT EXISTS (
+        SELECT FROM operations WHERE stream = _stream AND position < _position AND status = 'failed' AND block);
   END IF;
   RETURN json_build_object('now', _now, 'ahead', _ahead, 'running', b.running, 'meanRunMs', b.mean_run_ms,
     'streamMoves', _moves, 'paused', CASE WHEN _surveyed THEN nullif(is_paused(_task), false) END,
-    'waitsFor', CASE WHEN _gate IN ('delay', 'sender', 'stream') THEN _gate END,
+    'waitsFor', CASE WHEN _gate IN ('delay', 'sender', 'stream', 'parent') THEN _gate END,
     'notBefore', CASE WHEN _gate = 'delay' OR (_gate <> 'running' AND _not_before > _now) THEN _not_before END);
 END $$;
 
--- An OperationRecord. list_operations selects the same fields, up to "position".
+-- An OperationRecord. list_operations selects the same fields, up to "folders".
 CREATE OR REPLACE FUNCTION read_operation(_seq bigint, _now bigint, _surveyed boolean, _input boolean = false,
   _result boolean = false) RETURNS json LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -29,13 +30,15 @@ BEGIN
     SELECT o.id, o.tenant, o.task, CASE WHEN l.seq IS NULL THEN o.status ELSE 'running' END AS status, o.policy,
       coalesce(l.attempt, o.attempt) AS attempt, o.created_at AS "createdAt",
       coalesce(l.started_at, o.started_at) AS "startedAt", o.finished_at AS "finishedAt", o.kept_until AS "keptUntil",
-      l.progress, o.error, coalesce(l.fence, o.fence) AS fence, o.files, o.position,
+      coalesce(l.progress, s.progress) AS progress, o.error, coalesce(l.fence, o.fence) AS fence, o.files, o.position,
+      o.parent, s.shown AS suspended, o.folders,
       CASE WHEN _input THEN o.input END AS input, CASE WHEN _result THEN o.result END AS result,
       CASE WHEN o.status = 'queued' THEN read_outlook(o.task, o.tenant,
-        CASE WHEN l.seq IS NULL THEN o.waits_for ELSE 'running' END,
+        CASE WHEN l.seq IS NOT NULL THEN 'running' WHEN o.held THEN 'parent' ELSE o.waits_for END,
         -o.priority, o.turn, o.not_before, o.stream, o.position, _now, _surveyed) END AS outlook
     FROM operations o
     LEFT JOIN LATERAL (SELECT * FROM leases WHERE seq = o.seq AND NOT canceled AND o.status = 'queued' LIMIT 1) l ON true
+    LEFT JOIN suspension_of(o.seq, o.status, o.journal) s ON true
     WHERE o.seq = _seq) r);
 END $$;
 
@@ -46,14 +49,14 @@ DECLARE
   _now bigint := clock(_clock);
 BEGIN
   RETURN QUERY
-  SELECT coalesce((SELECT read_operation(seq, _now, true, _input, _result) FROM operations WHERE id = wanted), 'null')
-  FROM unnest(_ids) wanted;
+  SELECT coalesce((SELECT read_operation(seq, _now, true, _input, _result) FROM operations WHERE id = asked), 'null')
+  FROM unnest(_ids) asked;
 END $$;
 
 CREATE OR REPLACE FUNCTION read_ended(_ids text[]) RETURNS json LANGUAGE plpgsql STABLE :ENTRY_POINT AS $$
 BEGIN
   RETURN to_json(ARRAY(
-    SELECT wanted FROM unnest(_ids) wanted WHERE (SELECT status FROM operations WHERE id = wanted) IS DISTINCT FROM 'queued'));
+    SELECT asked FROM unnest(_ids) asked WHERE (SELECT finished_at IS NULL FROM operations WHERE id = asked) IS NOT TRUE));
 END $$;
 
 CREATE OR REPLACE FUNCTION read_attempts(_id text) RETURNS json LANGUAGE plpgsql STABLE :ENTRY_POINT AS $$

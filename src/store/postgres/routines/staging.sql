@@ -26,8 +26,10 @@ BEGIN
   END IF;
   IF j.kind = 'refused' THEN RETURN json_build_object('kind', j.kind, 'reason', j.reason, 'by', j.refused_by); END IF;
   IF j.kind = 'existing' THEN RETURN json_build_object('kind', j.kind, 'operation', read_operation(j._seq, _now, true)); END IF;
+  IF j.kind = 'reopened' AND s.if_exists = 'retry' THEN s.delay := NULL; END IF;
   RETURN json_build_object('kind', j.kind, 'operation', json_build_object(
     'id', s.id, 'tenant', s.tenant, 'task', s.task, 'status', 'queued', 'policy', s.policy,
+    'parent', (SELECT parent FROM operation(j._seq)), 'folders', (SELECT folders FROM operation(j._seq)),
     'attempt', coalesce((SELECT attempt FROM operation(j._seq)), 0),
     'createdAt', coalesce((SELECT created_at FROM operation(j._seq)), _now),
     'outlook', json_build_object('now', _now, 'running', b.running, 'meanRunMs', b.mean_run_ms,

@@ -3,7 +3,13 @@ import pg from 'pg';
 import { LATE_WINDOW } from '../../../lifecycle/sender.js';
 import { CANCELED, EXPIRED } from '../../failures.js';
 import * as limits from '../../limits.js';
-import { ABANDONED_FILES_RECORDS, ALLOWED_STATUSES, FAILURES_RECORDS, REMOVED_FILES_RECORDS } from '../../store.js';
+import {
+  ABANDONED_FILES_RECORDS,
+  ALLOWED_STATUSES,
+  ENDED_ENTRY,
+  FAILURES_RECORDS,
+  REMOVED_FILES_RECORDS,
+} from '../../store.js';
 import { HANDLER_COMMITTED, LEASE_LOST, TOO_LATE, WRONG_ISOLATION } from '../failures.js';
 
 /**
@@ -28,13 +34,15 @@ const TUNING = {
   /** A sweep folds the tallies once there are this many more than one for each task, and at most `MAX_FOLDED` at once. */
   SPARE_TALLIES: 100,
   MAX_FOLDED: 50_000,
+  /** The most entries of dropped journals that are deleted at once. */
+  PURGED_ROWS: 10_000,
 };
 
 const VARIABLES: Record<string, string | number> = {
   ...limits,
   ...TUNING,
   ALLOWED_STATUSES: JSON.stringify(ALLOWED_STATUSES),
-  ...{ ENTRY_POINT, LATE_WINDOW, HANDLER_COMMITTED, LEASE_LOST, TOO_LATE, WRONG_ISOLATION },
+  ...{ ENTRY_POINT, ENDED_ENTRY, LATE_WINDOW, HANDLER_COMMITTED, LEASE_LOST, TOO_LATE, WRONG_ISOLATION },
   ...{ ABANDONED_FILES_RECORDS, FAILURES_RECORDS, REMOVED_FILES_RECORDS },
   ...{ CANCELED_CODE: CANCELED.code, CANCELED_ERROR: CANCELED.error },
   ...{ EXPIRED_CODE: EXPIRED.code, EXPIRED_ERROR: EXPIRED.error },

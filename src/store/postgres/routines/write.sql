@@ -1,10 +1,10 @@
--- The entry points that accept, renew, settle and claim. Each takes its row locks first, in the order of locks.sql.
+-- The entry points that accept, append, renew, settle and claim. Each takes its row locks first, in the order of locks.sql.
 
 CREATE OR REPLACE FUNCTION write(_deadline bigint, _clock bigint, _accept json, _renew json, _settle json, _claim jsonb,
-  _fetched json = NULL) RETURNS json LANGUAGE plpgsql :ENTRY_POINT AS $$
+  _fetched json = NULL, _append json = NULL) RETURNS json LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
-  _submissions submission[]; _renewals renewal[]; _settlements settlement[]; _seqs bigint[]; _now bigint;
-  _accepted json; _renewed json; _settled json; _claimed json;
+  _submissions submission[]; _renewals renewal[]; _settlements settlement[]; _appends append[];
+  _seqs bigint[]; _now bigint; _accepted json; _appended json; _renewed json; _settled json; _claimed json;
 BEGIN
   PERFORM begin_verb(_deadline);
   SELECT ARRAY(SELECT s FROM json_populate_recordset(NULL::submission, _accept) s),
@@ -14,17 +14,22 @@ BEGIN
   IF _fetched IS NOT NULL THEN
     _seqs := ARRAY(SELECT (SELECT seq FROM operations WHERE id = f ->> 'id') FROM json_array_elements(_fetched) f);
   END IF;
+  IF _append IS NOT NULL THEN _appends := ARRAY(SELECT a FROM json_populate_recordset(NULL::append, _append) a); END IF;
   PERFORM lock_for_write(_submissions,
-    _seqs || ARRAY(SELECT seq FROM unnest(_renewals) UNION ALL SELECT seq FROM unnest(_settlements)));
+    _seqs || ARRAY(SELECT seq FROM unnest(_renewals) UNION ALL SELECT seq FROM unnest(_settlements)),
+    ARRAY(SELECT seq FROM unnest(_settlements) WHERE status IN ('succeeded', 'failed')), _appends);
   _now := clock(_clock);
   IF _accept IS NOT NULL THEN _accepted := accept_batch(_submissions, _now); END IF;
+  IF _append IS NOT NULL THEN _appended := append_batch(_appends, _now); END IF;
   IF _renew IS NOT NULL THEN _renewed := renew(_renewals, _now); END IF;
   IF _settle IS NOT NULL THEN _settled := settle(_settlements, _now); END IF;
   IF _fetched IS NOT NULL THEN PERFORM count_fetches(_fetched, _now); END IF;
   IF _claim IS NOT NULL THEN _claimed := claim(_claim, _clock); END IF;
   PERFORM save_tallies();
-  RETURN json_build_object('accepted', _accepted, 'renewed', _renewed, 'settled', _settled, 'claimed', _claimed,
-    'followedUp', current_setting('raincheck.followed_up', true) = 'on', 'serverTime', check_deadline(_deadline));
+  RETURN json_build_object('accepted', _accepted, 'appended', _appended, 'renewed', _renewed, 'settled', _settled,
+    'claimed', _claimed, 'followedUp', current_setting('raincheck.followed_up', true) = 'on',
+    'closedGroups', current_setting('raincheck.closed_groups', true) = 'on',
+    'madeWork', current_setting('raincheck.made_work', true) = 'on', 'serverTime', check_deadline(_deadline));
 END $$;
 
 -- Settles inside a handler's transaction. Its arguments come in settings, so that it can be sent with the COMMIT.
@@ -32,11 +37,22 @@ CREATE OR REPLACE FUNCTION settle_within() RETURNS void LANGUAGE plpgsql :ENTRY_
 DECLARE
   s settlement := json_populate_record(NULL::settlement, current_setting('raincheck.settlement')::json);
 BEGIN
-  PERFORM commit_durably(), lock_rows(NULL, NULL, ARRAY[s.seq]);
+  PERFORM commit_durably(), lock_rows(NULL, NULL, ARRAY[s.seq], _may_end => ARRAY[s.seq]);
   IF settle(ARRAY[s], clock(nullif(current_setting('raincheck.clock'), '')::bigint)) ->> 'applied' IS NULL THEN
     RAISE 'the lease is lost or canceled' USING ERRCODE = :'LEASE_LOST';
   END IF;
   PERFORM save_tallies();
+END $$;
+
+-- The same for an append under the handler's lease.
+CREATE OR REPLACE FUNCTION append_within() RETURNS void LANGUAGE plpgsql :ENTRY_POINT AS $$
+DECLARE
+  a append := json_populate_record(NULL::append, current_setting('raincheck.append')::json);
+BEGIN
+  PERFORM commit_durably(), lock_rows(NULL, NULL, ARRAY[a.seq]);
+  IF (append_round(ARRAY[a], NULL, clock(nullif(current_setting('raincheck.clock'), '')::bigint)))[1] ->> 1 <> 'written' THEN
+    RAISE 'the lease is lost or canceled, or the name is taken' USING ERRCODE = :'LEASE_LOST';
+  END IF;
 END $$;
 
 -- Fails a COMMIT that a handler sends by itself. See guarded-connection.ts.

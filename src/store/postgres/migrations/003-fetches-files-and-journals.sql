@@ -1,0 +1,108 @@
+-- Adds what keepAfterFetch, the clean-up of files, journals and children need. It neither rewrites nor scans
+-- "operations": the new columns there have no index, and whatever needs one is in a new table.
+--
+-- It locks "staged", then "operations" and "tallies", then "notes". "staged" is first because a caller's open
+-- transaction holds it, and needs the other tables to commit. A write takes "operations" before "tallies", and a read
+-- of the counts takes them the other way round, so this never waits for the second while it holds the first.
+LOCK TABLE staged;
+DO $$
+BEGIN
+  LOOP
+    BEGIN
+      LOCK TABLE operations;
+      LOCK TABLE tallies NOWAIT;
+      EXIT;
+    EXCEPTION WHEN lock_not_available THEN
+      -- Waiting for the lock, unlike NOWAIT, makes an autovacuum give way. Raising then releases it again.
+      BEGIN
+        LOCK TABLE tallies;
+        RAISE lock_not_available;
+      EXCEPTION WHEN lock_not_available THEN NULL;
+      END;
+    END;
+  END LOOP;
+END $$;
+
+-- From here on, a stored status of "running" means that the operation is suspended. A leased one is still "queued".
+ALTER TABLE operations
+  -- How many of the operation's submits have yet to fetch the result.
+  ADD unfetched int NOT NULL DEFAULT 1,
+  -- The number of its journal, once it has one. A forgotten journal's number is never used again.
+  ADD journal bigint,
+  ADD folders text[], ADD uncharged int, ADD parent text, ADD lineage text,
+  -- Since it was last opened, it has joined a group ("awaited"), or an outside caller has come to want it ("wanted").
+  ADD awaited boolean, ADD wanted boolean,
+  -- Its group's width holds it back or, once it has ended, did so to the end. "held_delay" starts at its admission.
+  ADD held boolean, ADD held_delay bigint;
+-- How many of the live operations are suspended.
+ALTER TABLE tallies ADD waiting bigint NOT NULL DEFAULT 0;
+-- Status records about files and schedules have to outlast a crash.
+ALTER TABLE notes SET LOGGED;
+
+-- Rows are never updated. "news" is the position of the latest news so far, or 0, so the last entry describes the whole
+-- journal. The names' index negates the journal, so that no statement can use both indexes.
+CREATE TABLE journal_entries (
+  journal bigint, position int, news int NOT NULL, at bigint NOT NULL, name text COLLATE "C", text text NOT NULL,
+  PRIMARY KEY (journal, position)
+) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
+CREATE INDEX journal_entries_names ON journal_entries ((-journal), name) WHERE name IS NOT NULL;
+
+-- Journals that have been removed or forgotten, until sweeps have deleted all their rows.
+CREATE TABLE dropped_journals (journal bigint PRIMARY KEY, at bigint NOT NULL);
+CREATE INDEX dropped_journals_due ON dropped_journals (at);
+
+CREATE TABLE suspensions (seq bigint PRIMARY KEY, seen bigint, wake_at bigint, waits_for text NOT NULL, progress text
+) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
+CREATE INDEX suspensions_due ON suspensions (wake_at, seq) WHERE wake_at IS NOT NULL;
+
+-- "active" counts the pending children that are not held. "closed_at" is set while a closed group has pending children.
+CREATE TABLE child_groups (
+  id bigint PRIMARY KEY DEFAULT nextval('counter'), name text COLLATE "C" NOT NULL UNIQUE,
+  parent bigint NOT NULL, journal bigint NOT NULL, width bigint, fails_fast boolean NOT NULL,
+  pending int NOT NULL DEFAULT 0, active int NOT NULL DEFAULT 0, admitted_through bigint NOT NULL DEFAULT 0,
+  closed boolean NOT NULL DEFAULT false, closed_at bigint
+) WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
+CREATE INDEX child_groups_journal ON child_groups (journal);
+CREATE INDEX child_groups_closed ON child_groups (closed_at) WHERE closed_at IS NOT NULL;
+
+-- "n" is the order of joining. A child is held if it has "held" and is past its group's "admitted_through".
+CREATE TABLE pending_children (
+  child bigint, n bigint DEFAULT nextval('counter'), group_id bigint NOT NULL, child_index bigint NOT NULL,
+  held boolean NOT NULL, PRIMARY KEY (child, n)
+) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
+CREATE INDEX pending_children_order ON pending_children (group_id, held, n);
+
+-- One row for each outcome with "hasFiles".
+CREATE TABLE needed_files (n bigint PRIMARY KEY, child bigint NOT NULL, journal bigint NOT NULL);
+CREATE INDEX needed_files_child ON needed_files (child);
+CREATE INDEX needed_files_journal ON needed_files (journal);
+
+-- Running processes use the new tables as soon as this commits, so whoever may use "operations" may use these.
+DO $$
+DECLARE
+  given record;
+BEGIN
+  FOR given IN
+    SELECT privilege_type, CASE WHEN grantee = 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role
+    FROM pg_class, aclexplode(relacl) WHERE oid = 'operations'::regclass
+  LOOP
+    EXECUTE format('GRANT %s ON journal_entries, dropped_journals, suspensions, child_groups, pending_children, '
+      || 'needed_files TO %s', given.privilege_type, given.role);
+  END LOOP;
+END $$;
+
+-- A child has a "parent". One in a group also has a "child_index".
+ALTER TYPE submission ADD ATTRIBUTE awaits_fetch boolean, ADD ATTRIBUTE parent text, ADD ATTRIBUTE lineage text,
+  ADD ATTRIBUTE child_index bigint, ADD ATTRIBUTE held boolean;
+-- A suspension's status is "running".
+ALTER TYPE settlement ADD ATTRIBUTE has_files boolean, ADD ATTRIBUTE waits_for text, ADD ATTRIBUTE seen bigint,
+  ADD ATTRIBUTE wake_at bigint, ADD ATTRIBUTE progress text;
+CREATE TYPE new_entry AS (name text COLLATE "C", replaces boolean, text text);
+-- "seq" comes with a fence. The appends of one "round" are to different operations, and one with children is alone.
+CREATE TYPE append AS (
+  n int, round int, seq bigint, id text COLLATE "C", fence text, entries new_entry[], keeps_files boolean,
+  resets_failures boolean, children submission[], group_name text COLLATE "C", width bigint, fails_fast boolean);
+
+-- Version 2's judge, foresee, let_in, do_due, follow, note_run_time and cancel now have other names. They are left for a
+-- later migration to drop, since a call that began before this one commits may still need them.
+DROP FUNCTION IF EXISTS write, join_line, lock_rows, lock_for_write, tally, tallies_since, read_tallies;
