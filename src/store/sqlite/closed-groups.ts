@@ -2,7 +2,7 @@
 import { CANCELED } from '../failures.js';
 import type { Commit } from './commit.js';
 import { cancel } from './endings.js';
-import { type PendingRow, pendingOf } from './groups.js';
+import { firstPending, type PendingRow } from './groups.js';
 import { deliver } from './outcomes.js';
 import { rowBySeq } from './rows.js';
 
@@ -22,7 +22,7 @@ export function cancelUnawaited(commit: Commit, limit: number): number {
   let canceled = 0;
   for (const child of db.all<PendingRow>(UNAWAITED, limit)) {
     // A child that was pending in two closed groups has left both.
-    if (pendingOf(db, child.seq).length === 0) continue;
+    if (!firstPending(db, child.seq)) continue;
     if (db.one(IS_SHARED, child.seq)) {
       spare(commit, child);
     } else {

@@ -3,7 +3,7 @@ import type { Submission } from '../store.js';
 import type { Commit } from './commit.js';
 import { leaveStream, reopen } from './endings.js';
 import { forgetJournal } from './forgotten-journals.js';
-import { type GroupRow, groupById, pendingOf, saveGroup } from './groups.js';
+import { firstPending, type GroupRow, groupById, saveGroup } from './groups.js';
 import { admitHeld } from './held-children.js';
 import { findOrCreateStream } from './new-operations.js';
 import type { OperationRow } from './rows.js';
@@ -36,12 +36,11 @@ export function reopenWith(commit: Commit, row: OperationRow, submission: Submis
  */
 export function share(commit: Commit, row: OperationRow, joining?: GroupRow): void {
   const { db } = commit;
-  const pending = row.awaited ? pendingOf(db, row.seq) : [];
-  const wanted = joining ? pending.length === 0 : pending.length > 0;
+  const pending = row.awaited ? firstPending(db, row.seq) : undefined;
+  const wanted = joining ? pending === undefined : pending !== undefined;
   if (wanted) db.run('UPDATE ns_operations SET wanted = 1 WHERE seq = ? AND NOT wanted', row.seq);
-  const held = pending.find((each) => each.held);
-  if (!held) return;
-  const group = held.group_id === joining?.group_id ? joining : groupById(db, held.group_id);
-  admitHeld(commit, group, held);
+  if (!pending?.held) return;
+  const group = pending.group_id === joining?.group_id ? joining : groupById(db, pending.group_id);
+  admitHeld(commit, group, pending);
   saveGroup(commit, group);
 }

@@ -46,9 +46,9 @@ export function roomIn({ width, pending, held }: GroupRow): number {
   return width === null ? Number.POSITIVE_INFINITY : width - (pending - held);
 }
 
-/** The groups in which an operation is pending, in the order in which it joined them. */
-export function pendingOf(db: Connection, seq: number): PendingRow[] {
-  return db.all<PendingRow>('SELECT * FROM ns_pending WHERE seq = ? ORDER BY joined', seq);
+/** An operation's row in the first group that awaits it. Only this one can be held, since joining another admits it. */
+export function firstPending(db: Connection, seq: number): PendingRow | undefined {
+  return db.one<PendingRow>('SELECT * FROM ns_pending WHERE seq = ? ORDER BY joined LIMIT 1', seq);
 }
 
 const OPEN_GROUPS = 'journal = (SELECT journal FROM ns_journals WHERE seq = ?) AND NOT closed';

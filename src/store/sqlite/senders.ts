@@ -3,7 +3,7 @@ import { letIn, type Numbering, type Range, standing } from '../../lifecycle/sen
 import { RELEASE_BATCH, type Submission } from '../store.js';
 import type { Commit } from './commit.js';
 import type { Connection } from './connection.js';
-import { pendingOf } from './groups.js';
+import { firstPending } from './groups.js';
 import { admit, waitFor } from './queue.js';
 import { type Binding, rowBySeq } from './rows.js';
 
@@ -81,7 +81,7 @@ function endHold(commit: Commit, seq: number): void {
   const row = rowBySeq(commit.db, seq);
   if (row.waits_for !== 'sender') return;
   if (row.status !== 'queued') waitFor(commit, row, null);
-  else if (row.awaited && pendingOf(commit.db, seq).some(({ held }) => held)) waitFor(commit, row, 'parent');
+  else if (row.awaited && firstPending(commit.db, seq)?.held) waitFor(commit, row, 'parent');
   else admit(commit, row);
 }
 
