@@ -5,6 +5,7 @@ export type {
   ListenOptions,
   MountOptions,
   RaincheckOptions,
+  RetryOptions,
   WaitOptions,
   WorkOptions,
 } from './app/library-options.js';
@@ -12,7 +13,16 @@ export { createRaincheck, type Raincheck } from './app/raincheck.js';
 export type { Guarantee } from './lifecycle/policy.js';
 export type { Duration } from './protocol/duration.js';
 export type { ErrorCode } from './protocol/errors.js';
-export type { Attempt, FileLink, Operation, OperationError, Progress, Status } from './protocol/wire.js';
+export type {
+  Attempt,
+  FileLink,
+  Operation,
+  OperationError,
+  Progress,
+  Status,
+  Step,
+  StepList,
+} from './protocol/wire.js';
 export type { TransactionAdapter } from './store/transactions.js';
 export type { Context, FileData } from './task/context.js';
 export * from './task/exports.js';
@@ -20,5 +30,6 @@ export type { HttpOptions } from './task/foreign/handlers.js';
 export type { CommandOptions } from './task/foreign/run-command.js';
 export type { Hooks } from './task/hooks.js';
 export type { OrderOptions, ScheduleOptions, TaskOptions } from './task/options.js';
+export type { ChildOptions, MapOptions, Settled, WaitForOptions } from './task/step-types.js';
 export type { Task } from './task/task.js';
 export type { TaskErrorOptions } from './task/task-error.js';

@@ -2,7 +2,7 @@
 
 import { getHeapStatistics } from 'node:v8';
 import { Worker } from 'node:worker_threads';
-import { CHECK_INPUT, FINGERPRINT } from '../operations/submit/check-input.js';
+import { CHECK_INPUT, FINGERPRINT } from '../operations/submit/checkers/input-jobs.js';
 import {
   type CheckerSetup,
   type FindTask,

@@ -71,6 +71,11 @@ export interface LibrarySubmitOptions extends SubmitOptions {
   transaction?: TransactionAdapter | object;
 }
 
+export interface RetryOptions {
+  /** Forget every step and signal, and begin again. */
+  fresh?: boolean;
+}
+
 export interface WaitOptions {
   /** How long to wait for the operation to end. */
   wait?: Duration;

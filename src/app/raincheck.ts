@@ -7,6 +7,7 @@ import type { HttpHandler } from '../api/http/handler.js';
 import type { Arguments } from '../client/task-types.js';
 import { ADMIN, adminOf } from '../operations/caller.js';
 import type { Operations } from '../operations/operations.js';
+import type { StepQuery } from '../operations/read/steps.js';
 import { Deadline } from '../operations/read/waiters.js';
 import { resultOf } from '../operations/result.js';
 import { SUBMIT_OPTIONS } from '../operations/submit/submission.js';
@@ -15,7 +16,7 @@ import { invalid, RaincheckError, SetupError } from '../protocol/errors.js';
 import { toJson } from '../protocol/json.js';
 import { Lazy } from '../protocol/lazy.js';
 import { refuseUnknownNames } from '../protocol/suggest.js';
-import type { Operation } from '../protocol/wire.js';
+import type { Operation, StepList } from '../protocol/wire.js';
 import { storeAt } from '../store/open.js';
 import { type Collected, collect } from '../task/collect.js';
 import type { Task } from '../task/task.js';
@@ -26,6 +27,7 @@ import type {
   ListenOptions,
   MountOptions,
   RaincheckOptions,
+  RetryOptions,
   WaitOptions,
   WorkOptions,
 } from './library-options.js';
@@ -105,9 +107,20 @@ export class Raincheck {
     return operations.view(await operations.cancel(ADMIN, id), ADMIN);
   }
 
-  async retry(id: string): Promise<Operation> {
+  async retry(id: string, options?: RetryOptions): Promise<Operation> {
     const operations = await this.#operations();
-    return operations.view(await operations.retry(ADMIN, id), ADMIN);
+    return operations.view(await operations.retry(ADMIN, id, options), ADMIN);
+  }
+
+  /** Resolves once the signal is durably stored. With no value, it sends `{}`. */
+  async signal(id: string, name: string, value?: unknown): Promise<Operation> {
+    const operations = await this.#operations();
+    return operations.view(await operations.signal(ADMIN, id, name, toJson(value, this.#settings.maxBody)), ADMIN);
+  }
+
+  async steps(id: string, query: StepQuery = {}): Promise<StepList> {
+    refuseUnknownNames(query, ['cursor', 'limit'], invalid);
+    return (await this.#operations()).steps(ADMIN, id, query);
   }
 
   async delete(id: string): Promise<void> {

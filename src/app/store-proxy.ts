@@ -7,8 +7,8 @@ import { messageOf, RaincheckError } from '../protocol/errors.js';
 import type { Hint, Store, Write, Written } from '../store/store.js';
 import type { CallStore, Host, StoreCall } from '../worker/host.js';
 
-/** The store methods that submitting, reading, canceling, retrying and deleting need. */
-const VERBS: StoreCall['verb'][] = ['write', 'act', 'get', 'ended', 'attempts', 'list'];
+/** The store methods that submitting, reading, signaling, canceling, retrying and deleting need. */
+const VERBS: StoreCall['verb'][] = ['write', 'act', 'get', 'ended', 'attempts', 'list', 'readJournal'];
 const OVERSIGHT_VERBS: StoreCall['verb'][] = ['putRecords', 'readRecords'];
 /** The proxy gets no hints from the store, so a caller that waits for an outcome polls this often. */
 const POLL_MS = 50;
@@ -22,7 +22,8 @@ function serveStoreCalls(backend: Backend): CallStore {
   const { store } = backend;
   return async ({ verb, values }) => {
     try {
-      const refusal = verb === 'write' && (values[0] as Write).accept?.length && store.durability?.refusal();
+      const { accept, append } = (verb === 'write' ? values[0] : {}) as Write;
+      const refusal = (accept?.length || append?.length) && store.durability?.refusal();
       if (refusal) throw refusal;
       const value: unknown = await (verb === 'putRecords' || verb === 'readRecords'
         ? Reflect.apply(store.oversight[verb], store.oversight, values)

@@ -6,7 +6,13 @@
  */
 import type { Files } from '../files/files.js';
 import { folderKey, folderName, parseFolder } from '../files/layout.js';
-import { ABANDONED_FILES_RECORDS, type Lease, REMOVED_FILES_RECORDS, type Store } from '../store/store.js';
+import {
+  ABANDONED_FILES_RECORDS,
+  type Lease,
+  type OperationRecord,
+  REMOVED_FILES_RECORDS,
+  type Store,
+} from '../store/store.js';
 import type { Log } from '../telemetry/log.js';
 
 /** The name of the marker file that `keep` writes. This is a stored format. No file's token is this short. */
@@ -22,7 +28,7 @@ export class FileRetention {
   ) {}
 
   /**
-   * Marks the folder of an attempt whose success is stored. A copy of the store that was made while the attempt ran
+   * Marks the folder of an attempt whose success or step is stored. A copy of the store that was made while the attempt ran
    * sees only a lapsed lease, and the marker tells that copy not to remove the folder.
    */
   keep(attempt: Lease): Promise<void> {
@@ -42,11 +48,13 @@ export class FileRetention {
     });
   }
 
-  /** For an attempt whose handler has stopped, and whose success its worker did not store. */
+  /** For an attempt whose handler has stopped, and whose success its worker did not store. A step may have kept its files. */
   discardStopped(attempt: Lease): Promise<void> {
     return this.#withFiles(async (files) => {
-      if ((await this.#unused([attempt])).length === 0) return;
-      await files.remove(this.#keyOf(attempt));
+      const [record] = await this.store.get([attempt.id]);
+      if (record?.fence === attempt.fence) return;
+      if (usesFolder(record, attempt)) await this.keep(attempt);
+      else await files.remove(this.#keyOf(attempt));
       await this.#deleteRecords(ABANDONED_FILES_RECORDS, [attempt]);
     });
   }
@@ -86,10 +94,10 @@ export class FileRetention {
     await work(this.files).catch((err: unknown) => this.log.warn({ err }, 'Could not tidy files. A later sweep will.'));
   }
 
-  /** The attempts that are not running and did not succeed. A worker can miss a success if a commit's reply is lost. */
+  /** A worker can miss a success if a commit's reply is lost, so this asks the store. */
   async #unused(attempts: Lease[]): Promise<Lease[]> {
     const records = attempts.length > 0 ? await this.store.get(attempts.map(({ id }) => id)) : [];
-    return attempts.filter(({ fence }, index) => records[index]?.fence !== fence);
+    return attempts.filter((attempt, index) => !usesFolder(records[index], attempt));
   }
 
   async #namesOf(kind: string): Promise<Set<string>> {
@@ -106,4 +114,9 @@ export class FileRetention {
   #keyOf(attempt: Lease): string {
     return folderKey(this.store.id, attempt);
   }
+}
+
+/** True if the attempt is running, succeeded, or stored a step that keeps its files. */
+function usesFolder(record: OperationRecord | undefined, { fence }: Lease): boolean {
+  return record?.fence === fence || record?.folders?.includes(fence) === true;
 }

@@ -1,5 +1,6 @@
 import type { Policy } from '../lifecycle/policy.js';
 import { type AttemptFailure, afterFailure, type History } from '../lifecycle/retries.js';
+import type { Suspended } from '../steps/host.js';
 import { toFailure } from '../store/failures.js';
 import type { Lease, Settled, Verdict } from '../store/store.js';
 import type { Backend } from './backend.js';
@@ -36,5 +37,19 @@ export async function settleFailure(
       backend.log.warn({ ...fields, retryInMs: decision.delayMs }, `An attempt failed. ${error.message}`);
     if (decision.delayMs > 0) backend.events.emit('due', decision.delayMs);
   }
+  return settled;
+}
+
+/** Past this attempt, one that only ends in a wait is not listed, so that a task which polls for months stays small. */
+const LISTED_WAITS = 1000;
+
+export async function settleSuspension(
+  { commits, events }: Backend,
+  { id, fence, attempt, hasFiles }: EndedAttempt,
+  { inMs, ...suspension }: Suspended,
+): Promise<Settled> {
+  const error = suspension.error ?? (attempt <= LISTED_WAITS ? 'null' : undefined);
+  const settled = await commits.settle({ id, fence, verdict: { ...suspension, error }, hasFiles });
+  if (inMs !== undefined && inMs > 0) events.emit('due', inMs);
   return settled;
 }

@@ -1,9 +1,9 @@
 /** Reads names, inputs and results from the type of a tasks file, or of an array of tasks. */
 
-interface TaskShape<Name = string, Sent = unknown, Result = unknown> {
+export interface TaskShape<Name = string, Sent = unknown, Result = unknown, Signals = unknown> {
   readonly name: Name;
   readonly options: unknown;
-  readonly '~types'?: { sent: Sent; result: Result };
+  readonly '~types'?: { sent: Sent; result: Result; signals: Signals };
 }
 
 /** What a client knows when it is given no tasks. */
@@ -17,15 +17,17 @@ type TasksIn<Value> = Value extends TaskShape
     ? Extract<Members<Value>, TaskShape>
     : never;
 type TypesOf<Task, Name> =
-  Task extends TaskShape<infer Own, infer Sent, infer Result>
+  Task extends TaskShape<infer Own, infer Sent, infer Result, infer Signals>
     ? Name extends Own
-      ? { sent: Sent; result: Result }
+      ? { sent: Sent; result: Result; signals: Signals }
       : never
     : never;
 
 export type TaskName<Tasks> = TasksIn<Members<Tasks>>['name'];
 export type InputOf<Tasks, Name> = TypesOf<TasksIn<Members<Tasks>>, Name>['sent'];
 export type ResultOf<Tasks, Name> = AsJson<TypesOf<TasksIn<Members<Tasks>>, Name>['result']>;
+/** What may be sent for each signal that the task declares. */
+export type SignalsOf<Tasks, Name> = TypesOf<TasksIn<Members<Tasks>>, Name>['signals'];
 
 /** The input may be left out where `{}` would do, since that is what is then sent. */
 export type Arguments<Input, Options> =

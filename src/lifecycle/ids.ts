@@ -27,6 +27,11 @@ export function derivedId(tenant: string, task: string, identity: unknown): stri
   return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(12, 15)}-8${hex.slice(15, 18)}-${hex.slice(18, 30)}`;
 }
 
+/** The id of a map's child. Neighbours land side by side in a store's index. A stored format. */
+export function childId(seed: string, index: number): string {
+  return seed.slice(0, -5) + index.toString(16).padStart(5, '0');
+}
+
 export function isId(text: string): boolean {
   return /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(text);
 }

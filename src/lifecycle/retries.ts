@@ -38,6 +38,8 @@ export interface History {
   attempt: number;
   /** Charged attempts before this one. */
   failures: number;
+  /** The uncharged attempts up to its last wait, which include the waits themselves. */
+  uncharged?: number;
 }
 
 export function afterFailure(
@@ -59,7 +61,7 @@ export function afterFailure(
 
 function byPolicy(
   policy: Policy,
-  { attempt, failures }: History,
+  { attempt, failures, uncharged = 0 }: History,
   failure: AttemptFailure,
   random: () => number,
 ): Decision {
@@ -70,8 +72,8 @@ function byPolicy(
     return { kind: 'retry', error, delayMs: failure.delayMs ?? 0, charged: false, alone: false };
   if (failure.kind === 'displaced') {
     // A handler seldom causes a SIGKILL, and starting a process for each of many attempts takes seconds. So they share
-    // a process once more. An operation that has had an uncharged retry before runs alone.
-    const firstUncharged = attempt === failures + 1;
+    // a process once more. An operation that has had an uncharged retry since it last waited runs alone.
+    const firstUncharged = attempt === failures + uncharged + 1;
     const alone = !(failure.busyProcessKilled && firstUncharged);
     return { kind: 'retry', error, delayMs: 0, charged: false, alone };
   }

@@ -2,9 +2,12 @@ import type { Backend } from '../backend/backend.js';
 import type { Catalog } from '../backend/catalog.js';
 import { isId } from '../lifecycle/ids.js';
 import { unpackPolicy } from '../lifecycle/policy.js';
-import { RaincheckError } from '../protocol/errors.js';
-import { quote } from '../protocol/suggest.js';
-import { hasEnded, iso, type Operation } from '../protocol/wire.js';
+import { invalid, RaincheckError } from '../protocol/errors.js';
+import type { Json } from '../protocol/json.js';
+import { shown } from '../protocol/keys.js';
+import { kindOf } from '../protocol/plain.js';
+import { quote, refuseUnknownNames } from '../protocol/suggest.js';
+import { hasEnded, iso, type Operation, type StepList } from '../protocol/wire.js';
 import type { Action, ActionResult, AttemptRecord, OperationRecord, Page, Submission } from '../store/store.js';
 import type { Log } from '../telemetry/log.js';
 import { applyAction } from './apply-action.js';
@@ -14,10 +17,12 @@ import { retryAfter } from './read/eta.js';
 import { type FoundFile, findFile } from './read/files.js';
 import { type ListFilter, listOperations } from './read/listing.js';
 import { Reader } from './read/reader.js';
+import { readSteps, type StepQuery } from './read/steps.js';
 import { type Outcomes, readOutcomes, type StreamRead } from './read/streams.js';
 import { viewOperation } from './read/view.js';
 import { type Deadline, Waiters } from './read/waiters.js';
 import { Watchers } from './read/watchers.js';
+import { Signals } from './signals.js';
 import type { Callbacks } from './submit/callbacks.js';
 import type { CheckerSetup } from './submit/checkers/job.js';
 import { Checkers } from './submit/checkers/pool.js';
@@ -50,6 +55,7 @@ export class Operations {
   readonly checkers: Checkers;
   readonly catalog: Catalog;
   readonly log: Log;
+  readonly #signals: Signals;
   readonly #reader: Reader;
   readonly #waiters: Waiters;
   readonly #watchers: Watchers;
@@ -65,6 +71,7 @@ export class Operations {
     this.log = backend.log;
     this.checkers = new Checkers(checkerSetup, maxBodyBytes);
     this.submitter = new Submitter(backend, gapTimeoutMs, callbacks, this.checkers, maxBodyBytes);
+    this.#signals = new Signals(backend, this.submitter.inputs);
     this.#reader = new Reader(backend.store, maxBodyBytes);
     this.#waiters = new Waiters(backend.store, backend.events);
     this.#watchers = new Watchers(backend.store, backend.events);
@@ -98,19 +105,19 @@ export class Operations {
   }
 
   /**
-   * Yields the operation now, and again whenever its status, attempt, progress or place in the queue changes. A slow
+   * Yields the operation now, and again whenever its status, attempt, progress, wait or place in the queue changes. A slow
    * reader gets only the latest state. It stops when the operation ends, `signal` aborts, or the server closes.
    */
   async *watch(caller: Caller, id: string, signal: AbortSignal): AsyncGenerator<OperationRecord> {
-    let shown = await this.get(caller, id);
-    yield shown;
-    while (!hasEnded(shown.status)) {
+    let last = await this.get(caller, id);
+    yield last;
+    while (!hasEnded(last.status)) {
       const seen = await this.#watchers.next(id, signal);
       if (seen === 'over') return;
       if (seen === 'gone') throw unknownOperation(id);
-      if (stateOf(seen) === stateOf(shown)) continue;
-      shown = seen;
-      yield shown;
+      if (stateOf(seen) === stateOf(last)) continue;
+      last = seen;
+      yield last;
     }
   }
 
@@ -130,6 +137,20 @@ export class Operations {
   async attempts(caller: Caller, id: string): Promise<AttemptRecord[]> {
     await this.get(caller, id);
     return this.backend.store.attempts(id);
+  }
+
+  async steps(caller: Caller, id: string, query: StepQuery = {}): Promise<StepList> {
+    if (!caller.admin) throw new RaincheckError('forbidden', "Only an admin may read an operation's steps.");
+    return readSteps(this.backend.store, await this.get(caller, id), query);
+  }
+
+  /** Resolves, once the signal is durably stored, to the operation as it then is. */
+  async signal(caller: Caller, id: string, name: string, value: Json): Promise<OperationRecord> {
+    if (!isId(id)) throw unknownOperation(id);
+    const finding = this.get(caller, id);
+    await this.#signals.send(caller, id, finding, name, value);
+    // The signal stands, even if the operation has since ended and been removed.
+    return this.get(caller, id).catch(() => finding);
   }
 
   list(caller: Caller, filter: ListFilter): Promise<Page> {
@@ -157,8 +178,10 @@ export class Operations {
     return (await this.#act(caller, id, () => ({ kind: 'cancel' }))).operation;
   }
 
-  async retry(caller: Caller, id: string): Promise<OperationRecord> {
-    const { applied, operation } = await this.#act(caller, id, () => ({ kind: 'retry', terms: this.catalog.terms }));
+  /** `options` is as the caller sent it. With `fresh`, the operation forgets its steps and signals. */
+  async retry(caller: Caller, id: string, options: unknown = {}): Promise<OperationRecord> {
+    const action: Action = { kind: 'retry', terms: this.catalog.terms, fresh: isFresh(options) };
+    const { applied, operation } = await this.#act(caller, id, () => action);
     if (applied) return operation;
     throw new RaincheckError(
       'conflict',
@@ -168,12 +191,18 @@ export class Operations {
 
   /** Deletes the operation only if it still matches `seen`. The store checks the finish time atomically. */
   async delete(caller: Caller, id: string, seen: Seen = {}): Promise<void> {
+    let endedAt: number | undefined;
     const { applied, operation } = await this.#act(caller, id, (record) => {
+      endedAt = record.finishedAt;
       const { status = record.status, finishedAt = iso(record.finishedAt) } = seen;
       if (status !== record.status || finishedAt !== iso(record.finishedAt)) throw changed(record);
       return { kind: 'remove', endedBy: record.finishedAt ?? 0 };
     });
     if (applied) return;
+    if (operation.status === 'succeeded' && operation.finishedAt === endedAt) {
+      const fix = `Delete its parent${operation.parent ? `, ${operation.parent},` : ''} first.`;
+      throw new RaincheckError('conflict', `The operation was kept, because a parent may link to its files. ${fix}`);
+    }
     if (seen.status || seen.finishedAt || hasEnded(operation.status)) throw changed(operation);
     throw new RaincheckError(
       'conflict',
@@ -204,8 +233,16 @@ export class Operations {
   }
 }
 
-function stateOf({ status, attempt, progress, outlook }: OperationRecord): string {
-  return `${status} ${attempt} ${status === 'queued' && outlook?.ahead} ${progress}`;
+function stateOf({ status, attempt, progress, outlook, suspended }: OperationRecord): string {
+  return `${status} ${attempt} ${status === 'queued' && outlook?.ahead} ${progress} ${suspended?.entries}`;
+}
+
+function isFresh(options: unknown): boolean {
+  if (kindOf(options) !== 'Object') throw invalid('The options of a retry must be an object, as in {"fresh": true}.');
+  refuseUnknownNames(options as object, ['fresh'], invalid);
+  const { fresh = false } = options as { fresh?: unknown };
+  if (typeof fresh === 'boolean') return fresh;
+  throw invalid(`"fresh" must be true or false, not ${shown(fresh)}.`);
 }
 
 function changed({ status }: OperationRecord): RaincheckError {

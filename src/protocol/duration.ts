@@ -1,4 +1,6 @@
 import ms, { type StringValue } from 'ms';
+import { shown } from './keys.js';
+import { kindOf } from './plain.js';
 
 /** Text with a unit, such as `'30s'` or `'7d'`, or a number of milliseconds. */
 export type Duration = string | number;
@@ -32,4 +34,19 @@ export function durationHint(value: unknown): string {
 export function formatDuration(milliseconds: number): string {
   const short = ms(milliseconds);
   return ms(short as StringValue) === milliseconds ? short : `${milliseconds}ms`;
+}
+
+/** A wait, as a length or as the time at which it ends. Undefined for anything but a duration or a valid `Date`. */
+export function parseWait(value: unknown): { delayMs?: number; until?: number } | undefined {
+  if (kindOf(value) !== 'Date') {
+    const delayMs = parseDuration(value);
+    return delayMs === undefined ? undefined : { delayMs };
+  }
+  const until = Math.max(0, Number(value));
+  return until <= Date.now() + LONGEST_MS ? { until } : undefined;
+}
+
+/** Ends the sentence that refuses a wait. */
+export function waitHint(value: unknown): string {
+  return `a Date within 100 years, or ${DURATION_FORM}, not ${shown(value)}.${durationHint(value)}`;
 }

@@ -21,6 +21,10 @@ export class Backlog<Request, Answer> {
   readonly waiting: Pending<Request, Answer>[] = [];
   bytes = 0;
 
+  get isFull(): boolean {
+    return this.waiting.length >= BACKLOG_ITEMS || this.bytes >= BACKLOG_BYTES;
+  }
+
   add(request: Request, bytes: number): Promise<Answer> {
     this.bytes += bytes;
     return new Promise((resolve, reject) => {

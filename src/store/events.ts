@@ -3,13 +3,13 @@ import { RaincheckError } from '../protocol/errors.js';
 import type { Log } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import { GroupCommit } from './group-commit.js';
-import type { Store } from './store.js';
+import type { Append, Store } from './store.js';
 
 /** How the parts of one process wake each other. Like a store's hints, these events only save waiting for a poll. */
 export class StoreEvents extends EventEmitter<{
   /** There may be work to claim. */
   work: [];
-  /** This process has accepted or settled something. Only a relay listens: the worker's claim was in the same write. */
+  /** This process has accepted, signaled or settled something. Only a relay listens: the worker's claim was in the same write. */
   written: [];
   /** A write of this process has accepted a follow-up. */
   followUp: [];
@@ -32,12 +32,13 @@ export function announcedCommits(parts: {
 }): GroupCommit {
   const { store, events, log, metrics } = parts;
   return new GroupCommit(store, {
-    written({ accepted, renewed, settled, claimed, followedUp }) {
-      metrics.committed(accepted.length + renewed.length + settled.length + claimed.length);
+    written({ accepted, appended = [], renewed, settled, claimed, followedUp, closedGroups }, write) {
+      metrics.committed(accepted.length + appended.length + renewed.length + settled.length + claimed.length);
       for (const each of accepted)
         if (each.kind === 'created' || each.kind === 'reopened') metrics.submitted(each.operation.task);
       for (const { task, waitedMs } of claimed) metrics.started(task, waitedMs);
-      if (accepted.length + settled.length > 0) events.emit('written');
+      if (accepted.length + settled.length > 0 || write.append?.some(mayQueueWork)) events.emit('written');
+      if (closedGroups) events.emit('due', 0);
       if (followedUp) events.emit('followUp');
     },
     failed(err) {
@@ -45,4 +46,8 @@ export function announcedCommits(parts: {
       if (!(err instanceof RaincheckError)) log.error({ err }, 'Could not claim work.');
     },
   });
+}
+
+function mayQueueWork({ fence, children }: Append): boolean {
+  return fence === undefined || children !== undefined;
 }

@@ -5,9 +5,11 @@
  */
 import { clearImmediate, setImmediate } from 'node:timers';
 import { RaincheckError } from '../protocol/errors.js';
-import { BACKLOG_ITEMS, Backlog, type Pending, SubmitBacklog } from './backlog.js';
+import { Backlog, type Pending, SubmitBacklog } from './backlog.js';
 import type {
   Acceptance,
+  Append,
+  Appended,
   Claim,
   Fetch,
   Renewal,
@@ -19,7 +21,7 @@ import type {
   Write,
   Written,
 } from './store.js';
-import { BATCH_ITEMS, PATIENCE_MS } from './store.js';
+import { BATCH_BYTES, BATCH_ITEMS, CHILD_BATCH, PATIENCE_MS } from './store.js';
 
 /** Once this many submits are waiting, a write starts without waiting for the event loop's turn to end. */
 const MIN_EAGER_SUBMITS = 24;
@@ -34,13 +36,14 @@ export interface Claimant {
 }
 
 interface CommitListener {
-  written(written: Written): void;
+  written(written: Written, write: Write): void;
   /** A write that held only a claim has failed, so there is no request to reject. */
   failed(error: unknown): void;
 }
 
 interface Batch {
   accept: Pending<Submission, Acceptance>[];
+  append: Pending<Append, Appended>[];
   renew: Pending<Renewal, Renewed>[];
   settle: Pending<Settlement, Settled>[];
   fetched: Pending<Fetch, void>[];
@@ -50,6 +53,8 @@ interface Batch {
 export class GroupCommit {
   claimant: Claimant | undefined;
   readonly #accepts = new SubmitBacklog();
+  readonly #appends = new Backlog<Append, Appended>();
+  readonly #signals = new Backlog<Append, Appended>();
   readonly #renewals = new Backlog<Renewal, Renewed>();
   readonly #settlements = new Backlog<Settlement, Settled>();
   readonly #fetches = new Backlog<Fetch, void>();
@@ -72,6 +77,18 @@ export class GroupCommit {
     return this.#accepts.add(submission, submission.input.length);
   }
 
+  /** A worker's slots bound its fenced appends. Nothing bounds signals, so they wait apart, and can be refused. */
+  append(append: Append): Promise<Appended> {
+    const backlog = append.fence === undefined ? this.#signals : this.#appends;
+    if (backlog === this.#signals) {
+      const refusal = this.store.durability?.refusal();
+      if (refusal) return Promise.reject(refusal);
+      if (backlog.isFull) return Promise.reject(overloaded());
+    }
+    this.#start();
+    return backlog.add(append, weightOf(append));
+  }
+
   renew(renewal: Renewal): Promise<Renewed> {
     this.#start();
     return this.#renewals.add(renewal, 0);
@@ -86,7 +103,7 @@ export class GroupCommit {
   }
 
   fetched(fetch: Fetch): Promise<void> {
-    if (this.#fetches.waiting.length >= BACKLOG_ITEMS) return Promise.reject(overloaded());
+    if (this.#fetches.isFull) return Promise.reject(overloaded());
     this.#start();
     return this.#fetches.add(fetch, 0);
   }
@@ -119,6 +136,7 @@ export class GroupCommit {
     for (const pending of this.#accepts.takeOlderThan(performance.now() - longestWaitMs)) pending.reject(overloaded());
     this.#inFlight = this.#commit({
       accept: this.#accepts.take(this.#mostAccepts),
+      append: [...this.#appends.take(), ...this.#signals.take()],
       renew: this.#renewals.take(),
       settle: this.#settlements.take(),
       fetched: this.#fetches.take(),
@@ -126,7 +144,7 @@ export class GroupCommit {
     }).then((answerAll) => {
       this.#inFlight = undefined;
       // The next write starts first, so that the store works while this one's callers are answered.
-      const backlogs = [this.#accepts, this.#renewals, this.#settlements, this.#fetches];
+      const backlogs = [this.#accepts, this.#appends, this.#signals, this.#renewals, this.#settlements, this.#fetches];
       if (this.#claimWanted || backlogs.some((backlog) => backlog.waiting.length > 0)) this.#send();
       answerAll?.();
     });
@@ -141,8 +159,8 @@ export class GroupCommit {
       if (stale) pending.reject(overloaded());
       return !stale;
     });
-    const { renew, settle, fetched, claim } = batch;
-    const requests = [...accept, ...renew, ...settle, ...fetched];
+    const { append, renew, settle, fetched, claim } = batch;
+    const requests = [...accept, ...append, ...renew, ...settle, ...fetched];
     const size = requests.length + (claim ? 1 : 0);
     if (size === 0) return;
 
@@ -152,6 +170,7 @@ export class GroupCommit {
       settle: settle.map(requestOf),
       claim,
     };
+    if (append.length > 0) write.append = append.map(requestOf);
     if (fetched.length > 0) write.fetched = fetched.map(requestOf);
     let written: Written;
     try {
@@ -165,9 +184,10 @@ export class GroupCommit {
       this.#adjustBatchSize(accept.length, performance.now() - sentAt);
     }
     if (claim) this.claimant?.receive(claim, written, sentAt);
-    this.listener.written(written);
+    this.listener.written(written, write);
     return () => {
       answer(accept, written.accepted);
+      answer(append, written.appended ?? []);
       answer(renew, written.renewed);
       answer(settle, written.settled);
       answer(fetched, []);
@@ -183,16 +203,27 @@ export class GroupCommit {
   }
 
   /** For a batch that the store rejected although it is reachable. One bad item must not fail the rest. */
-  async #commitOneByOne({ accept, renew, settle, fetched, claim }: Batch): Promise<undefined> {
+  async #commitOneByOne({ accept, append, renew, settle, fetched, claim }: Batch): Promise<undefined> {
     const parts: Partial<Batch>[] = [
       ...renew.map((pending) => ({ renew: [pending] })),
+      ...append.map((pending) => ({ append: [pending] })),
       ...settle.map((pending) => ({ settle: [pending] })),
       ...accept.map((pending) => ({ accept: [pending] })),
       { fetched },
       { claim },
     ];
-    for (const part of parts) (await this.#commit({ accept: [], renew: [], settle: [], fetched: [], ...part }))?.();
+    for (const part of parts)
+      (await this.#commit({ accept: [], append: [], renew: [], settle: [], fetched: [], ...part }))?.();
   }
+}
+
+/** Its bytes, with each child counted so heavily that `CHILD_BATCH` of them fill a write. */
+function weightOf({ entries, children }: Append): number {
+  const texts = entries.reduce((sum, { text }) => sum + text.length, 0);
+  return (children?.submissions ?? []).reduce(
+    (sum, { input }) => sum + input.length + BATCH_BYTES / CHILD_BATCH,
+    texts,
+  );
 }
 
 function requestOf<Request>(pending: { request: Request }): Request {

@@ -1,8 +1,10 @@
 /** Tasks files are not type-checked when they are loaded, so every option is checked here. */
+
 import { inspect } from 'node:util';
 import { GUARANTEES } from '../lifecycle/policy.js';
 import { DURATION_FORM, durationHint, parseDuration } from '../protocol/duration.js';
 import { SetupError } from '../protocol/errors.js';
+import { kindOf } from '../protocol/plain.js';
 import { quote, suggest } from '../protocol/suggest.js';
 import type { AnyTaskOptions } from './options.js';
 
@@ -75,12 +77,21 @@ function fields(checks: Record<string, Check>, required: string[]): Check {
   };
 }
 
+const schemasByName: Check = (value, path) => {
+  if (kindOf(value) !== 'Object' || aSchema(value, path) === undefined)
+    return `${path} must be an object with a schema for each signal, as in { approval: z.boolean() }.`;
+  return Object.entries(value as object)
+    .map(([name, schema]) => aName(name, `the name of each of its ${path}`) ?? aSchema(schema, `${path}.${name}`))
+    .find(Boolean);
+};
+
 const checkTask = fields(
   {
     name: (value, path) => aName(value, path) ?? notOurs(value, path),
     run: aFunction,
     input: aSchema,
     output: aSchema,
+    signals: schemasByName,
     identity: aFunction,
     guarantee: oneOf(GUARANTEES),
     retries: wholeFrom(0),

@@ -1,15 +1,16 @@
 import type { FileLink, Progress } from '../protocol/wire.js';
 import type { Log } from '../telemetry/log.js';
+import type { Steps } from './step-types.js';
 
 export type FileData = string | Uint8Array | ArrayBuffer | AsyncIterable<string | Uint8Array>;
 
-/** What a handler is given besides its input. */
-export interface Context {
+/** What a handler is given besides its input. `Signals` has the value of each signal that its task declares. */
+export interface Context<Signals = unknown> extends Steps<Signals> {
   /** The operation's id. It is the same in every attempt, so it makes a good idempotency key for outside calls. */
   readonly id: string;
   /** The task's name. */
   readonly task: string;
-  /** Counts every start, from 1. */
+  /** Counts every start, from 1, those after a wait too. */
   readonly attempt: number;
   readonly tenant: string;
   /** The largest result that can be stored, as JSON: `--max-body`. */
@@ -26,7 +27,8 @@ export interface Context {
   file(name: string, data: FileData, options?: { type?: string }): Promise<FileLink>;
   /**
    * Ends the attempt: what `work` does in the store's database, and what it returns as the result, commit together or
-   * not at all. On SQLite it gets a `better-sqlite3` database and must be synchronous.
+   * not at all. Inside a step they commit with that step instead, and the attempt goes on.
+   * On SQLite it gets a `better-sqlite3` database and must be synchronous.
    */
   // biome-ignore lint/suspicious/noExplicitAny: the store decides the connection's type, so the caller annotates it.
   transaction<Result>(work: (connection: any) => Result): Promise<Awaited<Result>>;

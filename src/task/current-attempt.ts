@@ -6,6 +6,8 @@ export interface CurrentAttempt {
   readonly ended: boolean;
   /** The same for all the attempts that one worker runs in this process. `host` is for `createRaincheck`. */
   readonly resources: { readonly host: unknown };
+  /** Settles as `handling` does, or resolves if the handler is left behind. The attempt then ends with its task's `run`. */
+  untilLeft(handling: Promise<unknown>): Promise<unknown>;
 }
 
 /** A tasks file may import another copy of this package than the one that runs it. */

@@ -11,7 +11,7 @@ const NAMES = ['around', 'onFailure', 'onShutdown'] as const;
 export const SHUTDOWN_MS = 10_000;
 
 export interface Hooks {
-  /** Wraps every attempt. Call `next` once. The result is the handler's, whatever this returns. */
+  /** Wraps every attempt. Call `next` once. It also resolves if the handler begins to wait. The result is the handler's, whatever this returns. */
   around?(ctx: Context, next: () => Promise<unknown>): unknown;
   /** Called at least once for each dead letter, whatever its cause, and again if it throws. */
   onFailure?(operation: Operation & { tenant: string; error: NonNullable<Operation['error']> }, ctx: Context): unknown;

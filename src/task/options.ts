@@ -23,15 +23,26 @@ export interface ScheduleOptions {
   missed?: 'latest' | 'skip';
 }
 
-export interface TaskOptions<Name extends string, Sent, Input, Returned, Result> {
+export type SignalSchemas = Record<string, StandardSchemaV1>;
+
+export interface TaskOptions<
+  Name extends string,
+  Sent,
+  Input,
+  Returned,
+  Result,
+  Schemas extends SignalSchemas = SignalSchemas,
+> {
   name: Name;
   input?: StandardSchemaV1<Sent, Input>;
   output?: StandardSchemaV1<Returned, Result>;
+  /** The signals that the operation's own tenant may send, each with its schema. Any other needs an admin. */
+  signals?: Schemas;
   /** Requests for which this is equal share one operation, and its result while that is kept. */
   identity?(input: NoInfer<Input>): unknown;
   /** Default: `at-least-once`. */
   guarantee?: Guarantee;
-  /** Further attempts after the first. Default: 3. */
+  /** Further attempts after the first, counted afresh for each step. Default: 3. */
   retries?: number;
   /** The first delay, which then doubles, up to an hour. Default: `1s`. */
   backoff?: Duration;
@@ -53,7 +64,10 @@ export interface TaskOptions<Name extends string, Sent, Input, Returned, Result>
   /** The most queued operations for each tenant. Past it, a submit gets `queue_full`. */
   maxQueued?: number;
   schedule?: ScheduleOptions;
-  run(input: Input, ctx: Context): Returned | Promise<Returned>;
+  run(
+    input: Input,
+    ctx: Context<{ [Signal in keyof Schemas]: StandardSchemaV1.InferOutput<Schemas[Signal]> }>,
+  ): Returned | Promise<Returned>;
 }
 
 export type AnyTaskOptions = TaskOptions<string, unknown, unknown, unknown, unknown>;

@@ -1,23 +1,31 @@
+import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { checkOptions } from './check-options.js';
 import type { Context } from './context.js';
-import type { AnyTaskOptions, TaskOptions } from './options.js';
+import type { AnyTaskOptions, SignalSchemas, TaskOptions } from './options.js';
 
 /** A tasks file may import another copy of this package than the one that runs it, so `instanceof` will not do. */
 const BRAND = Symbol.for('raincheck.Task');
 
-/** A kind of work. `Sent` is what a caller submits, and `Result` what it gets back. */
-export interface Task<Name extends string = string, Sent = unknown, Result = unknown> {
+/** A kind of work. `Sent` is what a caller submits, `Result` what it gets back, and `Signals` what it may send. */
+export interface Task<Name extends string = string, Sent = unknown, Result = unknown, Signals = unknown> {
   readonly name: Name;
   readonly options: AnyTaskOptions;
   /** Only for types: it is never set. */
-  readonly '~types'?: { sent: Sent; result: Result };
+  readonly '~types'?: { sent: Sent; result: Result; signals: Signals };
 }
 
 /** Declares a task. Export it from a tasks file to serve it. */
-// biome-ignore lint/suspicious/noExplicitAny: with neither a schema nor an annotation, the input is any JSON.
-export function task<const Name extends string, Input = any, Sent = Input, Returned = unknown, Result = Returned>(
-  options: TaskOptions<Name, Sent, Input, Returned, Result>,
-): Task<Name, Sent, Result> {
+export function task<
+  const Name extends string,
+  // biome-ignore lint/suspicious/noExplicitAny: with neither a schema nor an annotation, the input is any JSON.
+  Input = any,
+  Sent = Input,
+  Returned = unknown,
+  Result = Returned,
+  Schemas extends SignalSchemas = Record<never, never>,
+>(
+  options: TaskOptions<Name, Sent, Input, Returned, Result, Schemas>,
+): Task<Name, Sent, Result, { [Signal in keyof Schemas]: StandardSchemaV1.InferInput<Schemas[Signal]> }> {
   const { name } = options ?? {};
   checkOptions(options);
   return Object.defineProperty({ name, options }, BRAND, { value: true });

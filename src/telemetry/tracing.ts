@@ -44,6 +44,14 @@ export function startAttemptSpan(job: {
   return start(`run ${job.task}`, SpanKind.CONSUMER, contextOf(job.traceparent) ?? ROOT_CONTEXT, attributes);
 }
 
+/** Undefined if the attempt is not traced. */
+export function startStepSpan(kind: string, name: string, attempt: Span | undefined): Span | undefined {
+  const spanKind = kind === 'step' ? SpanKind.INTERNAL : SpanKind.PRODUCER;
+  return (
+    attempt && start(`${kind} ${name}`, spanKind, trace.setSpan(ROOT_CONTEXT, attempt), { 'raincheck.step': name })
+  );
+}
+
 export function withSpan<Value>(span: Span | undefined, work: () => Value): Value {
   return span ? context.with(trace.setSpan(ROOT_CONTEXT, span), work) : work();
 }

@@ -6,16 +6,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hostOf } from '../app/store-proxy.js';
 import type { Backend } from '../backend/backend.js';
+import { settleSuspension } from '../backend/settle.js';
 import { readSchedules, type Schedule, tickOf } from '../background/cron.js';
 import { registerFailureHook } from '../background/failure-hook.js';
 import { unpackPolicy } from '../lifecycle/policy.js';
 import { type AttemptFailure, afterFailure } from '../lifecycle/retries.js';
+import { serveJournal } from '../operations/journal.js';
 import { toFailure } from '../store/failures.js';
 import type { Claimed, Verdict } from '../store/store.js';
 import type { Task } from '../task/task.js';
 import { handlerInput } from '../task/upstream/input.js';
 import { Handlers } from '../worker/child/handlers.js';
 import type { Channel } from '../worker/child/run.js';
+import { answerJournalRequest } from '../worker/journal-requests.js';
 import type { HandlerSetup, Report } from '../worker/messages.js';
 import type { Ending } from '../worker/port.js';
 
@@ -23,6 +26,9 @@ const BATCH = 1000;
 const LEASE_MS = 24 * 24 * 3_600_000;
 /** Real time to wait for the retry of a timed-out attempt. Only waiting shows whether the retry is stuck too. */
 const STUCK_WAIT_MS = 500;
+
+/** A handler whose step names differ in each attempt would otherwise be replayed until it hit the limit on steps. */
+const MAX_CRASHES = 1000;
 
 interface Running {
   claimed: Claimed;
@@ -40,6 +46,12 @@ export interface Clock {
   now: number;
 }
 
+interface DriverOptions {
+  clock: Clock;
+  /** Abandon each attempt as soon as it has stored a step. */
+  crashes: boolean;
+}
+
 export class Driver {
   readonly #handlers: Handlers;
   readonly #running = new Map<number, Running>();
@@ -48,14 +60,16 @@ export class Driver {
   /** The operations whose last attempt timed out. */
   readonly #timedOut = new Set<string>();
   #lastKey = 0;
-  #endings = 0;
+  /** Counts whatever may have made more work startable. */
+  #changes = 0;
+  #onChange: (() => void) | undefined;
   /** When the store next has something to do. */
   #dueAt: number[] = [];
 
-  static async open(backend: Backend, tasks: Task[], setup: HandlerSetup, clock: Clock): Promise<Driver> {
-    const driver = new Driver(backend, tasks, setup, clock);
+  static async open(backend: Backend, tasks: Task[], setup: HandlerSetup, options: DriverOptions): Promise<Driver> {
+    const driver = new Driver(backend, tasks, setup, options);
     for (const schedule of await readSchedules(backend.catalog.tasks))
-      driver.#ticks.set(schedule, schedule.next(clock.now));
+      driver.#ticks.set(schedule, schedule.next(options.clock.now));
     return driver;
   }
 
@@ -63,10 +77,10 @@ export class Driver {
     readonly backend: Backend,
     tasks: Task[],
     setup: HandlerSetup,
-    private readonly clock: Clock,
+    private readonly options: DriverOptions,
   ) {
     const channel: Channel = { post: (report) => this.#onReport(report), flush: async () => undefined };
-    this.#handlers = new Handlers(tasks, setup, channel, { host: hostOf(backend, setup) });
+    this.#handlers = new Handlers(tasks, { ...setup, noJitter: true }, channel, { host: hostOf(backend, setup) });
     backend.events.on('canceled', (id) => {
       for (const [key, { claimed }] of this.#running) if (claimed.id === id) this.#handlers.abort(key, 'canceled');
     });
@@ -75,7 +89,7 @@ export class Driver {
   /** Does what is due now, and starts what can start. */
   async start(awaited: boolean): Promise<void> {
     const { store, catalog, fileRetention } = this.backend;
-    const { now } = this.clock;
+    const { now } = this.options.clock;
     await registerFailureHook(this.backend);
     for (const [key, { timesOutAt, claimed }] of this.#running) {
       if (timesOutAt > now) continue;
@@ -100,12 +114,15 @@ export class Driver {
   /** Runs work until nothing more can start at the current time, and no awaited attempt is running. */
   async settle(): Promise<void> {
     for (;;) {
-      const before = this.#endings;
+      const before = this.#changes;
       await this.start(true);
       const awaited = [...this.#running.values()].filter((each) => each.awaited);
-      if (before !== this.#endings) continue;
+      if (before !== this.#changes) continue;
       if (awaited.length === 0) return;
-      await Promise.race(awaited.map(endOf));
+      const changed = new Promise<void>((resolve) => {
+        this.#onChange = resolve;
+      });
+      await Promise.race([changed, ...awaited.map(endOf)]);
     }
   }
 
@@ -126,7 +143,7 @@ export class Driver {
 
   #run(claimed: Claimed, awaited: boolean): void {
     const key = ++this.#lastKey;
-    const timesOutAt = this.clock.now + unpackPolicy(claimed.policy).timeoutMs;
+    const timesOutAt = this.options.clock.now + unpackPolicy(claimed.policy).timeoutMs;
     let onEnded: Running['onEnded'] = () => undefined;
     const ended = new Promise<void>((resolve) => {
       onEnded = resolve;
@@ -149,16 +166,36 @@ export class Driver {
     const { id, fence } = running.claimed;
     if (report.kind === 'progress')
       void this.backend.store.write({ renew: [{ id, fence, leaseMs: LEASE_MS, progress: report.progress }] });
+    if (report.kind === 'journal-request') void this.#answer(running.claimed, report);
+    if (report.kind === 'stepped') this.#stepped(report.key, running.claimed);
     if (report.kind !== 'ended') return;
     const stored = this.#store(running.claimed, report.ending).finally(() => {
       this.#running.delete(report.key);
-      this.#endings++;
+      this.#changes++;
     });
     running.onEnded(stored);
   }
 
+  async #answer(claimed: Claimed, { key, number, request }: Report & { kind: 'journal-request' }): Promise<void> {
+    const port = { journal: serveJournal.bind(undefined, this.backend) };
+    const answer = await answerJournalRequest(port, claimed, request, () => this.#running.has(key));
+    this.#handlers.answer(key, number, answer);
+    // The attempt may go on to wait for its children beside a running step, and they must then get to start.
+    if (request.verb !== 'append' || !request.children) return;
+    this.#changes++;
+    this.#onChange?.();
+  }
+
+  #stepped(key: number, claimed: Claimed): void {
+    claimed.failures = 0;
+    const mayRepeat = unpackPolicy(claimed.policy).guarantee !== 'at-most-once';
+    if (!this.options.crashes || !mayRepeat || claimed.attempt > MAX_CRASHES) return;
+    this.#handlers.abandon(key, { kind: 'handed-back', detail: 'The test crashed it after a step.' });
+  }
+
   async #store(claimed: Claimed, ending: Ending): Promise<void> {
     if (ending.kind === 'committed') return;
+    if (ending.kind === 'suspend') return void (await settleSuspension(this.backend, claimed, ending));
     const verdict = ending.kind === 'succeed' ? ending : verdictOn(claimed, ending);
     await this.backend.store.write({ settle: [{ id: claimed.id, fence: claimed.fence, verdict }] });
   }

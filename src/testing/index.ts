@@ -3,7 +3,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import type { LibrarySubmitOptions } from '../app/library-options.js';
+import type { LibrarySubmitOptions, RetryOptions } from '../app/library-options.js';
 import { readOptions } from '../app/setting-kinds.js';
 import { CORE_SETTINGS } from '../app/settings.js';
 import { createBackend } from '../backend/backend.js';
@@ -28,6 +28,7 @@ import {
   hasEnded,
   type Operation,
   type Outcome,
+  type Step,
 } from '../protocol/wire.js';
 import { storeAt } from '../store/open.js';
 import { collect } from '../task/collect.js';
@@ -37,8 +38,8 @@ import type { LogLevel } from '../telemetry/log.js';
 import { withHooks } from '../worker/hooks.js';
 import { type Clock, Driver } from './driver.js';
 
-/** How many times `run` moves the clock before it gives up on an operation that never starts. */
-const MAX_RUN_STEPS = 10_000;
+/** How many times `finish` moves the clock before it gives up on an operation that never ends. */
+const MAX_MOVES = 10_000;
 
 export interface TestOptions {
   tasks: readonly (Task | Hooks)[] | Record<string, unknown>;
@@ -48,6 +49,8 @@ export interface TestOptions {
   store?: string;
   /** Default: `silent`. */
   logLevel?: LogLevel;
+  /** Crash each attempt as soon as it has stored a step, and replay it, to show what a handler does more than once. */
+  crashAfterEachStep?: boolean;
   gapTimeout?: Duration;
   maxBody?: string | number;
   maxFile?: string | number;
@@ -64,7 +67,7 @@ export async function createTestRaincheck(options: TestOptions): Promise<TestRai
     store: { ...CORE_SETTINGS.store, fallback: 'memory:' },
     logLevel: { ...CORE_SETTINGS.logLevel, fallback: 'silent' },
   };
-  const settings = readOptions(table, options, ['tasks', 'now']);
+  const settings = readOptions(table, options, ['tasks', 'now', 'crashAfterEachStep']);
   const clock = { now: new Date(options.now ?? Date.now()).getTime() };
   if (Number.isNaN(clock.now)) throw new SetupError('"now" must be a date, such as "2026-01-05T10:00:00Z".');
   const collected = collect(options.tasks ?? []);
@@ -78,7 +81,8 @@ export async function createTestRaincheck(options: TestOptions): Promise<TestRai
   const backend = createBackend(catalog, store, await openFiles(files), settings.logLevel);
   const setup = { ...settings, namespace, files, maxResultBytes: settings.maxBody, maxFileBytes: settings.maxFile };
   const operations = new Operations(backend, settings.gapTimeout, new Callbacks(undefined), settings.maxBody);
-  return new TestRaincheck(operations, await Driver.open(backend, tasks, setup, clock), clock, setup);
+  const driver = await Driver.open(backend, tasks, setup, { clock, crashes: options.crashAfterEachStep === true });
+  return new TestRaincheck(operations, driver, clock, setup);
 }
 
 export class TestRaincheck {
@@ -110,16 +114,13 @@ export class TestRaincheck {
     return this.operations.view(operation, ADMIN);
   }
 
-  /** Submits, moves the clock through any delay and retries, and gives the result. */
+  /** Submits, moves the clock through any delay, retries, sleeps and timeouts, and gives the result. */
   async run<Sent, Result>(
     task: Task<string, Sent, Result> | string,
     ...rest: Arguments<NoInfer<Sent>, TestSubmitOptions>
   ): Promise<AsJson<Result>> {
     const { id } = await this.submit(task, ...rest);
-    await this.drain();
-    for (let steps = 0; steps < MAX_RUN_STEPS && !hasEnded((await this.get(id)).status); steps++) {
-      if (!(await this.#moveTo(this.driver.nextAt()))) break;
-    }
+    await this.finish(id);
     return this.result(id);
   }
 
@@ -179,8 +180,30 @@ export class TestRaincheck {
     return this.operations.view(await this.operations.cancel(ADMIN, id), ADMIN);
   }
 
-  async retry(id: string): Promise<Operation> {
-    return this.operations.view(await this.operations.retry(ADMIN, id), ADMIN);
+  async retry(id: string, options?: RetryOptions): Promise<Operation> {
+    return this.operations.view(await this.operations.retry(ADMIN, id, options), ADMIN);
+  }
+
+  /** Stores the signal, as an admin. Nothing runs until you say so. */
+  async signal(id: string, name: string, value?: unknown): Promise<Operation> {
+    return this.operations.view(
+      await this.operations.signal(ADMIN, id, name, toJson(value, this.setup.maxBody)),
+      ADMIN,
+    );
+  }
+
+  /** In the order in which they were first stored, up to 1,000. */
+  async steps(id: string): Promise<Step[]> {
+    return (await this.operations.steps(ADMIN, id, { limit: MAX_PAGE })).steps;
+  }
+
+  /** Moves the clock until the operation has ended, or waits for a signal with no timeout. */
+  async finish(id: string): Promise<Operation> {
+    await this.drain();
+    for (let moves = 0; moves < MAX_MOVES && (await this.#dependsOnTime(id)); moves++) {
+      if (!(await this.#moveTo(this.driver.nextAt()))) break;
+    }
+    return this.get(id);
   }
 
   async close(): Promise<void> {
@@ -188,6 +211,11 @@ export class TestRaincheck {
     this.operations.close();
     await this.driver.backend.store.close();
     await rm(this.setup.files, { recursive: true, force: true });
+  }
+
+  async #dependsOnTime(id: string): Promise<boolean> {
+    const { status, waitsFor, wakesAt } = await this.get(id);
+    return !hasEnded(status) && (waitsFor !== 'signal' || wakesAt !== undefined);
   }
 
   async #moveTo(time: number): Promise<boolean> {

@@ -1,9 +1,12 @@
 /** Applies a tasks file's hooks: `around` wraps each task, and `onFailure` becomes an internal task. */
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type FollowUpInput, viewCause } from '../lifecycle/follow-up-input.js';
 import type { Collected } from '../task/collect.js';
 import type { Context } from '../task/context.js';
+import { type CurrentAttempt, currentAttempt } from '../task/current-attempt.js';
 import { type Hooks, SHUTDOWN_MS } from '../task/hooks.js';
+import type { AnyTaskOptions } from '../task/options.js';
 import type { Task } from '../task/task.js';
 import { TaskError } from '../task/task-error.js';
 import type { Log } from '../telemetry/log.js';
@@ -31,10 +34,12 @@ export async function runShutdownHook({ onShutdown }: Hooks, log: () => Log): Pr
 }
 
 function withAround({ name, options }: Task, around: NonNullable<Hooks['around']>): Task {
-  const run = async (input: unknown, ctx: Context): Promise<unknown> => {
+  const run: AnyTaskOptions['run'] = async (input, ctx) => {
+    const attempt = currentAttempt.getStore() as CurrentAttempt;
     let handling: Promise<unknown> | undefined;
     const next = (): Promise<unknown> => {
-      handling ??= (async () => options.run(input, ctx))();
+      // A handler that waits never returns, and the hook must still get to release what it holds.
+      handling ??= attempt.untilLeft((async () => options.run(input, ctx))());
       // If the hook does not await `next`, a failed attempt must not become an unhandled rejection.
       handling.catch(() => undefined);
       return handling;

@@ -1,3 +1,4 @@
+import type { JournalAnswer } from '../steps/host.js';
 import { currentAttempt, outsideAttempt } from '../task/current-attempt.js';
 import { isInternal, type Task } from '../task/task.js';
 import { captureOutput } from '../telemetry/output.js';
@@ -39,6 +40,10 @@ export class LocalRunner implements Runner {
 
   abort(key: number, reason: StopReason): void {
     this.#handlers.abort(key, reason);
+  }
+
+  answer(key: number, number: number, answer: JournalAnswer): void {
+    this.#handlers.answer(key, number, answer);
   }
 
   kill(key: number): boolean {

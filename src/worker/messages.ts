@@ -1,6 +1,7 @@
 /** The messages between a worker and its handler processes. They are sent in arrays, to save system calls. */
 
 import type { CompileCache } from '../loader/cache.js';
+import type { JournalAnswer, JournalRequest } from '../steps/host.js';
 import type { Upstream } from '../task/upstream/tasks.js';
 import type { LogLevel } from '../telemetry/log.js';
 import type { LogStyle } from '../telemetry/output.js';
@@ -17,6 +18,8 @@ export interface HandlerSetup {
   maxResultBytes: number;
   maxFileBytes: number;
   logLevel: LogLevel;
+  /** For `raincheck/testing`, so that a test knows when a step's retry is due. */
+  noJitter?: boolean;
 }
 
 export interface ProcessSetup extends HandlerSetup {
@@ -37,7 +40,7 @@ export interface Blockage {
 /** `key` names the attempt within one worker. */
 export type Job = { key: number; storeId: string; traceparent?: string; atMostOnce?: true } & Pick<
   Claimed,
-  'id' | 'fence' | 'tenant' | 'task' | 'input' | 'attempt'
+  'id' | 'fence' | 'tenant' | 'task' | 'input' | 'attempt' | 'policy' | 'hasJournal' | 'lineage'
 >;
 
 export type StopReason = 'canceled' | 'timeout' | 'lease_lost' | 'shutdown';
@@ -45,6 +48,7 @@ export type StopReason = 'canceled' | 'timeout' | 'lease_lost' | 'shutdown';
 export type ToHandlers =
   | { kind: 'setup'; setup: ProcessSetup; compiled: CompileCache }
   | { kind: 'store-answer'; number: number; answer: StoreAnswer }
+  | { kind: 'journal-answer'; key: number; number: number; answer: JournalAnswer }
   | { kind: 'run'; job: Job }
   | { kind: 'abort'; key: number; reason: StopReason };
 
@@ -54,6 +58,9 @@ export type Report =
   /** An at-most-once attempt is about to call its handler. */
   | { kind: 'beginning'; key: number }
   | { kind: 'progress'; key: number; progress: string }
+  | { kind: 'journal-request'; key: number; number: number; request: JournalRequest }
+  /** The attempt has stored a step, which has set the operation's `failures` to 0. */
+  | { kind: 'stepped'; key: number }
   /** The attempt has started a file, so its folder may need removing. */
   | { kind: 'files'; key: number }
   /** The attempt has taken or released a lock that blocks every writer of the store. */

@@ -1,8 +1,9 @@
 import type { AttemptFailure } from '../lifecycle/retries.js';
+import type { JournalAnswer, JournalRequest, Suspended } from '../steps/host.js';
 import type { Claim, Claimed, Lease, Renewal, Renewed, Settled, Success, Written } from '../store/store.js';
 
 export { PATIENCE_MS } from '../store/limits.js';
-export type { ClaimableTask } from '../store/store.js';
+export type { ClaimableTask, Transacted } from '../store/store.js';
 export type { Claim, Claimed, Settled, Success };
 
 export interface ClaimAnswer extends Pick<Written, 'claimed' | 'claimAgainInMs'> {
@@ -19,10 +20,13 @@ export interface Claimant {
 }
 
 /** What a settlement needs of the claim. */
-export type LeasedAttempt = Pick<Claimed, 'id' | 'fence' | 'tenant' | 'task' | 'policy' | 'attempt' | 'failures'>;
+export type LeasedAttempt = Pick<
+  Claimed,
+  'id' | 'fence' | 'tenant' | 'task' | 'policy' | 'attempt' | 'failures' | 'uncharged'
+>;
 
 /** How an attempt ended. `committed`: `ctx.transaction` has already settled the lease. */
-export type Ending = Success | { kind: 'committed' } | AttemptFailure;
+export type Ending = Success | { kind: 'committed' } | Suspended | AttemptFailure;
 
 /** Either may be lost: the worker also polls for work, and a renewal also reports a cancel. */
 export interface WorkerHints {
@@ -32,8 +36,8 @@ export interface WorkerHints {
 
 /**
  * The worker's only interface to the rest of Raincheck. Its requests and answers are plain data, and the retry rules
- * are on the other side of it. While the store is unreachable, `renew` and `settle` reject with a
- * `RaincheckError`.
+ * are on the other side of it. While the store is unreachable, `renew`, `journal` and `settle` reject
+ * with a `RaincheckError`.
  */
 export interface WorkerPort {
   /** Names the folder that attempts' files go under. It can change, so read it after each claim. */
@@ -45,6 +49,7 @@ export interface WorkerPort {
    */
   claim(claimant: Claimant): void;
   renew(renewal: Renewal): Promise<Renewed>;
+  journal(attempt: LeasedAttempt, request: JournalRequest): Promise<JournalAnswer>;
   settle(attempt: LeasedAttempt, ending: Ending, hasFiles: boolean): Promise<Settled>;
   /** Keeps the files of an attempt whose success is stored, or removes those of any other. It never rejects. */
   finishFiles(attempt: Lease, succeeded: boolean): Promise<void>;

@@ -1,3 +1,4 @@
+import type { JournalAnswer } from '../steps/host.js';
 import type { Blockage, Job, Report, StopReason } from './messages.js';
 
 /** Runs a worker's handlers. Only a runner with child processes needs the optional methods. */
@@ -16,6 +17,7 @@ export interface Runner {
    */
   run(job: Job, alone: boolean): void;
   abort(key: number, reason: StopReason): void;
+  answer(key: number, number: number, answer: JournalAnswer): void;
   /** Sends no more work to the attempt's process. */
   retire?(key: number): void;
   /** Retires the process of an attempt that will be killed. Returns true if other attempts there may still finish. */

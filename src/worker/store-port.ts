@@ -1,6 +1,7 @@
 import type { Backend } from '../backend/backend.js';
-import { settleFailure } from '../backend/settle.js';
+import { settleFailure, settleSuspension } from '../backend/settle.js';
 import { unpackPolicy } from '../lifecycle/policy.js';
+import { serveJournal } from '../operations/journal.js';
 import type { WorkerPort } from './port.js';
 
 /** The port of a worker that has the store open in its own process. Each worker needs `commits` of its own. */
@@ -24,6 +25,7 @@ export function storePort(backend: Backend): WorkerPort {
       commits.claimSoon();
     },
     renew: (renewal) => commits.renew(renewal),
+    journal: (attempt, request) => serveJournal(backend, attempt, request),
     async settle(attempt, ending, madeFiles) {
       const { id, fence, task, policy } = attempt;
       const hasFiles = madeFiles || undefined;
@@ -34,6 +36,8 @@ export function storePort(backend: Backend): WorkerPort {
         const settled = await commits.settle({ id, fence, verdict: ending, hasFiles });
         if (settled !== 'applied') return settled;
         events.emit('ended', id, { result: ending.result, policy });
+      } else if (ending.kind === 'suspend') {
+        return settleSuspension(backend, { ...attempt, hasFiles }, ending);
       } else {
         return settleFailure(backend, { ...attempt, hasFiles }, unpackPolicy(policy), ending);
       }

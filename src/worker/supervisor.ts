@@ -3,8 +3,10 @@
  * dies. If a shared process dies, none is: its attempts end as `displaced`, and are claimed again marked `alone`. Each
  * then gets a process to itself, so a second death can be charged to it.
  */
+
 import { availableParallelism } from 'node:os';
 import { SetupError } from '../protocol/errors.js';
+import type { JournalAnswer } from '../steps/host.js';
 import type { Log } from '../telemetry/log.js';
 import { type Group, Groups, SHARED, type SupervisedTask } from './groups.js';
 import { HandlerProcess } from './handler-process.js';
@@ -92,6 +94,10 @@ export class Supervisor implements Runner {
   abort(key: number, reason: StopReason): void {
     if (this.#waiting.has(key)) this.#handBack(key, 'It had not yet been given a process.');
     else this.#processByKey.get(key)?.send({ kind: 'abort', key, reason });
+  }
+
+  answer(key: number, number: number, answer: JournalAnswer): void {
+    this.#processByKey.get(key)?.send({ kind: 'journal-answer', key, number, answer });
   }
 
   retire(key: number): void {

@@ -1,4 +1,5 @@
 /** Claims work, keeps its leases while handlers run, and stores how each attempt ended. */
+
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AttemptFailure } from '../lifecycle/retries.js';
@@ -9,6 +10,7 @@ import type { Metrics } from '../telemetry/metrics.js';
 import { Admission } from './admission.js';
 import { Attempt, STOP_MS } from './attempt.js';
 import type { Intake } from './intake.js';
+import { answerJournalRequest } from './journal-requests.js';
 import type { Report } from './messages.js';
 import {
   type Claim,
@@ -111,7 +113,7 @@ export class Worker implements Claimant {
     this.intake.claimed(claim, answer, sentAt);
     this.#admission.claimed(claim, answer, sentAt);
     for (const operation of claimed) {
-      const { id, fence, tenant, task, attempt, alone } = operation;
+      const { id, fence, tenant, task, attempt, alone, policy, hasJournal, lineage } = operation;
       const input = handlerInput(operation);
       const key = ++this.#lastKey;
       const record = new Attempt(key, operation, sentAt, this.options.leaseMs, this.runner);
@@ -123,8 +125,9 @@ export class Worker implements Claimant {
       const { traceparent, guarantee } = record.policy;
       const atMostOnce = guarantee === 'at-most-once' || undefined;
       this.#running.set(key, record);
+      const { storeId } = this.port;
       this.runner.run(
-        { key, id, fence, tenant, task, input, attempt, traceparent, atMostOnce, storeId: this.port.storeId },
+        { key, id, fence, tenant, task, input, attempt, policy, hasJournal, lineage, traceparent, atMostOnce, storeId },
         alone,
       );
     }
@@ -187,9 +190,18 @@ export class Worker implements Claimant {
     if (report.kind === 'ended') void this.#finish(attempt, attempt.interpret(report.ending));
     else if (report.kind === 'started') attempt.startedAt = performance.now();
     else if (report.kind === 'progress') attempt.progress = report.progress;
+    else if (report.kind === 'journal-request') void this.#answer(attempt, report);
+    else if (report.kind === 'stepped') attempt.claimed.failures = 0;
     else if (report.kind === 'lock') attempt.lockedAt = report.held ? performance.now() : undefined;
     else if (report.kind === 'files') attempt.hasFiles = true;
     else if (report.kind === 'aborted') attempt.abortAcknowledged = true;
+  }
+
+  async #answer(attempt: Attempt, { key, number, request }: Report & { kind: 'journal-request' }): Promise<void> {
+    const answer = await answerJournalRequest(this.port, attempt.claimed, request, () => this.#running.has(key));
+    // Only a renewal tells a cancel from a lost lease. The handler is stopped for the right reason before it hears.
+    if (answer.kind === 'lost' && this.#running.has(key)) await this.#renew(attempt, performance.now());
+    this.runner.answer(key, number, answer);
   }
 
   /** The slot is free at once, so the write that settles this attempt also claims the next. */

@@ -1,5 +1,5 @@
 /** The OpenAPI description of the REST routes. */
-import { MAX_KEY_LENGTH } from '../../operations/submit/keys.js';
+import { MAX_KEY_LENGTH } from '../../protocol/keys.js';
 import { ANY, INTEGER, ref, type Schema, TEXT } from './shapes.js';
 
 const KEY: Schema = { type: 'string', minLength: 1, maxLength: MAX_KEY_LENGTH };

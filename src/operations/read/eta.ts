@@ -3,10 +3,14 @@
 import type { Catalog } from '../../backend/catalog.js';
 import { queuedForMs, retryAfterSeconds, runningForMs } from '../../lifecycle/estimate.js';
 import type { Progress } from '../../protocol/wire.js';
+import type { StoredProgress } from '../../steps/suspension.js';
 import { AHEAD_CAP, type ClaimableTask, type OperationRecord, type Outlook } from '../../store/store.js';
 
-export function progressOf({ progress }: OperationRecord): Progress | undefined {
-  return progress === undefined ? undefined : (JSON.parse(progress) as Progress);
+export function progressOf({ progress, suspended }: OperationRecord): Progress | undefined {
+  if (progress === undefined) return undefined;
+  const { seen, ...shown } = JSON.parse(progress) as StoredProgress;
+  if (seen === undefined || !suspended) return shown;
+  return { ...shown, done: Math.min(shown.done + suspended.entries - seen, shown.total as number) };
 }
 
 /** A time on the store's clock, or undefined if there is too little to estimate from. */
@@ -23,7 +27,12 @@ export function etaOf(record: OperationRecord, catalog: Catalog): number | undef
 
 /** In seconds, for a live operation. */
 export function retryAfter(record: OperationRecord, catalog: Catalog): number {
-  const { outlook } = record;
+  const { outlook, suspended, startedAt = 0 } = record;
+  if (suspended) {
+    // The longer it has waited, the longer it is likely to. This machine's clock is close enough for a hint.
+    const leftMs = (suspended.wakeAt ?? Number.POSITIVE_INFINITY) - Date.now();
+    return retryAfterSeconds(suspended.waitsFor === 'sleep' ? leftMs : Math.min(leftMs, Date.now() - startedAt));
+  }
   if (!outlook) return 1;
   const { now, ahead, notBefore = now } = outlook;
   if (record.status === 'running') return retryAfterSeconds((etaOf(record, catalog) ?? now) - now);
@@ -36,7 +45,8 @@ export function retryAfter(record: OperationRecord, catalog: Catalog): number {
 
 /** True if the wait cannot be predicted. That includes a rate limit, since other tenants' queues are not counted. */
 function isBlocked({ paused, waitsFor, streamMoves }: Outlook, rate: ClaimableTask['rateLimit']): boolean {
-  return paused || rate !== undefined || waitsFor === 'sender' || (waitsFor === 'stream' && !streamMoves);
+  const isHeld = waitsFor === 'sender' || waitsFor === 'parent';
+  return paused || rate !== undefined || isHeld || (waitsFor === 'stream' && !streamMoves);
 }
 
 function queuedMs({ now, ahead, running, waitsFor, notBefore = now, meanRunMs }: Outlook): number | undefined {

@@ -1,9 +1,9 @@
 import type { Backend } from '../../backend/backend.js';
 import { invalid } from '../../protocol/errors.js';
+import { MAX_KEY_LENGTH } from '../../protocol/keys.js';
 import type { Gap } from '../../protocol/wire.js';
 import type { StreamEntry, StreamPage } from '../../store/store.js';
 import type { Caller } from '../caller.js';
-import { MAX_KEY_LENGTH } from '../submit/keys.js';
 import { streamName } from '../submit/submission.js';
 import { pageSize } from './listing.js';
 import type { Deadline, Waiters } from './waiters.js';

@@ -15,17 +15,19 @@ export function viewError(text: string | undefined, caller: Caller): OperationEr
 
 /** `resourceLocation` is left to the protocol, which knows the URL. */
 export function viewOperation(record: OperationRecord, caller: Caller, catalog: Catalog): Operation {
-  const { outlook } = record;
+  const { outlook, suspended } = record;
   return {
     id: record.id,
     task: record.task,
     tenant: caller.admin && record.tenant !== DEFAULT_TENANT ? record.tenant : undefined,
+    parent: record.parent,
     status: record.status,
     attempt: record.attempt,
     progress: progressOf(record),
     ahead: record.status === 'queued' ? outlook?.ahead : undefined,
     eta: iso(etaOf(record, catalog)),
-    waitsFor: outlook?.waitsFor,
+    waitsFor: suspended?.waitsFor ?? outlook?.waitsFor,
+    wakesAt: iso(suspended?.wakeAt),
     position: record.position,
     createdAt: iso(record.createdAt),
     startedAt: iso(record.startedAt),

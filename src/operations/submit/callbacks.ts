@@ -3,9 +3,9 @@ import { createHmac } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { invalid, RaincheckError, SetupError } from '../../protocol/errors.js';
 import { parseHttpUrl } from '../../protocol/http-url.js';
+import { shown } from '../../protocol/keys.js';
 import { DEFAULT_TENANT } from '../caller.js';
 import { CallbackAllowlist, CallbackNotAllowed } from './callback-allowlist.js';
-import { shown } from './keys.js';
 
 const MAX_CALLBACK_LENGTH = 2000;
 /** If a DNS lookup takes longer, the host is checked only when the webhook is called. */

@@ -1,15 +1,10 @@
 /** Decides where an input is checked: in this process if that is sure to be quick, and otherwise in a checker. */
+
 import { RaincheckError } from '../../protocol/errors.js';
 import { hasMoreValues, type Json, LazyJson } from '../../protocol/json.js';
+import { type CheckedInput, type CheckRequest, checkInput, type InputRules } from '../../task/check-input.js';
 import type { Log } from '../../telemetry/log.js';
-import {
-  CHECK_INPUT,
-  type CheckedInput,
-  type CheckRequest,
-  checkInput,
-  FINGERPRINT,
-  type InputRules,
-} from './check-input.js';
+import { CHECK_INPUT, FINGERPRINT } from './checkers/input-jobs.js';
 import { LARGE_BYTES, TaskNotFound, TooCostly } from './checkers/job.js';
 import { type Checkers, tooCostlyToRead } from './checkers/pool.js';
 
@@ -69,7 +64,14 @@ export class Inputs {
 
   async #checkInChecker(task: InputRules, input: Json, request: CheckRequest): Promise<CheckedInput> {
     const numbersChecked = !(input instanceof LazyJson) || input.numbersChecked;
-    const remote = { ...request, task: task.name, hasRules: hasRules(task), text: input.text, numbersChecked };
+    const remote = {
+      ...request,
+      task: task.name,
+      signal: task.signal,
+      hasRules: hasRules(task),
+      text: input.text,
+      numbersChecked,
+    };
     try {
       return await this.checkers.run(request.tenant, CHECK_INPUT, remote).catch((error: unknown) => {
         if (error instanceof TooCostly)

@@ -2,14 +2,15 @@
 
 import type { ServedTask } from '../../backend/catalog.js';
 import { randomId } from '../../lifecycle/ids.js';
-import { DURATION_FORM, type Duration, durationHint, parseDuration } from '../../protocol/duration.js';
+import type { Duration } from '../../protocol/duration.js';
 import { invalid } from '../../protocol/errors.js';
 import type { Json } from '../../protocol/json.js';
+import { requireKey, shown } from '../../protocol/keys.js';
 import type { Order, Submission } from '../../store/store.js';
+import { checkInput } from '../../task/check-input.js';
+import { delayOf, priorityOf } from '../../task/start-options.js';
 import { withPins } from '../../task/stored-input.js';
-import { checkInput } from './check-input.js';
 import { publishOutcome } from './follow-ups.js';
-import { requireKey, shown } from './keys.js';
 
 export interface SubmitOptions {
   /** A repeat with the same key answers with the first operation. */
@@ -60,22 +61,45 @@ export async function toSubmission(request: SubmitRequest, check = checkInput): 
   const { key, sender, priority, delayMs } = checkOptions(request);
   const repeatable = key !== undefined || sender !== undefined;
   const { id, fingerprint, pins, orderKey } = await check(task.options, input, { tenant, repeatable });
-  const { identity, maxQueued } = task.options;
+  const { terms, options } = task;
+  const text = withPins(input.text, pins);
+  const submission = submissionOf(
+    task,
+    { id: id ?? randomId(), tenant, input: text, terms, priority, delayMs },
+    orderKey,
+  );
+  submission.key = key;
+  submission.sender = sender;
+  submission.fingerprint = fingerprint;
+  submission.maxQueued = options.maxQueued;
+  return submission;
+}
+
+/** Adds what the task's own options decide, for a caller's submit or a child. */
+export function submissionOf(
+  task: ServedTask,
+  {
+    id,
+    tenant,
+    input,
+    terms,
+    priority,
+    delayMs,
+  }: Pick<Submission, 'id' | 'tenant' | 'input' | 'terms' | 'priority' | 'delayMs'>,
+  orderKey: string | undefined,
+): Submission {
+  const { identity } = task.options;
   const submission: Submission = {
-    id: id ?? randomId(),
+    id,
     ifExists: identity && (task.policy.guarantee === 'at-most-once' ? 'share' : 'reopen'),
     awaitsFetch: identity && task.policy.keepAfterFetchMs !== undefined ? true : undefined,
     tenant,
     task: task.name,
-    input: withPins(input.text, pins),
-    terms: task.terms,
+    input,
+    terms,
     priority,
     delayMs,
-    key,
-    sender,
-    fingerprint,
     order: orderOf(task, orderKey),
-    maxQueued,
   };
   if (task.publishesOutcomes) submission.followUps = [publishOutcome(submission)];
   return submission;
@@ -123,19 +147,6 @@ function senderOf({ options: { sender, sequence }, gapTimeoutMs }: NamedRequest)
     );
   }
   return { name: storableKey(sender, "The sender's name"), number: sequence, gapTimeoutMs };
-}
-
-function priorityOf({ priority = 0 }: SubmitOptions): number {
-  if (Number.isInteger(priority) && Math.abs(priority) <= 100) return priority;
-  throw invalid(`The priority must be a whole number from -100 to 100, not ${shown(priority)}.`);
-}
-
-function delayOf({ delay }: SubmitOptions): number | undefined {
-  if (delay === undefined) return undefined;
-  const delayMs = parseDuration(delay);
-  if (delayMs === undefined)
-    throw invalid(`The delay must be ${DURATION_FORM}, not ${shown(delay)}.${durationHint(delay)}`);
-  return delayMs;
 }
 
 function orderOf({ options: { order }, stream }: ServedTask, key: string | undefined): Order | undefined {

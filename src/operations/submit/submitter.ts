@@ -16,7 +16,7 @@ export type Accepted = Exclude<Acceptance, { kind: 'refused' }>;
 
 /** A submit has two halves: `prepare` checks the request, and `accept` stores it. */
 export class Submitter {
-  readonly #inputs: Inputs;
+  readonly inputs: Inputs;
   readonly #spans = new WeakMap<Submission, Span>();
 
   constructor(
@@ -26,7 +26,7 @@ export class Submitter {
     checkers: Checkers,
     maxBodyBytes: number,
   ) {
-    this.#inputs = new Inputs(checkers, maxBodyBytes, backend.log);
+    this.inputs = new Inputs(checkers, maxBodyBytes, backend.log);
   }
 
   /** Resolves once the operation is durably stored or, with the caller's own `transaction`, will be if that commits. */
@@ -67,7 +67,7 @@ export class Submitter {
   ): Promise<Submission> {
     return this.#prepareNew(caller, task, input, options).catch((refusal: unknown) => {
       const { tenant } = caller;
-      const fingerprint = (): Promise<string | undefined> => this.#inputs.fingerprint(tenant, task, input);
+      const fingerprint = (): Promise<string | undefined> => this.inputs.fingerprint(tenant, task, input);
       return this.#findRepeat({ tenant, task, options, refusal, fingerprint }, transaction);
     });
   }
@@ -77,7 +77,7 @@ export class Submitter {
     const task = this.backend.catalog.find(taskName, { internal: input instanceof InternalInput });
     const submission = await toSubmission(
       { tenant, task, input, options, gapTimeoutMs: this.gapTimeoutMs },
-      this.#inputs.check,
+      this.inputs.check,
     );
     if (options.callback !== undefined) {
       const webhook = callBack(submission, { url: await this.callbacks.check(options.callback), baseUrl });

@@ -1,10 +1,18 @@
-import type { Progress } from '../../protocol/wire.js';
+import type { Step } from '../../protocol/wire.js';
+import type { Plan } from '../../steps/call.js';
+import { type NamedTask, planCall, planMap, planSubmit } from '../../steps/children.js';
+import { insideStep } from '../../steps/misuse.js';
+import type { Replay } from '../../steps/replay.js';
+import { currentStep, planStep } from '../../steps/step.js';
+import { planSleep, planWaitFor } from '../../steps/waits.js';
 import type { Context } from '../../task/context.js';
+import type { ChildOptions, MapOptions, WaitForOptions } from '../../task/step-types.js';
 import { traceparentOf } from '../../telemetry/tracing.js';
 import { attemptLog } from './attempt-log.js';
 import { storeFile } from './file.js';
 import { usageError } from './resources.js';
 import type { Run } from './run.js';
+import { replayOf } from './steps.js';
 import { transact } from './transaction.js';
 
 const PROGRESS_EVERY_MS = 50;
@@ -41,7 +49,6 @@ export class AttemptContext implements Context {
   declare readonly log: Context['log'];
   readonly #run: Run;
   #log: Context['log'] | undefined;
-  #unsent: Progress | undefined;
   /** The throttle is a leaky bucket. This is when the reports sent so far will have drained from it. */
   #drainedAt = 0;
   #timer: NodeJS.Timeout | undefined;
@@ -62,6 +69,24 @@ export class AttemptContext implements Context {
 
   readonly transaction: Context['transaction'] = (work) => transact(this.#run, work);
 
+  readonly step: Context['step'] = ((name, work) =>
+    this.#call('step', name, (replay) => planStep(replay, name, work))) as Context['step'];
+
+  readonly sleep: Context['sleep'] = ((name, length) =>
+    this.#call('sleep', name, (replay) => planSleep(replay, name, length))) as Context['sleep'];
+
+  readonly waitFor: Context['waitFor'] = ((name: string, options?: WaitForOptions) =>
+    this.#call('signal', name, (replay) => planWaitFor(replay, name, options))) as Context['waitFor'];
+
+  readonly call: Context['call'] = ((name: string, task: NamedTask, input?: unknown, options?: ChildOptions) =>
+    this.#call('call', name, (replay) => planCall(replay, name, task, input, options))) as Context['call'];
+
+  readonly map: Context['map'] = ((name: string, task: NamedTask, inputs: Iterable<unknown>, options?: MapOptions) =>
+    this.#call('map', name, (replay) => planMap(replay, name, task, inputs, options))) as Context['map'];
+
+  readonly submit: Context['submit'] = ((name: string, task: NamedTask, input?: unknown, options?: ChildOptions) =>
+    this.#call('submit', name, (replay) => planSubmit(replay, name, task, input, options))) as Context['submit'];
+
   readonly progress: Context['progress'] = (progress) => {
     const { done, total, message } = progress ?? {};
     if (typeof done !== 'number' || !(total === undefined || typeof total === 'number')) {
@@ -70,11 +95,20 @@ export class AttemptContext implements Context {
     // A NaN from 0 / 0 should not fail good work.
     if (!Number.isFinite(done)) return;
     const text = message === undefined ? undefined : String(message).slice(0, LONGEST_PROGRESS_MESSAGE);
-    this.#unsent = { done, total: Number.isFinite(total) ? total : undefined, message: text };
+    this.#run.progress = { done, total: Number.isFinite(total) ? total : undefined, message: text };
     // Check the clock here, since a handler that computes without yielding lets no timer fire.
     if (this.#drainedAt - performance.now() <= PROGRESS_EVERY_MS * (PROGRESS_BURST - 1)) this.#sendProgress();
     else this.#timer ??= setTimeout(() => this.#sendProgress(), PROGRESS_EVERY_MS);
   };
+
+  #call(kind: Step['kind'], name: string, plan: (replay: Replay) => Plan): Promise<unknown> {
+    const replay = replayOf(this.#run);
+    return replay.call(kind, name, () => {
+      const outer = currentStep(replay);
+      if (outer) throw insideStep(name, outer.call.name);
+      return plan(replay);
+    });
+  }
 
   #sendProgress(): void {
     const { channel, job, ended } = this.#run;
@@ -82,7 +116,7 @@ export class AttemptContext implements Context {
     this.#timer = undefined;
     this.#drainedAt = Math.max(this.#drainedAt, performance.now()) + PROGRESS_EVERY_MS;
     if (ended) return;
-    channel.post({ kind: 'progress', key: job.key, progress: JSON.stringify(this.#unsent) });
+    channel.post({ kind: 'progress', key: job.key, progress: JSON.stringify(this.#run.progress) });
     void channel.flush();
   }
 }

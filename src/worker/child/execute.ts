@@ -1,22 +1,38 @@
+import { afterReturn, afterThrow } from '../../steps/endings.js';
+import { checkStoredInput, readInput } from '../../task/read-input.js';
+import { waitAskedBy } from '../../task/retry-later.js';
+import { toAttemptFailure } from '../../task/thrown.js';
 import { withSpan } from '../../telemetry/tracing.js';
 import { AttemptContext } from './context.js';
-import { checkInput, readInput } from './input.js';
 import type { Run } from './run.js';
-import { toAttemptFailure } from './thrown.js';
+import { replayOf } from './steps.js';
 
 /** Checks the input, calls the handler, and ends the run with what it returned or threw. It never rejects. */
 export async function execute(run: Run): Promise<void> {
   const { job, task } = run;
   if (job.atMostOnce && !(await mayBegin(run))) return;
   try {
-    const input = task.input ? await checkInput(task, job.input) : readInput(job.input);
-    const returned = await withSpan(run.span, () => task.run(input, new AttemptContext(run)));
+    const input = task.input ? await checkStoredInput(task, job.input) : readInput(job.input);
+    const context = new AttemptContext(run);
+    run.input = input;
+    run.context = context;
+    const returned = await withSpan(run.span, () => task.run(input, context));
+    if (wasLeft(run)) return;
+    if (run.replay) await afterReturn(run.replay);
     if (run.transaction) await run.transaction;
     // Each promise costs a call of the async hooks, so this makes none unless there is something to await.
     if (!run.ended) run.end(task.output || run.files ? await run.toSuccess(returned) : run.successWith(returned));
   } catch (thrown) {
-    run.end(toAttemptFailure(thrown));
+    if (wasLeft(run)) return;
+    run.end(run.replay || waitAskedBy(thrown) ? await afterThrow(replayOf(run), thrown) : toAttemptFailure(thrown));
   }
+}
+
+/** Any `around` hook has finished by now, so an attempt whose handler was left behind can end. */
+function wasLeft(run: Run): boolean {
+  run.onLeft = undefined;
+  if (run.left) run.end(run.left);
+  return run.ended;
 }
 
 /** Tells the worker before the handler starts. If the process dies with no such report, the handler never ran. */

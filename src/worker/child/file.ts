@@ -1,8 +1,10 @@
 /** `ctx.file`. */
+
 import { randomBytes } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { folderKey, urlName } from '../../files/layout.js';
 import { FILE_URL_PREFIX, type FileLink } from '../../protocol/wire.js';
+import { currentStep } from '../../steps/step.js';
 import type { FileData } from '../../task/context.js';
 import { usageError } from './resources.js';
 import type { Run } from './run.js';
@@ -29,15 +31,16 @@ export async function storeFile(
   const { job, resources, channel } = run;
   const chunks = limitSize(resources.setup.maxFileBytes, toChunks(data));
   // Report this before any await, so that the attempt cannot end without the store knowing that it has a folder.
-  run.files ??= [];
-  channel.post({ kind: 'files', key: job.key });
+  const made = run.claimFolder();
+  const step = run.replay && currentStep(run.replay);
   await channel.flush();
 
   const files = await resources.files.get();
   const type = givenType ?? ((await import('mime-types')).lookup(name) || defaultType(data));
   const token = randomBytes(24).toString('base64url');
   const size = await files.put(`${folderKey(job.storeId, job)}/${token}`, chunks, run.controller.signal);
-  run.files.push({ token, name, type, size });
+  made.push({ token, name, type, size });
+  step?.call.files.push({ token, name, type, size });
   return { name, type, size, url: `${FILE_URL_PREFIX}${job.id}/${token}/${urlName(name)}` };
 }
 

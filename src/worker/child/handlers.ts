@@ -1,8 +1,10 @@
+import type { JournalAnswer } from '../../steps/host.js';
 import { currentAttempt } from '../../task/current-attempt.js';
 import { programsOf, trackAttemptsPrograms } from '../../task/foreign/spawned.js';
 import { isInternal, type Task } from '../../task/task.js';
 import type { Host } from '../host.js';
 import type { HandlerSetup, Job, StopReason } from '../messages.js';
+import type { Ending } from '../port.js';
 import { execute } from './execute.js';
 import type { LoopWatch } from './loop-watch.js';
 import { OrphanedPrograms } from './orphaned-programs.js';
@@ -11,7 +13,6 @@ import { type Channel, Run } from './run.js';
 
 /** The attempts that one process is running. */
 export class Handlers {
-  readonly #tasks: Map<string, Task>;
   readonly #resources: Resources;
   readonly #runs = new Map<number, Run>();
   readonly #orphans = new OrphanedPrograms();
@@ -24,8 +25,7 @@ export class Handlers {
     private readonly channel: Channel,
     { host, watch }: { host?: Host; watch?: LoopWatch } = {},
   ) {
-    this.#tasks = new Map(tasks.map((task) => [task.name, task]));
-    this.#resources = new Resources(setup, host);
+    this.#resources = new Resources(new Map(tasks.map((task) => [task.name, task])), setup, host);
     this.#hasUsersCode = tasks.some(({ name }) => !isInternal(name));
     if (this.#hasUsersCode) trackAttemptsPrograms();
     this.#watch = watch;
@@ -38,7 +38,7 @@ export class Handlers {
 
   /** The job's task must be one of those given to the constructor. */
   run(job: Job): void {
-    const { options } = this.#tasks.get(job.task) as Task;
+    const { options } = this.#resources.tasks.get(job.task) as Task;
     const run = new Run(job, options, this.#resources, this.channel, this.#onEnd);
     this.#runs.set(job.key, run);
     this.#watch?.enter(job.key);
@@ -56,9 +56,13 @@ export class Handlers {
     else run.abort(reason);
   }
 
+  answer(key: number, number: number, answer: JournalAnswer): void {
+    this.#runs.get(key)?.answer(number, answer);
+  }
+
   /** Ends an attempt that was told to stop, though its handler runs on. */
-  abandon(key: number): void {
-    this.#runs.get(key)?.end({ kind: 'timeout' });
+  abandon(key: number, ending: Ending = { kind: 'timeout' }): void {
+    this.#runs.get(key)?.end(ending);
   }
 
   close(): Promise<void> {

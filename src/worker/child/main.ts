@@ -4,6 +4,7 @@ import { messageOf } from '../../protocol/errors.js';
 import { currentAttempt } from '../../task/current-attempt.js';
 import { trackAllPrograms } from '../../task/foreign/spawned.js';
 import { loadTasks } from '../../task/load.js';
+import { describeThrown } from '../../task/thrown.js';
 import { upstreamTasks } from '../../task/upstream/tasks.js';
 import { createLog, logToWorker } from '../../telemetry/log.js';
 import { STREAMS, setBlocking } from '../../telemetry/output.js';
@@ -13,7 +14,6 @@ import { type CallStore, type StoreAnswer, setProcessHost } from '../host.js';
 import { type Envelope, type FromHandlers, type ProcessSetup, type ToHandlers, unwrap } from '../messages.js';
 import { Handlers } from './handlers.js';
 import { LoopWatch } from './loop-watch.js';
-import { describeThrown } from './thrown.js';
 
 const outbox: FromHandlers[] = [];
 
@@ -62,6 +62,7 @@ async function start({ settings, logStyle, ...setup }: ProcessSetup, compiled: C
 
 function onMessage(message: ToHandlers): void {
   if (message.kind === 'run') handlers?.run(message.job);
+  else if (message.kind === 'journal-answer') handlers?.answer(message.key, message.number, message.answer);
   else if (message.kind === 'abort') handlers?.abort(message.key, message.reason);
   else if (message.kind === 'setup')
     start(message.setup, message.compiled).catch((error: unknown) => die(messageOf(error)));

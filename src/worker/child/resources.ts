@@ -2,6 +2,7 @@ import type { Files } from '../../files/files.js';
 import { Lazy } from '../../protocol/lazy.js';
 import { storeAt } from '../../store/open.js';
 import type { Transactor } from '../../store/store.js';
+import type { Task } from '../../task/task.js';
 import { TaskError } from '../../task/task-error.js';
 import { createLog, type Log } from '../../telemetry/log.js';
 import type { Host } from '../host.js';
@@ -18,6 +19,7 @@ export class Resources {
   #transactor: Transactor | undefined;
 
   constructor(
+    readonly tasks: ReadonlyMap<string, Task>,
     readonly setup: HandlerSetup,
     readonly host: Host | undefined,
   ) {}

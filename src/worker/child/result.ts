@@ -1,8 +1,8 @@
-import { NotJson, writeJson } from '../../protocol/plain.js';
+import { writeJson } from '../../protocol/plain.js';
 import type { AnyTaskOptions } from '../../task/options.js';
 import { TaskError } from '../../task/task-error.js';
+import { whyNotJson } from '../../task/thrown.js';
 import { validate } from '../../task/validate.js';
-import { describeThrown } from './thrown.js';
 
 function unstorable(cause: string, error?: unknown): TaskError {
   return new TaskError('invalid_output', `The handler's result ${cause}`, { cause: error });
@@ -21,14 +21,6 @@ export function encodeResult(value: unknown, maxBytes: number): string {
     throw unstorable(`is ${bytes} bytes, past the limit of ${maxBytes}. Return it with ctx.file, or raise --max-body.`);
   }
   return text;
-}
-
-/** The caller sees this message, so it leaves out what a getter or `toJSON` threw, which is only for admins. */
-function whyNotJson(error: unknown): string {
-  if (NotJson.is(error)) return `cannot be stored: ${error.message}`;
-  const [headline = ''] = describeThrown(error).split('\n');
-  if (headline.includes('call stack')) return 'is nested too deeply to be written as JSON. Flatten it.';
-  return 'cannot be written as JSON. Return plain data.';
 }
 
 export async function checkOutput({ output }: AnyTaskOptions, returned: unknown): Promise<unknown> {

@@ -1,4 +1,8 @@
 import { folderKey, type StoredFile } from '../../files/layout.js';
+import type { Progress } from '../../protocol/wire.js';
+import type { JournalAnswer, JournalRequest } from '../../steps/host.js';
+import type { Replay } from '../../steps/replay.js';
+import type { Context } from '../../task/context.js';
 import { programsOf } from '../../task/foreign/spawned.js';
 import type { AnyTaskOptions } from '../../task/options.js';
 import { TaskError } from '../../task/task-error.js';
@@ -33,7 +37,17 @@ export class Run {
   transaction: Promise<unknown> | undefined;
   /** Unset where nothing is traced. */
   readonly span: Span | undefined;
+  /** Both are set when the handler is called. */
+  input: unknown;
+  context: Context | undefined;
+  progress: Progress | undefined;
+  replay: Replay | undefined;
+  /** The ending of an attempt whose handler was left behind, while its `around` hook finishes. */
+  left: Ending | undefined;
+  onLeft: (() => void) | undefined;
   #controller: AbortController | undefined;
+  #requests: Map<number, (answer: JournalAnswer) => void> | undefined;
+  #lastRequest = 0;
 
   constructor(
     readonly job: Job,
@@ -58,6 +72,44 @@ export class Run {
     this.controller.abort(
       new DOMException(STOP_MESSAGES[reason], reason === 'timeout' ? 'TimeoutError' : 'AbortError'),
     );
+    this.replay?.wake();
+  }
+
+  /** An attempt that has ended gets no answer. */
+  ask(request: JournalRequest): Promise<JournalAnswer> {
+    return new Promise((resolve) => {
+      if (this.ended) return;
+      this.#requests ??= new Map();
+      this.#requests.set(++this.#lastRequest, resolve);
+      this.channel.post({ kind: 'journal-request', key: this.job.key, number: this.#lastRequest, request });
+    });
+  }
+
+  answer(number: number, answer: JournalAnswer): void {
+    this.#requests?.get(number)?.(answer);
+    this.#requests?.delete(number);
+  }
+
+  untilLeft(handling: Promise<unknown>): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      this.onLeft = () => resolve(undefined);
+      handling.then(resolve, reject);
+      if (this.left) this.onLeft();
+    });
+  }
+
+  /** Ends the attempt although its handler has not returned. */
+  leave(ending: Ending): void {
+    this.left = ending;
+    if (this.onLeft) this.onLeft();
+    else this.end(ending);
+  }
+
+  /** Tells the worker that the attempt has a folder of files. */
+  claimFolder(): StoredFile[] {
+    this.files ??= [];
+    this.channel.post({ kind: 'files', key: this.job.key });
+    return this.files;
   }
 
   async toSuccess(returned: unknown): Promise<Success> {
@@ -67,6 +119,8 @@ export class Run {
 
   successWith(value: unknown): Success {
     const result = encodeResult(value, this.resources.setup.maxResultBytes);
+    // A parent keeps a child that has files. The result may link to a step's files or a child's, so those count too.
+    if (!this.files && this.replay?.journal.history.hasFiles) this.claimFolder();
     return { kind: 'succeed', result, files: this.files && JSON.stringify(this.files) };
   }
 
@@ -96,6 +150,6 @@ async function requireFiles({ job, resources, files: [first] = [] }: Run): Promi
 }
 
 function errorCodeOf(ending: Ending): string | undefined {
-  if (ending.kind === 'succeed' || ending.kind === 'committed') return undefined;
+  if (ending.kind === 'succeed' || ending.kind === 'committed' || ending.kind === 'suspend') return undefined;
   return ending.kind === 'error' ? ending.error.code : ending.kind;
 }

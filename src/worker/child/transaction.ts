@@ -1,5 +1,8 @@
 /** `ctx.transaction`. */
+
 import { isAsyncFunction } from 'node:util/types';
+import { currentStep } from '../../steps/step.js';
+import type { Ending, Transacted } from '../port.js';
 import { usageError } from './resources.js';
 import type { Run } from './run.js';
 
@@ -15,7 +18,13 @@ export function transact<Result>(run: Run, work: (connection: unknown) => Result
   if (typeof work !== 'function') {
     throw usageError('ctx.transaction takes a function, as in ctx.transaction((db) => …).');
   }
-  const transaction = commit(run, work);
+  const step = run.replay && currentStep(run.replay);
+  if (step) {
+    return step.transact(async (toWrite) => {
+      await commit(run, work, (returned) => ({ kind: 'append', ...toWrite(returned) }));
+    }) as Promise<Awaited<Result>>;
+  }
+  const transaction = commit(run, work, (returned) => run.toSuccess(returned), { kind: 'committed' });
   run.transaction = transaction;
   // A handler may catch a rollback and continue. If it never awaits the transaction, a rollback fails the attempt.
   transaction.catch(() => undefined);
@@ -38,7 +47,13 @@ function lazyPromise<Value>(make: () => Promise<Value>): Promise<Value> {
   };
 }
 
-async function commit<Result>(run: Run, work: (connection: unknown) => Result): Promise<Awaited<Result>> {
+/** `toStored` gives what commits with the handler's writes. */
+async function commit<Result>(
+  run: Run,
+  work: (connection: unknown) => Result,
+  toStored: (returned: unknown) => Transacted | Promise<Transacted>,
+  ending?: Ending,
+): Promise<Awaited<Result>> {
   const { job, channel } = run;
   const transactor = await run.resources.transactor.get();
   if (transactor.exclusive && isAsyncFunction(work)) throw usageError(MUST_BE_SYNCHRONOUS);
@@ -53,13 +68,13 @@ async function commit<Result>(run: Run, work: (connection: unknown) => Result): 
       }
       requireLive(run);
       returned = await (transactor.exclusive ? synchronously(work, connection) : work(connection));
-      const success = await run.toSuccess(returned);
+      const stored = await toStored(returned);
       requireLive(run);
-      return success;
+      return stored;
     });
     if (!committed)
       throw new Error('The operation was canceled or its lease lost, so the transaction was rolled back.');
-    run.end({ kind: 'committed' });
+    if (ending) run.end(ending);
     return returned as Awaited<Result>;
   } finally {
     if (transactor.exclusive) channel.post({ kind: 'lock', key: job.key, held: false });

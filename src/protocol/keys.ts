@@ -1,6 +1,6 @@
 /** The names that callers choose: an idempotency key, a sender's name and a stream's key. */
-import { invalid } from '../../protocol/errors.js';
-import { quote } from '../../protocol/suggest.js';
+import { invalid } from './errors.js';
+import { quote } from './suggest.js';
 
 export const MAX_KEY_LENGTH = 255;
 

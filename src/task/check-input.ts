@@ -1,16 +1,30 @@
-/** The part of a submit whose cost grows with its input. It runs in the gateway or in a checker process. */
-import { derivedId, digest } from '../../lifecycle/ids.js';
-import { invalid, messageOf, type RaincheckError } from '../../protocol/errors.js';
-import { type Json, LazyJson } from '../../protocol/json.js';
-import { toPlain } from '../../protocol/plain.js';
-import { pinsOf } from '../../task/defaults.js';
-import type { AnyTaskOptions } from '../../task/options.js';
-import { faultInSamples, validate } from '../../task/validate.js';
-import type { Job } from './checkers/job.js';
-import { requireKey } from './keys.js';
+/** The part of a submit whose cost grows with its input. It runs in the gateway, a checker process or a parent's handler process. */
 
-/** All that a check needs of a task. */
-export type InputRules = Pick<AnyTaskOptions, 'name' | 'input' | 'identity' | 'order'>;
+import { derivedId, digest } from '../lifecycle/ids.js';
+import { invalid, messageOf, type RaincheckError } from '../protocol/errors.js';
+import type { Json } from '../protocol/json.js';
+import { requireKey } from '../protocol/keys.js';
+import { toPlain } from '../protocol/plain.js';
+import { quote } from '../protocol/suggest.js';
+import { pinsOf } from './defaults.js';
+import type { AnyTaskOptions } from './options.js';
+import { validate } from './validate.js';
+
+/** All that a check needs of a task. With `signal`, the input is that signal's value. */
+export type InputRules = Pick<AnyTaskOptions, 'name' | 'input' | 'identity' | 'order'> & { signal?: string };
+
+/** A signal is checked and stored as an input is. One that the task does not declare has no schema. */
+export function signalRules(
+  { name, signals = {} }: Pick<AnyTaskOptions, 'name' | 'signals'>,
+  signal: string,
+): InputRules {
+  return { name, signal, input: Object.hasOwn(signals, signal) ? signals[signal] : undefined };
+}
+
+/** What messages call the value that is checked. */
+export function rootOf({ signal }: InputRules): string {
+  return signal === undefined ? 'input' : 'value';
+}
 
 export interface CheckedInput {
   fingerprint?: string;
@@ -27,37 +41,6 @@ export interface CheckRequest {
   repeatable: boolean;
 }
 
-interface RemoteCheck extends CheckRequest {
-  task: string;
-  hasRules: boolean;
-  text: string;
-  numbersChecked: boolean;
-  /** The full check ran out of memory or time, so only samples are checked, to find an error to report. */
-  samplesOnly?: boolean;
-}
-
-export const CHECK_INPUT: Job<RemoteCheck, CheckedInput> = {
-  name: 'input',
-  async run(request, findTask) {
-    const task: InputRules = request.hasRules ? await findTask(request.task) : { name: request.task };
-    const input = new LazyJson(request.text, request.numbersChecked);
-    if (!request.samplesOnly) return checkInput(task, input, request);
-    throw schemaMismatch(task, await faultInSamples(task.input, input.value, 'input'));
-  },
-};
-
-/** Uses plain `JSON.parse` with none of our limits, since an earlier release may have accepted the input. */
-export const FINGERPRINT: Job<{ task: string; text: string }, string | undefined> = {
-  name: 'fingerprint',
-  run({ task, text }) {
-    try {
-      return fingerprintOf(task, JSON.parse(text));
-    } catch {
-      return undefined;
-    }
-  },
-};
-
 /** Rejects as `invalid_input`. */
 export async function checkInput(task: InputRules, input: Json, request: CheckRequest): Promise<CheckedInput> {
   const copy = (): unknown => JSON.parse(input.text);
@@ -72,13 +55,17 @@ export async function checkInput(task: InputRules, input: Json, request: CheckRe
   };
 }
 
-function fingerprintOf(task: string, input: unknown): string {
+export function fingerprintOf(task: string, input: unknown): string {
   return digest([task, input]).slice(0, 32);
 }
 
 async function runSchema(task: InputRules, sent: unknown, copy: () => unknown): Promise<unknown> {
-  const parsed = await validate(task.input, sent, 'input', copy).catch((error: unknown) => {
-    throw taskCodeFailed(task, 'input schema', error);
+  const parsed = await validate(task.input, sent, rootOf(task), copy).catch((error: unknown) => {
+    throw taskCodeFailed(
+      task,
+      task.signal === undefined ? 'input schema' : `schema for the signal ${quote(task.signal)}`,
+      error,
+    );
   });
   if (parsed.fault === undefined) return parsed.value;
   throw schemaMismatch(task, parsed.fault);
@@ -96,7 +83,7 @@ function identify(tenant: string, task: InputRules, input: unknown): string | un
   }
 }
 
-function orderKeyOf(task: InputRules, input: unknown): string | undefined {
+export function orderKeyOf(task: InputRules, input: unknown): string | undefined {
   if (!task.order) return undefined;
   let key: unknown;
   try {
@@ -108,7 +95,11 @@ function orderKeyOf(task: InputRules, input: unknown): string | undefined {
   return requireKey(Number.isFinite(key) ? String(key) : key, `The order.key of task "${task.name}" for this input`);
 }
 
-function schemaMismatch({ name }: InputRules, fault: string): RaincheckError {
+export function schemaMismatch({ name, signal }: InputRules, fault: string): RaincheckError {
+  if (signal !== undefined)
+    return invalid(
+      `The value does not fit the signal ${quote(signal)} of task "${name}": ${fault}. Correct it, and send it again.`,
+    );
   return invalid(`The input does not fit task "${name}": ${fault}. Correct it, and submit again.`);
 }
 

@@ -1,7 +1,9 @@
 /** Turns whatever a handler threw into an error that can be stored. Even inspecting the value may throw. */
+
 import { inspect } from 'node:util';
-import type { AttemptFailure } from '../../lifecycle/retries.js';
-import { isTaskError, NotBegun, retryAfterIn } from '../../task/task-error.js';
+import type { AttemptFailure } from '../lifecycle/retries.js';
+import { NotJson } from '../protocol/plain.js';
+import { isTaskError, NotBegun, retryAfterIn } from './task-error.js';
 
 const LONGEST_CODE = 100;
 const LONGEST_MESSAGE = 4000;
@@ -20,7 +22,7 @@ export function describeThrown(thrown: unknown): string {
   }
 }
 
-export function toAttemptFailure(thrown: unknown): AttemptFailure {
+export function toAttemptFailure(thrown: unknown, thrower = 'The handler'): AttemptFailure & { kind: 'error' } {
   try {
     if (isTaskError(thrown)) {
       const code = truncate(String(thrown.code || 'handler_error'), LONGEST_CODE);
@@ -37,6 +39,14 @@ export function toAttemptFailure(thrown: unknown): AttemptFailure {
   } catch {
     // It cannot be read as a TaskError, so it is treated like any other thrown value.
   }
-  const error = { code: 'handler_error', message: 'The handler threw an error.', detail: describeThrown(thrown) };
+  const error = { code: 'handler_error', message: `${thrower} threw an error.`, detail: describeThrown(thrown) };
   return { kind: 'error', permanent: false, error };
+}
+
+/** The caller sees this message, so it leaves out what a getter or `toJSON` threw, which is only for admins. */
+export function whyNotJson(error: unknown): string {
+  if (NotJson.is(error)) return `cannot be stored: ${error.message}`;
+  const [headline = ''] = describeThrown(error).split('\n');
+  if (headline.includes('call stack')) return 'is nested too deeply to be written as JSON. Flatten it.';
+  return 'cannot be written as JSON. Return plain data.';
 }

@@ -3,10 +3,10 @@ import fc from 'fast-check';
 import * as v from 'valibot';
 import { afterEach, expect, test, vi } from 'vitest';
 import { z } from 'zod';
-import { checkInput as checkAtSubmit } from '../../operations/submit/check-input.js';
-import { parseJson } from '../../protocol/json.js';
-import { readStored, sentText, withPins } from '../../task/stored-input.js';
-import { checkInput as checkAtAttempt } from './input.js';
+import { parseJson } from '../protocol/json.js';
+import { checkInput as checkAtSubmit } from './check-input.js';
+import { checkStoredInput as checkAtAttempt } from './read-input.js';
+import { readStored, sentText, withPins } from './stored-input.js';
 
 afterEach(() => vi.useRealTimers());
 

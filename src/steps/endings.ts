@@ -1,0 +1,71 @@
+/** What becomes of a handler's calls when it returns or throws. */
+import type { AttemptFailure } from '../lifecycle/retries.js';
+import { waitAskedBy } from '../task/retry-later.js';
+import { toAttemptFailure } from '../task/thrown.js';
+import type { Call } from './call.js';
+import type { Suspended } from './host.js';
+import { cannotWait } from './misuse.js';
+import { type JournalRecord, timeOf } from './records.js';
+import type { Replay } from './replay.js';
+
+/** The most causes of one error that are searched for a step's failure. */
+const MAX_CAUSES = 100;
+
+/** A step or a submit that the handler forgot to await still takes effect, and its failure is the handler's. */
+export async function afterReturn({ calls }: Replay): Promise<void> {
+  for (const { kind, promise } of calls.values()) {
+    if (kind !== 'step' && kind !== 'submit') continue;
+    if (!promise.isAwaited) await promise;
+    else if (kind === 'submit') await promise.catch(() => undefined);
+  }
+}
+
+export async function afterThrow(replay: Replay, thrown: unknown): Promise<Suspended | AttemptFailure> {
+  const { host, journal, thrownBy } = replay;
+  const source = thrownBy.get(thrown);
+  const stored = source && replay.stateOf(source)?.outcome?.failure;
+  // A step's failure has used up its retries already.
+  const failure = stored
+    ? ({ kind: 'error', permanent: true, error: stored.error } as const)
+    : toAttemptFailure(thrown);
+  const closed = replay.close();
+  // Steps that are running get to store their values, so that no retry runs them again, or beside themselves. The
+  // exception is a handler that gives up by its own choice, as it may when a step has lost a race against a sleep.
+  if (source || !failure.permanent) await closed;
+  if (host.stopped) return failure;
+
+  const asked = waitAskedBy(thrown);
+  if (asked && host.policy.guarantee === 'at-most-once') return cannotWait('RetryLater').failure;
+  if (asked) {
+    const now = await journal.readClock();
+    const wakeAt = timeOf(asked, now) as number;
+    return { kind: 'suspend', waitsFor: 'sleep', wakeAt, inMs: wakeAt - now, progress: host.lastProgress() };
+  }
+  const keys = blamed(replay, thrown).map(({ key }) => key);
+  const text = JSON.stringify({ kind: 'blame', keys } satisfies JournalRecord);
+  if (keys.length > 0)
+    await journal.send({ entries: [{ name: `blame ${journal.history.retries}`, replaces: true, text }] });
+  return failure;
+}
+
+/**
+ * The calls whose failures may have ended the attempt: those behind the thrown error, and those after which the handler
+ * made no other call. A failure that it caught and went on from stays as it was.
+ */
+function blamed(replay: Replay, thrown: unknown): Call[] {
+  const causes = new Set(causesOf(thrown).map((cause) => replay.thrownBy.get(cause)));
+  return [...replay.calls.values()].filter((call) => {
+    const { outcome } = replay.stateOf(call) ?? {};
+    const mayFail = outcome ? outcome.failure !== undefined : call.kind === 'call' || call.kind === 'map';
+    return mayFail && (causes.has(call) || (call.callsBefore ?? replay.calls.size) === replay.calls.size);
+  });
+}
+
+function causesOf(thrown: unknown): unknown[] {
+  const found = [thrown];
+  for (const each of found) {
+    if (found.length >= MAX_CAUSES) break;
+    if (each instanceof Error) found.push(each.cause, ...(each instanceof AggregateError ? each.errors : []));
+  }
+  return found;
+}

@@ -1,0 +1,73 @@
+/** What a replay needs of the attempt that it runs in. Everything that crosses `ask` is plain data. */
+import type { StoredFile } from '../files/layout.js';
+import type { Policy } from '../lifecycle/policy.js';
+import type { AttemptFailure } from '../lifecycle/retries.js';
+import type { OperationError, Progress } from '../protocol/wire.js';
+import type { Append, Appended, Group, JournalPage } from '../store/journal.js';
+import type { Suspension } from '../store/writes.js';
+import type { AnyTaskOptions } from '../task/options.js';
+import type { Span } from '../telemetry/tracing.js';
+
+/** A child whose input the handler's process has checked. */
+export interface CheckedChild {
+  id: string;
+  /** In its stored form. */
+  input: string;
+  orderKey?: string;
+}
+
+export interface ChildrenRequest {
+  task: string;
+  children: CheckedChild[];
+  /** A child that exists, and has failed or was canceled, is retried. */
+  isRetry?: boolean;
+  priority?: number;
+  delayMs?: number;
+  traceparent?: string;
+  lineage?: string;
+  group?: Group;
+}
+
+export type JournalWrite = Pick<Append, 'entries' | 'keepsFiles' | 'resetsFailures'> & { children?: ChildrenRequest };
+
+export type JournalRequest = { verb: 'read'; after: number } | ({ verb: 'append' } & JournalWrite);
+
+/** An outage gets no answer, since the worker keeps asking. `refused` is for a request that can never succeed. */
+export type JournalAnswer =
+  ({ kind: 'page' } & JournalPage) | Exclude<Appended, { kind: 'unavailable' }> | { kind: 'refused'; cause: string };
+
+/** `inMs` is the time left until `wakeAt`. */
+export type Suspended = Suspension & { inMs?: number };
+
+export interface ReplayHost {
+  readonly id: string;
+  readonly fence: string;
+  readonly tenant: string;
+  readonly task: AnyTaskOptions;
+  /** As the task's schema gave it. */
+  readonly input: unknown;
+  readonly policy: Policy;
+  readonly hasJournal: boolean;
+  readonly lineage: string | undefined;
+  readonly span: Span | undefined;
+  readonly maxInputBytes: number;
+  /** The files that the attempt has made so far. */
+  readonly files: readonly StoredFile[];
+  /** The attempt has been told to stop. */
+  readonly stopped: boolean;
+  readonly ended: boolean;
+  readonly tasks: ReadonlyMap<string, { options: AnyTaskOptions }>;
+  /** From 0 to 1. */
+  jitter(): number;
+  ask(request: JournalRequest): Promise<JournalAnswer>;
+  /** The attempt's latest progress, as JSON text. */
+  lastProgress(): string | undefined;
+  progress(progress: Progress): void;
+  /** Called once, when the attempt first stores something that takes the operation forward. */
+  stepped(): void;
+  stepFailed(name: string, error: OperationError, retryInMs: number): void;
+  /** Ends the attempt, and leaves its handler behind. */
+  leave(ending: Suspended | AttemptFailure): void;
+  /** The handler made a call after it had been left behind. With `lingerMs`, the operation must be woken. */
+  calledLate(name: string, lingerMs: number | undefined): void;
+}

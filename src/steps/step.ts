@@ -1,0 +1,184 @@
+/** `ctx.step`: runs a function until it gives an outcome, and stores that. */
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { backoff, MAX_RETRY_AFTER_MS } from '../lifecycle/retries.js';
+import { writeJson } from '../protocol/plain.js';
+import { quote } from '../protocol/suggest.js';
+import type { OperationError } from '../protocol/wire.js';
+import type { NewEntry } from '../store/journal.js';
+import { waitAskedBy } from '../task/retry-later.js';
+import { toAttemptFailure, whyNotJson } from '../task/thrown.js';
+import { endSpan, startStepSpan, withSpan } from '../telemetry/tracing.js';
+import { type Call, type Plan, WatchedPromise } from './call.js';
+import type { JournalWrite } from './host.js';
+import { MAX_STORED_BYTES } from './limits.js';
+import { cannotWait, Misuse, tooMuchStored } from './misuse.js';
+import { type Deadline, type JournalRecord, keyOf, withValue } from './records.js';
+import type { Replay } from './replay.js';
+import { storeThrown } from './stored-errors.js';
+
+const running = new AsyncLocalStorage<StepTry>();
+
+/** The step whose function the running code belongs to. A callback can outlive its step, or carry another attempt's. */
+export function currentStep(replay: Replay): StepTry | undefined {
+  const found = running.getStore();
+  return found?.replay === replay && found.isRunning ? found : undefined;
+}
+
+export function planStep(replay: Replay, name: string, work: () => unknown): Plan {
+  if (typeof work !== 'function')
+    throw new Misuse(`Step ${quote(name)} needs a function, as in ctx.step(name, () => …). Do not call it yourself.`);
+  return {
+    async work(call) {
+      while (!call.isReady) {
+        const until = replay.stateOf(call)?.until;
+        if (until !== undefined || replay.host.stopped) await replay.park(call, until);
+        if (!call.isReady) await new StepTry(replay, call).run(work);
+      }
+    },
+    value: ({ outcome }) => outcome.value,
+  };
+}
+
+/** Commits `write` with a handler's own writes. It is given a function that turns the handler's value into `write`. */
+export type Commit = (toWrite: (value: unknown) => JournalWrite) => Promise<void>;
+
+/** One run of a step's function. */
+export class StepTry {
+  isRunning = true;
+  readonly #startedAt = performance.now();
+  /** Unset again after a rollback that the function has been told of. */
+  #transaction: WatchedPromise | undefined;
+  #returned: unknown;
+
+  constructor(
+    readonly replay: Replay,
+    readonly call: Call,
+  ) {}
+
+  async run(work: () => unknown): Promise<void> {
+    const { host, journal } = this.replay;
+    const span = startStepSpan('step', this.call.name, host.span);
+    let outcome: { value: unknown } | { thrown: unknown };
+    try {
+      this.#returned = running.run(this, () => withSpan(span, work));
+      outcome = { value: await this.#returned };
+      // A transaction that has begun is part of the step, even if the function forgot to await it.
+      if (this.#transaction) await this.#transaction;
+    } catch (thrown) {
+      await this.#transaction?.catch(() => undefined);
+      outcome = { thrown };
+    }
+    this.isRunning = false;
+    if (span)
+      endSpan(
+        span,
+        'thrown' in outcome && !waitAskedBy(outcome.thrown) ? this.#errorOf(outcome.thrown).code : undefined,
+      );
+    // A function that ends after it was told to stop may have been cut short, so neither its value nor its error counts.
+    if (this.call.isReady || host.stopped) return;
+    if ('value' in outcome) await journal.append({ entries: [this.#succeeded(outcome.value)] }, this.#options);
+    else await this.#failed(outcome.thrown);
+  }
+
+  /**
+   * `ctx.transaction`. If it is all that the step's function does, it commits with the step's outcome. Otherwise it
+   * commits with a record of its own value, which a later try is given in place of running it again.
+   */
+  transact(commit: Commit): Promise<unknown> {
+    if (this.#transaction) {
+      const cause = `Step ${quote(this.call.name)} called ctx.transaction twice.`;
+      return Promise.reject(new Misuse(`${cause} Give each transaction a step of its own.`));
+    }
+    const committing = this.#commit(commit).catch((error: unknown) => {
+      if (this.#transaction?.isAwaited) this.#transaction = undefined;
+      throw error;
+    });
+    this.#transaction = WatchedPromise.of(committing);
+    return this.#transaction;
+  }
+
+  async #commit(commit: Commit): Promise<unknown> {
+    const { journal } = this.replay;
+    const { name } = this.call;
+    if (!this.replay.stateOf(this.call)?.transaction) {
+      let write!: JournalWrite;
+      await commit((value) => {
+        const entry =
+          this.#returned === this.#transaction
+            ? this.#succeeded(value)
+            : { name: keyOf('transaction', name), text: withValue({ kind: 'transaction', name }, this.#encode(value)) };
+        write = journal.prepare({ entries: [entry] }, this.#options);
+        return write;
+      });
+      journal.committed(write);
+      await journal.catchUp();
+    }
+    const { transaction, outcome } = this.replay.stateOf(this.call) ?? {};
+    return structuredClone((transaction ?? outcome)?.value);
+  }
+
+  get #options(): { advances: true; files: Call['files'] } {
+    return { advances: true, files: this.call.files };
+  }
+
+  get #tookMs(): number {
+    return Math.round(performance.now() - this.#startedAt);
+  }
+
+  /** A retry by hand may run a failed step again, and the first outcome keeps its name. */
+  get #entryName(): string {
+    return keyOf(`step ${this.replay.journal.history.retries}`, this.call.name);
+  }
+
+  #succeeded(value: unknown): NewEntry {
+    const record: JournalRecord = { kind: 'step', name: this.call.name, tookMs: this.#tookMs };
+    return { name: this.#entryName, text: withValue(record, this.#encode(value)) };
+  }
+
+  #encode(value: unknown): string {
+    const { name } = this.call;
+    let text: string;
+    try {
+      text = writeJson(value, 'value');
+    } catch (error) {
+      throw new Misuse(`The value of step ${quote(name)} ${whyNotJson(error)}`, 'invalid_output');
+    }
+    if (this.replay.journal.history.storedBytes + Buffer.byteLength(text) > MAX_STORED_BYTES) throw tooMuchStored(name);
+    return text;
+  }
+
+  async #failed(thrown: unknown): Promise<void> {
+    if (thrown instanceof Misuse) throw thrown;
+    const { journal, host } = this.replay;
+    const { name } = this.call;
+    const { retries, backoffMs, guarantee } = host.policy;
+    const failures = this.replay.stateOf(this.call)?.failures ?? 0;
+    const asked = waitAskedBy(thrown);
+    if (asked && guarantee === 'at-most-once') throw cannotWait(`RetryLater in step ${quote(name)}`);
+    if (asked) return this.#tryAgain(asked, failures);
+
+    const { permanent, retryAfterMs = 0 } = toAttemptFailure(thrown);
+    const error = this.#errorOf(thrown);
+    if (!permanent && failures < retries && guarantee !== 'at-most-once' && retryAfterMs <= MAX_RETRY_AFTER_MS) {
+      const delayMs = Math.max(retryAfterMs, backoff(backoffMs, failures, host.jitter()));
+      return this.#tryAgain({ delayMs }, failures + 1, error);
+    }
+    const failure = { error, thrown: storeThrown(thrown) };
+    const text = JSON.stringify({ kind: 'step', name, tookMs: this.#tookMs, failure } satisfies JournalRecord);
+    await journal.append({ entries: [{ name: this.#entryName, text }] }, this.#options);
+  }
+
+  #tryAgain(deadline: Deadline, failures: number, error?: OperationError): Promise<void> {
+    const { name } = this.call;
+    const { startedAt } = this.replay.stateOf(this.call) ?? {};
+    const record: JournalRecord = { kind: 'try', name, tookMs: this.#tookMs, startedAt, failures, error, ...deadline };
+    if (error) this.replay.host.stepFailed(name, error, deadline.delayMs as number);
+    return this.replay.journal.append({
+      entries: [{ name: keyOf('try', name), replaces: true, text: JSON.stringify(record) }],
+    });
+  }
+
+  #errorOf(thrown: unknown): OperationError {
+    return toAttemptFailure(thrown, `Step ${quote(this.call.name)}`).error;
+  }
+}
