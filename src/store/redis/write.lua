@@ -42,5 +42,5 @@ elseif #request.settle > 0 then
   -- A place under maxRunning may have come free, and this process is not taking it.
   Commit.hints.work = true
 end
-written.followedUp, written.closedGroups = FollowUps.acceptedAny, Groups.closedAny
+written.followedUp, written.closedGroups = FollowUps.acceptedAny, Commit.closedGroups
 return Commit.answer(written)

@@ -6,8 +6,7 @@ local looksLeft = 2 * Constants.BATCH_ITEMS
 -- Up to `limit` of the members of `pending:RUN` that an entry of `closing` stands for.
 local function pendingIn(closed, limit)
   local run, start = Text.splitAtColon(closed)
-  local pending = Layout.pending(tonumber(run))
-  return Sorted.call(pending, 'ZRANGE', '[' .. start, '(' .. start .. '\255', 'BYLEX', 'LIMIT', 0, limit)
+  return Sorted.call(Layout.pending(run), 'ZRANGE', '[' .. start, '(' .. start .. '\255', 'BYLEX', 'LIMIT', 0, limit)
 end
 
 local function isOpen(membership)

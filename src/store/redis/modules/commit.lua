@@ -5,6 +5,8 @@ Commit.counter = tonumber(Call.storedCounter) or 0
 -- WAIT covers only its own connection's writes. So a script sets this if its answer may show another connection's.
 Commit.mustWrite = false
 Commit.hints = {work = false, outcome = false}
+-- Set once a group with pending children has closed.
+Commit.closedGroups = nil
 -- The operations to add to the logs, and to delete from them.
 Commit.created, Commit.removed = {}, {}
 

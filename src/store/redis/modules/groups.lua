@@ -15,7 +15,7 @@ function Groups.isOpen(group, parent) return not group.closed and group.run == p
 
 function Groups.create(parent, given)
   local flow = Operation.flow(parent)
-  flow.run = flow.run or Commit.nextNumber()
+  flow.run = flow.run or Text.digits(Commit.nextNumber())
   return {run = flow.run, width = given.width, failsFast = given.failsFast, pending = 0, held = 0}
 end
 
@@ -27,8 +27,8 @@ end
 
 -- `members` is how the members of `pending:RUN` that sweeps are to cancel begin.
 local function cancelLater(run, members)
-  Sorted.add(Layout.closing(), Commit.nextNumber(), Text.digits(run) .. ':' .. members)
-  Groups.closedAny = true
+  Sorted.add(Layout.closing(), Commit.nextNumber(), run .. ':' .. members)
+  Commit.closedGroups = true
 end
 
 function Groups.close(group, name, parent)
@@ -69,8 +69,24 @@ function Groups.admit(child)
   if child.waitsFor ~= 'sender' then Queue.admit(child) end
 end
 
-function Groups.fill(group, name)
-  while group.held > 0 and not Groups.isFull(group) do
-    Groups.admit(Operation.get(Sorted.call(Layout.unadmitted(name), 'ZRANGE', 0, 0)[1]))
+-- For each group, the oldest held children as last read, and how many of those have been taken.
+local fronts = {}
+
+-- Each read is twice as long as the one before, so that a batch of endings costs a few commands. A listed child may
+-- have been admitted or canceled since. It cannot be held again, since no script both cancels and reopens.
+local function nextHeld(name)
+  local front = fronts[name] or {ids = {}, taken = 0}
+  while true do
+    if front.taken == #front.ids then
+      front = {ids = Sorted.call(Layout.unadmitted(name), 'ZRANGE', 0, 2 * front.taken), taken = 0}
+      Hash.preload(Layout.operations, front.ids)
+    end
+    fronts[name], front.taken = front, front.taken + 1
+    local child = Operation.get(front.ids[front.taken])
+    if child.flow.held then return child end
   end
+end
+
+function Groups.fill(group, name)
+  while group.held > 0 and not Groups.isFull(group) do Groups.admit(nextHeld(name)) end
 end

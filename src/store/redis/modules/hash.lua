@@ -1,16 +1,10 @@
 -- A Redis hash whose rows are cached, and whose changes are sent together when the script ends. A batch then costs a
 -- few commands in all, and not a few for each item. Rows are MessagePack, unless the hash has a codec of its own.
 
-local prefix, changedHashes, named = Call.prefix, {}, {}
+local prefix, changedHashes = Call.prefix, {}
 
 -- `rows` holds false for a field that is known to be absent. `changed` becomes the set of fields to flush.
 function Hash.new(name, encode, decode) return {key = prefix .. name, encode = encode, decode = decode, rows = {}} end
-
--- For a hash that is one of many, and so is made only when a script needs it.
-function Hash.named(name, encode, decode)
-  named[name] = named[name] or Hash.new(name, encode, decode)
-  return named[name]
-end
 
 local function decodeRow(hash, field, stored)
   if not stored then return false end

@@ -60,3 +60,18 @@ export const MODULES: { [name: string]: string } = {
   Text,
   Views,
 };
+
+/** A plain operation needs none of these, so a script runs the top level of each only when it first reads from it. */
+export const SELDOM_USED: ReadonlySet<string> = new Set([
+  'Append',
+  'ClosedGroups',
+  'Groups',
+  'Journal',
+  'Memberships',
+  'Outcomes',
+  'Pins',
+  'Senders',
+  'StatusRecords',
+  'Streams',
+  'Suspensions',
+]);

@@ -84,11 +84,15 @@ function Layout.blockers(stream) return sorted('blockers:' .. stream) end
 
 local function encodeJournalRow(row) return type(row) == 'table' and cmsgpack.pack(row) or row end
 local function decodeJournalRow(row, field) return string.find(field, '^group:') and cmsgpack.unpack(row) or row end
-function Layout.journal(id) return Hash.named('journal:' .. id, encodeJournalRow, decodeJournalRow) end
+local journals = {}
+function Layout.journal(id)
+  journals[id] = journals[id] or hash('journal:' .. id, encodeJournalRow, decodeJournalRow)
+  return journals[id]
+end
 function Layout.positions(id) return sorted('positions:' .. id) end
 function Layout.suspended() return sorted('suspended') end
 
-function Layout.pending(run) return sorted(string.format('pending:%d', run)) end
+function Layout.pending(run) return sorted('pending:' .. run) end
 function Layout.unadmitted(group) return sorted('unadmitted:' .. group) end
 function Layout.memberships(number) return sorted(string.format('memberships:%d', number)) end
 function Layout.pinnedKey(number) return prefix .. string.format('pinned:%d', number) end

@@ -3,7 +3,8 @@
 -- The fields that every operation comes to have are a struct, in which 0 or '' means unset.
 local COMMON = '<I6I6i2I4I4I6I6I6ddssssssss'
 
--- The other fields follow as a MessagePack list, which a plain operation omits. Add new ones only at the end.
+-- The other fields follow as a MessagePack list, which a plain operation omits. Add new ones only at the end. If
+-- `flow` is the only one, as for most children, its map takes the place of the list.
 --   waitsFor   The gate at which a queued operation waits (see queue.lua), or what a suspended one waits for.
 --   stopping   Set while a canceled attempt keeps its lease.
 --   last...    The head of a chain of bindings: see `Operation.bind`.
@@ -34,8 +35,8 @@ function Record.encode(op)
   -- Both lists repeat RARE, because loops over it would slow a batch by several percent. A test compares all three.
   if not (op.waitsFor or op.notBefore or op.expiresAt or op.startWithin or op.keepFailedFor or op.alone or op.stopping
     or op.stream or op.position or op.serial or op.block or op.progress or op.files or op.code or op.error
-    or op.lastKey or op.lastNumber or op.lastOutcome or op.followed or op.dueAt or op.unfetched or op.flow) then
-    return common
+    or op.lastKey or op.lastNumber or op.lastOutcome or op.followed or op.dueAt or op.unfetched) then
+    return op.flow and common .. cmsgpack.pack(op.flow) or common
   end
   return common .. cmsgpack.pack({
     op.waitsFor or false, op.notBefore or false, op.expiresAt or false, op.startWithin or false,
@@ -63,6 +64,10 @@ function Record.decode(stored, id)
   }
   if rest > #stored then return op end
   local values = cmsgpack.unpack(string.sub(stored, rest))
+  if values[1] == nil then
+    op.flow = values
+    return op
+  end
   for at = 1, #RARE do
     if values[at] then op[RARE[at]] = values[at] end
   end
