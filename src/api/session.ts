@@ -59,13 +59,13 @@ export class Session implements Caller {
     return (await this.operations.attempts(this, id)).map((record) => viewAttempt(record, this));
   }
 
-  /** Counts a submit against the tenant's rate, and refuses it if there have been too many. */
-  countSubmit(): void {
+  /** Counts a submit or a signal against the tenant's rate, and refuses it if there have been too many. */
+  countSubmit(verb: 'submit' | 'signal' = 'submit'): void {
     const { submits } = this.gateway;
     const waitMs = submits?.take(this.tenant);
     if (!submits || !waitMs) return;
-    const cause = `This tenant may submit ${submits.perSecond} times a second.`;
-    throw new RateLimited(`${cause} Wait a moment, and submit again.`, waitMs, 'submits', submits);
+    const cause = `This tenant may submit or signal ${submits.perSecond} times a second.`;
+    throw new RateLimited(`${cause} Wait a moment, and ${verb} again.`, waitMs, 'submits', submits);
   }
 
   /** Counts a read of one operation, and refuses it if there have been too many. */

@@ -75,10 +75,20 @@ export class Exchange {
   }
 
   async body(limit: number = this.gateway.options.maxBodyBytes): Promise<Json> {
+    return jsonBody(this.request.headers, await this.#readJson(limit));
+  }
+
+  /** Resolves to `undefined` if the body is empty, whatever its type: many clients label every request as JSON. */
+  async optionalBody(limit: number): Promise<Json | undefined> {
+    const bytes = await this.#readJson(limit);
+    return bytes.length === 0 ? undefined : jsonBody(this.request.headers, bytes);
+  }
+
+  #readJson(limit: number): Promise<Buffer> {
     const { headers } = this.request;
     // Refuse a wrong type before `100 Continue`, but only if the body cannot be empty: an empty one needs no type.
     if (this.upload.expectContinue && Number(headers['content-length']) > 0) requirePlainJson(headers);
-    return jsonBody(headers, await this.upload.read(limit));
+    return this.upload.read(limit);
   }
 
   /** Returns the id in the path, and names it in the reply's headers, even if the reply is an error. */

@@ -1,4 +1,5 @@
 import { outcomeJson } from '../../operations/read/view.js';
+import { invalid } from '../../protocol/errors.js';
 import { lastEventId, sendEvents, wantsEvents } from '../events/event-stream.js';
 import { operationEvents, streamEvents } from '../events/sources.js';
 import { authenticated, type Route, type Routes } from '../http/exchange.js';
@@ -43,12 +44,29 @@ export const REST_ROUTES: Routes = {
     exchange.reply.sendJson(JSON.stringify({ attempts: await session.attempts(id) }));
   }),
 
+  'GET /v1/operations/:id/steps': authenticated(async (exchange, session) => {
+    const id = exchange.operationId();
+    const { cursor, limit } = queryOf(exchange.query, ['cursor', 'limit']);
+    const steps = await session.operations.steps(session, id, { cursor, limit: wholeNumber(limit, 'limit') });
+    exchange.reply.sendJson(JSON.stringify(steps));
+  }),
+
+  'POST /v1/operations/:id/signals/:name': authenticated(async (exchange, session) => {
+    const id = exchange.operationId();
+    session.countSubmit('signal');
+    const record = await session.operations.signal(session, id, exchange.param('name'), await exchange.body());
+    sendOperation(exchange.reply, session, record);
+  }),
+
   'POST /v1/operations/:id/cancel': authenticated(async (exchange, session) => {
     sendOperation(exchange.reply, session, await session.operations.cancel(session, exchange.operationId()));
   }),
 
   'POST /v1/operations/:id/retry': authenticated(async (exchange, session) => {
-    sendOperation(exchange.reply, session, await session.operations.retry(session, exchange.operationId()));
+    const id = exchange.operationId();
+    if (exchange.query.fresh !== undefined) throw invalid('Put "fresh" in the JSON body, as in {"fresh": true}.');
+    const options = await exchange.optionalBody(SMALL_BYTES);
+    sendOperation(exchange.reply, session, await session.operations.retry(session, id, options?.value));
   }),
 
   'DELETE /v1/operations/:id': authenticated(async (exchange, session) => {

@@ -8,6 +8,10 @@ const WAITS_FOR: Readonly<Record<NonNullable<Operation['waitsFor']>, string>> = 
   delay: 'waiting for its delay to pass',
   sender: "waiting for its sender's earlier numbers",
   stream: 'waiting for its turn in its stream',
+  parent: 'waiting for its parent to release it',
+  sleep: 'sleeping',
+  signal: 'waiting for a signal',
+  children: 'waiting for its children',
 };
 
 /** The status and, for a queued operation, what it waits for. */
