@@ -25,7 +25,7 @@ const manifest = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 const tarball = join(staged, `raincheck-${manifest.version}.tgz`);
 
 const TYPED_TASKS = `
-import { task } from 'raincheck';
+import { type Context, task } from 'raincheck';
 import { z } from 'zod';
 
 export const typed = task({
@@ -40,6 +40,29 @@ export const typed = task({
 task({ name: 'wrong', output: z.number(), run: () => 'text' });
 // @ts-expect-error: an unknown option
 task({ name: 'mistyped', retrys: 1, run: ({ anything }) => anything });
+
+const shared = (ctx: Context) => ctx.step('shared', () => 1);
+export const flow = task({
+  name: 'flow',
+  signals: { due: z.object({ at: z.string().transform((text) => new Date(text)) }) },
+  async run(_input, ctx) {
+    (await ctx.step('date', async () => ({ at: new Date() }))) satisfies { at: string };
+    (await ctx.waitFor('due')).at satisfies Date;
+    // @ts-expect-error: a wait with a timeout may give nothing
+    (await ctx.waitFor('due', { timeout: '1d' })).at;
+    (await ctx.waitFor<number>('undeclared')) satisfies number;
+    // @ts-expect-error: a child's input is checked
+    await ctx.call('wrong', typed, { n: '1' });
+    // @ts-expect-error: and is needed
+    await ctx.submit('missing', typed);
+    // @ts-expect-error: and so are a map's
+    await ctx.map('wrong', typed, [{ m: 1 }]);
+    (await ctx.map('all', typed, [{ n: 1 }], { concurrency: 2 })) satisfies { twice: number }[];
+    for (const each of await ctx.map('each', typed, [{ n: 1 }], { onFailure: 'continue' }))
+      (each.status === 'succeeded' ? each.result.twice : each.error.code) satisfies number | string;
+    return (await ctx.call('one', typed, { n: await shared(ctx) })).twice;
+  },
+});
 `;
 
 const TYPED_CLIENT = `

@@ -1,4 +1,5 @@
 /** `ctx.call`, `ctx.map` and `ctx.submit`. */
+
 import { randomUUID } from 'node:crypto';
 import { childId, randomId } from '../lifecycle/ids.js';
 import { shown } from '../protocol/keys.js';
@@ -8,6 +9,7 @@ import type { AnyTaskOptions } from '../task/options.js';
 import { delayOf, priorityOf } from '../task/start-options.js';
 import type { ChildOptions, MapOptions } from '../task/step-types.js';
 import { isInternal } from '../task/task.js';
+import { TaskError } from '../task/task-error.js';
 import { endSpan, startStepSpan, traceparentOf } from '../telemetry/tracing.js';
 import type { Call, Plan } from './call.js';
 import { type ChildInput, ChildInputs } from './child-inputs.js';
@@ -102,8 +104,11 @@ export function planMap(
     value({ children: outcomes }) {
       const all = (outcomes as ChildOutcomes).all();
       replay.host.progress({ done: all.length, total: all.length });
-      // The stored setting decides the shape, since it decided what became of failures.
-      return outcomes?.latest.failsFast && failsFast ? all.map(({ result }) => result) : all;
+      if (!failsFast) return all;
+      // There can be a failure here only if a deploy changed onFailure while the children ran.
+      const error = all.find((each) => each.error)?.error;
+      if (error) throw new TaskError(error.code, error.message);
+      return all.map(({ result }) => result);
     },
   };
 }
