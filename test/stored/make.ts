@@ -44,6 +44,11 @@ try {
   await finish('blocking', { task: 'serial', fails: true });
   await submit('blocked', { task: 'serial' });
   await finish('announced', { headers: callback });
+  await api.post('/v1/tasks/part/pause');
+  await submit('sleeping', { task: 'flow', sleeps: TIMERS });
+  await submit('parent', { task: 'flow' });
+  for (const label of ['sleeping', 'parent']) while (!(await api.operation(ids[label])).waitsFor) await sleep(20);
+  [ids.unadmitted, ids.admitted] = (await api.get('/v1/operations?task=part')).body.operations.map(({ id }) => id);
   await submit('running', { hangs: true });
   while (calls.length === 0 || !(await api.operation(ids.running)).progress) await sleep(20);
   await worker.stop('SIGKILL');

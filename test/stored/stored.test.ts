@@ -32,6 +32,17 @@ const AS_STORED = {
   webhook: { task: 'raincheck.webhook', status: 'queued' },
 };
 
+/** A fixture that was made before there were steps has none of these. */
+const flowsAsStored = (ids: Record<string, string>) =>
+  ids.parent && {
+    sleeping: { status: 'running', suspended: { waitsFor: 'sleep', wakeAt: expect.any(Number) } },
+    parent: { status: 'running', suspended: { waitsFor: 'children' } },
+    admitted: { status: 'queued', parent: ids.parent },
+    unadmitted: { ...waitingFor('parent'), parent: ids.parent },
+  };
+const FLOW_COUNTS = { task: 'flow', running: 0, waiting: 2 };
+const PART_COUNTS = { task: 'part', paused: true, queued: 2, ready: 1 };
+
 for (const [name, kind] of Object.entries(STORES)) {
   const fixtures = readdirSync(STORED).filter((each) => each.startsWith(`${name}-`));
   test(`there is a fixture for ${name}`, () => expect(fixtures).toContain(`${name}-1`));
@@ -48,6 +59,7 @@ for (const [name, kind] of Object.entries(STORES)) {
     const api = await siteOn(url, files, untilTestEnds).serve();
     await expectRemembered(api, ids);
     await expectFinished(api, ids);
+    if (ids.parent) await expectFlowsFinished(api, ids);
     await expect.poll(() => calls.length).toBe(2);
     const announced = calls.map(({ body, headers }) => new Webhook(SECRET).verify(body, headers).data.id);
     expect(announced.sort()).toEqual([ids.announced, ids.queued].sort());
@@ -58,16 +70,18 @@ for (const [name, kind] of Object.entries(STORES)) {
 async function expectAsStored(url: string, at: number, ids: Record<string, string>) {
   const store = await storeAt(url).open({ namespace: 'raincheck', clock: () => at });
   untilTestEnds(() => store.close());
-  for (const [label, expected] of Object.entries(AS_STORED))
+  const stored = { ...AS_STORED, ...flowsAsStored(ids) };
+  for (const [label, expected] of Object.entries(stored))
     expect(await store.get([ids[label]], { input: true, result: true }), label).toMatchObject([expected]);
   const { operations } = await store.list({ limit: 100 });
   expect(operations.map(({ id }) => id).sort()).toEqual(
-    Object.keys(AS_STORED)
+    Object.keys(stored)
       .map((label) => ids[label])
       .sort(),
   );
   expect(await store.attempts(ids.failed)).toMatchObject([{ attempt: 1, error: BROKEN.error }]);
   expect((await store.oversight.counts()).tasks).toMatchObject([
+    ...(ids.parent ? [FLOW_COUNTS, PART_COUNTS] : []),
     { task: 'paused', paused: true, queued: 1 },
     { task: 'plain', queued: 4, ready: 2, running: 1, failed: 1 },
     { task: 'raincheck.webhook', queued: 1 },
@@ -108,4 +122,11 @@ async function expectFinished(api, ids: Record<string, string>) {
   for (const label of ['failed', 'canceled', 'blocking']) await api.post(`/v1/operations/${ids[label]}/retry`);
   await expectResults('paused', 'failed', 'canceled', 'blocking', 'blocked');
   expect(await shown()).toEqual([ids.shown, ids.blocking, ids.blocked]);
+}
+
+async function expectFlowsFinished(api, ids: Record<string, string>) {
+  expect((await api.result(ids.sleeping)).body).toEqual({ made: true, parts: [] });
+  await api.post('/v1/tasks/part/resume');
+  const parts = [{ label: 'admitted' }, { label: 'unadmitted' }];
+  expect((await api.result(ids.parent)).body).toEqual({ made: true, parts });
 }

@@ -17,3 +17,16 @@ export const plain = define('plain');
 export const paused = define('paused');
 export const shared = define('shared', { identity: ({ label }) => label });
 export const serial = define('serial', { order: { key: () => 'room', mode: 'serial', onFailure: 'block' } });
+export const part = define('part');
+
+/** Its step's value shows whether the step ran while the fixture was being made, and never again. */
+export const flow = task({
+  name: 'flow',
+  keepFor: '100y',
+  async run({ sleeps }, ctx) {
+    const made = await ctx.step('first', () => Boolean(process.env.MAKING_FIXTURE));
+    if (sleeps) await ctx.sleep('nap', sleeps);
+    const inputs = sleeps ? [] : [{ label: 'admitted' }, { label: 'unadmitted' }];
+    return { made, parts: await ctx.map('parts', part, inputs, { concurrency: 1 }) };
+  },
+});
