@@ -17,38 +17,56 @@ export interface Analysis {
   onProgress(done: number, total: number): void;
 }
 
-/** Reads a log from the folder and adds it up. It is read a second time only if its start was misleading. */
-export async function analyze(analysis: Analysis): Promise<Report> {
-  const { folder, log, clientField } = analysis;
-  const path = await findLog(folder, log);
-  const survey = new Survey(clientField);
-  const first = await addUp(path, analysis, survey);
-  const layout = survey.layout();
-  const guessed = first.report(log);
-  if (guessed.requests === 0) throw noRequests(guessed);
-  survey.check(layout);
-  if (isDeepStrictEqual(first.layout, layout)) return guessed;
-  return (await addUp(path, analysis, survey, layout)).report(log);
+/** What one reading of a file gives. */
+export interface Reading {
+  tally: Tally;
+  /** Empty if the layout was given. */
+  survey: Survey;
+  /** The times of its earliest and latest requests, if it has any. */
+  span?: [number, number];
 }
 
-/** With no layout, it surveys the log, and goes by what the first lines show. */
-async function addUp(path: string, analysis: Analysis, survey: Survey, layout?: Layout): Promise<Tally> {
-  const { funnel, signal, onProgress } = analysis;
+/** Reads a log from the folder and adds it up. It is read a second time only if its start was misleading. */
+export async function analyze(analysis: Analysis): Promise<Report> {
+  const { log } = analysis;
+  const { tally, survey } = await addUp(analysis);
+  const layout = survey.layout();
+  const guessed = tally.report(log);
+  if (guessed.requests === 0) throw noRequests([log], guessed);
+  survey.check(layout);
+  if (isDeepStrictEqual(tally.layout, layout)) return guessed;
+  return (await addUp(analysis, layout)).tally.report(log);
+}
+
+/** Every reading of a log goes through here, and so through `findLog`. With no layout, it goes by what the first lines show. */
+export async function addUp(analysis: Analysis, layout?: Layout): Promise<Reading> {
+  const { folder, log, funnel, clientField, signal, onProgress } = analysis;
+  const survey = new Survey(clientField);
   let tally: Tally | undefined;
-  for await (const { lines, done, total } of readLog(path, signal)) {
+  let [earliest, latest] = [Infinity, -Infinity];
+  for await (const { lines, done, total } of readLog(await findLog(folder, log), log, signal)) {
     const hits = lines.map(parseLine);
-    if (!layout) for (const hit of hits) if (hit) survey.add(hit);
+    for (const hit of hits) {
+      if (!hit) continue;
+      if (!layout) survey.add(hit);
+      earliest = Math.min(earliest, hit.time);
+      latest = Math.max(latest, hit.time);
+    }
     tally ??= new Tally(funnel, layout ?? survey.layout());
     for (const hit of hits) tally.add(hit);
     onProgress(done, total);
   }
-  return tally ?? new Tally(funnel, survey.layout());
+  tally ??= new Tally(funnel, layout ?? survey.layout());
+  return { tally, survey, span: earliest <= latest ? [earliest, latest] : undefined };
 }
 
-function noRequests({ log, skippedLines }: Report): TaskError {
-  const quoted = JSON.stringify(log);
+export function noRequests(logs: string[], { skippedLines }: Report): TaskError {
+  const quoted = logs.length === 1 ? JSON.stringify(logs[0]) : `the ${logs.length} logs`;
   if (skippedLines === 0) {
-    return new TaskError('empty_log', `${quoted} is empty. If it was just rotated, name the file before it.`);
+    return new TaskError(
+      'empty_log',
+      `There is nothing in ${quoted}. If the log was just rotated, name the file before it.`,
+    );
   }
   return new TaskError(
     'not_a_log',

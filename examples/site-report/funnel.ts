@@ -4,6 +4,8 @@ import { readableUrl } from './url-text.js';
 /** The steps that a request matches are the bits of one integer, so this must stay below 32. */
 export const MOST_STEPS = 20;
 
+export type SavedFunnel = [visitor: number, trail: number[]][];
+
 /**
  * Counts the visitors who made each step after the ones before it. A request makes one step at most, and
  * requests with the same time keep the order of their lines.
@@ -31,6 +33,18 @@ export class Funnel {
     const trail = this.#trails.get(visitor);
     if (trail) trail.push(time, matched);
     else this.#trails.set(visitor, [time, matched]);
+  }
+
+  save(): SavedFunnel {
+    return [...this.#trails];
+  }
+
+  /** Adds the requests of later lines. A visit may span two files, so counts could not be added. */
+  merge(saved: SavedFunnel, renumber: (visitor: number) => number): void {
+    for (const [theirs, trail] of saved) {
+      const visitor = renumber(theirs);
+      this.#trails.set(visitor, (this.#trails.get(visitor) ?? []).concat(trail));
+    }
   }
 
   count(): FunnelStep[] {

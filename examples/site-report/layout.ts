@@ -26,6 +26,13 @@ interface Column {
   samples: string[];
 }
 
+/** A survey as JSON. */
+export interface SavedSurvey {
+  columns: (Omit<Column, 'publicPorts'> & { publicPorts: number[] })[];
+  disputes: [pair: string, lines: number][];
+  hostFields: string[];
+}
+
 /** With this many different addresses beside a field that has only one, it is the client's. */
 const VARIED = 3;
 /** Clients' own proxies, and forgers, put a second public address on up to about this share of a direct server's lines. */
@@ -52,6 +59,29 @@ export class Survey {
         if (one.address?.ip !== other.address?.ip) this.#disputes.set(pair, (this.#disputes.get(pair) ?? 0) + 1);
       }
     }
+  }
+
+  save(): SavedSurvey {
+    return {
+      columns: Array.from(this.#columns.values(), (column) => ({ ...column, publicPorts: [...column.publicPorts] })),
+      disputes: [...this.#disputes],
+      hostFields: [...this.#hostFields],
+    };
+  }
+
+  /** Has the effect of adding that survey's lines after this one's. */
+  merge({ columns, disputes, hostFields }: SavedSurvey): void {
+    for (const theirs of columns) {
+      const column = this.#columnOf(theirs.name);
+      column.addresses += theirs.addresses;
+      column.publicAddresses += theirs.publicAddresses;
+      column.listeners += theirs.listeners;
+      column.otherTexts += theirs.otherTexts;
+      column.publicPorts = new Set(firstFew([...column.publicPorts, ...theirs.publicPorts]));
+      column.samples = firstFew([...column.samples, ...theirs.samples]);
+    }
+    for (const [pair, lines] of disputes) this.#disputes.set(pair, (this.#disputes.get(pair) ?? 0) + lines);
+    for (const name of hostFields) this.#hostFields.add(name);
   }
 
   layout(): Layout {
@@ -82,7 +112,7 @@ export class Survey {
     throw new TaskError('unknown_field', `No line has an address in the field "${this.given}". ${fix}. ${naming}`);
   }
 
-  #count({ name, address }: Field, text: string): void {
+  #columnOf(name: string): Column {
     let column = this.#columns.get(name);
     if (!column) {
       column = {
@@ -96,6 +126,11 @@ export class Survey {
       };
       this.#columns.set(name, column);
     }
+    return column;
+  }
+
+  #count({ name, address }: Field, text: string): void {
+    const column = this.#columnOf(name);
     if (address) column.addresses += 1;
     else column.otherTexts += 1;
     if (address?.isPublic) column.publicAddresses += 1;
@@ -156,6 +191,10 @@ export function clientOf({ fields, host }: Hit, layout: Layout): string | undefi
 
 function hostName({ text, address }: Field): string | undefined {
   return text && !address && HOST_NAME.test(text) ? text.toLowerCase() : undefined;
+}
+
+function firstFew<Value>(values: Value[]): Value[] {
+  return [...new Set(values)].slice(0, VARIED);
 }
 
 function isConstant({ samples }: Column): boolean {

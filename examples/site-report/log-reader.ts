@@ -16,7 +16,7 @@ const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);
 const GZIP_FAULTS = ['Z_BUF_ERROR', 'Z_DATA_ERROR'];
 
 /** Streams a plain or gzipped log, up to the size that it had when opened: a live log never stops growing. */
-export async function* readLog(path: string, signal: AbortSignal): AsyncGenerator<Batch> {
+export async function* readLog(path: string, name: string, signal: AbortSignal): AsyncGenerator<Batch> {
   const file = await open(path);
   try {
     const { size: total } = await file.stat();
@@ -33,7 +33,7 @@ export async function* readLog(path: string, signal: AbortSignal): AsyncGenerato
     // Figures from the readable part would pass for those of the whole log.
     throw new TaskError(
       'damaged_log',
-      'The gzip file is cut short or damaged. Copy it again, or save what is left of it with zcat and submit that.',
+      `The gzip file ${JSON.stringify(name)} is cut short or damaged. Copy it again, or save what is left of it with zcat and submit that.`,
     );
   } finally {
     await file.close();

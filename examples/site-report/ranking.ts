@@ -1,5 +1,10 @@
 import type { Ranked } from './report.js';
 
+export interface SavedRanking {
+  approximate: boolean;
+  entries: Ranked[];
+}
+
 const LONGEST_NAME = 1000;
 
 /**
@@ -15,17 +20,26 @@ export class Ranking {
     this.#capacity = capacity;
   }
 
-  add(fullName: string): void {
+  add(fullName: string, requests: number = 1): void {
     const name = fullName.length > LONGEST_NAME ? `${fullName.slice(0, LONGEST_NAME)}…` : fullName;
     const known = this.#entries.get(name);
     if (known) {
-      known.requests += 1;
+      known.requests += requests;
       return;
     }
     if (this.#entries.size >= this.#capacity) this.#forgetRarerHalf();
     // A substring keeps the whole chunk that it was cut from alive. A copy does not.
     const copy = structuredClone(name);
-    this.#entries.set(copy, { name: copy, requests: 1 });
+    this.#entries.set(copy, { name: copy, requests });
+  }
+
+  save(): SavedRanking {
+    return { approximate: this.approximate, entries: [...this.#entries.values()] };
+  }
+
+  merge({ approximate, entries }: SavedRanking): void {
+    this.approximate ||= approximate;
+    for (const { name, requests } of entries) this.add(name, requests);
   }
 
   /** Most requested first, and by name among equals. */

@@ -1,8 +1,8 @@
 import { isPrivate } from './fields.js';
-import { Funnel } from './funnel.js';
+import { Funnel, type SavedFunnel } from './funnel.js';
 import { clientOf, type Layout } from './layout.js';
 import type { Hit } from './log-line.js';
-import { Ranking } from './ranking.js';
+import { Ranking, type SavedRanking } from './ranking.js';
 import type { Day, Report } from './report.js';
 import { withoutQuery } from './url-text.js';
 import { formatCount } from './wording.js';
@@ -11,6 +11,18 @@ interface DayTally {
   requests: number;
   bytes: number;
   visitors: Set<number>;
+}
+
+/** A tally as JSON. It names its visitors, since one who is in two files must count once. */
+export interface SavedTally {
+  skippedLines: number;
+  withoutClient: number;
+  /** Addresses. Elsewhere, a visitor is an index into this. */
+  visitors: string[];
+  days: { day: string; requests: number; bytes: number; visitors: number[] }[];
+  statuses: [status: number, requests: number][];
+  rankings: SavedRanking[];
+  funnel: SavedFunnel;
 }
 
 const RANKED_ROWS = 1000;
@@ -28,6 +40,7 @@ export class Tally {
   readonly #assets = new Ranking();
   readonly #referrers = new Ranking();
   readonly #referringSites = new Ranking();
+  readonly #rankings = [this.#pages, this.#assets, this.#referrers, this.#referringSites];
   readonly #funnel: Funnel;
 
   constructor(
@@ -47,7 +60,7 @@ export class Tally {
     const visitor = client === undefined ? undefined : this.#visitorAt(client);
     if (visitor === undefined) this.#withoutClient += 1;
     this.#countDay(hit, visitor);
-    this.#statuses.set(hit.status, (this.#statuses.get(hit.status) ?? 0) + 1);
+    this.#countStatus(hit.status, 1);
     // In the common format, a forwarded address may stand where the combined format has the referrer.
     if (hit.referrer && !this.layout.fields.includes('after:1')) this.#countReferrer(withoutQuery(hit.referrer));
     if (hit.target) {
@@ -55,6 +68,35 @@ export class Tally {
       (ASSET.test(path) ? this.#assets : this.#pages).add(path);
       if (visitor !== undefined) this.#funnel.add(visitor, hit.time, hit.target);
     }
+  }
+
+  save(): SavedTally {
+    return {
+      skippedLines: this.#skippedLines,
+      withoutClient: this.#withoutClient,
+      visitors: [...this.#visitors.keys()],
+      days: Array.from(this.#days, ([day, tally]) => ({ day, ...tally, visitors: [...tally.visitors] })),
+      statuses: [...this.#statuses],
+      rankings: this.#rankings.map((ranking) => ranking.save()),
+      funnel: this.#funnel.save(),
+    };
+  }
+
+  /** Has the effect of adding that tally's lines after this one's. Both must have the same funnel and layout. */
+  merge(saved: SavedTally): void {
+    const numbers = saved.visitors.map((address) => this.#visitorAt(address));
+    const renumber = (visitor: number): number => numbers[visitor] as number;
+    this.#skippedLines += saved.skippedLines;
+    this.#withoutClient += saved.withoutClient;
+    for (const { day, requests, bytes, visitors } of saved.days) {
+      const tally = this.#dayOf(day);
+      tally.requests += requests;
+      tally.bytes += bytes;
+      for (const visitor of visitors) tally.visitors.add(renumber(visitor));
+    }
+    for (const [status, requests] of saved.statuses) this.#countStatus(status, requests);
+    for (const [at, ranking] of saved.rankings.entries()) this.#rankings[at]?.merge(ranking);
+    this.#funnel.merge(saved.funnel, renumber);
   }
 
   report(log: string): Report {
@@ -73,7 +115,7 @@ export class Tally {
       assets: this.#assets.top(RANKED_ROWS),
       referrers: this.#referrers.top(RANKED_ROWS),
       referringSites: this.#referringSites.top(RANKED_ROWS),
-      approximate: [this.#pages, this.#assets, this.#referrers, this.#referringSites].some((it) => it.approximate),
+      approximate: this.#rankings.some((it) => it.approximate),
       statuses: [...this.#statuses].sort(([a], [b]) => a - b).map(([status, requests]) => ({ status, requests })),
       funnel: this.#funnel.count(),
     };
@@ -101,11 +143,20 @@ export class Tally {
   }
 
   #countDay(hit: Hit, visitor: number | undefined): void {
-    const day = this.#days.get(hit.day) ?? { requests: 0, bytes: 0, visitors: new Set<number>() };
+    const day = this.#dayOf(hit.day);
     day.requests += 1;
     day.bytes += hit.bytes;
     if (visitor !== undefined) day.visitors.add(visitor);
-    this.#days.set(hit.day, day);
+  }
+
+  #dayOf(day: string): DayTally {
+    const tally = this.#days.get(day) ?? { requests: 0, bytes: 0, visitors: new Set<number>() };
+    this.#days.set(day, tally);
+    return tally;
+  }
+
+  #countStatus(status: number, requests: number): void {
+    this.#statuses.set(status, (this.#statuses.get(status) ?? 0) + requests);
   }
 
   #countReferrer(url: string): void {

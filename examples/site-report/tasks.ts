@@ -1,23 +1,22 @@
 import { task } from 'raincheck';
 import { z } from 'zod';
 import { analyze } from './analysis.js';
-import { MOST_STEPS } from './funnel.js';
+import { logName, readingOptions } from './inputs.js';
 import { logsFolder } from './logs-folder.js';
+import { analyzeRotated, MOST_LOGS } from './rotated-logs.js';
+
+export { siteReportPart } from './part.js';
 
 const count = z.number().nonnegative();
 const file = z.object({ name: z.string(), type: z.string(), size: count, url: z.string() });
-const pathPrefix = z.string().max(1000).startsWith('/', 'A step is a path prefix, such as "/pricing".');
 
 export const siteReport = task({
   name: 'site-report',
   input: z.strictObject({
-    log: z.string().min(1).max(1000).describe('The name of an access log in the logs folder.'),
-    funnel: z.array(pathPrefix).max(MOST_STEPS).optional().describe('Path prefixes, in the order of a visit.'),
-    clientField: z
-      .string()
-      .regex(/^(before|after):[1-9]\d{0,2}$/, 'Name a field as "before:1" or "after:3".')
-      .optional()
-      .describe("The field that holds the client's address, for a log that does not show which."),
+    log: z
+      .union([logName, z.array(logName).min(1).max(MOST_LOGS)], 'Give the name of a log, or a list of names')
+      .describe('The name of an access log in the logs folder, or a list of rotated logs, in any order.'),
+    ...readingOptions,
   }),
   output: z.object({
     requests: count,
@@ -33,14 +32,14 @@ export const siteReport = task({
   async run({ log, funnel = [], clientField }, ctx) {
     // Reading is most of the work; the last tenth of the bar is left for the two files.
     const reach = (done: number, message: string): void => ctx.progress({ done, total: 100, message });
-    const report = await analyze({
+    const analysis = {
       folder: logsFolder(),
-      log,
       funnel,
       clientField,
       signal: ctx.signal,
-      onProgress: (done, total) => reach(Math.floor((90 * done) / total), 'reading the log'),
-    });
+      onProgress: (done: number, total: number) => reach(Math.floor((90 * done) / total), 'reading the log'),
+    };
+    const report = await (typeof log === 'string' ? analyze({ ...analysis, log }) : analyzeRotated(log, analysis, ctx));
 
     // The two writers are slow to load, so a handler process starts without them.
     reach(90, 'writing the workbook');

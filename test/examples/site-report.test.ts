@@ -1,8 +1,9 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
 import { deployment } from '../rig/deployment.js';
-import { ROOT } from '../rig/process.js';
+import { ROOT, tempFolder } from '../rig/process.js';
 
 const tasks = join(ROOT, 'examples/site-report/tasks.ts');
 const DATA = join(ROOT, '../shared/data');
@@ -16,6 +17,23 @@ it('reports on a real Apache log', async ({ skip }) => {
   const pdf = await fetch(new URL(body.pdf.url, headers.get('location')));
   expect(pdf.headers.get('content-type')).toBe('application/pdf');
   expect((await pdf.arrayBuffer()).byteLength).toBe(body.pdf.size);
+});
+
+it('reads rotated logs as children, even with one slot', async () => {
+  const logs = tempFolder();
+  const lines = readFileSync(join(ROOT, 'examples/site-report/logs/sample.log'), 'utf8').split(/^/m);
+  writeFileSync(join(logs, 'whole.log'), lines.join(''));
+  writeFileSync(join(logs, 'access.log.2.gz'), gzipSync(lines.slice(0, 300).join('')));
+  writeFileSync(join(logs, 'access.log.1'), lines.slice(300, 700).join(''));
+  writeFileSync(join(logs, 'access.log'), lines.slice(700).join(''));
+  const server = await (await deployment({ tasks, env: { SITE_REPORT_LOGS: logs } })).serve('--concurrency', '1');
+  const reportOn = async (log) => (await server.run('site-report', { log, funnel: ['/', '/pricing', '/signup'] })).body;
+
+  const { xlsx, pdf, ...figures } = await reportOn(['access.log', 'access.log.1', 'access.log.2.gz']);
+  expect(figures).toMatchObject({ requests: 990, visitors: 297 });
+  expect([xlsx.name, pdf.name]).toEqual(['site-report.xlsx', 'site-report.pdf']);
+  expect(await reportOn('whole.log')).toMatchObject(figures);
+  expect((await server.get('/v1/operations?task=site-report-part')).body.operations).toHaveLength(3);
 });
 
 it('fails at once for a log outside its folder', async () => {
