@@ -1,7 +1,9 @@
 /** What a verb costs is counted in the pages that it touches, which no machine's speed changes. */
 import { expect } from 'vitest';
 import {
+  awaiting,
   claimOf,
+  entries,
   fail,
   from,
   ids,
@@ -9,8 +11,11 @@ import {
   numbered,
   ordered,
   serial,
+  sharing,
+  sleep,
   submission,
   succeed,
+  suspend,
   TASK,
   TENANT,
 } from '../../src/store/conformance/builders.js';
@@ -74,6 +79,86 @@ test('plans made for empty tables hold for full ones, and dead rows that cannot 
   expect(await handle.drain()).toHaveLength(31_000);
   // Indexes are deeper by now.
   expect(await pages()).toBeLessThan(whenEmpty * 2);
+});
+
+/** A parent's whole life, in a task of its own, so that it claims nothing else. */
+async function everyWaitingVerb({ store, submit }) {
+  const [id, task] = [newName(), 'flow'];
+  const claim = claimOf({ tasks: [{ name: task }] });
+  const children = ids(`${id}-`, 4).map((child) => sharing(child, { task }));
+  await submit({ id, task, maxQueued: 9 });
+  const [parent] = (await store.write({ claim })).claimed;
+  const step = { ...parent, entries: entries({ name: 'step', text: '1', replaces: true }), resetsFailures: true };
+  const append = [step, step, awaiting(parent, children, { width: 1 })];
+  const [child] = (await store.write({ append, settle: [{ ...parent, verdict: suspend() }], claim })).claimed;
+  await store.write({ settle: [{ ...child, verdict: succeed('1', '[]') }] });
+  await store.get([id]);
+  await store.write({ append: [{ id, entries: entries({ name: 'signal', text: '2' }) }] });
+  await store.readJournal({ id, names: ['step', 'signal'] });
+  await store.readJournal({ id, after: 1, limit: 10, maxBytes: 1000 });
+  await store.act({ kind: 'cancel' }, [id]);
+  await store.act({ kind: 'remove' }, [child.id, id]);
+  await store.sweep(10);
+  await store.oversight.counts();
+  await store.oversight.trouble();
+}
+
+test('waiting costs the same beside many suspended operations, entries and children, live or dead', async () => {
+  const handle = await open();
+  const { store, submit, drain } = handle;
+  const holder = await connect();
+  await holder.query('VACUUM ANALYZE');
+  const whenEmpty = await pagesOf(() => everyWaitingVerb(handle));
+
+  await holder.query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_xact_id()');
+  await submit(...ids('a', 3000));
+  const { claimed } = await store.write({ claim: claimOf({ limit: 3000 }) });
+  const steps = entries(...ids('step', 5).map((name) => ({ name, text: '1' })));
+  await store.write({ append: claimed.map(({ id, fence }) => ({ id, fence, entries: steps })) });
+  const maps = claimed.slice(0, 12).map((parent) => awaiting(parent, ids(`${parent.id}-`, 500), { width: 100 }));
+  for (const map of maps) await store.write({ append: [map] });
+  await store.write({ settle: claimed.map((lease) => ({ ...lease, verdict: sleep(Date.now() + 3_600_000) })) });
+  expect(await drain()).toHaveLength(6000);
+  // Indexes are deeper by now.
+  expect(await pagesOf(() => everyWaitingVerb(handle))).toBeLessThan(whenEmpty * 2);
+});
+
+test("a child's ending costs the same at the end of a long map as at its start", async () => {
+  const { store, submit } = await open();
+  const holder = await connect();
+  await holder.query('VACUUM ANALYZE');
+  await submit('parent');
+  const [parent] = (await store.write({ claim: claimOf() })).claimed;
+  for (const batch of ids('b', 12)) {
+    await store.write({ append: [awaiting(parent, ids(`${batch}-`, 500), { width: 500 })] });
+  }
+  await holder.query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_xact_id()');
+  async function finish(limit: number) {
+    const { claimed } = await store.write({ claim: claimOf({ limit }) });
+    await store.write({ settle: claimed.map((lease) => ({ ...lease, verdict: succeed() })) });
+  }
+  const atStart = await pagesOf(() => finish(1));
+  for (const _ of ids('round', 10)) await finish(500);
+  expect(await pagesOf(() => finish(1))).toBeLessThan(atStart * 2);
+});
+
+test('removing a parent leaves a long journal to sweeps, which leave no row of it', async () => {
+  const { store, submit, namespace } = await open();
+  await submit('parent');
+  const [parent] = (await store.write({ claim: claimOf() })).claimed;
+  const long = { ...parent, entries: Array(25_000).fill({ text: '1' }) };
+  const append = [long, awaiting(parent, ['done'], { name: 'call' }), awaiting(parent, ids('a', 3), { width: 1 })];
+  const [done] = (await store.write({ append, claim: claimOf({ limit: 1 }) })).claimed;
+  await store.write({ settle: [done, parent].map((lease) => ({ ...lease, verdict: succeed('1', '[]') })) });
+  await store.act({ kind: 'remove' }, ['parent']);
+
+  const admin = await connect();
+  const tables = ['journal_entries', 'dropped_journals', 'child_groups', 'pending_children', 'needed_files'];
+  const left = async () =>
+    (await admin.query(tables.map((table) => `SELECT FROM ${namespace}.${table}`).join(' UNION ALL '))).rowCount;
+  expect(await left()).toBeGreaterThan(10_000);
+  while ((await store.sweep(2)).nextInMs === 0);
+  expect(await left()).toBe(0);
 });
 
 test('reading the counts costs the same behind any backlog, and does not read folded tallies that cannot be vacuumed', async () => {

@@ -40,6 +40,30 @@ test('a user with few rights is told to migrate, and works with the grants in th
   expect(await (await open('own', url)).submit('a')).toEqual(['created a']);
 });
 
+test('an upgrade lets a user with few rights use the tables that it adds, since its processes are still running', async () => {
+  const admin = await connect();
+  await admin.query(`CREATE USER running; CREATE SCHEMA older; SET search_path = older;
+    ${MIGRATIONS.slice(0, 2).join(';')}; UPDATE store SET version = 2;
+    GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA older TO running`);
+  await open('older');
+  const { rows } = await admin.query(`
+    SELECT oid::regclass FROM pg_class, unnest('{SELECT,INSERT,UPDATE,DELETE}'::text[]) privilege
+    WHERE relnamespace = 'older'::regnamespace AND relkind = 'r' AND NOT has_table_privilege('running', oid, privilege)`);
+  expect(rows).toEqual([]);
+});
+
+test('an upgrade waits for a read of the counts without deadlocking it', async () => {
+  const [reader, admin] = [await connect(), await connect()];
+  await reader.query(`CREATE SCHEMA busy; SET search_path = busy;
+    ${MIGRATIONS.slice(0, 2).join(';')}; UPDATE store SET version = 2`);
+  await reader.query('BEGIN; TABLE tallies');
+  const opening = open('busy');
+  const waits = "SELECT FROM pg_locks WHERE relation = 'busy.tallies'::regclass AND NOT granted";
+  await expect.poll(async () => (await admin.query(waits)).rowCount).toBe(1);
+  await reader.query('LOCK operations IN ACCESS SHARE MODE NOWAIT; COMMIT');
+  expect(await (await opening).submit('a')).toEqual(['created a']);
+});
+
 test('an upgrade replaces the routines and keeps the data, and a newer schema is refused', async () => {
   const { namespace, submit } = await open();
   await submit('a');

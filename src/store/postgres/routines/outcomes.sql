@@ -24,29 +24,28 @@ BEGIN
   PERFORM lock_parents(_children);
   WITH gone AS (
     DELETE FROM pending_children p
-    WHERE child = ANY (_children) AND (NOT _spared OR (SELECT closed FROM child_group(p.group_id))) RETURNING *
-  ), outcomes AS MATERIALIZED (
-    SELECT p.group_id, p.n, p.child, p.child_index, o.id, o.held, o.files IS NOT NULL AS has_files,
-      CASE WHEN _spared THEN 'canceled' ELSE o.status END AS status,
-      CASE WHEN _spared THEN :'CANCELED_ERROR' ELSE coalesce(o.result, o.error) END AS value
-    FROM gone p, operation(p.child) o
+    WHERE child = ANY (_children) AND (NOT _spared OR (SELECT closed FROM child_group(p.group_id))) RETURNING p, group_id, child, n
   ), changes AS MATERIALIZED (
     SELECT c.*, was.closed OR (was.fails_fast AND c.failed) AS is_closed, was.closed AS was_closed,
       was.journal IS DISTINCT FROM (SELECT journal FROM operation(was.parent)) AS is_dropped
     FROM (
-      SELECT group_id, count(*) AS size, count(held) AS held, bool_or(status <> 'succeeded') AS failed, max(n) AS last_n
-      FROM outcomes GROUP BY 1) c, child_group(c.group_id) was
+      SELECT group_id, array_agg(p) AS children, count(*) AS size, max(n) AS last_n,
+        count(*) FILTER (WHERE (p).held AND o.held) AS held, bool_or(o.status <> 'succeeded') AS failed
+      FROM gone, operation(gone.child) o GROUP BY 1) c, child_group(c.group_id) was
   ), counted AS (
     UPDATE child_groups k SET pending = k.pending - c.size, active = k.active - (c.size - c.held), closed = c.is_closed,
       closed_at = CASE WHEN c.is_closed AND k.pending > c.size THEN coalesce(k.closed_at, _now) END
     FROM changes c WHERE k.id = ANY (ARRAY[c.group_id])
-    RETURNING k AS whole, k.id, k.name, k.parent, k.journal, k.pending, k.closed, c.was_closed, c.is_dropped, c.last_n,
-      NOT k.closed AND k.active < k.width AND k.active < k.pending AS has_room
+    RETURNING k AS whole, k.id, k.name, k.parent, k.journal, k.pending, k.closed, c.children, c.was_closed, c.is_dropped,
+      c.last_n, NOT k.closed AND k.active < k.width AND k.active < k.pending AS has_room
   ), placed AS MATERIALIZED (
-    SELECT k.journal, k.name, k.news, o.*, k.pending = 0 AND o.n = k.last_n AS is_news,
-      k.position + row_number() OVER (PARTITION BY k.journal ORDER BY o.n) AS position
-    FROM (SELECT * FROM counted, last_entry(counted.journal) WHERE NOT is_dropped OFFSET 0) k
-    JOIN outcomes o ON o.group_id = k.id
+    SELECT k.journal, k.name, k.news, p.n, p.child, p.child_index, o.id, o.files IS NOT NULL AS has_files,
+      CASE WHEN _spared THEN 'canceled' ELSE o.status END AS status,
+      CASE WHEN _spared THEN :'CANCELED_ERROR' ELSE coalesce(o.result, o.error) END AS value,
+      k.pending = 0 AND p.n = k.last_n AS is_news,
+      k.position + row_number() OVER (PARTITION BY k.journal ORDER BY p.n) AS position
+    FROM (SELECT * FROM counted, last_entry(counted.journal) WHERE NOT is_dropped OFFSET 0) k, unnest(k.children) p,
+      operation(p.child) o
   ), added AS (
     INSERT INTO journal_entries (journal, position, news, at, text)
     SELECT journal, position, coalesce(max(position) FILTER (WHERE is_news) OVER (PARTITION BY journal ORDER BY position), news),
