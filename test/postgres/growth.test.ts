@@ -123,23 +123,27 @@ test('waiting costs the same beside many suspended operations, entries and child
   expect(await pagesOf(() => everyWaitingVerb(handle))).toBeLessThan(whenEmpty * 2);
 });
 
-test("a child's ending costs the same at the end of a long map as at its start", async () => {
+test("a child's ending costs the same in a long map as in a short one", async () => {
   const { store, submit } = await open();
   const holder = await connect();
   await holder.query('VACUUM ANALYZE');
   await submit('parent');
   const [parent] = (await store.write({ claim: claimOf() })).claimed;
-  for (const batch of ids('b', 12)) {
-    await store.write({ append: [awaiting(parent, ids(`${batch}-`, 500), { width: 500 })] });
-  }
-  await holder.query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_xact_id()');
+  const add = (children: string[]) => store.write({ append: [awaiting(parent, children, { width: 200 })] });
   async function finish(limit: number) {
     const { claimed } = await store.write({ claim: claimOf({ limit }) });
     await store.write({ settle: claimed.map((lease) => ({ ...lease, verdict: succeed() })) });
   }
-  const atStart = await pagesOf(() => finish(1));
-  for (const _ of ids('round', 10)) await finish(500);
-  expect(await pagesOf(() => finish(1))).toBeLessThan(atStart * 2);
+  // The plans are made for a map of one.
+  await add(['first']);
+  await finish(1);
+  await add(ids('a', 210));
+  const whenShort = await pagesOf(() => finish(1));
+
+  await holder.query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_xact_id()');
+  for (const batch of ids('b', 16)) await add(ids(`${batch}-`, 500));
+  for (const _ of ids('round', 20)) await finish(200);
+  expect(await pagesOf(() => finish(1))).toBeLessThan(whenShort * 2);
 });
 
 test('removing a parent leaves a long journal to sweeps, which leave no row of it', async () => {

@@ -6,6 +6,7 @@ import type {
   Children,
   FollowUp,
   Lease,
+  NewEntry,
   OperationRecord,
   Renewal,
   Settlement,
@@ -78,11 +79,20 @@ function childRows(parent: string, { submissions, lineage, group }: Children): o
   return { children, group_name: group?.name, width: group?.width, fails_fast: group?.failsFast };
 }
 
+/** The server parses an entry's JSON once for each level of nesting, which a text of this length is spared. */
+const LONG_TEXT = 65_536;
+
+function entryRow(entry: NewEntry, longTexts: string[]): object {
+  const { name, replaces, text } = entry;
+  return text.length < LONG_TEXT ? entry : { name, replaces, long_text: longTexts.push(text) };
+}
+
 /**
  * The server writes a round of appends with one statement. Appends to different operations share a round, since their
  * order cannot matter. One with children may change other operations, so it has a round to itself.
+ * Long texts are moved to `longTexts`, if that is given.
  */
-export function appendRows(appends: Append[]): object[] {
+export function appendRows(appends: Append[], longTexts?: string[]): object[] {
   const latestRound = new Map<string, number>();
   let [firstOpenRound, lastRound] = [1, 0];
   return appends.map(({ id, fence, entries, keepsFiles, resetsFailures, children }, index) => {
@@ -97,7 +107,7 @@ export function appendRows(appends: Append[]): object[] {
       seq,
       id,
       fence,
-      entries,
+      entries: longTexts ? entries.map((entry) => entryRow(entry, longTexts)) : entries,
       keeps_files: keepsFiles,
       resets_failures: resetsFailures,
     };

@@ -78,13 +78,15 @@ export class Writer {
     { accept = [], append = [], renew = [], settle = [], fetched, claim }: EngineWrite,
     patienceMs: number,
   ): Promise<Written> {
+    const longTexts: string[] = [];
     const batches = [submissionRows(accept), renew.map(renewalRow), settle.map(settlementRow)];
     const values = [
       this.clock(),
       ...batches.map((rows) => (rows.length > 0 ? JSON.stringify(rows) : null)),
       claim ? JSON.stringify({ ...claim, tasks: claim.tasks.map(taskRow) }) : null,
       fetched ? JSON.stringify(fetched.map(({ id, keepForMs }) => ({ id, keep_for: wholeMs(keepForMs) }))) : null,
-      append.length > 0 ? JSON.stringify(appendRows(append)) : null,
+      append.length > 0 ? JSON.stringify(appendRows(append, longTexts)) : null,
+      longTexts.length > 0 ? longTexts : null,
     ];
     const answer = await this.commits.run<WriteAnswer>('write', values, patienceMs);
     const { claimed = [], claimAgainInMs = null } = answer.claimed ?? {};

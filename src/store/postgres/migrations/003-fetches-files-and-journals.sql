@@ -1,5 +1,6 @@
 -- Adds what keepAfterFetch, the clean-up of files, journals and children need. It neither rewrites nor scans
--- "operations": the new columns there have no index, and whatever needs one is in a new table.
+-- "operations": the new columns there have no index, and whatever needs one is in a new table. A call that began
+-- before this commits may go on in version 2's routines, so no new column has a name that they use for something else.
 --
 -- It locks "staged", then "operations" and "tallies", then "notes". "staged" is first because a caller's open
 -- transaction holds it, and needs the other tables to commit. A write takes "operations" before "tallies", and a read
@@ -30,8 +31,8 @@ ALTER TABLE operations
   -- The number of its journal, once it has one. A forgotten journal's number is never used again.
   ADD journal bigint,
   ADD folders text[], ADD uncharged int, ADD parent text, ADD lineage text,
-  -- Since it was last opened, it has joined a group ("awaited"), or an outside caller has come to want it ("wanted").
-  ADD awaited boolean, ADD wanted boolean,
+  -- Since it was last opened, it has joined a group ("awaited"), or an outside caller has come to want it.
+  ADD awaited boolean, ADD outside_caller boolean,
   -- Its group's width holds it back or, once it has ended, did so to the end. "held_delay" starts at its admission.
   ADD held boolean, ADD held_delay bigint;
 -- How many of the live operations are suspended.
@@ -97,7 +98,8 @@ ALTER TYPE submission ADD ATTRIBUTE awaits_fetch boolean, ADD ATTRIBUTE parent t
 -- A suspension's status is "running".
 ALTER TYPE settlement ADD ATTRIBUTE has_files boolean, ADD ATTRIBUTE waits_for text, ADD ATTRIBUTE seen bigint,
   ADD ATTRIBUTE wake_at bigint, ADD ATTRIBUTE progress text;
-CREATE TYPE new_entry AS (name text COLLATE "C", replaces boolean, text text);
+-- A long text is sent apart from the JSON, and "long_text" is its place among those, from 1.
+CREATE TYPE new_entry AS (name text COLLATE "C", replaces boolean, text text, long_text int);
 -- "seq" comes with a fence. The appends of one "round" are to different operations, and one with children is alone.
 CREATE TYPE append AS (
   n int, round int, seq bigint, id text COLLATE "C", fence text, entries new_entry[], keeps_files boolean,

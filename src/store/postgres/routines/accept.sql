@@ -64,7 +64,8 @@ BEGIN
   END IF;
   _gate := CASE WHEN _held THEN 'sender' WHEN s.serial AND NOT _may_start THEN 'stream' WHEN s.delay > 0 THEN 'delay' END;
   INSERT INTO operations (seq, id, tenant, task, waits_for, priority, turn, policy, keep_for, keep_failed_for,
-    start_within, created_at, not_before, expires_at, stream, position, serial, block, input, follow_ups, parent, lineage, awaited)
+    start_within, created_at, not_before, expires_at, stream, position, serial, block, input, follow_ups,
+    parent, lineage, awaited)
   VALUES (_seq, s.id, s.tenant, s.task, _gate, s.priority, CASE WHEN _gate IS NULL THEN _seq END, s.policy, s.keep_for,
     s.keep_failed_for, s.start_within, _now, _now + s.delay, _expires_at, _stream, _position,
     coalesce(s.serial, false), coalesce(s.block, false), s.input, s.follow_ups, s.parent, s.lineage,

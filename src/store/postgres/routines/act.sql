@@ -28,7 +28,7 @@ END $$;
 CREATE OR REPLACE FUNCTION act(_deadline bigint, _clock bigint, _action jsonb, _ids text[]) RETURNS json
 LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
-  _seqs bigint[] := ARRAY(SELECT (SELECT seq FROM operations WHERE id = asked) FROM unnest(_ids) asked);
+  _seqs bigint[] := ARRAY(SELECT (SELECT seq FROM operations WHERE id = wanted) FROM unnest(_ids) wanted);
   _seq bigint; _now bigint; _results json[] := '{}'::json[];
 BEGIN
   PERFORM begin_verb(_deadline);

@@ -45,7 +45,7 @@ BEGIN
   _held := s.held AND _kind = 'reopened';
   IF _group IS NULL THEN RETURN; END IF;
   IF _kind = 'existing' AND NOT _ended AND NOT is_pending(_seq) THEN
-    UPDATE operations SET awaited = true, wanted = true WHERE seq = _seq;
+    UPDATE operations SET awaited = true, outside_caller = true WHERE seq = _seq;
   END IF;
   INSERT INTO pending_children (child, group_id, child_index, held) VALUES (_seq, _group, s.child_index, _held);
 END $$;
@@ -148,7 +148,9 @@ CREATE OR REPLACE FUNCTION share_child(_seq bigint, _from_outside boolean, _now 
 DECLARE
   _group bigint;
 BEGIN
-  IF _from_outside AND is_pending(_seq) THEN UPDATE operations SET wanted = true WHERE seq = _seq AND wanted IS NULL; END IF;
+  IF _from_outside AND is_pending(_seq) THEN
+    UPDATE operations SET outside_caller = true WHERE seq = _seq AND outside_caller IS NULL;
+  END IF;
   IF NOT EXISTS (SELECT FROM operation(_seq) WHERE held AND finished_at IS NULL) THEN RETURN; END IF;
   PERFORM lock_parents(ARRAY[_seq]);
   -- A held child is pending only once, since any second submission admits it.

@@ -104,7 +104,7 @@ BEGIN
     code = NULL, error = NULL, input = coalesce(s.input, input), priority = coalesce(s.priority, priority),
     policy = s.policy, keep_for = s.keep_for, keep_failed_for = s.keep_failed_for, start_within = s.start_within,
     not_before = _due, expires_at = _due + s.start_within, held = nullif(s.held, false), held_delay = s.delay,
-    awaited = CASE WHEN s.child_index IS NOT NULL THEN true END, wanted = NULL,
+    awaited = CASE WHEN s.child_index IS NOT NULL THEN true END, outside_caller = NULL,
     stream = _stream, serial = s.serial IS TRUE, block = s.block IS TRUE,
     position = CASE WHEN NOT _left_behind THEN position END, waits_for = CASE WHEN _held THEN 'sender' ELSE waits_for END
   WHERE seq = _seq;
@@ -113,7 +113,8 @@ BEGIN
 END $$;
 
 -- Each attempt that made files which last as long as the operation.
-CREATE OR REPLACE FUNCTION fences_with_files(_fence text, _files text, _folders text[]) RETURNS text[] LANGUAGE sql IMMUTABLE AS $$
+CREATE OR REPLACE FUNCTION fences_with_files(_fence text, _files text, _folders text[]) RETURNS text[]
+LANGUAGE sql IMMUTABLE AS $$
   SELECT CASE WHEN _files IS NULL THEN _folders ELSE _fence || array_remove(_folders, _fence) END
 $$;
 
@@ -129,7 +130,8 @@ BEGIN
   END IF;
   WITH gone AS (DELETE FROM operations WHERE seq = ANY (_seqs)
     RETURNING id, task, status, journal, fences_with_files(fence, files, folders) AS fences)
-  SELECT count(tally(task, 0, 0, -size)), (SELECT array_agg(id || '.' || fence) FROM gone, unnest(fences) fence WHERE fences IS NOT NULL),
+  SELECT count(tally(task, 0, 0, -size)),
+    (SELECT array_agg(id || '.' || fence) FROM gone, unnest(fences) fence WHERE fences IS NOT NULL),
     (SELECT array_agg(journal) FROM gone WHERE journal IS NOT NULL)
   INTO _ignored, _folders, _journals FROM (SELECT task, count(*) AS size FROM gone WHERE status = 'failed' GROUP BY task) tasks;
   IF _folders IS NOT NULL THEN PERFORM record_folders(:'REMOVED_FILES_RECORDS', _folders, _now); END IF;

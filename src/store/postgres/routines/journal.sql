@@ -5,13 +5,14 @@ CREATE OR REPLACE FUNCTION last_entry(_journal bigint) RETURNS TABLE ("position"
   SELECT e.position, e.news FROM journal_entries e WHERE journal = _journal ORDER BY e.position DESC LIMIT 1
 $$;
 
-CREATE OR REPLACE FUNCTION named_entry(_journal bigint, _name text) RETURNS TABLE (place tid, "position" int, at bigint, text text)
-LANGUAGE sql STABLE AS $$
+CREATE OR REPLACE FUNCTION named_entry(_journal bigint, _name text)
+RETURNS TABLE (place tid, "position" int, at bigint, text text) LANGUAGE sql STABLE AS $$
   SELECT ctid, e.position, e.at, e.text FROM journal_entries e WHERE -journal = -_journal AND name = _name LIMIT 1
 $$;
 
 -- Writes the entries of appends to different operations. Each answer is [n, kind, position].
-CREATE OR REPLACE FUNCTION append_round(_round append[], _unfenced text[], _now bigint) RETURNS json[] LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION append_round(_round append[], _unfenced text[], _long_texts text[], _now bigint) RETURNS json[]
+LANGUAGE plpgsql AS $$
 DECLARE
   _locked bigint[]; _answers json[]; _suspended bigint[];
 BEGIN
@@ -39,7 +40,8 @@ BEGIN
         named_entry(w.journal, e.name) old))
   ), added AS (
     INSERT INTO journal_entries (journal, position, news, at, name, text)
-    SELECT into_journal, last + e.ordinality, CASE WHEN fence IS NULL THEN last + e.ordinality ELSE news END, _now, e.name, e.text
+    SELECT into_journal, last + e.ordinality, CASE WHEN fence IS NULL THEN last + e.ordinality ELSE news END, _now, e.name,
+      coalesce(e.text, _long_texts[e.long_text])
     FROM written, unnest(entries) WITH ORDINALITY e
   ), marked AS (
     UPDATE operations o SET journal = w.into_journal, failures = CASE WHEN w.resets THEN 0 ELSE o.failures END,
@@ -53,7 +55,7 @@ BEGIN
   RETURN _answers;
 END $$;
 
-CREATE OR REPLACE FUNCTION append_batch(_batch append[], _now bigint) RETURNS json LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION append_batch(_batch append[], _long_texts text[], _now bigint) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
   _round append[]; _unfenced text[]; _has_children boolean; _latest json[]; _answers json[] := '{}'::json[];
 BEGIN
@@ -61,7 +63,7 @@ BEGIN
     SELECT array_agg(a), array_agg(a.id) FILTER (WHERE a.fence IS NULL), bool_or(a.children IS NOT NULL)
     FROM unnest(_batch) a GROUP BY a.round ORDER BY a.round
   LOOP
-    _latest := append_round(_round, _unfenced, _now);
+    _latest := append_round(_round, _unfenced, _long_texts, _now);
     IF _has_children AND _latest[1] ->> 1 = 'written' THEN PERFORM accept_children(_round[1], _now); END IF;
     _answers := _answers || _latest;
   END LOOP;

@@ -32,9 +32,11 @@ BEGIN
   -- The stored status finds the running operations that are suspended. The rest have leases.
   IF _status = 'running' THEN _window := CASE
     WHEN _oldest_first THEN ARRAY(SELECT unnest(_window)
-      UNION (SELECT seq FROM leases WHERE seq > _cursor ORDER BY seq LIMIT :LIST_WINDOW) ORDER BY 1 LIMIT :LIST_WINDOW)
+      UNION (SELECT seq FROM leases WHERE seq > _cursor ORDER BY seq LIMIT :LIST_WINDOW)
+      ORDER BY 1 LIMIT :LIST_WINDOW)
     ELSE ARRAY(SELECT unnest(_window)
-      UNION (SELECT seq FROM leases WHERE seq < _cursor ORDER BY seq DESC LIMIT :LIST_WINDOW) ORDER BY 1 DESC LIMIT :LIST_WINDOW) END;
+      UNION (SELECT seq FROM leases WHERE seq < _cursor ORDER BY seq DESC LIMIT :LIST_WINDOW)
+      ORDER BY 1 DESC LIMIT :LIST_WINDOW) END;
   END IF;
   SELECT array_agg(seq), coalesce(array_agg(shown), '{}') INTO _seqs, _records FROM (
     SELECT o.seq, to_json(r) AS shown FROM unnest(_window) next, operation(next) o

@@ -37,8 +37,7 @@ BEGIN
   SELECT array_agg(g.id), array_agg(p.size), array_agg(g.parent),
     _names || array_agg(g.name) FILTER (WHERE g.width IS NOT NULL AND NOT g.closed)
   INTO _groups, _sizes, _relatives, _names
-  FROM (SELECT group_id, count(*) AS size FROM pending_children WHERE child = ANY (_children) GROUP BY 1) p,
-    child_group(p.group_id) g;
+  FROM (SELECT group_id, count(*) AS size FROM pending_in(_children) GROUP BY 1) p, child_group(p.group_id) g;
   IF _names IS NULL THEN RETURN; END IF;
   PERFORM lock_names(ARRAY(SELECT 'group ' || name FROM unnest(_names) name));
   _relatives := _relatives || ARRAY(
@@ -51,8 +50,7 @@ END $$;
 CREATE OR REPLACE FUNCTION lock_parents(_children bigint[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
   PERFORM FROM operations WHERE seq = ANY (ARRAY(
-    SELECT g.parent FROM (SELECT DISTINCT group_id FROM pending_children WHERE child = ANY (_children)) p,
-      child_group(p.group_id) g))
+    SELECT g.parent FROM (SELECT DISTINCT group_id FROM pending_in(_children)) p, child_group(p.group_id) g))
   ORDER BY seq FOR UPDATE;
 END $$;
 

@@ -6,6 +6,11 @@ CREATE OR REPLACE FUNCTION child_group(_id bigint) RETURNS SETOF child_groups LA
   SELECT * FROM child_groups WHERE id = _id LIMIT 1
 $$;
 
+-- Where these children are pending. Without the OFFSET, a GROUP BY could choose to read the whole of the other index.
+CREATE OR REPLACE FUNCTION pending_in(_children bigint[]) RETURNS SETOF pending_children LANGUAGE sql STABLE AS $$
+  SELECT * FROM pending_children WHERE child = ANY (_children) OFFSET 0
+$$;
+
 -- A ChildOutcome. The result or the error is spliced in as text, so that Postgres never parses it.
 CREATE OR REPLACE FUNCTION outcome_text(_group text, _index bigint, _id text, _status text, _has_files boolean, _value text)
 RETURNS text LANGUAGE sql STABLE AS $$
@@ -24,7 +29,8 @@ BEGIN
   PERFORM lock_parents(_children);
   WITH gone AS (
     DELETE FROM pending_children p
-    WHERE child = ANY (_children) AND (NOT _spared OR (SELECT closed FROM child_group(p.group_id))) RETURNING p, group_id, child, n
+    WHERE child = ANY (_children) AND (NOT _spared OR (SELECT closed FROM child_group(p.group_id)))
+    RETURNING p, group_id, child, n
   ), changes AS MATERIALIZED (
     SELECT c.*, was.closed OR (was.fails_fast AND c.failed) AS is_closed, was.closed AS was_closed,
       was.journal IS DISTINCT FROM (SELECT journal FROM operation(was.parent)) AS is_dropped
@@ -48,13 +54,15 @@ BEGIN
       operation(p.child) o
   ), added AS (
     INSERT INTO journal_entries (journal, position, news, at, text)
-    SELECT journal, position, coalesce(max(position) FILTER (WHERE is_news) OVER (PARTITION BY journal ORDER BY position), news),
+    SELECT journal, position,
+      coalesce(max(position) FILTER (WHERE is_news) OVER (PARTITION BY journal ORDER BY position), news),
       _now, outcome_text(name, child_index, id, status, has_files, value)
     FROM placed
   ), needed AS (
     INSERT INTO needed_files SELECT n, child, journal FROM placed WHERE has_files
   )
-  SELECT array_agg(DISTINCT parent) FILTER (WHERE pending = 0 AND NOT is_dropped), array_agg(whole ORDER BY id) FILTER (WHERE has_room),
+  SELECT array_agg(DISTINCT parent) FILTER (WHERE pending = 0 AND NOT is_dropped),
+    array_agg(whole ORDER BY id) FILTER (WHERE has_room),
     array_agg(id) FILTER (WHERE pending = 0 AND is_dropped), bool_or(closed AND NOT was_closed AND pending > 0)
   INTO _with_news, _with_room, _unneeded, _closed FROM counted;
 
@@ -82,8 +90,9 @@ BEGIN
   PERFORM lock_parents(_children);
   SELECT array_agg(child) FILTER (WHERE is_shared), array_agg(child ORDER BY joined) FILTER (WHERE NOT is_shared)
   INTO _spared, _doomed FROM (
-    SELECT p.child, min(p.n) AS joined, bool_or(NOT g.closed) OR (SELECT wanted FROM operation(p.child)) IS TRUE AS is_shared
-    FROM pending_children p, child_group(p.group_id) g WHERE p.child = ANY (_children)
+    SELECT p.child, min(p.n) AS joined,
+      bool_or(NOT g.closed) OR (SELECT outside_caller FROM operation(p.child)) IS TRUE AS is_shared
+    FROM pending_in(_children) p, child_group(p.group_id) g
     GROUP BY p.child HAVING bool_or(g.closed)) judged;
   IF _spared IS NOT NULL THEN PERFORM deliver_outcomes(_spared, _now, _spared => true); END IF;
   IF _doomed IS NOT NULL THEN PERFORM cancel_operations(_doomed, _now); END IF;

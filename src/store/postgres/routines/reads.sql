@@ -49,14 +49,14 @@ DECLARE
   _now bigint := clock(_clock);
 BEGIN
   RETURN QUERY
-  SELECT coalesce((SELECT read_operation(seq, _now, true, _input, _result) FROM operations WHERE id = asked), 'null')
-  FROM unnest(_ids) asked;
+  SELECT coalesce((SELECT read_operation(seq, _now, true, _input, _result) FROM operations WHERE id = wanted), 'null')
+  FROM unnest(_ids) wanted;
 END $$;
 
 CREATE OR REPLACE FUNCTION read_ended(_ids text[]) RETURNS json LANGUAGE plpgsql STABLE :ENTRY_POINT AS $$
 BEGIN
   RETURN to_json(ARRAY(
-    SELECT asked FROM unnest(_ids) asked WHERE (SELECT finished_at IS NULL FROM operations WHERE id = asked) IS NOT TRUE));
+    SELECT wanted FROM unnest(_ids) wanted WHERE (SELECT finished_at IS NULL FROM operations WHERE id = wanted) IS NOT TRUE));
 END $$;
 
 CREATE OR REPLACE FUNCTION read_attempts(_id text) RETURNS json LANGUAGE plpgsql STABLE :ENTRY_POINT AS $$

@@ -20,7 +20,8 @@ BEGIN
   ), placed AS (
     INSERT INTO queue (seq, turn, rank, bytes, task, tenant) TABLE queued
   )
-  SELECT count(tally(task, 0, size, 0, -size)) INTO _ignored FROM (SELECT task, count(*) AS size FROM queued GROUP BY task) tasks;
+  SELECT count(tally(task, 0, size, 0, -size)) INTO _ignored
+  FROM (SELECT task, count(*) AS size FROM queued GROUP BY task) tasks;
   PERFORM set_config('raincheck.made_work', 'on', true);
 END $$;
 
@@ -42,7 +43,8 @@ DECLARE
 BEGIN
   WITH given AS MATERIALIZED (
     SELECT s.seq, s.seen, s.wake_at, s.waits_for, s.progress, s.error, l.task, l.attempt, l.worker, l.started_at
-    FROM (SELECT unnest(_batch) AS item, unnest(_leases) AS lease) pairs, LATERAL (SELECT (item).*) s, LATERAL (SELECT (lease).*) l
+    FROM (SELECT unnest(_batch) AS item, unnest(_leases) AS lease) pairs,
+      LATERAL (SELECT (item).*) s, LATERAL (SELECT (lease).*) l
   ), recorded AS (
     INSERT INTO attempts SELECT seq, attempt, worker, started_at, _now, error FROM given WHERE error IS NOT NULL
   ), parked AS (

@@ -1,7 +1,7 @@
 -- The entry points that accept, append, renew, settle and claim. Each takes its row locks first, in the order of locks.sql.
 
 CREATE OR REPLACE FUNCTION write(_deadline bigint, _clock bigint, _accept json, _renew json, _settle json, _claim jsonb,
-  _fetched json = NULL, _append json = NULL) RETURNS json LANGUAGE plpgsql :ENTRY_POINT AS $$
+  _fetched json = NULL, _append json = NULL, _long_texts text[] = NULL) RETURNS json LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
   _submissions submission[]; _renewals renewal[]; _settlements settlement[]; _appends append[];
   _seqs bigint[]; _now bigint; _accepted json; _appended json; _renewed json; _settled json; _claimed json;
@@ -20,7 +20,7 @@ BEGIN
     ARRAY(SELECT seq FROM unnest(_settlements) WHERE status IN ('succeeded', 'failed')), _appends);
   _now := clock(_clock);
   IF _accept IS NOT NULL THEN _accepted := accept_batch(_submissions, _now); END IF;
-  IF _append IS NOT NULL THEN _appended := append_batch(_appends, _now); END IF;
+  IF _append IS NOT NULL THEN _appended := append_batch(_appends, _long_texts, _now); END IF;
   IF _renew IS NOT NULL THEN _renewed := renew(_renewals, _now); END IF;
   IF _settle IS NOT NULL THEN _settled := settle(_settlements, _now); END IF;
   IF _fetched IS NOT NULL THEN PERFORM count_fetches(_fetched, _now); END IF;
@@ -48,9 +48,10 @@ END $$;
 CREATE OR REPLACE FUNCTION append_within() RETURNS void LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
   a append := json_populate_record(NULL::append, current_setting('raincheck.append')::json);
+  _clock bigint := nullif(current_setting('raincheck.clock'), '')::bigint;
 BEGIN
   PERFORM commit_durably(), lock_rows(NULL, NULL, ARRAY[a.seq]);
-  IF (append_round(ARRAY[a], NULL, clock(nullif(current_setting('raincheck.clock'), '')::bigint)))[1] ->> 1 <> 'written' THEN
+  IF (append_round(ARRAY[a], NULL, NULL, clock(_clock)))[1] ->> 1 <> 'written' THEN
     RAISE 'the lease is lost or canceled, or the name is taken' USING ERRCODE = :'LEASE_LOST';
   END IF;
 END $$;
