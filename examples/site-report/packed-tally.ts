@@ -1,6 +1,5 @@
-/** A tally as compressed text, for a child's result. */
-import { promisify } from 'node:util';
-import { gunzip, gzip } from 'node:zlib';
+/** A tally as sealed text, for a child's result. */
+import { seal } from './sealed.js';
 import type { SavedTally } from './tally.js';
 
 /** A tally's JSON shrinks to about a quarter. One this many times its room is not worth the memory that trying takes. */
@@ -9,12 +8,8 @@ const HOPELESS = 10;
 /** Resolves to `undefined` if the text would take more than `room` bytes. */
 export async function packTally(tally: SavedTally, room: number): Promise<string | undefined> {
   if (roughJsonLength(tally) > HOPELESS * room) return undefined;
-  const packed = (await promisify(gzip)(JSON.stringify(tally))).toString('base64');
+  const packed = await seal(tally);
   return packed.length <= room ? packed : undefined;
-}
-
-export async function unpackTally(packed: string): Promise<SavedTally> {
-  return JSON.parse((await promisify(gunzip)(Buffer.from(packed, 'base64'))).toString());
 }
 
 function roughJsonLength({ visitors, days, rankings, funnel }: SavedTally): number {

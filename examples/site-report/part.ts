@@ -1,14 +1,16 @@
 /** The child task that reads one of several logs. */
+
 import { task } from 'raincheck';
 import { z } from 'zod';
 import { addUp, type Reading } from './analysis.js';
 import { logName, readingOptions } from './inputs.js';
-import type { Layout, SavedSurvey } from './layout.js';
+import type { Layout } from './layout.js';
 import { logsFolder } from './logs-folder.js';
 import { packTally } from './packed-tally.js';
+import { seal } from './sealed.js';
 
 export interface Part extends Pick<Reading, 'span'> {
-  survey: SavedSurvey;
+  sealedSurvey: string;
   /** The layout by which the tally was made. */
   layout: Layout;
   /** Left out if it would not fit. */
@@ -32,7 +34,7 @@ export const siteReportPart = task({
     const onProgress = (done: number, total: number): void => ctx.progress({ done, total });
     const analysis = { folder: logsFolder(), log, funnel, clientField, signal: ctx.signal, onProgress };
     const { tally, survey, span } = await addUp(analysis, layout);
-    const part = { survey: survey.save(), layout: tally.layout, span };
+    const part = { sealedSurvey: await seal(survey.save()), layout: tally.layout, span };
     const room =
       Math.min(maxBytes, ctx.maxResultBytes) - Buffer.byteLength(JSON.stringify({ ...part, packedTally: '' }));
     return { ...part, packedTally: await packTally(tally.save(), room) };

@@ -180,7 +180,8 @@ export class Operations {
 
   /** `options` is as the caller sent it. With `fresh`, the operation forgets its steps and signals. */
   async retry(caller: Caller, id: string, options: unknown = {}): Promise<OperationRecord> {
-    const action: Action = { kind: 'retry', terms: this.catalog.terms, fresh: isFresh(options) };
+    const action = { kind: 'retry', terms: this.catalog.terms, fresh: isFresh(options) } satisfies Action;
+    if (action.fresh) await this.#signals.requireMayForget(caller, await this.get(caller, id));
     const { applied, operation } = await this.#act(caller, id, () => action);
     if (applied) return operation;
     throw new RaincheckError(

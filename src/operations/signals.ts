@@ -7,8 +7,10 @@ import { isStepName, MAX_NAME_LENGTH } from '../steps/limits.js';
 import { type JournalRecord, keyOf, namedEntry, timeOf } from '../steps/records.js';
 import type { OperationRecord } from '../store/store.js';
 import { signalRules } from '../task/check-input.js';
+import type { SignalSchemas } from '../task/options.js';
 import { withPins } from '../task/stored-input.js';
 import type { Caller } from './caller.js';
+import { readHistory } from './read/steps.js';
 import type { Inputs } from './submit/inputs.js';
 
 type SignalRecord = Extract<JournalRecord, { kind: 'signal' }>;
@@ -44,12 +46,27 @@ export class Signals {
     if (winner?.fingerprint !== signal.fingerprint) throw conflict(name, winner);
   }
 
+  /** A fresh retry would let a tenant undo an admin's signal, or its absence, and have the question asked again. */
+  async requireMayForget(caller: Caller, operation: OperationRecord): Promise<void> {
+    if (caller.admin) return;
+    const declared = this.#schemasOf(operation.task);
+    const { steps } = await readHistory(this.backend.store, operation);
+    if ([...steps.values()].every(({ kind, name }) => kind !== 'signal' || Object.hasOwn(declared, name))) return;
+    const cause =
+      'This operation has had or awaited a signal that only an admin may send, so only an admin may forget it.';
+    throw new RaincheckError('forbidden', `${cause} Retry it without "fresh", or submit it again.`);
+  }
+
+  #schemasOf(task: string): SignalSchemas {
+    return this.backend.catalog.tasks.find(({ name }) => name === task)?.options.signals ?? {};
+  }
+
   async #check(caller: Caller, { task, tenant }: OperationRecord, name: string, value: Json): Promise<SignalRecord> {
-    const { signals = {} } = this.backend.catalog.tasks.find((each) => each.name === task)?.options ?? {};
+    const signals = this.#schemasOf(task);
     const declared = Object.keys(signals);
     if (!caller.admin && !declared.includes(name)) {
       const cause = `Only an admin may send ${quote(name)}, which is not among the signals of task ${quote(task)}.`;
-      throw new RaincheckError('forbidden', `${cause} ${suggest(name, declared)}`);
+      throw new RaincheckError('forbidden', declared.length > 0 ? `${cause} ${suggest(name, declared)}` : cause);
     }
     const { pins, fingerprint } = await this.inputs.check(signalRules({ name: task, signals }, name), value, {
       tenant,

@@ -91,7 +91,7 @@ test('an order is charged once, and refunded or surveyed once, wherever a kill f
   }
 });
 
-test('a customer cannot approve their own order', async () => {
+test('a customer cannot approve their own order, nor have it forget an approval', async () => {
   const env = { RAINCHECK_KEYS: `ada:${CUSTOMER_KEY}`, RAINCHECK_ADMIN_KEY: ADMIN_KEY };
   const server = await (await deployment({ tasks: join(ROOT, 'examples/orders/tasks.ts'), env })).serve();
   const [customer, admin] = [server.as(CUSTOMER_KEY), server.as(ADMIN_KEY)];
@@ -101,4 +101,10 @@ test('a customer cannot approve their own order', async () => {
   expect((await customer.post(approval, { ok: true })).status).toBe(403);
   expect((await admin.post(approval, { ok: false })).status).toBe(200);
   expect((await customer.result(id)).body.outcome).toBe('refused');
+
+  const approved = await customer.submit('order', { email: 'ada@example.com', cents: 4200 });
+  await admin.post(`/v1/operations/${approved}/signals/approval`, { ok: true });
+  await customer.post(`/v1/operations/${approved}/cancel`);
+  expect((await customer.post(`/v1/operations/${approved}/retry`, { fresh: true })).status).toBe(403);
+  expect((await admin.post(`/v1/operations/${approved}/retry`, { fresh: true })).body.status).toBe('queued');
 });

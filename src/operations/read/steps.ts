@@ -28,15 +28,17 @@ export async function readSteps(
     throw invalid(`${quote(cursor)} is not a cursor. Pass the "next" of the page before.`);
   const end = Number(cursor) + pageSize(limit);
   const isOver = hasEnded(operation.status);
-  const steps = [...(await readHistory(store, operation.id, isOver)).steps.values()];
+  const steps = [...(await readHistory(store, operation)).steps.values()];
   return {
     steps: steps.slice(Number(cursor), end).map((step) => viewStep(step, isOver)),
     next: end < steps.length ? String(end) : null,
   };
 }
 
-/** `History` takes an ending for a retry by hand, so for an operation that is still ended it is not given the last. */
-async function readHistory(store: Store, id: string, isOver: boolean, skipped?: number): Promise<History> {
+/** `History` takes an ending for a retry by hand, so for an operation that is still failed or canceled it is not given the last. */
+export async function readHistory(store: Store, operation: OperationRecord, skipped?: number): Promise<History> {
+  const { id, status } = operation;
+  const isUnsuccessful = status === 'failed' || status === 'canceled';
   const history = new History(true);
   let lastEnding: number | undefined;
   for (let after = 0, more = true; more; await nextTurn()) {
@@ -48,7 +50,7 @@ async function readHistory(store: Store, id: string, isOver: boolean, skipped?: 
     }
     more = page.more;
   }
-  return isOver && lastEnding !== skipped ? readHistory(store, id, false, lastEnding) : history;
+  return isUnsuccessful && skipped === undefined && lastEnding ? readHistory(store, operation, lastEnding) : history;
 }
 
 function viewStep(step: StepState, isOver: boolean): Step {
