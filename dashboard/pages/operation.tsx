@@ -12,13 +12,8 @@ import { EmptyPanel, Heading, Loaded, Panel } from '../parts/panel.js';
 import { Input, Result } from '../parts/payloads.js';
 import { Stack, Timeline } from '../parts/timeline.js';
 import { ProgressBar, StatusBadge, TaskLink, When } from '../parts/values.js';
-import { clip, dateAndTime, fullNumber } from '../text/format.js';
-
-const WAITS_FOR = {
-  delay: 'It waits for its delay, or for the pause before a retry, to end.',
-  sender: 'It is held until its sender fills a gap in its numbers.',
-  stream: 'It waits for those before it in its stream.',
-};
+import { clip, dateAndTime, fullNumber, shortId } from '../text/format.js';
+import { WAITS_FOR } from '../text/waits.js';
 
 export function OperationPage({ id, stats }: { id: string; stats: Stats }): VNode {
   const polled = usePoll(id, () => Promise.all([server().get(id), server().attempts(id)]), {
@@ -45,7 +40,7 @@ export function OperationPage({ id, stats }: { id: string; stats: Stats }): VNod
 }
 
 function Found({ operation, attempts, task }: { operation: Operation; attempts: Attempt[]; task?: TaskStats }): VNode {
-  const { id, status, progress, error } = operation;
+  const { id, status, progress, waitsFor, error } = operation;
   const act = async (verb: Verb): Promise<void> => {
     if ((await actOn(verb, [operation])) && verb === 'delete') goTo('operations', { task: operation.task });
   };
@@ -75,6 +70,11 @@ function Found({ operation, attempts, task }: { operation: Operation; attempts: 
           {status === 'queued' && (
             <EmptyPanel icon="queued" title="Waiting to start">
               {whyQueued(operation, task)}
+            </EmptyPanel>
+          )}
+          {status === 'running' && waitsFor && (
+            <EmptyPanel icon="queued" title="Waiting">
+              It waits for {WAITS_FOR[waitsFor]}, and holds no worker.
             </EmptyPanel>
           )}
           {status === 'running' && progress && (
@@ -109,18 +109,25 @@ function Found({ operation, attempts, task }: { operation: Operation; attempts: 
 
 function whyQueued({ waitsFor, ahead }: Operation, task?: TaskStats): string {
   if (task?.paused) return 'Its task is paused.';
-  if (waitsFor) return WAITS_FOR[waitsFor];
+  if (waitsFor) return `It waits for ${WAITS_FOR[waitsFor]}.`;
   if (task?.workers === 0) return 'No live worker takes its task.';
   if (!ahead) return 'It is next in line.';
   return `${ahead >= 1000 ? 'At least' : 'About'} ${fullNumber(ahead)} go before it.`;
 }
 
-function Facts({ operation: { task, tenant, position, createdAt, eta, keptUntil } }: { operation: Operation }): VNode {
+function Facts({ operation }: { operation: Operation }): VNode {
+  const { task, tenant, parent, position, createdAt, wakesAt, eta, keptUntil } = operation;
   const facts: Record<string, ComponentChildren> = {
     Task: <TaskLink task={task} />,
     Tenant: tenant,
+    Parent: parent && (
+      <a href={linkTo(`operations/${parent}`)} title={parent}>
+        …{shortId(parent)}
+      </a>
+    ),
     'Place in its stream': position,
     Created: dateAndTime(createdAt),
+    'Waits until': wakesAt && dateAndTime(wakesAt),
     'Should end': eta && <When at={eta} />,
     'Kept until': keptUntil && dateAndTime(keptUntil),
   };

@@ -12,8 +12,11 @@ export function OperationsPage({ query, stats }: { query: Query; stats: Stats })
   const { task, status, code, cursor } = query;
   const filter = { task, status, code, cursor };
   const chosen = stats.tasks.filter((each) => !task || each.task === task);
-  const countOf = (status?: string): number =>
-    status === 'queued' || status === 'running' || status === 'failed' ? sum(chosen.map((each) => each[status])) : 0;
+  const countOf = (status?: string): number => {
+    // A waiting operation has the status `running`, and is listed under it.
+    if (status === 'running') return sum(chosen.map(({ running, waiting }) => running + waiting));
+    return status === 'queued' || status === 'failed' ? sum(chosen.map((each) => each[status])) : 0;
+  };
   return (
     <>
       <Heading title="Operations" />

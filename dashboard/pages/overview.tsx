@@ -35,6 +35,7 @@ export function OverviewPage({ query, stats: { tasks }, trouble }: Props): VNode
                   <th class="number">Queued</th>
                   <th class="number hide-sm">Longest wait</th>
                   <th class="number">Running</th>
+                  <th class="number hide-sm">Waiting</th>
                   <th class="number">Dead</th>
                   <th class="number hide-md">Workers</th>
                   <th class="number hide-md">Done / min</th>
@@ -72,7 +73,7 @@ function Attention({ tasks, trouble }: { tasks: TaskStats[]; trouble: TroubleSta
     return (
       <div class="panel all-clear">
         <Empty icon="succeeded" title="Nothing needs attention">
-          There are no dead letters, blocked streams or held senders, and no work is left waiting.
+          There are no dead letters, blocked streams or held senders, and no queue is held up.
         </Empty>
       </div>
     );
@@ -86,7 +87,7 @@ function Attention({ tasks, trouble }: { tasks: TaskStats[]; trouble: TroubleSta
 }
 
 function TaskRow({ stats, history }: { stats: TaskStats; history?: History }): VNode {
-  const { task, queued, running, failed, oldestWaitMs, workers } = stats;
+  const { task, queued, running, waiting, failed, oldestWaitMs, workers } = stats;
   const series = history && seriesOf(history, task);
   const rate = series ? lastMinute(series.succeeded, history.stepMs) : 0;
   const listOf = (status: string): string => linkTo('operations', { task, status });
@@ -108,6 +109,9 @@ function TaskRow({ stats, history }: { stats: TaskStats; history?: History }): V
       <td class="number hide-sm">{oldestWaitMs ? duration(oldestWaitMs) : <span class="faint">–</span>}</td>
       <td class="number">
         <Count of={running} href={listOf('running')} />
+      </td>
+      <td class="number hide-sm">
+        <Count of={waiting} href={listOf('running')} />
       </td>
       <td class="number">
         <Count of={failed} href={listOf('failed')} tone="bad" />

@@ -25,7 +25,7 @@ interface Scope {
 }
 
 export function Totals({ task, tasks, history: { value: history } }: Scope & { tasks: TaskStats[] }): VNode {
-  const total = (field: 'queued' | 'running' | 'failed'): number => sum(tasks.map((each) => each[field]));
+  const total = (field: 'queued' | 'running' | 'waiting' | 'failed'): number => sum(tasks.map((each) => each[field]));
   const longestMs = Math.max(0, ...tasks.map(({ oldestWaitMs = 0 }) => oldestWaitMs));
   const succeeded = history && lastMinute(seriesOf(history, task)?.succeeded ?? [], history.stepMs);
   const failed = total('failed');
@@ -33,6 +33,7 @@ export function Totals({ task, tasks, history: { value: history } }: Scope & { t
     { title: 'Queued', value: fullNumber(total('queued')), status: 'queued' },
     { title: 'Longest wait', value: longestMs > 0 ? duration(longestMs) : '–', status: 'queued' },
     { title: 'Running', value: fullNumber(total('running')), status: 'running' },
+    { title: 'Waiting', value: fullNumber(total('waiting')), status: 'running' },
     { title: 'Succeeded / min', value: succeeded === undefined ? '–' : shortNumber(succeeded), status: 'succeeded' },
     { title: 'Dead letters', value: fullNumber(failed), status: 'failed', tone: failed > 0 ? 'bad' : undefined },
   ];

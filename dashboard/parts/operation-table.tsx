@@ -3,6 +3,7 @@ import { hasEnded, type Operation } from '../../src/protocol/wire.js';
 import type { Verb } from '../data/actions.js';
 import { linkTo } from '../data/route.js';
 import { clip, shortId } from '../text/format.js';
+import { WAITS_FOR } from '../text/waits.js';
 import { between, ProgressBar, StatusBadge, TaskLink, When } from './values.js';
 
 export function verbsFor({ status }: Operation): Verb[] {
@@ -46,7 +47,8 @@ export function OperationTable({ operations, selection }: Props): VNode {
       </thead>
       <tbody>
         {operations.map((operation) => {
-          const { id, status, task, tenant, attempt, createdAt, startedAt, finishedAt } = operation;
+          const { id, status, task, tenant, attempt, createdAt, startedAt, finishedAt, waitsFor } = operation;
+          const isWaiting = status === 'running' && waitsFor !== undefined;
           return (
             <tr key={id}>
               <td class="pick">{box(`Select ${shortId(id)}`, [id])}</td>
@@ -65,8 +67,10 @@ export function OperationTable({ operations, selection }: Props): VNode {
               <td class="detail">
                 <Detail operation={operation} />
               </td>
-              <td class={`number hide-md ${attempt > 1 ? 'warn' : 'faint'}`}>{attempt}</td>
-              <td class="number hide-sm">{startedAt && status !== 'queued' && between(startedAt, finishedAt)}</td>
+              <td class={`number hide-md ${attempt > 1 && !isWaiting ? 'warn' : 'faint'}`}>{attempt}</td>
+              <td class="number hide-sm">
+                {startedAt && status !== 'queued' && !isWaiting && between(startedAt, finishedAt)}
+              </td>
               <td class="number created faint">
                 <When at={createdAt} />
               </td>
@@ -78,8 +82,12 @@ export function OperationTable({ operations, selection }: Props): VNode {
   );
 }
 
-function Detail({ operation: { status, attempt, error, progress } }: { operation: Operation }): VNode | null {
+function Detail({ operation }: { operation: Operation }): VNode | null {
+  const { status, attempt, error, progress, waitsFor } = operation;
   if (status === 'queued' && attempt > 0) return <>Waits to run again</>;
+  // A map reports its progress while it waits. Any other progress is from before the wait.
+  if (status === 'running' && waitsFor && !(waitsFor === 'children' && progress))
+    return <>Waits for {WAITS_FOR[waitsFor]}</>;
   if (status === 'running' && progress) return <ProgressBar progress={progress} />;
   if (status !== 'failed' || !error) return null;
   // Prefers the detail, since for a thrown error the message is only the generic one that callers get.

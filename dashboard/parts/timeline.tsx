@@ -48,7 +48,9 @@ export function Timeline({ operation, attempts }: { operation: Operation; attemp
 function lookOf({ finishedAt, error }: Attempt, succeeded: boolean): [IconName, string] {
   if (!finishedAt) return ['running', 'busy'];
   if (succeeded) return ['succeeded', 'good'];
-  return error && error.code !== 'canceled' ? ['failed', 'bad'] : ['canceled', 'plain'];
+  // It ended in a wait, or was handed back at a shutdown.
+  if (!error) return ['queued', 'plain'];
+  return error.code !== 'canceled' ? ['failed', 'bad'] : ['canceled', 'plain'];
 }
 
 function Step(props: { icon: IconName; tone: string; title: string; at: string; children: ComponentChildren }): VNode {

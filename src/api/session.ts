@@ -50,6 +50,11 @@ export class Session implements Caller {
     return this.operations.submitter.submit(this, task, input, options);
   }
 
+  async signal(id: string, name: string, value: Json): Promise<Operation> {
+    this.countSubmit('signal');
+    return this.view(await this.operations.signal(this, id, name, value));
+  }
+
   async list(filter: ListFilter): Promise<OperationList> {
     const { operations, next = null } = await this.operations.list(this, filter);
     return { operations: operations.map((record) => this.view(record)), next };

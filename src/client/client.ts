@@ -1,11 +1,12 @@
 import { RaincheckError } from '../protocol/errors.js';
-import { writeInput } from '../protocol/plain.js';
 import type { Gap, OperationList, Outcome } from '../protocol/wire.js';
 import { type ConnectionOptions, UncertainError } from './connection.js';
 import { Handle, RECONNECT_PAUSE_MS, type ResultOptions } from './handle.js';
-import { type Abortable, type ListFilter, RestClient, randomKey, type SubmitOptions } from './rest-client.js';
+import { type Abortable, type ListFilter, RestClient, randomKey, type SubmitOptions, toJson } from './rest-client.js';
 import { sleep } from './sleep.js';
-import type { AnyTasks, Arguments, InputOf, ResultOf, TaskName } from './task-types.js';
+import type { AnyTasks, Arguments, InputOf, ResultOf, SignalsOf, TaskName } from './task-types.js';
+
+type HandleOf<Tasks, Name> = Handle<ResultOf<Tasks, Name>, SignalsOf<Tasks, Name>>;
 
 export interface RunOptions extends SubmitOptions, ResultOptions {
   /** By default `signal` only ends the wait, since others may share the operation. */
@@ -25,7 +26,7 @@ export interface Sender<Tasks> {
   submit<Name extends TaskName<Tasks>>(
     task: Name,
     ...rest: Arguments<InputOf<Tasks, Name>, Omit<SubmitOptions, 'sender' | 'sequence'>>
-  ): Promise<Handle<ResultOf<Tasks, Name>>>;
+  ): Promise<HandleOf<Tasks, Name>>;
 }
 
 const OPTIONS = /^(idempotencyKey|sender|sequence|delay|priority|callback|signal)$/;
@@ -41,7 +42,7 @@ export class Client<Tasks = AnyTasks> {
   async submit<Name extends TaskName<Tasks>>(
     task: Name,
     ...[input, options]: Arguments<InputOf<Tasks, Name>, SubmitOptions>
-  ): Promise<Handle<ResultOf<Tasks, Name>>> {
+  ): Promise<HandleOf<Tasks, Name>> {
     return this.#submit(task, toJson(input), options);
   }
 
@@ -53,7 +54,7 @@ export class Client<Tasks = AnyTasks> {
     const { onProgress, cancelOnAbort, signal, ...options } = given ?? {};
     signal?.throwIfAborted();
     // Canceling needs the id, so with `cancelOnAbort` the submit itself is not aborted.
-    const handle = await this.#submit<ResultOf<Tasks, Name>>(task, toJson(input), {
+    const handle = await this.#submit<ResultOf<Tasks, Name>, unknown>(task, toJson(input), {
       ...options,
       signal: cancelOnAbort ? undefined : signal,
     });
@@ -66,7 +67,7 @@ export class Client<Tasks = AnyTasks> {
   }
 
   /** A handle on an operation that was submitted earlier, or elsewhere. */
-  operation<Name extends TaskName<Tasks>>(id: string): Handle<ResultOf<Tasks, Name>> {
+  operation<Name extends TaskName<Tasks>>(id: string): HandleOf<Tasks, Name> {
     return new Handle(this.#rest, id);
   }
 
@@ -114,13 +115,13 @@ export class Client<Tasks = AnyTasks> {
     return sender as Sender<Tasks>;
   }
 
-  async #submit<Result>(task: string, json: string | undefined, options: SubmitOptions = {}): Promise<Handle<Result>> {
+  async #submit<Result, Signals>(
+    task: string,
+    json: string | undefined,
+    options: SubmitOptions = {},
+  ): Promise<Handle<Result, Signals>> {
     const unknown = Object.keys(options).find((name) => !OPTIONS.test(name));
     if (unknown) throw new RaincheckError('invalid_input', `A submit has no option "${unknown}". Check its spelling.`);
     return new Handle(this.#rest, (await this.#rest.submit(task, json, options)).id);
   }
-}
-
-function toJson(input: unknown): string | undefined {
-  return input === undefined ? undefined : writeInput(input);
 }

@@ -1,7 +1,8 @@
 import { OperationFailed } from '../protocol/errors.js';
-import { type Attempt, hasEnded, type Operation, type Progress } from '../protocol/wire.js';
-import type { Abortable, RestClient } from './rest-client.js';
+import { type Attempt, hasEnded, type Operation, type Progress, type Step } from '../protocol/wire.js';
+import { type Abortable, type RestClient, type RetryOptions, toJson } from './rest-client.js';
 import { sleep } from './sleep.js';
+import type { SignalArguments } from './task-types.js';
 
 /** The pause between long polls, since a server that is shutting down ends each one at once. */
 export const RECONNECT_PAUSE_MS = 200;
@@ -11,7 +12,7 @@ export interface ResultOptions extends Abortable {
 }
 
 /** One operation. Its `id` is all of its state. */
-export class Handle<Result = unknown> {
+export class Handle<Result = unknown, Signals = unknown> {
   readonly #rest: RestClient;
 
   constructor(
@@ -40,7 +41,7 @@ export class Handle<Result = unknown> {
     }
   }
 
-  /** The operation now, and as its status or progress changes, until it has ended. */
+  /** The operation now, and as its status, wait or progress changes, until it has ended. */
   async *watch({ signal }: Abortable = {}): AsyncGenerator<Operation> {
     for (; ; await sleep(RECONNECT_PAUSE_MS, signal)) {
       for await (const operation of this.#rest.events(this.id, { signal })) {
@@ -54,12 +55,25 @@ export class Handle<Result = unknown> {
     return this.#rest.attempts(this.id);
   }
 
+  /** Every step that is stored, oldest first. Only an admin may read them. */
+  steps(): Promise<Step[]> {
+    return this.#rest.steps(this.id);
+  }
+
+  /** Resolves once the signal is durably stored. With no value, it sends `{}`. */
+  async signal<Name extends (keyof Signals & string) | (string & {})>(
+    name: Name,
+    ...[value]: SignalArguments<Signals, Name>
+  ): Promise<Operation> {
+    return this.#rest.signal(this.id, name, toJson(value));
+  }
+
   cancel(): Promise<Operation> {
     return this.#rest.cancel(this.id);
   }
 
-  retry(): Promise<Operation> {
-    return this.#rest.retry(this.id);
+  retry(options?: RetryOptions): Promise<Operation> {
+    return this.#rest.retry(this.id, options);
   }
 
   delete(): Promise<void> {

@@ -4,13 +4,23 @@ import type { ConnectionOptions } from './connection.js';
 import type { AnyTasks } from './task-types.js';
 
 export { type ErrorCode, OperationFailed, RaincheckError } from '../protocol/errors.js';
-export type { Attempt, FileLink, Gap, Operation, OperationError, Outcome, Progress, Status } from '../protocol/wire.js';
+export type {
+  Attempt,
+  FileLink,
+  Gap,
+  Operation,
+  OperationError,
+  Outcome,
+  Progress,
+  Status,
+  Step,
+} from '../protocol/wire.js';
 export type { Client, RunOptions, Sender, StreamOptions } from './client.js';
 export { type ConnectionOptions as ClientOptions, UncertainError } from './connection.js';
 export type { Handle, ResultOptions } from './handle.js';
-export type { ListFilter, SubmitOptions } from './rest-client.js';
+export type { ListFilter, RetryOptions, SubmitOptions } from './rest-client.js';
 
-/** Give it the type of your tasks file, and names, inputs and results are checked. */
+/** Give it the type of your tasks file, and names, inputs, results and signals are checked. */
 export function createClient<Tasks = AnyTasks>(options: ConnectionOptions): Client<Tasks> {
   return new Client(options);
 }

@@ -1,6 +1,16 @@
 import type { Duration } from '../protocol/duration.js';
 import { RaincheckError } from '../protocol/errors.js';
-import type { Attempt, Operation, OperationError, OperationList, OutcomePage, Problem } from '../protocol/wire.js';
+import { writeInput } from '../protocol/plain.js';
+import type {
+  Attempt,
+  Operation,
+  OperationError,
+  OperationList,
+  OutcomePage,
+  Problem,
+  Step,
+  StepList,
+} from '../protocol/wire.js';
 import { type Call, Connection, type ConnectionOptions, UncertainError } from './connection.js';
 import { withAbsoluteLinks } from './file-links.js';
 
@@ -25,6 +35,11 @@ export interface ListFilter {
   code?: string;
   limit?: number | string;
   cursor?: string;
+}
+
+export interface RetryOptions {
+  /** Forget every step and signal, and start from the top. */
+  fresh?: boolean;
 }
 
 export type DeadLetterFilter = { task?: string; code?: string } | { all: true };
@@ -111,6 +126,24 @@ export class RestClient {
     return (await this.call<{ attempts: Attempt[] }>({ path: `${operationPath(id)}/attempts` })).attempts;
   }
 
+  /** Reads every page. */
+  async steps(id: string): Promise<Step[]> {
+    const steps: Step[] = [];
+    for (let cursor: string | null = ''; cursor !== null; ) {
+      const page: StepList = await this.call({
+        path: withQuery(`${operationPath(id)}/steps`, { limit: 1000, cursor }),
+      });
+      steps.push(...page.steps);
+      cursor = page.next;
+    }
+    return this.#withLinks(steps) as Step[];
+  }
+
+  /** `value` is JSON text. It is safe to repeat, since the server takes the same value again. */
+  signal(id: string, name: string, value: Call['body']): Promise<Operation> {
+    return this.call({ method: 'POST', path: `${operationPath(id)}/signals/${segment(name)}`, body: value });
+  }
+
   list({ task, status, code, limit, cursor }: ListFilter = {}): Promise<OperationList> {
     return this.call({ path: withQuery('v1/operations', { task, status, code, limit, cursor }) });
   }
@@ -119,8 +152,8 @@ export class RestClient {
     return this.call({ method: 'POST', path: `${operationPath(id)}/cancel` });
   }
 
-  retry(id: string): Promise<Operation> {
-    return this.call({ method: 'POST', path: `${operationPath(id)}/retry`, once: true });
+  retry(id: string, options?: RetryOptions): Promise<Operation> {
+    return this.call({ method: 'POST', path: `${operationPath(id)}/retry`, body: toJson(options), once: true });
   }
 
   /** If `status` or `finishedAt` is given and has since changed, as by a retry, this is refused with `conflict`. */
@@ -142,6 +175,10 @@ export class RestClient {
   }
 }
 
+export function toJson(value: unknown): string | undefined {
+  return value === undefined ? undefined : writeInput(value);
+}
+
 /** A page that is not served over HTTPS has no `randomUUID`. */
 export function randomKey(): string {
   return Array.from(crypto.getRandomValues(new Uint32Array(4)), (word) => word.toString(16).padStart(8, '0')).join('');
@@ -158,7 +195,7 @@ function operationPath(id: string): string {
 
 /** Refuses an empty, `.` or `..` segment, which would lead to another route however it was escaped. */
 export function segment(name: string): string {
-  if (/^\.{0,2}$/.test(name)) throw new RaincheckError('invalid_input', `"${name}" is not a task's name or an id.`);
+  if (/^\.{0,2}$/.test(name)) throw new RaincheckError('invalid_input', `"${name}" cannot be a name or an id.`);
   return encodeURIComponent(name);
 }
 

@@ -29,6 +29,15 @@ export type ResultOf<Tasks, Name> = AsJson<TypesOf<TasksIn<Members<Tasks>>, Name
 /** What may be sent for each signal that the task declares. */
 export type SignalsOf<Tasks, Name> = TypesOf<TasksIn<Members<Tasks>>, Name>['signals'];
 
+/** The arguments after a signal's name. A name that is not declared takes any value, since an admin may send it. */
+export type SignalArguments<Signals, Name> = [Declared<Signals, Name>] extends [never]
+  ? [value?: unknown]
+  : Record<never, never> extends Declared<Signals, Name>
+    ? [value?: Declared<Signals, Name>]
+    : [value: Declared<Signals, Name>];
+/** `Signals` is a union for a handle that may be of several tasks. */
+type Declared<Signals, Name> = Signals extends unknown ? (Name extends keyof Signals ? Signals[Name] : never) : never;
+
 /** The input may be left out where `{}` would do, since that is what is then sent. */
 export type Arguments<Input, Options> =
   Record<never, never> extends Input ? [input?: Input, options?: Options] : [input: Input, options?: Options];

@@ -40,11 +40,20 @@ export class Monitoring {
     });
     const counted = new Map(tasks.map((counts) => [counts.task, counts]));
     const describe = (task: string): TaskStats => {
-      const { paused = false, queued = 0, ready = 0, running = 0, failed = 0, waitingSince } = counted.get(task) ?? {};
+      const counts = counted.get(task);
+      const {
+        paused = false,
+        queued = 0,
+        ready = 0,
+        running = 0,
+        waiting = 0,
+        failed = 0,
+        waitingSince,
+      } = counts ?? {};
       const oldestWaitMs = waitingSince === undefined ? undefined : Math.max(0, now - waitingSince);
       const workerCount = workers.filter((worker) => worker.tasks.includes(task)).length;
       const submittable = catalog.offered.some(({ name }) => name === task);
-      return { task, submittable, paused, queued, ready, running, failed, oldestWaitMs, workers: workerCount };
+      return { task, submittable, paused, queued, ready, running, waiting, failed, oldestWaitMs, workers: workerCount };
     };
     return {
       now: iso(now),

@@ -18,7 +18,10 @@ export interface TaskStats {
   queued: number;
   /** The queued operations that wait only for a worker. */
   ready: number;
+  /** Operations that a worker is running now. */
   running: number;
+  /** Operations that wait for a sleep, a signal or children. Their status is `running`, but they hold no slot. */
+  waiting: number;
   /** Dead letters. */
   failed: number;
   /** How long the next in line has waited. */

@@ -15,16 +15,18 @@ export async function* operationEvents(
   signal: AbortSignal,
 ): AsyncGenerator<ServerEvent> {
   let sentId: string | undefined;
+  let sentWait: string | undefined;
   let sentProgress: string | undefined;
   for await (const record of session.operations.watch(session, operationId, signal)) {
-    const { status, attempt, finishedAt = 0, progress } = record;
+    const { status, attempt, finishedAt = 0, progress, suspended } = record;
     const id = `${status}.${attempt}.${finishedAt}`;
     if (hasEnded(status) && id === resumedFrom) return;
     const data = JSON.stringify(session.view(record));
-    if (id !== sentId || status === 'queued') yield { event: 'status', id, data };
+    const wait = `${suspended?.waitsFor} ${suspended?.wakeAt}`;
+    if (id !== sentId || wait !== sentWait || status === 'queued') yield { event: 'status', id, data };
     if (status === 'running' && progress !== undefined && progress !== sentProgress)
       yield { event: 'progress', id, data };
-    [sentId, sentProgress] = [id, progress];
+    [sentId, sentWait, sentProgress] = [id, wait, progress];
   }
 }
 

@@ -3,13 +3,14 @@ import type { OperationRecord } from '../../operations/operations.js';
 import type { ListFilter } from '../../operations/read/listing.js';
 import { Deadline } from '../../operations/read/waiters.js';
 import { invalid, RaincheckError } from '../../protocol/errors.js';
-import { LazyJson } from '../../protocol/json.js';
+import { type Json, LazyJson } from '../../protocol/json.js';
 import { quote } from '../../protocol/suggest.js';
 import { hasEnded } from '../../protocol/wire.js';
 import { Reservation, SMALL_BYTES } from '../quotas.js';
 import { MAX_WAIT_S, type Session } from '../session.js';
 import { idOf, toLongRunning } from './operation.js';
 import { READ_SUBMIT, type Request } from './read.js';
+import { toStepMessage } from './step.js';
 
 /** A wait ends this long before the caller's deadline, so that its answer arrives in time. */
 const DEADLINE_MARGIN_MS = 200;
@@ -24,31 +25,51 @@ export interface Call {
 
 export type Unary = (request: Request, call: Call) => Promise<object>;
 
-/** Takes the request as bytes, because a large one is decoded in a checker process. */
-export async function submit(body: Buffer, call: Call): Promise<object> {
-  const { session } = call;
-  const maxBytes = session.gateway.options.maxBodyBytes;
-  const reservation = new Reservation(session.gateway.quotas.bodies, session.tenant);
-  if (body.length > SMALL_BYTES) reservation.growTo(body.length);
-  try {
-    const { request, input } = await session.operations.checkers.read(session.tenant, READ_SUBMIT, { body, maxBytes });
-    const { operation } = await session.submit(request.task ?? '', new LazyJson(input, true), {
-      idempotencyKey: request.idempotency_key || undefined,
-      sender: request.sender || undefined,
-      sequence: request.sequence || undefined,
-      delay: request.delay || undefined,
-      priority: request.priority,
-      callback: request.callback || undefined,
-    });
-    return await withResult(operation, call);
-  } finally {
-    reservation.release();
-  }
+export const submit = withPayload('Submit', async (request, input, call) => {
+  const { operation } = await call.session.submit(request.task ?? '', input, {
+    idempotencyKey: request.idempotency_key || undefined,
+    sender: request.sender || undefined,
+    sequence: request.sequence || undefined,
+    delay: request.delay || undefined,
+    priority: request.priority,
+    callback: request.callback || undefined,
+  });
+  return withResult(operation, call);
+});
+
+/** Leaves the result out. Whoever signals is seldom whoever waits, so this must not start `keepAfterFetch`. */
+export const sendSignal = withPayload('Signal', async (request, value, { session }) =>
+  toLongRunning(await session.signal(idOf(request), request.signal ?? '', value)),
+);
+
+/** The method that this returns takes its request as bytes, because a large one is decoded in a checker process. */
+function withPayload(
+  method: 'Submit' | 'Signal',
+  answer: (request: Request, payload: Json, call: Call) => Promise<object>,
+): (body: Buffer, call: Call) => Promise<object> {
+  return async (body, call) => {
+    const { gateway, operations, tenant } = call.session;
+    const maxBytes = gateway.options.maxBodyBytes;
+    const reservation = new Reservation(gateway.quotas.bodies, tenant);
+    if (body.length > SMALL_BYTES) reservation.growTo(body.length);
+    try {
+      const { request, json } = await operations.checkers.read(tenant, READ_SUBMIT, { method, body, maxBytes });
+      return await answer(request, new LazyJson(json, true), call);
+    } finally {
+      reservation.release();
+    }
+  };
 }
 
 export const TASKS: Record<string, Unary> = {
   Retry: async (request, { session }) =>
-    toLongRunning(session.view(await session.operations.retry(session, idOf(request)))),
+    toLongRunning(session.view(await session.operations.retry(session, idOf(request), { fresh: request.fresh }))),
+
+  async ListSteps(request, { session }) {
+    const query = { limit: request.page_size || undefined, cursor: request.page_token || undefined };
+    const { steps, next } = await session.operations.steps(session, idOf(request), query);
+    return { steps: steps.map(toStepMessage), next_page_token: next ?? undefined };
+  },
 };
 
 export const OPERATIONS: Record<string, Unary> = {

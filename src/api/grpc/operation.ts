@@ -23,7 +23,9 @@ export function toLongRunning(operation: Operation, result?: string): object {
     position,
     progress: progress && { ...progress, message: toWellFormed(progress.message ?? '') },
     eta: timestamp(operation.eta),
+    parent: operation.parent,
     waits_for: operation.waitsFor,
+    wakes_at: timestamp(operation.wakesAt),
     created_at: timestamp(operation.createdAt),
     started_at: timestamp(operation.startedAt),
     finished_at: timestamp(operation.finishedAt),
@@ -39,7 +41,7 @@ export function toLongRunning(operation: Operation, result?: string): object {
   };
 }
 
-function timestamp(iso: string | undefined): object | undefined {
+export function timestamp(iso: string | undefined): object | undefined {
   if (iso === undefined) return undefined;
   const ms = Date.parse(iso);
   return { seconds: Math.floor(ms / 1000), nanos: (ms % 1000) * 1e6 };

@@ -1,4 +1,4 @@
-/** Decodes a submit, and leaves its input as JSON text. */
+/** Decodes requests. A submit's input and a signal's value are left as JSON text. */
 import type { ServiceDefinition } from '@grpc/grpc-js';
 import type { Job } from '../../operations/submit/checkers/job.js';
 import { invalid, messageOf } from '../../protocol/errors.js';
@@ -16,6 +16,8 @@ export interface Request {
   delay?: string;
   priority?: number;
   callback?: string;
+  signal?: string;
+  fresh?: boolean;
   timeout?: { seconds?: number; nanos?: number };
   filter?: string;
   page_size?: number;
@@ -24,13 +26,22 @@ export interface Request {
 
 type Method = ServiceDefinition[string];
 
-const SUBMIT = (SCHEMA['raincheck.v1.Tasks'] as ServiceDefinition).Submit as Method;
+/** A request that carries the caller's data, and so may be large. */
+interface LargeRequest {
+  method: 'Submit' | 'Signal';
+  body: Buffer;
+  maxBytes: number;
+}
 
-export const READ_SUBMIT: Job<{ body: Buffer; maxBytes: number }, { request: Request; input: string }> = {
+const TASKS = SCHEMA['raincheck.v1.Tasks'] as ServiceDefinition;
+
+/** Reads a signal too, whose value meets the rules of a submit's input. */
+export const READ_SUBMIT: Job<LargeRequest, { request: Request; json: string }> = {
   name: 'grpc',
-  run({ body, maxBytes }) {
-    const { input, ...request } = decodeRequest(SUBMIT, body) as Request & { input?: Value };
-    return { request, input: decodedToJson(input && fromValue(input), maxBytes).text };
+  run({ method, body, maxBytes }) {
+    const decoded: Request & { input?: Value; value?: Value } = decodeRequest(TASKS[method] as Method, body);
+    const { input, value = input, ...request } = decoded;
+    return { request, json: decodedToJson(value && fromValue(value), maxBytes).text };
   },
 };
 

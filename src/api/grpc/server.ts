@@ -14,7 +14,7 @@ import type { Gateway } from '../gateway.js';
 import { findSubmitHeader } from '../http/request.js';
 import { Session } from '../session.js';
 import { reportHealth } from './health.js';
-import { type Call, OPERATIONS, submit, TASKS, type Unary, watch } from './methods.js';
+import { type Call, OPERATIONS, sendSignal, submit, TASKS, type Unary, watch } from './methods.js';
 import { decodeRequest, type Request } from './read.js';
 import { reflectedSchema, SCHEMA } from './schema.js';
 import { refusalStatus } from './status.js';
@@ -61,6 +61,7 @@ export function createGrpcServer(gateway: Gateway, baseUrl: (authority: string) 
   const unary = (method: Unary): handleUnaryCall<RawRequest, object> =>
     serve((received, call) => method(received.decode(), call));
   const Submit = serve(({ body }, call) => submit(body, call));
+  const Signal = serve(({ body }, call) => sendSignal(body, call));
 
   const Watch: handleServerStreamingCall<RawRequest, object> = async (stream) => {
     try {
@@ -74,7 +75,7 @@ export function createGrpcServer(gateway: Gateway, baseUrl: (authority: string) 
     }
   };
 
-  server.addService(definitionOf(SERVICES[0]), { ...mapValues(TASKS, unary), Submit, Watch });
+  server.addService(definitionOf(SERVICES[0]), { ...mapValues(TASKS, unary), Submit, Signal, Watch });
   server.addService(definitionOf(SERVICES[1]), mapValues(OPERATIONS, unary));
   new ReflectionService(reflectedSchema()).addToServer(server);
   return { server, stopChecks: reportHealth(gateway, server, SERVICES) };

@@ -1,7 +1,7 @@
 /** Maps Raincheck's error codes to gRPC statuses. The original code is sent too, as the `reason` of an `ErrorInfo`. */
 import { Metadata, type StatusObject, status } from '@grpc/grpc-js';
 import type { ErrorCode, RaincheckError } from '../../protocol/errors.js';
-import type { Operation, OperationError } from '../../protocol/wire.js';
+import type { Operation, OperationError, Step } from '../../protocol/wire.js';
 import { RateLimited } from '../session.js';
 import { encode, pack } from './schema.js';
 
@@ -50,7 +50,7 @@ export function refusalStatus(error: RaincheckError): StatusObject {
   return { code, details: toWellFormed(`${error.code}: ${message}`), metadata };
 }
 
-export function failureStatus({ status: ending, error }: Operation): object | undefined {
+export function failureStatus({ status: ending, error }: Operation | Step): object | undefined {
   if (!error) return undefined;
   return toStatus(ending === 'canceled' ? status.CANCELLED : (FAILURE_STATUS.get(error.code) ?? status.UNKNOWN), error);
 }

@@ -1,28 +1,67 @@
 import type { ServedTask } from '../../backend/catalog.js';
-import { PATHS, submitPath } from './paths.js';
-import { type Schema, SHAPES } from './shapes.js';
+import { PATHS, signalPath, submitPath } from './paths.js';
+import { ref, type Schema, SHAPES } from './shapes.js';
 import { asComponents, jsonSchemaOf, pascalCase } from './task-schemas.js';
 
-/** The OpenAPI 3.1 document, with a route for each task. */
+interface Section {
+  paths: Record<string, object>;
+  schemas: Record<string, Schema>;
+}
+
+/** The OpenAPI 3.1 document, with a route for each task and for each declared signal. */
 export function describeApi(tasks: ServedTask[], baseUrl: string, needsKey: boolean): object {
-  const paths: Record<string, object> = {};
-  const schemas: Record<string, Schema> = { ...SHAPES };
-  const taken = new Set<string>();
-  for (const { name, options } of tasks) {
-    // Client generators ignore case and punctuation, so "send-mail" and "sendMail" need different type names.
-    let typeName = pascalCase(name);
-    for (let count = 2; taken.has(typeName.toLowerCase()); count++) typeName = `${pascalCase(name)}${count}`;
-    taken.add(typeName.toLowerCase());
-    paths[`/v1/tasks/${name}`] = submitPath(name, typeName);
-    Object.assign(schemas, asComponents(`${typeName}Input`, jsonSchemaOf(options.input, 'input')));
-    Object.assign(schemas, asComponents(`${typeName}Result`, jsonSchemaOf(options.output, 'output')));
-  }
+  const submits = describeSubmits(tasks);
+  const signals = describeSignals(tasks);
+  const schemas = { ...SHAPES, ...submits.schemas, ...signals.schemas };
   return {
     openapi: '3.1.0',
     info: { title: 'Raincheck', version: '1', description: 'Submit a task, poll its operation, and fetch the result.' },
     servers: [{ url: baseUrl }],
     security: needsKey ? [{ key: [] }] : [],
-    paths: { ...paths, ...PATHS },
+    paths: { ...submits.paths, ...signals.paths, ...PATHS },
     components: { schemas, securitySchemes: { key: { type: 'http', scheme: 'bearer' } } },
+  };
+}
+
+function describeSubmits(tasks: ServedTask[]): Section {
+  const { paths, schemas }: Section = { paths: {}, schemas: {} };
+  const newTypeName = typeNamer();
+  for (const { name, options } of tasks) {
+    const typeName = newTypeName(name);
+    paths[`/v1/tasks/${name}`] = submitPath(name, typeName);
+    Object.assign(schemas, asComponents(`${typeName}Input`, jsonSchemaOf(options.input, 'input')));
+    Object.assign(schemas, asComponents(`${typeName}Result`, jsonSchemaOf(options.output, 'output')));
+  }
+  return { paths, schemas };
+}
+
+/** A signal's URL does not name the task, so tasks that declare the same name share one route. */
+function describeSignals(tasks: ServedTask[]): Section {
+  const { paths, schemas }: Section = { paths: {}, schemas: {} };
+  const [newValueName, newRouteName] = [typeNamer(), typeNamer()];
+  const valuesBySignal = new Map<string, Map<string, Schema>>();
+  for (const { name, options } of tasks) {
+    for (const [signal, schema] of Object.entries(options.signals ?? {})) {
+      const typeName = `${newValueName(`${name} ${signal}`)}Signal`;
+      Object.assign(schemas, asComponents(typeName, jsonSchemaOf(schema, 'input')));
+      valuesBySignal.set(signal, (valuesBySignal.get(signal) ?? new Map()).set(name, ref(typeName)));
+    }
+  }
+  for (const [signal, values] of valuesBySignal) {
+    // Encoding through UTF-8 first replaces a lone surrogate, at which `encodeURIComponent` would throw.
+    const segment = encodeURIComponent(Buffer.from(signal).toString());
+    paths[`/v1/operations/{id}/signals/${segment}`] = signalPath(signal, newRouteName(signal), values);
+  }
+  return { paths, schemas };
+}
+
+/** Client generators ignore case and punctuation, so "send-mail" and "sendMail" need different type names. */
+function typeNamer(): (name: string) => string {
+  const taken = new Set<string>();
+  return (name) => {
+    let typeName = pascalCase(name);
+    for (let count = 2; taken.has(typeName.toLowerCase()); count++) typeName = `${pascalCase(name)}${count}`;
+    taken.add(typeName.toLowerCase());
+    return typeName;
   };
 }

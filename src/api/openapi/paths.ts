@@ -67,6 +67,20 @@ export function submitPath(task: string, typeName: string): object {
   return { post: route(`submit${typeName}`, `Submit ${task}`, headers, responses, ref(`${typeName}Input`)) };
 }
 
+const SIGNAL_RESPONSES = {
+  200: answer('The signal is stored, or was already with this value.', ref('Operation')),
+  403: problem("Only an admin may send a signal that the operation's task does not declare."),
+  409: problem('Another value came first, the wait has timed out, or the operation has ended.'),
+};
+
+/** `values` has the schema of each task that declares the signal, by the task's name. */
+export function signalPath(signal: string, typeName: string, values: Map<string, Schema>): object {
+  const summary = `Send ${signal} to an operation of ${[...values.keys()].join(' or ')}`;
+  const schemas = [...values.values()];
+  const body = schemas.length === 1 ? schemas[0] : { anyOf: schemas };
+  return { post: route(`signal${typeName}`, summary, [ID], SIGNAL_RESPONSES, body) };
+}
+
 const deadLetters = (name: string, summary: string): object => ({
   post: route(name, summary, [], { 200: answer('How many there were.', ref('Count')) }, ref('DeadLetterFilter')),
 });
@@ -105,9 +119,23 @@ export const PATHS: Record<string, object> = {
       200: answer('Oldest first.', ref('AttemptList')),
     }),
   },
+  '/v1/operations/{id}/steps': {
+    get: route('listSteps', "List an operation's steps, as an admin", [ID, LIMIT, inQuery('cursor', TEXT)], {
+      200: answer('A page, oldest first.', ref('StepList')),
+    }),
+  },
+  '/v1/operations/{id}/signals/{name}': {
+    post: route('sendSignal', 'Send a signal of any name', [ID, inPath('name')], SIGNAL_RESPONSES, ANY),
+  },
   '/v1/operations/{id}/cancel': { post: route('cancelOperation', 'Cancel an operation', [ID], { 200: OPERATION }) },
   '/v1/operations/{id}/retry': {
-    post: route('retryOperation', 'Run a failed or canceled operation again', [ID], { 200: OPERATION }),
+    post: {
+      ...route('retryOperation', 'Run a failed or canceled operation again', [ID], { 200: OPERATION }),
+      requestBody: {
+        description: 'With "fresh", the operation forgets its steps and signals.',
+        content: json(ref('RetryOptions')),
+      },
+    },
   },
   '/v1/dead-letters/retry': deadLetters('retryDeadLetters', 'Retry failed operations'),
   '/v1/dead-letters/purge': deadLetters('purgeDeadLetters', 'Delete failed operations'),

@@ -7,6 +7,9 @@ import {
   type Problem,
   type Progress,
   STATUSES,
+  STEP_KINDS,
+  STEP_STATUSES,
+  type Step,
 } from '../../protocol/wire.js';
 
 export type Schema = Record<string, unknown>;
@@ -67,6 +70,27 @@ export const SHAPES: Record<string, Schema> = {
     ['attempt', 'startedAt'],
   ),
   AttemptList: object({ attempts: listOf(ref('Attempt')) }, ['attempts']),
+  StepKind: { type: 'string', enum: STEP_KINDS },
+  StepStatus: { type: 'string', enum: STEP_STATUSES },
+  Step: object<Step>(
+    {
+      name: TEXT,
+      kind: ref('StepKind'),
+      status: ref('StepStatus'),
+      startedAt: TIME,
+      finishedAt: TIME,
+      until: TIME,
+      failures: INTEGER,
+      value: ANY,
+      error: ref('OperationError'),
+      child: TEXT,
+      done: INTEGER,
+      total: INTEGER,
+    },
+    ['name', 'kind', 'status', 'startedAt'],
+  ),
+  StepList: object({ steps: listOf(ref('Step')), next: { type: ['string', 'null'] } }, ['steps', 'next']),
+  RetryOptions: { ...object({ fresh: { type: 'boolean' } }, []), additionalProperties: false },
   Outcome: object({ position: INTEGER, id: TEXT, status: ref('Status'), result: ANY, error: ref('OperationError') }, [
     'position',
     'id',

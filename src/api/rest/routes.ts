@@ -53,6 +53,7 @@ export const REST_ROUTES: Routes = {
 
   'POST /v1/operations/:id/signals/:name': authenticated(async (exchange, session) => {
     const id = exchange.operationId();
+    // Counted before the body is read, so a client that sent `Expect: 100-continue` need not send it.
     session.countSubmit('signal');
     const record = await session.operations.signal(session, id, exchange.param('name'), await exchange.body());
     sendOperation(exchange.reply, session, record);

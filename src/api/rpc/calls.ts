@@ -114,7 +114,7 @@ function bindParams(name: string, method: Method, given: Json[] | Params): Param
     : given;
   const extra = Object.keys(params).find((each) => !names.includes(each));
   const missing = names.slice(0, method.required).find((each) => params[each] === undefined);
-  for (const each of names) if (each !== 'input') refuseLargePart(params[each]?.text ?? '', each);
+  for (const each of names) if (each !== method.payload) refuseLargePart(params[each]?.text ?? '', each);
   if (extra === undefined && missing === undefined) return params;
   const signature = names.map((each, index) => (index < method.required ? each : `${each}?`)).join(', ');
   const cause = extra === undefined ? `"${missing}" is missing` : `There is no parameter ${quote(extra)}`;

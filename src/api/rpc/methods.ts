@@ -1,6 +1,7 @@
 /** The methods that JSON-RPC and XML-RPC share. They only translate. */
 import type { Result } from '../../operations/operations.js';
 import type { ListFilter } from '../../operations/read/listing.js';
+import type { StepQuery } from '../../operations/read/steps.js';
 import type { Deadline } from '../../operations/read/waiters.js';
 import { resultOf } from '../../operations/result.js';
 import { SUBMIT_OPTIONS } from '../../operations/submit/submission.js';
@@ -18,6 +19,8 @@ export interface Method {
   params: Record<string, string>;
   /** How many of the leading parameters are required. */
   required: number;
+  /** The parameter that holds the caller's data, which alone may be large. */
+  payload?: string;
   returns: string;
   help: string;
   run(session: Session, params: Params, deadlineIn: (seconds: number) => Deadline): Promise<Answer>;
@@ -27,6 +30,7 @@ export const METHODS: Record<string, Method> = {
   'operations.submit': {
     params: { task: 'string', input: 'undef', options: 'struct' },
     required: 1,
+    payload: 'input',
     returns: 'struct',
     help: `Stores a request, and answers its operation. Options: ${SUBMIT_OPTIONS.join(', ')}.`,
     async run(session, { task, input = noInput(), options }) {
@@ -66,8 +70,51 @@ export const METHODS: Record<string, Method> = {
       return { id, value: { attempts: await session.attempts(id) } };
     },
   },
-  'operations.cancel': actionMethod('cancel', 'Cancels a live operation, and answers it.'),
-  'operations.retry': actionMethod('retry', 'Queues a failed or canceled operation again, and answers it.'),
+  'operations.steps': {
+    params: { id: 'string', page: 'struct' },
+    required: 1,
+    returns: 'struct',
+    help: 'Answers an admin { steps, next }, oldest first. The page has limit and cursor.',
+    async run(session, params) {
+      const id = stringParam(params.id, 'id');
+      const page: StepQuery = objectParam(params.page, 'page', ['limit', 'cursor']);
+      if (page.cursor !== undefined) stringParam({ value: page.cursor }, 'cursor');
+      return { id, value: await session.operations.steps(session, id, page) };
+    },
+  },
+  'operations.signal': {
+    params: { id: 'string', name: 'string', value: 'undef' },
+    required: 2,
+    payload: 'value',
+    returns: 'struct',
+    help: 'Stores a signal, and answers the operation. The first value wins, and may be sent again.',
+    async run(session, { value = noInput(), ...params }) {
+      refuseLarge(value.text, session.gateway.options.maxBodyBytes);
+      const id = stringParam(params.id, 'id');
+      return { id, value: await session.signal(id, stringParam(params.name, 'name'), value) };
+    },
+  },
+  'operations.cancel': {
+    params: { id: 'string' },
+    required: 1,
+    returns: 'struct',
+    help: 'Cancels a live operation, and answers it.',
+    async run(session, params) {
+      const id = stringParam(params.id, 'id');
+      return { id, value: session.view(await session.operations.cancel(session, id)) };
+    },
+  },
+  'operations.retry': {
+    params: { id: 'string', options: 'struct' },
+    required: 1,
+    returns: 'struct',
+    help: 'Queues a failed or canceled operation again, and answers it. With the option fresh, it forgets its steps and signals.',
+    async run(session, params) {
+      const id = stringParam(params.id, 'id');
+      const options = objectParam(params.options, 'options', ['fresh']);
+      return { id, value: session.view(await session.operations.retry(session, id, options)) };
+    },
+  },
   'operations.delete': {
     params: { id: 'string' },
     required: 1,
@@ -91,14 +138,6 @@ export const METHODS: Record<string, Method> = {
     },
   },
 };
-
-function actionMethod(action: 'cancel' | 'retry', help: string): Method {
-  const run: Method['run'] = async (session, params) => {
-    const id = stringParam(params.id, 'id');
-    return { id, value: session.view(await session.operations[action](session, id)) };
-  };
-  return { params: { id: 'string' }, required: 1, returns: 'struct', help, run };
-}
 
 function polledId(session: Session, params: Params): string {
   const id = stringParam(params.id, 'id');

@@ -1,17 +1,17 @@
 import type { Operation } from '../../protocol/wire.js';
 import { printable } from './text.js';
-import { progressText, statusText } from './views.js';
+import { progressText, statusText, waitText } from './views.js';
 
 const BAR_WIDTH = 24;
 
 /** Describes a pending operation in one line, with a bar if its handler has reported a total. */
 export function progressLine(operation: Operation): string {
-  const { status, attempt, progress } = operation;
+  const { status, attempt, progress, waitsFor } = operation;
   if (status !== 'running') return printable(statusText(operation));
   const parts = [progress?.total ? bar(progress.done / progress.total) : status];
-  if (attempt > 1) parts.push(`(attempt ${attempt})`);
+  if (attempt > 1 && !waitsFor) parts.push(`(attempt ${attempt})`);
   if (progress) parts.push(progressText(progress));
-  return printable(parts.join(' '));
+  return printable(parts.join(' ') + waitText(operation));
 }
 
 function bar(fraction: number): string {

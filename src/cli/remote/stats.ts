@@ -11,7 +11,12 @@ const PAUSE_COMMANDS = [
 ];
 
 export function addStatsCommands(program: Command): void {
-  remoteCommand(program, 'stats', 'show what is queued, running and dead for each task, and the workers', showStats);
+  remoteCommand(
+    program,
+    'stats',
+    'show what is queued, running, waiting and dead for each task, and the workers',
+    showStats,
+  );
   for (const { name, description, done } of PAUSE_COMMANDS) {
     remoteCommand(program, `${name} <task>`, description, async (remote, task: string) => {
       const answer = await remote.client.call<Pause>({ method: 'POST', path: `v1/tasks/${segment(task)}/${name}` });
@@ -28,11 +33,12 @@ async function showStats(remote: Remote): Promise<void> {
 function statsView({ tasks, workers }: Stats): string {
   const taskRows = tasks.map((each) => {
     const waited = each.oldestWaitMs === undefined ? '' : formatDuration(Math.round(each.oldestWaitMs / 1000) * 1000);
-    return [each.task, `${each.queued}`, `${each.running}`, `${each.failed}`, waited, warningOf(each)];
+    const counts = [each.queued, each.running, each.waiting, each.failed].map(String);
+    return [each.task, ...counts, waited, warningOf(each)];
   });
   const workerRows = workers.map((each) => [each.name, `${each.running}/${each.capacity}`, each.startedAt]);
   return [
-    table([['TASK', 'QUEUED', 'RUNNING', 'DEAD', 'OLDEST'], ...taskRows]),
+    table([['TASK', 'QUEUED', 'RUNNING', 'WAITING', 'DEAD', 'OLDEST'], ...taskRows]),
     workers.length > 0 ? table([['WORKER', 'BUSY', 'STARTED'], ...workerRows]) : 'No workers are running.',
   ].join('\n\n');
 }

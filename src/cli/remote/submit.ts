@@ -24,7 +24,10 @@ export function addSubmitCommand(program: Command): void {
 }
 
 async function submit(remote: Remote, task: string, input: string | undefined, flags: SubmitFlags): Promise<void> {
-  const operation = await remote.client.submit(task, await readInput(input), { ...flags, idempotencyKey: flags.key });
+  const operation = await remote.client.submit(task, await readInput(input, 'input'), {
+    ...flags,
+    idempotencyKey: flags.key,
+  });
   const { id } = operation;
   if (flags.wait) {
     // Print the id first, so that an interrupted wait can be resumed with `raincheck result`.

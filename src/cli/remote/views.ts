@@ -1,5 +1,5 @@
 /** Formats operations for the terminal. */
-import type { Attempt, Operation, OperationError, Progress } from '../../protocol/wire.js';
+import type { Attempt, Operation, OperationError, Progress, Step } from '../../protocol/wire.js';
 import { printable, printableJson, shorten, table } from './text.js';
 
 const MESSAGE_WIDTH = 60;
@@ -8,16 +8,21 @@ const WAITS_FOR: Readonly<Record<NonNullable<Operation['waitsFor']>, string>> = 
   delay: 'waiting for its delay to pass',
   sender: "waiting for its sender's earlier numbers",
   stream: 'waiting for its turn in its stream',
-  parent: 'waiting for its parent to release it',
+  parent: "waiting for its turn among its parent's children",
   sleep: 'sleeping',
   signal: 'waiting for a signal',
   children: 'waiting for its children',
 };
 
-/** The status and, for a queued operation, what it waits for. */
-export function statusText({ status, waitsFor, ahead }: Operation): string {
-  if (waitsFor) return `${status}, ${WAITS_FOR[waitsFor]}`;
-  return ahead ? `${status}, about ${ahead} ahead` : status;
+/** The status, what the operation waits for, and until when. */
+export function statusText(operation: Operation): string {
+  return operation.status + waitText(operation);
+}
+
+/** A clause that begins with a comma, or nothing if the operation does not wait. */
+export function waitText({ waitsFor, wakesAt, ahead }: Operation): string {
+  if (waitsFor) return `, ${WAITS_FOR[waitsFor]}${wakesAt ? ` until ${wakesAt}` : ''}`;
+  return ahead ? `, about ${ahead} ahead` : '';
 }
 
 export function progressText({ done, total, message }: Progress): string {
@@ -35,6 +40,7 @@ export function operationView(operation: Operation): string {
     id: operation.id,
     task: operation.task,
     tenant: operation.tenant,
+    parent: operation.parent,
     status: statusText(operation),
     attempt: operation.attempt || undefined,
     position: operation.position,
@@ -76,11 +82,33 @@ export function deadLetterView(operation: Operation, attempts: readonly Attempt[
 
 function attemptTable(attempts: readonly Attempt[]): string {
   const rows = attempts.map(({ attempt, worker = '', startedAt, finishedAt = '', error }) => {
-    // All thrown errors have the same message, so show the first line of the detail instead.
-    const cause = error && errorText({ code: error.code, message: error.detail?.split('\n')[0] || error.message });
-    return [`${attempt}`, worker, startedAt, finishedAt, cause ?? ''];
+    return [`${attempt}`, worker, startedAt, finishedAt, error ? causeText(error) : ''];
   });
   return tableWithHeading(['#', 'WORKER', 'STARTED', 'FINISHED', 'ERROR'], rows);
+}
+
+export function stepTable(steps: readonly Step[]): string {
+  const rows = steps.map((step) => {
+    return [step.name, step.kind, step.status, step.startedAt, step.finishedAt ?? '', stepDetail(step)];
+  });
+  return tableWithHeading(['NAME', 'KIND', 'STATUS', 'STARTED', 'FINISHED', 'DETAIL'], rows);
+}
+
+function stepDetail({ status, until, child, done = 0, total, failures, error, value }: Step): string {
+  const parts = [
+    status === 'waiting' && until && `until ${until}`,
+    child && `child ${child}`,
+    total !== undefined && `${done}/${total}`,
+    failures && `threw ${failures === 1 ? 'once' : `${failures} times`}`,
+    error && shorten(causeText(error), MESSAGE_WIDTH),
+    value !== undefined && shorten(JSON.stringify(value), MESSAGE_WIDTH),
+  ];
+  return parts.filter(Boolean).join(', ');
+}
+
+/** All thrown errors have the same message, so this shows the first line of the detail instead. */
+function causeText({ code, message, detail }: OperationError): string {
+  return errorText({ code, message: detail?.split('\n')[0] || message });
 }
 
 function tableWithHeading(heading: string[], rows: string[][]): string {
