@@ -29,6 +29,20 @@ describe.skipIf(!findChromium())('putting things right', () => {
     await statusOf(id).toBe('canceled');
   });
 
+  test('waiting operations are counted, raise no warning, and say what they wait for', async () => {
+    const id = await api.submit('nested');
+    const { page, panel } = await open('tasks/nested');
+    await textOf(page.locator('.totals')).toMatch(/Running\s+0\s+Waiting\s+2/);
+    expect(await panel('Needs attention').count()).toBe(0);
+    await page.locator('.totals').getByRole('link', { name: 'Waiting' }).click();
+    await textOf(page.getByRole('navigation', { name: 'Status' })).toMatch(/running\s+2/i);
+    await page.getByRole('row', { name: 'Waits for a signal' }).locator('.row-link').click();
+    await textOf(page.locator('main')).toMatch(/It waits for a signal.*Waits until/s);
+    await panel('Details').getByTitle(id).click();
+    await textOf(page.locator('main')).toContain('It waits for its children');
+    await api.post(`/v1/operations/${id}/cancel`);
+  });
+
   test('a task is paused and resumed, and its work is charted', async () => {
     const { page, panel, press } = await open('tasks/echo');
     await press('Pause echo');

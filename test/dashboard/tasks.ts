@@ -29,6 +29,13 @@ export const slow = task({
   },
 });
 
+/** Waits for a child, which waits for a signal. */
+export const nested = task({
+  name: 'nested',
+  run: ({ isChild }, ctx) =>
+    isChild ? ctx.waitFor('go', { timeout: '1h' }) : ctx.call('child', nested, { isChild: true }),
+});
+
 /** These fail until their gate opens. */
 function failUntilOpen({ gate = '', code, message = 'It broke.' }) {
   if (!existsSync(gate)) throw code ? new TaskError(code, message) : new Error(message);

@@ -6,7 +6,7 @@ import { ROOT } from '../rig/process.js';
 import { findChromium, startBrowser } from '../services/browser.js';
 
 export const TASKS = join(ROOT, 'test/dashboard/tasks.ts');
-export const ALL_BUT_UNTAKEN = ['--only', 'echo,once,yearly,greet,slow,fragile,single,ledger'];
+export const ALL_BUT_UNTAKEN = ['--only', 'echo,once,yearly,greet,slow,nested,fragile,single,ledger'];
 
 export const textOf = (locator: Locator) => expect.poll(async () => (await locator.allInnerTexts()).join('\n'));
 

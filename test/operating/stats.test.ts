@@ -26,9 +26,19 @@ test('a pause holds for every worker and across a restart, until the task is res
     workers: 1,
     oldestWaitMs: expect.any(Number),
   });
-  expect((await cli(api, 'stats')).stdout).toMatch(/^echo +1 +0 +0 +\w+ +paused$.*^WORKER.*\/16/ms);
+  expect((await cli(api, 'stats')).stdout).toMatch(/^echo +1 +0 +0 +0 +\w+ +paused$.*^WORKER.*\/16/ms);
   await cli(api, 'resume', 'echo');
   expect((await api.ended(id)).status).toBe('succeeded');
+});
+
+test('an operation that waits is counted apart from those that run', async () => {
+  const api = await (await deployment({ tasks })).serve();
+  await api.submit('asleep');
+  await expect.poll(() => statsOf(api, 'asleep')).toMatchObject({ queued: 0, running: 0, waiting: 1 });
+  expect((await api.get('/metrics')).text).toContain('raincheck_waiting{task="asleep"} 1\n');
+  expect((await raincheck(['stats', '--url', api.url])).stdout).toMatch(
+    /RUNNING +WAITING +DEAD.*^asleep +0 +0 +1 +0$/ms,
+  );
 });
 
 test('a gateway tells of workers, schedules, trouble and history, wherever the work was done', async () => {

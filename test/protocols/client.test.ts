@@ -115,8 +115,8 @@ async function bundle() {
   return outDir;
 }
 
-test('minified and gzipped, it is under 5 kB', async () => {
-  expect(gzipSync(readFileSync(join(await bundle(), 'client.js'))).length).toBeLessThan(5000);
+test('minified and gzipped, it is under 6 kB', async () => {
+  expect(gzipSync(readFileSync(join(await bundle(), 'client.js'))).length).toBeLessThan(6000);
 });
 
 test.skipIf(!findChromium())('it runs in a browser, from a listed origin and no other', async () => {

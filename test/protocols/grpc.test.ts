@@ -100,7 +100,18 @@ describe.skipIf(!findGrpcurl())('grpcurl, by reflection', () => {
   });
 
   test('reflection shows what the .proto files say', async () => {
-    const symbols = ['Tasks', 'SubmitRequest', 'WatchRequest', 'RetryRequest', 'OperationMetadata', 'Progress'];
+    const symbols = [
+      'Tasks',
+      'SubmitRequest',
+      'WatchRequest',
+      'RetryRequest',
+      'SignalRequest',
+      'ListStepsRequest',
+      'ListStepsResponse',
+      'Step',
+      'OperationMetadata',
+      'Progress',
+    ];
     const lines = ({ stdout }) =>
       stdout
         .split('\n')

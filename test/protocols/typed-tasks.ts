@@ -14,6 +14,7 @@ export const count = task({
   name: 'count',
   input: z.object({ root: folder, kind: z.enum(['deep', 'flat']).default('flat') }),
   output: z.object({ folders: z.int() }),
+  signals: { 'folder:add': folder },
   identity: (input) => input,
   order: { key: ({ root }) => root.name, mode: 'serial' },
   run: ({ root }) => ({ folders: root.folders?.length ?? 0 }),

@@ -17,8 +17,8 @@ const tasks = [
     output: tree,
     run: () => ({ children: [] }),
   }),
-  task({ name: 'sendMail', input: z.object({ first: tree, second: tree }), run() {} }),
-  task({ name: 'mute', input: v.string(), run() {} }),
+  task({ name: 'sendMail', input: z.object({ first: tree, second: tree }), signals: { go: z.string() }, run() {} }),
+  task({ name: 'mute', input: v.string(), signals: { go: z.boolean(), 'a:b': tree }, run() {} }),
 ];
 const document = describeApi(new Catalog(tasks).tasks, 'https://jobs.example', true);
 const { schemas } = document.components;
@@ -27,6 +27,15 @@ test('each task has its own route and schemas, and an input is described as it i
   expect(schemas.SendMailInput).toMatchObject({ properties: { to: { type: 'string' }, at: {} }, required: ['at'] });
   expect(document.paths['/v1/tasks/sendMail'].post.operationId).toBe('submitSendMail2');
   expect([schemas.MuteInput, schemas.MuteResult]).toEqual([{}, {}]);
+});
+
+test('a declared signal has its own route, which takes the value of any task that declares it', () => {
+  const bodyOf = (name) =>
+    document.paths[`/v1/operations/{id}/signals/${name}`].post.requestBody.content['application/json'].schema;
+  const ref = (name) => ({ $ref: `#/components/schemas/${name}` });
+  expect(bodyOf('go')).toEqual({ anyOf: [ref('SendMailGoSignal'), ref('MuteGoSignal')] });
+  expect([schemas.SendMailGoSignal, schemas.MuteGoSignal]).toEqual([{ type: 'string' }, { type: 'boolean' }]);
+  expect([bodyOf('a:b'), bodyOf('{name}')]).toEqual([ref('MuteABSignal'), {}]);
 });
 
 test('every reference, in a recursive schema too, leads to a component', () => {

@@ -48,9 +48,7 @@ function describeSignals(tasks: ServedTask[]): Section {
     }
   }
   for (const [signal, values] of valuesBySignal) {
-    // Encoding through UTF-8 first replaces a lone surrogate, at which `encodeURIComponent` would throw.
-    const segment = encodeURIComponent(Buffer.from(signal).toString());
-    paths[`/v1/operations/{id}/signals/${segment}`] = signalPath(signal, newRouteName(signal), values);
+    paths[`/v1/operations/{id}/signals/${signal}`] = signalPath(signal, newRouteName(signal), values);
   }
   return { paths, schemas };
 }

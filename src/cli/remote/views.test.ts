@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { deadLetterTable, deadLetterView, operationTable, operationView } from './views.js';
+import { deadLetterTable, deadLetterView, operationTable, operationView, stepTable } from './views.js';
 
 const queued = { id: 'a1', task: 'report', status: 'queued', attempt: 0, createdAt: 'T0' };
 const error = { code: 'handler_error', message: 'It threw.', detail: 'Error: \x1b[31mboom\n    at run' };
@@ -27,6 +27,20 @@ test('a list has a heading and a row for each operation, or nothing', () => {
     'a1  report  failed  1         T0       handler_error',
   ]);
   expect(operationTable([])).toBe('');
+});
+
+test('a step shows what it waits for, or how it ended', () => {
+  const steps = [
+    { name: 'charge', kind: 'step', status: 'waiting', startedAt: 'T0', until: 'T1', failures: 2, error },
+    { name: 'label', kind: 'call', status: 'succeeded', startedAt: 'T0', finishedAt: 'T1', child: 'b2', value: 0 },
+    { name: 'rows', kind: 'map', status: 'waiting', startedAt: 'T0', done: 0, total: 3 },
+  ];
+  expect(stepTable(steps).split('\n')).toEqual([
+    'NAME    KIND  STATUS     STARTED  FINISHED  DETAIL',
+    'charge  step  waiting    T0                 until T1, threw 2 times, handler_error: Error: \\u001b[31mboom',
+    'label   call  succeeded  T0       T1        child b2, 0',
+    'rows    map   waiting    T0                 0/3',
+  ]);
 });
 
 test('a list of dead letters cuts long messages', () => {
