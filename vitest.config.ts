@@ -4,7 +4,7 @@ import { findRedis } from './test/services/redis.js';
 
 /** These drive the built command line through `deployment()`, and so run on every store. */
 const ON_EVERY_STORE = [
-  'test/{rest,worker,guarantees,order,library}/**/*.test.ts',
+  'test/{rest,worker,guarantees,order,library,steps}/**/*.test.ts',
   'test/examples/{bank,chat}.test.ts',
   'test/operating/stats.test.ts',
 ];
@@ -12,6 +12,7 @@ const ON_EVERY_STORE = [
 const ONCE = [
   'test/worker/{start-up,tasks-files,replaced-file,logs,output,programs,timeouts,isolation}.test.ts',
   'test/library/mount.test.ts',
+  'test/steps/{embedded,outage}.test.ts',
 ];
 
 const onStore = (name: string) => ({

@@ -22,3 +22,10 @@ export const abreast = task({ name: 'abreast', order: { key, mode: 'results' }, 
 export const typed = task({ name: 'typed', input: z.object({ n: z.number() }), run });
 export const brief = task({ name: 'brief', startWithin: '1500ms', run });
 export const narrow = task({ name: 'narrow', maxQueued: 1, order: { key, mode: 'serial', stream: 'serial' }, run });
+export const flow = task({
+  name: 'flow',
+  async run(_, ctx) {
+    await ctx.step('first', () => run({}, ctx));
+    return ctx.call('child', plain, await ctx.waitFor('go'));
+  },
+});

@@ -98,6 +98,19 @@ export function testSharing(backend: WorkBackend) {
     writeFileSync(gate, '');
     expect(await api.ended(slow)).toMatchObject({ status: 'succeeded', attempt: 2 });
   });
+
+  test('a signal and a child each wake a waiting operation, and its step runs once', async () => {
+    const site = await siteOn(backend);
+    const api = await site.serve();
+    const id = await api.submit('flow');
+    await expect.poll(() => api.operation(id)).toMatchObject({ status: 'running', waitsFor: 'signal' });
+    const gate = join(site.folder, 'gate');
+    expect((await api.post(`/v1/operations/${id}/signals/go`, { gate })).status).toBe(200);
+    await expect.poll(() => api.operation(id)).toMatchObject({ status: 'running', waitsFor: 'children' });
+    writeFileSync(gate, '');
+    expect((await api.result(id)).body).toEqual({ gate });
+    expect(site.journal([id])).toEqual(ranOnce([id]));
+  });
 }
 
 /** `comeBackEmpty` starts the broker on the same port, with no data. */

@@ -34,3 +34,14 @@ export const traced = task({
 });
 
 export const shell = task({ name: 'shell', run: command('sh', ['-c', 'echo "\\"$TRACEPARENT\\""']) });
+
+export const flow = task({
+  name: 'flow',
+  async run(_, ctx) {
+    await ctx.step('charge', () => trace.getTracer('user').startSpan('bank').end());
+    await ctx.waitFor('go');
+    await ctx.call('one', traced, {});
+    await ctx.map('many', traced, [{}, {}]);
+    return ctx.submit('later', traced, {});
+  },
+});
