@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { TaskError, task } from 'raincheck';
 import { z } from 'zod';
 
@@ -8,7 +10,8 @@ export const order = task({
     approval: z.object({ ok: z.boolean(), items: z.array(z.int()).optional() }),
     note: z.object({ text: z.string().optional() }),
   },
-  async run({ timeout = '1h' }: { timeout?: string }, ctx) {
+  async run({ timeout = '1h', gate }: { timeout?: string; gate?: string }, ctx) {
+    while (gate && !existsSync(gate)) await sleep(10);
     const charge = await ctx.step('charge', () => randomUUID());
     const approval = await ctx.waitFor('approval', { timeout });
     if (!approval?.ok) throw new TaskError('not_approved', 'The order was not approved.');

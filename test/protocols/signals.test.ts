@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { createClient } from '../../src/client/index.js';
-import { sharedServer } from '../rest/shared-server.js';
+import { newGate, sharedServer } from '../rest/shared-server.js';
 import { deployment } from '../rig/deployment.js';
 import { runAgainst } from '../rig/docs.js';
 import { launch, ROOT } from '../rig/process.js';
@@ -201,8 +201,12 @@ describe('the client', () => {
       isLost = true;
       throw new Error('Cut off.');
     };
-    const handle = await client('A', { fetch: losingOnce }).submit('order');
-    for await (const { waitsFor } of handle.watch()) if (waitsFor === 'signal') break;
+    const { gate, open } = newGate(server);
+    const handle = await client('A', { fetch: losingOnce }).submit('order', { gate });
+    for await (const { status, waitsFor } of handle.watch()) {
+      if (waitsFor === 'signal') break;
+      if (status === 'running') open();
+    }
     await handle.signal('note');
     await handle.signal('approval', { ok: true });
     expect([isLost, (await handle.result()).approval]).toEqual([true, { ok: true }]);
