@@ -3,10 +3,20 @@ import { letIn, standing } from '../../src/lifecycle/sender.js';
 import { MAX_FOLLOW_UPS, type Submission } from '../../src/store/store.js';
 import { queue } from './endings.js';
 import { addFollowUps, leaveStream, newFollowUps } from './follow-ups.js';
+import { roomIn, share } from './groups.js';
+import { forgetJournal } from './journals.js';
 import { recordOf } from './reads.js';
-import type { DueFollowUp, Model, Operation, Sender } from './state.js';
+import type { ChildGroup, DueFollowUp, Model, Operation, Sender } from './state.js';
 
-export function accept(model: Model, submission: Submission) {
+/** What an append says of one of its children. */
+interface Origin {
+  parent?: string;
+  lineage?: string;
+  group?: ChildGroup;
+  index?: number;
+}
+
+export function accept(model: Model, submission: Submission, origin: Origin = {}) {
   model.moment++;
   const { tenant, task, key, fingerprint, sender: numbered } = submission;
   const keyName = `${tenant} ${task} ${key}`;
@@ -19,7 +29,7 @@ export function accept(model: Model, submission: Submission) {
 
   const repeated = (known.key ?? known.sender)?.operation;
   const found = repeated ?? model.find(submission.id);
-  const reopens = !repeated && submission.ifExists === 'reopen' && found?.outcome?.failure;
+  const reopens = !repeated && ['reopen', 'retry'].includes(submission.ifExists) && found?.outcome?.failure;
   const kind = reopens ? 'reopened' : found ? 'existing' : 'created';
   const queued = model.operations.filter(
     (each) => each.status === 'queued' && each.tenant === tenant && each.task === task,
@@ -31,16 +41,23 @@ export function accept(model: Model, submission: Submission) {
     return { kind: 'refused', reason: 'queue_full', by: 'followUps' };
 
   const early = sender && standing(sender, numbered.number) === 'early';
-  const operation = found ?? create(model, submission);
+  const operation = found ?? create(model, submission, origin);
+  const { group, index } = origin;
   if (kind !== 'existing') {
-    const { input, terms, priority, order } = submission;
+    const isRetry = reopens && submission.ifExists === 'retry';
+    const { input, priority, order, delayMs } = isRetry ? operation : submission;
+    if (input !== operation.input) forgetJournal(model, operation);
     if (reopens && operation.order?.stream !== order?.stream) {
       leaveStream(model, operation);
       model.moveOn();
       model.moment++;
     }
-    Object.assign(operation, { input, terms, priority, order, held: operation.held || early });
-    queue(model, operation, submission.delayMs);
+    Object.assign(operation, { input, terms: submission.terms, priority, order, held: operation.held || early });
+    if (group) model.pending.push({ group, index, child: operation, held: roomIn(model, group) <= 0, delayMs });
+    queue(model, operation, delayMs);
+  } else if (!operation.outcome) {
+    share(model, operation, group);
+    if (group) model.pending.push({ group, index, child: operation });
   }
   if (found && !repeated && submission.awaitsFetch) {
     found.unfetched++;
@@ -69,9 +86,9 @@ export function acceptFollowUp(model: Model, { submission, inLine, awaited }: Du
     if (binding.heldUntil !== undefined && number < awaited) binding.heldUntil = model.now;
 }
 
-function create(model: Model, { id, tenant, task, isFollowUp }) {
+function create(model: Model, { id, tenant, task, isFollowUp }, { parent, lineage }: Origin) {
   const operation = { id, tenant, task, isFollowUp, createdAt: model.now, alone: false, unfetched: 1 } as Operation;
-  model.operations.push(Object.assign(operation, { attempts: [], followUps: [] }));
+  model.operations.push(Object.assign(operation, { parent, lineage, attempt: 0, attempts: [], followUps: [] }));
   return operation;
 }
 

@@ -30,11 +30,12 @@ export async function compareState(store: Store, model: Model, ids: string[]) {
     };
     expect(withoutEstimates(record), id).toEqual(expected);
   }
-  expect(ended.sort(), 'ended').toEqual(ids.filter((id) => !found.get(id)?.outlook).sort());
+  expect(ended.sort(), 'ended').toEqual(ids.filter((id) => !model.find(id) || model.find(id).outcome).sort());
   expect({ ...counted, tasks: counted.tasks.map(({ waitingSince: _, ...rest }) => rest) }).toEqual(counts(model));
 
   const aheadOf = ({ id }: Operation) => found.get(id).outlook.ahead;
-  for (const operation of model.operations) if (!operation.outcome) compareAhead(model, operation, aheadOf);
+  for (const operation of model.operations)
+    if (!operation.outcome && !operation.suspension) compareAhead(model, operation, aheadOf);
   for (const operation of model.operations.filter(({ gate }) => gate === 'stream'))
     expect(found.get(operation.id).outlook.streamMoves ?? false, operation.id).toBe(streamMoves(model, operation));
   for (const { task, waitingSince } of counted.tasks) {
@@ -46,7 +47,8 @@ export async function compareState(store: Store, model: Model, ids: string[]) {
 function streamMoves(model: Model, { tenant, entry }: Operation) {
   const open = model.openEntries(tenant, entry.stream);
   const isBlocked = open.some(({ position, operation }) => position < entry.position && operation.status === 'failed');
-  return !isBlocked && (open[0].operation.status === 'running' || open[0].operation.gate === 'ready');
+  const head = open[0].operation;
+  return !isBlocked && ((head.status === 'running' && !head.suspension) || head.gate === 'ready');
 }
 
 /** Together, the `ahead` counts reveal the order of the store's queue. It must be an order that the contract allows. */

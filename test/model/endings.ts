@@ -3,40 +3,45 @@
 import { CANCELED, EXPIRED } from '../../src/store/failures.js';
 import { type Action, type Fetch, KEY_AFTERLIFE_MS, statusesFor } from '../../src/store/store.js';
 import { followEnding, followFailure, leaveStream } from './follow-ups.js';
+import { fillWidths, hasNeededFiles, reportEnding } from './groups.js';
+import { forgetJournal } from './journals.js';
 import { recordOf } from './reads.js';
-import type { Model, Operation } from './state.js';
+import { isHeldByParent, type Model, type Operation } from './state.js';
 
 export function end(model: Model, operation: Operation, status, outcome: Omit<Operation['outcome'], 'at'>) {
   const keepMs = status === 'failed' ? operation.terms.keepFailedForMs : operation.terms.keepForMs;
   operation.status = status;
   operation.outcome = { ...outcome, at: model.now, keptUntil: keepMs === undefined ? undefined : model.now + keepMs };
-  operation.gate = operation.expiresAt = undefined;
+  operation.gate = operation.expiresAt = operation.suspension = undefined;
   const blocks = status === 'failed' && operation.order?.block;
   if (operation.entry && !blocks)
     operation.entry.shows = { status, result: outcome.result, error: outcome.failure?.error };
   followEnding(model, operation);
   if (status === 'failed') followFailure(model, operation);
+  reportEnding(model, operation);
 }
 
 export function expire(model: Model, overdue: Operation[]) {
   for (const operation of overdue) end(model, operation, 'failed', { failure: EXPIRED });
+  fillWidths(model);
   model.moveOn();
 }
 
 /** For a new operation, or one that failed or was canceled. */
 export function queue(model: Model, operation: Operation, delayMs = 0) {
-  const { startWithinMs } = operation.terms;
   operation.status = 'queued';
   operation.failures = 0;
+  operation.wanted = false;
   operation.turn = operation.outcome = undefined;
-  operation.dueAt = model.now + delayMs;
-  operation.expiresAt = startWithinMs === undefined ? undefined : operation.dueAt + startWithinMs;
+  if (isHeldByParent(model, operation)) operation.dueAt = model.now;
+  else model.startClocks(operation, delayMs);
   if (operation.entry?.shows) operation.entry = undefined;
   if (!operation.held) model.admit(operation);
 }
 
 export function remove(model: Model, operation: Operation) {
   leaveStream(model, operation);
+  forgetJournal(model, operation);
   model.operations = model.operations.filter((other) => other !== operation);
   for (const key of model.keys.values()) if (key.operation === operation) key.forgetAt = model.now + KEY_AFTERLIFE_MS;
 }
@@ -44,11 +49,13 @@ export function remove(model: Model, operation: Operation) {
 export function countFetch(model: Model, { id, keepForMs }: Fetch) {
   const operation = model.find(id);
   if (operation?.status !== 'succeeded' || operation.unfetched === 0 || --operation.unfetched > 0) return;
+  // A sweep has passed over it, so it is due already.
+  if (operation.outcome.keptUntil === undefined) return;
   operation.outcome.keptUntil = Math.min(operation.outcome.keptUntil, model.now + keepForMs);
 }
 
-function cancel(model: Model, operation: Operation) {
-  if (operation.status === 'running') {
+export function cancel(model: Model, operation: Operation) {
+  if (operation.status === 'running' && !operation.suspension) {
     Object.assign(model.leaseOf(operation), { canceled: true, stream: operation.order?.stream });
     Object.assign(operation.attempts.at(-1), { finishedAt: model.now, error: CANCELED.error });
   }
@@ -57,17 +64,22 @@ function cancel(model: Model, operation: Operation) {
 
 export function act(model: Model, action: Action, id: string) {
   model.moment++;
+  model.batch++;
   const operation = model.find(id);
   if (!operation) return { applied: false };
-  if (!statusesFor(action).includes(operation.status) || operation.outcome?.at > action.endedBy)
+  const isSpared =
+    action.kind === 'remove' && (operation.outcome?.at > action.endedBy || hasNeededFiles(model, operation));
+  if (!statusesFor(action).includes(operation.status) || isSpared)
     return { applied: false, operation: recordOf(model, operation) };
 
   if (action.kind === 'cancel') cancel(model, operation);
   if (action.kind === 'remove') remove(model, operation);
   if (action.kind === 'retry') {
     operation.terms = action.terms?.get(operation.task) ?? operation.terms;
+    if (action.fresh) forgetJournal(model, operation);
     queue(model, operation);
   }
+  fillWidths(model);
   model.moveOn();
   return { applied: true, operation: recordOf(model, operation) };
 }

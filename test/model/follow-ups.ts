@@ -39,10 +39,10 @@ function blocksStream({ outcome, entry }: Operation) {
 }
 
 function comeDue(model: Model, operation: Operation, { tenant, task, to, terms, withResult, line }: FollowUp) {
-  const { id, status, attempts, entry, createdAt, outcome } = operation;
+  const { id, status, attempt, startedAt, entry, createdAt, outcome } = operation;
   const cause = {
-    ...{ id, status, createdAt, attempt: attempts.length, position: entry?.position },
-    ...{ startedAt: attempts.at(-1)?.startedAt, finishedAt: outcome.at, keptUntil: outcome.keptUntil },
+    ...{ id, status, createdAt, attempt, position: entry?.position },
+    ...{ startedAt, finishedAt: outcome.at, keptUntil: outcome.keptUntil },
     error: outcome.failure && JSON.parse(outcome.failure.error),
     result: withResult && outcome.result ? JSON.parse(outcome.result) : undefined,
   };

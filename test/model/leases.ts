@@ -2,6 +2,7 @@
 import { expect } from 'vitest';
 import type { Claim, ClaimableTask, Claimed, Lease, Renewal, Settlement, Written } from '../../src/store/store.js';
 import { end } from './endings.js';
+import { suspend } from './journals.js';
 import { goesBefore, isOverdue, type Model } from './state.js';
 
 function findLease(model: Model, { id, fence }: Lease) {
@@ -28,6 +29,7 @@ export function settle(model: Model, settlement: Settlement) {
   Object.assign(operation.attempts.at(-1), { finishedAt: model.now, error: failure?.error });
   if (verdict.kind === 'succeed') end(model, operation, 'succeeded', { result, files, fence });
   if (verdict.kind === 'fail') end(model, operation, 'failed', { failure });
+  if (verdict.kind === 'suspend') suspend(model, operation, verdict);
   if (verdict.kind === 'retry') {
     operation.status = 'queued';
     operation.failures += verdict.charged ? 1 : 0;
@@ -93,15 +95,17 @@ function start(model: Model, { worker, leaseMs }: Claim, claimed: Claimed) {
   expect(next, `what ${tenant} may start of ${task}`).toContain(id);
 
   const operation = model.find(id);
-  const { input, terms, failures, alone, order, attempts, dueAt } = operation;
-  const attempt = attempts.length + 1;
+  const { input, terms, failures, alone, order, attempts, dueAt, uncharged, lineage } = operation;
+  const attempt = ++operation.attempt;
   expect(claimed).toEqual({
-    ...{ id, fence, task, tenant, input, attempt, failures, alone },
+    ...{ id, fence, task, tenant, input, attempt, failures, alone, uncharged, lineage },
+    hasJournal: operation.journal && true,
     policy: terms.policy,
     serial: order?.serial ?? false,
     waitedMs: model.now - dueAt,
   });
   operation.status = 'running';
+  operation.startedAt = model.now;
   operation.gate = operation.expiresAt = undefined;
   attempts.push({ attempt, worker, startedAt: model.now });
   model.leases.push({ operation, fence, attempt, until: model.now + leaseMs });

@@ -1,16 +1,19 @@
 /** Plays one history on a new store and on the model, and throws at the first difference. */
 import { expect } from 'vitest';
 import { T0 } from '../../src/store/conformance/rig.js';
-import { FAILURES_RECORDS, type Lease, type Store, type Write } from '../../src/store/store.js';
+import { FAILURES_RECORDS, type Lease, type Store, type Sweep, type Write } from '../../src/store/store.js';
 import { accept } from './accept.js';
+import { append } from './append.js';
 import { compareAttempts, compareList, compareState, compareStreams, withoutEstimates } from './compare.js';
+import { compareJournalPage, compareJournals } from './compare-journals.js';
 import { act, countFetch, expire } from './endings.js';
 import { acceptFollowUps, findFollowUps } from './find-follow-ups.js';
+import { fillWidths } from './groups.js';
 import { followClaim, renew, settle } from './leases.js';
 import { followOffer } from './offers.js';
 import { Requests } from './requests.js';
 import { isOverdue, Model } from './state.js';
-import { sweep } from './sweep.js';
+import { inClosedGroups, sweep, sweepClosedGroups } from './sweep.js';
 
 export async function play(open: (clock: () => number) => Promise<Store>, history: Record<string, unknown>[]) {
   const model = new Model(T0);
@@ -30,12 +33,16 @@ export async function play(open: (clock: () => number) => Promise<Store>, histor
         model.paused[step.paused ? 'add' : 'delete'](step.pause);
       }
       await dropFiller(store, model, requests);
+      await compareJournals(store, model, model.changedJournals);
+      model.changedJournals.clear();
+      if (step.journal) await compareJournalPage(store, model, requests.journalQuery(step.journal));
       if (step.list) await compareList(store, model, step.list);
       if (step.page) await compareStreams(store, model, step.page);
       await compareState(store, model, [...requests.ids]);
     }
     await compareList(store, model, { limit: 1000 });
     await compareAttempts(store, model, [...requests.ids]);
+    await compareJournals(store, model, requests.ids);
   } finally {
     await store.close();
   }
@@ -44,8 +51,9 @@ export async function play(open: (clock: () => number) => Promise<Store>, histor
 async function playWrite(store: Store, model: Model, requests: Requests, parts) {
   const write: Write = {
     accept: parts.accept?.map((draft) => requests.submission(draft)),
+    append: parts.append?.map((each) => requests.append(each)),
     renew: parts.renew?.map((each) => requests.underLease(each)),
-    settle: parts.settle?.map((each) => requests.underLease(each)),
+    settle: parts.settle?.map((each) => requests.settlement(each)),
     fetched: parts.fetched?.map(({ operation, keepForMs }) => ({
       id: requests.target({ status: 'succeeded', operation }),
       keepForMs,
@@ -53,13 +61,18 @@ async function playWrite(store: Store, model: Model, requests: Requests, parts) 
     claim: parts.claim,
   };
   const written = await store.write(write);
+  model.stored = await readChildren(store, model, write);
+  model.batch++;
+  const began = model.moment;
 
   const accepted = written.accepted.map((each) => ({ ...each, operation: withoutEstimates(each.operation) }));
   expect(accepted, 'accepted').toEqual((write.accept ?? []).map((each) => accept(model, each)));
+  expect(written.appended, 'appended').toEqual(write.append?.map((each) => append(model, each)));
   expect(written.renewed, 'renewed').toEqual((write.renew ?? []).map((each) => renew(model, each)));
   model.moment++;
   expect(written.settled, 'settled').toEqual((write.settle ?? []).map((each) => settle(model, each)));
   for (const fetch of write.fetched ?? []) countFetch(model, fetch);
+  fillWidths(model);
   model.moveOn();
   const dueBeforeClaim = model.due.length;
 
@@ -72,6 +85,10 @@ async function playWrite(store: Store, model: Model, requests: Requests, parts) 
     overdue.filter(({ id }) => ended.includes(id)),
   );
   expect(written.followedUp ?? false, 'followedUp').toBe(model.due.length > 0);
+  // A group's last child may end in the same write, and then the answer depends on the store's order.
+  const closed = model.groups.filter(({ closedAt }) => closedAt > began);
+  const leavesWork = closed.some((group) => model.pendingIn(group).length > 0);
+  expect([leavesWork, closed.length > 0], 'closedGroups').toContain(written.closedGroups ?? false);
 
   // The follow-ups of what a claim fails may be accepted in time for that claim, or after it.
   const arrived = await findFollowUps(store, model, requests);
@@ -90,6 +107,7 @@ async function playAction(store: Store, model: Model, requests: Requests, step) 
   const action = requests.action(step.action);
   const ids = step.on.map((each) => requests.target(each, step.onFollowUps));
   const answers = await store.act(action, ids);
+  model.stored = await readChildren(store, model);
   const comparable = ({ applied, operation }) => ({
     applied,
     operation: operation && step.action.onlyFailed ? { ...operation, outlook: undefined } : withoutEstimates(operation),
@@ -98,27 +116,48 @@ async function playAction(store: Store, model: Model, requests: Requests, step) 
   acceptFollowUps(model, await findFollowUps(store, model, requests));
 }
 
-/** A store may need a further sweep for what the first one made due. */
+/** A store may need a further sweep for what the first one made due, and needs one for each generation of children. */
 async function playSweep(store: Store, model: Model, requests: Requests) {
   const sweeps = [];
-  do sweeps.push(await store.sweep(500));
-  while (sweeps.at(-1).nextInMs === 0 && sweeps.length < 10);
+  const stored = [];
+  do {
+    sweeps.push(await store.sweep(500));
+    stored.push(await readChildren(store, model));
+  } while (sweeps.at(-1).nextInMs === 0 && sweeps.length < 20);
 
-  const sorted = (leases: Lease[]) => leases.toSorted((a, b) => a.fence.localeCompare(b.fence));
-  const overdue = model.operations.filter((each) => isOverdue(model, each));
   model.moment++;
-  expire(model, overdue);
-  acceptFollowUps(model, await findFollowUps(store, model, requests));
-  const { removedWithFiles, changed } = sweep(model);
-  acceptFollowUps(model, await findFollowUps(store, model, requests));
-  // The second sweep takes lines past the gaps that these follow-ups need not wait for.
-  const expected = { ...sweep(model), removedWithFiles, changed: changed || overdue.length > 0 };
-  expect({
+  model.batch++;
+  const rounds = [];
+  // A round after a change also takes lines past the gaps that its follow-ups need not wait for.
+  while (rounds.length === 0 || rounds.at(-1).changed || inClosedGroups(model).length > 0) {
+    model.stored = stored[rounds.length] ?? stored.at(-1);
+    const canceled = sweepClosedGroups(model);
+    const overdue = model.operations.filter((each) => isOverdue(model, each));
+    expire(model, overdue);
+    acceptFollowUps(model, await findFollowUps(store, model, requests));
+    const rest = sweep(model);
+    acceptFollowUps(model, await findFollowUps(store, model, requests));
+    rounds.push({ ...rest, changed: rest.changed || canceled || overdue.length > 0 });
+  }
+  expect(merged(sweeps)).toEqual(merged(rounds));
+}
+
+function merged(sweeps: Sweep[]): Sweep {
+  const sorted = (leases: Lease[]) => leases.toSorted((a, b) => a.fence.localeCompare(b.fence));
+  return {
     ...sweeps.at(-1),
     lapsed: sorted(sweeps.at(-1).lapsed),
     removedWithFiles: sorted(sweeps.flatMap((each) => each.removedWithFiles)),
     changed: sweeps.some((each) => each.changed),
-  }).toEqual({ ...expected, lapsed: sorted(expected.lapsed), removedWithFiles: sorted(expected.removedWithFiles) });
+  };
+}
+
+/** The store's records of the pending children, and of any more that a write brings. */
+async function readChildren(store: Store, model: Model, write?: Write) {
+  const added = write?.append?.flatMap(({ children }) => children?.submissions ?? []) ?? [];
+  const ids = [...model.pending.map(({ child }) => child), ...added].map(({ id }) => id);
+  const records = ids.length > 0 ? await store.get(ids) : [];
+  return new Map(ids.map((id, at) => [id, records[at]]));
 }
 
 async function playOffer(store: Store, model: Model, requests: Requests, { window, tasks: drafts }) {

@@ -1,31 +1,51 @@
 /** What the model answers to each read. */
 import type { ListQuery, StreamQuery } from '../../src/store/store.js';
-import type { Model, Operation } from './state.js';
+import { lastPosition } from './journals.js';
+import { isHeldByParent, type Model, type Operation } from './state.js';
 
 /** Without the payloads, and without the outlook's estimates. */
 export function recordOf(model: Model, operation: Operation) {
-  const { id, tenant, task, status, createdAt, terms, attempts, outcome, entry } = operation;
+  const {
+    id,
+    tenant,
+    task,
+    status,
+    createdAt,
+    terms,
+    attempt,
+    startedAt,
+    outcome,
+    entry,
+    parent,
+    folders,
+    suspension,
+  } = operation;
   const lease = status === 'running' ? model.leaseOf(operation) : undefined;
   return {
-    ...{ id, tenant, task, status, createdAt },
+    ...{ id, tenant, task, status, createdAt, attempt, startedAt, parent, folders },
+    suspended: suspension && {
+      waitsFor: suspension.waitsFor,
+      wakeAt: suspension.wakeAt,
+      entries: lastPosition(operation),
+    },
     policy: terms.policy,
-    attempt: attempts.length,
-    startedAt: attempts.at(-1)?.startedAt,
     finishedAt: outcome?.at,
     keptUntil: outcome?.keptUntil,
-    progress: lease?.progress,
+    progress: (suspension ?? lease)?.progress,
     error: outcome?.failure?.error,
     fence: lease?.fence ?? outcome?.fence,
     files: outcome?.files,
     position: entry?.position,
-    outlook: outcome ? undefined : outlookOf(model, operation),
+    outlook: outcome || suspension ? undefined : outlookOf(model, operation),
   };
 }
 
-function outlookOf(model: Model, { task, held, gate, dueAt }: Operation) {
+function outlookOf(model: Model, operation: Operation) {
+  const { task, held, gate, dueAt } = operation;
+  const atGate = isHeldByParent(model, operation) ? 'parent' : ['delay', 'stream'].find((shown) => shown === gate);
   return {
     now: model.now,
-    waitsFor: held ? 'sender' : ['delay', 'stream'].find((shown) => shown === gate),
+    waitsFor: held ? 'sender' : atGate,
     notBefore: gate === 'delay' || dueAt > model.now ? dueAt : undefined,
     running: model.leasesOn(task).length,
     paused: model.paused.has(task) || undefined,
@@ -61,15 +81,22 @@ export function readStream(model: Model, { tenant, stream, after, limit, maxByte
 export function counts(model: Model) {
   const names = new Set([...model.paused, ...model.operations.map(({ task }) => task)]);
   const tasks = [...names].sort().map((task) => {
-    const count = (status) => model.operations.filter((each) => each.task === task && each.status === status).length;
+    const states = model.operations
+      .filter((each) => each.task === task)
+      .map((each) => (each.suspension ? 'waiting' : each.status));
+    const count = (state) => states.filter((each) => each === state).length;
     return {
       task,
       paused: model.paused.has(task),
       queued: count('queued'),
       ready: model.ready(task).length,
       running: count('running'),
+      waiting: count('waiting'),
       failed: count('failed'),
     };
   });
-  return { now: model.now, tasks: tasks.filter((each) => each.paused || each.queued + each.running + each.failed > 0) };
+  return {
+    now: model.now,
+    tasks: tasks.filter((each) => each.paused || each.queued + each.running + each.waiting + each.failed > 0),
+  };
 }

@@ -3,12 +3,18 @@ import { isId } from '../../src/lifecycle/ids.js';
 import { span, TERMS } from '../../src/store/conformance/builders.js';
 import {
   type Action,
+  type Append,
+  type Children,
   type FollowUp,
+  type Group,
+  type JournalQuery,
   type Lease,
   MAX_FOLLOW_UPS,
   type OfferedTask,
+  type Settlement,
   type Submission,
 } from '../../src/store/store.js';
+import { lastPosition } from './journals.js';
 import type { Model } from './state.js';
 
 const nth = <T>(items: T[], place: number): T | undefined => items[place % items.length];
@@ -24,11 +30,15 @@ export class Requests {
   /** Every id that was ever accepted or submitted, and every lease that was ever given out. */
   readonly ids = new Set(['unknown']);
   readonly leases: Lease[] = [];
+  /** Every group that was ever named, with the attempt that named it, and how many children it was given. */
+  readonly #groups: (Omit<Group, 'indexes'> & { fence: string; size: number })[] = [];
 
   constructor(private readonly model: Model) {}
 
-  submission({ identity, key, sender, otherFingerprint, stream, followUps, filled, ...plain }): Submission {
-    const id = identity ? `${plain.tenant}-${plain.task}-${identity.name}` : `op${this.ids.size}`;
+  submission({ identity, key, sender, otherFingerprint, stream, followUps, filled, ...given }): Submission {
+    const known = identity?.known && this.model.find(this.target(identity.known));
+    const plain = known ? { ...given, tenant: known.tenant, task: known.task } : given;
+    const id = known?.id ?? (identity ? `${plain.tenant}-${plain.task}-${identity.name}` : `op${this.ids.size}`);
     this.ids.add(id);
     const { through } = this.model.sender(plain.tenant, SENDER);
     return {
@@ -55,13 +65,63 @@ export class Requests {
     };
   }
 
+  /** One that is aimed `at` an operation has no fence. */
+  append({ at, children, ...rest }): Append {
+    if (at) return { id: this.target(at), ...rest };
+    const append = this.underLease(rest);
+    return { ...append, children: children && this.#children(append, children) };
+  }
+
+  #children(parent: Lease, { drafts, lineage, group }): Children {
+    const submissions = drafts
+      .map((draft) => this.submission(draft))
+      .filter(({ id }, at, all) => id !== parent.id && all.findIndex((other) => other.id === id) === at)
+      // No child is refused, so none may bring an operation too many follow-ups.
+      .map((each) =>
+        this.model.find(each.id)?.followUps.length >= FILLER.length ? { ...each, followUps: undefined } : each,
+      );
+    if (submissions.length === 0) return undefined;
+    return { submissions, lineage, group: group && this.#group(parent, group, submissions.length) };
+  }
+
+  /** `earlier` picks among the groups of the parent's journal, and those that this attempt has named. */
+  #group({ id, fence }: Lease, { earlier, ...settings }, count: number): Group {
+    const inJournal = this.model.groups.filter(({ parent }) => parent?.id === id).map(({ name }) => name);
+    const isUnused = (name: string) => !this.model.groups.some((group) => group.name === name);
+    const usable = this.#groups.filter(
+      (each) => inJournal.includes(each.name) || (each.fence === fence && isUnused(each.name)),
+    );
+    const group = nth(usable, earlier) ?? { ...settings, name: `group-${this.#groups.length}`, fence, size: 0 };
+    if (group.size === 0) this.#groups.push(group);
+    group.size += count;
+    const { name, width, failsFast, size } = group;
+    return { name, width, failsFast, indexes: span(size - count, size - 1) };
+  }
+
+  /** A suspension's `unseen` counts back from the journal's last entry. */
+  settlement({ verdict: { unseen, wakeInMs, ...verdict }, ...rest }): Settlement {
+    const settlement = this.underLease(rest);
+    if (unseen !== undefined) verdict.seen = Math.max(0, lastPosition(this.model.find(settlement.id)) - unseen);
+    if (wakeInMs !== undefined) verdict.wakeAt = this.model.now + wakeInMs;
+    return { ...settlement, verdict };
+  }
+
+  journalQuery({ operation, names, ...page }): JournalQuery {
+    const id =
+      nth(
+        this.model.operations.filter(({ journal }) => journal),
+        operation,
+      )?.id ?? 'unknown';
+    return names ? { id, names } : { id, ...page };
+  }
+
   /** `behind` counts back from the latest notice. */
   offered({ behind, ...task }): OfferedTask {
     const latest = this.model.notices.get(task.name)?.offered ?? 0;
     return { ...task, taken: behind === undefined ? undefined : Math.max(0, latest - behind) };
   }
 
-  /** For a renewal or a settlement. */
+  /** For an append, a renewal or a settlement. */
   underLease({ lease, stale, crossed, ...rest }) {
     const live = this.model.leases.map(({ operation, fence }) => ({ id: operation.id, fence }));
     const picked = nth(stale || live.length === 0 ? this.leases : live, lease) ?? { id: 'unknown', fence: '0-0' };
@@ -71,8 +131,17 @@ export class Requests {
   /** One action takes either follow-ups or their causes, since a store may accept follow-ups at any point in the verb. */
   target({ status, operation }, isFollowUp = false): string {
     const ids = [...this.ids].filter((id) => isId(id) === isFollowUp);
-    const fitting = ids.filter((id) => status && this.model.find(id)?.status === status);
+    const fitting = ids.filter((id) => status && this.#isIn(status, id));
     return nth(fitting.length > 0 ? fitting : ids, operation) ?? 'unknown';
+  }
+
+  /** Beside the statuses, a step can aim at what is `suspended`, a `parent` or a pending `child`. */
+  #isIn(state: string, id: string) {
+    const operation = this.model.find(id);
+    if (!operation) return false;
+    if (state === 'suspended') return operation.suspension !== undefined;
+    if (state === 'parent') return this.model.groupsOf(operation).length > 0;
+    return state === 'child' ? this.model.pendingOf(operation).length > 0 : operation.status === state;
   }
 
   /** New terms are given for one task, so the other keeps its own. */

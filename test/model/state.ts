@@ -8,9 +8,13 @@ import type {
   Failure,
   FailureFollowUp,
   FollowUp,
+  Group,
+  OperationRecord,
   Order,
+  Entry as StoredEntry,
   StreamEntry,
   Submission,
+  Suspension,
   Terms,
 } from '../../src/store/store.js';
 
@@ -32,7 +36,18 @@ export interface Operation {
   entry?: Entry;
   dueAt: number;
   expiresAt?: number;
+  attempt: number;
+  startedAt?: number;
+  /** Without those that suspended and gave no error. */
   attempts: AttemptRecord[];
+  uncharged?: number;
+  suspension?: Suspension;
+  journal?: JournalEntry[];
+  folders?: string[];
+  parent?: string;
+  lineage?: string;
+  /** An outside caller wants it, so a closed group spares it. */
+  wanted?: boolean;
   failures: number;
   alone: boolean;
   unfetched: number;
@@ -54,6 +69,36 @@ export interface Entry {
   stream: string;
   position: number;
   shows?: Pick<StreamEntry, 'status' | 'result' | 'error'>;
+}
+
+export interface JournalEntry extends StoredEntry {
+  name?: string;
+  isNews?: boolean;
+  /** Set for an outcome. */
+  group?: ChildGroup;
+  /** Set for an entry that an ending wrote, until the model has followed the store's order within that batch. */
+  batch?: number;
+}
+
+export interface ChildGroup extends Omit<Group, 'indexes'> {
+  /** Unset once its journal has gone. */
+  parent?: Operation;
+  /** The moment in which it closed. */
+  closedAt?: number;
+  /** The last moment in which a child freed some of its width. */
+  freedAt?: number;
+  /** The children whose outcomes have files. */
+  withFiles: Operation[];
+}
+
+/** An outcome that a group awaits. */
+export interface Pending {
+  group: ChildGroup;
+  child: Operation;
+  index: number;
+  /** By the group's width. */
+  held?: boolean;
+  delayMs?: number;
 }
 
 export interface HeldLease {
@@ -101,6 +146,15 @@ export class Model {
   notices = new Map<string, { offered: number; taken: number }>();
   onFailure?: FailureFollowUp & { until: number };
   due: DueFollowUp[] = [];
+  groups: ChildGroup[] = [];
+  /** In the order of joining. */
+  pending: Pending[] = [];
+  /** The ids whose journals have changed since they were last compared. */
+  changedJournals = new Set<string>();
+  /** The store's records of pending children after the current verb. They are read only to follow its choices. */
+  stored = new Map<string, OperationRecord>();
+  /** Counts the batches of endings: each write, each run of sweeps, and each item of an action. */
+  batch = 0;
   /** Counts the steps of the history. */
   step = 0;
   /** Counts the parts of each step that the contract puts in order, such as the submissions of one write. */
@@ -125,6 +179,18 @@ export class Model {
     return this.leases.filter((lease) => lease.operation.task === task);
   }
 
+  groupsOf(parent: Operation) {
+    return this.groups.filter((group) => group.parent === parent);
+  }
+
+  pendingIn(group: ChildGroup) {
+    return this.pending.filter((each) => each.group === group);
+  }
+
+  pendingOf(child: Operation) {
+    return this.pending.filter((each) => each.child === child);
+  }
+
   ready(task: string, tenant?: string) {
     return this.operations.filter(
       (each) => each.gate === 'ready' && each.task === task && (tenant ?? each.tenant) === each.tenant,
@@ -145,8 +211,15 @@ export class Model {
     return this.senders.get(whose);
   }
 
-  /** For a queued operation that no sender holds. */
+  startClocks(operation: Operation, delayMs = 0) {
+    const { startWithinMs } = operation.terms;
+    operation.dueAt = this.now + delayMs;
+    operation.expiresAt = startWithinMs === undefined ? undefined : operation.dueAt + startWithinMs;
+  }
+
+  /** For a queued operation that no sender holds. One that its parent holds stays where it is. */
   admit(operation: Operation, group?: string) {
+    if (isHeldByParent(this, operation)) return;
     if (operation.order && !operation.entry) {
       const { stream } = operation.order;
       operation.entry = { operation, stream, position: this.entriesOf(operation.tenant, stream).length + 1 };
@@ -182,6 +255,10 @@ export class Model {
       ? { moment: this.step }
       : { moment: this.moment, group, place: this.#places++ };
   }
+}
+
+export function isHeldByParent(model: Model, operation: Operation) {
+  return model.pendingOf(operation).some(({ held }) => held);
 }
 
 export function isOverdue({ now }: Model, { expiresAt }: Operation) {

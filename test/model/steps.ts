@@ -11,7 +11,9 @@ export const TENANTS = ['default', 'acme'];
 export const STREAMS = ['"serial"', '"results"', '"mixed"'];
 const TASKS = ['plain', 'metered'];
 const FOLLOW_UP_TASKS = ['reply', 'alert'];
-const STATUSES = ['queued', 'running', 'succeeded', 'failed', 'canceled'];
+const ENDED = ['succeeded', 'failed', 'canceled'];
+const STATUSES = ['queued', 'running', ...ENDED];
+const NAMES = ['a', 'b', 'c', 'd', 'e'];
 
 const oneOf = fc.constantFrom;
 const upTo = (max: number) => fc.integer({ min: 1, max });
@@ -44,7 +46,10 @@ const followUp = shape({
 });
 const followUps = fc.uniqueArray(followUp, { minLength: 1, maxLength: 2, selector: ({ task, to }) => `${task} ${to}` });
 
-const draft = shape({
+/** Mostly one that is in one of these states. */
+const target = (states: string[]) => shape({ status: oneOf(...states, ...states, undefined), operation: fc.nat(15) });
+
+const childFields = {
   tenant: oneOf(TENANTS[0], ...TENANTS),
   task: oneOf(TASKS[0], ...TASKS),
   input: payload,
@@ -53,15 +58,25 @@ const draft = shape({
   delayMs: rarely(4, brief),
   identity: rarely(
     3,
-    shape({ name: upTo(2), ifExists: oneOf('reopen', 'reopen', 'share'), awaitsFetch: rarely(2, yes) }),
+    shape({
+      name: upTo(2),
+      /** Takes the id of an operation that is there, whatever made it. */
+      known: rarely(2, target(['child', 'child', ...ENDED])),
+      ifExists: oneOf('reopen', 'reopen', 'share', 'retry'),
+      awaitsFetch: rarely(2, yes),
+    }),
   ),
+  stream: rarely(2, shape({ name: oneOf(STREAMS[0], ...STREAMS), block: rarely(2, yes), serial: rarely(2, yes) })),
+  followUps: rarely(2, followUps),
+};
+
+const draft = shape({
+  ...childFields,
   key: rarely(4, upTo(3)),
   /** `ahead` is counted from the number that the sender is through. */
   sender: rarely(3, shape({ ahead: oneOf(1, 1, 1, 2, 2, 3, 4, 0, -1, -2), gapTimeoutMs: oneOf(300, 100) })),
   otherFingerprint: rarely(8, yes),
-  stream: rarely(2, shape({ name: oneOf(STREAMS[0], ...STREAMS), block: rarely(2, yes), serial: rarely(2, yes) })),
   maxQueued: rarely(5, upTo(6)),
-  followUps: rarely(2, followUps),
   /** With an identity and follow-ups, it also brings `FILLER`. */
   filled: rarely(8, yes),
 });
@@ -69,8 +84,18 @@ const draft = shape({
 /** `stale` picks among all that were ever given out. `crossed` sends the fence under another lease's id. */
 const lease = { lease: fc.nat(7), stale: rarely(6, yes), crossed: rarely(20, yes) };
 const failure = oneOf(BOOM, toFailure({ code: 'other', message: 'So did this.' }));
+const suspension = shape({
+  kind: oneOf('suspend'),
+  waitsFor: oneOf('sleep', 'signal', 'children'),
+  unseen: oneOf(0, 0, 0, 1, 2, undefined),
+  wakeInMs: rarely(2, oneOf(100, 200, 50, 0, -50)),
+  progress: rarely(2, oneOf('{"done":2}')),
+  error: rarely(3, oneOf(BOOM.error, 'null')),
+});
 const verdict = fc.oneof(
-  shape({ kind: oneOf('succeed'), result: payload, files: rarely(3, oneOf('["a.txt"]')) }),
+  shape({ kind: oneOf('succeed'), result: payload, files: oneOf('["a.txt"]') }),
+  suspension,
+  shape({ kind: oneOf('succeed'), result: payload }),
   shape({ kind: oneOf('fail'), failure }),
   shape({ kind: oneOf('retry'), failure, delayMs: brief, charged: fc.boolean(), alone: rarely(4, yes) }),
 );
@@ -99,11 +124,34 @@ const accept = few(draft);
 const renew = few(shape({ ...lease, leaseMs: oneOf(1000, 100), progress: rarely(2, oneOf('{"done":1}', '{}')) }));
 const settle = few(shape({ ...lease, verdict, ifLapsed: rarely(6, yes) }));
 
+const entry = fc.oneof(
+  shape({ text: payload }),
+  shape({ name: oneOf(...NAMES), replaces: rarely(2, yes), text: payload }),
+);
+const entries = fc.uniqueArray(entry, { minLength: 1, maxLength: 2, selector: ({ name }) => name });
+const group = shape({ earlier: rarely(2, fc.nat(3)), width: oneOf(undefined, 1, 1, 2), failsFast: fc.boolean() });
+const children = shape({
+  drafts: fc.array(shape({ ...childFields, followUps: rarely(6, followUps) }), { minLength: 1, maxLength: 4 }),
+  lineage: rarely(2, oneOf('["é"]')),
+  group: fc.option(group, { nil: undefined, freq: 8 }),
+});
+const fenced = shape({
+  ...lease,
+  // Often the same lease as `suspending` picks, so that a parent starts children and waits for them.
+  lease: oneOf(0, 0, 0, 1, 2, 3),
+  entries,
+  keepsFiles: rarely(4, yes),
+  resetsFailures: rarely(4, yes),
+  children: fc.option(children, { nil: undefined, freq: 4 }),
+});
+const suspending = shape({ lease: oneOf(0), verdict: suspension });
+const append = few(fc.oneof(fenced, fenced, shape({ at: target(['suspended', 'running', 'queued']), entries })));
+
 /** Mostly aimed at a status that allows it. */
 const actionOn = (statuses: string[], kind: string, fields = {}) =>
   shape({
     action: shape({ kind: oneOf(kind), ...fields }),
-    on: few(shape({ status: oneOf(...statuses, ...statuses, undefined), operation: fc.nat(15) })),
+    on: few(target(statuses)),
     onFollowUps: rarely(6, yes),
   });
 const onlyFailed = rarely(4, yes);
@@ -118,30 +166,50 @@ const read = shape({
     limit: oneOf(100, 2, 5),
   }),
   page: shape({ after: fc.nat(3), limit: upTo(3), maxBytes: oneOf(10_000, 1, 2, 10) }),
+  journal: shape({
+    operation: fc.nat(7),
+    names: rarely(3, fc.subarray(NAMES)),
+    after: fc.nat(3),
+    limit: upTo(3),
+    maxBytes: oneOf(10_000, 1, 2, 10),
+  }),
 });
 
-const weighted = (weight: number, arbitrary: fc.Arbitrary<unknown>) => ({ weight, arbitrary });
-const step = fc.oneof(
-  weighted(10, shape({ write: shape({ accept }) })),
+const everything = shape({
+  accept: rarely(2, accept),
+  append: rarely(2, append),
+  renew: rarely(2, renew),
+  settle,
+  claim,
+});
+const sweepAfterMs = oneOf(100, 100, 100, 0, 50, 50, 1, 99, 300, 300, KEY_AFTERLIFE_MS, LINE_PATIENCE_MS);
+
+/** Each kind of step, with its weight in a history that is mostly submissions, and in one that is mostly children. */
+const STEPS: [number, number, fc.Arbitrary<unknown>][] = [
+  [10, 3, shape({ write: shape({ accept }) })],
   // Time that passes without a sweep leaves a claim to meet what is overdue.
-  weighted(7, shape({ waitMs: rarely(3, oneOf(100, 200)), write: shape({ claim }) })),
-  weighted(5, shape({ write: shape({ settle }) })),
-  weighted(1, shape({ write: shape({ renew }) })),
-  weighted(4, shape({ write: shape({ accept: rarely(2, accept), renew: rarely(2, renew), settle, claim }) })),
-  weighted(3, actionOn(['queued', 'running'], 'cancel')),
-  weighted(4, actionOn(['failed', 'canceled'], 'retry', { onlyFailed, terms: rarely(3, terms) })),
-  weighted(2, actionOn(['failed', 'canceled', 'succeeded'], 'remove', { onlyFailed, endedMsAgo: rarely(3, brief) })),
-  weighted(1, shape({ write: shape({ fetched: few(shape({ operation: fc.nat(15), keepForMs: brief })) }) })),
-  weighted(1, shape({ pause: oneOf(...TASKS), paused: oneOf(true, false, false) })),
-  weighted(1, shape({ waitMs: oneOf(100, 50, 1, 99) })),
-  weighted(
-    4,
-    shape({ waitMs: oneOf(100, 100, 100, 0, 50, 50, 1, 99, 300, 300, KEY_AFTERLIFE_MS, LINE_PATIENCE_MS), sweep: yes }),
-  ),
-  weighted(3, shape({ waitMs: rarely(4, oneOf(50, 100)), offer })),
-  weighted(1, shape({ onFailure: shape({ terms, keepForMs: oneOf(100, 300, 60_000) }) })),
-  weighted(2, read),
-);
+  [7, 9, shape({ waitMs: rarely(3, oneOf(100, 200)), write: shape({ claim }) })],
+  [5, 7, shape({ write: shape({ settle }) })],
+  [1, 0, shape({ write: shape({ renew }) })],
+  [1, 7, shape({ write: shape({ append }) })],
+  [1, 4, shape({ write: shape({ append: fc.tuple(fenced), settle: fc.tuple(suspending) }) })],
+  [4, 5, shape({ write: everything })],
+  [3, 2, actionOn(['queued', 'running', 'parent', 'child'], 'cancel')],
+  [4, 2, actionOn(['failed', 'canceled'], 'retry', { onlyFailed, terms: rarely(3, terms), fresh: rarely(3, yes) })],
+  [2, 2, actionOn([...ENDED, 'parent'], 'remove', { onlyFailed, endedMsAgo: rarely(3, brief) })],
+  [1, 1, shape({ write: shape({ fetched: few(shape({ operation: fc.nat(15), keepForMs: brief })) }) })],
+  [1, 0, shape({ pause: oneOf(...TASKS), paused: oneOf(true, false, false) })],
+  [1, 0, shape({ waitMs: oneOf(100, 50, 1, 99) })],
+  [4, 4, shape({ waitMs: sweepAfterMs, sweep: yes })],
+  [3, 1, shape({ waitMs: rarely(4, oneOf(50, 100)), offer })],
+  [1, 0, shape({ onFailure: shape({ terms, keepForMs: oneOf(100, 300, 60_000) }) })],
+  [2, 2, read],
+];
 
 /** Shrinking only drops steps. Each try opens a store, so simplifying their fields as well would take many minutes. */
-export const histories = fc.array(fc.noShrink(step), { maxLength: 150, size: 'max' });
+function historiesBy(column: 0 | 1) {
+  const step = fc.oneof(...STEPS.map((row) => ({ weight: row[column], arbitrary: row[2] })));
+  return fc.array(fc.noShrink(step), { maxLength: 150, size: 'max' });
+}
+
+export const histories = fc.oneof(historiesBy(0), historiesBy(1));

@@ -1,8 +1,34 @@
-/** The model's sweep, once what is overdue has failed. It leaves nothing undone. */
+/** The model's sweep. */
+import { CANCELED } from '../../src/store/failures.js';
 import { release } from './accept.js';
-import { remove } from './endings.js';
-import type { Model } from './state.js';
+import { cancel, remove } from './endings.js';
+import { giveOutcome, hasNeededFiles, isShared } from './groups.js';
+import { wake } from './journals.js';
+import type { Model, Operation } from './state.js';
 
+export function inClosedGroups(model: Model) {
+  return model.pending.filter(({ group }) => group.closedAt);
+}
+
+/** A sweep's first part. Returns true if it canceled or woke anything. */
+export function sweepClosedGroups(model: Model) {
+  const statuses = () => model.operations.map(({ status }) => status).join();
+  const before = statuses();
+  const unawaited = inClosedGroups(model);
+  const unshared = unawaited.filter(({ child }) => !isShared(model, child));
+  for (const { child } of unshared) if (!child.outcome) cancel(model, child);
+  for (const pending of unawaited) {
+    const { child } = pending;
+    if (child.outcome) continue;
+    // If those cancels closed its last open group, the store may have come to it before them, or after.
+    const isCanceled = !isShared(model, child) && (model.stored.get(child.id)?.status ?? 'canceled') === 'canceled';
+    if (isCanceled) cancel(model, child);
+    else giveOutcome(model, pending, { status: 'canceled', failure: CANCELED });
+  }
+  return statuses() !== before;
+}
+
+/** The rest of a sweep, once what is overdue has failed. */
 export function sweep(model: Model) {
   const { now } = model;
   let released = false;
@@ -15,20 +41,36 @@ export function sweep(model: Model) {
   const due = model.operations.filter(({ gate, dueAt }) => gate === 'delay' && dueAt <= now);
   for (const operation of due.sort((a, b) => a.dueAt - b.dueAt)) model.schedule(operation, 'delay');
 
-  const unkept = model.operations.filter(({ outcome }) => outcome?.keptUntil <= now);
-  for (const operation of unkept) remove(model, operation);
+  const woken = model.operations.filter(({ suspension }) => suspension?.wakeAt <= now);
+  for (const operation of woken) wake(model, operation, operation.suspension.wakeAt);
+
+  const unkept = removeUnkept(model);
   for (const [name, { forgetAt }] of model.keys) if (forgetAt <= now) model.keys.delete(name);
   model.moveOn();
 
   return {
     now,
     lapsed: lapsed(model),
-    removedWithFiles: unkept
-      .filter(({ outcome }) => outcome.files)
-      .map(({ id, outcome }) => ({ id, fence: outcome.fence })),
-    changed: released || due.length + unkept.length > 0,
+    removedWithFiles: unkept.flatMap(foldersOf),
+    changed: released || due.length + woken.length + unkept.length > 0,
     nextInMs: nextDueIn(model),
   };
+}
+
+/** Removing a parent can let its children go, so this repeats until nothing more can be removed. */
+function removeUnkept(model: Model): Operation[] {
+  const isDue = ({ status, outcome }: Operation) =>
+    outcome?.keptUntil <= model.now || (status === 'succeeded' && outcome.keptUntil === undefined);
+  const due = model.operations.filter(isDue);
+  const unkept = due.filter((operation) => !hasNeededFiles(model, operation));
+  for (const operation of unkept) remove(model, operation);
+  if (unkept.length > 0) return [...unkept, ...removeUnkept(model)];
+  for (const { outcome } of due) outcome.keptUntil = undefined;
+  return [];
+}
+
+function foldersOf({ id, folders = [], outcome }: Operation) {
+  return [...new Set(outcome.files ? [...folders, outcome.fence] : folders)].map((fence) => ({ id, fence }));
 }
 
 function lapsed(model: Model) {
@@ -46,6 +88,7 @@ function nextDueIn({ now, operations, keys, senders }: Model) {
     ...operations.flatMap((each) => [
       each.gate === 'delay' ? each.dueAt : undefined,
       each.expiresAt,
+      each.suspension?.wakeAt,
       each.outcome?.keptUntil,
     ]),
     ...[...keys.values()].map(({ forgetAt }) => forgetAt),
