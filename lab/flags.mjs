@@ -10,6 +10,8 @@ export const numberWhere = (isValid, advice) => (text) => {
 export const wholeFrom = (least) =>
   numberWhere((n) => Number.isSafeInteger(n) && n >= least, `Give a whole number from ${least}.`);
 
+export const wholesFrom = (least) => (text) => text.split(',').map(wholeFrom(least));
+
 /** A command with the flags that `inTurns` and `sustainedRate` read. */
 export function commandWithTrials(name, defaults) {
   const seconds = numberWhere((n) => n > 0 && n <= 3600, 'Give seconds, above 0 and to 3600.');

@@ -43,10 +43,10 @@ class Sandbox {
   }
 
   /** Starts and watches a process, and returns it when `isReady` resolves. For `serve`, it adds `url` and `port`. */
-  async start(args, { isReady = (program) => program.ready(), ...options } = {}) {
+  async start(args, { isReady = (program) => program.ready(), limitMs = START_LIMIT_MS, ...options } = {}) {
     const program = startRaincheck(args, this.defer, { cwd: this.folder, env: { NODE_ENV: 'production' }, ...options });
     this.watch(program);
-    const tooSlow = setTimeout(() => this.#fail(program, 'did not get ready'), START_LIMIT_MS).unref();
+    const tooSlow = setTimeout(() => this.#fail(program, 'did not get ready'), limitMs).unref();
     const url = await isReady(program).finally(() => clearTimeout(tooSlow));
     return { ...program, ...(args[0] === 'serve' && { url, port: Number(new URL(url).port) }) };
   }

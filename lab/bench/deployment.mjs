@@ -10,22 +10,25 @@ export class Deployment {
   #sandbox;
   #arguments;
   #connections;
+  #cli;
   #port;
 
-  constructor(sandbox, flags, connections, tasks = ONE_TASK) {
+  /** `cli` is the command line of another checkout, to run instead of this one's. */
+  constructor(sandbox, flags, connections, { tasks = ONE_TASK, cli } = {}) {
     this.#sandbox = sandbox;
     this.#arguments = [fileURLToPath(tasks), '--concurrency', `${connections}`, ...flags];
     this.#connections = connections;
+    this.#cli = cli;
   }
 
   async serve({ working }, ...more) {
     const flags = ['--port', '0', '--workers', working ? '1' : '0', ...more];
-    this.#port = (await this.#sandbox.start(['serve', ...this.#arguments, ...flags])).port;
+    this.#port = (await this.#sandbox.start(['serve', ...this.#arguments, ...flags], { cli: this.#cli })).port;
     return this.#port;
   }
 
   work() {
-    return this.#sandbox.start(['work', ...this.#arguments]);
+    return this.#sandbox.start(['work', ...this.#arguments], { cli: this.#cli });
   }
 
   async fill(count) {
@@ -90,6 +93,19 @@ export class Deployment {
       },
     );
     return last - first;
+  }
+
+  async countSteps(ids) {
+    let count = 0;
+    await this.#send(
+      ids.length,
+      (n) => httpRequest('GET', `/v1/operations/${ids[n]}/steps`),
+      (_, status, { steps = [] }) => {
+        count += steps.filter((step) => step.status === 'succeeded').length;
+        return status === 200;
+      },
+    );
+    return count;
   }
 
   #send(count, request, accept) {

@@ -14,6 +14,8 @@ const command = commandWithTrials('npm run bench --', { rounds: 5, seconds: 5, w
   .addOption(selection('--measures <names>', MEASURES.map(nameOf)))
   .addOption(selection('--contenders <names>', CONTENDERS.map(nameOf)))
   .option('--backlog <n>', 'operations to drain', wholeFrom(1), 30_000)
+  .option('--flows <n>', 'tasks to run in the steps measure', wholeFrom(1), 5000)
+  .option('--pool <n>', "Absurd's and DBOS's connections to Postgres", wholeFrom(2), 64)
   .option('--chart <file>', 'where to draw the figures, as SVG')
   .parse();
 const flags = command.opts();
@@ -26,7 +28,9 @@ const plan = { ...flags, contenders: [...new Set(contests.flatMap(({ contenders 
 
 async function runRounds(measure, contenders) {
   const rates = await inTurns(contenders, plan.rounds, async (contender, round) => {
-    const rate = await inSandbox(async (sandbox) => measure.run(await contender.open(sandbox, plan), plan, sandbox));
+    const rate = await inSandbox(async (sandbox) =>
+      measure.run(await contender.open(sandbox, plan, measure), plan, sandbox),
+    );
     console.error(describeTrial(measure, round, contender, rate));
     return rate;
   });

@@ -1,9 +1,6 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { drive, httpRequest, sustainedRate } from '../load.mjs';
-import { summarize } from '../statistics.mjs';
-import { clockMs, isResultOf, STARTS_FILE, stampedRequest, submitRequest, WAIT } from './workload.mjs';
+import { idleLatency, SAMPLING } from './idle-latency.mjs';
+import { isResultOf, STEPS, stampedRequest, submitRequest, WAIT } from './workload.mjs';
 
 /** How many of the submits are read back. */
 const READ_BACK = 1000;
@@ -64,36 +61,30 @@ export const drain = {
   },
 };
 
-const UNCOUNTED = 200;
-const COUNTED = 200;
-const PAUSE_MS = 10;
-
-const latency = {
+export const latency = {
   name: 'latency',
   title: 'Idle, from a submit to its handler (less is better)',
   unit: 'ms',
-  describe: () =>
-    `Idle, from sending an HTTP submit to its handler's start: the median of ${COUNTED}, ${PAUSE_MS} ms apart, after ${UNCOUNTED} more`,
+  describe: () => `Idle, from sending an HTTP submit to its handler's start: ${SAMPLING}`,
 
-  async run(system, _plan, sandbox) {
+  async run(system, _plan, { folder }) {
     const port = await system.serve({ working: true });
-    const sentAt = [];
-    await drive({
-      port,
-      connections: 1,
-      pauseMs: PAUSE_MS,
-      count: UNCOUNTED + COUNTED,
-      request(n) {
-        sentAt[n] = clockMs();
-        return stampedRequest(n);
-      },
-      accept: (_, status) => status === 202,
-    });
-    await sleep(1000);
-    const lines = readFileSync(join(sandbox.folder, STARTS_FILE), 'utf8').trim().split('\n');
-    const starts = lines.map((line) => JSON.parse(line));
-    if (starts.length !== sentAt.length) throw new Error(`${starts.length} of ${sentAt.length} handlers had started.`);
-    return summarize(starts.filter(([n]) => n >= UNCOUNTED).map(([n, at]) => at - sentAt[n])).median;
+    return idleLatency({ port, folder, request: stampedRequest, status: 202 });
+  },
+};
+
+const steps = {
+  name: 'steps',
+  title: 'Steps',
+  describe: ({ flows, connections }) =>
+    `Steps, in a drain of ${flows.toLocaleString('en-US')} tasks of ${STEPS} steps each, ${connections} at once`,
+
+  async run(system, { flows }) {
+    const ids = await system.fill(flows);
+    const elapsedMs = await system.drain(ids);
+    const stored = await system.countSteps(ids);
+    if (stored !== flows * STEPS) throw new Error(`The store holds ${stored} of ${flows * STEPS} steps.`);
+    return (1000 * stored) / elapsedMs;
   },
 };
 
@@ -101,4 +92,4 @@ const latency = {
  * A measure has a `name`, a `title` for the chart, `describe(plan)`, and `run(system, plan, sandbox)`. `run` resolves
  * to a rate per second, or to a value in the measure's `unit` if it has one.
  */
-export const MEASURES = [roundTrips, submits, drain, latency];
+export const MEASURES = [roundTrips, submits, drain, latency, steps];

@@ -17,6 +17,15 @@ export function handle({ n, stamped }) {
   return { doubled: n * 2 };
 }
 
+export const STEPS = 10;
+
+/** Gives the same result as `handle`, but only if every step gave its value. `step(name, work)` is the contender's. */
+export async function handleInSteps({ n }, step) {
+  let doubled = n * 2 - STEPS;
+  for (let at = 0; at < STEPS; at++) doubled = await step(`add ${at}`, async () => doubled + 1);
+  return { doubled };
+}
+
 export const stampedRequest = (n) => httpRequest('POST', SUBMIT_PATH, { body: `{"n":${n},"stamped":true}` });
 
 export const submitRequest = (n, headers) => httpRequest('POST', SUBMIT_PATH, { headers, body: `{"n":${n}}` });

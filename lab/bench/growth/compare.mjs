@@ -19,7 +19,7 @@ export async function compare(sides, { rounds }, trial) {
   const cell = (own, name) => {
     const [values, theirs] = [own, baseline].map((side) => side.map((figures) => figures[name]));
     const shown = figure(summarize(values).median);
-    return own === baseline ? shown : `${shown} ${ratio(values, theirs)}`;
+    return own === baseline || theirs.includes(0) ? shown : `${shown} ${ratio(values, theirs)}`;
   };
   return [['', ...names], ...trials.map((own, at) => [sides[at].name, ...names.map((name) => cell(own, name))])];
 }

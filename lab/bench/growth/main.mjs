@@ -1,5 +1,5 @@
 // Measures how Raincheck's speed and cost change with load and data. `npm run growth -- --help` lists the flags.
-import { commandWithTrials, selection, wholeFrom } from '../../flags.mjs';
+import { commandWithTrials, selection, wholeFrom, wholesFrom } from '../../flags.mjs';
 import { describeMachine, table } from '../report.mjs';
 import { STORES } from '../servers.mjs';
 import { contention } from './cases/contention.mjs';
@@ -7,16 +7,22 @@ import { cost } from './cases/cost.mjs';
 import { endurance } from './cases/endurance.mjs';
 import { idle } from './cases/idle.mjs';
 import { kinds } from './cases/kinds.mjs';
+import { map } from './cases/map.mjs';
+import { signal } from './cases/signal.mjs';
 import { FILLINGS, size } from './cases/size.mjs';
+import { waiting } from './cases/waiting.mjs';
 
 /** A case takes a store's name and the plan, and resolves to the rows of a table. */
-const CASES = { idle, cost, kinds, contention, size, endurance };
+const CASES = { idle, cost, kinds, contention, size, endurance, signal, map, waiting };
 
 const command = commandWithTrials('npm run growth --', { rounds: 3, seconds: 3, warmup: 3 })
   .addOption(selection('--cases <names>', Object.keys(CASES)))
   .addOption(selection('--stores <names>', Object.keys(STORES)))
   .addOption(selection('--fillings <names>', Object.keys(FILLINGS)))
-  .option('--stored <n>', 'operations in a full store', wholeFrom(1), 1_000_000)
+  .option('--stored <n>', 'operations in a full store, or waiting in one', wholeFrom(1), 1_000_000)
+  .option('--children <sizes>', 'the sizes of the maps, separated by commas', wholesFrom(1), [10_000, 100_000])
+  .option('--settle <s>', 'how long idle processes are left before they are watched', wholeFrom(0), 15)
+  .option('--watch <s>', 'how long their CPU time is counted', wholeFrom(1), 20)
   .option('--minutes <n>', 'how long the endurance case lasts', wholeFrom(1), 10)
   .parse();
 if (process.platform !== 'linux') command.error('This reads memory and CPU time from /proc, so run it on Linux.');

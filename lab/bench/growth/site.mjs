@@ -1,9 +1,11 @@
 /** Set-up that the cases share: starting a store and a deployment, and measuring round trips. */
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { httpRequest, sustainedRate } from '../../load.mjs';
-import { MB } from '../../rig.mjs';
+import { cpuMs, MB, sumOver } from '../../rig.mjs';
 import { inSandbox } from '../../sandbox.mjs';
+import { within } from '../../within.mjs';
 import { Deployment } from '../deployment.mjs';
 import { STORES } from '../servers.mjs';
 import { isResultOf, WAIT } from '../workload.mjs';
@@ -15,10 +17,12 @@ export function withStore(name, use) {
   return inSandbox(async (sandbox) => use({ ...(await STORES[name].start(sandbox)), pids: sandbox.pids }));
 }
 
-/** Calls `use` with a deployment that runs only `task`, and with its process ids. The store is left running. */
+/** Calls `use` with a deployment that runs only `task`, its process ids and its folder. The store is left running. */
 export function withDeployment(store, task, { connections }, use) {
   const flags = ['--store', store.url, '--only', task];
-  return inSandbox((sandbox) => use(new Deployment(sandbox, flags, connections, TASKS), sandbox.pids));
+  return inSandbox((sandbox) =>
+    use(new Deployment(sandbox, flags, connections, { tasks: TASKS }), sandbox.pids, sandbox.folder),
+  );
 }
 
 export function roundTrip(task, headersOf = () => '') {
@@ -30,6 +34,20 @@ export function roundTripRate(store, task, plan, headersOf) {
     const port = await deployment.serve({ working: true });
     return sustainedRate(plan, { port, request: roundTrip(task, headersOf), accept: isResultOf });
   });
+}
+
+export async function untilSuspended(api, id, waitsFor) {
+  if (await within(30, async () => (await api.operation(id)).waitsFor === waitsFor)) return;
+  throw new Error(`An operation did not begin its wait for a ${waitsFor}: ${JSON.stringify(await api.operation(id))}`);
+}
+
+/** Waits for the servers to go idle, so that one's vacuum, checkpoint or log rewrite cannot slow another's trial. */
+export async function untilQuiet(pids) {
+  for (let tries = 0; tries < 240 && pids.length > 0; tries++) {
+    const before = sumOver(pids, cpuMs);
+    await sleep(500);
+    if (sumOver(pids, cpuMs) - before <= 50) return;
+  }
 }
 
 /** The size of a store's files, including its write-ahead logs. */

@@ -2,6 +2,7 @@ import { task } from '../../../dist/index.js';
 import { handle, TASK } from '../workload.mjs';
 
 export const KEEP_BRIEFLY_S = 10;
+export const LONG_SLEEP_MS = 30 * 24 * 3600 * 1000;
 
 const ordered = (name, mode, keys) => task({ name, order: { key: ({ n }) => `${n % keys}`, mode }, run: handle });
 
@@ -20,4 +21,24 @@ export const transacted = task({
   name: 'transacted',
   guarantee: 'exactly-once',
   run: (input, ctx) => ctx.transaction(() => handle(input)),
+});
+
+/** Waits for what its input names, if anything. The step has the same name. */
+export const patient = task({
+  name: 'patient',
+  async run(input, ctx) {
+    if (input.waitsFor === 'sleep') await ctx.sleep('sleep', `${LONG_SLEEP_MS}ms`);
+    if (input.waitsFor === 'signal') return handle(await ctx.waitFor('signal'));
+    return handle(input);
+  },
+});
+
+/** Returns how many of its children's results are right and in the right place. */
+export const parent = task({
+  name: 'parent',
+  async run({ count, concurrency }, ctx) {
+    const inputs = Array.from({ length: count }, (_, n) => ({ n }));
+    const results = await ctx.map('children', double, inputs, { concurrency });
+    return { right: results.filter(({ doubled }, n) => doubled === n * 2).length };
+  },
 });

@@ -1,22 +1,34 @@
 import { fileURLToPath } from 'node:url';
 import { STORES } from '../servers.mjs';
+import { installAbsurdSchema } from './absurd-schema.mjs';
 import { peerVersion } from './packages.mjs';
 
 const PROCESS = fileURLToPath(new URL('process.mjs', import.meta.url));
+/** A peer's drain of tasks with steps can take minutes. */
+const ROLE_LIMIT_MS = 600_000;
 const { postgres, redis } = STORES;
 
 /** Another queue, driven through `queues/{name}.mjs`. It gets a server with the same settings as Raincheck's. */
-function peer({ name, measures, store, describe }) {
+function peer({ name, packageName = name, measures, store, prepare, describe }) {
   return {
     name,
     peer: true,
     measures,
-    describe: (plan) => describe(peerVersion(name), plan),
-    async open(sandbox, { connections }) {
+    describe: (plan) => describe(peerVersion(packageName), plan),
+    async open(sandbox, { connections, pool }) {
       const { url, port } = (await store?.start(sandbox)) ?? {};
-      const settings = { name, store: { url, port }, concurrency: connections };
+      prepare?.(url);
+      const settings = { name, store: { url, port, pool }, concurrency: connections };
       const start = (role, more, isReady) =>
-        sandbox.start([role, JSON.stringify({ ...settings, ...more })], { cli: PROCESS, isReady });
+        sandbox.start([role, JSON.stringify({ ...settings, ...more })], {
+          cli: PROCESS,
+          isReady,
+          limitMs: ROLE_LIMIT_MS,
+        });
+      const numberFrom = async (role, count, line) => {
+        const hasPrinted = ({ printed }) => printed(line);
+        return Number((await hasPrinted(await start(role, { count }, hasPrinted)))[1]);
+      };
       return {
         async serve({ working }) {
           const server = await start('serve', { working });
@@ -27,10 +39,8 @@ function peer({ name, measures, store, describe }) {
           await start('fill', { count }, ({ printed }) => printed(/filled/));
           return { length: count };
         },
-        async drain({ length }) {
-          const drained = ({ printed }) => printed(/drained in ([\d.]+) ms/);
-          return Number((await drained(await start('drain', { count: length }, drained)))[1]);
-        },
+        drain: ({ length }) => numberFrom('drain', length, /drained in ([\d.]+) ms/),
+        countSteps: ({ length }) => numberFrom('audit', length, /(\d+) steps/),
       };
     },
   };
@@ -73,5 +83,22 @@ export const PEERS = [
     store: postgres,
     describe: (version) =>
       `${version} on ${postgres.describe()}; four workers in one process, each claiming 500 at a time.`,
+  },
+  {
+    name: 'absurd',
+    packageName: 'absurd-sdk',
+    measures: ['steps'],
+    store: postgres,
+    prepare: installAbsurdSchema,
+    describe: (version, { connections, pool }) =>
+      `${version} on ${postgres.describe()}; one worker process, concurrency ${connections}, a pool of ${pool}.`,
+  },
+  {
+    name: 'dbos',
+    packageName: '@dbos-inc/dbos-sdk',
+    measures: ['steps'],
+    store: postgres,
+    describe: (version, { connections, pool }) =>
+      `${version} on ${postgres.describe()}; one worker process, concurrency ${connections}, a pool of ${pool}; it polls every 20 ms.`,
   },
 ].map(peer);

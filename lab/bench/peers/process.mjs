@@ -2,11 +2,12 @@
  * One process of a peer. Each module in `queues/` exports `work(store, concurrency, handler)` and `open(store,
  * options)`. `open` returns the methods that the peer's measures need, out of `add(input)`, `run(input)`,
  * `inputOf(id)`, `addMany(inputs)` and `finished(count)`, which says whether the store has recorded `count` jobs as
- * done.
+ * done. A peer with steps calls `handler(input, step)`, and also has `outcomes()`, which lists the `{ input, result }`
+ * of each success, and `countSteps()`.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import Fastify from 'fastify';
-import { handle, SUBMIT_PATH } from '../workload.mjs';
+import { handle, handleInSteps, SUBMIT_PATH } from '../workload.mjs';
 
 const FILL_BATCH = 1000;
 const { name, store, concurrency, working, count } = JSON.parse(process.argv[3]);
@@ -44,9 +45,11 @@ const ROLES = {
     const seen = new Set();
     let began;
     await new Promise((resolve, reject) => {
-      work(store, concurrency, (input) => {
+      const handled = ({ n }) => seen.add(n).size === count && resolve();
+      work(store, concurrency, (input, step) => {
         began ??= performance.now();
-        if (seen.add(input.n).size === count) resolve();
+        if (step) return handleInSteps(input, step).finally(() => handled(input));
+        handled(input);
         return handle(input);
       }).catch(reject);
     });
@@ -56,6 +59,15 @@ const ROLES = {
       askedAt = performance.now();
     } while (!(await queue.finished(count)));
     console.log(`drained in ${askedAt - began} ms`);
+  },
+
+  /** Checks every stored result, and counts the stored steps. */
+  async audit() {
+    const queue = await open(store, {});
+    const right = (await queue.outcomes()).filter(({ input, result }) => result?.doubled === input.n * 2);
+    const { size } = new Set(right.map(({ input }) => input.n));
+    if (size !== count) throw new Error(`${size} of ${count} tasks have the right result.`);
+    console.log(`${await queue.countSteps()} steps`);
   },
 };
 

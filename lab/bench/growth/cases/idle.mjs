@@ -7,11 +7,16 @@ import { figure } from '../compare.mjs';
 import { withStore } from '../site.mjs';
 
 const STARTS = 5;
-const SETTLE_MS = 15_000;
-const WATCH_MS = 20_000;
+
+/** The percentage of one core that these processes and their descendants use over the next `seconds`. */
+export async function shareOfCore(pids, seconds) {
+  const before = sumOver(pids, cpuMs);
+  await sleep(seconds * 1000);
+  return (sumOver(pids, cpuMs) - before) / (10 * seconds);
+}
 
 /** Measures the start-up time, memory and CPU of an idle `serve` with one handler process. */
-export function idle(name, { connections }) {
+export function idle(name, { connections, settle, watch }) {
   return withStore(name, async ({ url }) => {
     const serve = (then) =>
       inSandbox(async (sandbox) => {
@@ -22,15 +27,14 @@ export function idle(name, { connections }) {
     const starts = [];
     while (starts.length < STARTS) starts.push(await serve((readyMs) => readyMs));
     return serve(async (_, pids) => {
-      await sleep(SETTLE_MS);
-      const before = sumOver(pids, cpuMs);
-      await sleep(WATCH_MS);
+      await sleep(settle * 1000);
+      const share = await shareOfCore(pids, watch);
       return [
         ['ready on a new store, ms', figure(starts[0])],
         ['ready again, ms', figure(summarize(starts.slice(1)).median)],
         ['resident MB', figure(sumOver(pids, memoryMb))],
         ['MB with shared pages divided', figure(sumOver(pids, proportionalMemoryMb))],
-        ['% of a core', figure((100 * (sumOver(pids, cpuMs) - before)) / WATCH_MS)],
+        ['% of a core', figure(share)],
       ];
     });
   });

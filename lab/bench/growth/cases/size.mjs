@@ -1,11 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { drive, httpRequest } from '../../../load.mjs';
-import { apiAt, cpuMs, memoryMb, sumOver } from '../../../rig.mjs';
+import { apiAt, memoryMb, sumOver } from '../../../rig.mjs';
 import { summarize } from '../../../statistics.mjs';
 import { TASK } from '../../workload.mjs';
 import { compare } from '../compare.mjs';
 import { prefill } from '../prefill.mjs';
-import { roundTripRate, withDeployment, withStore } from '../site.mjs';
+import { roundTripRate, untilQuiet, withDeployment, withStore } from '../site.mjs';
 
 const BURST = 20_000;
 const STATUS_READS = 600;
@@ -34,15 +33,6 @@ export function size(name, plan, sides = [{ name: 'empty' }]) {
     await prefill(store, wanted);
     return size(name, plan, [...sides, { name: filling, store }]);
   });
-}
-
-/** Waits for the servers to go idle, so that one's vacuum, checkpoint or log rewrite cannot slow another's trial. */
-async function untilQuiet(pids) {
-  for (let tries = 0; tries < 240 && pids.length > 0; tries++) {
-    const before = sumOver(pids, cpuMs);
-    await sleep(500);
-    if (sumOver(pids, cpuMs) - before <= 50) return;
-  }
 }
 
 async function trial(store, plan) {
