@@ -77,9 +77,8 @@ Try it from another terminal:
   ${post('message', { room: 'lobby', author: 'ada', text: 'Hello, darn it' })}
   curl '${url}/v1/streams/chat/lobby?after=0' -H 'Prefer: wait=30'
 
-  # examples/orders: it is charged, and then waits for an approval
+  # examples/orders: it is charged, and then waits for an approval, as its README shows
   ${post('order', { email: 'ada@example.com', cents: 4200 })}
-  curl ${url}/v1/operations/ID/signals/approval -H 'Content-Type: application/json' -d '{"ok":true}'
 
 The server is still running. Ctrl-C stops it.
 `;

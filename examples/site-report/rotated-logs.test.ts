@@ -118,7 +118,7 @@ it.each([
 });
 
 it("shows no client's address in a child's result, and says so if workers' secrets differ", async () => {
-  const { parts } = await compare([[line('203.0.113.7', 1, '/')]]);
+  const { parts } = await compare([[line('203.0.113.7', 1, '/')], [line('203.0.113.7', 2, '/')]]);
   expect(JSON.stringify(parts)).not.toContain('203.0.113.7');
   expect((await unseal(parts[0].packedTally)).visitors).toEqual(['203.0.113.7']);
   vi.stubEnv('SITE_REPORT_SECRET', 'another');

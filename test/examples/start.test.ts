@@ -31,6 +31,7 @@ it('npm start reports on the sample, and its links and curl commands work', asyn
     '{"account":"ada","balance":3800}',
     expect.stringContaining('"task":"message"'),
     expect.stringContaining('"text":"Hello, **** it"'),
+    expect.stringContaining('"task":"order"'),
   ]);
 
   start.signal('SIGTERM');

@@ -9,7 +9,7 @@ import { hasEnded } from '../../protocol/wire.js';
 import { Reservation, SMALL_BYTES } from '../quotas.js';
 import { MAX_WAIT_S, type Session } from '../session.js';
 import { idOf, toLongRunning } from './operation.js';
-import { READ_SUBMIT, type Request } from './read.js';
+import { READ_REQUEST, type Request } from './read.js';
 import { toStepMessage } from './step.js';
 
 /** A wait ends this long before the caller's deadline, so that its answer arrives in time. */
@@ -53,7 +53,7 @@ function withPayload(
     const reservation = new Reservation(gateway.quotas.bodies, tenant);
     if (body.length > SMALL_BYTES) reservation.growTo(body.length);
     try {
-      const { request, json } = await operations.checkers.read(tenant, READ_SUBMIT, { method, body, maxBytes });
+      const { request, json } = await operations.checkers.read(tenant, READ_REQUEST, { method, body, maxBytes });
       return await answer(request, new LazyJson(json, true), call);
     } finally {
       reservation.release();

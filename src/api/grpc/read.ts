@@ -36,7 +36,7 @@ interface LargeRequest {
 const TASKS = SCHEMA['raincheck.v1.Tasks'] as ServiceDefinition;
 
 /** Reads a signal too, whose value meets the rules of a submit's input. */
-export const READ_SUBMIT: Job<LargeRequest, { request: Request; json: string }> = {
+export const READ_REQUEST: Job<LargeRequest, { request: Request; json: string }> = {
   name: 'grpc',
   run({ method, body, maxBytes }) {
     const decoded: Request & { input?: Value; value?: Value } = decodeRequest(TASKS[method] as Method, body);
