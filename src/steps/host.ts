@@ -68,6 +68,6 @@ export interface ReplayHost {
   stepFailed(name: string, error: OperationError, retryInMs: number): void;
   /** Ends the attempt, and leaves its handler behind. */
   leave(ending: Suspended | AttemptFailure): void;
-  /** The handler made a call after it had been left behind. With `lingerMs`, the operation must be woken. */
-  calledLate(name: string, lingerMs: number | undefined): void;
+  /** The handler went on after it had been suspended. With `lingerMs`, the operation must be woken. */
+  wentOn(how: string, lingerMs: number | undefined): void;
 }

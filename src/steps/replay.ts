@@ -9,7 +9,7 @@
  * replayed. So the handler sees the same order in every attempt.
  *
  * The attempt is suspended when no call is busy or ready, and the handler has awaited one that is parked. The handler
- * may then still be busy with work of its own, outside any step. If it makes a call afterwards, the operation is woken,
+ * may then still be busy with work of its own, outside any step. If it makes a call or ends afterwards, the operation is woken,
  * and its later attempts linger for twice as long as that work took before they suspend.
  */
 import { clearTimeout, setImmediate, setTimeout } from 'node:timers';
@@ -66,7 +66,7 @@ export class Replay {
   /** `plan` checks the call's arguments, and may throw a `Misuse`. The promise of a call that cannot go on never settles. */
   call(kind: Step['kind'], name: string, plan: () => Plan): Promise<unknown> {
     try {
-      if (this.#state === 'suspended') this.#calledLate(String(name));
+      if (this.#state === 'suspended') this.wentOn(`called step ${quote(String(name))}`);
       if (this.#state !== 'running' || this.host.ended) return new Promise(() => undefined);
       this.#check(kind, name);
       const call = new Call(kind, name, plan(), this.wake);
@@ -105,6 +105,14 @@ export class Replay {
     this.#state = ending.kind === 'suspend' ? 'suspended' : 'left';
     clearTimeout(this.#timer);
     this.host.leave(ending);
+  }
+
+  /** The handler has made a call, or has ended. That matters only if it had been suspended. */
+  wentOn(how: string): void {
+    if (this.#state !== 'suspended') return;
+    this.#state = 'left';
+    const lingerMs = Math.max(SHORTEST_LINGER_MS, Math.ceil(2 * (performance.now() - this.#activeAt)));
+    this.host.wentOn(how, lingerMs <= LONGEST_LINGER_MS ? lingerMs : undefined);
   }
 
   /** Something may have changed. */
@@ -240,11 +248,5 @@ export class Replay {
     };
     // A call that parks later with an earlier time waits at most one poll longer.
     this.#timer ??= setTimeout(poll, Math.max(1, Math.min(ms, dueInMs, POLL_MS)));
-  }
-
-  #calledLate(name: string): void {
-    this.#state = 'left';
-    const lingerMs = Math.max(SHORTEST_LINGER_MS, Math.ceil(2 * (performance.now() - this.#activeAt)));
-    this.host.calledLate(name, lingerMs <= LONGEST_LINGER_MS ? lingerMs : undefined);
   }
 }

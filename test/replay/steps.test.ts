@@ -222,6 +222,12 @@ test('a branch that works outside any step is not stranded by a wait beside it',
   expect(await result()).toEqual(['yes', 1]);
 });
 
+test.each([[[]], [[hooks({ around: (_, next) => next() })]]])('nor is an error that it throws lost', async (tasks) => {
+  const broken = () => sleep(5).then(() => fail(new TaskError('broken', 'Broken.')));
+  const { id, raincheck } = await flow((_, ctx) => Promise.all([ctx.waitFor('answer'), broken()]), { tasks });
+  await expect.poll(async () => (await raincheck.finish(id)).error?.code).toBe('broken');
+});
+
 test('a wait that has not been awaited yet suspends nothing, and a forgotten step still counts', async () => {
   const early = await flow(async (_, ctx) => {
     void ctx.waitFor('never');

@@ -30,6 +30,7 @@ export async function execute(run: Run): Promise<void> {
 
 /** Any `around` hook has finished by now, so an attempt whose handler was left behind can end. */
 function wasLeft(run: Run): boolean {
+  if (!run.onLeft) run.replay?.wentOn('ended');
   run.onLeft = undefined;
   if (run.left) run.end(run.left);
   return run.ended;

@@ -93,7 +93,7 @@ export class Run {
   untilLeft(handling: Promise<unknown>): Promise<unknown> {
     return new Promise((resolve, reject) => {
       this.onLeft = () => resolve(undefined);
-      handling.then(resolve, reject);
+      void handling.then(resolve, reject).then(() => this.replay?.wentOn('ended'));
       if (this.left) this.onLeft();
     });
   }

@@ -2,7 +2,6 @@
 import type { StoredFile } from '../../files/layout.js';
 import { type Policy, unpackPolicy } from '../../lifecycle/policy.js';
 import type { AttemptFailure } from '../../lifecycle/retries.js';
-import { quote } from '../../protocol/suggest.js';
 import type { OperationError, Progress } from '../../protocol/wire.js';
 import type { JournalAnswer, JournalRequest, ReplayHost, Suspended } from '../../steps/host.js';
 import { lingerEntry } from '../../steps/records.js';
@@ -86,11 +85,11 @@ class RunAsHost implements ReplayHost {
     this.run.leave(ending);
   }
 
-  calledLate(step: string, lingerMs: number | undefined): void {
-    const cause = `Step ${quote(step)} was called after the attempt had been suspended`;
+  wentOn(how: string, lingerMs: number | undefined): void {
+    const cause = `The handler was suspended while it did work outside any step, and then ${how}.`;
     const effect =
-      lingerMs === undefined ? 'It runs when the operation next wakes.' : 'The operation runs again for it.';
-    this.#log.warn({ step }, `${cause}, following work outside any step. ${effect} Put that work in a ctx.step.`);
+      lingerMs === undefined ? 'That is ignored until the operation wakes.' : 'So the operation runs again.';
+    this.#log.warn(`${cause} ${effect} Put that work in a ctx.step.`);
     // The lease has gone, so this is sent as a signal is.
     const write = { append: [{ id: this.id, entries: [lingerEntry(lingerMs ?? 0)] }] };
     if (lingerMs !== undefined) void this.run.resources.host?.callStore?.({ verb: 'write', values: [write] });
