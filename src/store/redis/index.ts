@@ -1,4 +1,4 @@
-/** The Redis store. Each verb is one script. `modules/layout.lua` lists the keys, and `script.ts` joins the Lua. */
+/** The Redis store. Each verb is one script. `modules/*layout.lua` list the keys, and `script.ts` joins the Lua. */
 
 import { randomBytes } from 'node:crypto';
 import { parseAddress } from '../../connections/redis/address.js';

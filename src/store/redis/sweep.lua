@@ -101,7 +101,7 @@ local function sweepChildren()
 end
 
 local function childrenRemain()
-  return ClosedGroups.remain() or Outcomes.areOverdue() or Sorted.call(Layout.unpinning(), 'ZCARD') > 0
+  return ClosedGroups.remain() or Outcomes.areOverdue() or Sorted.call(FlowLayout.unpinning, 'ZCARD') > 0
 end
 
 local sweptChildren = hasChildren and sweepChildren()

@@ -6,7 +6,8 @@ local looksLeft = 2 * Constants.BATCH_ITEMS
 -- Up to `limit` of the members of `pending:RUN` that an entry of `closing` stands for.
 local function pendingIn(closed, limit)
   local run, start = Text.splitAtColon(closed)
-  return Sorted.call(Layout.pending(run), 'ZRANGE', '[' .. start, '(' .. start .. '\255', 'BYLEX', 'LIMIT', 0, limit)
+  local from, to = '[' .. start, '(' .. start .. '\255'
+  return Sorted.call(FlowLayout.pending(run), 'ZRANGE', from, to, 'BYLEX', 'LIMIT', 0, limit)
 end
 
 local function isOpen(membership)
@@ -21,7 +22,7 @@ local function isShared(child)
   if flow.wanted then return true end
   if not flow.others then return false end
   if flow.first and isOpen(Memberships.first(child)) then return true end
-  local count = Sorted.call(Layout.memberships(flow.others), 'ZCARD')
+  local count = Sorted.call(FlowLayout.memberships(flow.others), 'ZCARD')
   if count == 1 and not flow.first then return false end
   if count > looksLeft then return true end
   looksLeft = looksLeft - count
@@ -34,7 +35,7 @@ end
 -- Lists the children first, so that the groups that their cancellation closes are left to the next sweep.
 local function listPending(limit)
   local numbers, ids, listed = {}, {}, {}
-  for _, closed in ipairs(Sorted.call(Layout.closing(), 'ZRANGE', 0, limit - 1)) do
+  for _, closed in ipairs(Sorted.call(FlowLayout.closing, 'ZRANGE', 0, limit - 1)) do
     for _, member in ipairs(pendingIn(closed, limit - #ids)) do
       -- A group that failed fast is listed again when its parent ends.
       if not listed[member] then numbers[#ids + 1], ids[#ids + 1] = Memberships.describe(member) end
@@ -63,10 +64,10 @@ end
 
 -- Drops the entries that have no child left from the front of `closing`, and returns true if any entry remains.
 function ClosedGroups.remain()
-  local front = Sorted.call(Layout.closing(), 'ZRANGE', 0, Constants.BATCH_ITEMS)
+  local front = Sorted.call(FlowLayout.closing, 'ZRANGE', 0, Constants.BATCH_ITEMS)
   for _, closed in ipairs(front) do
     if pendingIn(closed, 1)[1] then return true end
-    Sorted.remove(Layout.closing(), closed)
+    Sorted.remove(FlowLayout.closing, closed)
   end
-  return #front > 0 and Sorted.call(Layout.closing(), 'ZCARD') > 0
+  return #front > 0 and Sorted.call(FlowLayout.closing, 'ZCARD') > 0
 end

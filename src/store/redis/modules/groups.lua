@@ -7,9 +7,9 @@
 local function field(name) return 'group:' .. name end
 
 -- There is none once the parent's journal has gone. Names are never used again, so a later journal cannot have it.
-function Groups.get(parentId, name) return Hash.get(Layout.journal(parentId), field(name)) end
+function Groups.get(parentId, name) return Hash.get(FlowLayout.journal(parentId), field(name)) end
 
-function Groups.save(parentId, name, group) Hash.put(Layout.journal(parentId), field(name), group) end
+function Groups.save(parentId, name, group) Hash.put(FlowLayout.journal(parentId), field(name), group) end
 
 function Groups.isOpen(group, parent) return not group.closed and group.run == parent.flow.run end
 
@@ -27,7 +27,7 @@ end
 
 -- `members` is how the members of `pending:RUN` that sweeps are to cancel begin.
 local function cancelLater(run, members)
-  Sorted.add(Layout.closing(), Commit.nextNumber(), run .. ':' .. members)
+  Sorted.add(FlowLayout.closing, Commit.nextNumber(), run .. ':' .. members)
   Commit.closedGroups = true
 end
 
@@ -46,7 +46,7 @@ function Groups.isFull(group) return group.width and group.pending - group.held 
 
 function Groups.hold(group, membership, child)
   group.held = group.held + 1
-  Sorted.add(Layout.unadmitted(membership.group), membership.number, child.id)
+  Sorted.add(FlowLayout.unadmitted(membership.group), membership.number, child.id)
 end
 
 -- For a held child that is admitted or ends. It has only the one membership, since a second would have admitted it.
@@ -57,7 +57,7 @@ function Groups.endHold(child)
     group.held = group.held - 1
     Groups.save(membership.parent, membership.group, group)
   end
-  Sorted.remove(Layout.unadmitted(membership.group), child.id)
+  Sorted.remove(FlowLayout.unadmitted(membership.group), child.id)
   Operation.flow(child).held = nil
 end
 
@@ -78,7 +78,7 @@ local function nextHeld(name)
   local front = fronts[name] or {ids = {}, taken = 0}
   while true do
     if front.taken == #front.ids then
-      front = {ids = Sorted.call(Layout.unadmitted(name), 'ZRANGE', 0, 2 * front.taken), taken = 0}
+      front = {ids = Sorted.call(FlowLayout.unadmitted(name), 'ZRANGE', 0, 2 * front.taken), taken = 0}
       Hash.preload(Layout.operations, front.ids)
     end
     fronts[name], front.taken = front, front.taken + 1

@@ -5,6 +5,7 @@ import Claim from './claim.lua';
 import ClosedGroups from './closed-groups.lua';
 import Commit from './commit.lua';
 import Endings from './endings.lua';
+import FlowLayout from './flow-layout.lua';
 import FollowUps from './follow-ups.lua';
 import Groups from './groups.lua';
 import Hash from './hash.lua';
@@ -37,6 +38,7 @@ export const MODULES: { [name: string]: string } = {
   ClosedGroups,
   Commit,
   Endings,
+  FlowLayout,
   FollowUps,
   Groups,
   Hash,
@@ -65,6 +67,7 @@ export const MODULES: { [name: string]: string } = {
 export const SELDOM_USED: ReadonlySet<string> = new Set([
   'Append',
   'ClosedGroups',
+  'FlowLayout',
   'Groups',
   'Journal',
   'Memberships',

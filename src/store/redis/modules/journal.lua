@@ -3,23 +3,23 @@
 local function nameField(name) return 'name:' .. name end
 
 -- The position of the entry with a name, if there is one.
-function Journal.positionOf(id, name) return tonumber(Hash.get(Layout.journal(id), nameField(name))) end
+function Journal.positionOf(id, name) return tonumber(Hash.get(FlowLayout.journal(id), nameField(name))) end
 
 -- Returns the new entry's position. `Suspensions.tell` makes it news.
 function Journal.add(op, text, name)
-  local flow, journal = Operation.flow(op), Layout.journal(op.id)
+  local flow, journal = Operation.flow(op), FlowLayout.journal(op.id)
   local position = (flow.entries or 0) + 1
   local field = string.format('%d', position)
   flow.entries = position
   Hash.put(journal, field, text)
   if name then Hash.put(journal, nameField(name), field) end
-  Sorted.add(Layout.positions(op.id), field, string.format('%d:%d:%d', position, Call.now, #text))
+  Sorted.add(FlowLayout.positions(op.id), field, string.format('%d:%d:%d', position, Call.now, #text))
   return position
 end
 
 function Journal.delete(op, position)
-  Hash.put(Layout.journal(op.id), Text.digits(position), nil)
-  Sorted.call(Layout.positions(op.id), 'ZREMRANGEBYSCORE', position, position)
+  Hash.put(FlowLayout.journal(op.id), Text.digits(position), nil)
+  Sorted.call(FlowLayout.positions(op.id), 'ZREMRANGEBYSCORE', position, position)
 end
 
 -- Splits a member of `positions:ID` into its entry's position, time and size.
@@ -31,8 +31,8 @@ end
 -- For an operation that has ended, whose groups are therefore closed. Redis frees large keys in the background.
 function Journal.forget(op)
   if not (op.flow and op.flow.entries) then return end
-  Hash.unlink(Layout.journal(op.id))
-  Sorted.call(Layout.positions(op.id), 'UNLINK')
+  Hash.unlink(FlowLayout.journal(op.id))
+  Sorted.call(FlowLayout.positions(op.id), 'UNLINK')
   op.flow.entries, op.flow.news = nil, nil
   Pins.releaseLater(op)
 end

@@ -1,4 +1,5 @@
--- Every key of a namespace. Each name follows the prefix `{namespace}:`, and all of this is a stored format.
+-- Every key of a namespace, apart from those in flow-layout.lua. Each name follows the prefix `{namespace}:`, and all
+-- of this is a stored format.
 -- A+B stands for `Text.join(A, B)`. A STREAM or a SENDER is TENANT+NAME. A seq numbers operations as they are accepted.
 --
 -- The hash `store` holds the store's id, the schema's version, and the counter that gives out seqs and turns.
@@ -8,7 +9,7 @@
 -- that did not succeed; a running or successful attempt is read from its operation.
 --
 -- Listing. The Redis streams `log`, `log:task:TASK` and `log:tenant:TENANT` hold ids by seq, in a third of a sorted
--- set's memory. The sorted sets `live` (queued or leased), `suspended`, `failed` and `canceled` do the same by status.
+-- set's memory. The sorted sets `live` (queued or leased), `failed` and `canceled` do the same by status.
 -- The sorted set `dead:TASK` holds a task's dead letters by when they failed, each as its padded seq and then ID+CODE.
 --
 -- Queues. A lane is one tenant's operations of one task. The sorted set `queue:TASK+TENANT` holds the lane's ids that
@@ -37,16 +38,6 @@
 -- Streams. The hash `streams` holds {last, stopping} for each. Three sorted sets are by position: `entries:STREAM`
 -- holds POSITION:ID, `open:STREAM` the ids at open positions, and `blockers:STREAM` the ids of the failures that block
 -- the stream. The sorted set `blocked` holds the streams that have such a failure.
---
--- Journals. The hash `journal:ID` holds each entry's text by position, its position by `name:NAME`, and each group of
--- children by `group:NAME` (see groups.lua). The sorted set `positions:ID` holds POSITION:TIME:SIZE by position.
---
--- Children. `pending:RUN` is sorted as text, and holds a parent's pending children: the group, a space, the padded
--- number of the membership, and the id. By that number, `unadmitted:GROUP` holds the ids that wait for the group's
--- width, and `memberships:NUMBER` a shared child's groups (see memberships.lua). The list `pinned:NUMBER` holds the
--- children whose files a journal needs. Three keys hold work for sweeps: the sorted set `closing` has RUN:START, for
--- the members of `pending:RUN` that begin with START; the sorted set `unpinning` has the NUMBER of each `pinned:NUMBER`
--- whose journal has gone; and the list `undelivered` has the outcomes that were too many for one script.
 --
 -- Status records. The hash `notes` holds {at, keptUntil, text} by KIND+NAME, and the sorted set `expiring-notes` holds
 -- those fields by when they expire. `posted:KIND` is sorted as text: the padded time of storing, and then the name.
@@ -81,24 +72,6 @@ Layout.streams, Layout.blocked = hash('streams'), sorted('blocked')
 function Layout.entries(stream) return sorted('entries:' .. stream) end
 function Layout.open(stream) return sorted('open:' .. stream) end
 function Layout.blockers(stream) return sorted('blockers:' .. stream) end
-
-local function encodeJournalRow(row) return type(row) == 'table' and cmsgpack.pack(row) or row end
-local function decodeJournalRow(row, field) return string.find(field, '^group:') and cmsgpack.unpack(row) or row end
-local journals = {}
-function Layout.journal(id)
-  journals[id] = journals[id] or hash('journal:' .. id, encodeJournalRow, decodeJournalRow)
-  return journals[id]
-end
-function Layout.positions(id) return sorted('positions:' .. id) end
-function Layout.suspended() return sorted('suspended') end
-
-function Layout.pending(run) return sorted('pending:' .. run) end
-function Layout.unadmitted(group) return sorted('unadmitted:' .. group) end
-function Layout.memberships(number) return sorted(string.format('memberships:%d', number)) end
-function Layout.pinnedKey(number) return prefix .. string.format('pinned:%d', number) end
-function Layout.closing() return sorted('closing') end
-function Layout.unpinning() return sorted('unpinning') end
-function Layout.undeliveredKey() return prefix .. 'undelivered' end
 
 Layout.statusRecords, Layout.expiringRecords = hash('notes'), sorted('expiring-notes')
 function Layout.recordsByTime(kind) return sorted('posted:' .. kind) end

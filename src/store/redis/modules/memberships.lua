@@ -22,19 +22,19 @@ function Memberships.describe(member)
 end
 
 function Memberships.addToSet(set, membership)
-  Sorted.add(Layout.memberships(set), membership.number, pack(membership))
+  Sorted.add(FlowLayout.memberships(set), membership.number, pack(membership))
 end
 
 -- The oldest memberships in a set.
 function Memberships.inSet(set, limit)
-  local found = Sorted.call(Layout.memberships(set), 'ZRANGE', 0, limit - 1)
+  local found = Sorted.call(FlowLayout.memberships(set), 'ZRANGE', 0, limit - 1)
   for at, packed in ipairs(found) do found[at] = unpackOne(packed) end
   return found
 end
 
-function Memberships.removeFromSet(set, membership) Sorted.remove(Layout.memberships(set), pack(membership)) end
+function Memberships.removeFromSet(set, membership) Sorted.remove(FlowLayout.memberships(set), pack(membership)) end
 
-function Memberships.isEmpty(set) return Sorted.call(Layout.memberships(set), 'ZCARD') == 0 end
+function Memberships.isEmpty(set) return Sorted.call(FlowLayout.memberships(set), 'ZCARD') == 0 end
 
 function Memberships.any(op) return op.flow and (op.flow.first or op.flow.others) end
 
@@ -48,11 +48,11 @@ function Memberships.add(op, membership)
   else
     flow.first = pack(membership)
   end
-  Sorted.add(Layout.pending(membership.run), 0, pendingMember(membership, op.id))
+  Sorted.add(FlowLayout.pending(membership.run), 0, pendingMember(membership, op.id))
 end
 
 function Memberships.unlist(membership, id)
-  Sorted.remove(Layout.pending(membership.run), pendingMember(membership, id))
+  Sorted.remove(FlowLayout.pending(membership.run), pendingMember(membership, id))
 end
 
 -- Takes one membership from a child, and returns it.
@@ -63,7 +63,7 @@ function Memberships.take(op, number)
     flow.first = nil
     return first
   end
-  local membership = unpackOne(Sorted.call(Layout.memberships(flow.others), 'ZRANGE', number, number, 'BYSCORE')[1])
+  local membership = unpackOne(Sorted.call(FlowLayout.memberships(flow.others), 'ZRANGE', number, number, 'BYSCORE')[1])
   Memberships.removeFromSet(flow.others, membership)
   if Memberships.isEmpty(flow.others) then flow.others = nil end
   return membership

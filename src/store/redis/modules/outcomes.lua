@@ -56,7 +56,7 @@ end
 local function deliverLater(set, child)
   if child.status == 'succeeded' then Pins.add(child) end
   local entry = {set = set, id = child.id, status = child.status, error = child.error}
-  redis.call('RPUSH', Layout.undeliveredKey(), cmsgpack.pack(entry))
+  redis.call('RPUSH', FlowLayout.undeliveredKey, cmsgpack.pack(entry))
 end
 
 -- For an operation that has just ended.
@@ -77,11 +77,11 @@ function Outcomes.deliverFound(membership, child)
   deliverLater(set, child)
 end
 
-function Outcomes.areOverdue() return redis.call('LLEN', Layout.undeliveredKey()) > 0 end
+function Outcomes.areOverdue() return redis.call('LLEN', FlowLayout.undeliveredKey) > 0 end
 
 -- Delivers what earlier scripts left, and returns true if there was any.
 function Outcomes.deliverOverdue()
-  local key, any = Layout.undeliveredKey(), false
+  local key, any = FlowLayout.undeliveredKey, false
   while hasRoom() do
     local stored = redis.call('LPOP', key)
     if not stored then break end

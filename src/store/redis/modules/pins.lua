@@ -18,24 +18,24 @@ end
 function Pins.addForJournal(child, parent)
   local flow = Operation.flow(parent)
   flow.pinned = flow.pinned or Commit.nextNumber()
-  redis.call('RPUSH', Layout.pinnedKey(flow.pinned), child.id)
+  redis.call('RPUSH', FlowLayout.pinnedKey(flow.pinned), child.id)
   Pins.add(child)
 end
 
 -- The parent's journal has gone. It may have pinned any number of children, so sweeps release them.
 function Pins.releaseLater(parent)
   local number = parent.flow.pinned
-  if number then Sorted.add(Layout.unpinning(), number, Text.digits(number)) end
+  if number then Sorted.add(FlowLayout.unpinning, number, Text.digits(number)) end
   parent.flow.pinned = nil
 end
 
 function Pins.releaseSome(limit)
-  for _, number in ipairs(Sorted.call(Layout.unpinning(), 'ZRANGE', 0, limit - 1)) do
-    local key = Layout.pinnedKey(tonumber(number))
+  for _, number in ipairs(Sorted.call(FlowLayout.unpinning, 'ZRANGE', 0, limit - 1)) do
+    local key = FlowLayout.pinnedKey(tonumber(number))
     local ids = redis.call('LPOP', key, limit)
     Hash.preload(Layout.operations, ids)
     for _, id in ipairs(ids) do Pins.release(Operation.get(id)) end
-    if redis.call('LLEN', key) == 0 then Sorted.remove(Layout.unpinning(), number) end
+    if redis.call('LLEN', key) == 0 then Sorted.remove(FlowLayout.unpinning, number) end
     limit = limit - #ids
     if limit == 0 then return end
   end

@@ -15,14 +15,14 @@ function Suspensions.begin(op, verdict)
   if (seen and (flow.news or 0) > seen) or (wakeAt and wakeAt <= Call.now) then return requeue(op, Call.now) end
   op.waitsFor, op.progress, flow.wakeAt = verdict.waitsFor, verdict.progress, wakeAt
   Sorted.remove(Layout.live, op.id)
-  Sorted.add(Layout.suspended(), op.seq, op.id)
+  Sorted.add(FlowLayout.suspended, op.seq, op.id)
   if wakeAt then Sorted.add(Layout.delayed, wakeAt, Queue.delayMember(op)) end
   Tasks.count(op.task, 'waiting', 1)
 end
 
 -- For a suspended operation that wakes or is canceled.
 function Suspensions.leave(op)
-  Sorted.remove(Layout.suspended(), op.id)
+  Sorted.remove(FlowLayout.suspended, op.id)
   if op.flow.wakeAt then Sorted.remove(Layout.delayed, Queue.delayMember(op)) end
   Tasks.count(op.task, 'waiting', -1)
   op.progress, op.flow.wakeAt = nil, nil

@@ -9,4 +9,4 @@ local function notIn(set, ids)
 end
 
 local ended = notIn(Layout.live, Call.request.ids)
-return Call.answer(Call.version > 1 and notIn(Layout.suspended(), ended) or ended)
+return Call.answer(Call.version > 1 and notIn(FlowLayout.suspended, ended) or ended)

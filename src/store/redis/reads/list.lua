@@ -26,7 +26,7 @@ local function fromRunning()
     seq = sign * seq
     if seq > beyond and not canceled[member] then seqs[#seqs + 1], idAt[seq] = seq, id end
   end
-  local suspended = fromSet(Layout.suspended(), 'WITHSCORES')
+  local suspended = fromSet(FlowLayout.suspended, 'WITHSCORES')
   for at = 1, #suspended, 2 do
     local seq = sign * suspended[at + 1]
     seqs[#seqs + 1], idAt[seq] = seq, suspended[at]

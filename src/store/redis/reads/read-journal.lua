@@ -1,7 +1,7 @@
 -- `Store.readJournal`: finds entries in `positions:ID`, and then reads only their texts from `journal:ID`.
 
 local request, entries, more = Call.request, {}, false
-local positions = Layout.positions(request.id)
+local positions = FlowLayout.positions(request.id)
 
 -- Returns the size of the entry's text.
 local function add(member)
@@ -34,6 +34,6 @@ end
 if request.names then findByNames() else findPage() end
 local fields = {}
 for at, entry in ipairs(entries) do fields[at] = entry.position end
-local texts = Call.withAll('HMGET', Layout.journal(request.id).key, fields)
+local texts = Call.withAll('HMGET', FlowLayout.journal(request.id).key, fields)
 for at, entry in ipairs(entries) do entry.text = Call.attach(texts[at]) end
 return Call.answer({entries = entries, more = more, now = Call.now})
