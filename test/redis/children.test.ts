@@ -61,6 +61,19 @@ describe.skipIf(!hasRedis).concurrent('journals and children on Redis', () => {
     expect(left.filter((key) => !/^log|notes$|^posted:/.test(key)).sort()).toEqual(['paces', 'store']);
   });
 
+  it('let a child with files be removed with its parent, and pin no later operation of its id', async (test) => {
+    const { store, submit, claim, startParents, settle, sweepAll, statuses } = await family(test);
+    const [parent] = await startParents('p');
+    await store.write({ append: [awaiting(parent, 'g', ['c'])] });
+    await settle(await claim(), succeed('1', '[]'));
+    await settle([parent], succeed());
+    const removals = await store.act({ kind: 'remove' }, ['c', 'p', 'c']);
+    expect(removals.map(({ applied }) => applied)).toEqual([false, true, true]);
+    await submit('c');
+    await sweepAll(10);
+    expect(await statuses('c')).toEqual(['queued']);
+  });
+
   it('spread the outcome of a widely shared child over several scripts, and lose none', async (test) => {
     const { store, claim, startParents, settle, outcomes, sweepAll, statuses } = await family(test);
     const [parent] = await startParents('p');

@@ -3,7 +3,7 @@
 local action, ids = Call.request.action, Call.request.ids
 
 local function allows(op)
-  if action.kind == 'remove' and Pins.holds(op) then return false end
+  if action.kind == 'remove' and Endings.isPinned(op) then return false end
   for _, status in ipairs(action.statuses) do
     if op.status == status then return not (action.endedBy and op.finishedAt > action.endedBy) end
   end

@@ -43,7 +43,7 @@ local function removePastRetention()
   for _, id in ipairs(ids) do
     local op = Operation.get(id)
     local folders
-    if Pins.holds(op) then passOver(op) else folders = Endings.remove(op) end
+    if Endings.isPinned(op) then passOver(op) else folders = Endings.remove(op) end
     for at = 1, folders and #folders or 0 do withFiles[#withFiles + 1] = folders[at] end
     -- An operation can have a folder for each of its steps.
     if #withFiles >= math.max(limit, Constants.BATCH_ITEMS) then break end
@@ -93,11 +93,11 @@ end
 -- Only a store at version 2 has children.
 local hasChildren = Call.version > 1
 
--- Returns true if it delivered or canceled anything.
+-- Returns true if it canceled a child, or woke a parent.
 local function sweepChildren()
-  local delivered = Outcomes.deliverOverdue()
+  Outcomes.deliverOverdue()
   Pins.releaseSome(limit)
-  return (not Outcomes.areOverdue() and ClosedGroups.cancelChildren(limit) > 0) or delivered
+  return (not Outcomes.areOverdue() and ClosedGroups.cancelChildren(limit)) or Lanes.haveNewWork()
 end
 
 local function childrenRemain()

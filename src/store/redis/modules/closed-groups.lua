@@ -46,9 +46,10 @@ local function listPending(limit)
   return numbers, ids
 end
 
--- Returns how many children there were. No outcome may be undelivered, since its child could have been reopened.
+-- Returns true if it canceled any. No outcome may be undelivered, since its child could have been reopened.
 function ClosedGroups.cancelChildren(limit)
-  local canceled, numbers, ids = Constants.CANCELED, listPending(limit)
+  local numbers, ids = listPending(limit)
+  local canceled, canceledAny = Constants.CANCELED, false
   Hash.preload(Layout.operations, ids)
   for at, id in ipairs(ids) do
     local child = Operation.get(id)
@@ -57,9 +58,10 @@ function ClosedGroups.cancelChildren(limit)
       Outcomes.deliver(Memberships.take(child, numbers[at]), outcome)
     elseif Operation.isLive(child) then
       Endings.cancel(child)
+      canceledAny = true
     end
   end
-  return #ids
+  return canceledAny
 end
 
 -- Drops the entries that have no child left from the front of `closing`, and returns true if any entry remains.

@@ -130,6 +130,8 @@ function Endings.reopen(op, terms, delayMs, hasLeftStream)
   Queue.enter(op, terms, delayMs)
 end
 
+function Endings.isPinned(op) return op.flow and op.flow.hasPins and Pins.hold(op) end
+
 -- The attempts whose files an operation has, each once.
 local function foldersOf(op)
   local folders = {}
@@ -158,6 +160,7 @@ function Endings.remove(op)
   if op.followed then Hash.put(Layout.followUps, op.id, nil) end
   if not (op.files or op.flow) then return nil end
   Journal.forget(op)
+  if op.flow and op.flow.hasPins then Sorted.call(FlowLayout.pins(op.id), 'UNLINK') end
   local folders = foldersOf(op)
   for _, folder in ipairs(folders) do StatusRecords.addFolder(Constants.REMOVED_FILES_RECORDS, folder) end
   return folders

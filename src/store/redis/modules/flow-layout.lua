@@ -8,9 +8,10 @@
 -- Children. `pending:RUN` is sorted as text, and holds a parent's pending children: the group, a space, the padded
 -- number of the membership, and the id. By that number, `unadmitted:GROUP` holds the ids that wait for the group's
 -- width, and `memberships:NUMBER` a shared child's groups (see memberships.lua). The list `pinned:NUMBER` holds the
--- children whose files a journal needs. Three keys hold work for sweeps: the sorted set `closing` has RUN:START, for
--- the members of `pending:RUN` that begin with START; the sorted set `unpinning` has the NUMBER of each `pinned:NUMBER`
--- whose journal has gone; and the list `undelivered` has the outcomes that were too many for one script.
+-- children whose files a journal needs, and the sorted set `pins:ID` each NUMBER that keeps a child. Three keys hold
+-- work for sweeps: the sorted set `closing` has RUN:START, for the members of `pending:RUN` that begin with START; the
+-- sorted set `unpinning` has the NUMBER of each `pinned:NUMBER` whose journal has gone; and the list `undelivered` has
+-- the outcomes that were too many for one script.
 
 local prefix, sorted, journals = Call.prefix, Sorted.named, {}
 
@@ -29,6 +30,7 @@ function FlowLayout.positions(id) return sorted('positions:' .. id) end
 function FlowLayout.pending(run) return sorted('pending:' .. run) end
 function FlowLayout.unadmitted(group) return sorted('unadmitted:' .. group) end
 function FlowLayout.memberships(number) return sorted(string.format('memberships:%d', number)) end
+function FlowLayout.pins(id) return sorted('pins:' .. id) end
 function FlowLayout.pinnedKey(number) return prefix .. string.format('pinned:%d', number) end
 FlowLayout.closing, FlowLayout.unpinning = sorted('closing'), sorted('unpinning')
 FlowLayout.undeliveredKey = prefix .. 'undelivered'

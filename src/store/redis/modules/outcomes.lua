@@ -54,7 +54,7 @@ local function deliverToSet(set, child)
 end
 
 local function deliverLater(set, child)
-  if child.status == 'succeeded' then Pins.add(child) end
+  if child.status == 'succeeded' then Pins.add(child, set) end
   local entry = {set = set, id = child.id, status = child.status, error = child.error}
   redis.call('RPUSH', FlowLayout.undeliveredKey, cmsgpack.pack(entry))
 end
@@ -79,9 +79,9 @@ end
 
 function Outcomes.areOverdue() return redis.call('LLEN', FlowLayout.undeliveredKey) > 0 end
 
--- Delivers what earlier scripts left, and returns true if there was any.
+-- Delivers what earlier scripts left.
 function Outcomes.deliverOverdue()
-  local key, any = FlowLayout.undeliveredKey, false
+  local key = FlowLayout.undeliveredKey
   while hasRoom() do
     local stored = redis.call('LPOP', key)
     if not stored then break end
@@ -90,9 +90,7 @@ function Outcomes.deliverOverdue()
     if not deliverToSet(entry.set, success or entry) then
       redis.call('LPUSH', key, stored)
     elseif success then
-      Pins.release(success)
+      Pins.release(entry.id, entry.set)
     end
-    any = true
   end
-  return any
 end

@@ -21,7 +21,7 @@ local COMMON = '<I6I6i2I4I4I6I6I6ddssssssss'
 --     first, others    The groups in which it is pending: see memberships.lua.
 --     wanted           Set if an outside caller wants it, so that a closed group spares it.
 --     held, delayMs    Set while it waits for its group's width, with the delay that is to follow.
---     pins, pinned     How many pins keep it, and the number of its list of the children that it pins: see pins.lua.
+--     hasPins, pinned  Whether it has pins, and the number of its list of the children that it pins: see pins.lua.
 local RARE = {
   'waitsFor', 'notBefore', 'expiresAt', 'startWithin', 'keepFailedFor', 'alone', 'stopping',
   'stream', 'position', 'serial', 'block', 'progress', 'files', 'code', 'error',
