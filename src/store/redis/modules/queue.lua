@@ -1,7 +1,7 @@
 -- Moves a queued operation into its lane's queue. It changes `queue:TASK+TENANT`, `delayed`, `expiring` and `live`.
 --
 -- An operation passes these gates in order, and its `waitsFor` names the one at which it waits:
---   parent -> sender -> (takes a position) -> lease -> stream -> delay -> queue
+--   sender -> parent -> (takes a position) -> lease -> stream -> delay -> queue
 
 -- A score is exact up to 2^53, which leaves this many turns for each priority.
 local TURNS = 2 ^ 45

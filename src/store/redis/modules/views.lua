@@ -39,7 +39,7 @@ function Views.withOutlook(op)
     now = Call.now, ahead = math.min(countAhead(op), Constants.AHEAD_CAP),
     running = task.running, meanRunMs = task.meanRunMs, paused = task.paused or nil,
     streamMoves = op.waitsFor == 'stream' and streamMoves(op) or nil,
-    waitsFor = op.flow and op.flow.held and 'parent' or op.waitsFor ~= 'lease' and op.waitsFor or nil,
+    waitsFor = op.waitsFor ~= 'lease' and op.waitsFor or nil,
     notBefore = op.notBefore and (op.notBefore > Call.now or op.waitsFor == 'delay') and op.notBefore or nil,
   }
   return record
