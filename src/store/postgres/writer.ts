@@ -1,6 +1,6 @@
 /** The verbs that write. */
 import { atBackOfQueue, type EngineWrite, type TaskOutlook } from '../engine.js';
-import type { Acceptance, Action, ActionResult, Appended, Claimed, Offer, Offered, Outlook } from '../store.js';
+import type { Acceptance, Action, ActionResult, Append, Appended, Claimed, Offer, Offered, Outlook } from '../store.js';
 import { AHEAD_CAP, PATIENCE_MS, type Submission, type Sweep, type Written } from '../store.js';
 import type { Commits } from './commits.js';
 import { type Announcer, HINTS } from './hints.js';
@@ -95,8 +95,10 @@ export class Writer {
     // A settlement can release the next operation in a stream, or make room under a limit.
     if (settle.length > 0 || answer.madeWork || mayLeaveWork(accept, claimed)) this.announcer.announce(['work']);
     if (settle.length > 0) this.announcer.announce(['outcome']);
+    const accepted = answer.accepted ? acceptances(accept, answer.accepted) : [];
+    this.#noticePastTimers(accepted, append);
     return {
-      accepted: answer.accepted ? acceptances(accept, answer.accepted) : [],
+      accepted,
       renewed: byPlace(renew.length, answer.renewed),
       settled: byPlace(settle.length, answer.settled),
       claimed: claimed.map(withoutNulls),
@@ -105,6 +107,19 @@ export class Writer {
       ...(answer.followedUp ? { followedUp: true } : {}),
       ...(answer.closedGroups ? { closedGroups: true } : {}),
     };
+  }
+
+  /**
+   * `awaitsFetch` gives an operation its retention back. If a sweep had passed over it, that timer is in the past, where
+   * only a full sweep would find it. A child has no answer to tell by.
+   */
+  #noticePastTimers(accepted: Acceptance[], append: Append[]): void {
+    for (const each of accepted) {
+      if (each.kind === 'existing')
+        this.#sweptThrough = Math.min(this.#sweptThrough, each.operation.keptUntil ?? Infinity);
+    }
+    if (append.some(({ children }) => children?.submissions.some(({ awaitsFetch }) => awaitsFetch)))
+      this.#sweptThrough = 0;
   }
 
   async offer({ window, tasks }: Offer): Promise<Offered[]> {
