@@ -25,6 +25,8 @@ export interface StepState {
   /** A step's failed tries, and the error of the latest. */
   failures?: number;
   error?: OperationError;
+  /** Pieces of a large value, until its outcome is stored. */
+  parts?: string[];
   transaction?: { value: unknown };
   child?: string;
   children?: ChildOutcomes;
@@ -69,8 +71,13 @@ export class History {
     switch (record.kind) {
       case 'step':
         step.outcome = { position, at, value: record.value, failure: record.failure };
+        if (record.parts) step.outcome.value = this.#join(step, record.parts);
         if (record.failure) step.failures = (step.failures ?? 0) + 1;
         this.#count(step, entry.text);
+        break;
+      case 'part':
+        step.parts ??= [];
+        step.parts[record.index] = record.text;
         break;
       case 'try':
         Object.assign(step, { failures: record.failures, error: record.error, until: timeOf(record, at) });
@@ -141,6 +148,13 @@ export class History {
     }
   }
 
+  #join(step: StepState, count: number): unknown {
+    const text = (step.parts ?? []).slice(0, count).join('');
+    step.parts = undefined;
+    this.#count(step, text);
+    return JSON.parse(text);
+  }
+
   #count({ name }: StepState, text: string): void {
     this.storedBytes += Buffer.byteLength(text);
     this.lastStored = name;
@@ -149,6 +163,7 @@ export class History {
 
 /** The kind of step that a record is about, where that is not the record's own kind. */
 const STEP_KINDS: Partial<Record<JournalRecord['kind'], Step['kind']>> = {
+  part: 'step',
   try: 'step',
   transaction: 'step',
   woke: 'sleep',

@@ -75,11 +75,8 @@ export class Journal {
       ...write.entries.map(({ text }) => text),
       ...(write.children?.children ?? []).map(({ input }) => input),
     ];
-    const wanted = new Set([
-      ...files.map(({ token }) => token),
-      ...texts.flatMap((text) => text.match(FILE_TOKENS) ?? []),
-    ]);
-    const kept = this.host.files.filter(({ token }) => wanted.has(token) && !this.#keptTokens.has(token));
+    const wanted = new Map([...files, ...this.linkedFiles(texts)].map((file) => [file.token, file]));
+    const kept = [...wanted.values()].filter(({ token }) => !this.#keptTokens.has(token));
     // Two appends that are in flight together may both link to a file.
     const entries = kept.map((file) => ({ ...fileEntry(file, this.host.fence), replaces: true }));
     return {
@@ -88,6 +85,12 @@ export class Journal {
       resetsFailures,
       keepsFiles: kept.length > 0 || undefined,
     };
+  }
+
+  /** The attempt's files that these texts link to. */
+  linkedFiles(texts: string[]): StoredFile[] {
+    const tokens = new Set(texts.flatMap((text) => text.match(FILE_TOKENS) ?? []));
+    return this.host.files.filter(({ token }) => tokens.has(token));
   }
 
   /** Appends what `prepare` gave, and leaves `history` behind. */

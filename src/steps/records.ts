@@ -40,7 +40,9 @@ export interface ChildrenRecord {
 }
 
 export type JournalRecord =
-  | { kind: 'step'; name: string; tookMs: number; value?: unknown; failure?: StepFailure }
+  /** With `parts`, the value's JSON is in that many earlier records. */
+  | { kind: 'step'; name: string; tookMs: number; value?: unknown; parts?: number; failure?: StepFailure }
+  | { kind: 'part'; name: string; index: number; text: string }
   /** A step will be tried again. Each such entry replaces the last, and so carries the first try's start. */
   | ({
       kind: 'try';

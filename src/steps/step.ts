@@ -16,6 +16,9 @@ import { type Deadline, type JournalRecord, keyOf, withValue } from './records.j
 import type { Replay } from './replay.js';
 import { storeThrown } from './stored-errors.js';
 
+/** A longer value is stored in parts, so that no write holds up the others in the group commit for long. */
+const PART_LENGTH = 2 * 2 ** 20;
+
 const running = new AsyncLocalStorage<StepTry>();
 
 /** The step whose function the running code belongs to. A callback can outlive its step, or carry another attempt's. */
@@ -56,7 +59,7 @@ export class StepTry {
   ) {}
 
   async run(work: () => unknown): Promise<void> {
-    const { host, journal } = this.replay;
+    const { host } = this.replay;
     const span = startStepSpan('step', this.call.name, host.span);
     let outcome: { value: unknown } | { thrown: unknown };
     try {
@@ -76,7 +79,7 @@ export class StepTry {
       );
     // A function that ends after it was told to stop may have been cut short, so neither its value nor its error counts.
     if (this.call.isReady || host.stopped) return;
-    if ('value' in outcome) await journal.append({ entries: [this.#succeeded(outcome.value)] }, this.#options);
+    if ('value' in outcome) await this.#store(this.#encode(outcome.value));
     else await this.#failed(outcome.thrown);
   }
 
@@ -105,7 +108,7 @@ export class StepTry {
       await commit((value) => {
         const entry =
           this.#returned === this.#transaction
-            ? this.#succeeded(value)
+            ? this.#succeeded(this.#encode(value))
             : { name: keyOf('transaction', name), text: withValue({ kind: 'transaction', name }, this.#encode(value)) };
         write = journal.prepare({ entries: [entry] }, this.#options);
         return write;
@@ -130,9 +133,32 @@ export class StepTry {
     return keyOf(`step ${this.replay.journal.history.retries}`, this.call.name);
   }
 
-  #succeeded(value: unknown): NewEntry {
+  async #store(value: string): Promise<void> {
+    const { journal } = this.replay;
+    if (value.length <= PART_LENGTH) return journal.append({ entries: [this.#succeeded(value)] }, this.#options);
+    const { name } = this.call;
+    const outcome = { kind: 'step', name, tookMs: this.#tookMs, parts: Math.ceil(value.length / PART_LENGTH) } as const;
+    for (let index = 0; index < outcome.parts; index++) {
+      const part: JournalRecord = {
+        kind: 'part',
+        name,
+        index,
+        text: value.slice(index * PART_LENGTH, (index + 1) * PART_LENGTH),
+      };
+      await journal.append({
+        entries: [{ name: keyOf(`part ${index}`, name), replaces: true, text: JSON.stringify(part) }],
+      });
+    }
+    const files = [...this.call.files, ...journal.linkedFiles([value])];
+    await journal.append(
+      { entries: [{ name: this.#entryName, text: JSON.stringify(outcome) }] },
+      { advances: true, files },
+    );
+  }
+
+  #succeeded(text: string): NewEntry {
     const record: JournalRecord = { kind: 'step', name: this.call.name, tookMs: this.#tookMs };
-    return { name: this.#entryName, text: withValue(record, this.#encode(value)) };
+    return { name: this.#entryName, text: withValue(record, text) };
   }
 
   #encode(value: unknown): string {

@@ -20,6 +20,13 @@ test('a crash after each step repeats only the code outside steps', async () => 
   expect(counts).toEqual({ outside: 6, a: 1, b: 1 });
 });
 
+test('a large value is the same live and replayed, wherever its parts are cut', async () => {
+  const large = '😀"'.repeat(2 ** 20 + 1);
+  const run = async (_, ctx) => (await ctx.step('large', () => ({ large }))).large === large;
+  expect(await (await flow(run)).result()).toBe(true);
+  expect(await (await flow(run, { crashAfterEachStep: true })).result()).toBe(true);
+});
+
 test('each step has retries of its own, after a backoff that holds no slot, and the handler sees none', async () => {
   const { count } = counter();
   const flaky = (name) => () => (count(name) < 3 ? fail(new Error('Not yet.')) : name);
