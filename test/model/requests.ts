@@ -122,8 +122,11 @@ export class Requests {
   }
 
   /** For an append, a renewal or a settlement. */
-  underLease({ lease, stale, crossed, ...rest }) {
-    const live = this.model.leases.map(({ operation, fence }) => ({ id: operation.id, fence }));
+  underLease({ lease, stale, crossed, ofChild, ...rest }) {
+    const live = this.model.leases
+      .filter(({ operation }) => !ofChild || this.model.pendingOf(operation).length > 0)
+      .map(({ operation, fence }) => ({ id: operation.id, fence }));
+    if (ofChild && live.length === 0) return { id: 'unknown', fence: '0-0', ...rest };
     const picked = nth(stale || live.length === 0 ? this.leases : live, lease) ?? { id: 'unknown', fence: '0-0' };
     return { ...picked, ...(crossed && live.length > 0 && { id: nth(live, lease + 1).id }), ...rest };
   }

@@ -92,10 +92,10 @@ const suspension = shape({
   progress: rarely(2, oneOf('{"done":2}')),
   error: rarely(3, oneOf(BOOM.error, 'null')),
 });
+const success = shape({ kind: oneOf('succeed'), result: payload, files: rarely(2, oneOf('["a.txt"]')) });
 const verdict = fc.oneof(
-  shape({ kind: oneOf('succeed'), result: payload, files: oneOf('["a.txt"]') }),
+  success,
   suspension,
-  shape({ kind: oneOf('succeed'), result: payload }),
   shape({ kind: oneOf('fail'), failure }),
   shape({ kind: oneOf('retry'), failure, delayMs: brief, charged: fc.boolean(), alone: rarely(4, yes) }),
 );
@@ -146,6 +146,11 @@ const fenced = shape({
 });
 const suspending = shape({ lease: oneOf(0), verdict: suspension });
 const append = few(fc.oneof(fenced, fenced, shape({ at: target(['suspended', 'running', 'queued']), entries })));
+/** Ends pending children and starts the next, so that groups often finish before their parents do. */
+const drainChildren = shape({
+  settle: few(shape({ lease: fc.nat(7), ofChild: yes, verdict: fc.oneof(success, success, verdict) })),
+  claim: fc.constant({ worker: 'w1', leaseMs: 1000, limit: 20, tasks: [{ name: 'plain' }] }),
+});
 
 /** Mostly aimed at a status that allows it. */
 const actionOn = (statuses: string[], kind: string, fields = {}) =>
@@ -188,11 +193,12 @@ const sweepAfterMs = oneOf(100, 100, 100, 0, 50, 50, 1, 99, 300, 300, KEY_AFTERL
 const STEPS: [number, number, fc.Arbitrary<unknown>][] = [
   [10, 3, shape({ write: shape({ accept }) })],
   // Time that passes without a sweep leaves a claim to meet what is overdue.
-  [7, 9, shape({ waitMs: rarely(3, oneOf(100, 200)), write: shape({ claim }) })],
-  [5, 7, shape({ write: shape({ settle }) })],
+  [7, 4, shape({ waitMs: rarely(3, oneOf(100, 200)), write: shape({ claim }) })],
+  [5, 4, shape({ write: shape({ settle }) })],
+  [0, 10, shape({ waitMs: rarely(6, oneOf(100)), write: drainChildren })],
   [1, 0, shape({ write: shape({ renew }) })],
-  [1, 7, shape({ write: shape({ append }) })],
-  [1, 4, shape({ write: shape({ append: fc.tuple(fenced), settle: fc.tuple(suspending) }) })],
+  [1, 6, shape({ write: shape({ append }) })],
+  [1, 6, shape({ write: shape({ append: fc.tuple(fenced), settle: fc.tuple(suspending) }) })],
   [4, 5, shape({ write: everything })],
   [3, 2, actionOn(['queued', 'running', 'parent', 'child'], 'cancel')],
   [4, 2, actionOn(['failed', 'canceled'], 'retry', { onlyFailed, terms: rarely(3, terms), fresh: rarely(3, yes) })],

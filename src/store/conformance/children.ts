@@ -183,6 +183,16 @@ export function children(it: It): void {
     expect(await rig.get('a')).toMatchObject({ parent: 'p', position: 1 });
   });
 
+  it('gives an outcome for each time that one group was given a child', async (rig) => {
+    await rig.begin('p');
+    await rig.spawn('p', ['a', sharing('b')], { width: 1 });
+    await rig.spawn('p', [sharing('b'), sharing('a'), 'c'], { width: 1, indexes: [2, 3, 4] });
+    await rig.settle('p', suspend({ seen: 2 }));
+    expect(await rig.drain()).toEqual(['a', 'b', 'c', 'p']);
+    const given = (await rig.childOutcomes('p')).map(({ index, id }) => `${index} ${id}`);
+    expect(given.sort()).toEqual(['0 a', '1 b', '2 b', '3 a', '4 c']);
+  });
+
   it('takes a full batch, and gives every outcome a position of its own', async (rig) => {
     const all = ids('a', CHILD_BATCH);
     await rig.begin('p');
