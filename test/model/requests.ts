@@ -41,11 +41,14 @@ export class Requests {
     const id = known?.id ?? (identity ? `${plain.tenant}-${plain.task}-${identity.name}` : `op${this.ids.size}`);
     this.ids.add(id);
     const { through } = this.model.sender(plain.tenant, SENDER);
+    // Whether a child that a sweep has passed over then shows a `keptUntil` that is past, or none, is the store's choice.
+    const found = this.model.find(id);
+    const isPassedOver = found?.status === 'succeeded' && found.outcome.keptUntil === undefined;
     return {
       ...plain,
       id,
       ifExists: identity?.ifExists,
-      awaitsFetch: identity?.awaitsFetch,
+      awaitsFetch: isPassedOver ? undefined : identity?.awaitsFetch,
       key: key && `"k${key}"`,
       sender: sender && {
         name: SENDER,

@@ -46,6 +46,16 @@ export function childrensFiles(it: It): void {
     expect((await rig.remove('a')).applied).toBe(true);
   });
 
+  it('still removes a kept child that a caller asked for long after it was due', async (rig) => {
+    await childWithFiles(rig);
+    await rig.pass(KEEP_MS);
+    await rig.submit(sharing('a', { awaitsFetch: true }));
+    await rig.settle('p');
+    await rig.remove('p');
+    await rig.pass(0);
+    expect(await rig.statuses('a')).toEqual(['gone']);
+  });
+
   it('keeps a child for every journal that has its outcome', async (rig) => {
     await childWithFiles(rig);
     await rig.pass(100);
