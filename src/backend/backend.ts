@@ -13,6 +13,8 @@ export interface Backend {
   catalog: Catalog;
   store: Store;
   commits: GroupCommit;
+  /** For a map's children. Apart from `commits`, they are written while handlers run, and are part of nobody's write. */
+  bulkCommits: GroupCommit;
   events: StoreEvents;
   /** Unset where no place for files has been named. */
   files: Files | undefined;
@@ -28,6 +30,7 @@ export function createBackend(catalog: Catalog, store: Store, files: Files | und
   const events = new StoreEvents();
   store.watch((hint) => events.emit(hint));
   const commits = announcedCommits({ store, events, log, metrics });
+  const bulkCommits = announcedCommits({ store, events, log, metrics });
   const fileRetention = new FileRetention(store, files, log);
-  return { catalog, store, commits, events, log, metrics, files, fileRetention };
+  return { catalog, store, commits, bulkCommits, events, log, metrics, files, fileRetention };
 }

@@ -17,14 +17,17 @@ export async function serveJournal(
   { id, fence, tenant }: Lease & { tenant: string },
   request: JournalRequest,
 ): Promise<JournalAnswer> {
-  const { store, commits, events, metrics } = backend;
+  const { store, events, metrics } = backend;
   if (request.verb === 'read') return { kind: 'page', ...(await readJournalPage(store, id, request.after)) };
   const { entries, keepsFiles, resetsFailures, children: asked } = request;
   const children = asked && childrenOf(backend, tenant, asked);
+  const commits = asked && asked.children.length > 1 ? backend.bulkCommits : backend.commits;
   const appended = await commits.append({ id, fence, entries, keepsFiles, resetsFailures, children });
   if (appended.kind === 'unavailable') throw new RaincheckError('unavailable', 'The store is out of memory.');
   if (appended.kind !== 'written' || !asked) return appended;
   for (const _ of asked.children) metrics.submitted(asked.task);
+  // No claim goes with a bulk write.
+  if (commits === backend.bulkCommits) events.emit('work');
   if (asked.delayMs) events.emit('due', asked.delayMs);
   return appended;
 }

@@ -1,10 +1,9 @@
 /** `ctx.call`, `ctx.map` and `ctx.submit`. */
 
-import { randomUUID } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { childId, randomId } from '../lifecycle/ids.js';
 import { shown } from '../protocol/keys.js';
 import { quote, suggest } from '../protocol/suggest.js';
-import { CHILD_BATCH } from '../store/limits.js';
 import type { AnyTaskOptions } from '../task/options.js';
 import { delayOf, priorityOf } from '../task/start-options.js';
 import type { ChildOptions, MapOptions } from '../task/step-types.js';
@@ -21,7 +20,8 @@ import { checkOptions, Misuse } from './misuse.js';
 import { type ChildrenRecord, namedEntry } from './records.js';
 import type { Replay } from './replay.js';
 
-/** An append takes children until their inputs reach this size. */
+/** The most in one append. A store accepts about this many in the time that a worker runs one claim's handlers. */
+const BATCH_CHILDREN = 128;
 const BATCH_BYTES = 4 * 2 ** 20;
 
 export type NamedTask = { name: string } | string;
@@ -198,7 +198,7 @@ async function startRound(
     kind: kind as ChildrenRecord['kind'],
     name,
     task: task.name,
-    group: known?.round?.group ?? randomUUID(),
+    group: known?.round?.group ?? randomBytes(10).toString('hex'),
     seed: known?.latest.task === task.name ? known.latest.seed : randomId(),
     total: inputs.length,
     failsFast: known?.latest.failsFast ?? children.failsFast,
@@ -236,7 +236,7 @@ function* batchesOf(checked: ChildInput[], total: number): Iterable<{ through: n
   let batch: ChildInput[] = [];
   let bytes = 0;
   for (const each of checked) {
-    if (batch.length === CHILD_BATCH || bytes >= BATCH_BYTES) {
+    if (batch.length === BATCH_CHILDREN || bytes >= BATCH_BYTES) {
       yield { through: each.index, batch };
       [batch, bytes] = [[], 0];
     }

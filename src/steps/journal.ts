@@ -1,6 +1,6 @@
 import type { StoredFile } from '../files/layout.js';
 import type { AttemptFailure } from '../lifecycle/retries.js';
-import type { Entry } from '../store/journal.js';
+import type { Entry, JournalPage } from '../store/journal.js';
 import { History, type StepState } from './history.js';
 import type { JournalAnswer, JournalRequest, JournalWrite, ReplayHost } from './host.js';
 import { MAX_STORED_BYTES } from './limits.js';
@@ -110,10 +110,12 @@ export class Journal {
   }
 
   async #readRest(): Promise<void> {
-    for (let more = true; more; ) {
-      const page = (await this.#ask({ verb: 'read', after: this.history.seen })) as JournalAnswer & { kind: 'page' };
-      for (const entry of page.entries) if (entry.position > this.history.seen) this.#add(entry);
-      more = page.more;
+    let reading: Promise<JournalAnswer> | undefined = this.#ask({ verb: 'read', after: this.history.seen });
+    while (reading) {
+      const { entries, more } = (await reading) as JournalPage;
+      // The store reads the next page while this one is added.
+      reading = more ? this.#ask({ verb: 'read', after: (entries.at(-1) as Entry).position }) : undefined;
+      for (const entry of entries) if (entry.position > this.history.seen) this.#add(entry);
     }
   }
 

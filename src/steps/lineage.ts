@@ -10,21 +10,19 @@ import type { ReplayHost } from './host.js';
 import { MAX_DEPTH } from './limits.js';
 import { Misuse } from './misuse.js';
 
-interface Lineage {
-  depth: number;
-  held: string[];
-}
+/** An array, since each child of a map stores it. */
+type Lineage = [depth: number, ...held: string[]];
 
 /** `below` is the lineage of the attempt's children. */
 export function lineageBelow(host: ReplayHost, step: string): { below: string; held: string[] } {
-  const own: Lineage = host.lineage ? JSON.parse(host.lineage) : { depth: 0, held: [] };
-  if (own.depth >= MAX_DEPTH) {
+  const [depth, ...above]: Lineage = host.lineage ? JSON.parse(host.lineage) : [0];
+  if (depth >= MAX_DEPTH) {
     const cause = `Step ${quote(step)} is past the limit of children ${MAX_DEPTH} deep.`;
     throw new Misuse(`${cause} Use ctx.submit, which does not wait, or a loop.`, 'too_many_steps');
   }
   const { task, id, input } = host;
-  const held = [...own.held, ...heldBy(task, task.identity && id, orderKeyOf(task, input))];
-  return { below: JSON.stringify({ depth: own.depth + 1, held } satisfies Lineage), held };
+  const held = [...above, ...heldBy(task, task.identity && id, orderKeyOf(task, input))];
+  return { below: JSON.stringify([depth + 1, ...held] satisfies Lineage), held };
 }
 
 export function refuseDeadlock(

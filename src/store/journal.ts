@@ -43,7 +43,9 @@ export interface Children {
  * The children of one call or map. Several appends may add to a group, with the same `width` and `failsFast`. Each
  * child is *pending* until its outcome, a `ChildOutcome`, is appended to the parent's journal. That happens once, in
  * the commit that ends the child, even if the parent has ended. For a child that a submission finds already ended, and
- * does not reopen, it happens after the append's own entries. An operation can be pending in any number of groups.
+ * does not reopen, it happens after the append's own entries. An operation can be pending in any number of groups,
+ * or twice in one. A store that must keep its commits short may leave some outcomes to its sweeps: those for a child's
+ * later groups, and those of children that were found ended.
  *
  * **Closing.** A group closes for good when its parent ends or, with `failsFast`, at its first outcome that is not a
  * success. Sweeps then cancel its pending children. They spare a *shared* child, and give the group a `canceled`
@@ -51,9 +53,9 @@ export interface Children {
  * submission in no group found it pending, or a group found it live and pending nowhere. Reopening resets that.
  *
  * **Width.** A child that is created or reopened while the group has `width` children pending and not held is *held*:
- * it is queued with `waitsFor: 'parent'`, and has no position or expiry yet. When a child of an open group ends,
- * held children are admitted, oldest first, until the group is at its width again. A held child is also admitted, and
- * then counts towards the width, as soon as any other submission finds it.
+ * it is queued with `waitsFor: 'parent'`, after any hold of its sender's, and has no position or expiry yet. When a
+ * child of an open group ends, held children are admitted, oldest first, until the group is at its width again. A held
+ * child is also admitted, and then counts towards the width, as soon as any other submission finds it.
  *
  * **Files.** A child whose outcome has `hasFiles` cannot be removed, by a sweep or by hand, until that journal has
  * gone. A sweep that passes over it clears its `keptUntil`. Later sweeps then let it go, and remove it if it was due.

@@ -98,14 +98,3 @@ test('held children in streams, signals, cancels and sweeps on several handles l
   await expect.poll(async () => (await stats()).numbackends).toBe(1);
   expect((await stats()).deadlocks).toBe('0');
 }, 120_000);
-
-test('a child that was canceled while it was held takes none of the width of a group that finds it', async () => {
-  const { store, submit } = await open();
-  await submit('parent');
-  const [parent] = (await store.write({ claim: claimOf() })).claimed;
-  await store.write({ append: [awaiting(parent, ['first', 'held'], { width: 1 })] });
-  await store.act({ kind: 'cancel' }, ['held', 'first']);
-  const again = { name: 'again', width: 1 };
-  const append = [awaiting(parent, [sharing('held')], again), awaiting(parent, ['next'], again)];
-  expect((await store.write({ append, claim: claimOf() })).claimed).toMatchObject([{ id: 'next' }]);
-});

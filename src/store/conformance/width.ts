@@ -22,6 +22,16 @@ export function width(it: It): void {
     expect(await rig.start()).toEqual(['f']);
   });
 
+  it('gives none of the width to a child that was canceled while held, when another group finds it', async (rig) => {
+    await rig.begin('p');
+    await rig.spawn('p', ['first', 'held'], ONE);
+    await rig.cancel('held');
+    await rig.cancel('first');
+    await rig.spawn('p', [sharing('held')], { ...ONE, name: 'again' });
+    await rig.spawn('p', ['next'], { ...ONE, name: 'again' });
+    expect(await rig.start()).toEqual(['next']);
+  });
+
   it('counts a child that backs off or waits towards the width', async (rig) => {
     await rig.begin('p');
     await rig.spawn('p', ['a', 'b', 'c'], { width: 2 });

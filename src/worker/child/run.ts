@@ -82,6 +82,8 @@ export class Run {
       this.#requests ??= new Map();
       this.#requests.set(++this.#lastRequest, resolve);
       this.channel.post({ kind: 'journal-request', key: this.job.key, number: this.#lastRequest, request });
+      // Appends gain from sharing a message. A read is better on its way while the replay works.
+      if (request.verb === 'read') void this.channel.flush();
     });
   }
 
