@@ -15,5 +15,8 @@ it.each(['Qeue.admit()', 'Constants.MISSING'])('refuses %s before Redis sees it'
 
 it("lists an operation's rare fields in the same order wherever it names them", () => {
   const [, named, checked, packed] = /RARE = \{(.*?)\}.*?if not \((.*?)\).*?pack\(\{(.*?)\}/s.exec(record) ?? [];
-  for (const list of [`${checked} op.flow`, packed]) expect(list.match(/(?<=op\.)\w+/g)).toEqual(named.match(/\w+/g));
+  const fields = named.match(/\w+/g) ?? [];
+  expect(packed.match(/(?<=op\.)\w+/g)).toEqual(fields);
+  // A child's struct has room for these three, so they are checked apart.
+  expect(checked.match(/(?<=op\.)\w+/g)).toEqual(fields.filter((field) => !/^(waitsFor|dueAt|flow)$/.test(field)));
 });

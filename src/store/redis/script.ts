@@ -4,13 +4,13 @@
  * A capitalised name in Lua is a module: `Queue.admit` is defined in `modules/queue.lua`. Each file gets a scope of its
  * own, so only what it puts in its module's table is visible to the others. A script takes one of Lua's 200 locals for
  * each module, and a function takes one of its 60 upvalues. Redis runs the top level of every file on every call, so
- * keep work there small, or list the module in `SELDOM_USED`. `Constants.NAME` is replaced with its value from `CONSTANTS`.
+ * keep work there small, or list the module in `LAZY`. `Constants.NAME` is replaced with its value from `CONSTANTS`.
  */
 import { hash } from 'node:crypto';
 import { LATE_WINDOW } from '../../lifecycle/sender.js';
 import { CANCELED, EXPIRED } from '../failures.js';
 import * as seam from '../store.js';
-import { MODULES, SELDOM_USED } from './modules/index.js';
+import { LAZY, MODULES } from './modules/index.js';
 
 /**
  * Raised whenever old code would misread what is stored. Version 2 only adds to version 1, so a store stays at 1, and
@@ -23,9 +23,8 @@ const CONSTANTS: Record<string, unknown> = { ...seam, LATE_WINDOW, CANCELED, EXP
 /** It is on one line, or lasts until the next unindented `end`. */
 const EXPORTED_FUNCTION = /^function (\w+\.\w+)\((?:.* end$|[\s\S]*?^end$)/gm;
 
-/** The metatable of a seldom-used module. Until its first use, the module holds only the function that fills it. */
-const ON_FIRST_USE =
-  'local ON_FIRST_USE = {__index = function(module, field) setmetatable(module, nil)[1]() return module[field] end}';
+/** The metatable of a lazy module's stand-in, which holds only the function that puts the real module in its place. */
+const ON_FIRST_USE = 'local ON_FIRST_USE = {__index = function(standIn, field) return standIn[1]()[field] end}';
 
 const FLAGS = {
   reads: ' flags=no-writes',
@@ -49,7 +48,7 @@ export function script(kind: keyof typeof FLAGS, text: string): Script {
   const modules = modulesUsedBy(main, [], new Map());
   const everything = [...modules.values(), main].join('\n');
   const blocks = [...modules].map(([name, code]) => toBlock(name, code, everything));
-  const prelude = [...modules.keys()].some((name) => SELDOM_USED.has(name)) ? [ON_FIRST_USE] : [];
+  const prelude = [...modules.keys()].some((name) => LAZY.has(name)) ? [ON_FIRST_USE] : [];
   const source = [`#!lua${FLAGS[kind]}`, ...prelude, ...blocks, main]
     .join('\n')
     .replace(/\bConstants\.(\w+)/g, (reference, name) => toLua(CONSTANTS[name], reference));
@@ -73,10 +72,10 @@ function modulesUsedBy(code: string, users: string[], found: Map<string, string>
 /** To keep short scripts quick, this omits the functions that nothing names, and makes the table at its full size. */
 function toBlock(module: string, code: string, everything: string): string {
   const used = code.replace(EXPORTED_FUNCTION, (whole, name) => (everything.split(name).length > 2 ? whole : ''));
-  if (SELDOM_USED.has(module))
-    return `local ${module} ${module} = setmetatable({function()\n${used}end}, ON_FIRST_USE)`;
   const fields = new Set(used.match(new RegExp(`(?<=\\b${module}\\.)\\w+`, 'g')));
-  return `local ${module} = {${[...fields].map((field) => `${field} = nil`)}} do\n${used}end`;
+  const definition = `${module} = {${[...fields].map((field) => `${field} = nil`)}} do\n${used}end`;
+  if (!LAZY.has(module)) return `local ${definition}`;
+  return `local ${module} ${module} = setmetatable({function() ${definition} return ${module} end}, ON_FIRST_USE)`;
 }
 
 function withoutComments(text: string): string {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { atBackOfQueue, type EngineWrite, type TaskOutlook } from '../engine.js';
-import type { Acceptance, Append, Appended, Claimed, Settlement, Submission, Written } from '../store.js';
+import type { Acceptance, Append, Appended, Children, Claimed, Settlement, Submission, Written } from '../store.js';
 import { Attachments, type Carried } from './message.js';
 import { script } from './script.js';
 import { OutOfMemory, type ScriptRunner } from './script-runner.js';
@@ -9,9 +9,8 @@ import writeLua from './write.lua';
 const WRITE = script('writes', writeLua);
 const WRITE_IF_ROOM = script('grows', writeLua);
 
-type FlowOfClaimed = Pick<Claimed, 'uncharged' | 'hasJournal' | 'lineage'>;
 type PlainRow = [string, string, string, string, Carried, string, number, number, boolean, boolean, number];
-type ClaimedRow = [...PlainRow, FlowOfClaimed?];
+type ClaimedRow = [...PlainRow, lineage?: string | false, past?: Pick<Claimed, 'uncharged' | 'hasJournal'>];
 
 interface Answer extends Omit<Written, 'accepted' | 'appended' | 'claimed'> {
   now: number;
@@ -71,11 +70,30 @@ function carryTexts(append: Append, attachments: Attachments): object {
   return {
     ...append,
     entries: entries.map((entry) => ({ ...entry, text: attachments.carry(entry.text) })),
-    children: children && {
-      ...children,
-      submissions: children.submissions.map((each) => carryInput(each, attachments)),
-    },
+    children: children && carryChildren(children, attachments),
   };
+}
+
+/**
+ * A map's children mostly differ only in id and input, and Redis is slow to decode the rest for each. So `settings` has
+ * the rest of a submission, or false if that is the same as for the one before.
+ */
+function carryChildren({ submissions, lineage, group }: Children, attachments: Attachments): object {
+  return {
+    lineage,
+    group,
+    ids: submissions.map(({ id }) => id),
+    inputs: submissions.map(({ input }) => attachments.carry(input)),
+    settings: submissions.map(
+      (each, at) => !haveSameSettings(each, submissions[at - 1]) && { ...each, id: undefined, input: undefined },
+    ),
+  };
+}
+
+function haveSameSettings(one: Submission, other: Submission | undefined): boolean {
+  if (!other) return false;
+  const fields = [...Object.keys(one), ...Object.keys(other)] as (keyof Submission)[];
+  return fields.every((field) => field === 'id' || field === 'input' || one[field] === other[field]);
 }
 
 /** Any of these would stop the script midway, or spoil a group. */
@@ -102,7 +120,8 @@ function toAppended(answer: NonNullable<Answer['appended']>[number], at: number)
 }
 
 function toClaimed(row: ClaimedRow, textOf: (carried: Carried) => string): Claimed {
-  const [id, fence, tenant, task, input, policy, attempt, failures, alone, serial, waitedMs, flow] = row;
+  const [id, fence, tenant, task, input, policy, attempt, failures, alone, serial, waitedMs, lineage, past] = row;
   const plain = { id, fence, tenant, task, input: textOf(input), policy, attempt, failures, alone, serial, waitedMs };
-  return flow ? { ...plain, ...flow } : plain;
+  if (lineage === undefined) return plain;
+  return lineage === false ? { ...plain, ...past } : { ...plain, lineage, ...past };
 }

@@ -28,10 +28,8 @@ local function create(submission, origin)
     id = submission.id, seq = Commit.nextNumber(), tenant = submission.tenant, task = submission.task,
     priority = submission.priority, status = 'queued', attempt = 0, failures = 0, createdAt = Call.now,
   }
-  if origin then
-    local flow = Operation.flow(op)
-    flow.parent, flow.lineage, flow.held = origin.parent, origin.lineage, origin.holds
-  end
+  -- The parent's own flow has raised the schema's version already. `first` is listed so that the table need not grow.
+  if origin then op.flow = {parent = origin.parent, lineage = origin.lineage, held = origin.holds, first = nil} end
   if submission.order then setOrder(op, submission.order) end
   Operation.setPayload(op, 'input', submission.input)
   Queue.enter(op, submission.terms, submission.delayMs)

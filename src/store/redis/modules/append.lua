@@ -23,12 +23,20 @@ local function keepFolder(flow, fence)
   if string.sub(kept, -#added) ~= added then flow.folders = kept .. added end
 end
 
+-- Returns one child's submission, given that of the child before, whose table it may reuse. See `carryChildren`.
+local function submissionAt(children, at, previous)
+  local submission = children.settings[at] or previous
+  submission.id, submission.input = children.ids[at], children.inputs[at]
+  return submission
+end
+
 local function acceptIntoGroup(parent, children)
   local name, indexes = children.group.name, children.group.indexes
   local group, found = Groups.get(parent.id, name) or Groups.create(parent, children.group), {}
   Groups.save(parent.id, name, group)
-  for at, submission in ipairs(children.submissions) do
-    local origin = {parent = parent.id, lineage = children.lineage, awaits = true, holds = Groups.isFull(group) or nil}
+  local origin, submission = {parent = parent.id, lineage = children.lineage, awaits = true}, nil
+  for at = 1, #children.ids do
+    submission, origin.holds = submissionAt(children, at, submission), Groups.isFull(group) or nil
     local child = Accept.child(submission, origin)
     local number = Commit.nextNumber()
     local membership = {parent = parent.id, run = group.run, group = name, index = indexes[at], number = number}
@@ -46,12 +54,13 @@ local function acceptIntoGroup(parent, children)
 end
 
 local function acceptChildren(parent, children)
-  local ids = {}
-  for at, submission in ipairs(children.submissions) do ids[at] = submission.id end
-  Hash.preload(Layout.operations, ids)
+  Hash.preload(Layout.operations, children.ids)
   if children.group then return acceptIntoGroup(parent, children) end
-  local origin = {parent = parent.id, lineage = children.lineage}
-  for _, submission in ipairs(children.submissions) do Accept.child(submission, origin) end
+  local origin, submission = {parent = parent.id, lineage = children.lineage}, nil
+  for at = 1, #children.ids do
+    submission = submissionAt(children, at, submission)
+    Accept.child(submission, origin)
+  end
 end
 
 -- Returns the position of the last entry, or the kind of the refusal.

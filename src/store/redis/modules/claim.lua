@@ -106,15 +106,13 @@ function Claim.work(claim)
     if share.roomInWindow then Sorted.add(Layout.starts(op.task), Call.now, op.fence) end
     local input, size = Operation.payload(op, 'input')
     bytes = bytes + size
+    -- The row ends at its first nil, so a plain operation's ends with `waitedMs`, and most children's with `lineage`.
+    local flow = op.flow
     claimed[at] = {
       op.id, op.fence, op.tenant, op.task, input, op.policy, op.attempt, op.failures, op.alone or false,
-      op.serial or false, waitedMs,
+      op.serial or false, waitedMs, flow and (flow.lineage or false),
+      flow and (flow.uncharged or flow.entries) and {uncharged = flow.uncharged, hasJournal = flow.entries and true},
     }
-    local flow = op.flow
-    if flow then
-      local hasJournal = flow.entries and true
-      table.insert(claimed[at], {uncharged = flow.uncharged, hasJournal = hasJournal, lineage = flow.lineage})
-    end
   end
 
   for _, share in ipairs(shares) do

@@ -38,6 +38,7 @@ end
 
 function Groups.closeAll(parent)
   local flow = parent.flow
+  if not flow.run then return end
   if (flow.awaited or 0) > 0 then cancelLater(flow.run, '') end
   flow.run, flow.awaited = nil, nil
 end
@@ -64,7 +65,8 @@ end
 function Groups.admit(child)
   Groups.endHold(child)
   local delayMs = child.flow.delayMs
-  child.dueAt, child.flow.delayMs = Call.now, nil
+  child.dueAt = Call.now
+  if delayMs then child.flow.delayMs = nil end
   Queue.startTimers(child, delayMs)
   if child.waitsFor ~= 'sender' then Queue.admit(child) end
 end

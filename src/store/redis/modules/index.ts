@@ -63,13 +63,17 @@ export const MODULES: { [name: string]: string } = {
   Views,
 };
 
-/** A plain operation needs none of these, so a script runs the top level of each only when it first reads from it. */
-export const SELDOM_USED: ReadonlySet<string> = new Set([
+/** Many writes need none of these, so a script runs the top level of each only when it first reads from it. */
+export const LAZY: ReadonlySet<string> = new Set([
+  'Accept',
   'Append',
+  'Claim',
   'ClosedGroups',
+  'Endings',
   'FlowLayout',
   'Groups',
   'Journal',
+  'Leases',
   'Memberships',
   'Outcomes',
   'Pins',
@@ -77,4 +81,5 @@ export const SELDOM_USED: ReadonlySet<string> = new Set([
   'StatusRecords',
   'Streams',
   'Suspensions',
+  'Views',
 ]);

@@ -1,5 +1,7 @@
 -- Adds to an operation's journal, and forgets it: `journal:ID` and `positions:ID`. It never reads an entry's text.
 
+local time = string.format(':%d:', Call.now)
+
 local function nameField(name) return 'name:' .. name end
 
 -- The position of the entry with a name, if there is one.
@@ -13,7 +15,7 @@ function Journal.add(op, text, name)
   flow.entries = position
   Hash.put(journal, field, text)
   if name then Hash.put(journal, nameField(name), field) end
-  Sorted.add(FlowLayout.positions(op.id), field, string.format('%d:%d:%d', position, Call.now, #text))
+  Sorted.add(FlowLayout.positions(op.id), field, field .. time .. string.format('%d', #text))
   return position
 end
 
@@ -22,10 +24,10 @@ function Journal.delete(op, position)
   Sorted.call(FlowLayout.positions(op.id), 'ZREMRANGEBYSCORE', position, position)
 end
 
--- Splits a member of `positions:ID` into its entry's position, time and size.
+-- For a member of `positions:ID`: returns its entry's field in `journal:ID`, and its size.
 function Journal.describe(member)
-  local position, at, size = string.match(member, '^(%d+):(%d+):(%d+)$')
-  return tonumber(position), tonumber(at), tonumber(size)
+  local field, size = string.match(member, '^(%d+):%d+:(%d+)$')
+  return field, tonumber(size)
 end
 
 -- For an operation that has ended, whose groups are therefore closed. Redis frees large keys in the background.

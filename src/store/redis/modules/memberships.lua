@@ -3,10 +3,12 @@
 -- A membership is {parent, run, group, index, number}, and numbers give the order of joining. Nearly every child has
 -- just one, which is in its record. Any others are in a set of their own, since there is no limit to them.
 
-local function pack(each) return cmsgpack.pack(each.parent, each.run, each.group, each.index, each.number) end
+local PACKED = '<sssdI6'
+
+local function pack(each) return struct.pack(PACKED, each.parent, each.run, each.group, each.index, each.number) end
 
 local function unpackOne(packed)
-  local parent, run, group, index, number = cmsgpack.unpack(packed)
+  local parent, run, group, index, number = struct.unpack(PACKED, packed)
   return {parent = parent, run = run, group = group, index = index, number = number}
 end
 
@@ -48,7 +50,7 @@ function Memberships.add(op, membership)
   else
     flow.first = pack(membership)
   end
-  Sorted.add(FlowLayout.pending(membership.run), 0, pendingMember(membership, op.id))
+  Sorted.add(FlowLayout.pending(membership.run), '0', pendingMember(membership, op.id))
 end
 
 function Memberships.unlist(membership, id)

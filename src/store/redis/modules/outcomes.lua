@@ -10,15 +10,13 @@ local function hasRoom() return countLeft > 0 and bytesLeft > 0 end
 
 -- A `ChildOutcome`. `child` is an operation that has ended, or just its id, status and error.
 local function toText(membership, child)
-  local last
+  local label, value = '"error":', child.error
   if child.status == 'succeeded' then
-    local result = child.result or redis.call('HGET', Layout.payloadKeys.result, child.id)
-    last = (child.files and '"hasFiles":true,"result":' or '"result":') .. result
-  else
-    last = '"error":' .. child.error
+    label = child.files and '"hasFiles":true,"result":' or '"result":'
+    value = child.result or redis.call('HGET', Layout.payloadKeys.result, child.id)
   end
-  return string.format('{"group":"%s","index":%d,"id":', membership.group, membership.index)
-    .. cjson.encode(child.id) .. ',"status":"' .. child.status .. '",' .. last .. '}'
+  return '{"group":"' .. membership.group .. '","index":' .. string.format('%d', membership.index)
+    .. ',"id":' .. cjson.encode(child.id) .. ',"status":"' .. child.status .. '",' .. label .. value .. '}'
 end
 
 -- Returns how many bytes it wrote.
@@ -64,7 +62,9 @@ function Outcomes.deliverAll(child)
   local flow = child.flow
   if flow.held then Groups.endHold(child) end
   local first, others = Memberships.first(child), flow.others
-  flow.first, flow.others, flow.wanted, flow.delayMs = nil, nil, nil, nil
+  flow.first = nil
+  -- Even a nil makes a table grow.
+  if others or flow.wanted or flow.delayMs then flow.others, flow.wanted, flow.delayMs = nil, nil, nil end
   if first then Outcomes.deliver(first, child) end
   if others and not deliverToSet(others, child) then deliverLater(others, child) end
 end

@@ -73,7 +73,7 @@ function Queue.enter(op, terms, delayMs)
     if terms.startWithinMs or op.startWithin then op.startWithin = terms.startWithinMs end
   end
   if op.flow and op.flow.held then
-    op.flow.delayMs = delayMs
+    if delayMs or op.flow.delayMs then op.flow.delayMs = delayMs end
   elseif delayMs or op.startWithin then
     Queue.startTimers(op, delayMs)
   end

@@ -3,8 +3,12 @@
 -- The fields that every operation comes to have are a struct, in which 0 or '' means unset.
 local COMMON = '<I6I6i2I4I4I6I6I6ddssssssss'
 
--- The other fields follow as a MessagePack list, which a plain operation omits. Add new ones only at the end. If
--- `flow` is the only one, as for most children, its map takes the place of the list.
+-- Most children have only a few fields more, which follow as a second struct: CHILD_MARK, `dueAt`, `waitsFor`, and the
+-- flow's `held`, `parent`, `lineage` and `first`. No MessagePack value begins with that mark.
+local CHILD, CHILD_MARK = '<BdsBssI4c0', 0xc1
+
+-- Otherwise the other fields follow as a MessagePack list, which a plain operation omits. Add new ones only at the end.
+-- If `flow` is the only one, its map takes the place of the list.
 --   waitsFor   The gate at which a queued operation waits (see queue.lua), or what a suspended one waits for.
 --   stopping   Set while a canceled attempt keeps its lease.
 --   last...    The head of a chain of bindings: see `Operation.bind`.
@@ -28,15 +32,41 @@ local RARE = {
   'lastKey', 'lastNumber', 'lastOutcome', 'followed', 'dueAt', 'unfetched', 'flow',
 }
 
+local function isOnlyChild(flow)
+  for field in pairs(flow) do
+    if field ~= 'parent' and field ~= 'lineage' and field ~= 'first' and field ~= 'held' then return false end
+  end
+  return flow.parent and flow.lineage ~= ''
+end
+
+local function encodeChild(op, flow)
+  local first = flow.first or ''
+  return struct.pack(CHILD, CHILD_MARK, op.dueAt or 0, op.waitsFor or '',
+    flow.held and 1 or 0, flow.parent, flow.lineage or '', #first, first)
+end
+
+local function decodeChild(op, stored, from)
+  local _, dueAt, waitsFor, held, parent, lineage, first = struct.unpack(CHILD, stored, from)
+  if dueAt ~= 0 then op.dueAt = dueAt end
+  if waitsFor ~= '' then op.waitsFor = waitsFor end
+  op.flow = {
+    held = held == 1 or nil, parent = parent,
+    lineage = lineage ~= '' and lineage or nil, first = first ~= '' and first or nil,
+  }
+  return op
+end
+
 function Record.encode(op)
   local common = struct.pack(COMMON, op.seq, op.turn or 0, op.priority, op.attempt, op.failures,
     op.createdAt, op.startedAt or 0, op.finishedAt or 0, op.keptUntil or 0, op.keepFor,
     op.status, op.tenant, op.task, op.policy, op.worker or '', op.fence or '', op.input or '', op.result or '')
   -- Both lists repeat RARE, because loops over it would slow a batch by several percent. A test compares all three.
-  if not (op.waitsFor or op.notBefore or op.expiresAt or op.startWithin or op.keepFailedFor or op.alone or op.stopping
+  if not (op.notBefore or op.expiresAt or op.startWithin or op.keepFailedFor or op.alone or op.stopping
     or op.stream or op.position or op.serial or op.block or op.progress or op.files or op.code or op.error
-    or op.lastKey or op.lastNumber or op.lastOutcome or op.followed or op.dueAt or op.unfetched) then
-    return op.flow and common .. cmsgpack.pack(op.flow) or common
+    or op.lastKey or op.lastNumber or op.lastOutcome or op.followed or op.unfetched) then
+    local flow = op.flow
+    if flow and isOnlyChild(flow) then return common .. encodeChild(op, flow) end
+    if not (op.waitsFor or op.dueAt) then return flow and common .. cmsgpack.pack(flow) or common end
   end
   return common .. cmsgpack.pack({
     op.waitsFor or false, op.notBefore or false, op.expiresAt or false, op.startWithin or false,
@@ -63,6 +93,7 @@ function Record.decode(stored, id)
     result = result ~= '' and result or nil,
   }
   if rest > #stored then return op end
+  if string.byte(stored, rest) == CHILD_MARK then return decodeChild(op, stored, rest) end
   local values = cmsgpack.unpack(string.sub(stored, rest))
   if values[1] == nil then
     op.flow = values

@@ -19,6 +19,13 @@ const LIST = script('reads', listLua);
 const READ_STREAM = script('reads', readStreamLua);
 const READ_JOURNAL = script('reads', readJournalLua);
 
+interface StoredPage extends Omit<JournalPage, 'entries'> {
+  /** POSITION:TIME:SIZE for each entry, with spaces between. */
+  members: string;
+  /** The number of the first entry's attachment, if there is an entry. The others follow it. */
+  firstText?: number;
+}
+
 type Reads = Pick<Engine, 'get' | 'ended' | 'attempts' | 'list' | 'readStream' | 'readJournal'>;
 
 export function reads(runner: ScriptRunner): Reads {
@@ -54,9 +61,14 @@ export function reads(runner: ScriptRunner): Reads {
     },
 
     async readJournal(query) {
-      const { answer, textOf } = await runner.read<JournalPage>(READ_JOURNAL, query, (page) => page.entries.length > 0);
-      for (const entry of answer.entries) entry.text = textOf(entry.text);
-      return answer;
+      const { answer, textOf } = await runner.read<StoredPage>(READ_JOURNAL, query, (page) => page.members !== '');
+      const { members, firstText, more, now } = answer;
+      if (firstText === undefined) return { entries: [], more, now };
+      const entries = members.split(' ').map((member, index) => {
+        const [position, at] = member.split(':');
+        return { position: Number(position), at: Number(at), text: textOf(firstText + index) };
+      });
+      return { entries, more, now };
     },
   };
 }

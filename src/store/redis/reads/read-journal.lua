@@ -1,39 +1,40 @@
--- `Store.readJournal`: finds entries in `positions:ID`, and then reads only their texts from `journal:ID`.
+-- `Store.readJournal`: finds entries in `positions:ID`, and then reads only their texts from `journal:ID`. It answers
+-- with the members as they are stored, and attaches their texts in the same order, since a page may have thousands.
 
-local request, entries, more = Call.request, {}, false
+local request = Call.request
 local positions = FlowLayout.positions(request.id)
 
--- Returns the size of the entry's text.
-local function add(member)
-  local position, at, size = Journal.describe(member)
-  entries[#entries + 1] = {position = position, at = at}
-  return size
-end
-
 local function findByNames()
-  local found = {}
+  local found, inOrder, members = {}, {}, {}
   for _, name in ipairs(request.names) do
     local position = Journal.positionOf(request.id, name)
-    if position and not found[position] then
-      found[position] = add(Sorted.call(positions, 'ZRANGE', position, position, 'BYSCORE')[1])
-    end
+    if position and not found[position] then found[position], inOrder[#inOrder + 1] = true, position end
   end
-  table.sort(entries, function(a, b) return a.position < b.position end)
+  table.sort(inOrder)
+  for at, position in ipairs(inOrder) do
+    members[at] = Sorted.call(positions, 'ZRANGE', position, position, 'BYSCORE')[1]
+  end
+  return members
 end
 
 local function findPage()
-  local after, bytes = '(' .. Text.digits(request.after), 0
-  local members = Sorted.call(positions, 'ZRANGE', after, '+inf', 'BYSCORE', 'LIMIT', 0, request.limit + 1)
-  for at = 1, math.min(#members, request.limit) do
-    bytes = bytes + add(members[at])
-    if bytes >= request.maxBytes then break end
-  end
-  more = #members > #entries
+  local after = '(' .. Text.digits(request.after)
+  return Sorted.call(positions, 'ZRANGE', after, '+inf', 'BYSCORE', 'LIMIT', 0, request.limit + 1)
 end
 
-if request.names then findByNames() else findPage() end
-local fields = {}
-for at, entry in ipairs(entries) do fields[at] = entry.position end
+local members = request.names and findByNames() or findPage()
+local fields, bytesLeft = {}, request.maxBytes or math.huge
+for at = 1, math.min(#members, request.limit or #members) do
+  local field, size = Journal.describe(members[at])
+  fields[at], bytesLeft = field, bytesLeft - size
+  if bytesLeft <= 0 then break end
+end
 local texts = Call.withAll('HMGET', FlowLayout.journal(request.id).key, fields)
-for at, entry in ipairs(entries) do entry.text = Call.attach(texts[at]) end
-return Call.answer({entries = entries, more = more, now = Call.now})
+local firstText
+for at = 1, #fields do
+  local number = Call.attach(texts[at])
+  firstText = firstText or number
+end
+return Call.answer({
+  members = table.concat(members, ' ', 1, #fields), firstText = firstText, more = #members > #fields, now = Call.now,
+})
