@@ -1,6 +1,7 @@
 import ms, { type StringValue } from 'ms';
 import { shown } from './keys.js';
 import { kindOf } from './plain.js';
+import { parseTime } from './time.js';
 
 /** Text with a unit, such as `'30s'` or `'7d'`, or a number of milliseconds. */
 export type Duration = string | number;
@@ -36,17 +37,15 @@ export function formatDuration(milliseconds: number): string {
   return ms(short as StringValue) === milliseconds ? short : `${milliseconds}ms`;
 }
 
-/** A wait, as a length or as the time at which it ends. Undefined for anything but a duration or a valid `Date`. */
+/** A wait, as a length or as the time at which it ends. A time may be text, since that is how a step gives a `Date`. */
 export function parseWait(value: unknown): { delayMs?: number; until?: number } | undefined {
-  if (kindOf(value) !== 'Date') {
-    const delayMs = parseDuration(value);
-    return delayMs === undefined ? undefined : { delayMs };
-  }
-  const until = Math.max(0, Number(value));
-  return until <= Date.now() + LONGEST_MS ? { until } : undefined;
+  const delayMs = parseDuration(value);
+  if (delayMs !== undefined) return { delayMs };
+  const time = typeof value === 'string' ? parseTime(value) : kindOf(value) === 'Date' ? Number(value) : undefined;
+  return time !== undefined && time <= Date.now() + LONGEST_MS ? { until: Math.max(0, time) } : undefined;
 }
 
 /** Ends the sentence that refuses a wait. */
 export function waitHint(value: unknown): string {
-  return `a Date within 100 years, or ${DURATION_FORM}, not ${shown(value)}.${durationHint(value)}`;
+  return `a Date or an ISO time with its zone, within 100 years, or ${DURATION_FORM}, not ${shown(value)}.${durationHint(value)}`;
 }

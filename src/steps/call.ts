@@ -51,6 +51,8 @@ export class Call {
   callsBefore: number | undefined;
   /** Set while it waits for news, or for a time on the store's clock. */
   parked: { until: number | undefined; resume(): void } | undefined;
+  /** Set while a step's function runs, and until its outcome is stored. It never rejects. */
+  trying: Promise<unknown> | undefined;
   /** The files that a step's function has made. */
   readonly files: StoredFile[] = [];
 
@@ -58,6 +60,8 @@ export class Call {
     readonly kind: Step['kind'],
     readonly name: string,
     readonly plan: Plan,
+    /** How many errors the handler had been thrown when it made this call. */
+    readonly errorsBefore: number,
     onAwaited: () => void,
   ) {
     this.key = keyOf(kind, name);

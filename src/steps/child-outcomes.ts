@@ -18,6 +18,7 @@ interface Round {
 export interface ChildFailure {
   id: string;
   index: number;
+  status: ChildOutcome['status'];
   error: OperationError;
 }
 
@@ -29,11 +30,13 @@ export class ChildOutcomes {
   isRetry = false;
   /** How many inputs have an outcome. */
   done = 0;
+  readonly samples: ChildrenRecord['samples'];
   readonly #outcomes: (Settled | undefined)[];
   readonly #same = new Map<number, number>();
 
   constructor(public latest: ChildrenRecord) {
     this.#outcomes = Array(latest.total).fill(undefined);
+    this.samples = latest.samples;
   }
 
   /** Set once the round has ended in failure. The other children have all ended by then. */
@@ -76,7 +79,7 @@ export class ChildOutcomes {
       // The detail is for admins, and a handler may well put this error in its result.
       const { code, message } = stored as OperationError;
       this.#set(index, { status, error: { code, message } });
-      round.failure ??= { id, index, error: { code, message } };
+      round.failure ??= { id, index, status, error: { code, message } };
     }
     if (round.interrupted && round.pending === 0) this.#endRound();
   }

@@ -14,6 +14,7 @@ import type { Call, Plan } from './call.js';
 import { type ChildInput, ChildInputs } from './child-inputs.js';
 import type { ChildOutcomes } from './child-outcomes.js';
 import type { CheckedChild, ChildrenRequest, JournalWrite } from './host.js';
+import { requireSameInputs, sampleInputs } from './input-samples.js';
 import { MAX_MAP_INPUTS } from './limits.js';
 import { lineageBelow } from './lineage.js';
 import { checkOptions, Misuse } from './misuse.js';
@@ -102,6 +103,7 @@ export function planMap(
   return {
     work: (call) => runChildren(replay, call, children),
     value({ children: outcomes }) {
+      requireSameInputs(name, inputs, outcomes as ChildOutcomes);
       const all = (outcomes as ChildOutcomes).all();
       replay.host.progress({ done: all.length, total: all.length });
       if (!failsFast) return all;
@@ -188,10 +190,7 @@ async function startRound(
   const { name, kind } = call;
   const { inputs, width, priority, delayMs } = children;
   const known = replay.stateOf(call)?.children;
-  if (known && known.latest.total !== inputs.length) {
-    const cause = `Step ${quote(name)} began with ${known.latest.total} inputs, and now has ${inputs.length}.`;
-    throw new Misuse(`${cause} Make them in a ctx.step, so that every attempt has the same, and retry it as fresh.`);
-  }
+  if (known) requireSameInputs(name, inputs, known);
   const task = findTask(replay, name, children.task);
   const { below, held } = lineageBelow(host, name);
   const base = {
@@ -207,8 +206,10 @@ async function startRound(
   const checked = await new ChildInputs(host, task, call, held).checkAll(inputs, from, known, base.failsFast);
   const request = { task: task.name, isRetry: known?.isRetry, priority, delayMs, traceparent, lineage: below };
 
+  let samples = kind === 'map' && !known ? sampleInputs(inputs) : undefined;
   for (const { through, batch } of batchesOf(checked, inputs.length)) {
-    const record: ChildrenRecord = { ...base, through, started: 0 };
+    const record: ChildrenRecord = { ...base, through, started: 0, samples };
+    samples = undefined;
     const started: CheckedChild[] = [];
     const indexes: number[] = [];
     for (const { index, child, first, refusal } of batch) {

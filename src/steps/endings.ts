@@ -20,6 +20,35 @@ export async function afterReturn({ calls }: Replay): Promise<void> {
   }
 }
 
+/**
+ * Deals with the steps that are still running when the handler ends. Those that it lost hold of because another call
+ * failed, as in `Promise.all`, get to finish. The others lost a race, and are told to stop. A serial key is kept until
+ * they have, so that none overlaps the key's next operation.
+ */
+export async function endSteps(replay: Replay): Promise<void> {
+  void replay.close();
+  await endOf(replay.runningSteps.filter((call) => ranBesideFailure(replay, call)));
+  replay.stopSteps();
+  if (isSerial(replay)) await endOf(replay.runningSteps);
+}
+
+/** The same, for a transaction that will end the attempt. It stops nothing, since the handler goes on after a rollback. */
+export function beforeCommit(replay: Replay): Promise<unknown> {
+  return endOf(replay.runningSteps.filter((call) => isSerial(replay) || ranBesideFailure(replay, call)));
+}
+
+function ranBesideFailure({ thrownBy }: Replay, { errorsBefore }: Call): boolean {
+  return errorsBefore < thrownBy.size;
+}
+
+function isSerial({ host }: Replay): boolean {
+  return host.task.order?.mode === 'serial';
+}
+
+function endOf(steps: Call[]): Promise<unknown> {
+  return Promise.all(steps.map(({ trying }) => trying));
+}
+
 export async function afterThrow(replay: Replay, thrown: unknown): Promise<Suspended | AttemptFailure> {
   const { host, journal, thrownBy } = replay;
   const source = thrownBy.get(thrown);
@@ -28,10 +57,9 @@ export async function afterThrow(replay: Replay, thrown: unknown): Promise<Suspe
   const failure = stored
     ? ({ kind: 'error', permanent: true, error: stored.error } as const)
     : toAttemptFailure(thrown);
-  const closed = replay.close();
   // Steps that are running get to store their values, so that no retry runs them again, or beside themselves. The
   // exception is a handler that gives up by its own choice, as it may when a step has lost a race against a sleep.
-  if (source || !failure.permanent) await closed;
+  await (source || !failure.permanent ? replay.close() : endSteps(replay));
   if (host.stopped) return failure;
 
   const asked = waitAskedBy(thrown);

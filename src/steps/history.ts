@@ -173,10 +173,12 @@ const STEP_KINDS: Partial<Record<JournalRecord['kind'], Step['kind']>> = {
 function conclude(step: StepState, { position, at }: Entry): void {
   const { failure, isComplete } = step.children as ChildOutcomes;
   if (failure) {
-    const { id, index, error } = failure;
+    const { id, index, status, error } = failure;
     const which = step.kind === 'map' ? `the child for input ${index}` : 'the child';
     const detail = `From operation ${id}, ${which} of step ${quote(step.name)}.`;
-    step.outcome = { position, at, failure: { error: { ...error, detail }, thrown: childFailure(id, error) } };
+    // The child's own message would say that the parent had been canceled.
+    const message = status === 'canceled' ? `A child of step ${quote(step.name)} was canceled.` : error.message;
+    step.outcome = { position, at, failure: { error: { ...error, message, detail }, thrown: childFailure(id, error) } };
   } else if (isComplete) {
     step.outcome = { position, at };
   }

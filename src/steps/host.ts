@@ -66,6 +66,8 @@ export interface ReplayHost {
   /** Called once, when the attempt first stores something that takes the operation forward. */
   stepped(): void;
   stepFailed(name: string, error: OperationError, retryInMs: number): void;
+  /** Aborts `ctx.signal`, for the steps that the handler has left running. */
+  abortSignal(): void;
   /** Ends the attempt, and leaves its handler behind. */
   leave(ending: Suspended | AttemptFailure): void;
   /** The handler went on after it had been suspended. With `lingerMs`, the operation must be woken. */

@@ -24,6 +24,13 @@ export function usedTwice(name: string): Misuse {
   );
 }
 
+export function awaitedTwice(name: string): Misuse {
+  const cause = `ctx.waitFor(${quote(name)}) was called twice in one attempt, and a signal has one value.`;
+  const fix =
+    'Call it once and keep its promise, which a loop can race against sleeps, or give each signal its own name.';
+  return new Misuse(`${cause} ${fix}`, 'duplicate_step');
+}
+
 export function insideStep(name: string, outer: string): Misuse {
   const cause = `Step ${quote(name)} was called inside step ${quote(outer)}, and steps cannot nest.`;
   return new Misuse(`${cause} Move it out, or make ${quote(outer)} a task of its own and run it with ctx.call.`);

@@ -31,6 +31,8 @@ export interface ChildrenRecord {
   through: number;
   /** How many outcomes the store will append for these inputs. */
   started: number;
+  /** In a map's first record. See `input-samples.ts`. */
+  samples?: string[];
   /** For a call. */
   child?: string;
   /** Inputs that share the child of an earlier one, by their task's `identity`. */

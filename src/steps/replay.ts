@@ -22,7 +22,7 @@ import type { StepOutcome, StepState } from './history.js';
 import type { ReplayHost, Suspended } from './host.js';
 import { Journal } from './journal.js';
 import { isStepName, MAX_NAME_LENGTH, MAX_STEPS } from './limits.js';
-import { cannotWait, Misuse, tooManySteps, usedTwice } from './misuse.js';
+import { awaitedTwice, cannotWait, Misuse, tooManySteps, usedTwice } from './misuse.js';
 import { restoreThrown } from './stored-errors.js';
 import { progressOfMaps, suspensionOf } from './suspension.js';
 
@@ -37,6 +37,8 @@ export class Replay {
   readonly calls: Map<string, Call> = new Map();
   /** What the handler has been thrown, and by which call. */
   readonly thrownBy: Map<unknown, Call> = new Map();
+  /** The handler has ended, and the steps that were still running have been told to stop. */
+  hasStoppedSteps = false;
   readonly #busy = new Set<Call>();
   readonly #parked = new Set<Call>();
   /** Highest position first. */
@@ -63,13 +65,23 @@ export class Replay {
     return this.journal.history.steps.get(key);
   }
 
+  get runningSteps(): Call[] {
+    return [...this.#busy].filter(({ trying }) => trying);
+  }
+
+  stopSteps(): void {
+    if (this.runningSteps.length === 0) return;
+    this.hasStoppedSteps = true;
+    this.host.abortSignal();
+  }
+
   /** `plan` checks the call's arguments, and may throw a `Misuse`. The promise of a call that cannot go on never settles. */
   call(kind: Step['kind'], name: string, plan: () => Plan): Promise<unknown> {
     try {
       if (this.#state === 'suspended') this.wentOn(`called step ${quote(String(name))}`);
       if (this.#state !== 'running' || this.host.ended) return new Promise(() => undefined);
       this.#check(kind, name);
-      const call = new Call(kind, name, plan(), this.wake);
+      const call = new Call(kind, name, plan(), this.thrownBy.size, this.wake);
       this.calls.set(name, call);
       void this.#run(call);
       return call.promise;
@@ -125,7 +137,8 @@ export class Replay {
   #check(kind: Step['kind'], name: string): void {
     if (!isStepName(name))
       throw new Misuse(`A step's name comes first, as text of 1 to ${MAX_NAME_LENGTH} characters, not ${shown(name)}.`);
-    if (this.calls.has(name)) throw usedTwice(name);
+    const earlier = this.calls.get(name);
+    if (earlier) throw earlier.kind === 'signal' && kind === 'signal' ? awaitedTwice(name) : usedTwice(name);
     if (this.calls.size >= MAX_STEPS) throw tooManySteps(name);
     if (kind !== 'step' && kind !== 'submit' && this.host.policy.guarantee === 'at-most-once')
       throw cannotWait(`The wait in step ${quote(name)}`);
@@ -143,8 +156,7 @@ export class Replay {
       else if (this.host.stopped) await this.park(call);
       else if (this.#state !== 'left' && !this.host.ended) await call.plan.work(call);
     } catch (error) {
-      if (error instanceof Misuse) this.leave(error.failure);
-      else this.#throwTo(call, error);
+      this.#throwTo(call, error);
     }
     this.#busy.delete(call);
     this.wake();
@@ -223,7 +235,8 @@ export class Replay {
   #throwTo(call: Call, error: unknown): void {
     call.callsBefore = this.calls.size;
     this.thrownBy.set(error, call);
-    call.reject(error);
+    if (error instanceof Misuse) this.leave(error.failure);
+    else call.reject(error);
   }
 
   /** Suspends the attempt if it only waits. Otherwise it watches for what its parked calls wait for. */

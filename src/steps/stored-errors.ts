@@ -2,7 +2,7 @@
  * Stores what a step threw, and makes it again. The handler is always given the copy, so that it sees the same error
  * live and replayed: its class, name, message, stack, cause, and whatever plain data its fields held.
  */
-import { isNativeError } from 'node:util/types';
+import { isMap, isNativeError, isSet } from 'node:util/types';
 import { OperationFailed, RaincheckError } from '../protocol/errors.js';
 import { kindOf } from '../protocol/plain.js';
 import { isTaskError, TaskError } from '../task/task-error.js';
@@ -17,6 +17,8 @@ export type StoredThrown =
       message: string;
       stack?: string;
       fields: Record<string, unknown>;
+      /** The fields that are not enumerable. */
+      hidden?: string[];
       cause?: StoredThrown;
       errors?: StoredThrown[];
     };
@@ -25,6 +27,8 @@ const LONGEST_TEXT = 8000;
 const MAX_NESTING = 6;
 /** About how many characters of one error's fields are kept. An HTTP client's error can hold a whole response. */
 const BUDGET = 64_000;
+/** The keys that stand for these in JSON. Zod knows its errors by a set in them. */
+const [SET, MAP] = ['raincheck:Set', 'raincheck:Map'];
 const OWN_PARTS = ['constructor', 'name', 'message', 'stack', 'cause'];
 
 type ErrorClass = { name: string; prototype: object };
@@ -49,17 +53,22 @@ function describe(thrown: unknown, depth: number, budget: { left: number }): Sto
   const prototypes = prototypesOf(thrown);
   const isAggregate = Array.isArray((thrown as AggregateError).errors) && !Object.keys(thrown).includes('errors');
   const inherited = prototypes.flatMap((prototype) => Object.getOwnPropertyNames(prototype));
-  const names = [...Object.keys(thrown), ...inherited].filter((name) => !OWN_PARTS.includes(name));
+  const visible = new Set(Object.keys(thrown));
+  const names = [...new Set([...visible, ...Object.getOwnPropertyNames(thrown), ...inherited])].filter(
+    (name) => !OWN_PARTS.includes(name) && !(isAggregate && name === 'errors'),
+  );
   const hasRoom = depth < MAX_NESTING && budget.left > 0;
   budget.left -= LONGEST_TEXT / 4;
+  // The code is read first, so that no large field uses up the budget before it.
+  const fields = fieldsOf(thrown, ['code', ...names], depth, budget);
   return {
     classes: prototypes.map((prototype) => prototype.constructor.name),
     isTaskError: isTaskError(thrown) || undefined,
     name: String(thrown.name),
     message: String(thrown.message).slice(0, LONGEST_TEXT),
     stack: thrown.stack?.slice(0, LONGEST_TEXT),
-    // The code is read first, so that no large field uses up the budget before it.
-    fields: fieldsOf(thrown, ['code', ...names], depth, budget),
+    fields,
+    hidden: names.filter((name) => !visible.has(name) && fields[name] !== undefined),
     cause: hasRoom && 'cause' in thrown ? describe(thrown.cause, depth + 1, budget) : undefined,
     errors:
       hasRoom && isAggregate
@@ -81,8 +90,11 @@ function plainPartOf(value: unknown, depth: number, budget: { left: number }): u
   if (value === null || typeof value === 'number' || typeof value === 'boolean') return value;
   if (typeof value !== 'object' || depth > MAX_NESTING || budget.left < 0) return undefined;
   if (kindOf(value) === 'Date') return (value as Date).toJSON();
+  if (isSet(value)) return { [SET]: plainPartOf([...value], depth, budget) };
+  if (isMap(value)) return { [MAP]: plainPartOf([...value], depth - 1, budget) };
   if (Array.isArray(value)) return value.slice(0, 1000).map((item) => plainPartOf(item, depth + 1, budget));
-  return prototypesOf(value).length > 0 ? undefined : fieldsOf(value, Object.keys(value), depth, budget);
+  const isInstance = prototypesOf(value).some((prototype) => Object.hasOwn(prototype, 'constructor'));
+  return isInstance ? undefined : fieldsOf(value, Object.keys(value), depth, budget);
 }
 
 function fieldsOf(owner: object, names: string[], depth: number, budget: { left: number }): Record<string, unknown> {
@@ -91,8 +103,8 @@ function fieldsOf(owner: object, names: string[], depth: number, budget: { left:
 }
 
 export function restoreThrown(stored: StoredThrown): unknown {
-  if (!stored.classes) return stored.value;
-  const { classes, name, message, stack, fields, cause, errors } = stored;
+  if (!stored.classes) return revived(stored.value);
+  const { classes, name, message, stack, fields, hidden = [], cause, errors } = stored;
   const error = stored.isTaskError ? new TaskError(String(fields.code), message) : new Error(message);
   const known = classes.map((each) => KNOWN.get(each)).find(Boolean) ?? Error;
   Object.setPrototypeOf(error, known.prototype);
@@ -102,9 +114,16 @@ export function restoreThrown(stored: StoredThrown): unknown {
   define('stack', stack);
   if (cause) define('cause', restoreThrown(cause));
   if (errors) define('errors', errors.map(restoreThrown));
-  for (const [key, value] of Object.entries(fields)) define(key, value, true);
+  for (const [key, value] of Object.entries(fields)) define(key, revived(value), !hidden.includes(key));
   if (known.name !== classes[0] || !BUILT_IN.includes(known)) matchByName(error, classes);
   return error;
+}
+
+function revived(stored: unknown): unknown {
+  return JSON.parse(JSON.stringify({ stored }), (_, value) => {
+    if (Array.isArray(value?.[SET])) return new Set(value[SET]);
+    return Array.isArray(value?.[MAP]) ? new Map(value[MAP].filter(Array.isArray) as [unknown, unknown][]) : value;
+  }).stored;
 }
 
 let classesOf: WeakMap<object, string> | undefined;

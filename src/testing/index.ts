@@ -18,9 +18,9 @@ import { resultOf } from '../operations/result.js';
 import { Callbacks } from '../operations/submit/callbacks.js';
 import { SUBMIT_OPTIONS } from '../operations/submit/submission.js';
 import { DURATION_FORM, type Duration, durationHint, parseDuration } from '../protocol/duration.js';
-import { invalid, SetupError } from '../protocol/errors.js';
+import { invalid, RaincheckError, SetupError } from '../protocol/errors.js';
 import { toJson } from '../protocol/json.js';
-import { refuseUnknownNames } from '../protocol/suggest.js';
+import { quote, refuseUnknownNames } from '../protocol/suggest.js';
 import {
   type Attempt,
   FILE_URL_PREFIX,
@@ -120,8 +120,10 @@ export class TestRaincheck {
     ...rest: Arguments<NoInfer<Sent>, TestSubmitOptions>
   ): Promise<AsJson<Result>> {
     const { id } = await this.submit(task, ...rest);
-    await this.finish(id);
-    return this.result(id);
+    if ((await this.finish(id)).waitsFor !== 'signal') return this.result(id);
+    const waits = (await this.steps(id)).filter(({ kind, finishedAt }) => kind === 'signal' && !finishedAt);
+    const cause = `The operation waits for the signal ${waits.map(({ name }) => quote(name)).join(' or ')}, which run() cannot send.`;
+    throw new RaincheckError('not_ready', `${cause} Use submit(), signal() and finish().`);
   }
 
   /** Runs all that can run at this time, and waits for it. */

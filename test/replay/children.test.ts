@@ -143,3 +143,25 @@ test("an at-most-once child's TaskError reaches the parent's caller", async () =
     message: 'No.',
   });
 });
+
+test('a parent whose child is canceled does not say that it was canceled itself', async () => {
+  const waiter = task({ name: 'waiter', run: (_, ctx) => ctx.waitFor('never') });
+  const { id, raincheck } = await flow((_, ctx) => ctx.call('label', waiter), { tasks: [waiter] });
+  await raincheck.cancel((await raincheck.list({ task: 'waiter' }))[0].id);
+  expect((await raincheck.finish(id)).error.message).toBe('A child of step "label" was canceled.');
+});
+
+test.each([
+  [[1, 2, 3], [1, 2], /"all" began with 3 inputs, and now has 2.*ctx\.step/],
+  [[1, 2, 3], [1, 3, 2], /"all" has its inputs in another order.*ctx\.step/],
+  [[1, 2, 3], [2, 3, 4], /another order/],
+  [upTo(1000), [...upTo(1000).filter(({ n }) => n !== 995), { n: 995 }], /another order/],
+])('a replay never pairs results with inputs that have moved: %#', async (first, later, message) => {
+  const run = (_, ctx) => ctx.map('all', 'echo', ctx.attempt === 1 ? first : later).catch(() => 'swallowed');
+  expect((await flow(run)).error.message).toMatch(message);
+});
+
+test('but an input may change in place', async () => {
+  const run = (_, ctx) => ctx.map('all', 'echo', [{ n: 1, attempt: ctx.attempt }, { n: 2 }]);
+  expect(await (await flow(run)).result()).toEqual([{ n: 1, attempt: 1 }, { n: 2 }]);
+});

@@ -6,6 +6,8 @@ const many = (length, make) => Promise.all(Array.from({ length }, (_, index) => 
 
 test.each([
   ['duplicate_step', /"a" was used twice.*Add an index/, (ctx) => ctx.step('a', () => 1).then(() => ctx.sleep('a', 1))],
+  ['duplicate_step', /waitFor\("a"\) was called twice.*keep its promise/, (ctx) => many(2, () => ctx.waitFor('a'))],
+  ['handler_error', /sleep "a" needs.*with its zone/, (ctx) => ctx.sleep('a', '2026-02-01T09:00')],
   [
     'handler_error',
     /"inner" was called inside step "outer".*Move it out/,

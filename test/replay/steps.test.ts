@@ -116,6 +116,16 @@ test.each([
     ],
     [true, true, false, 'E1', { status: 402 }, true, 'No!'],
   ],
+  [
+    () => z.object({ n: z.number() }).parse({}),
+    (error) => [error instanceof z.ZodError, error.issues[0].path, Object.keys(error).includes('_zod')],
+    [true, ['n'], false],
+  ],
+  [
+    () => Object.assign(new Error('No.'), { ids: new Set([1]), names: new Map([[1, 'a']]) }),
+    (error) => [error.ids, error.names],
+    [new Set([1]), new Map([[1, 'a']])],
+  ],
   [() => 'text', (error) => [error], ['text']],
 ])('an error is the same live and replayed: %s', async (make, look, expected) => {
   const seen = [];
@@ -288,4 +298,14 @@ test('a file lasts if a step made it or links to it', async () => {
     'attempt 1',
     'inside',
   ]);
+});
+
+test('a time that a step gave, which is text, can be slept until', async () => {
+  const run = async (_, ctx) => ctx.sleep('until', await ctx.step('due', () => new Date('2026-02-01T00:00:00Z')));
+  expect(await flow(run)).toMatchObject({ status: 'succeeded', finishedAt: '2026-02-01T00:00:00.000Z' });
+});
+
+test('run() names the signal that it cannot send', async () => {
+  const raincheck = await rig([task({ name: 'flow', run: (_, ctx) => ctx.waitFor('paid') })]);
+  await expect(raincheck.run('flow')).rejects.toThrow(/waits for the signal "paid".*signal\(\)/);
 });

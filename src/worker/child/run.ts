@@ -129,6 +129,7 @@ export class Run {
   end(ending: Ending): void {
     if (this.ended) return;
     this.ended = true;
+    this.replay?.stopSteps();
     const report: Report = { kind: 'ended', key: this.job.key, ending };
     // Report only once a stopped attempt's programs have exited, so that none overlaps a retry or its key's next work.
     const stopping = this.stopped ? programsOf(this).map((program) => program.stop()) : [];

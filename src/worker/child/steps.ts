@@ -81,6 +81,10 @@ class RunAsHost implements ReplayHost {
     this.#log.warn({ step, code, detail, retryInMs }, `A step failed, and will be tried again. ${message}`);
   }
 
+  abortSignal(): void {
+    this.run.controller.abort(new DOMException('The handler has ended without this step.', 'AbortError'));
+  }
+
   leave(ending: Suspended | AttemptFailure): void {
     this.run.leave(ending);
   }

@@ -1,6 +1,7 @@
 /** `ctx.transaction`. */
 
 import { isAsyncFunction } from 'node:util/types';
+import { beforeCommit } from '../../steps/endings.js';
 import { currentStep } from '../../steps/step.js';
 import type { Ending, Transacted } from '../port.js';
 import { usageError } from './resources.js';
@@ -24,7 +25,9 @@ export function transact<Result>(run: Run, work: (connection: unknown) => Result
       await commit(run, work, (returned) => ({ kind: 'append', ...toWrite(returned) }));
     }) as Promise<Awaited<Result>>;
   }
-  const transaction = commit(run, work, (returned) => run.toSuccess(returned), { kind: 'committed' });
+  const end = (): Promise<Awaited<Result>> =>
+    commit(run, work, (returned) => run.toSuccess(returned), { kind: 'committed' });
+  const transaction = run.replay ? beforeCommit(run.replay).then(end) : end();
   run.transaction = transaction;
   // A handler may catch a rollback and continue. If it never awaits the transaction, a rollback fails the attempt.
   transaction.catch(() => undefined);

@@ -1,0 +1,10 @@
+/** A time of day needs its zone, or the same text would mean different times on different machines. */
+const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d))?$/;
+
+/** Reads an ISO 8601 time with its zone, or a date, which begins at midnight UTC. Undefined for anything else. */
+export function parseTime(text: string): number | undefined {
+  const day = TIME.exec(text)?.[1];
+  const time = Date.parse(text);
+  // `Date` would accept February 30, as a day in March.
+  return day && !Number.isNaN(time) && new Date(day).toISOString().startsWith(day) ? time : undefined;
+}
