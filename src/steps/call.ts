@@ -10,6 +10,12 @@ export interface Plan {
   value(step: StepState & { outcome: StepOutcome }): unknown;
 }
 
+/** How many errors, and how many endings of a sleep or a `waitFor`, a handler has been given in this attempt. */
+export interface Given {
+  errors: number;
+  waits: number;
+}
+
 /** A promise that knows whether anyone has awaited it. */
 export class WatchedPromise extends Promise<unknown> {
   isAwaited = false;
@@ -53,6 +59,8 @@ export class Call {
   parked: { until: number | undefined; resume(): void } | undefined;
   /** Set while a step's function runs, and until its outcome is stored. It never rejects. */
   trying: Promise<unknown> | undefined;
+  /** The handler has no more use for this step, and it has been told to stop. */
+  isStopped = false;
   /** The files that a step's function has made. */
   readonly files: StoredFile[] = [];
 
@@ -60,8 +68,8 @@ export class Call {
     readonly kind: Step['kind'],
     readonly name: string,
     readonly plan: Plan,
-    /** How many errors the handler had been thrown when it made this call. */
-    readonly errorsBefore: number,
+    /** What the handler had been given when it made this call. */
+    readonly givenBefore: Given,
     onAwaited: () => void,
   ) {
     this.key = keyOf(kind, name);

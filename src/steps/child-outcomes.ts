@@ -30,13 +30,13 @@ export class ChildOutcomes {
   isRetry = false;
   /** How many inputs have an outcome. */
   done = 0;
-  readonly samples: ChildrenRecord['samples'];
+  readonly sample: ChildrenRecord['sample'];
   readonly #outcomes: (Settled | undefined)[];
   readonly #same = new Map<number, number>();
 
   constructor(public latest: ChildrenRecord) {
     this.#outcomes = Array(latest.total).fill(undefined);
-    this.samples = latest.samples;
+    this.sample = latest.sample;
   }
 
   /** Set once the round has ended in failure. The other children have all ended by then. */

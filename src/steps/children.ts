@@ -18,8 +18,9 @@ import { requireSameInputs, sampleInputs } from './input-samples.js';
 import { MAX_MAP_INPUTS } from './limits.js';
 import { lineageBelow } from './lineage.js';
 import { checkOptions, Misuse } from './misuse.js';
-import { type ChildrenRecord, namedEntry } from './records.js';
+import { type ChildrenRecord, type JournalRecord, keyOf, namedEntry } from './records.js';
 import type { Replay } from './replay.js';
+import { storeThrown } from './stored-errors.js';
 
 /** The most in one append. A store accepts about this many in the time that a worker runs one claim's handlers. */
 const BATCH_CHILDREN = 128;
@@ -45,7 +46,7 @@ export function planSubmit(
   const start = startOf(name, checkOptions(name, options, ['delay', 'priority']));
   return {
     work: (call) =>
-      traced(replay, call, async (traceparent) => {
+      starting(replay, call, async (traceparent) => {
         const task = findTask(replay, name, named);
         const checked = await new ChildInputs(replay.host, task, call).check(input);
         const child = { ...checked, id: checked.id ?? randomId() };
@@ -159,14 +160,24 @@ function findTask({ host: { tasks } }: Replay, step: string, named: NamedTask): 
   );
 }
 
-/** The children's attempts go under a span for the step that started them. */
-async function traced(
-  replay: Replay,
-  { kind, name }: Call,
+/** The children's attempts go under a span for the step that started them. A refusal is stored, like any outcome. */
+async function starting(
+  { host, journal }: Replay,
+  { kind, name, key }: Call,
   start: (traceparent?: string) => Promise<void>,
 ): Promise<void> {
-  const span = startStepSpan(kind, name, replay.host.span);
-  await start(span && traceparentOf(span)).finally(() => span && endSpan(span));
+  const span = startStepSpan(kind, name, host.span);
+  try {
+    await start(span && traceparentOf(span));
+  } catch (thrown) {
+    if (!(thrown instanceof TaskError)) throw thrown;
+    const failure = { error: { code: thrown.code, message: thrown.message }, thrown: storeThrown(thrown) };
+    const record: JournalRecord = { kind: 'refusal', of: kind as 'call' | 'map' | 'submit', name, failure };
+    const entry = { name: keyOf(`refusal ${journal.history.retries}`, key), text: JSON.stringify(record) };
+    await journal.append({ entries: [entry] }, { advances: true });
+  } finally {
+    if (span) endSpan(span);
+  }
 }
 
 async function runChildren(replay: Replay, call: Call, children: Children): Promise<void> {
@@ -175,7 +186,7 @@ async function runChildren(replay: Replay, call: Call, children: Children): Prom
     const isStarted =
       round && (round.interrupted || round.through === latest?.total || (round.failure && latest?.failsFast));
     if (isStarted || replay.host.stopped) await replay.park(call);
-    else await traced(replay, call, (traceparent) => startRound(replay, call, children, traceparent));
+    else await starting(replay, call, (traceparent) => startRound(replay, call, children, traceparent));
   }
 }
 
@@ -188,9 +199,9 @@ async function startRound(
 ): Promise<void> {
   const { journal, host } = replay;
   const { name, kind } = call;
-  const { inputs, width, priority, delayMs } = children;
+  const { width, priority, delayMs } = children;
   const known = replay.stateOf(call)?.children;
-  if (known) requireSameInputs(name, inputs, known);
+  const inputs = known ? requireSameInputs(name, children.inputs, known) : children.inputs;
   const task = findTask(replay, name, children.task);
   const { below, held } = lineageBelow(host, name);
   const base = {
@@ -206,10 +217,10 @@ async function startRound(
   const checked = await new ChildInputs(host, task, call, held).checkAll(inputs, from, known, base.failsFast);
   const request = { task: task.name, isRetry: known?.isRetry, priority, delayMs, traceparent, lineage: below };
 
-  let samples = kind === 'map' && !known ? sampleInputs(inputs) : undefined;
+  let sample = kind === 'map' && !known ? sampleInputs(inputs) : undefined;
   for (const { through, batch } of batchesOf(checked, inputs.length)) {
-    const record: ChildrenRecord = { ...base, through, started: 0, samples };
-    samples = undefined;
+    const record: ChildrenRecord = { ...base, through, started: 0, sample };
+    sample = undefined;
     const started: CheckedChild[] = [];
     const indexes: number[] = [];
     for (const { index, child, first, refusal } of batch) {

@@ -7,46 +7,31 @@ import type { Suspended } from './host.js';
 import { cannotWait } from './misuse.js';
 import { type JournalRecord, timeOf } from './records.js';
 import type { Replay } from './replay.js';
+import { endOf, hasLostRace, isSerial, stopSteps } from './running-steps.js';
 
 /** The most causes of one error that are searched for a step's failure. */
 const MAX_CAUSES = 100;
 
 /** A step or a submit that the handler forgot to await still takes effect, and its failure is the handler's. */
-export async function afterReturn({ calls }: Replay): Promise<void> {
-  for (const { kind, promise } of calls.values()) {
-    if (kind !== 'step' && kind !== 'submit') continue;
-    if (!promise.isAwaited) await promise;
-    else if (kind === 'submit') await promise.catch(() => undefined);
+export async function afterReturn(replay: Replay): Promise<void> {
+  for (const call of replay.calls.values()) {
+    if (call.kind !== 'step' && call.kind !== 'submit') continue;
+    if (!call.promise.isAwaited) await replay.awaitForgotten(call);
+    else if (call.kind === 'submit') await call.promise.catch(() => undefined);
   }
 }
 
-/**
- * Deals with the steps that are still running when the handler ends. Those that it lost hold of because another call
- * failed, as in `Promise.all`, get to finish. The others lost a race, and are told to stop. A serial key is kept until
- * they have, so that none overlaps the key's next operation.
- */
-export async function endSteps(replay: Replay): Promise<void> {
-  void replay.close();
-  await endOf(replay.runningSteps.filter((call) => ranBesideFailure(replay, call)));
-  replay.stopSteps();
-  if (isSerial(replay)) await endOf(replay.runningSteps);
+/** Resolves when the attempt may end. See `running-steps.ts`. */
+export async function endCalls(replay: Replay, runsAgain = false): Promise<void> {
+  const losers = replay.runningSteps.filter((step) => hasLostRace(step, replay.given, runsAgain));
+  await replay.close(losers);
+  await stopSteps(replay.host, losers);
 }
 
-/** The same, for a transaction that will end the attempt. It stops nothing, since the handler goes on after a rollback. */
-export function beforeCommit(replay: Replay): Promise<unknown> {
-  return endOf(replay.runningSteps.filter((call) => isSerial(replay) || ranBesideFailure(replay, call)));
-}
-
-function ranBesideFailure({ thrownBy }: Replay, { errorsBefore }: Call): boolean {
-  return errorsBefore < thrownBy.size;
-}
-
-function isSerial({ host }: Replay): boolean {
-  return host.task.order?.mode === 'serial';
-}
-
-function endOf(steps: Call[]): Promise<unknown> {
-  return Promise.all(steps.map(({ trying }) => trying));
+/** The same, for a transaction that will end the attempt. It closes nothing, since the handler goes on after a rollback. */
+export async function beforeCommit(replay: Replay): Promise<void> {
+  await endOf(replay.runningSteps.filter((step) => !hasLostRace(step, replay.given, false)));
+  if (isSerial(replay.host)) await stopSteps(replay.host, replay.runningSteps);
 }
 
 export async function afterThrow(replay: Replay, thrown: unknown): Promise<Suspended | AttemptFailure> {
@@ -57,9 +42,7 @@ export async function afterThrow(replay: Replay, thrown: unknown): Promise<Suspe
   const failure = stored
     ? ({ kind: 'error', permanent: true, error: stored.error } as const)
     : toAttemptFailure(thrown);
-  // Steps that are running get to store their values, so that no retry runs them again, or beside themselves. The
-  // exception is a handler that gives up by its own choice, as it may when a step has lost a race against a sleep.
-  await (source || !failure.permanent ? replay.close() : endSteps(replay));
+  await endCalls(replay, !failure.permanent);
   if (host.stopped) return failure;
 
   const asked = waitAskedBy(thrown);

@@ -101,6 +101,9 @@ export class History {
         step.child = record.child;
         step.outcome = { position, at };
         break;
+      case 'refusal':
+        step.outcome = { position, at, failure: record.failure };
+        break;
       default:
         this.#started(step, record, entry);
     }
@@ -108,7 +111,7 @@ export class History {
   }
 
   #stepOf(record: JournalRecord & { name: string }, at: number): StepState {
-    const kind = STEP_KINDS[record.kind] ?? (record.kind as Step['kind']);
+    const kind = record.kind === 'refusal' ? record.of : (STEP_KINDS[record.kind] ?? (record.kind as Step['kind']));
     const key = keyOf(kind, record.name);
     let step = this.steps.get(key);
     if (!step) {
@@ -171,6 +174,7 @@ const STEP_KINDS: Partial<Record<JournalRecord['kind'], Step['kind']>> = {
 };
 
 function conclude(step: StepState, { position, at }: Entry): void {
+  if (step.outcome) return;
   const { failure, isComplete } = step.children as ChildOutcomes;
   if (failure) {
     const { id, index, status, error } = failure;

@@ -4,6 +4,7 @@ import type { StoredFile } from '../files/layout.js';
 import { digest } from '../lifecycle/ids.js';
 import type { OperationError } from '../protocol/wire.js';
 import type { ChildOutcome, NewEntry } from '../store/journal.js';
+import type { InputSample } from './input-samples.js';
 import type { StoredThrown } from './stored-errors.js';
 
 /** A time on the store's clock: `until`, or `delayMs` after the entry was written. With neither, there is none. */
@@ -31,8 +32,8 @@ export interface ChildrenRecord {
   through: number;
   /** How many outcomes the store will append for these inputs. */
   started: number;
-  /** In a map's first record. See `input-samples.ts`. */
-  samples?: string[];
+  /** In a map's first record. */
+  sample?: InputSample;
   /** For a call. */
   child?: string;
   /** Inputs that share the child of an earlier one, by their task's `identity`. */
@@ -63,6 +64,8 @@ export type JournalRecord =
   | { kind: 'signal'; name: string; sent?: string; fingerprint?: string }
   | { kind: 'submit'; name: string; child: string }
   | ChildrenRecord
+  /** A call, map or submit could not start its children, as when their task's schema refused an input. */
+  | { kind: 'refusal'; of: 'call' | 'map' | 'submit'; name: string; failure: StepFailure }
   | ({ kind: 'file'; fence: string } & StoredFile)
   /** The steps, by `keyOf`, that a retry by hand runs again if this attempt's failure turns out to be the last. */
   | { kind: 'blame'; keys: string[] }

@@ -17,12 +17,13 @@ import type { AttemptFailure } from '../lifecycle/retries.js';
 import { shown } from '../protocol/keys.js';
 import { quote } from '../protocol/suggest.js';
 import type { Step } from '../protocol/wire.js';
-import { Call, type Plan } from './call.js';
+import { Call, type Given, type Plan } from './call.js';
 import type { StepOutcome, StepState } from './history.js';
 import type { ReplayHost, Suspended } from './host.js';
 import { Journal } from './journal.js';
 import { isStepName, MAX_NAME_LENGTH, MAX_STEPS } from './limits.js';
 import { awaitedTwice, cannotWait, Misuse, tooManySteps, usedTwice } from './misuse.js';
+import { stopSteps } from './running-steps.js';
 import { restoreThrown } from './stored-errors.js';
 import { progressOfMaps, suspensionOf } from './suspension.js';
 
@@ -37,8 +38,7 @@ export class Replay {
   readonly calls: Map<string, Call> = new Map();
   /** What the handler has been thrown, and by which call. */
   readonly thrownBy: Map<unknown, Call> = new Map();
-  /** The handler has ended, and the steps that were still running have been told to stop. */
-  hasStoppedSteps = false;
+  readonly given: Given = { errors: 0, waits: 0 };
   readonly #busy = new Set<Call>();
   readonly #parked = new Set<Call>();
   /** Highest position first. */
@@ -52,7 +52,10 @@ export class Replay {
   #timer: NodeJS.Timeout | undefined;
   #activeAt = 0;
   #state: 'running' | 'closing' | 'suspended' | 'left' = 'running';
-  #onClosed: (() => void) | undefined;
+  #onClosing: (() => void) | undefined;
+  #holds = 0;
+  #hasHandlerEnded = false;
+  #forgotten: Call | undefined;
 
   constructor(readonly host: ReplayHost) {
     this.journal = new Journal(host, {
@@ -69,19 +72,13 @@ export class Replay {
     return [...this.#busy].filter(({ trying }) => trying);
   }
 
-  stopSteps(): void {
-    if (this.runningSteps.length === 0) return;
-    this.hasStoppedSteps = true;
-    this.host.abortSignal();
-  }
-
   /** `plan` checks the call's arguments, and may throw a `Misuse`. The promise of a call that cannot go on never settles. */
   call(kind: Step['kind'], name: string, plan: () => Plan): Promise<unknown> {
     try {
-      if (this.#state === 'suspended') this.wentOn(`called step ${quote(String(name))}`);
+      if (this.#state === 'suspended') this.#wentOn(`called step ${quote(String(name))}`);
       if (this.#state !== 'running' || this.host.ended) return new Promise(() => undefined);
       this.#check(kind, name);
-      const call = new Call(kind, name, plan(), this.thrownBy.size, this.wake);
+      const call = new Call(kind, name, plan(), { ...this.given }, this.wake);
       this.calls.set(name, call);
       void this.#run(call);
       return call.promise;
@@ -103,12 +100,36 @@ export class Replay {
     });
   }
 
-  /** Starts nothing more, and answers nothing more. Resolves once no call is busy. */
-  close(): Promise<void> {
+  /** The attempt is not suspended until this work of the handler's has ended. */
+  hold<Value>(work: Promise<Value>): Promise<Value> {
+    this.#holds++;
+    return work.finally(() => {
+      this.#holds--;
+      this.#activeAt = performance.now();
+      this.wake();
+    });
+  }
+
+  /** The handler has returned or thrown, so no wait of its own can suspend the attempt any more. */
+  handlerEnded(): void {
+    this.#hasHandlerEnded = true;
+    this.#wentOn('ended');
+  }
+
+  /** For a call that the handler never awaited. Its backoff can still suspend the attempt. */
+  awaitForgotten(call: Call): Promise<unknown> {
+    this.#forgotten = call;
+    return call.promise;
+  }
+
+  /** Starts nothing more, and answers nothing more. Resolves once no call is busy, but for those given. */
+  close(except: Call[]): Promise<void> | undefined {
     if (this.#state === 'running') this.#state = 'closing';
-    this.wake();
+    const excepted = new Set(except);
+    const isClosed = (): boolean => [...this.#busy].every((call) => excepted.has(call));
+    if (this.#state === 'closing' && isClosed()) return undefined;
     return new Promise((resolve) => {
-      this.#onClosed = resolve;
+      this.#onClosing = () => isClosed() && resolve();
     });
   }
 
@@ -116,11 +137,14 @@ export class Replay {
     if (this.#state === 'suspended' || this.#state === 'left') return;
     this.#state = ending.kind === 'suspend' ? 'suspended' : 'left';
     clearTimeout(this.#timer);
-    this.host.leave(ending);
+    const { host } = this;
+    if (ending.kind === 'error' && ending.permanent)
+      void stopSteps(host, this.runningSteps).then(() => host.leave(ending));
+    else host.leave(ending);
   }
 
   /** The handler has made a call, or has ended. That matters only if it had been suspended. */
-  wentOn(how: string): void {
+  #wentOn(how: string): void {
     if (this.#state !== 'suspended') return;
     this.#state = 'left';
     const lingerMs = Math.max(SHORTEST_LINGER_MS, Math.ceil(2 * (performance.now() - this.#activeAt)));
@@ -199,7 +223,7 @@ export class Replay {
     this.#isTickDue = false;
     if (this.#state === 'suspended' || this.#state === 'left' || this.host.ended || this.#isAnswering) return;
     if (this.#state === 'closing') {
-      if (this.#busy.size === 0) this.#onClosed?.();
+      this.#onClosing?.();
       return;
     }
     if (this.journal.now >= this.#nextAt && !this.host.stopped) this.#resumeDue();
@@ -223,6 +247,7 @@ export class Replay {
     try {
       if (step.outcome.failure) throw restoreThrown(step.outcome.failure.thrown);
       call.resolve(await call.plan.value(step));
+      if (call.kind === 'sleep' || call.kind === 'signal') this.given.waits++;
       call.callsBefore = this.calls.size;
     } catch (error) {
       this.#throwTo(call, error);
@@ -235,6 +260,7 @@ export class Replay {
   #throwTo(call: Call, error: unknown): void {
     call.callsBefore = this.calls.size;
     this.thrownBy.set(error, call);
+    this.given.errors++;
     if (error instanceof Misuse) this.leave(error.failure);
     else call.reject(error);
   }
@@ -242,7 +268,9 @@ export class Replay {
   /** Suspends the attempt if it only waits. Otherwise it watches for what its parked calls wait for. */
   #wait(): void {
     const { journal, host } = this;
-    const isIdle = this.#busy.size === 0 && [...this.#parked].some(({ promise }) => promise.isAwaited);
+    const isAwaited = (call: Call): boolean =>
+      this.#hasHandlerEnded ? call === this.#forgotten : call.promise.isAwaited;
+    const isIdle = this.#busy.size === 0 && this.#holds === 0 && [...this.#parked].some(isAwaited);
     const lingerMs = this.#activeAt + journal.history.lingerMs - performance.now();
     if (isIdle && host.stopped) this.leave({ kind: 'handed-back', detail: 'It was stopped between steps.' });
     else if (isIdle && lingerMs <= 0) this.leave(suspensionOf([...this.#parked], journal, host));

@@ -32,7 +32,7 @@ export function planStep(replay: Replay, name: string, work: () => unknown): Pla
     throw new Misuse(`Step ${quote(name)} needs a function, as in ctx.step(name, () => …). Do not call it yourself.`);
   return {
     async work(call) {
-      while (!call.isReady && !replay.hasStoppedSteps) {
+      while (!call.isReady && !call.isStopped) {
         const until = replay.stateOf(call)?.until;
         if (until !== undefined || replay.host.stopped) await replay.park(call, until);
         if (call.isReady) return;
@@ -82,7 +82,7 @@ export class StepTry {
         'thrown' in outcome && !waitAskedBy(outcome.thrown) ? this.#errorOf(outcome.thrown).code : undefined,
       );
     // A function that ends after it was told to stop may have been cut short, so neither its value nor its error counts.
-    if (this.call.isReady || host.stopped || this.replay.hasStoppedSteps) return;
+    if (this.call.isReady || host.stopped || this.call.isStopped) return;
     if ('value' in outcome) await this.#store(this.#encode(outcome.value));
     else await this.#failed(outcome.thrown);
   }

@@ -24,11 +24,13 @@ export type StoredThrown =
     };
 
 const LONGEST_TEXT = 8000;
+/** Past the budget, text is cut to this, which still keeps a code. */
+const SHORT_TEXT = 64;
 const MAX_NESTING = 6;
 /** About how many characters of one error's fields are kept. An HTTP client's error can hold a whole response. */
 const BUDGET = 64_000;
 /** The keys that stand for these in JSON. Zod knows its errors by a set in them. */
-const [SET, MAP] = ['raincheck:Set', 'raincheck:Map'];
+const [SET, MAP, ERROR] = ['raincheck:Set', 'raincheck:Map', 'raincheck:Error'];
 const OWN_PARTS = ['constructor', 'name', 'message', 'stack', 'cause'];
 
 type ErrorClass = { name: string; prototype: object };
@@ -49,7 +51,7 @@ export function storeThrown(thrown: unknown): StoredThrown {
 }
 
 function describe(thrown: unknown, depth: number, budget: { left: number }): StoredThrown {
-  if (!(thrown instanceof Error || isNativeError(thrown))) return { value: plainPartOf(thrown, depth, budget) };
+  if (!isError(thrown)) return { value: plainPartOf(thrown, depth, budget) };
   const prototypes = prototypesOf(thrown);
   const isAggregate = Array.isArray((thrown as AggregateError).errors) && !Object.keys(thrown).includes('errors');
   const inherited = prototypes.flatMap((prototype) => Object.getOwnPropertyNames(prototype));
@@ -77,6 +79,10 @@ function describe(thrown: unknown, depth: number, budget: { left: number }): Sto
   };
 }
 
+function isError(value: unknown): value is Error {
+  return value instanceof Error || isNativeError(value);
+}
+
 /** Leaves out `Object.prototype`. */
 function prototypesOf(value: object): object[] {
   const prototype: object | null = Object.getPrototypeOf(value);
@@ -86,10 +92,11 @@ function prototypesOf(value: object): object[] {
 /** Drops what JSON cannot hold, and instances of classes, such as a socket. */
 function plainPartOf(value: unknown, depth: number, budget: { left: number }): unknown {
   budget.left -= typeof value === 'string' ? Math.min(value.length, LONGEST_TEXT) : 16;
-  if (typeof value === 'string') return value.slice(0, LONGEST_TEXT);
+  if (typeof value === 'string') return value.slice(0, budget.left < 0 ? SHORT_TEXT : LONGEST_TEXT);
   if (value === null || typeof value === 'number' || typeof value === 'boolean') return value;
   if (typeof value !== 'object' || depth > MAX_NESTING || budget.left < 0) return undefined;
   if (kindOf(value) === 'Date') return (value as Date).toJSON();
+  if (isError(value)) return { [ERROR]: describe(value, depth, budget) };
   if (isSet(value)) return { [SET]: plainPartOf([...value], depth, budget) };
   if (isMap(value)) return { [MAP]: plainPartOf([...value], depth - 1, budget) };
   if (Array.isArray(value)) return value.slice(0, 1000).map((item) => plainPartOf(item, depth + 1, budget));
@@ -98,7 +105,14 @@ function plainPartOf(value: unknown, depth: number, budget: { left: number }): u
 }
 
 function fieldsOf(owner: object, names: string[], depth: number, budget: { left: number }): Record<string, unknown> {
-  const fields = names.slice(0, 1000).map((name) => [name, plainPartOf(Reflect.get(owner, name), depth + 1, budget)]);
+  const fields = names.slice(0, 1000).map((name) => {
+    try {
+      return [name, plainPartOf(Reflect.get(owner, name), depth + 1, budget)];
+    } catch {
+      // A getter threw.
+      return [name, undefined];
+    }
+  });
   return Object.fromEntries(fields);
 }
 
@@ -120,10 +134,13 @@ export function restoreThrown(stored: StoredThrown): unknown {
 }
 
 function revived(stored: unknown): unknown {
-  return JSON.parse(JSON.stringify({ stored }), (_, value) => {
-    if (Array.isArray(value?.[SET])) return new Set(value[SET]);
-    return Array.isArray(value?.[MAP]) ? new Map(value[MAP].filter(Array.isArray) as [unknown, unknown][]) : value;
-  }).stored;
+  if (typeof stored !== 'object' || stored === null) return stored;
+  if (Array.isArray(stored)) return stored.map(revived);
+  const { [SET]: items, [MAP]: pairs, [ERROR]: error } = stored as Record<string, unknown>;
+  if (Array.isArray(items)) return new Set(items.map(revived));
+  if (Array.isArray(pairs)) return new Map(pairs.filter(Array.isArray).map(revived) as [unknown, unknown][]);
+  if (error) return restoreThrown(error as StoredThrown);
+  return Object.fromEntries(Object.entries(stored).map(([key, value]) => [key, revived(value)]));
 }
 
 let classesOf: WeakMap<object, string> | undefined;

@@ -151,17 +151,61 @@ test('a parent whose child is canceled does not say that it was canceled itself'
   expect((await raincheck.finish(id)).error.message).toBe('A child of step "label" was canceled.');
 });
 
+const replayedWith = (first, later) =>
+  flow((_, ctx) => ctx.map('all', 'echo', ctx.attempt === 1 ? first : later).catch(() => 'swallowed'));
+
 test.each([
   [[1, 2, 3], [1, 2], /"all" began with 3 inputs, and now has 2.*ctx\.step/],
-  [[1, 2, 3], [1, 3, 2], /"all" has its inputs in another order.*ctx\.step/],
-  [[1, 2, 3], [2, 3, 4], /another order/],
-  [upTo(1000), [...upTo(1000).filter(({ n }) => n !== 995), { n: 995 }], /another order/],
-])('a replay never pairs results with inputs that have moved: %#', async (first, later, message) => {
-  const run = (_, ctx) => ctx.map('all', 'echo', ctx.attempt === 1 ? first : later).catch(() => 'swallowed');
-  expect((await flow(run)).error.message).toMatch(message);
+  [[1, 2, 3], [1, 3, 2], /"all" has other inputs.*another order.*ctx\.step.*rename/],
+  [[1, 2, 3], [4, 5, 6], /other inputs/],
+  [
+    upTo(2),
+    [
+      { n: 1, done: true },
+      { n: 0, done: true },
+    ],
+    /other inputs/,
+  ],
+  [upTo(1500), [...upTo(1500).filter(({ n }) => n !== 995), { n: 995 }], /other inputs/],
+])('a replay never pairs results with other inputs: %#', async (first, later, message) => {
+  expect((await replayedWith(first, later)).error.message).toMatch(message);
 });
 
-test('but an input may change in place', async () => {
-  const run = (_, ctx) => ctx.map('all', 'echo', [{ n: 1, attempt: ctx.attempt }, { n: 2 }]);
-  expect(await (await flow(run)).result()).toEqual([{ n: 1, attempt: 1 }, { n: 2 }]);
+test.each([
+  [
+    [
+      { n: 1, model: 'a' },
+      { n: 2, model: 'a' },
+    ],
+    [
+      { n: 1, model: 'b', more: 1 },
+      { n: 2, model: 'b', more: 2 },
+    ],
+  ],
+  [
+    ['email', 'sms'],
+    ['email', 'sms', 'push'],
+  ],
+])('but a deploy may add a field, change one that all share, or add inputs: %#', async (first, later) => {
+  expect(await (await replayedWith(first, later)).result()).toEqual(first);
+});
+
+test.each(['call', 'map', 'submit'])("a %s's refusal is stored, and a retry by hand checks again", async (kind) => {
+  let accepts = false;
+  const strict = task({ name: 'strict', input: z.any().refine(() => accepts), run: () => 'ran' });
+  const codes = [];
+  const run = async (_, ctx) => {
+    const refusal = await ctx[kind]('child', strict, [1]).then(
+      () => undefined,
+      (error) => error,
+    );
+    codes.push(refusal?.code);
+    accepts = true;
+    await ctx.sleep('again', '1s');
+    if (refusal) throw refusal;
+  };
+  const { id, raincheck, retry } = await flow(run, { tasks: [strict] });
+  expect(codes).toEqual(['invalid_input', 'invalid_input']);
+  expect((await raincheck.steps(id))[0]).toMatchObject({ kind, status: 'failed', error: { code: 'invalid_input' } });
+  expect(await retry()).toMatchObject({ status: 'succeeded' });
 });

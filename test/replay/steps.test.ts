@@ -126,6 +126,21 @@ test.each([
     (error) => [error.ids, error.names],
     [new Set([1]), new Map([[1, 'a']])],
   ],
+  [
+    () => Object.defineProperty(new TaskError('no', 'No.'), 'status', { get: () => fail(new Error('No response.')) }),
+    (error) => [error instanceof TaskError, error.code, error.status],
+    [true, 'no', undefined],
+  ],
+  [
+    () => Object.assign(new Error('No.'), { errors: [Object.assign(new Declined('No'), { code: 'E1' })] }),
+    ({ errors: [first] }) => [first instanceof Declined, first.code],
+    [true, 'E1'],
+  ],
+  [
+    () => Object.assign(new Error('No.'), { lines: Array(1000).fill('x'.repeat(8000)) }),
+    (error) => [JSON.stringify(error).length < 150_000],
+    [true],
+  ],
   [() => 'text', (error) => [error], ['text']],
 ])('an error is the same live and replayed: %s', async (make, look, expected) => {
   const seen = [];

@@ -65,7 +65,10 @@ export class AttemptContext implements Context {
     Object.defineProperty(this, 'log', AttemptContext.#LAZY.log);
   }
 
-  readonly file: Context['file'] = (name, data, options) => storeFile(this.#run, name, data, options?.type);
+  readonly file: Context['file'] = (name, data, options) => {
+    const storing = storeFile(this.#run, name, data, options?.type);
+    return this.#run.replay?.hold(storing) ?? storing;
+  };
 
   readonly transaction: Context['transaction'] = (work) => transact(this.#run, work);
 
@@ -105,8 +108,10 @@ export class AttemptContext implements Context {
     const replay = replayOf(this.#run);
     return replay.call(kind, name, () => {
       const outer = currentStep(replay);
-      if (outer) throw insideStep(name, outer.call.name);
-      return plan(replay);
+      if (!outer) return plan(replay);
+      // The outer step awaits this call, which never settles, so nothing may wait for that step to end.
+      outer.call.trying = undefined;
+      throw insideStep(name, outer.call.name);
     });
   }
 

@@ -1,4 +1,4 @@
-import { afterReturn, afterThrow, endSteps } from '../../steps/endings.js';
+import { afterReturn, afterThrow, endCalls } from '../../steps/endings.js';
 import { checkStoredInput, readInput } from '../../task/read-input.js';
 import { waitAskedBy } from '../../task/retry-later.js';
 import { toAttemptFailure } from '../../task/thrown.js';
@@ -20,7 +20,7 @@ export async function execute(run: Run): Promise<void> {
     if (wasLeft(run)) return;
     if (run.replay) await afterReturn(run.replay);
     if (run.transaction) await run.transaction;
-    if (run.replay?.runningSteps.length) await endSteps(run.replay);
+    if (run.replay) await endCalls(run.replay);
     // Each promise costs a call of the async hooks, so this makes none unless there is something to await.
     if (!run.ended) run.end(task.output || run.files ? await run.toSuccess(returned) : run.successWith(returned));
   } catch (thrown) {
@@ -31,7 +31,7 @@ export async function execute(run: Run): Promise<void> {
 
 /** Any `around` hook has finished by now, so an attempt whose handler was left behind can end. */
 function wasLeft(run: Run): boolean {
-  if (!run.onLeft) run.replay?.wentOn('ended');
+  if (!run.onLeft || !run.left) run.replay?.handlerEnded();
   run.onLeft = undefined;
   if (run.left) run.end(run.left);
   return run.ended;

@@ -2,6 +2,7 @@ import { folderKey, type StoredFile } from '../../files/layout.js';
 import type { Progress } from '../../protocol/wire.js';
 import type { JournalAnswer, JournalRequest } from '../../steps/host.js';
 import type { Replay } from '../../steps/replay.js';
+import { stopSteps } from '../../steps/running-steps.js';
 import type { Context } from '../../task/context.js';
 import { programsOf } from '../../task/foreign/spawned.js';
 import type { AnyTaskOptions } from '../../task/options.js';
@@ -95,7 +96,7 @@ export class Run {
   untilLeft(handling: Promise<unknown>): Promise<unknown> {
     return new Promise((resolve, reject) => {
       this.onLeft = () => resolve(undefined);
-      void handling.then(resolve, reject).then(() => this.replay?.wentOn('ended'));
+      void handling.then(resolve, reject).then(() => this.replay?.handlerEnded());
       if (this.left) this.onLeft();
     });
   }
@@ -129,7 +130,7 @@ export class Run {
   end(ending: Ending): void {
     if (this.ended) return;
     this.ended = true;
-    this.replay?.stopSteps();
+    if (this.replay) void stopSteps(this.replay.host, this.replay.runningSteps);
     const report: Report = { kind: 'ended', key: this.job.key, ending };
     // Report only once a stopped attempt's programs have exited, so that none overlaps a retry or its key's next work.
     const stopping = this.stopped ? programsOf(this).map((program) => program.stop()) : [];

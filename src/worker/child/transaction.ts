@@ -27,7 +27,7 @@ export function transact<Result>(run: Run, work: (connection: unknown) => Result
   }
   const end = (): Promise<Awaited<Result>> =>
     commit(run, work, (returned) => run.toSuccess(returned), { kind: 'committed' });
-  const transaction = run.replay ? beforeCommit(run.replay).then(end) : end();
+  const transaction = run.replay ? run.replay.hold(beforeCommit(run.replay).then(end)) : end();
   run.transaction = transaction;
   // A handler may catch a rollback and continue. If it never awaits the transaction, a rollback fails the attempt.
   transaction.catch(() => undefined);
@@ -87,7 +87,7 @@ async function commit<Result>(
 
 /** A handler that did not await the transaction may have thrown since, and then the worker stops watching the lock. */
 function requireLive(run: Run): void {
-  run.controller.signal.throwIfAborted();
+  if (run.stopped) run.controller.signal.throwIfAborted();
   if (run.ended) throw new Error('The attempt had ended, so the transaction was rolled back.');
 }
 
