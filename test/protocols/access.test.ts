@@ -27,6 +27,8 @@ const RULES = {
   keyed: ['unauthorized', 'nothing', 'nothing', 'nothing'],
   admins: ['unauthorized', 'forbidden', 'forbidden', 'served'],
   owned: ['unauthorized', 'unknown_operation', 'served', 'served'],
+  // The task does not list the signal, so its owner may not send it.
+  signaled: ['unauthorized', 'unknown_operation', 'forbidden', 'served'],
   listed: ['unauthorized', 'nothing', 'shown', 'shown'],
   // An admin's streams are those of the tenant "default".
   streamed: ['unauthorized', 'nothing', 'shown', 'nothing'],
@@ -38,6 +40,8 @@ const HTTP = {
   'GET /v1/operations/:id/result': 'owned',
   'GET /v1/operations/:id/events': 'owned',
   'GET /v1/operations/:id/attempts': 'owned',
+  'GET /v1/operations/:id/steps': 'admins',
+  'POST /v1/operations/:id/signals/:name': 'signaled',
   'POST /v1/operations/:id/cancel': 'owned',
   'POST /v1/operations/:id/retry': 'owned',
   'DELETE /v1/operations/:id': 'owned',
@@ -62,16 +66,18 @@ const HTTP = {
 /** A file's link is its credential, the dashboard's tests load its files with no key, and the methods of RPC are below. */
 const ELSEWHERE = ['GET /v1/files/:id/:token/:name', 'GET /dashboard/:file', 'POST /v1/rpc', 'POST /RPC2'];
 
-const ruleOf = (method: string) => (/submit/i.test(method) ? 'keyed' : /list/i.test(method) ? 'listed' : 'owned');
-const paramsOf = (method: string, id: string) => ({ keyed: ['echo'], listed: [], owned: [id] })[ruleOf(method)];
+const RULES_BY_WORD = Object.entries({ submit: 'keyed', steps: 'admins', signal: 'signaled', list: 'listed' });
+const ruleOf = (method: string) => RULES_BY_WORD.find(([word]) => method.toLowerCase().includes(word))?.[1] ?? 'owned';
+const paramsOf = (method: string, id: string) =>
+  ({ keyed: ['echo'], listed: [], signaled: [id, 'go'] })[ruleOf(method)] ?? [id];
 
 async function overHttp(route: string, key: string, id: string) {
   const [method, pattern] = route.split(' ');
-  const values = { ':task': 'echo', ':id': id, ':stream': 'line', '*': 'k' };
+  const values = { ':task': 'echo', ':id': id, ':name': 'go', ':stream': 'line', '*': 'k' };
   const path = pattern.replace(/:\w+|\*/g, (name) => values[name]);
   const caller = api.as(key);
   const { text } = await (method === 'POST'
-    ? caller.post(path, { all: true })
+    ? caller.post(path, path.includes('dead-letters') ? { all: true } : {})
     : caller.request(method.replace('ANY', 'GET'), path));
   return text.replace(/"count":[1-9]/, id);
 }
@@ -82,16 +88,17 @@ async function overJsonRpc(method: string, key: string, id: string) {
 
 async function overXmlRpc(method: string, key: string, id: string) {
   const params = paramsOf(method, id).map((param) => `<param>${encodeValue(param, true)}</param>`);
-  const body = `<methodCall><methodName>${method}</methodName><params>${params}</params></methodCall>`;
+  const body = `<methodCall><methodName>${method}</methodName><params>${params.join('')}</params></methodCall>`;
   return (await api.as(key).send('/RPC2', body, { 'content-type': 'text/xml' })).text;
 }
 
 async function overGrpc(method: string, key: string, id: string) {
-  const request = { keyed: { task: 'echo' }, listed: {}, owned: { name: `operations/${id}` } }[ruleOf(method)];
+  const name = `operations/${id}`;
+  const request = { keyed: { task: 'echo' }, listed: {}, signaled: { name, signal: 'go' } }[ruleOf(method)] ?? { name };
   return JSON.stringify(await callGrpc(grpc, method, request, '-H', `authorization: Bearer ${key}`));
 }
 
-const grpcMethods = findGrpcurl() ? [...Object.keys({ ...TASKS, ...OPERATIONS }), 'Watch'] : [];
+const grpcMethods = findGrpcurl() ? [...new Set([...Object.keys({ ...TASKS, ...OPERATIONS }), 'Watch', 'Signal'])] : [];
 
 test('the table has every route', () => {
   expect([...Object.keys(HTTP), ...ELSEWHERE].sort()).toEqual(Object.keys(ROUTES).sort());
@@ -113,7 +120,7 @@ test.each([
       /(?:"code":"|<string>|Message: )(unauthorized|forbidden|unknown_operation|not_found|invalid_input|internal)\b/.exec(
         text,
       )?.[1];
-    got.push(refusal ?? (rule === 'owned' || rule === 'admins' ? 'served' : text.includes(id) ? 'shown' : 'nothing'));
+    got.push(refusal ?? (RULES[rule].includes('served') ? 'served' : text.includes(id) ? 'shown' : 'nothing'));
     if (key === 'WRONG' || key === 'OTHER') expect(await api.as('OLD').operation(id)).toEqual(before);
     await api.as('OLD').ended(id);
     await api.as('OLD').request('DELETE', `/v1/operations/${id}`);

@@ -10,7 +10,8 @@ import { logged, logOf, UNRULY, unruly } from './probes.js';
 test('off a terminal every line is JSON, and ctx.log drops nothing that it is given', async () => {
   const server = await (await unruly()).serve();
   const id = await server.submit('talks');
-  const others = ['file', 'maxResultBytes', 'progress', 'signal', 'task', 'traceparent', 'transaction'];
+  const others =
+    'call file map maxResultBytes progress signal sleep step submit task traceparent transaction waitFor'.split(' ');
   expect((await server.result(id)).body).toEqual({ id, attempt: 1, tenant: 'default', others });
   await logged(server, 'clashing', id);
   expect(logOf(server).filter((line) => line.id === id)).toMatchObject([
