@@ -31,14 +31,15 @@ const { test, connect, open } = postgresSite({
 async function pagesOf(verbs: () => Promise<unknown>) {
   const admin = await connect();
   await admin.query('CREATE EXTENSION IF NOT EXISTS pg_stat_statements');
-  // The first rounds make the plans.
-  for (const _ of ids('round', 3)) await verbs();
-  await admin.query('SELECT pg_stat_statements_reset()');
-  await verbs();
-  const { rows } = await admin.query(
-    'SELECT sum(shared_blks_hit + shared_blks_read)::int AS pages FROM pg_stat_statements',
-  );
-  return rows[0].pages;
+  const counts = [];
+  for (const _ of ids('round', 5)) {
+    await admin.query('SELECT pg_stat_statements_reset()');
+    await verbs();
+    const sql = 'SELECT sum(shared_blks_hit + shared_blks_read)::int AS pages FROM pg_stat_statements';
+    counts.push((await admin.query(sql)).rows[0].pages);
+  }
+  // The first rounds make the plans. So may a later one, on another connection.
+  return Math.min(...counts.slice(3));
 }
 
 function meter({ store, submit }) {

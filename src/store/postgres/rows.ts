@@ -4,6 +4,7 @@ import type {
   Acceptance,
   Append,
   Children,
+  Claimed,
   FollowUp,
   Lease,
   NewEntry,
@@ -142,6 +143,18 @@ export function withoutNulls<Shape extends object>(row: Shape): Shape {
   const shape: Record<string, unknown> = {};
   for (const [name, value] of Object.entries(row)) if (value !== null) shape[name] = value;
   return shape as Shape;
+}
+
+/** A plain operation's row has no column that can be null. */
+export function toClaimed(row: Claimed): Claimed {
+  if (row.lineage === undefined) return row;
+  const { uncharged, lineage, hasJournal } = row;
+  return {
+    ...row,
+    uncharged: uncharged ?? undefined,
+    lineage: lineage ?? undefined,
+    hasJournal: hasJournal ?? undefined,
+  };
 }
 
 export function toRecord(row: OperationRecord): OperationRecord {

@@ -24,7 +24,7 @@ BEGIN
       RETURNING seq, turn, bytes, expires_at
     ), started AS MATERIALIZED (
       SELECT t.*, o.id, o.input, o.policy, o.attempt + 1 AS attempt, o.failures, o.alone, o.serial, o.stream,
-        o.uncharged, o.lineage, CASE WHEN o.journal IS NOT NULL THEN true END AS "hasJournal",
+        o.uncharged, o.lineage, o.journal, num_nonnulls(o.uncharged, o.lineage, o.journal) = 0 AS is_plain,
         t.seq::text || '-' || (o.attempt + 1)::text || _salt AS fence,
         greatest(0, _now - coalesce(o.not_before, o.created_at)) AS "waitedMs"
       FROM taken t, operation(t.seq) o ORDER BY t.turn
@@ -32,11 +32,12 @@ BEGIN
       INSERT INTO leases (seq, id, fence, task, worker, attempt, started_at, until, stream)
       SELECT seq, id, fence, b.task, _worker, attempt, _now, _now + _lease_ms, stream FROM started
     )
-    SELECT _claimed || array_agg(to_json(c)), _bytes - coalesce(sum(bytes), 0),
+    SELECT _claimed || array_agg(CASE WHEN is_plain THEN to_json(plain) ELSE to_json(whole) END),
+      _bytes - coalesce(sum(bytes), 0),
       array_agg(seq) FILTER (WHERE expires_at IS NOT NULL) INTO _claimed, _bytes, _expiring
     FROM started, LATERAL (
-      SELECT id, fence, _tenant AS tenant, b.task, input, policy, attempt, failures, alone, serial, "waitedMs",
-        uncharged, lineage, "hasJournal") c;
+      SELECT id, fence, _tenant AS tenant, b.task, input, policy, attempt, failures, alone, serial, "waitedMs") plain,
+      LATERAL (SELECT plain.*, uncharged, lineage, nullif(journal IS NOT NULL, false) AS "hasJournal") whole;
 
     CONTINUE WHEN _expiring IS NULL;
     UPDATE operations SET expires_at = NULL

@@ -24,12 +24,12 @@ BEGIN
       WHERE position IS NOT NULL AND NOT (status = 'failed' AND block)))
     RETURNING stream
   )
-  SELECT coalesce(array_agg(DISTINCT stream), '{}'), (SELECT array_agg(seq) FROM ended WHERE followed),
-    (SELECT array_agg(seq) FROM ended WHERE status = 'failed'),
-    (SELECT array_agg(seq) FROM ended WHERE journal IS NOT NULL), (SELECT array_agg(seq) FROM ended WHERE awaited),
+  SELECT ARRAY(SELECT DISTINCT stream FROM closed ORDER BY 1), array_agg(seq) FILTER (WHERE followed),
+    array_agg(seq) FILTER (WHERE status = 'failed'), array_agg(seq) FILTER (WHERE journal IS NOT NULL),
+    array_agg(seq) FILTER (WHERE awaited),
     (SELECT count(tally(task, -size, 0, failed)) FROM (
       SELECT task, count(*) AS size, count(*) FILTER (WHERE status = 'failed') AS failed FROM ended GROUP BY task) tasks)
-  INTO _streams, _followed, _failed, _journaled, _awaited, _ignored FROM closed;
+  INTO _streams, _followed, _failed, _journaled, _awaited, _ignored FROM ended;
   FOREACH _stream IN ARRAY _streams LOOP PERFORM advance_stream(_stream, _now); END LOOP;
   IF _followed IS NOT NULL THEN PERFORM accept_follow_ups(_followed, _now); END IF;
   IF _failed IS NOT NULL THEN PERFORM accept_failure_follow_ups(_failed, _now); END IF;

@@ -4,20 +4,23 @@ CREATE OR REPLACE FUNCTION write(_deadline bigint, _clock bigint, _accept json, 
   _fetched json = NULL, _append json = NULL, _long_texts text[] = NULL) RETURNS json LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
   _submissions submission[]; _renewals renewal[]; _settlements settlement[]; _appends append[];
-  _seqs bigint[]; _now bigint; _accepted json; _appended json; _renewed json; _settled json; _claimed json;
+  _seqs bigint[]; _may_end bigint[]; _now bigint;
+  _accepted json; _appended json; _renewed json; _settled json; _claimed json;
 BEGIN
   PERFORM begin_verb(_deadline);
-  SELECT ARRAY(SELECT s FROM json_populate_recordset(NULL::submission, _accept) s),
-    ARRAY(SELECT r FROM json_populate_recordset(NULL::renewal, _renew) r),
-    ARRAY(SELECT s FROM json_populate_recordset(NULL::settlement, _settle) s)
-  INTO _submissions, _renewals, _settlements;
+  IF _accept IS NOT NULL THEN _submissions := ARRAY(SELECT s FROM json_populate_recordset(NULL::submission, _accept) s); END IF;
+  IF _settle IS NOT NULL THEN
+    SELECT array_agg(s), array_agg(seq), array_agg(seq) FILTER (WHERE status IN ('succeeded', 'failed'))
+    INTO _settlements, _seqs, _may_end FROM json_populate_recordset(NULL::settlement, _settle) s;
+  END IF;
+  IF _renew IS NOT NULL THEN
+    SELECT array_agg(r), _seqs || array_agg(seq) INTO _renewals, _seqs FROM json_populate_recordset(NULL::renewal, _renew) r;
+  END IF;
   IF _fetched IS NOT NULL THEN
-    _seqs := ARRAY(SELECT (SELECT seq FROM operations WHERE id = f ->> 'id') FROM json_array_elements(_fetched) f);
+    _seqs := _seqs || ARRAY(SELECT (SELECT seq FROM operations WHERE id = f ->> 'id') FROM json_array_elements(_fetched) f);
   END IF;
   IF _append IS NOT NULL THEN _appends := ARRAY(SELECT a FROM json_populate_recordset(NULL::append, _append) a); END IF;
-  PERFORM lock_for_write(_submissions,
-    _seqs || ARRAY(SELECT seq FROM unnest(_renewals) UNION ALL SELECT seq FROM unnest(_settlements)),
-    ARRAY(SELECT seq FROM unnest(_settlements) WHERE status IN ('succeeded', 'failed')), _appends);
+  PERFORM lock_for_write(_submissions, _seqs, _may_end, _appends);
   _now := clock(_clock);
   IF _accept IS NOT NULL THEN _accepted := accept_batch(_submissions, _now); END IF;
   IF _append IS NOT NULL THEN _appended := append_batch(_appends, _long_texts, _now); END IF;
