@@ -111,3 +111,15 @@ test('claims are carried by the writes that accept and settle', async () => {
   expect(claimed.map(({ id }) => id)).toEqual(['a', 'b']);
   expect(writes).toHaveLength(2);
 });
+
+test('many steps at once are split between two writes, in order, and a few are not', async () => {
+  const { commits, accept, writes } = await setUp();
+  await accept('a');
+  const append = (texts) =>
+    Promise.all(texts.map((text) => commits.append({ id: 'a', fence: 'f', entries: [{ text }] })));
+  await append(ids('many', 64));
+  await append(ids('few', 40));
+  const batches = writes.slice(1).map((write) => write.append.map(({ entries }) => entries[0].text));
+  expect(batches.map(({ length }) => length)).toEqual([32, 32, 40]);
+  expect(batches.flat()).toEqual([...ids('many', 64), ...ids('few', 40)]);
+});

@@ -25,6 +25,7 @@ import { BATCH_BYTES, BATCH_ITEMS, CHILD_BATCH, PATIENCE_MS } from './store.js';
 
 /** Once this many submits are waiting, a write starts without waiting for the event loop's turn to end. */
 const MIN_EAGER_SUBMITS = 24;
+const MAX_UNSPLIT_APPENDS = 40;
 /** A slow store is given only the submits that it can write in about this long, so that renewals get their turn. */
 const TARGET_WRITE_MS = 500;
 
@@ -136,7 +137,7 @@ export class GroupCommit {
     for (const pending of this.#accepts.takeOlderThan(performance.now() - longestWaitMs)) pending.reject(overloaded());
     this.#inFlight = this.#commit({
       accept: this.#accepts.take(this.#mostAccepts),
-      append: [...this.#appends.take(), ...this.#signals.take()],
+      append: [...this.#appends.take(mostAppends(this.#appends.waiting.length)), ...this.#signals.take()],
       renew: this.#renewals.take(),
       settle: this.#settlements.take(),
       fetched: this.#fetches.take(),
@@ -224,6 +225,14 @@ function weightOf({ entries, children }: Append): number {
     (sum, { input }) => sum + input.length + BATCH_BYTES / CHILD_BATCH,
     texts,
   );
+}
+
+/**
+ * Attempts that are answered together send their next steps together, so the store and the handlers would take turns
+ * being idle. Splitting a large batch once has one half written while the other runs.
+ */
+function mostAppends(waiting: number): number {
+  return waiting > MAX_UNSPLIT_APPENDS ? Math.min(BATCH_ITEMS, Math.ceil(waiting / 2)) : waiting;
 }
 
 function requestOf<Request>(pending: { request: Request }): Request {
