@@ -8,10 +8,13 @@ const ON_EVERY_STORE = [
   'test/examples/{bank,chat}.test.ts',
   'test/operating/stats.test.ts',
 ];
-/** These test rules that lie wholly above the store. */
+/** These test rules that lie above the store, or whose part in it the conformance suite tests on each. */
 const ONCE = [
   'test/worker/{start-up,tasks-files,replaced-file,logs,output,programs,timeouts,isolation}.test.ts',
-  'test/library/mount.test.ts',
+  'test/worker/{poison,shutdown,hooks}.test.ts',
+  'test/rest/{access,webhooks,files,keep-after-fetch}.test.ts',
+  'test/guarantees/{expiry,at-most-once}.test.ts',
+  'test/library/{mount,nested}.test.ts',
   'test/steps/{embedded,outage}.test.ts',
 ];
 
