@@ -30,7 +30,6 @@ import { progressOfMaps, suspensionOf } from './suspension.js';
 /** While an attempt goes on beside a parked call, it looks for news this often. */
 const POLL_MS = 200;
 const SHORTEST_LINGER_MS = 50;
-const LONGEST_LINGER_MS = 60_000;
 
 export class Replay {
   readonly journal: Journal;
@@ -148,7 +147,8 @@ export class Replay {
     if (this.#state !== 'suspended') return;
     this.#state = 'left';
     const lingerMs = Math.max(SHORTEST_LINGER_MS, Math.ceil(2 * (performance.now() - this.#activeAt)));
-    this.host.wentOn(how, lingerMs <= LONGEST_LINGER_MS ? lingerMs : undefined);
+    // An attempt that lingered for longer could time out in a real wait.
+    this.host.wentOn(how, lingerMs <= this.host.policy.timeoutMs / 2 ? lingerMs : undefined);
   }
 
   /** Something may have changed. */

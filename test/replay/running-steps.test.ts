@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { hooks } from '../../src/task/hooks.js';
 import { fail, flow, RetryLater, rig, TaskError, task } from './rig.js';
@@ -84,4 +84,17 @@ test.each([
 ])('a wait that lost a race does not suspend the attempt during %s', async (_, options, end, status) => {
   const run = (_, ctx) => Promise.race([ctx.waitFor('never'), ctx.sleep('limit', '1d')]).then(() => end(ctx));
   expect(await flow(run, options)).toMatchObject({ status, attempt: 2 });
+});
+
+test('minutes of work outside any step, after a race, do not strand the operation', async () => {
+  const now = performance.now.bind(performance);
+  let skippedMs = 0;
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => now() + skippedMs);
+  onTestFinished(() => clock.mockRestore());
+  const { id, raincheck } = await flow(async (_, ctx) => {
+    await Promise.race([ctx.waitFor('never'), ctx.sleep('limit', '1d')]);
+    await linger();
+    skippedMs = 600_000;
+  });
+  await expect.poll(async () => (await raincheck.finish(id)).status).toBe('succeeded');
 });
