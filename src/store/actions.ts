@@ -48,7 +48,7 @@ export interface Lapsed extends Lease {
 
 /**
  * One sweep ends delays, backoffs and timed waits, takes senders past gaps that have timed out, fails operations that did
- * not start in time, removes those whose retention has ended, and forgets old idempotency keys. It begins with the
+ * not start in time, frees spent places at gates, removes those whose retention has ended, and forgets old idempotency keys. It begins with the
  * children of closed groups, and leaves the groups that it closes itself to the next sweep.
  */
 export interface Sweep {

@@ -15,6 +15,8 @@ export class StoreEvents extends EventEmitter<{
   followUp: [];
   /** Some operation may have ended. */
   outcome: [];
+  /** Some operation may have new output. */
+  output: [];
   /** This process ended the operation. A success comes with its result, so that its waiters need not read the store. */
   ended: [id: string, success?: { result: string; policy: string }];
   /** This process canceled the operation. */
@@ -32,13 +34,15 @@ export function announcedCommits(parts: {
 }): GroupCommit {
   const { store, events, log, metrics } = parts;
   return new GroupCommit(store, {
-    written({ accepted, appended = [], renewed, settled, claimed, followedUp, closedGroups }, write) {
+    written({ accepted, appended = [], renewed, settled, claimed, followedUp, closedGroups, gateDueInMs }, write) {
       metrics.committed(accepted.length + appended.length + renewed.length + settled.length + claimed.length);
       for (const each of accepted)
         if (each.kind === 'created' || each.kind === 'reopened') metrics.submitted(each.operation.task);
       for (const { task, waitedMs } of claimed) metrics.started(task, waitedMs);
       if (accepted.length + settled.length > 0 || write.append?.some(mayQueueWork)) events.emit('written');
       if (closedGroups) events.emit('due', 0);
+      if (gateDueInMs !== undefined) events.emit('due', gateDueInMs);
+      if (write.append?.some(({ journal }) => journal === 'output')) events.emit('output');
       if (followedUp) events.emit('followUp');
     },
     failed(err) {

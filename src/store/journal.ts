@@ -7,6 +7,13 @@
  */
 import type { Submission } from './submissions.js';
 
+/**
+ * An operation can have a journal of each of these names too, with positions and entry names of its own. It takes only
+ * fenced appends, with nothing but `entries`. It has no news, the store writes nothing in it, and it is never forgotten,
+ * only removed with the operation. It counts towards neither `hasJournal` nor `suspended.entries`.
+ */
+export type SideJournal = 'output' | 'logs';
+
 export interface NewEntry {
   /** The first entry with a name wins. The names within one append differ. */
   name?: string;
@@ -20,6 +27,8 @@ export interface Append {
   id: string;
   /** With a fence, the lease must hold, and not be canceled. Without one, the operation must be live. */
   fence?: string;
+  /** Unset for the operation's main journal. */
+  journal?: SideJournal;
   /** At least one. */
   entries: NewEntry[];
   /** Adds the fence to the operation's `folders`, so that the attempt's files last as long as the operation. */
@@ -108,9 +117,17 @@ export interface Entry {
   text: string;
 }
 
-export type JournalQuery =
-  /** The page ends with the entry that takes its texts to `maxBytes`. */
-  { id: string; after: number; limit: number; maxBytes: number; names?: undefined } | { id: string; names: string[] };
+/** The page ends with the entry that takes its texts to `maxBytes`. */
+export interface JournalRange {
+  id: string;
+  journal?: SideJournal;
+  after: number;
+  limit: number;
+  maxBytes: number;
+  names?: undefined;
+}
+
+export type JournalQuery = JournalRange | { id: string; journal?: SideJournal; names: string[] };
 
 /** Empty for an unknown id. */
 export interface JournalPage {

@@ -29,6 +29,11 @@ export const REDIS_LIST_WINDOW = 500;
 /** The most children in one append. A write takes appends until it has this many. */
 export const CHILD_BATCH = 500;
 
+export const MAX_GATES = 5;
+export const MAX_TAGS = 20;
+/** The most operations that one step lets through one gate. `sweep` admits the rest. */
+export const ADMIT_BATCH = 500;
+
 /** The most follow-ups that one operation keeps. They gather where many callers share an operation by its identity. */
 export const MAX_FOLLOW_UPS = 100;
 /** The most follow-ups that one Redis script accepts. It leaves the rest pending, for later scripts. */

@@ -1,5 +1,6 @@
 /** What a store keeps of an operation, and what its reads return. */
 import type { Status, Wait } from '../protocol/wire.js';
+import type { HoldingGate } from './gates.js';
 
 /** A task's policy as an operation keeps it. The store acts on the durations, and never reads `policy`. */
 export interface Terms {
@@ -34,8 +35,12 @@ export interface OperationRecord {
   startedAt?: number;
   finishedAt?: number;
   keptUntil?: number;
-  /** Only while it runs or is suspended. */
+  /** Only while it runs or is suspended, or if it was canceled at such a time. */
   progress?: string;
+  /** If it was canceled while it was suspended: its `suspended.entries` just before. */
+  entriesAtCancel?: number;
+  /** In the order in which it was given them. Unset if it has none. */
+  tags?: string[];
   /** Only when failed or canceled. */
   error?: string;
   /** Only while it is leased, and once it has succeeded: the attempt whose files are in use. */
@@ -49,7 +54,12 @@ export interface OperationRecord {
   position?: number;
   /** Only while it is queued or leased. `list` leaves it out. */
   outlook?: Outlook;
+  /** Only from `list`: its outlook's `waitsFor`, if it has one, and the name of the gate. */
+  hold?: { waitsFor: Hold; gate?: string };
 }
+
+/** What keeps a queued operation from being claimed. */
+export type Hold = 'delay' | 'sender' | 'stream' | 'parent' | 'gate';
 
 /** The facts from which a live operation's remaining time is estimated. */
 export interface Outlook {
@@ -57,11 +67,13 @@ export interface Outlook {
   /**
    * How many claimable operations of its tenant and task go first, up to `AHEAD_CAP`. An accept may count lower
    * priorities too. While it waits for its serial stream, this is its distance from the stream's first open position
-   * (the head). It is 0 while it runs, is delayed, or is held by its sender or its parent.
+   * (the head). While a gate holds it, this counts the operations held there that go first, again up to `AHEAD_CAP`. It
+   * is 0 while it runs, is delayed, or is held by its sender or its parent.
    */
   ahead: number;
-  /** What keeps it from being claimed, if anything does. */
-  waitsFor?: 'delay' | 'sender' | 'stream' | 'parent';
+  waitsFor?: Hold;
+  /** Only with `waitsFor: 'gate'`. */
+  gate?: HoldingGate;
   /** When its delay or backoff ends. */
   notBefore?: number;
   /** Set if its stream's head is running or claimable, with no failure in between. An accept may leave it out. */
@@ -88,6 +100,11 @@ export interface ListQuery {
   status?: Status;
   /** Compared with `Failure.code`. */
   code?: string;
+  tag?: string;
+  parent?: string;
+  /** `since <= createdAt < until`. A store finds the ends of this span without reading what lies outside it. */
+  since?: number;
+  until?: number;
   limit: number;
   /** The `next` of the page before: a whole number in decimal. */
   cursor?: string;

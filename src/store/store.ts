@@ -8,7 +8,8 @@
  */
 import type { Action, ActionResult, Sweep } from './actions.js';
 import type { Durability } from './durability.js';
-import type { Append, JournalPage, JournalQuery } from './journal.js';
+import type { GateName, Resize } from './gates.js';
+import type { Append, JournalPage, JournalQuery, JournalRange } from './journal.js';
 import type { Offer, Offered } from './offers.js';
 import type { Oversight } from './oversight.js';
 import type { AttemptRecord, ListQuery, OperationRecord, Page, StreamPage, StreamQuery } from './records.js';
@@ -17,6 +18,7 @@ import type { Lease, Success, Write, Written } from './writes.js';
 
 export * from './actions.js';
 export * from './follow-ups.js';
+export type * from './gates.js';
 export * from './journal.js';
 export * from './limits.js';
 export type * from './offers.js';
@@ -31,8 +33,8 @@ export interface StoreOptions {
   clock?: () => number;
 }
 
-/** Another process may have queued work, or ended an operation. Hints can be lost, repeated or needless. */
-export type Hint = 'work' | 'outcome';
+/** Another process may have queued work, ended an operation, or appended to an `output`. Hints can be lost, repeated or needless. */
+export type Hint = 'work' | 'outcome' | 'output';
 
 export interface Store {
   /**
@@ -59,6 +61,9 @@ export interface Store {
   /** Does what has come due, up to `limit` of each kind. Any number of processes may sweep at once. */
   sweep(limit: number): Promise<Sweep>;
 
+  /** Resolves to true if that admitted anything, or left a sweep something to admit. */
+  resizeGates(resizes: Resize[]): Promise<boolean>;
+
   /** Numbers notices for a broker, with one answer for each task. Unlike the other verbs, it need not be durable. */
   offer(offer: Offer): Promise<Offered[]>;
 
@@ -71,6 +76,10 @@ export interface Store {
   list(query: ListQuery): Promise<Page>;
   readStream(query: StreamQuery): Promise<StreamPage>;
   readJournal(query: JournalQuery): Promise<JournalPage>;
+  /** One page for each of up to `BATCH_ITEMS` ranges, in one round trip. Readers of output poll this, so an empty page must be cheap. */
+  readJournals(ranges: JournalRange[]): Promise<JournalPage[]>;
+  /** The ids of up to `AHEAD_CAP` operations that have an unspent place in the gate, in any order. */
+  holders(gate: GateName): Promise<string[]>;
 
   watch(listener: (hint: Hint) => void): void;
   close(): Promise<void>;

@@ -1,5 +1,6 @@
 /** What a store accepts, and its answer. */
 import type { FollowUp } from './follow-ups.js';
+import type { Gate } from './gates.js';
 import type { OperationRecord, Terms } from './records.js';
 
 /**
@@ -36,6 +37,12 @@ export interface Submission {
   /** Refuses to create or reopen while the tenant has this many operations of the task with the status `queued`. */
   maxQueued?: number;
   followUps?: FollowUp[];
+  /** At most `MAX_GATES`. They replace those of an operation that it reopens. The action `retry` keeps them. */
+  gates?: Gate[];
+  /** Different texts. An operation that is found by `id` gains those that it lacks, until it has `MAX_TAGS`. */
+  tags?: string[];
+  /** Letters, digits and dashes. If the operation is created or reopened, this is added to its `folders`, as a fence is. */
+  folder?: string;
 }
 
 export interface Order {

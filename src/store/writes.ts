@@ -1,5 +1,6 @@
 /** What `Store.write` takes and returns. */
 import type { Wait } from '../protocol/wire.js';
+import type { Gate } from './gates.js';
 import type { Append, Appended } from './journal.js';
 import type { Failure } from './records.js';
 import type { Acceptance, Submission } from './submissions.js';
@@ -36,6 +37,8 @@ export interface Written {
   followedUp?: boolean;
   /** True if the write closed a group that has pending children, so that a sweep has work to do. */
   closedGroups?: boolean;
+  /** Set if the write left a sweep something to do at a gate: how soon. The claim spent a place, or a release was cut short. */
+  gateDueInMs?: number;
 }
 
 export interface Lease {
@@ -136,6 +139,10 @@ export interface Claimed extends Lease {
   uncharged?: number;
   /** Unset if it has no journal, so that a plain operation reads none. */
   hasJournal?: true;
+  /** Unset if nothing has been appended to its side journal `output`. */
+  hasOutput?: true;
+  /** As they were submitted. Unset if it has none. */
+  gates?: Gate[];
   /** See `Children.lineage`. */
   lineage?: string;
   /** An earlier attempt was in a shared process that died, so this one needs a process to itself. */
