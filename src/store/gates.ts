@@ -11,15 +11,22 @@
  * An operation that ends gives up its places, but for those that are spent. A canceled attempt keeps them until its
  * lease has been settled. A reopened operation passes all of its gates again. A gate with no place taken and nothing
  * held has no record.
+ *
+ * Being held changes neither when an operation came due nor when it expires. If one commit both frees a place and brings
+ * an operation to that gate, other than by an accept, either may come first.
  */
 export interface Gate {
   /** Within the task and tenant. The gates of one operation have different names. */
   name: string;
-  /** At least 1. A gate has the `width` and `perMs` of the latest submission or resize that named it while it had a record. */
+  /**
+   * At least 1. A gate's record begins with the `width` and `perMs` of the operation that reaches it. A submission that
+   * creates or reopens an operation first resizes each gate that it names, as `resizeGates` does.
+   */
   width: number;
   /**
    * Makes it a rate. The claim that starts the operation *spends* its place, and the first sweep at or after `perMs` from
-   * then frees it. Without this, the place is kept through backoffs and waits. One name is always a rate, or never.
+   * then frees it. That is the gate's `perMs` at the claim. Without this, the place is kept through backoffs and waits.
+   * One name is always a rate, or never.
    */
   perMs?: number;
   /** A rate that every start must pass, and not only the first since it was accepted or reopened. These gates come last. */

@@ -37,7 +37,7 @@ export interface Submission {
   /** Refuses to create or reopen while the tenant has this many operations of the task with the status `queued`. */
   maxQueued?: number;
   followUps?: FollowUp[];
-  /** At most `MAX_GATES`. They replace those of an operation that it reopens. The action `retry` keeps them. */
+  /** At most `MAX_GATES`. They replace those of an operation that it reopens, with either `ifExists`. The action `retry` keeps them. */
   gates?: Gate[];
   /** Different texts. An operation that is found by `id` gains those that it lacks, until it has `MAX_TAGS`. */
   tags?: string[];
