@@ -3,6 +3,8 @@ import { type Dialer, keepPinging } from '../../connections/redis/dialer.js';
 import { Link } from '../../connections/redis/link.js';
 import type { Hint } from '../store.js';
 
+const HINTS: Hint[] = ['work', 'outcome', 'output'];
+
 /** Subscribes to the hints that other handles' scripts publish. A message is the handle's name, and then its hints. */
 export class Hints {
   readonly listeners: ((hint: Hint) => void)[] = [];
@@ -20,11 +22,11 @@ export class Hints {
     keepPinging(redis);
     redis.on('message', (_, message) => {
       const [from, ...hints] = message.split(' ');
-      if (from !== this.handle) this.#tell(hints.filter((hint) => hint === 'work' || hint === 'outcome'));
+      if (from !== this.handle) this.#tell(HINTS.filter((hint) => hints.includes(hint)));
     });
     await redis.subscribe(this.channel);
     // Anything may have happened while there was no subscription.
-    this.#tell(['work', 'outcome']);
+    this.#tell(HINTS);
   }
 
   #tell(hints: Hint[]): void {

@@ -7,6 +7,7 @@ import { setupFailure } from '../../connections/redis/setup-failure.js';
 import { storeOn } from '../engine.js';
 import {
   type ActionResult,
+  BATCH_ITEMS,
   type Offered,
   PATIENCE_MS,
   type Store,
@@ -21,6 +22,7 @@ import offerLua from './offer.lua';
 import { oversight } from './oversight/index.js';
 import { reads } from './reads/index.js';
 import { REQUIREMENT_PARAMETERS, readRequirements } from './requirements.js';
+import resizeGatesLua from './resize-gates.lua';
 import { script } from './script.js';
 import { type Context, ScriptRunner } from './script-runner.js';
 import { setUp } from './set-up.js';
@@ -29,6 +31,7 @@ import { write } from './write.js';
 
 const ACT = script('writes', actLua);
 const SWEEP = script('writes', sweepLua);
+const RESIZE_GATES = script('writes', resizeGatesLua);
 const OFFER = script('writes-unreplicated', offerLua);
 
 export async function openRedisStore(url: string, { namespace, clock }: StoreOptions): Promise<Store> {
@@ -79,6 +82,14 @@ export async function openRedisStore(url: string, { namespace, clock }: StoreOpt
       return (await runner.run<ActionResult[]>(ACT, { action, ids })).answer;
     },
     sweep: async (limit) => (await runner.run<Sweep>(SWEEP, { limit })).answer,
+    async resizeGates(all) {
+      let admitted = false;
+      for (let from = 0; from < all.length; from += BATCH_ITEMS) {
+        const { answer } = await runner.run<boolean>(RESIZE_GATES, { resizes: all.slice(from, from + BATCH_ITEMS) });
+        admitted ||= answer;
+      }
+      return admitted;
+    },
     offer: async (request) => (await runner.run<Offered[]>(OFFER, request)).answer,
     ...readers,
     watch: (listener) => void hints.listeners.push(listener),

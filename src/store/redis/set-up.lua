@@ -6,7 +6,8 @@ if not pcall(function() return struct.pack, cmsgpack.pack end) then return Call.
 
 -- The commands that the scripts run, each with arguments of the right form to follow its key.
 local COMMANDS = {
-  'HGET _', 'HKEYS', 'HSET _ _', 'HDEL _', 'RPUSH _', 'LPUSH _', 'LPOP', 'LLEN', 'LRANGE 0 0', 'UNLINK',
+  'HGET _', 'HKEYS', 'HRANDFIELD', 'HSET _ _', 'HDEL _', 'UNLINK',
+  'RPUSH _', 'LPUSH _', 'LPOP', 'LLEN', 'LRANGE 0 0', 'LSET 0 _',
   'XADD 1 _ _', 'XDEL 1', 'XRANGE - +', 'XREVRANGE + -', 'ZADD 0 _', 'ZREM _', 'ZCARD', 'ZCOUNT 0 0',
   'ZRANGE 0 0', 'ZRANK _', 'ZSCORE _', 'ZMSCORE _', 'ZREMRANGEBYRANK 0 0', 'ZREMRANGEBYSCORE 0 0',
 }

@@ -2,6 +2,8 @@
 -- and reports lapsed leases. It may touch any key. Each step takes about `limit` items at most.
 
 local limit = Call.request.limit
+-- Only a store at version 2 has children or gates.
+local hasFlows = Call.version > 1
 
 -- Takes senders past the gaps that have timed out, and returns how many senders there were.
 local function skipGaps()
@@ -82,16 +84,14 @@ local function findLapsed()
 end
 
 local function nextDueIn()
-  local soonest
-  for _, timers in ipairs({Layout.delayed, Layout.expiring, Layout.kept, Layout.gaps, Layout.forgetting}) do
+  local all, soonest = {Layout.delayed, Layout.expiring, Layout.kept, Layout.gaps, Layout.forgetting}, nil
+  if hasFlows then all[#all + 1] = GateLayout.freeing end
+  for _, timers in ipairs(all) do
     local _, at = Sorted.lowest(timers)
     if at then soonest = math.min(at, soonest or at) end
   end
   return soonest and math.max(0, soonest - Call.now)
 end
-
--- Only a store at version 2 has children.
-local hasChildren = Call.version > 1
 
 -- Returns true if it canceled a child, or woke a parent.
 local function sweepChildren()
@@ -104,17 +104,18 @@ local function childrenRemain()
   return ClosedGroups.remain() or Outcomes.areOverdue() or Sorted.call(FlowLayout.unpinning, 'ZCARD') > 0
 end
 
-local sweptChildren = hasChildren and sweepChildren()
+local sweptChildren = hasFlows and sweepChildren()
 local expired = Endings.expireOverdue(limit)
 -- A pending follow-up may be the one that a line waits for, so no gap is skipped until all have been accepted.
 local followUpsRemain = FollowUps.acceptPending(true)
 local moved = expired + (followUpsRemain and 0 or skipGaps()) + endDelays()
+if hasFlows then Gates.sweep(limit) end
 local removedWithFiles = removePastRetention()
 forgetBindings()
 followUpsRemain = FollowUps.acceptPending() or followUpsRemain
-local workRemains = (hasChildren and childrenRemain()) or followUpsRemain
+local workRemains = (hasFlows and (childrenRemain() or Gates.areBehind())) or followUpsRemain
 return Commit.answer({
   now = Call.now, lapsed = findLapsed(), removedWithFiles = removedWithFiles,
-  changed = sweptChildren or FollowUps.acceptedAny or moved + #Commit.removed > 0,
+  changed = sweptChildren or FollowUps.acceptedAny or (hasFlows and Gates.admittedAny) or moved + #Commit.removed > 0,
   nextInMs = workRemains and 0 or nextDueIn(),
 })

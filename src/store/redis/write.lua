@@ -16,6 +16,17 @@ local function countFetch(fetch)
   Operation.keepUntil(op, math.min(op.keptUntil, Call.now + fetch.keepForMs))
 end
 
+local function applyAppends(appends)
+  local answers = {}
+  if request.hasSideAppends then SideLayout.preloadSpans(appends) end
+  for at, append in ipairs(appends) do
+    answers[at] = (append.journal and SideJournals.append or Append.apply)(append, request.outOfMemory)
+    -- A refusal may be due to what another connection wrote a moment ago.
+    if type(answers[at]) == 'string' then Commit.mustWrite = true end
+  end
+  return answers
+end
+
 local written = {now = Call.now, tasks = {}, accepted = {}, renewed = {}, settled = {}, claimed = {}}
 for at, submission in ipairs(request.accept) do
   -- A repeat may find what another connection wrote a moment ago.
@@ -26,10 +37,7 @@ for at, submission in ipairs(request.accept) do
   end
   written.accepted[at] = Accept.submission(submission, request.outOfMemory)
 end
-if request.append then
-  written.appended = {}
-  for at, append in ipairs(request.append) do written.appended[at] = Append.apply(append, request.outOfMemory) end
-end
+if request.append then written.appended = applyAppends(request.append) end
 for at, renewal in ipairs(request.renew) do written.renewed[at] = Leases.renew(renewal) end
 for at, settlement in ipairs(request.settle) do written.settled[at] = Leases.settle(settlement) end
 for _, fetch in ipairs(request.fetched or {}) do countFetch(fetch) end
@@ -43,4 +51,5 @@ elseif #request.settle > 0 then
   Commit.hints.work = true
 end
 written.followedUp, written.closedGroups = FollowUps.acceptedAny, Commit.closedGroups
+written.gateDueInMs = Commit.gateDueInMs
 return Commit.answer(written)

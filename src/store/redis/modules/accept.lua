@@ -23,6 +23,25 @@ local function setOrder(op, order)
   op.stream, op.serial, op.block = streamOf(op, order), order and order.serial, order and order.block
 end
 
+-- For an operation that is being created or reopened.
+local function setGatesAndFolder(op, submission)
+  if submission.gates or (op.flow and op.flow.gates) then Operation.flow(op).gates = submission.gates end
+  if submission.folder then Operation.keepFolder(op, submission.folder) end
+end
+
+-- For an operation that is found by its id.
+local function addTags(op, given)
+  -- The list is copied, since children that were created together share theirs.
+  local tags = {unpack(op.flow and op.flow.tags or {})}
+  local had = #tags
+  for _, tag in ipairs(given) do
+    if #tags < Constants.MAX_TAGS and not Operation.hasTag(op, tag) then tags[#tags + 1] = tag end
+  end
+  if #tags == had then return end
+  Operation.flow(op).tags = tags
+  Indexes.save(op)
+end
+
 local function create(submission, origin)
   local op = {
     id = submission.id, seq = Commit.nextNumber(), tenant = submission.tenant, task = submission.task,
@@ -31,6 +50,9 @@ local function create(submission, origin)
   -- The parent's own flow has raised the schema's version already. `first` is listed so that the table need not grow.
   if origin then op.flow = {parent = origin.parent, lineage = origin.lineage, held = origin.holds, first = nil} end
   if submission.order then setOrder(op, submission.order) end
+  if submission.gates or submission.folder then setGatesAndFolder(op, submission) end
+  if submission.tags then Operation.flow(op).tags = submission.tags end
+  if op.flow then Indexes.save(op) end
   Operation.setPayload(op, 'input', submission.input)
   Queue.enter(op, submission.terms, submission.delayMs)
   Commit.created[#Commit.created + 1] = op
@@ -42,6 +64,7 @@ local function hasInput(op, input)
 end
 
 local function reopen(op, submission)
+  setGatesAndFolder(op, submission)
   if submission.ifExists == 'retry' then return Endings.reopen(op, submission.terms) end
   if op.flow and op.flow.entries and not hasInput(op, submission.input) then Journal.forget(op) end
   Operation.deletePayload(op, 'input')
@@ -133,6 +156,8 @@ function Accept.submission(submission, outOfMemory)
   if fresh and op then fresh, fit = freshFollowUps(op, fresh) end
   if not fit and (reopening or Operation.isLive(op)) then return refuse('queue_full', 'followUps') end
 
+  if submission.gates then Gates.resizeFor(submission) end
+  if submission.tags and op and not repeated then addTags(op, submission.tags) end
   local ahead
   if kind ~= 'existing' then
     if reopening then reopen(op, submission) else op = create(submission) end
@@ -154,10 +179,12 @@ end
 -- where `holds` is set if its group is at its width.
 function Accept.child(submission, origin)
   local op, fresh = Operation.get(submission.id), submission.followUps
+  if submission.gates then Gates.resizeFor(submission) end
   if not op then
     op = create(submission, origin)
     Queue.admit(op)
   else
+    if submission.tags then addTags(op, submission.tags) end
     if reopens(op, submission) then
       if origin.holds then Operation.flow(op).held = true end
       reopen(op, submission)

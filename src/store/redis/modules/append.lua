@@ -1,4 +1,4 @@
--- Applies one `Append`: checks it, adds its entries to the journal, and accepts its children.
+-- Applies one `Append` to a main journal: checks it, adds its entries, and accepts its children.
 
 local function refusalOf(op, append, outOfMemory)
   if not (op and Operation.isLive(op)) or (append.fence and op.fence ~= append.fence) then return 'lost' end
@@ -15,12 +15,6 @@ local function addEntry(op, entry)
   local replaced = entry.name and entry.replaces and Journal.positionOf(op.id, entry.name)
   if replaced then Journal.delete(op, replaced) end
   return Journal.add(op, Call.textOf(entry.text), entry.name)
-end
-
--- Only the latest fence can be there already, since an earlier attempt can no longer append.
-local function keepFolder(flow, fence)
-  local kept, added = flow.folders or '', ' ' .. fence
-  if string.sub(kept, -#added) ~= added then flow.folders = kept .. added end
 end
 
 -- Returns one child's submission, given that of the child before, whose table it may reuse. See `carryChildren`.
@@ -67,13 +61,9 @@ end
 function Append.apply(append, outOfMemory)
   local op, position = Operation.get(append.id), nil
   local refusal = refusalOf(op, append, outOfMemory)
-  if refusal then
-    -- It may be due to what another connection wrote a moment ago.
-    Commit.mustWrite = true
-    return refusal
-  end
+  if refusal then return refusal end
   for _, entry in ipairs(append.entries) do position = addEntry(op, entry) end
-  if append.keepsFiles and append.fence then keepFolder(op.flow, append.fence) end
+  if append.keepsFiles and append.fence then Operation.keepFolder(op, append.fence) end
   if append.resetsFailures then op.failures = 0 end
   if append.children then acceptChildren(op, append.children) end
   if not append.fence then Suspensions.tell(op) end

@@ -11,7 +11,8 @@ local envelope, time = cjson.decode(ARGV[1]), redis.call('TIME')
 local serverNow = time[1] * 1000 + math.floor(time[2] / 1000)
 if serverNow > envelope.deadline then return {serverNow} end
 
-local version, counter, id = unpack(redis.call('HMGET', KEYS[1] .. 'store', 'version', 'counter', 'id'))
+local version, counter, id, latest, setback =
+  unpack(redis.call('HMGET', KEYS[1] .. 'store', 'version', 'counter', 'id', 'latest', 'setback'))
 version = tonumber(version)
 if version and version > Constants.SCHEMA_VERSION then return {serverNow, version} end
 
@@ -19,6 +20,7 @@ Call.prefix, Call.request, Call.handle, Call.channel = KEYS[1], envelope.request
 Call.time, Call.now = time, envelope.now or serverNow
 -- On a server that has come back empty, the first handle to write gives the store its id, and the others adopt it.
 Call.storeId, Call.storedVersion, Call.storedCounter = id or envelope.storeId, version, counter
+Call.storedLatest, Call.storedSetback = latest, setback
 -- The version that the store has once this script has ended: see `Operation.flow`.
 Call.version = version or 1
 

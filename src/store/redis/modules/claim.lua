@@ -53,6 +53,7 @@ local function lease(op, claim)
   op.fence = string.format('%d-%s', op.seq, claim.nonce)
   if op.dueAt then op.dueAt = nil end
   Queue.stopExpiry(op)
+  if op.flow and op.flow.gates then Gates.start(op) end
   Sorted.add(Layout.leases, Call.now + claim.leaseMs, op.fence .. ':' .. op.id)
   Operation.save(op)
 end
@@ -73,6 +74,12 @@ local function waitForWindow(share)
   if not share.roomInWindow or share.started < share.roomInWindow then return nil end
   if Sorted.call(Layout.tenantsWithWork(share.task.name), 'ZCARD') == 0 then return nil end
   return Tasks.windowMovesIn(share.task)
+end
+
+-- What earlier attempts have left, if anything.
+local function pastOf(flow)
+  if not (flow.uncharged or flow.entries or flow.output) then return nil end
+  return {uncharged = flow.uncharged, hasJournal = flow.entries and true, hasOutput = flow.output}
 end
 
 -- Returns the claimed rows, and how soon to claim again.
@@ -106,12 +113,12 @@ function Claim.work(claim)
     if share.roomInWindow then Sorted.add(Layout.starts(op.task), Call.now, op.fence) end
     local input, size = Operation.payload(op, 'input')
     bytes = bytes + size
-    -- The row ends at its first nil, so a plain operation's ends with `waitedMs`, and most children's with `lineage`.
+    -- The row ends at its first nil, so a plain operation's ends with `waitedMs`, and most children's with `gates`.
     local flow = op.flow
     claimed[at] = {
       op.id, op.fence, op.tenant, op.task, input, op.policy, op.attempt, op.failures, op.alone or false,
       op.serial or false, waitedMs, flow and (flow.lineage or false),
-      flow and (flow.uncharged or flow.entries) and {uncharged = flow.uncharged, hasJournal = flow.entries and true},
+      flow and (flow.gates or false), flow and pastOf(flow),
     }
   end
 

@@ -4,9 +4,11 @@
 Commit.counter = tonumber(Call.storedCounter) or 0
 -- WAIT covers only its own connection's writes. So a script sets this if its answer may show another connection's.
 Commit.mustWrite = false
-Commit.hints = {work = false, outcome = false}
+Commit.hints = {work = false, outcome = false, output = false}
 -- Set once a group with pending children has closed.
 Commit.closedGroups = nil
+-- As in `Written`.
+Commit.gateDueInMs = nil
 -- The operations to add to the logs, and to delete from them.
 Commit.created, Commit.removed = {}, {}
 
@@ -36,18 +38,31 @@ local function saveLogs()
   for key, entries in pairs(unlisted) do Call.withAll('XDEL', key, entries) end
 end
 
+-- `latest` is the latest time at which an operation was created. `setback` is the most by which one was created before
+-- an operation with a lower seq, as after a failover to a server whose clock is behind. A list by time allows for that.
+local function clockFields()
+  if #Commit.created == 0 then return end
+  local latest = tonumber(Call.storedLatest) or Call.now
+  if Call.now >= latest then return 'latest', Call.now end
+  return 'setback', math.max(latest - Call.now, tonumber(Call.storedSetback) or 0)
+end
+
+local function publishHints()
+  local hints = Commit.hints
+  local text = ((hints.work or Lanes.haveNewWork()) and ' work' or '')
+    .. (hints.outcome and ' outcome' or '') .. (hints.output and ' output' or '')
+  if text ~= '' then redis.pcall('PUBLISH', Call.channel, Call.handle .. text) end
+end
+
 function Commit.answer(value)
   -- This also creates the store, at the first start or on a server that has come back empty.
   if Commit.mustWrite or Call.version ~= Call.storedVersion then
     local key = Call.prefix .. 'store'
-    redis.call('HSET', key, 'version', Call.version, 'counter', Commit.counter, 'id', Call.storeId)
+    redis.call('HSET', key, 'version', Call.version, 'counter', Commit.counter, 'id', Call.storeId, clockFields())
   end
   Hash.flushAll()
   Sorted.flushAll()
   saveLogs()
-  local work, outcome = Commit.hints.work or Lanes.haveNewWork(), Commit.hints.outcome
-  if work or outcome then
-    redis.pcall('PUBLISH', Call.channel, Call.handle .. (work and ' work' or '') .. (outcome and ' outcome' or ''))
-  end
+  publishHints()
   return Call.answer(value)
 end

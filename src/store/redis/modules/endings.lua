@@ -37,6 +37,7 @@ local function followFailure(op)
 end
 
 local function endFlow(op)
+  Indexes.save(op)
   if op.error and op.flow.entries then Journal.add(op, Constants.ENDED_ENTRY) end
   Groups.closeAll(op)
   Outcomes.deliverAll(op)
@@ -47,6 +48,7 @@ function Endings.finish(op, status, failure)
   op.status, op.finishedAt = status, Call.now
   Sorted.remove(Layout.live, op.id)
   Queue.stopExpiry(op)
+  if op.flow and op.flow.gates then Gates.release(Gates.leave(op), op.seq) end
   if failure then
     op.code, op.error, op.notBefore = failure.code, failure.error, nil
     -- A sender's hold lasts even if the operation ends first.
@@ -72,11 +74,14 @@ function Endings.recordAttempt(op, failure)
 end
 
 function Endings.cancel(op)
+  local progress = op.progress
   if Operation.isSuspended(op) then
     Suspensions.leave(op)
-    op.flow.seen = nil
+    op.flow.seen, op.flow.entriesAtCancel = nil, op.flow.entries or 0
   elseif op.status == 'running' then
     local lease = {id = op.id, seq = op.seq, task = op.task, stream = op.stream, attempt = op.attempt}
+    -- The handler may still be running, so its places go to the lease.
+    if op.flow and op.flow.gates then lease.places = Gates.leave(op) end
     Hash.put(Layout.canceledLeases, op.fence .. ':' .. op.id, lease)
     op.stopping = true
     Tasks.count(op.task, 'stopping', 1)
@@ -85,6 +90,7 @@ function Endings.cancel(op)
   else
     Queue.leave(op)
   end
+  if progress then op.progress = progress end
   Endings.finish(op, 'canceled', Constants.CANCELED)
 end
 
@@ -126,8 +132,11 @@ function Endings.reopen(op, terms, delayMs, hasLeftStream)
     op.position = nil
   end
   op.failures, op.turn, op.finishedAt, op.keptUntil, op.code, op.error = 0, nil, nil, nil, nil, nil
-  op.dueAt = Call.now
+  op.dueAt, op.progress = Call.now, nil
   Queue.enter(op, terms, delayMs)
+  if not op.flow then return end
+  op.flow.entriesAtCancel = nil
+  Indexes.save(op)
 end
 
 function Endings.isPinned(op) return op.flow and op.flow.hasPins and Pins.hold(op) end
@@ -139,6 +148,13 @@ local function foldersOf(op)
   local last = folders[#folders]
   if op.files and not (last and last.fence == op.fence) then folders[#folders + 1] = {id = op.id, fence = op.fence} end
   return folders
+end
+
+local function removeFlow(op)
+  Journal.forget(op)
+  Indexes.remove(op)
+  if op.flow.output or op.flow.logs then SideJournals.remove(op) end
+  if op.flow.hasPins then Sorted.call(FlowLayout.pins(op.id), 'UNLINK') end
 end
 
 -- Returns the folders that are no longer needed, if there can be any.
@@ -159,8 +175,7 @@ function Endings.remove(op)
   end
   if op.followed then Hash.put(Layout.followUps, op.id, nil) end
   if not (op.files or op.flow) then return nil end
-  Journal.forget(op)
-  if op.flow and op.flow.hasPins then Sorted.call(FlowLayout.pins(op.id), 'UNLINK') end
+  if op.flow then removeFlow(op) end
   local folders = foldersOf(op)
   for _, folder in ipairs(folders) do StatusRecords.addFolder(Constants.REMOVED_FILES_RECORDS, folder) end
   return folders

@@ -6,6 +6,11 @@ local prefix, changedHashes = Call.prefix, {}
 -- `rows` holds false for a field that is known to be absent. `changed` becomes the set of fields to flush.
 function Hash.new(name, encode, decode) return {key = prefix .. name, encode = encode, decode = decode, rows = {}} end
 
+local function unchanged(text) return text end
+
+-- A hash whose rows are stored as they are.
+function Hash.ofTexts(name) return Hash.new(name, unchanged, unchanged) end
+
 local function decodeRow(hash, field, stored)
   if not stored then return false end
   if hash.decode then return hash.decode(stored, field) end

@@ -7,8 +7,12 @@ import Commit from './commit.lua';
 import Endings from './endings.lua';
 import FlowLayout from './flow-layout.lua';
 import FollowUps from './follow-ups.lua';
+import GateLayout from './gate-layout.lua';
+import GateLists from './gate-lists.lua';
+import Gates from './gates.lua';
 import Groups from './groups.lua';
 import Hash from './hash.lua';
+import Indexes from './indexes.lua';
 import Journal from './journal.lua';
 import Lanes from './lanes.lua';
 import Layout from './layout.lua';
@@ -21,12 +25,15 @@ import Pins from './pins.lua';
 import Queue from './queue.lua';
 import Record from './record.lua';
 import Senders from './senders.lua';
+import SideJournals from './side-journals.lua';
+import SideLayout from './side-layout.lua';
 import Sorted from './sorted.lua';
 import StatusRecords from './status-records.lua';
 import Streams from './streams.lua';
 import Suspensions from './suspensions.lua';
 import Tasks from './tasks.lua';
 import Text from './text.lua';
+import TimeSpan from './time-span.lua';
 import Views from './views.lua';
 
 /** The Lua that scripts share, by the name that they use for it. See `../script.ts`. */
@@ -40,8 +47,12 @@ export const MODULES: { [name: string]: string } = {
   Endings,
   FlowLayout,
   FollowUps,
+  GateLayout,
+  GateLists,
+  Gates,
   Groups,
   Hash,
+  Indexes,
   Journal,
   Lanes,
   Layout,
@@ -54,12 +65,15 @@ export const MODULES: { [name: string]: string } = {
   Queue,
   Record,
   Senders,
+  SideJournals,
+  SideLayout,
   Sorted,
   StatusRecords,
   Streams,
   Suspensions,
   Tasks,
   Text,
+  TimeSpan,
   Views,
 };
 
@@ -71,13 +85,19 @@ export const LAZY: ReadonlySet<string> = new Set([
   'ClosedGroups',
   'Endings',
   'FlowLayout',
+  'GateLayout',
+  'GateLists',
+  'Gates',
   'Groups',
+  'Indexes',
   'Journal',
   'Leases',
   'Memberships',
   'Outcomes',
   'Pins',
   'Senders',
+  'SideJournals',
+  'SideLayout',
   'StatusRecords',
   'Streams',
   'Suspensions',

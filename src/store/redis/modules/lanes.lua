@@ -1,4 +1,7 @@
--- Keeps the counts of the lanes that a script changes, in `queued`, `paces` and `tenants:TASK`.
+-- Adds to the lanes' queues, `queue:TASK+TENANT`, and keeps their counts, in `queued`, `paces` and `tenants:TASK`.
+
+-- A score is exact up to 2^53, which leaves this many turns for each priority.
+local TURNS = 2 ^ 45
 
 local lanes = {}
 
@@ -25,6 +28,17 @@ function Lanes.countReady(lane, change)
   if lane.ready == 0 then Sorted.add(Layout.tenantsWithWork(lane.task), 0, lane.tenant) end
   lane.ready, lane.grew = lane.ready + change, lane.grew or change > 0
   if lane.ready == 0 then Sorted.remove(Layout.tenantsWithWork(lane.task), lane.tenant) end
+end
+
+function Lanes.score(op) return op.turn - op.priority * TURNS end
+
+-- Makes an operation that has its turn claimable.
+function Lanes.push(op)
+  local lane = Lanes.get(op.task, op.tenant)
+  Sorted.add(lane.queue, Lanes.score(op), op.id)
+  Lanes.countReady(lane, 1)
+  op.waitsFor = nil
+  Operation.save(op)
 end
 
 -- Whether this script has added work to a queue, and has not claimed all of that queue itself.

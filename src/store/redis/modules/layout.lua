@@ -1,8 +1,9 @@
--- Every key of a namespace, apart from those in flow-layout.lua. Each name follows the prefix `{namespace}:`, and all
--- of this is a stored format.
+-- Every key of a namespace, apart from those in flow-layout.lua, gate-layout.lua, side-layout.lua and indexes.lua.
+-- Each name follows the prefix `{namespace}:`, and all of this is a stored format.
 -- A+B stands for `Text.join(A, B)`. A STREAM or a SENDER is TENANT+NAME. A seq numbers operations as they are accepted.
 --
--- The hash `store` holds the store's id, the schema's version, and the counter that gives out seqs and turns.
+-- The hash `store` holds the store's id, the schema's version, and the counter that gives out seqs and turns. It
+-- also has `latest` and `setback`, which say how far the clock has gone back (see commit.lua).
 --
 -- Operations. The hash `operations` holds each one by id, as record.lua encodes it. The hashes `inputs` and `results`
 -- hold long payloads by id, so that an operation is always quick to rewrite. The list `attempts:ID` holds the attempts
@@ -19,7 +20,7 @@
 -- broker's notices: {offered, taken}.
 --
 -- Leases. The sorted set `leases` holds FENCE:ID by when the lease lapses. A canceled attempt's lease can outlast its
--- operation, so the hash `canceled-leases` holds {id, seq, task, stream, attempt} for it.
+-- operation, so the hash `canceled-leases` holds {id, seq, task, stream, attempt, places} for it.
 --
 -- Timers are sorted sets by time. `delayed` holds SEQ:ID by when the delay or the suspension ends. `expiring` holds ids
 -- by when they must have started, and `kept` by when they are to be removed. `gaps` holds NUMBER:SENDER by when the

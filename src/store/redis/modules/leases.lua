@@ -35,9 +35,10 @@ local function requeue(op, verdict)
   Queue.schedule(op)
 end
 
--- A canceled handler has stopped. That frees its stream, and its own operation if that has been retried meanwhile.
+-- A canceled handler has stopped. That frees its places, its stream, and its operation if that has been retried since.
 local function afterCanceledHandler(lease)
   Tasks.count(lease.task, 'stopping', -1)
+  if lease.places then Gates.release(lease.places, lease.seq) end
   if lease.stream then
     Streams.count(lease.stream, 'stopping', -1)
     Queue.advanceStream(lease.stream)

@@ -25,6 +25,21 @@ function Operation.folders(op)
   return fences
 end
 
+-- Adds a fence, or a submission's folder, to the folders that last as long as the operation.
+function Operation.keepFolder(op, folder)
+  local flow = Operation.flow(op)
+  local kept = flow.folders or ''
+  if not string.find(kept .. ' ', ' ' .. folder .. ' ', 1, true) then flow.folders = kept .. ' ' .. folder end
+end
+
+function Operation.hasTag(op, tag)
+  local tags = op.flow and op.flow.tags
+  for at = 1, tags and #tags or 0 do
+    if tags[at] == tag then return true end
+  end
+  return false
+end
+
 -- For an answer: returns the input or result, or the number of the attachment that holds it, and its size.
 function Operation.payload(op, kind)
   if op[kind] then return op[kind], #op[kind] end

@@ -1,33 +1,27 @@
 -- Moves a queued operation into its lane's queue. It changes `queue:TASK+TENANT`, `delayed`, `expiring` and `live`.
 --
--- An operation passes these gates in order, and its `waitsFor` names the one at which it waits:
---   sender -> parent -> (takes a position) -> lease -> stream -> delay -> queue
+-- An operation passes these stages in order, and its `waitsFor` names the one at which it waits:
+--   sender -> parent -> (takes a position) -> lease -> stream -> delay -> (takes a turn) -> gate -> queue
 
--- A score is exact up to 2^53, which leaves this many turns for each priority.
-local TURNS = 2 ^ 45
-
-function Queue.waitFor(op, gate)
-  op.waitsFor = gate
+function Queue.waitFor(op, stage)
+  op.waitsFor = stage
   Operation.save(op)
 end
 
 -- Delays that end together go in the order of acceptance.
 function Queue.delayMember(op) return Text.padded(op.seq) .. ':' .. op.id end
 
--- Puts an operation in its queue, or in `delayed` if it is not yet due.
+-- Sends an operation through its gates to its queue, or puts it in `delayed` if it is not yet due.
 function Queue.schedule(op)
   if op.notBefore and op.notBefore > Call.now then
     Sorted.add(Layout.delayed, op.notBefore, Queue.delayMember(op))
     return Queue.waitFor(op, 'delay')
   end
-  local lane = Lanes.get(op.task, op.tenant)
   op.turn, op.notBefore = op.turn or Commit.nextNumber(), nil
-  Sorted.add(lane.queue, op.turn - op.priority * TURNS, op.id)
-  Lanes.countReady(lane, 1)
-  Queue.waitFor(op, nil)
+  if op.flow and op.flow.gates then Gates.pass(op) else Lanes.push(op) end
 end
 
--- For an operation that ends while it has the status "queued".
+-- For an operation that ends while it has the status "queued". If a gate holds it, `Gates.leave` does the rest.
 function Queue.leave(op)
   local lane = Lanes.get(op.task, op.tenant)
   Lanes.countQueued(lane, -1)
@@ -46,7 +40,7 @@ function Queue.advanceStream(name)
   if head and head.waitsFor == 'stream' then Queue.schedule(head) end
 end
 
--- Takes an operation that no sender holds through as many gates as it can pass.
+-- Takes an operation that no sender holds through as many stages as it can pass.
 function Queue.admit(op)
   if op.flow and op.flow.held then return Queue.waitFor(op, 'parent') end
   if op.stream and not op.position then Streams.takePosition(op) end

@@ -9,13 +9,13 @@ local CHILD, CHILD_MARK = '<BdsBssI4c0', 0xc1
 
 -- Otherwise the other fields follow as a MessagePack list, which a plain operation omits. Add new ones only at the end.
 -- If `flow` is the only one, its map takes the place of the list.
---   waitsFor   The gate at which a queued operation waits (see queue.lua), or what a suspended one waits for.
+--   waitsFor   What a queued operation (see queue.lua) or a suspended one waits for.
 --   stopping   Set while a canceled attempt keeps its lease.
 --   last...    The head of a chain of bindings: see `Operation.bind`.
 --   followed   Set if the operation has follow-ups.
 --   dueAt      When a queued operation comes due, if that is later than its creation.
 --   unfetched  How many submits have yet to fetch the result. Unset means 1.
---   flow       A map, which only an operation with a journal, a suspension or a parent has. Any field may be unset.
+--   flow       A map of all that version 2 of the schema adds, which a plain operation lacks. Any field may be unset.
 --     entries, news    The positions of the journal's last entry, and of its last news.
 --     folders          The fences whose files it keeps, each after a space.
 --     seen, wakeAt     As in its suspension.
@@ -26,6 +26,11 @@ local CHILD, CHILD_MARK = '<BdsBssI4c0', 0xc1
 --     wanted           Set if an outside caller wants it, so that a closed group spares it.
 --     held, delayMs    Set while it waits for its group's width, with the delay that is to follow.
 --     hasPins, pinned  Whether it has pins, and the number of its list of the children that it pins: see pins.lua.
+--     gates            Its gates, as text: see gate-lists.lua.
+--     passed, started  How far it is through them: see gates.lua.
+--     tags             A list.
+--     output, logs     Set once it has that side journal.
+--     entriesAtCancel  As in `OperationRecord`.
 local RARE = {
   'waitsFor', 'notBefore', 'expiresAt', 'startWithin', 'keepFailedFor', 'alone', 'stopping',
   'stream', 'position', 'serial', 'block', 'progress', 'files', 'code', 'error',

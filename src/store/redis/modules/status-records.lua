@@ -19,5 +19,8 @@ end
 
 -- Lists an attempt's folder of files for removal.
 function StatusRecords.addFolder(kind, attempt)
-  StatusRecords.add(kind, attempt.id .. '.' .. attempt.fence, '', Constants.FILES_RECORD_MS)
+  local name = attempt.id .. '.' .. attempt.fence
+  -- Unlike a fence, a submission's folder can come again under the same id.
+  StatusRecords.delete(kind, name)
+  StatusRecords.add(kind, name, '', Constants.FILES_RECORD_MS)
 end

@@ -2,14 +2,15 @@
 
 import { hasEnded } from '../../../protocol/wire.js';
 import type { Engine } from '../../engine.js';
-import type { AttemptRecord, JournalPage, OperationRecord, Page, StreamPage } from '../../store.js';
+import type { AttemptRecord, OperationRecord, Page, StreamPage } from '../../store.js';
 import { script } from '../script.js';
 import type { ScriptRunner } from '../script-runner.js';
 import attemptsLua from './attempts.lua';
 import endedLua from './ended.lua';
 import getLua from './get.lua';
+import holdersLua from './holders.lua';
+import { readJournal, readJournals } from './journals.js';
 import listLua from './list.lua';
-import readJournalLua from './read-journal.lua';
 import readStreamLua from './read-stream.lua';
 
 const GET = script('reads', getLua);
@@ -17,16 +18,12 @@ const ENDED = script('reads', endedLua);
 const ATTEMPTS = script('reads', attemptsLua);
 const LIST = script('reads', listLua);
 const READ_STREAM = script('reads', readStreamLua);
-const READ_JOURNAL = script('reads', readJournalLua);
+const HOLDERS = script('reads', holdersLua);
 
-interface StoredPage extends Omit<JournalPage, 'entries'> {
-  /** POSITION:TIME:SIZE for each entry, with spaces between. */
-  members: string;
-  /** The number of the first entry's attachment, if there is an entry. The others follow it. */
-  firstText?: number;
-}
-
-type Reads = Pick<Engine, 'get' | 'ended' | 'attempts' | 'list' | 'readStream' | 'readJournal'>;
+type Reads = Pick<
+  Engine,
+  'get' | 'ended' | 'attempts' | 'list' | 'readStream' | 'readJournal' | 'readJournals' | 'holders'
+>;
 
 export function reads(runner: ScriptRunner): Reads {
   return {
@@ -60,15 +57,8 @@ export function reads(runner: ScriptRunner): Reads {
       return answer;
     },
 
-    async readJournal(query) {
-      const { answer, textOf } = await runner.read<StoredPage>(READ_JOURNAL, query, (page) => page.members !== '');
-      const { members, firstText, more, now } = answer;
-      if (firstText === undefined) return { entries: [], more, now };
-      const entries = members.split(' ').map((member, index) => {
-        const [position, at] = member.split(':');
-        return { position: Number(position), at: Number(at), text: textOf(firstText + index) };
-      });
-      return { entries, more, now };
-    },
+    readJournal: (query) => readJournal(runner, query),
+    readJournals: (ranges) => readJournals(runner, ranges),
+    holders: async (gate) => (await runner.run<string[]>(HOLDERS, gate)).answer,
   };
 }
