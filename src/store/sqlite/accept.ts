@@ -1,15 +1,17 @@
 import { standing } from '../../lifecycle/sender.js';
 import { atBackOfQueue, type TaskOutlook } from '../engine.js';
-import type { Acceptance, OperationRecord, Refusal, Submission } from '../store.js';
+import type { Acceptance, OperationRecord, Outlook, Refusal, Submission } from '../store.js';
 import type { Commit } from './commit.js';
 import { reopenWith, share, wouldReopen } from './existing.js';
 import { awaitFetch } from './fetches.js';
 import { addFollowUps, newFollowUps } from './follow-ups.js';
 import { NewOperations } from './new-operations.js';
 import { admit, waitFor } from './queue.js';
+import { describeGate } from './read-gates.js';
 import { readOperation, readTaskOutlook } from './reads.js';
 import { type Binding, isLive, rowById, rowBySeq } from './rows.js';
 import { bindNumber, findNumber, findSender } from './senders.js';
+import { addTags } from './tags.js';
 
 export function accept(commit: Commit, submissions: Submission[]): Acceptance[] {
   const taskOutlooks = new Map<string, TaskOutlook>();
@@ -41,11 +43,10 @@ function acceptOne(commit: Commit, submission: Submission, outlook: TaskOutlook,
   if (added && !added.fit && (reopens || isLive(found))) return refuse('queue_full', 'followUps');
 
   const early = sender !== undefined && standing(sender, number) === 'early';
-  // A direct operation passes every gate at once. If it also goes to the back of the queue, its record needs no read.
+  // Only its gates can hold a direct operation. If it also goes to the back of a line, its record needs no read.
   const direct = !found && !early && !submission.order && !submission.delayMs;
-  const ahead = direct ? commit.lane(submission).ready : 0;
-  const seq = found ? found.seq : created.add(submission, direct ? 'direct' : 'gated');
-  const plain = direct && submission.priority <= 0;
+  const seq = found ? found.seq : created.add(submission, direct ? 'direct' : 'indirect');
+  const plain = direct && submission.priority <= 0 ? newRecord(commit, submission, outlook, created) : undefined;
   if (!plain || sender) created.flush();
   if (found ? reopens : !direct) {
     const row = found ? reopenWith(commit, found, submission) : rowBySeq(db, seq);
@@ -54,13 +55,29 @@ function acceptOne(commit: Commit, submission: Submission, outlook: TaskOutlook,
   }
   if (found?.awaited && isLive(found)) share(commit, found);
   if (found && !repeated && submission.awaitsFetch) awaitFetch(commit, seq);
+  if (found && !repeated && submission.tags) addTags(db, found, submission.tags);
   if (!byKey) bindKey(commit, submission, seq);
   if (!byNumber && sender) bindNumber(commit, submission, sender, seq);
   if (added && added.fresh.length > 0) addFollowUps(commit, seq, added.fresh);
 
   const kind = found ? (reopens ? 'reopened' : 'existing') : 'created';
-  if (plain) return { kind, operation: atBackOfQueue(submission, commit.now, ahead, outlook) };
+  if (plain) return { kind, operation: plain };
   return { kind, operation: readOperation(db, found?.id ?? submission.id, commit.now) as OperationRecord };
+}
+
+/** The record of the direct operation that was added last. */
+function newRecord(
+  commit: Commit,
+  submission: Submission,
+  ofTask: TaskOutlook,
+  { heldAt }: NewOperations,
+): OperationRecord {
+  const ahead = (heldAt ? heldAt.held : commit.lane(submission).ready) - 1;
+  const record = atBackOfQueue(submission, commit.now, ahead, ofTask);
+  if (heldAt) Object.assign(record.outlook as Outlook, { waitsFor: 'gate', gate: describeGate(commit.db, heldAt) });
+  if (submission.tags?.length) record.tags = submission.tags;
+  if (submission.folder !== undefined) record.folders = [submission.folder];
+  return record;
 }
 
 function refuse(reason: Refusal, by: 'key' | 'sender' | 'limit' | 'followUps'): Acceptance {

@@ -1,12 +1,27 @@
 import type { Append, Appended, Lease } from '../store.js';
+import { appendToSideJournals } from './append-to-side.js';
 import { acceptChildren } from './children.js';
 import type { Commit } from './commit.js';
+import { keepFolder } from './folders.js';
 import { findGroup } from './groups.js';
 import { addEntries, createJournal, hasTakenName } from './journal.js';
 import { findLeases } from './leases.js';
 import { isLive, journalOf, rowById } from './rows.js';
 
+/** An append to a side journal touches nothing that one to a main journal does, so the two kinds need no order. */
 export function append(commit: Commit, appends: Append[]): Appended[] {
+  const side = appendToSideJournals(
+    commit,
+    appends.filter(({ journal }) => journal),
+  ).values();
+  const main = appendToMainJournals(
+    commit,
+    appends.filter(({ journal }) => !journal),
+  ).values();
+  return appends.map(({ journal }) => (journal ? side : main).next().value as Appended);
+}
+
+function appendToMainJournals(commit: Commit, appends: Append[]): Appended[] {
   const fenced = appends.filter((each): each is Append & Lease => each.fence !== undefined);
   const leases = findLeases(commit.db, fenced).values();
   return appends.map((each) => {
@@ -28,13 +43,8 @@ function appendTo(commit: Commit, seq: number, request: Append): Appended {
 
   const head = known ?? createJournal(commit, seq);
   const position = addEntries(commit, head, entries, fence === undefined ? entries.length - 1 : undefined);
-  if (request.keepsFiles && fence !== undefined) db.run(KEEP_FOLDER, { seq, fence });
+  if (request.keepsFiles && fence !== undefined) keepFolder(db, seq, fence);
   if (request.resetsFailures) db.run('UPDATE ns_operations SET failures = 0 WHERE seq = ? AND failures > 0', seq);
   if (children) acceptChildren(commit, { id, journal: head.journal }, children);
   return { kind: 'written', position, at: now };
 }
-
-/** Attempts do not overlap, so a fence that is listed already is the last. */
-const KEEP_FOLDER = `
-  UPDATE ns_operations SET folders = json_insert(coalesce(folders, '[]'), '$[#]', @fence)
-  WHERE seq = @seq AND folders ->> '$[#-1]' IS NOT @fence`;

@@ -10,6 +10,7 @@ import { NewOperations } from './new-operations.js';
 import { type Delivery, deliver, endingOf } from './outcomes.js';
 import { admit } from './queue.js';
 import { isLive, type OperationRow, rowById, rowBySeq } from './rows.js';
+import { addTags } from './tags.js';
 
 interface Child {
   seq: number;
@@ -54,7 +55,7 @@ export function acceptChildren(commit: Commit, parent: { id: string; journal: nu
 function create(commit: Commit, created: NewOperations, submission: Submission, group?: GroupRow): Child {
   if (group && roomIn(group) <= 0) return { seq: created.add(submission, 'held'), state: 'held' };
   if (!submission.order && !submission.delayMs) return { seq: created.add(submission, 'direct'), state: 'admitted' };
-  const seq = created.add(submission, 'gated');
+  const seq = created.add(submission, 'indirect');
   created.flush();
   admit(commit, rowBySeq(commit.db, seq));
   return { seq, state: 'admitted' };
@@ -77,6 +78,7 @@ function reuse(commit: Commit, found: OperationRow, submission: Submission, grou
   if (group && state !== 'ended' && !found.awaited)
     commit.db.run('UPDATE ns_operations SET awaited = 1 WHERE seq = ?', seq);
   if (submission.awaitsFetch) awaitFetch(commit, seq);
+  if (submission.tags) addTags(commit.db, found, submission.tags);
   if (fresh.length > 0) addFollowUps(commit, seq, fresh);
   return { seq, state };
 }

@@ -5,6 +5,7 @@ import { CLAIM_BYTES, type Claim, type Claimed, EXPIRY_BATCH, type Written } fro
 import type { Commit } from './commit.js';
 import { expireOverdue } from './endings.js';
 import { DUE } from './rows.js';
+import { spendPlaces } from './spent-places.js';
 import { countClaimable, logStarts, roomUnderLimits } from './task-limits.js';
 
 interface TenantLane {
@@ -30,7 +31,9 @@ interface Candidate {
   due: number;
   uncharged: number | null;
   has_journal: number;
+  has_output: number;
   lineage: string | null;
+  gates: string | null;
 }
 
 export function claim(commit: Commit, request: ClaimInTurn): Pick<Written, 'claimed' | 'claimAgainInMs'> {
@@ -93,7 +96,7 @@ function lease(
   const { db, now } = commit;
   const candidates = db.each<Candidate>(
     `SELECT q.seq, id, rank, q.turn, input, policy, attempt + 1 AS attempt, failures, alone, serial, expires_at,
-       ${DUE} AS due, uncharged, has_journal, lineage
+       ${DUE} AS due, uncharged, has_journal, has_output, lineage, gates
      FROM ns_queue q CROSS JOIN ns_operations o USING (seq)
      WHERE q.task = ? AND q.tenant = ? ORDER BY rank, q.turn LIMIT ?`,
     task,
@@ -110,8 +113,8 @@ function lease(
   const salt = `-${randomUUID().slice(0, 8)}`;
   const { rank, turn } = front.at(-1) as Candidate;
   db.run(
-    `INSERT OR FAIL INTO ns_leases (seq, id, fence, task, worker, attempt, started_at, until, stream)
-     SELECT q.seq, id, q.seq || '-' || (attempt + 1) || ?, q.task, ?, attempt + 1, ?, ?, stream
+    `INSERT OR FAIL INTO ns_leases (seq, id, fence, task, worker, attempt, started_at, until, stream, gated)
+     SELECT q.seq, id, q.seq || '-' || (attempt + 1) || ?, q.task, ?, attempt + 1, ?, ?, stream, gates IS NOT NULL
      FROM ns_queue q CROSS JOIN ns_operations USING (seq) WHERE q.task = ? AND q.tenant = ? AND (rank, q.turn) <= (?, ?)`,
     ...[salt, worker, now, now + leaseMs, task, tenant, rank, turn],
   );
@@ -120,7 +123,8 @@ function lease(
   lane.queued -= front.length;
   lane.ready -= front.length;
 
-  return front.map((candidate) => {
+  const spenders: number[] = [];
+  const started = front.map((candidate) => {
     const { seq, id, input, policy, attempt, failures, alone, serial, expires_at, due } = candidate;
     const fence = `${seq}-${attempt}${salt}`;
     if (expires_at !== null) db.run('UPDATE ns_operations SET expires_at = NULL WHERE seq = ?', seq);
@@ -140,7 +144,12 @@ function lease(
     };
     if (candidate.uncharged !== null) claimed.uncharged = candidate.uncharged;
     if (candidate.has_journal) claimed.hasJournal = true;
+    if (candidate.has_output) claimed.hasOutput = true;
     if (candidate.lineage !== null) claimed.lineage = candidate.lineage;
+    if (candidate.gates !== null) claimed.gates = JSON.parse(candidate.gates);
+    if (claimed.gates?.some(({ perMs }) => perMs !== undefined)) spenders.push(seq);
     return claimed;
   });
+  spendPlaces(commit, spenders);
+  return started;
 }

@@ -1,5 +1,6 @@
 import { RUN_TIME_SMOOTHING } from '../store.js';
 import type { Connection } from './connection.js';
+import { GateRecords } from './gate-records.js';
 
 /** A tenant's operations of one task: how many have the status `queued`, and how many of those can be claimed. */
 export interface Lane {
@@ -24,6 +25,8 @@ const CHANGE_TASK = `
     waiting = waiting + excluded.waiting, failed = failed + excluded.failed,
     mean_run_ms = coalesce(excluded.mean_run_ms, mean_run_ms)`;
 
+const SAVE_COUNTER = 'UPDATE ns_store SET counter = ?, lag = max(lag, latest - ?), latest = max(latest, ?)';
+
 /** One write transaction: its time, and the counters that it changes often and writes once. */
 export class Commit {
   followedUp = false;
@@ -31,6 +34,11 @@ export class Commit {
   closedGroups = false;
   /** Set once it has woken a suspended operation. */
   woke = false;
+  /** How many held operations it has let through a gate. */
+  admitted = 0;
+  /** How soon a sweep has work at a gate because of it. */
+  gateDueInMs: number | undefined;
+  readonly gates: GateRecords;
   readonly #lanes = new Map<string, Lane>();
   readonly #tasks = new Map<string, TaskChange>();
   #counter: number | undefined;
@@ -38,7 +46,13 @@ export class Commit {
   constructor(
     readonly db: Connection,
     readonly now: number,
-  ) {}
+  ) {
+    this.gates = new GateRecords(db);
+  }
+
+  gateIsDueIn(ms: number): void {
+    this.gateDueInMs = Math.min(ms, this.gateDueInMs ?? ms);
+  }
 
   nextNumber(): number {
     this.#counter ??= this.db.only<{ counter: number }>('SELECT counter FROM ns_store').counter;
@@ -72,8 +86,9 @@ export class Commit {
     this.#change(task).failed += by;
   }
 
-  /** Brings the tables up to date. Do not use an earlier `Lane` object afterwards. */
+  /** Brings the tables up to date. Do not use an earlier `Lane` or `GateRow` afterwards. */
   saveCounters(): void {
+    this.gates.save();
     for (const lane of this.#lanes.values()) {
       const { task, tenant, queued, ready } = lane;
       this.db.run('INSERT OR REPLACE INTO ns_lanes VALUES (?, ?, ?, ?)', task, tenant, queued, ready);
@@ -81,7 +96,7 @@ export class Commit {
     }
     for (const [task, { queued, ready, waiting, failed, meanRunMs }] of this.#tasks)
       this.db.run(CHANGE_TASK, task, queued, ready, waiting, failed, meanRunMs);
-    if (this.#counter !== undefined) this.db.run('UPDATE ns_store SET counter = ?', this.#counter);
+    if (this.#counter !== undefined) this.db.run(SAVE_COUNTER, this.#counter, this.now, this.now);
     this.#lanes.clear();
     this.#tasks.clear();
     this.#counter = undefined;

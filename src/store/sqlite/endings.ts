@@ -4,11 +4,14 @@ import { type Failure, KEY_AFTERLIFE_MS, type Lease, REMOVED_FILES_RECORDS, type
 import type { Commit } from './commit.js';
 import { followEnding, followFailure, leaveLine } from './follow-ups.js';
 import { forgetJournal } from './forgotten-journals.js';
+import { givePlacesUp } from './gates.js';
 import { endJournal, reportEndings } from './outcomes.js';
 import { advanceStream, dequeue } from './queue.js';
 import { type LeaseRow, leaseOf, type OperationRow, rowBySeq, SELECT_ROW } from './rows.js';
+import { removeSideJournal } from './side-journals.js';
 import { recordFiles } from './status-records.js';
 import { endSuspension } from './suspension.js';
+import { removeTags } from './tags.js';
 
 /** Ends an operation that is already out of the queue. */
 export function endWithFailure(
@@ -24,6 +27,8 @@ export function endWithFailure(
     { status, code: failure.code, error: failure.error, now: commit.now, seq: row.seq },
   );
   if (status === 'failed') commit.countDeadLetter(row.task, 1);
+  // A canceled attempt keeps its places until its handler has stopped.
+  if (row.gates !== null && !leaseOf(commit.db, row.seq)) givePlacesUp(commit, [row.seq]);
   if (!(status === 'failed' && row.block)) closePosition(commit, row);
   if (row.follow_ups !== null) followEnding(commit, row.seq);
   if (status === 'failed') followFailure(commit, row.seq);
@@ -43,13 +48,21 @@ export function recordAttempt({ db, now }: Commit, lease: LeaseRow, { error }: P
   db.run('UPDATE ns_operations SET attempt = ?, started_at = ? WHERE seq = ?', attempt, started_at, seq);
 }
 
+const KEEP_SUSPENSION = `
+  UPDATE ns_operations AS o SET (last_progress, entries_at_cancel) = (
+    SELECT progress, coalesce(last, 0) FROM ns_suspensions s LEFT JOIN ns_journals USING (seq) WHERE s.seq = o.seq)
+  WHERE seq = ?`;
+
 export function cancel(commit: Commit, row: OperationRow): void {
   const lease = leaseOf(commit.db, row.seq);
   if (lease && !lease.canceled) {
     commit.db.run('UPDATE ns_leases SET canceled = 1 WHERE seq = ?', row.seq);
     commit.db.run('UPDATE ns_streams SET stopping = stopping + 1 WHERE stream = ?', lease.stream);
     recordAttempt(commit, lease, CANCELED);
+    if (lease.progress !== null)
+      commit.db.run('UPDATE ns_operations SET last_progress = ? WHERE seq = ?', lease.progress, row.seq);
   } else if (row.status === 'running') {
+    commit.db.run(KEEP_SUSPENSION, row.seq);
     endSuspension(commit, row);
   } else {
     dequeue(commit, row);
@@ -93,7 +106,8 @@ export function reopen(commit: Commit, row: OperationRow, terms: Terms | undefin
   }
   db.run(
     `UPDATE ns_operations SET status = 'queued', failures = 0, wanted = 0, turn = NULL, position = ?, not_before = ?,
-       expires_at = ? + start_within, finished_at = NULL, kept_until = NULL, code = NULL, error = NULL WHERE seq = ?`,
+       expires_at = ? + start_within, finished_at = NULL, kept_until = NULL, code = NULL, error = NULL, restarts = 0,
+       last_progress = NULL, entries_at_cancel = NULL WHERE seq = ?`,
     leftBehind ? null : row.position,
     now + delayMs,
     now + delayMs,
@@ -106,13 +120,22 @@ export function reopen(commit: Commit, row: OperationRow, terms: Terms | undefin
 
 export type RemovedRow = Pick<OperationRow, 'seq' | 'task' | 'stream' | 'position' | 'status' | 'id' | 'has_journal'>;
 
+interface Belongings {
+  fence: string | null;
+  folders: string | null;
+  tags: string | null;
+  has_output: number;
+  has_logs: number;
+}
+
 /** Returns the attempts whose files are to be deleted. */
 export function remove(commit: Commit, row: RemovedRow): Lease[] {
   const { db, now } = commit;
   if (row.status === 'failed') commit.countDeadLetter(row.task, -1);
   if (row.status === 'failed' && row.stream !== null) leaveStream(commit, row);
-  const { fence, folders } = db.only<{ fence: string | null; folders: string | null }>(
-    'DELETE FROM ns_operations WHERE seq = ? RETURNING iif(files IS NULL, NULL, fence) AS fence, folders',
+  const { fence, folders, tags, has_output, has_logs } = db.only<Belongings>(
+    `DELETE FROM ns_operations WHERE seq = ?
+     RETURNING iif(files IS NULL, NULL, fence) AS fence, folders, tags, has_output, has_logs`,
     row.seq,
   );
   const fences = new Set<string>(folders === null ? [] : JSON.parse(folders));
@@ -126,5 +149,8 @@ export function remove(commit: Commit, row: RemovedRow): Lease[] {
   // Even with no stream, it may have outcomes in one that it has left.
   db.run('DELETE FROM ns_entries WHERE seq = ?', row.seq);
   if (row.has_journal) forgetJournal(commit, row.seq);
+  if (has_output) removeSideJournal(db, row.seq, 'output');
+  if (has_logs) removeSideJournal(db, row.seq, 'logs');
+  if (tags !== null) removeTags(db, row.seq, tags);
   return [...fences].map((each) => ({ id: row.id, fence: each }));
 }

@@ -2,7 +2,9 @@
 import type { Submission } from '../store.js';
 import type { Commit } from './commit.js';
 import { leaveStream, reopen } from './endings.js';
+import { keepFolder } from './folders.js';
 import { forgetJournal } from './forgotten-journals.js';
+import { gatesText, resizeGatesOf } from './gates.js';
 import { firstPending, type GroupRow, groupById, saveGroup } from './groups.js';
 import { admitHeld } from './held-children.js';
 import { findOrCreateStream } from './new-operations.js';
@@ -16,6 +18,10 @@ export function wouldReopen({ ifExists }: Submission, { status }: OperationRow):
 export function reopenWith(commit: Commit, row: OperationRow, submission: Submission): OperationRow {
   const { db } = commit;
   const { tenant, input, priority, terms, delayMs, order } = submission;
+  const gates = gatesText(submission);
+  resizeGatesOf(commit, submission);
+  if (gates !== row.gates) db.run('UPDATE ns_operations SET gates = ? WHERE seq = ?', gates, row.seq);
+  if (submission.folder !== undefined) keepFolder(db, row.seq, submission.folder);
   if (submission.ifExists === 'retry') return reopen(commit, row, terms);
   if (row.has_journal && db.one('SELECT 1 FROM ns_operations WHERE seq = ? AND input <> ?', row.seq, input))
     forgetJournal(commit, row.seq);

@@ -87,7 +87,7 @@ function joinLine(commit: Commit, followUp: Submission, line: string, { stream, 
     sender: { name: line, number: position, gapTimeoutMs: LINE_PATIENCE_MS },
     order: { stream: line, serial: true, block: false },
   };
-  const row = rowBySeq(db, insertOperation(commit, submission, 'gated'));
+  const row = rowBySeq(db, insertOperation(commit, submission, 'indirect'));
   if (standing(known, position) === 'early') waitFor(commit, row, 'sender');
   else admit(commit, row);
   bindNumber(commit, submission, known, row.seq);

@@ -12,7 +12,8 @@ import { Connection, outageAsUnavailable, type ReadStep } from './connection.js'
 import { readCounts } from './counts.js';
 import { list } from './list.js';
 import { migrate } from './migrate.js';
-import { readJournal } from './read-journal.js';
+import { readHolders } from './read-gates.js';
+import { readJournal, readJournals } from './read-journal.js';
 import { readStream } from './read-stream.js';
 import { readAttempts, readEnded, readOperation } from './reads.js';
 import { readRecords } from './status-records.js';
@@ -30,11 +31,8 @@ interface Parts extends Pick<Store, 'close'> {
 
 export async function openSqliteStore(path: string, { namespace, clock }: StoreOptions): Promise<Store> {
   const listeners: ((hint: Hint) => void)[] = [];
-  const hint = (): void => {
-    for (const listener of listeners) {
-      listener('work');
-      listener('outcome');
-    }
+  const hint = (heard: Hint): void => {
+    for (const listener of listeners) listener(heard);
   };
   try {
     await makeFolder(dirname(path));
@@ -119,6 +117,7 @@ function assemble({ reader, commit, clock, listeners, close }: Parts): Engine {
     write: (write, patienceMs) => commit({ verb: 'write', write }, patienceMs) as Promise<Written>,
     act: (action, ids) => commit({ verb: 'act', action, ids }, PATIENCE_MS) as Promise<ActionResult[]>,
     sweep: (limit) => commit({ verb: 'sweep', limit }, PATIENCE_MS) as Promise<Sweep>,
+    resizeGates: (resizes) => commit({ verb: 'resizeGates', resizes }, PATIENCE_MS) as Promise<boolean>,
     offer: (offer) => commit({ verb: 'offer', offer }, PATIENCE_MS) as Promise<Offered[]>,
     get: (ids, include) => read(() => ids.map((id) => readOperation(reader, id, clock(), include))),
     ended: (ids) => read(() => readEnded(reader, ids)),
@@ -126,6 +125,8 @@ function assemble({ reader, commit, clock, listeners, close }: Parts): Engine {
     list: (query) => read(() => list(reader, query)),
     readStream: (query) => read(() => readStream(reader, query)),
     readJournal: (query) => read(() => readJournal(reader, query, clock())),
+    readJournals: (ranges) => read(() => readJournals(reader, ranges, clock())),
+    holders: (gate) => read(() => readHolders(reader, gate)),
     watch: (listener) => void listeners.push(listener),
     close,
   };

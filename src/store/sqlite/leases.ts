@@ -5,6 +5,7 @@ import type { Commit } from './commit.js';
 import type { Connection } from './connection.js';
 import { closePosition, endWithFailure, recordAttempt } from './endings.js';
 import { followEnding } from './follow-ups.js';
+import { givePlacesUp } from './gates.js';
 import { awaitsChildren, closeGroupsOf } from './groups.js';
 import { type Ending, reportEndings } from './outcomes.js';
 import { admit, advanceStream, schedule } from './queue.js';
@@ -19,6 +20,7 @@ interface HeldLease extends LeaseRow {
   has_follow_ups: number;
   has_journal: number;
   awaited: number;
+  gated: number;
 }
 
 /** One entry for each wanted lease. A lease that is named twice is the same object both times. */
@@ -27,7 +29,7 @@ export function findLeases(db: Connection, wanted: Lease[]): (HeldLease | undefi
   // The rows come as one JSON text, which the driver returns much faster than many separate cells.
   const { rows } = db.only<{ rows: string }>(
     `SELECT json_group_array(json_array(l.id, l.fence, l.seq, l.task, l.worker, l.attempt, l.started_at, until, canceled,
-       l.stream, position, follow_ups IS NOT NULL, has_journal, awaited)) AS rows
+       l.stream, position, follow_ups IS NOT NULL, has_journal, awaited, gated)) AS rows
      FROM json_each(?) CROSS JOIN ns_leases l ON l.seq = value LEFT JOIN ns_operations o ON o.seq = l.seq`,
     JSON.stringify(wanted.map(({ fence }) => Number.parseInt(fence, 10))),
   );
@@ -48,6 +50,7 @@ export function findLeases(db: Connection, wanted: Lease[]): (HeldLease | undefi
       has_follow_ups,
       has_journal,
       awaited,
+      gated,
     ] = row;
     byFence.set(fence, {
       id,
@@ -63,6 +66,7 @@ export function findLeases(db: Connection, wanted: Lease[]): (HeldLease | undefi
       has_follow_ups,
       has_journal,
       awaited,
+      gated,
     });
   }
   return wanted.map(({ id, fence }) => (byFence.get(fence)?.id === id ? byFence.get(fence) : undefined));
@@ -126,6 +130,10 @@ function succeed(commit: Commit, successes: [HeldLease, Success][]): void {
     [],
     successes.map(([{ seq }]) => [seq]),
   );
+  givePlacesUp(
+    commit,
+    successes.filter(([{ gated }]) => gated).map(([{ seq }]) => seq),
+  );
   const endings: Ending[] = [];
   for (const [lease, { result, files }] of successes) {
     const { seq, id } = lease;
@@ -148,7 +156,7 @@ function requeue(
   { delayMs, charged, alone }: Extract<Verdict, { kind: 'retry' }>,
 ): void {
   commit.db.run(
-    'UPDATE ns_operations SET failures = failures + ?, alone = alone OR ?, not_before = ? WHERE seq = ?',
+    'UPDATE ns_operations SET failures = failures + ?, alone = alone OR ?, not_before = ?, restarts = 1 WHERE seq = ?',
     charged ? 1 : 0,
     alone ? 1 : 0,
     commit.now + delayMs,
@@ -159,8 +167,9 @@ function requeue(
   schedule(commit, row);
 }
 
-/** A canceled handler has stopped. This frees its serial key, and admits its operation if that has been retried. */
+/** A canceled handler has stopped. This frees its places and its serial key, and admits its operation if it was retried. */
 function afterCanceledHandler(commit: Commit, lease: HeldLease): void {
+  if (lease.gated) givePlacesUp(commit, [lease.seq]);
   if (lease.stream !== null) {
     commit.db.run('UPDATE ns_streams SET stopping = stopping - 1 WHERE stream = ?', lease.stream);
     advanceStream(commit, lease.stream);

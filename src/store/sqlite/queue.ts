@@ -1,11 +1,12 @@
 /**
- * How a queued operation becomes claimable. It passes these gates in order, and `waits_for` names the one that holds
- * it now:  sender → parent → (takes a position) → lease → stream → delay → queue.
+ * How a queued operation becomes claimable. It passes these holds in order, and `waits_for` names the one that has
+ * it now:  sender → parent → (takes a position) → lease → stream → delay → (takes a turn) → each gate → queue.
  */
 import type { Commit } from './commit.js';
+import { enterQueue, leaveHold } from './gates.js';
 import { leaseOf, type OperationRow, rowBySeq } from './rows.js';
 
-/** Takes an operation that is past the sender and parent gates through as many of the others as it can pass. */
+/** Takes an operation that is past its sender and its parent through as many of the others as it can pass. */
 export function admit(commit: Commit, row: OperationRow): void {
   if (row.stream !== null && row.position === null) takePosition(commit, row);
   if (leaseOf(commit.db, row.seq)) waitFor(commit, row, 'lease');
@@ -19,16 +20,17 @@ export function schedule(commit: Commit, row: OperationRow): void {
     return;
   }
   row.turn ??= commit.nextNumber();
-  row.waits_for = null;
-  commit.db.run('UPDATE ns_operations SET waits_for = NULL, turn = ? WHERE seq = ?', row.turn, row.seq);
-  commit.db.run('INSERT INTO ns_queue VALUES (?, ?, ?, ?, ?)', row.task, row.tenant, -row.priority, row.turn, row.seq);
-  commit.lane(row).ready++;
+  enterQueue(commit, row);
 }
 
 /** For an operation that ends while it has the status `queued`. */
 export function dequeue(commit: Commit, row: OperationRow): void {
   const lane = commit.lane(row);
   lane.queued--;
+  if (row.waits_for === 'gate') {
+    leaveHold(commit, row);
+    return;
+  }
   const sql = 'DELETE FROM ns_queue WHERE task = ? AND tenant = ? AND rank = ? AND turn = ?';
   lane.ready -= commit.db.run(sql, row.task, row.tenant, -row.priority, row.turn);
 }
@@ -57,7 +59,7 @@ function takePosition({ db }: Commit, row: OperationRow): void {
   db.run('UPDATE ns_operations SET position = ? WHERE seq = ?', row.position, row.seq);
 }
 
-export function waitFor({ db }: Commit, row: OperationRow, gate: OperationRow['waits_for']): void {
-  row.waits_for = gate;
-  db.run('UPDATE ns_operations SET waits_for = ? WHERE seq = ?', gate, row.seq);
+export function waitFor({ db }: Commit, row: OperationRow, hold: OperationRow['waits_for']): void {
+  row.waits_for = hold;
+  db.run('UPDATE ns_operations SET waits_for = ? WHERE seq = ?', hold, row.seq);
 }

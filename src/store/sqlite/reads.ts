@@ -2,27 +2,31 @@
 import type { TaskOutlook } from '../engine.js';
 import { AHEAD_CAP, type AttemptRecord, type OperationRecord, type Outlook } from '../store.js';
 import type { Connection } from './connection.js';
+import { readHold } from './read-gates.js';
 import { countLeases, type OperationRow, rowById } from './rows.js';
 
-export const STATUS = `iif(l.seq IS NULL, o.status, 'running')`;
+const STATUS = `iif(l.seq IS NULL, o.status, 'running')`;
 export const WITH_LEASE = 'LEFT JOIN ns_leases l ON l.seq = o.seq AND NOT l.canceled';
 const SUSPENSION = `
   SELECT json_array(s.waits_for, wake_at, coalesce(last, 0), s.progress)
   FROM ns_suspensions s LEFT JOIN ns_journals USING (seq) WHERE s.seq = o.seq`;
 export const RECORD_COLUMNS: string = `
   o.id, tenant, o.task, ${STATUS} AS status, policy, coalesce(l.attempt, o.attempt) AS attempt, created_at AS createdAt,
-  coalesce(l.started_at, o.started_at) AS startedAt, finished_at AS finishedAt, kept_until AS keptUntil, progress, error,
+  coalesce(l.started_at, o.started_at) AS startedAt, finished_at AS finishedAt, kept_until AS keptUntil, error,
+  coalesce(progress, last_progress) AS progress, entries_at_cancel AS entriesAtCancel, tags,
   coalesce(l.fence, o.fence) AS fence, files, position, parent, folders,
   iif(o.status = 'running', (${SUSPENSION}), NULL) AS suspension`;
 
-/** A row of `RECORD_COLUMNS`. These two are JSON text. */
+/** A row of `RECORD_COLUMNS`. These are JSON text. */
 export interface RecordRow {
+  tags: string | null;
   folders: string | null;
   suspension: string | null;
 }
 
-export function toRecord({ folders, suspension, ...columns }: RecordRow): OperationRecord {
+export function toRecord({ tags, folders, suspension, ...columns }: RecordRow): OperationRecord {
   const record = withoutNulls<OperationRecord>(columns);
+  if (tags !== null) record.tags = JSON.parse(tags);
   if (folders !== null) record.folders = JSON.parse(folders);
   if (suspension !== null) {
     const [waitsFor, wakeAt, entries, progress] = JSON.parse(suspension);
@@ -94,6 +98,8 @@ function readPlace(db: Connection, row: OperationRow, now: number): Omit<Outlook
       const moves = db.one(STREAM_MOVES, { stream: row.stream, head, position: row.position });
       return { ahead, waitsFor: 'stream', notBefore, streamMoves: moves ? true : undefined };
     }
+    case 'gate':
+      return readHold(db, row);
     case 'lease':
     case 'wake':
       return { ahead: 0, notBefore };

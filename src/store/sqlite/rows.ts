@@ -10,7 +10,7 @@ export interface OperationRow {
   /** A leased operation is `queued` here. `running` means that it is suspended, and waits for `wake`. */
   status: Status;
   /** `sender` lasts until the hold ends, even if the operation ends first. `lease` is its own canceled attempt's. */
-  waits_for: 'delay' | 'sender' | 'parent' | 'stream' | 'lease' | 'wake' | null;
+  waits_for: 'delay' | 'sender' | 'parent' | 'stream' | 'lease' | 'gate' | 'wake' | null;
   priority: number;
   turn: number | null;
   not_before: number | null;
@@ -23,6 +23,10 @@ export interface OperationRow {
   follow_ups: string | null;
   has_journal: number;
   awaited: number;
+  /** JSON text. */
+  gates: string | null;
+  held_at: number | null;
+  restarts: number;
 }
 
 export function isLive({ status }: OperationRow): boolean {
@@ -34,7 +38,7 @@ export const DUE = 'coalesce(not_before, created_at)';
 
 export const SELECT_ROW: string = `
   SELECT seq, id, tenant, task, status, waits_for, priority, turn, not_before, finished_at, stream, position, serial, block,
-    follow_ups, has_journal, awaited FROM ns_operations`;
+    follow_ups, has_journal, awaited, gates, held_at, restarts FROM ns_operations`;
 const BY_SEQ = `${SELECT_ROW} WHERE seq = ?`;
 const BY_ID = `${SELECT_ROW} WHERE id = ?`;
 
@@ -75,8 +79,8 @@ export interface LeaseRow {
   stream: number | null;
 }
 
-export function leaseOf(db: Connection, seq: number): LeaseRow | undefined {
-  return db.one<LeaseRow>('SELECT * FROM ns_leases WHERE seq = ?', seq);
+export function leaseOf(db: Connection, seq: number): (LeaseRow & { progress: string | null }) | undefined {
+  return db.one('SELECT * FROM ns_leases WHERE seq = ?', seq);
 }
 
 export function countLeases(db: Connection, task: string): number {

@@ -9,7 +9,8 @@ export function suspend(commit: Commit, lease: LeaseRow, { waitsFor, seen, wakeA
   const { db, now } = commit;
   db.run(
     `UPDATE ns_operations SET status = 'running', waits_for = 'wake', attempt = @attempt, started_at = @startedAt,
-       uncharged = @attempt - failures, alone = 0, turn = iif(@keepsTurn, turn, NULL) WHERE seq = @seq`,
+       uncharged = @attempt - failures, alone = 0, restarts = 1, turn = iif(@keepsTurn, turn, NULL)
+     WHERE seq = @seq`,
     { attempt: lease.attempt, startedAt: lease.started_at, keepsTurn: seen === undefined ? 0 : 1, seq: lease.seq },
   );
   db.run('INSERT INTO ns_suspensions VALUES (?, ?, ?, ?, ?)', lease.seq, waitsFor, seen, wakeAt, progress);

@@ -3,16 +3,24 @@ import { CLOSING_GROUPS, cancelUnawaited } from './closed-groups.js';
 import type { Commit } from './commit.js';
 import { expireOverdue, type RemovedRow, remove } from './endings.js';
 import { clearForgottenJournals, FORGOTTEN_JOURNALS, hasNeededFiles } from './forgotten-journals.js';
+import { GATES_BEHIND } from './gate-records.js';
+import { catchUpGates } from './gates.js';
 import { schedule } from './queue.js';
 import { type OperationRow, SELECT_ROW } from './rows.js';
 import { releaseOverdue } from './senders.js';
+import { clearRemovedSideJournals, REMOVED_SIDE_JOURNALS } from './side-journals.js';
+import { freeSpentPlaces } from './spent-places.js';
 import { wakeOverdue } from './suspension.js';
 
 export function sweep(commit: Commit, limit: number): Sweep {
   const { db, now } = commit;
   const canceled = cancelUnawaited(commit, limit);
   clearForgottenJournals(commit, limit);
-  const moved = expireOverdue(commit, limit) + releaseOverdue(commit, limit) + endDelays(commit, limit);
+  clearRemovedSideJournals(db, limit);
+  const expired = expireOverdue(commit, limit);
+  catchUpGates(commit, limit);
+  freeSpentPlaces(commit, limit);
+  const moved = expired + releaseOverdue(commit, limit) + endDelays(commit, limit);
   wakeOverdue(commit, limit);
   const removed = removePastRetention(commit, limit);
   db.run(
@@ -20,6 +28,7 @@ export function sweep(commit: Commit, limit: number): Sweep {
     now,
     limit,
   );
+  commit.gates.save();
   return {
     now,
     lapsed: db.all<Lapsed>(
@@ -29,7 +38,7 @@ export function sweep(commit: Commit, limit: number): Sweep {
       limit,
     ),
     removedWithFiles: removed.flat(),
-    changed: canceled + moved + removed.length > 0 || commit.woke,
+    changed: canceled + moved + removed.length + commit.admitted > 0 || commit.woke,
     nextInMs: nextDueIn(commit),
   };
 }
@@ -69,6 +78,8 @@ function nextDueIn({ db, now }: Commit): number | undefined {
       UNION ALL SELECT min(held_until) FROM ns_numbers WHERE held_until IS NOT NULL
       UNION ALL SELECT min(forget_at) FROM ns_keys WHERE forget_at IS NOT NULL
       UNION ALL SELECT min(wake_at) FROM ns_suspensions WHERE wake_at IS NOT NULL
-      UNION ALL SELECT 0 WHERE EXISTS (SELECT 1 FROM ${CLOSING_GROUPS}) OR EXISTS (SELECT 1 FROM ${FORGOTTEN_JOURNALS}))`);
+      UNION ALL SELECT min(frees_at) FROM ns_spent
+      UNION ALL SELECT 0 WHERE EXISTS (SELECT 1 FROM ${CLOSING_GROUPS}) OR EXISTS (SELECT 1 FROM ${FORGOTTEN_JOURNALS})
+        OR EXISTS (SELECT 1 FROM ${GATES_BEHIND}) OR EXISTS (SELECT 1 FROM ${REMOVED_SIDE_JOURNALS}))`);
   return at === null ? undefined : Math.max(0, at - now);
 }

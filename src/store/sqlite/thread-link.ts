@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import { RaincheckError, SetupError } from '../../protocol/errors.js';
+import type { Hint } from '../store.js';
 import type { WriteReply, WriteRequest } from './writer.js';
 
 export interface ThreadData {
@@ -16,7 +17,7 @@ export type ToThread = { request: WriteRequest | string; deadline: number; now?:
 export type FromThread =
   | { kind: 'reply'; reply?: WriteReply | string }
   | { kind: 'failure'; type: 'setup' | 'unavailable' | 'fault'; message: string }
-  | { kind: 'changed' };
+  | { kind: 'hints'; hints: Hint[] };
 
 export function decode<Value>(value: Value | string): Value {
   return typeof value === 'string' ? (JSON.parse(value) as Value) : value;
@@ -43,14 +44,14 @@ export class ThreadLink {
   #asked = 0n;
   #closed = false;
 
-  constructor(path: string, namespace: string, onChange: () => void) {
+  constructor(path: string, namespace: string, onHint: (hint: Hint) => void) {
     const entry = createRequire(import.meta.url).resolve('#built/store/sqlite/writer-thread.js');
     const workerData: ThreadData = { path, namespace, started: this.#started };
     this.#thread = new Worker(entry, { workerData, execArgv: [] });
     this.#exited = new Promise((resolve) => this.#thread.once('exit', () => resolve()));
     this.opened = new Promise((resolve, reject) => this.#callers.push({ resolve, reject }));
     this.#thread.on('message', (message: FromThread) => {
-      if (message.kind === 'changed') onChange();
+      if (message.kind === 'hints') for (const hint of message.hints) onHint(hint);
       else if (message.kind === 'reply') this.#callers.shift()?.resolve(decode(message.reply));
       else this.#callers.shift()?.reject(revive(message));
     });

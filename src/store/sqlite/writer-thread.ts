@@ -4,10 +4,9 @@ import { messageOf, RaincheckError, SetupError } from '../../protocol/errors.js'
 import { Connection, outageAsUnavailable, unlessBusy } from './connection.js';
 import { migrate } from './migrate.js';
 import { decode, type FromThread, monotonicMs, type ThreadData, type ToThread } from './thread-link.js';
+import { Watcher } from './watcher.js';
 import { commitWrite } from './writer.js';
 
-/** SQLite cannot announce another process's commit, so the thread looks for one this often. */
-const WATCH_MS = 20;
 /** SQLite's own busy handler backs off to 100 ms, and so starves beside a writer that is always busy. */
 const LOCK_POLL_MS = 0.5;
 const OPEN_PATIENCE_MS = 30_000;
@@ -39,27 +38,11 @@ function open(): Connection {
   }
 }
 
-function watchOthers(db: Connection): NodeJS.Timeout {
-  const read = (): number => db.only<{ data_version: number }>('PRAGMA data_version').data_version;
-  let seen: number | undefined;
-  const look = (): void => {
-    try {
-      const version = read();
-      if (seen !== undefined && version !== seen) send({ kind: 'changed' });
-      seen = version;
-    } catch {
-      // This is only a hint. The next write reports whatever is wrong.
-    }
-  };
-  look();
-  return setInterval(look, WATCH_MS);
-}
-
 function serve(db: Connection): void {
-  const watcher = watchOthers(db);
+  const watcher = new Watcher(db, (hints) => send({ kind: 'hints', hints }));
   port.on('message', (message: ToThread) => {
     if (message === 'close') {
-      clearInterval(watcher);
+      watcher.stop();
       db.database.close();
       port.close();
       return;
@@ -70,6 +53,7 @@ function serve(db: Connection): void {
       db.syncCommits(request.verb !== 'offer' && request.verb !== 'putRecords');
       waitForLock(() => db.tryBegin(), message.deadline);
       const reply = commitWrite(db, request, message.now ?? Date.now());
+      watcher.noteOwnCommit();
       send({ kind: 'reply', reply: request.verb === 'write' ? JSON.stringify(reply) : reply });
     } catch (error) {
       sendFailure(outageAsUnavailable(error));

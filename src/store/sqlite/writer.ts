@@ -1,5 +1,5 @@
 import type { EngineWrite } from '../engine.js';
-import type { Action, ActionResult, Offer, Offered, StatusRecord, Sweep, Written } from '../store.js';
+import type { Action, ActionResult, Offer, Offered, Resize, StatusRecord, Sweep, Written } from '../store.js';
 import { accept } from './accept.js';
 import { act } from './act.js';
 import { append } from './append.js';
@@ -7,6 +7,7 @@ import { claim } from './claim.js';
 import { Commit } from './commit.js';
 import type { Connection } from './connection.js';
 import { countFetch } from './fetches.js';
+import { resizeGate } from './gates.js';
 import { renew, settle } from './leases.js';
 import { offer } from './offer.js';
 import { putRecords } from './status-records.js';
@@ -17,11 +18,12 @@ export type WriteRequest =
   | { verb: 'write'; write: EngineWrite }
   | { verb: 'act'; action: Action; ids: string[] }
   | { verb: 'sweep'; limit: number }
+  | { verb: 'resizeGates'; resizes: Resize[] }
   | { verb: 'offer'; offer: Offer }
   | { verb: 'pause'; task: string; paused: boolean }
   | { verb: 'putRecords'; records: StatusRecord[] };
 
-export type WriteReply = Written | ActionResult[] | Sweep | Offered[] | undefined;
+export type WriteReply = Written | ActionResult[] | Sweep | Offered[] | boolean | undefined;
 
 /** Runs a verb that writes. The caller has begun the transaction and holds the write lock. This commits or rolls back. */
 export function commitWrite(db: Connection, request: WriteRequest, now: number): WriteReply {
@@ -42,6 +44,10 @@ function apply(commit: Commit, request: WriteRequest): WriteReply {
   if (request.verb === 'pause') return void pause(commit, request.task, request.paused);
   if (request.verb === 'putRecords') return void putRecords(commit, request.records);
   if (request.verb === 'act') return request.ids.map((id) => act(commit, request.action, id));
+  if (request.verb === 'resizeGates') {
+    for (const resize of request.resizes) resizeGate(commit, resize);
+    return commit.admitted > 0;
+  }
   const { write } = request;
   const accepted = accept(commit, write.accept ?? []);
   const appended = write.append?.length ? append(commit, write.append) : undefined;
@@ -56,5 +62,6 @@ function apply(commit: Commit, request: WriteRequest): WriteReply {
     ...(write.claim ? claim(commit, write.claim) : { claimed: [] }),
     followedUp: commit.followedUp || undefined,
     closedGroups: commit.closedGroups || undefined,
+    gateDueInMs: commit.gateDueInMs,
   };
 }

@@ -1,0 +1,49 @@
+/** The indexes from which a list can start. */
+import type { EngineListQuery } from '../engine.js';
+import type { Connection } from './connection.js';
+
+/** A part of an index that is in the order of `seq`. */
+export interface Run {
+  /** A table, named `w`, and a WHERE clause, which may use the query's parameters. */
+  from: string;
+  /** Replaces the query's `task`. */
+  task?: string;
+}
+
+/** Runs that together hold every match of a query, each once. */
+export type Source = Run[];
+
+const indexed = (index: string, condition: string): Run => ({
+  from: `ns_operations w INDEXED BY ns_operations_${index} WHERE ${condition}`,
+});
+const withStatus = (status: string): Run => indexed('live', `w.status <> 'succeeded' AND w.status = ${status}`);
+
+const EVERYTHING = { from: 'ns_operations w WHERE true' };
+const LANE = indexed('lane', 'w.task = @task AND w.tenant = @tenant');
+const TASK = [
+  indexed('lane', `w.task = @task AND w.tenant = 'default'`),
+  indexed('task', `w.tenant <> 'default' AND w.task = @task`),
+];
+const PARENT = indexed('parent', 'w.parent IS NOT NULL AND w.parent = @parent');
+const TAG = { from: 'ns_tagged w WHERE w.tag = @tag' };
+const TENANTS_TAG = { from: 'ns_tagged w INDEXED BY ns_tagged_tenant WHERE w.tag = @tag AND w.tenant = @tenant' };
+const RUNNING = [{ from: 'ns_leases w WHERE NOT w.canceled' }, { from: 'ns_suspensions w WHERE true' }];
+const WITH_CODE = [withStatus(`'failed'`), withStatus(`'canceled'`)];
+
+const TASKS_OF_TENANT = `
+  SELECT task FROM ns_tasks t
+  WHERE EXISTS (SELECT 1 FROM ns_operations o INDEXED BY ns_operations_lane WHERE o.task = t.task AND tenant = ?)`;
+
+/** At least one. */
+export function sourcesFor(db: Connection, { tenant, task, status, code, tag, parent }: EngineListQuery): Source[] {
+  const sources: Source[] = [];
+  if (parent !== undefined) sources.push([PARENT]);
+  if (tag !== undefined) sources.push([tenant === undefined ? TAG : TENANTS_TAG]);
+  if (status === 'running') sources.push(RUNNING);
+  else if (status !== undefined && status !== 'succeeded') sources.push([withStatus('@status')]);
+  else if (code !== undefined) sources.push(WITH_CODE);
+  if (task !== undefined) sources.push(tenant === undefined ? TASK : [LANE]);
+  else if (tenant !== undefined)
+    sources.push(db.all<{ task: string }>(TASKS_OF_TENANT, tenant).map(({ task }) => ({ ...LANE, task })));
+  return sources.length > 0 ? sources : [[EVERYTHING]];
+}
