@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { CANCELED } from '../failures.js';
 import type { Action } from '../store.js';
-import { again, fail, ids, KEEP_MS, succeed, TASK } from './builders.js';
+import { again, fail, ids, KEEP_MS, succeed, suspend, TASK } from './builders.js';
 import { type It, type Rig, T0 } from './rig.js';
 
 const STATUSES = ['queued', 'running', 'succeeded', 'failed', 'canceled'];
@@ -132,5 +132,30 @@ export function actions(it: It): void {
     expect(await rig.get('a')).toBeUndefined();
     expect(await rig.store.attempts('a')).toEqual([]);
     expect(await rig.listed()).toEqual([]);
+  });
+
+  it('keeps the progress that an operation had at its cancel, until it is reopened', async (rig) => {
+    const kept = async (id: string) => {
+      const { progress, entriesAtCancel } = await rig.get(id);
+      return [progress, entriesAtCancel];
+    };
+    await rig.begin('leased', 'suspended', 'bare');
+    await rig.renew('leased', { progress: '1' });
+    await rig.append('suspended');
+    await rig.settle('suspended', suspend({ progress: '2' }));
+    await rig.settle('bare', suspend());
+    await rig.store.act({ kind: 'cancel' }, ['leased', 'suspended', 'bare']);
+    await rig.renew('leased', { progress: '3' });
+    await rig.settle('leased');
+    expect(await kept('leased')).toEqual(['1', undefined]);
+    expect([await kept('suspended'), await kept('bare')]).toEqual([
+      ['2', 1],
+      [undefined, 0],
+    ]);
+
+    await rig.retry('leased');
+    await rig.submit({ id: 'suspended', ifExists: 'reopen' });
+    await rig.cancel('suspended');
+    for (const id of ['leased', 'suspended']) expect(await kept(id)).toEqual([undefined, undefined]);
   });
 }

@@ -1,6 +1,6 @@
-/** Runs after every test, and checks that the store's counts agree with its operations. */
+/** Runs after every test, and checks that the store's counts agree with its operations, and that its gates hold none needlessly. */
 import { expect } from 'vitest';
-import type { Store } from '../store.js';
+import { AHEAD_CAP, type OperationRecord, type Store } from '../store.js';
 import { claimOf } from './builders.js';
 
 interface Handle {
@@ -21,6 +21,7 @@ export async function audit({ store, pass }: Handle): Promise<void> {
     await store.oversight.pause(task, false);
   }
 
+  const heldAtEachGate = new Map<string, OperationRecord>();
   let cursor: string | undefined;
   do {
     const { operations, next } = await store.list({ limit: 500, cursor });
@@ -28,8 +29,11 @@ export async function audit({ store, pass }: Handle): Promise<void> {
       if (suspended) countsOf(task).waiting++;
       else if (status !== 'succeeded' && status !== 'canceled') countsOf(task)[status]++;
     }
+    for (const each of operations)
+      if (each.hold?.gate) heldAtEachGate.set(JSON.stringify([each.task, each.tenant, each.hold.gate]), each);
     cursor = next;
   } while (cursor !== undefined);
+  for (const held of heldAtEachGate.values()) await expectFullGate(store, held);
 
   // The true count of ready operations is how many can now be claimed.
   const claim = claimOf({ limit: 1000, tasks: Object.keys(truth).map((name) => ({ name })) });
@@ -42,4 +46,12 @@ export async function audit({ store, pass }: Handle): Promise<void> {
   const counted = tasks.map(({ task, paused: _, waitingSince: __, ...counts }) => [task, counts]);
   expect(Object.fromEntries(counted), 'the counts').toEqual(truth);
   for (const { ready, waitingSince } of tasks) expect(waitingSince !== undefined, 'waitingSince').toBe(ready > 0);
+}
+
+/** The seam does not count a gate's spent places, so one that has any passes. */
+async function expectFullGate(store: Store, { id, task, tenant }: OperationRecord): Promise<void> {
+  const { name, width, freesAt } = (await store.get([id]))[0].outlook.gate;
+  if (freesAt !== undefined) return;
+  const holders = await store.holders({ task, tenant, name });
+  expect(holders.length, `the places in the gate ${name}`).toBeGreaterThanOrEqual(Math.min(width, AHEAD_CAP));
 }

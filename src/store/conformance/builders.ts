@@ -4,6 +4,8 @@ import type {
   Append,
   Claim,
   Failure,
+  Gate,
+  GateName,
   Group,
   Lease,
   NewEntry,
@@ -57,6 +59,18 @@ export function ordered(id: string, given?: Partial<Order>, extras?: Extras) {
 
 export function serial(id: string, given?: Partial<Order>, extras?: Extras) {
   return ordered(id, { serial: true, ...given }, extras);
+}
+
+export function gate(name: string, width = 1): Gate {
+  return { name, width };
+}
+
+export function gateName(name: string): GateName {
+  return { task: TASK, tenant: TENANT, name };
+}
+
+export function gated(id: string, gates: Gate[], extras?: Extras): Submission {
+  return submission({ id, gates, ...extras });
 }
 
 export function claimOf(given?: Partial<Claim>): Claim {

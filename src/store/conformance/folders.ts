@@ -50,4 +50,18 @@ export function folders(it: It): void {
     await rig.settle('no-files', suspend());
     expect(await rig.recorded(ABANDONED_FILES_RECORDS)).toEqual(namesOf([rig.lease('a')]));
   });
+
+  it("lists a submission's folder if it creates or reopens the operation, and removes it with the rest", async (rig) => {
+    const [created] = await rig.accept({ id: 'a', folder: 'first', terms }, { id: 'b', folder: 'other' });
+    expect([created.operation.folders, (await rig.get('b'))?.folders]).toEqual([['first'], ['other']]);
+    await rig.submit({ id: 'a', folder: 'unused', ifExists: 'reopen' });
+    const { fence } = await attempt(rig, 1, fail());
+    await rig.submit({ id: 'a', folder: 'second', ifExists: 'reopen', terms });
+    await rig.cancel('a');
+    const folders = ['first', fence, 'second'];
+    expect((await rig.get('a'))?.folders).toEqual(folders);
+    const names = namesOf(folders.map((folder) => ({ id: 'a', fence: folder })));
+    expect(namesOf((await rig.pass(100)).removedWithFiles)).toEqual(names);
+    expect(await rig.recorded(REMOVED_FILES_RECORDS)).toEqual(names);
+  });
 }

@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import type { Claimed, StreamEntry } from '../store.js';
-import { again, type Draft, fail, from, GAP_MS, ids, order, succeed } from './builders.js';
+import { again, type Draft, fail, from, GAP_MS, gate, ids, order, succeed } from './builders.js';
 import { brief, type It, type Rig } from './rig.js';
 
 const IDS = ids('a', 6);
@@ -19,6 +19,7 @@ const drafts = fc.record({
   maxQueued: sometimes(fc.integer({ min: 2, max: 5 })),
   terms: fc.record({ startWithinMs: fc.constantFrom(undefined, undefined, 100) }),
   order: fc.boolean().map((block) => order({ serial: true, block })),
+  gates: sometimes(fc.constant([gate('one')])),
 });
 
 const steps = fc.oneof(
@@ -81,10 +82,10 @@ async function play(rig: Rig, name: string, history: Record<string, unknown>[]):
     await rig.drain({ tasks });
   }
   expect(await rig.store.ended(IDS.map(id)), 'everything reaches an outcome').toHaveLength(IDS.length);
-  expect(await rig.submit(draft({ id: 'last', maxQueued: 1, order: order({ serial: true }) }))).toEqual([
-    `created ${id('last')}`,
-  ]);
-  expect(await rig.drain({ tasks, limit: 1 }), 'the key is free').toEqual([id('last')]);
+  expect(
+    await rig.submit(draft({ id: 'last', maxQueued: 1, order: order({ serial: true }), gates: [gate('one')] })),
+  ).toEqual([`created ${id('last')}`]);
+  expect(await rig.drain({ tasks, limit: 1 }), 'the key and the gate are free').toEqual([id('last')]);
 }
 
 export function invariants(it: It): void {

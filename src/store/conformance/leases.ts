@@ -107,7 +107,7 @@ export function leases(it: It): void {
   });
 
   for (const verdict of [succeed('1', '["f"]'), fail(), again()]) {
-    it(`drops the verdict ${verdict.kind} of a canceled attempt, and its progress`, async (rig) => {
+    it(`drops the verdict ${verdict.kind} of a canceled attempt, and its later progress`, async (rig) => {
       await rig.begin('a');
       await rig.renew('a', { progress: '1' });
       await rig.cancel('a');
@@ -115,7 +115,8 @@ export function leases(it: It): void {
       expect([await rig.settle('a', verdict), await rig.settle('a', verdict)]).toEqual(['canceled', 'lost']);
       const found = await rig.get('a');
       expect(found).toMatchObject({ status: 'canceled', error: CANCELED.error });
-      expect([found?.result, found?.files, found?.fence, found?.progress].filter(Boolean)).toEqual([]);
+      expect([found?.result, found?.files, found?.fence].filter(Boolean)).toEqual([]);
+      expect(found?.progress).toBe('1');
       expect(await rig.start()).toEqual([]);
     });
   }

@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { CANCELED, toFailure } from '../failures.js';
-import { again, BOOM, fail, ids, numbered, serial, succeed } from './builders.js';
+import { MAX_TAGS } from '../store.js';
+import { again, BOOM, type Draft, fail, gate, gated, ids, keyed, numbered, serial, succeed } from './builders.js';
 import type { It, Rig } from './rig.js';
 
 const BUST = toFailure({ code: 'bust', message: 'It broke another way.' });
@@ -76,9 +77,86 @@ export function listing(it: It): void {
     expect((await rig.store.list({ limit: 10 })).operations).toEqual(records);
   });
 
-  it('lists whatever waits as queued', async ({ submit, listed }) => {
-    await submit(serial('a'), serial('b'), { id: 'c', delayMs: 100 }, numbered(2));
-    expect(await listed({ status: 'queued' })).toEqual(['n2', 'c', 'b', 'a']);
+  it('lists whatever waits as queued, and says what holds it', async ({ begin, spawn, submit, cancel, store }) => {
+    await begin('parent');
+    await spawn('parent', [gated('first', [gate('one')]), 'second'], { width: 1 });
+    await submit(
+      serial('a'),
+      serial('b'),
+      { id: 'c', delayMs: 100 },
+      numbered(2),
+      gated('d', [gate('one')]),
+      numbered(3),
+    );
+    await cancel('n3');
+    expect((await store.list({ status: 'canceled', limit: 10 })).operations[0].hold).toBeUndefined();
+    const { operations } = await store.list({ status: 'queued', limit: 10, oldestFirst: true });
+    expect(operations.map(({ id, hold }) => [id, hold])).toEqual([
+      ['first', undefined],
+      ['second', { waitsFor: 'parent' }],
+      ['a', undefined],
+      ['b', { waitsFor: 'stream' }],
+      ['c', { waitsFor: 'delay' }],
+      ['n2', { waitsFor: 'sender' }],
+      ['d', { waitsFor: 'gate', gate: 'one' }],
+    ]);
+  });
+
+  it('lists by tag, parent and time, alone and with the other filters', async (rig) => {
+    const began = rig.now();
+    await rig.begin('p', 'q');
+    const all: Record<string, unknown>[] = [];
+    for (const [step, parent] of ['p', undefined, 'q', 'p'].entries()) {
+      rig.advance(10);
+      const drafts = ['acme', 'default', 'acme'].map((tenant, at) => ({
+        ...{ id: `a${step}-${at}`, tenant, task: (step + at) % 2 ? 'mail' : 'report' },
+        tags: [['"x"'], ['"x"', '"y"'], undefined, ['"x:y"']][(step + at) % 4],
+      }));
+      await (parent ? rig.spawn(parent, drafts) : rig.submit(...drafts));
+      await rig.cancel(drafts[step % 3].id);
+      for (const [at, draft] of drafts.entries())
+        all.push({ ...draft, parent, createdAt: rig.now(), status: at === step % 3 ? 'canceled' : 'queued' });
+    }
+
+    const [early, late] = [began + 20, began + 40];
+    const filters = [
+      ...[{ tag: '"x"' }, { tag: '"y"' }, { tag: '"none"' }, { parent: 'p' }, { parent: 'none' }],
+      ...[{ since: early }, { since: early - 1, until: late }, { since: late + 1 }, { until: began }],
+      { tag: '"x"', parent: 'p', until: late },
+    ];
+    const others = [
+      {},
+      { tenant: 'default' },
+      { task: 'mail', oldestFirst: true },
+      { tenant: 'acme', status: 'queued' },
+    ];
+    for (const query of filters.flatMap((filter) => others.map((other) => ({ ...filter, ...other })))) {
+      const { tag, since = 0, until = Number.POSITIVE_INFINITY, oldestFirst, ...equal } = query;
+      const matches = all
+        .filter(({ tags, createdAt }) => (!tag || tags?.includes(tag)) && since <= createdAt && createdAt < until)
+        .filter((each) => Object.entries(equal).every(([name, value]) => each[name] === value));
+      const expected = (oldestFirst ? matches : matches.toReversed()).map(({ id }) => id);
+      expect(await rig.listed({ ...query, limit: 2 }), JSON.stringify(query)).toEqual(expected);
+    }
+  });
+
+  it('adds tags to an operation that is found by its id, up to the limit, and removes them with it', async (rig) => {
+    const tagsOf = async (draft: Draft) => (await rig.accept(draft))[0].operation.tags;
+    expect(await tagsOf({ id: 'none', tags: [] })).toBeUndefined();
+    expect(await tagsOf(keyed('a', 'k', { tags: ['y', 'x'] }))).toEqual(['y', 'x']);
+    expect(await tagsOf(keyed('a', 'k', { tags: ['by-key'] }))).toEqual(['y', 'x']);
+    await rig.cancel('a');
+    expect(await tagsOf({ id: 'a', ifExists: 'reopen', tags: ['x', 'w'] })).toEqual(['y', 'x', 'w']);
+    await rig.drain();
+    const many = ids('t', MAX_TAGS);
+    expect(await tagsOf({ id: 'a', ifExists: 'share', tags: many })).toEqual(['y', 'x', 'w', ...many.slice(0, -3)]);
+    expect([await rig.listed({ tag: 't1', tenant: 'acme' }), await rig.listed({ tag: many.at(-1) })]).toEqual([
+      ['a'],
+      [],
+    ]);
+    await rig.remove('a');
+    await rig.submit('a');
+    expect(await rig.listed({ tag: 'x' })).toEqual([]);
   });
 
   it('lists a retried dead letter in its old place, and no longer by its code', async ({ run, retry, listed }) => {

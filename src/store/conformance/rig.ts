@@ -22,7 +22,18 @@ import type {
   Verdict,
 } from '../store.js';
 import { audit } from './audit.js';
-import { awaiting, claimOf, type Draft, entries, LEASE_MS, STREAM, submission, succeed, TENANT } from './builders.js';
+import {
+  awaiting,
+  claimOf,
+  type Draft,
+  entries,
+  gateName,
+  LEASE_MS,
+  STREAM,
+  submission,
+  succeed,
+  TENANT,
+} from './builders.js';
 
 export interface Backend {
   open(options: Required<StoreOptions>): Promise<Store>;
@@ -172,6 +183,9 @@ function reads(store: Store) {
     statuses: async (...ids: string[]) => (await store.get(ids)).map((found) => found?.status ?? 'gone'),
     positions: async (...ids: string[]) => (await store.get(ids)).map((found) => found?.position),
     waitsFor: async (id: string) => (await store.get([id]))[0]?.outlook?.waitsFor,
+    /** The name of the gate that holds each operation. */
+    heldAt: async (...ids: string[]) => (await store.get(ids)).map((found) => found?.outlook?.gate?.name),
+    holders: async (name: string) => (await store.holders(gateName(name))).sort(),
     /** What a reader of the stream is shown, as `1 a succeeded`. */
     shown: async (given?: Partial<StreamQuery>) =>
       (await page(given)).entries.map(({ position, id, status }) => `${position} ${id} ${status}`),

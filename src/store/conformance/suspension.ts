@@ -140,7 +140,7 @@ export function suspension(it: It): void {
     expect([(await rig.retry('a')).applied, (await rig.remove('a')).applied]).toEqual([false, false]);
     const { applied, operation } = await rig.cancel('a');
     expect([applied, operation?.status]).toEqual([true, 'canceled']);
-    expect([operation?.suspended, operation?.progress]).toEqual([undefined, undefined]);
+    expect([operation?.suspended, operation?.progress]).toEqual([undefined, '"half"']);
     expect([await rig.store.attempts('a'), await rig.texts('a')]).toEqual([[], ['1', ENDED_ENTRY]]);
     expect(await rig.drain()).toEqual(['b']);
     expect(await rig.pass(100)).toMatchObject({ changed: false });

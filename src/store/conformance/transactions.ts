@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import type { Transacted } from '../store.js';
-import { again, entries, KEEP_MS, LEASE_MS, serial, succeed, suspend } from './builders.js';
+import { again, entries, gate, gated, KEEP_MS, LEASE_MS, serial, succeed, suspend } from './builders.js';
 import { followUp, runFollowUps } from './following-up.js';
 import { type It, T0 } from './rig.js';
 
@@ -17,6 +17,13 @@ export function transactions(it: It): void {
     expect(await rig.get('a')).toMatchObject({ status: 'succeeded', result: '[1]', files: '["f"]', ...times });
     expect(await rig.settle('a')).toBe('lost');
     expect(await rig.shown()).toEqual(['1 a succeeded']);
+    expect(await rig.start()).toEqual(['b']);
+  });
+
+  it("gives up the operation's places in the same commit", async (rig) => {
+    const transactor = await rig.transactor();
+    await rig.begin(gated('a', [gate('one')]), gated('b', [gate('one')]));
+    await transactor.transact(rig.lease('a'), work);
     expect(await rig.start()).toEqual(['b']);
   });
 

@@ -4,6 +4,8 @@ import {
   again,
   fail,
   GAP_MS,
+  gate,
+  gated,
   ids,
   keyed,
   LEASE_MS,
@@ -128,6 +130,19 @@ export function twoHandles(it: It): void {
     });
   }
 
+  it("holds a gate's width, and strands nothing there when an accept meets a settlement", async (rig) => {
+    const gates = [gate('key', 2), gate('tenant')];
+    const other = await rig.another();
+    await race(rig, 6, ({ submit }, at) => submit(gated(`a${at}`, gates)));
+    expect([(await rig.holders('key')).length, (await rig.holders('tenant')).length]).toEqual([2, 1]);
+    expect(await rig.drain()).toHaveLength(6);
+    await rig.submit(gated('b0', gates));
+    for (const at of span(0, 9)) {
+      expect(await rig.start()).toEqual([`b${at}`]);
+      await Promise.all([rig.settle(`b${at}`), other.submit(gated(`b${at + 1}`, gates))]);
+    }
+  });
+
   it('has one winner between a cancel and a finish, whom both handles see', async (rig) => {
     const other = await rig.another();
     await rig.submit(...ids('a', 20));
@@ -165,4 +180,8 @@ export function twoHandles(it: It): void {
 
   it('hints to the other handle that there is work', (rig) => expectHint(rig, 'work', rig.submit));
   it('hints to the other handle that there is an outcome', (rig) => expectHint(rig, 'outcome', rig.run));
+  it('hints to the other handle that there is output', async (rig) => {
+    await rig.begin('a');
+    await expectHint(rig, 'output', () => rig.append('a', '1', { journal: 'output' }));
+  });
 }
