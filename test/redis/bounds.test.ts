@@ -17,7 +17,7 @@ import { followUp } from '../../src/store/conformance/following-up.js';
 import { openRedisStore } from '../../src/store/redis/index.js';
 import { KEY_AFTERLIFE_MS, MAX_FOLLOW_UPS } from '../../src/store/store.js';
 import { deployment } from '../rig/deployment.js';
-import { hasRedis, site } from './site.js';
+import { hasRedis, keysLeft, site } from './site.js';
 
 const long = (length: number) => JSON.stringify('x'.repeat(length));
 
@@ -57,6 +57,32 @@ describe.skipIf(!hasRedis).concurrent('the Redis store', () => {
     const forGood = ['paces', 'senders', 'store', 'streams'].map((name) => `{n}:${name}`);
     expect((await server.call(['KEYS', '*'])).sort()).toEqual([...logs, ...forGood]);
     for (const log of logs) expect(await server.call(['XLEN', log])).toBe(0);
+  });
+
+  it('leaves no key of an expired status record, though its kind is never used again', async (test) => {
+    const { start, defer } = site(test);
+    const server = await start();
+    let now = Date.now();
+    const store = await openRedisStore(server.url, { namespace: 'n', clock: () => now });
+    defer(() => store.close());
+    await store.oversight.putRecords(ids('kind', 50).map((kind) => ({ kind, name: 'a', text: '', keepForMs: 1000 })));
+    now += 1000;
+    await store.oversight.putRecords([{ kind: 'workers', name: 'w1', text: '{}', keepForMs: 1000 }]);
+    expect((await keysLeft(server)).sort()).toEqual(['{n}:expiring-notes', '{n}:notes', '{n}:posted:workers']);
+    expect(await server.call(['HLEN', '{n}:notes'])).toBe(1);
+  });
+
+  it('lists by time what was accepted while the clock went back', async (test) => {
+    const { start, defer } = site(test);
+    let now = 0;
+    const store = await openRedisStore((await start()).url, { namespace: 'n', clock: () => now });
+    defer(() => store.close());
+    const times = [10, 50, 60, 70, 20, 30, 40, 80];
+    for (now of times) await store.write({ accept: [submission(`at${now}`)] });
+    for (const since of times) {
+      const { operations } = await store.list({ since, until: since + 1, limit: 10 });
+      expect(operations.map(({ id }) => id)).toEqual([`at${since}`]);
+    }
   });
 
   it('spreads a flood of follow-ups over several scripts, loses none, and keeps a line in order', async (test) => {

@@ -125,7 +125,7 @@ describe.skipIf(!hasRedis).concurrent('journals and children on Redis', () => {
     ]);
   });
 
-  it('refuse only appends with children at maxmemory', async (test) => {
+  it('refuse appends with children, but no step, at maxmemory', async (test) => {
     const { server, store, startParents, statuses } = await family(test);
     const [parent] = await startParents('p');
     await server.call(['CONFIG', 'SET', 'maxmemory', '1']);
@@ -147,6 +147,9 @@ describe.skipIf(!hasRedis).concurrent('journals and children on Redis', () => {
   });
 
   const FIRST_USES = {
+    tag: () => ({ accept: [submission({ id: 't', tags: ['t'] })] }),
+    gate: () => ({ accept: [submission({ id: 'g', gates: [{ name: 'g', width: 1 }] })] }),
+    'log line': (lease) => ({ append: [{ ...lease, journal: 'logs', entries: [{ text: '1' }] }] }),
     entry: () => ({ append: [{ id: 'p', entries: [{ text: '1' }] }] }),
     suspension: (lease) => ({ settle: [{ ...lease, verdict: { kind: 'suspend', waitsFor: 'sleep' } }] }),
   };

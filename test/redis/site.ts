@@ -58,7 +58,13 @@ async function openHandle(defer: Defer, url: string, namespace: string) {
 
 export type Handle = Awaited<ReturnType<typeof openHandle>>;
 
-/** A new subscription gives both hints by itself, so only a lone `work` shows that one came through the server. */
+/** The namespace's keys, apart from those that stay for good. */
+export async function keysLeft(server: RedisServer) {
+  const keys: string[] = await server.call(['KEYS', '*']);
+  return keys.filter((key) => !/^\{\w+\}:(store|paces|log(:.*)?)$/.test(key));
+}
+
+/** A new subscription gives every hint by itself, so only a lone `work` shows that one came through the server. */
 export async function expectHints(from: Handle, to: Handle) {
   await eventually(async () => {
     const heard = to.hints.splice(0);

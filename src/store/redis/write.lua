@@ -2,7 +2,9 @@
 
 local request, ids = Call.request, {}
 for _, items in ipairs({request.accept, request.renew, request.settle, request.append}) do
-  for _, item in ipairs(items) do ids[#ids + 1] = item.id end
+  for _, item in ipairs(items) do
+    if not item.journal then ids[#ids + 1] = item.id end
+  end
 end
 Hash.preload(Layout.operations, ids)
 
@@ -18,7 +20,7 @@ end
 
 local function applyAppends(appends)
   local answers = {}
-  if request.hasSideAppends then SideLayout.preloadSpans(appends) end
+  if request.hasSideAppends then SideJournals.prepare(appends) end
   for at, append in ipairs(appends) do
     answers[at] = (append.journal and SideJournals.append or Append.apply)(append, request.outOfMemory)
     -- A refusal may be due to what another connection wrote a moment ago.

@@ -156,10 +156,10 @@ function Accept.submission(submission, outOfMemory)
   if fresh and op then fresh, fit = freshFollowUps(op, fresh) end
   if not fit and (reopening or Operation.isLive(op)) then return refuse('queue_full', 'followUps') end
 
-  if submission.gates then Gates.resizeFor(submission) end
   if submission.tags and op and not repeated then addTags(op, submission.tags) end
   local ahead
   if kind ~= 'existing' then
+    if submission.gates then Gates.resizeFor(submission) end
     if reopening then reopen(op, submission) else op = create(submission) end
     ahead = Lanes.get(op.task, op.tenant).ready
     admit(op, standing == 'early')
@@ -179,7 +179,7 @@ end
 -- where `holds` is set if its group is at its width.
 function Accept.child(submission, origin)
   local op, fresh = Operation.get(submission.id), submission.followUps
-  if submission.gates then Gates.resizeFor(submission) end
+  if submission.gates and (not op or reopens(op, submission)) then Gates.resizeFor(submission) end
   if not op then
     op = create(submission, origin)
     Queue.admit(op)

@@ -35,11 +35,23 @@ local function hasTakenName(append)
   return false
 end
 
+-- Sets `isLeased` on a write's appends to side journals. Finding the leases costs much less than decoding the
+-- operations, and no append can end one.
+function SideJournals.prepare(appends)
+  local ofSides, members = {}, {}
+  for _, append in ipairs(appends) do
+    if append.journal then ofSides[#ofSides + 1], members[#members + 1] = append, append.fence .. ':' .. append.id end
+  end
+  local leases = Call.withAll('ZMSCORE', Layout.leases.key, members)
+  local canceled = Call.withAll('HMGET', Layout.canceledLeases.key, members)
+  for at, append in ipairs(ofSides) do append.isLeased = leases[at] and not canceled[at] end
+  SideLayout.preloadSpans(ofSides)
+end
+
 -- Returns the position of the last entry, or the kind of the refusal. See `carrySideAppend` for the request's form.
 function SideJournals.append(append, outOfMemory)
   local journal, id, texts = append.journal, append.id, append.texts
-  local op = Operation.get(id)
-  if not (op and op.status == 'running' and op.fence == append.fence) then return 'lost' end
+  if not append.isLeased then return 'lost' end
   if append.names and hasTakenName(append) then return 'taken' end
   if outOfMemory then return 'unavailable' end
 
@@ -48,8 +60,8 @@ function SideJournals.append(append, outOfMemory)
   Call.withAll('RPUSH', key, texts)
   if append.names then first = bindNames(append, key, first, last) end
   SideLayout.saveSpan(journal, id, first, last + #texts)
-  -- Only the first append rewrites the operation.
-  if last == 0 then Operation.flow(op)[journal] = true end
+  -- Only the first append reads or writes the operation.
+  if last == 0 then Operation.flow(Operation.get(id))[journal] = true end
   if journal == 'output' then Commit.hints.output = true end
   return last + #texts
 end

@@ -22,12 +22,12 @@ function SideLayout.saveSpan(journal, id, first, last)
   Hash.put(SideLayout.spans[journal], id, struct.pack(SPAN, first, last))
 end
 
--- `items` are appends or ranges. This reads the spans of those that name a side journal.
+-- `items` are appends or ranges.
 function SideLayout.preloadSpans(items)
   local ids = {output = {}, logs = {}}
   for _, item in ipairs(items) do
     local ofJournal = ids[item.journal]
-    if ofJournal then ofJournal[#ofJournal + 1] = item.id end
+    ofJournal[#ofJournal + 1] = item.id
   end
   for journal, ofJournal in pairs(ids) do Hash.preload(SideLayout.spans[journal], ofJournal) end
 end
