@@ -18,7 +18,7 @@ const MISTAKES = new Map<unknown, string>([
   ['42883', ELSEWHERE],
   [
     WRONG_ISOLATION,
-    "A submit with a sender, an order or a maxQueued has to see other transactions' commits. Use READ COMMITTED for it.",
+    "A submit with a sender, an order, a maxQueued, or a limit for each tenant or key has to see other transactions' commits. Use READ COMMITTED for it.",
   ],
 ]);
 

@@ -7,7 +7,10 @@ import type { Address } from './address.js';
 import { HostClient } from './client.js';
 import type { Connections } from './connections.js';
 
+/** What follows a write that may have ended an operation. */
 export const HINTS: Hint[] = ['work', 'outcome'];
+/** A listener ignores any word that it does not know, so a new hint does no harm to an older process. */
+const ALL_HINTS: Hint[] = [...HINTS, 'output'];
 /** The first hint is sent at once, and those that follow within this long are sent together. */
 const COALESCE_MS = 10;
 const RECONNECT_MS = 500;
@@ -38,8 +41,8 @@ export class Announcer {
     while (this.#pending.size > 0) {
       const values = [this.channel, [this.name, ...this.#pending].join(' ')];
       this.#pending.clear();
-      await this.connections.use((client) => client.query('SELECT pg_notify($1, $2)', values)).catch(() => undefined);
-      await sleep(COALESCE_MS, undefined, { ref: false });
+      const sent = this.connections.use((client) => client.query('SELECT pg_notify($1, $2)', values));
+      await Promise.all([sent.catch(() => undefined), sleep(COALESCE_MS, undefined, { ref: false })]);
     }
     this.#sending = false;
   }
@@ -72,7 +75,7 @@ export class Listener {
     const { signal } = this.#closing;
     while (!signal.aborted) {
       const pooled = await this.#listen().catch(() => false);
-      while (pooled && (await pause(POLL_MS, signal))) this.tell(HINTS);
+      while (pooled && (await pause(POLL_MS, signal))) this.tell(ALL_HINTS);
       await pause(RECONNECT_MS, signal);
     }
   }
@@ -97,14 +100,14 @@ export class Listener {
       stopWatching = this.address.onMove(hangUp);
       client.on('error', hangUp).on('notification', ({ payload = '' }) => {
         const words = payload.split(' ');
-        if (words[0] !== this.ownName) this.tell(HINTS.filter((hint) => words.includes(hint)));
+        if (words[0] !== this.ownName) this.tell(ALL_HINTS.filter((hint) => words.includes(hint)));
       });
       // The process id that a pooler sends at login is not the server's.
       const { rows } = await client.query('SELECT pg_backend_pid() AS pid');
       if (Number(rows[0].pid) !== Reflect.get(client, 'processID')) return true;
       await client.query(`LISTEN ${pg.escapeIdentifier(this.channel)}`);
       // Hints may have been missed while there was no connection.
-      this.tell(HINTS);
+      this.tell(ALL_HINTS);
       while (await pause(PING_MS, over.signal)) await client.query('');
       return false;
     } finally {

@@ -2,7 +2,17 @@
 
 import pg from 'pg';
 import { storeOn } from '../engine.js';
-import type { AttemptRecord, Counts, OperationRecord, Page, Store, StoreOptions, StreamPage } from '../store.js';
+import type {
+  AttemptRecord,
+  Counts,
+  JournalPage,
+  JournalRange,
+  OperationRecord,
+  Page,
+  Store,
+  StoreOptions,
+  StreamPage,
+} from '../store.js';
 import { addressOf } from './address.js';
 import { stage } from './callers-transaction.js';
 import { CommitWatch } from './commit-watch.js';
@@ -11,7 +21,8 @@ import { Connections, callRoutine } from './connections.js';
 import { watchDurability } from './durability-check.js';
 import { cannotConnect } from './failures.js';
 import { Announcer, Listener } from './hints.js';
-import { statusRecordRow, submissionRows, toRecord, withoutNulls } from './rows.js';
+import { rangeColumns, toPages } from './journal-pages.js';
+import { statusRecordRow, submissionRows, toRecord, wholeMs, withoutNulls } from './rows.js';
 import { prepareSchema } from './schema.js';
 import { Writer } from './writer.js';
 
@@ -43,6 +54,8 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
     readers.use((client) => callRoutine<Row>(client, schema, routine, values, mustBeWritable));
   const read = async <Row>(routine: string, ...values: unknown[]): Promise<Row> =>
     (await readRows<Row>(routine, ...values))[0] as Row;
+  const readJournals = async (ranges: JournalRange[]): Promise<JournalPage[]> =>
+    toPages(ranges.length, await readRows('read_journals', testTime(), ...rangeColumns(ranges)));
 
   return storeOn({
     get id() {
@@ -67,6 +80,7 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
     write: (write, patienceMs) => writer.write(write, patienceMs),
     act: (action, ids) => writer.act(action, ids),
     sweep: (limit) => writer.sweep(limit),
+    resizeGates: (resizes) => writer.resizeGates(resizes),
     offer: (offer) => writer.offer(offer),
     async acceptWithin(transaction, submission) {
       const staging = { storeId: writer.storeId, clock: testTime(), row: submissionRows([submission])[0] as object };
@@ -80,19 +94,31 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
     },
     ended: (ids) => read('read_ended', ids),
     attempts: async (of) => (await read<AttemptRecord[]>('read_attempts', of)).map(withoutNulls),
-    async list({ tenant, task, status, code, limit, cursor, oldestFirst = false }) {
-      const page = await read<Page>('list_operations', tenant, task, status, code, limit, cursor, oldestFirst);
+    async list({ tenant, task, status, code, limit, cursor, oldestFirst = false, tag, parent, since, until }) {
+      const filters = [tag, parent, wholeMs(since), wholeMs(until)];
+      const page = await read<Page>(
+        'list_operations',
+        tenant,
+        task,
+        status,
+        code,
+        limit,
+        cursor,
+        oldestFirst,
+        ...filters,
+      );
       return withoutNulls({ ...page, operations: page.operations.map(toRecord) });
     },
     async readStream({ tenant, stream, after, limit, maxBytes }) {
       const page = await read<StreamPage>('read_stream', tenant, stream, after, limit, maxBytes);
       return { ...page, entries: page.entries.map(withoutNulls) };
     },
-    readJournal(query) {
-      const page = query.names ? [] : [query.after, query.limit, query.maxBytes];
-      const [after, limit, maxBytes] = page.map((number) => Math.min(number, Number.MAX_SAFE_INTEGER));
-      return read('read_journal', testTime(), query.id, query.names, after, limit, maxBytes);
+    async readJournal(query) {
+      if (query.names) return read('read_named_entries', testTime(), query.id, query.journal, query.names);
+      return (await readJournals([query]))[0] as JournalPage;
     },
+    readJournals,
+    holders: ({ task, tenant, name }) => read('read_holders', task, tenant, name),
     watch: (watcher) => listener.watch(watcher),
     async close() {
       checker.stop();

@@ -6,10 +6,12 @@ import type {
   Children,
   Claimed,
   FollowUp,
+  Gate,
   Lease,
   NewEntry,
   OperationRecord,
   Renewal,
+  Resize,
   Settlement,
   StatusRecord,
   Submission,
@@ -37,11 +39,31 @@ function followUpRow({ tenant, task, to, withResult, line, terms }: FollowUp): o
   return { tenant, task, address: to, with_result: withResult, line, ...termsRow(terms) };
 }
 
+/** Returns a test of whether a submission gives a gate another width or rate than an earlier one in its batch did. */
+function watchForResizes(): (task: string, tenant: string, gates: Gate[]) => boolean {
+  const first = new Map<string, Gate | 'resized'>();
+  return (task, tenant, gates) => {
+    let resizes = false;
+    for (const gate of gates) {
+      const name = `${task}\0${tenant}\0${gate.name}`;
+      const earlier = first.get(name) ?? gate;
+      const agrees = earlier !== 'resized' && earlier.width === gate.width && earlier.perMs === gate.perMs;
+      first.set(name, agrees ? earlier : 'resized');
+      resizes ||= !agrees;
+    }
+    return resizes;
+  };
+}
+
+/** The server accepts a row with `repeats` by itself, since it depends on an earlier one. */
 export function submissionRows(submissions: Submission[]): object[] {
+  const resizesGate = watchForResizes();
   const seen = new Set<string>();
   const seenBefore = (name: string): boolean => seen.size === seen.add(name).size;
   return submissions.map(({ id, tenant, task, key, sender, order, ...rest }, index) => {
     const repeatsKey = key !== undefined && seenBefore(`${tenant}\0${task}\0${key}`);
+    const gates = rest.gates?.length ? rest.gates : undefined;
+    const resizes = gates && resizesGate(task, tenant, gates);
     return {
       n: index + 1,
       id,
@@ -62,10 +84,25 @@ export function submissionRows(submissions: Submission[]): object[] {
       serial: order?.serial,
       block: order?.block,
       max_queued: rest.maxQueued,
-      repeats: seenBefore(id) || repeatsKey || undefined,
+      repeats: seenBefore(id) || repeatsKey || resizes || undefined,
       follow_ups: rest.followUps?.length ? rest.followUps.map(followUpRow) : undefined,
+      gates,
+      tags: rest.tags?.length ? rest.tags : undefined,
+      folder: rest.folder,
     };
   });
+}
+
+/** Of several for one gate, the last counts. */
+export function resizeRows(resizes: Resize[]): object[] {
+  const latest = new Map(resizes.map((each) => [`${each.task}\0${each.tenant}\0${each.name}`, each]));
+  return [...latest.values()].map(({ task, tenant, name, width, perMs }) => ({
+    task,
+    tenant,
+    name,
+    width,
+    per_ms: wholeMs(perMs),
+  }));
 }
 
 /** A fence begins with its operation's `seq`, which is the lease's primary key. */
@@ -96,7 +133,7 @@ function entryRow(entry: NewEntry, longTexts: string[]): object {
 export function appendRows(appends: Append[], longTexts?: string[]): object[] {
   const latestRound = new Map<string, number>();
   let [firstOpenRound, lastRound] = [1, 0];
-  return appends.map(({ id, fence, entries, keepsFiles, resetsFailures, children }, index) => {
+  return appends.map(({ id, fence, journal, entries, keepsFiles, resetsFailures, children }, index) => {
     const round = children ? lastRound + 1 : Math.max(firstOpenRound, (latestRound.get(id) ?? 0) + 1);
     latestRound.set(id, round);
     lastRound = Math.max(lastRound, round);
@@ -108,6 +145,7 @@ export function appendRows(appends: Append[], longTexts?: string[]): object[] {
       seq,
       id,
       fence,
+      side: journal,
       entries: longTexts ? entries.map((entry) => entryRow(entry, longTexts)) : entries,
       keeps_files: keepsFiles,
       resets_failures: resetsFailures,
@@ -147,19 +185,13 @@ export function withoutNulls<Shape extends object>(row: Shape): Shape {
 
 /** A plain operation's row has no column that can be null. */
 export function toClaimed(row: Claimed): Claimed {
-  if (row.lineage === undefined) return row;
-  const { uncharged, lineage, hasJournal } = row;
-  return {
-    ...row,
-    uncharged: uncharged ?? undefined,
-    lineage: lineage ?? undefined,
-    hasJournal: hasJournal ?? undefined,
-  };
+  return row.lineage === undefined ? row : withoutNulls(row);
 }
 
 export function toRecord(row: OperationRecord): OperationRecord {
   const record = withoutNulls(row);
   if (record.outlook) record.outlook = withoutNulls(record.outlook);
+  if (record.outlook?.gate) record.outlook.gate = withoutNulls(record.outlook.gate);
   if (record.suspended) record.suspended = withoutNulls(record.suspended);
   return record;
 }

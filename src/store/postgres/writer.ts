@@ -1,12 +1,13 @@
 /** The verbs that write. */
 import { atBackOfQueue, type EngineWrite, type TaskOutlook } from '../engine.js';
 import type { Acceptance, Action, ActionResult, Append, Appended, Claimed, Offer, Offered, Outlook } from '../store.js';
-import { AHEAD_CAP, PATIENCE_MS, type Submission, type Sweep, type Written } from '../store.js';
+import { AHEAD_CAP, PATIENCE_MS, type Resize, type Submission, type Sweep, type Written } from '../store.js';
 import type { Commits } from './commits.js';
 import { type Announcer, HINTS } from './hints.js';
 import {
   appendRows,
   renewalRow,
+  resizeRows,
   settlementRow,
   submissionRows,
   taskRow,
@@ -58,7 +59,8 @@ interface WriteAnswer {
   claimed: { claimed: Claimed[]; claimAgainInMs: number | null; storeId: string | null } | null;
   followedUp: boolean | null;
   closedGroups: boolean | null;
-  /** True if it woke an operation, or accepted or admitted a child. */
+  gateDueInMs: number | null;
+  /** True if it woke an operation, accepted or admitted a child, or queued what a gate held. */
   madeWork: boolean | null;
 }
 
@@ -96,6 +98,7 @@ export class Writer {
     // A settlement can release the next operation in a stream, or make room under a limit.
     if (settle.length > 0 || answer.madeWork || mayLeaveWork(accept, claimed)) this.announcer.announce(['work']);
     if (settle.length > 0) this.announcer.announce(['outcome']);
+    if (append.some(({ journal }) => journal === 'output')) this.announcer.announce(['output']);
     const accepted = answer.accepted ? acceptances(accept, answer.accepted) : [];
     this.#noticePastTimers(accepted, append);
     return {
@@ -107,6 +110,7 @@ export class Writer {
       ...(claimAgainInMs === null ? {} : { claimAgainInMs }),
       ...(answer.followedUp ? { followedUp: true } : {}),
       ...(answer.closedGroups ? { closedGroups: true } : {}),
+      ...(answer.gateDueInMs === null ? {} : { gateDueInMs: answer.gateDueInMs }),
     };
   }
 
@@ -127,6 +131,13 @@ export class Writer {
     const rows = tasks.map((task) => ({ ...taskRow(task), taken: task.taken, probe: task.probe }));
     const values = [this.clock(), window, JSON.stringify(rows)];
     return (await this.commits.run<{ offers: Offered[] }>('offer', values)).offers.map(withoutNulls);
+  }
+
+  async resizeGates(resizes: Resize[]): Promise<boolean> {
+    const values = [this.clock(), JSON.stringify(resizeRows(resizes))];
+    const { admitted } = await this.commits.run<{ admitted: boolean }>('resize_gates', values);
+    if (admitted) this.announcer.announce(['work']);
+    return admitted;
   }
 
   async act(action: Action, ids: string[]): Promise<ActionResult[]> {

@@ -1,5 +1,5 @@
--- Adds what keepAfterFetch, the clean-up of files, journals and children need. It neither rewrites nor scans
--- "operations": the new columns there have no index, and whatever needs one is in a new table. A call that began
+-- Adds what keepAfterFetch, the clean-up of files, journals, children, gates and tags need. It neither rewrites nor
+-- scans "operations": the new columns there have no index, and whatever needs one is in a new table. A call that began
 -- before this commits may go on in version 2's routines, so no new column has a name that they use for something else.
 --
 -- It locks "staged", then "operations" and "tallies", then "notes". "staged" is first because a caller's open
@@ -34,7 +34,12 @@ ALTER TABLE operations
   -- Since it was last opened, it has joined a group ("awaited"), or an outside caller has come to want it.
   ADD awaited boolean, ADD outside_caller boolean,
   -- Its group's width holds it back or, once it has ended, did so to the end. "held_delay" starts at its admission.
-  ADD held boolean, ADD held_delay bigint;
+  ADD held boolean, ADD held_delay bigint,
+  -- As they were submitted. Reopening with none leaves an empty list, since a canceled lease may still have places.
+  ADD gates jsonb,
+  -- The numbers of its side journals, once it has them.
+  ADD output_journal bigint, ADD logs_journal bigint,
+  ADD tags text[], ADD progress_at_cancel text, ADD entries_at_cancel int;
 -- How many of the live operations are suspended.
 ALTER TABLE tallies ADD waiting bigint NOT NULL DEFAULT 0;
 -- Status records about files and schedules have to outlast a crash.
@@ -78,6 +83,50 @@ CREATE TABLE needed_files (n bigint PRIMARY KEY, child bigint NOT NULL, journal 
 CREATE INDEX needed_files_child ON needed_files (child);
 CREATE INDEX needed_files_journal ON needed_files (journal);
 
+-- "taken" counts a gate's places, spent or not, and "held" its rows in "gate_holds", none of which is before its front.
+-- "due_at" is set while it has both a free place and a held operation.
+CREATE TABLE gates (
+  id bigint PRIMARY KEY, task text COLLATE "C" NOT NULL, tenant text COLLATE "C" NOT NULL, name text COLLATE "C" NOT NULL,
+  width bigint NOT NULL, per_ms bigint, taken bigint NOT NULL, held bigint NOT NULL, front_rank int, front_turn bigint,
+  due_at bigint, UNIQUE (task, tenant, name)
+) WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
+CREATE INDEX gates_due ON gates (due_at) WHERE due_at IS NOT NULL;
+
+-- What a held operation's row in "queue" will be, the gates that it has yet to reach, and the one that holds it.
+CREATE TABLE gate_holds (
+  seq bigint PRIMARY KEY, turn bigint NOT NULL, rank int NOT NULL, bytes int NOT NULL,
+  task text COLLATE "C" NOT NULL, tenant text COLLATE "C" NOT NULL, expires_at bigint, next_gates jsonb, gate bigint NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_index_cleanup = on, vacuum_truncate = false);
+CREATE INDEX gate_holds_order ON gate_holds (gate, rank, turn);
+CREATE INDEX gate_holds_lane ON gate_holds (task, tenant);
+
+-- The places that are not spent.
+CREATE TABLE gate_places (seq bigint NOT NULL, gate bigint NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_index_cleanup = on, vacuum_truncate = false);
+ALTER TABLE gate_places REPLICA IDENTITY FULL;
+CREATE INDEX gate_places_seq ON gate_places (seq);
+CREATE INDEX gate_places_gate ON gate_places (gate);
+
+CREATE TABLE spent_places (gate bigint, frees_at bigint
+) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_index_cleanup = on, vacuum_truncate = false);
+ALTER TABLE spent_places REPLICA IDENTITY FULL;
+CREATE INDEX spent_places_gate ON spent_places (gate, frees_at) WHERE gate IS NOT NULL;
+CREATE INDEX spent_places_due ON spent_places (frees_at) WHERE frees_at IS NOT NULL;
+
+-- The locks of the gates at which a stream's serial operations may arrive as it advances.
+CREATE TABLE stream_gate_locks (stream bigint, lock text COLLATE "C", PRIMARY KEY (stream, lock));
+
+-- See routines/tags.sql.
+CREATE TABLE operation_tags (
+  tag text COLLATE "C" NOT NULL, seq bigint NOT NULL, tenant text COLLATE "C" NOT NULL, task text COLLATE "C" NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
+ALTER TABLE operation_tags REPLICA IDENTITY FULL;
+CREATE INDEX operation_tags_all ON operation_tags (tag, seq, task) WHERE seq > 0;
+CREATE INDEX operation_tags_tenant ON operation_tags (tenant, tag, seq, task) WHERE task <> '';
+CREATE TABLE operation_parents (
+  parent text COLLATE "C", seq bigint, tenant text COLLATE "C", task text COLLATE "C", PRIMARY KEY (parent, seq, tenant, task)
+) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
+
 -- Running processes use the new tables as soon as this commits, so whoever may use "operations" may use these.
 DO $$
 DECLARE
@@ -88,13 +137,16 @@ BEGIN
     FROM pg_class, aclexplode(relacl) WHERE oid = 'operations'::regclass
   LOOP
     EXECUTE format('GRANT %s ON journal_entries, dropped_journals, suspensions, child_groups, pending_children, '
-      || 'needed_files TO %s', given.privilege_type, given.role);
+      || 'needed_files, gates, gate_holds, gate_places, spent_places, stream_gate_locks, operation_tags, '
+      || 'operation_parents TO %s', given.privilege_type, given.role);
   END LOOP;
 END $$;
 
 -- A child has a "parent". One in a group also has a "child_index".
 ALTER TYPE submission ADD ATTRIBUTE awaits_fetch boolean, ADD ATTRIBUTE parent text, ADD ATTRIBUTE lineage text,
-  ADD ATTRIBUTE child_index bigint, ADD ATTRIBUTE held boolean;
+  ADD ATTRIBUTE child_index bigint, ADD ATTRIBUTE held boolean,
+  ADD ATTRIBUTE gates jsonb, ADD ATTRIBUTE tags text[], ADD ATTRIBUTE folder text;
+CREATE TYPE resize AS (task text COLLATE "C", tenant text COLLATE "C", name text COLLATE "C", width bigint, per_ms bigint);
 -- A suspension's status is "running".
 ALTER TYPE settlement ADD ATTRIBUTE has_files boolean, ADD ATTRIBUTE waits_for text, ADD ATTRIBUTE seen bigint,
   ADD ATTRIBUTE wake_at bigint, ADD ATTRIBUTE progress text;
@@ -102,9 +154,10 @@ ALTER TYPE settlement ADD ATTRIBUTE has_files boolean, ADD ATTRIBUTE waits_for t
 CREATE TYPE new_entry AS (name text COLLATE "C", replaces boolean, text text, long_text int);
 -- "seq" comes with a fence. The appends of one "round" are to different operations, and one with children is alone.
 CREATE TYPE append AS (
-  n int, round int, seq bigint, id text COLLATE "C", fence text, entries new_entry[], keeps_files boolean,
+  n int, round int, seq bigint, id text COLLATE "C", fence text, side text, entries new_entry[], keeps_files boolean,
   resets_failures boolean, children submission[], group_name text COLLATE "C", width bigint, fails_fast boolean);
 
 -- Version 2's judge, foresee, let_in, do_due, follow, note_run_time and cancel now have other names. They are left for a
 -- later migration to drop, since a call that began before this one commits may still need them.
-DROP FUNCTION IF EXISTS write, join_line, lock_rows, lock_for_write, tally, tallies_since, read_tallies;
+DROP FUNCTION IF EXISTS write, join_line, lock_rows, lock_for_write, tally, tallies_since, read_tallies,
+  list_operations, read_outlook;

@@ -51,30 +51,38 @@ CREATE OR REPLACE FUNCTION refuse_repeat(_seq bigint, _first text, _repeat text)
   SELECT CASE WHEN _seq IS NULL THEN 'already_processed' WHEN _first IS DISTINCT FROM _repeat THEN 'idempotency_mismatch' END
 $$;
 
--- Inserts an operation with its gate or its turn already set, so that the row is written only once.
+CREATE OR REPLACE FUNCTION with_folder(_folders text[], _folder text) RETURNS text[] LANGUAGE sql IMMUTABLE AS $$
+  SELECT CASE WHEN _folder IS NULL OR _folder = ANY (_folders) THEN _folders ELSE _folders || _folder END
+$$;
+
+-- Inserts an operation with its hold or its turn already set, so that the row is written only once.
 CREATE OR REPLACE FUNCTION create_operation(s submission, _held boolean, _now bigint) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
   _seq bigint := nextval('counter');
   _expires_at bigint := _now + coalesce(s.delay, 0) + s.start_within;
-  _stream bigint; _position bigint; _may_start boolean; _gate text;
+  _stream bigint; _position bigint; _may_start boolean; _hold text;
 BEGIN
   IF s.stream IS NOT NULL THEN
     SELECT stream INTO STRICT _stream FROM streams WHERE tenant = s.tenant AND name = s.stream;
     IF NOT _held THEN SELECT * INTO _position, _may_start FROM take_position(_stream, _seq); END IF;
   END IF;
-  _gate := CASE WHEN _held THEN 'sender' WHEN s.serial AND NOT _may_start THEN 'stream' WHEN s.delay > 0 THEN 'delay' END;
+  _hold := CASE WHEN _held THEN 'sender' WHEN s.serial AND NOT _may_start THEN 'stream' WHEN s.delay > 0 THEN 'delay' END;
   INSERT INTO operations (seq, id, tenant, task, waits_for, priority, turn, policy, keep_for, keep_failed_for,
     start_within, created_at, not_before, expires_at, stream, position, serial, block, input, follow_ups,
-    parent, lineage, awaited)
-  VALUES (_seq, s.id, s.tenant, s.task, _gate, s.priority, CASE WHEN _gate IS NULL THEN _seq END, s.policy, s.keep_for,
+    parent, lineage, awaited, gates, tags, folders)
+  VALUES (_seq, s.id, s.tenant, s.task, _hold, s.priority, CASE WHEN _hold IS NULL THEN _seq END, s.policy, s.keep_for,
     s.keep_failed_for, s.start_within, _now, _now + s.delay, _expires_at, _stream, _position,
     coalesce(s.serial, false), coalesce(s.block, false), s.input, s.follow_ups, s.parent, s.lineage,
-    CASE WHEN s.child_index IS NOT NULL THEN true END);
-  IF _gate IS NULL THEN
+    CASE WHEN s.child_index IS NOT NULL THEN true END, s.gates, s.tags, with_folder(NULL, s.folder));
+  IF s.tags IS NOT NULL OR s.parent IS NOT NULL THEN PERFORM index_for_lists(ARRAY[s], ARRAY[_seq]); END IF;
+  IF s.gates IS NOT NULL THEN PERFORM resize_as_submitted(ARRAY[s], _now); END IF;
+  IF _hold IS NULL AND s.gates IS NOT NULL THEN
+    PERFORM arrive_at_gates(ARRAY[_seq], false);
+  ELSIF _hold IS NULL THEN
     INSERT INTO queue (seq, turn, rank, bytes, task, tenant, expires_at)
     VALUES (_seq, _seq, -s.priority, octet_length(s.input), s.task, s.tenant, _expires_at);
   END IF;
-  PERFORM tally(s.task, 1, (_gate IS NULL)::int, 0);
+  PERFORM tally(s.task, 1, (_hold IS NULL AND s.gates IS NULL)::int, 0);
   RETURN _seq;
 END $$;
 
@@ -86,6 +94,7 @@ DECLARE
   _binds_key boolean := s.key IS NOT NULL AND NOT j.known_key;
   _binds_number boolean := s.sender IS NOT NULL AND NOT j.known_number;
   _awaits_fetch boolean := s.awaits_fetch AND NOT j.known_key AND NOT j.known_number;
+  _adds_tags boolean := s.tags IS NOT NULL AND NOT j.known_key AND NOT j.known_number;
   _finds_child boolean;
 BEGIN
   _kind := j.kind;
@@ -98,7 +107,7 @@ BEGIN
     _finds_child := EXISTS (SELECT FROM operation(j._seq) WHERE awaited AND finished_at IS NULL);
     -- The operation is not locked yet if a key or a number found it, or if it is newer than the locks.
     IF _kind = 'reopened' OR _binds_key OR _binds_number OR _awaits_fetch OR cardinality(j.fresh) > 0 OR _finds_child
-      OR s.child_index IS NOT NULL
+      OR s.child_index IS NOT NULL OR _adds_tags
     THEN
       PERFORM lock_operation(j._seq);
       -- It may have joined a group while this waited.
@@ -108,6 +117,7 @@ BEGIN
     IF _kind = 'reopened' THEN PERFORM reopen(j._seq, s, j.early, _now); END IF;
     IF _kind = 'existing' AND _finds_child THEN PERFORM share_child(j._seq, s.child_index IS NULL, _now); END IF;
     IF _awaits_fetch THEN PERFORM await_fetch(j._seq); END IF;
+    IF _adds_tags THEN PERFORM add_tags(j._seq, s.tags); END IF;
   END IF;
   IF _binds_key THEN INSERT INTO keys VALUES (s.tenant, s.task, s.key, j._seq, s.fingerprint); END IF;
   IF _binds_number THEN PERFORM bind_number(s, j._seq, _now); END IF;
@@ -121,6 +131,7 @@ CREATE OR REPLACE FUNCTION count_queued(b bookmarks, _tenant text, _cap bigint) 
 BEGIN
   RETURN count_ready(b, _tenant, _cap) + (SELECT count(*) FROM (
     SELECT FROM operations WHERE task = b.task AND tenant = _tenant AND waits_for IS NOT NULL AND finished_at IS NULL
+    UNION ALL SELECT FROM gate_holds WHERE task = b.task AND tenant = _tenant
     LIMIT _cap) waiting);
 END $$;
 
@@ -148,7 +159,7 @@ CREATE OR REPLACE FUNCTION lane_name(_task text, _tenant text) RETURNS text LANG
 $$;
 
 -- Accepts in order: runs of fresh submissions together, and the rest one by one. Each answer is [n, Acceptance].
--- A fresh submission with no stream gets none, and writer.ts builds its Acceptance.
+-- A fresh submission that is in the queue and has no stream gets none, and writer.ts builds its Acceptance.
 CREATE OR REPLACE FUNCTION accept_batch(_batch submission[], _now bigint) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
   _lanes json[]; _tight jsonb; _answers json[] := '{}'::json[]; _from int := 1; s submission; _lane text; _one record;

@@ -3,18 +3,24 @@
 
 -- Inserts a run of new children that are held, and so have no position, turn or timer yet.
 CREATE OR REPLACE FUNCTION hold_fresh(_run submission[], _group bigint, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+  _seqs bigint[]; _has_gates boolean;
 BEGIN
   WITH s AS MATERIALIZED (
     SELECT nextval('counter') AS seq, item.* FROM unnest(_run) item
   ), stored AS (
     INSERT INTO operations (seq, id, tenant, task, waits_for, priority, policy, keep_for, keep_failed_for, start_within,
-      created_at, stream, serial, block, input, follow_ups, parent, lineage, awaited, held, held_delay)
+      created_at, stream, serial, block, input, follow_ups, parent, lineage, awaited, held, held_delay, gates, tags, folders)
     SELECT seq, id, tenant, task, 'parent', priority, policy, keep_for, keep_failed_for, start_within, _now,
       CASE WHEN stream IS NOT NULL THEN (SELECT k.stream FROM streams k WHERE k.tenant = s.tenant AND k.name = s.stream) END,
-      serial IS TRUE, block IS TRUE, input, follow_ups, parent, lineage, true, true, delay
+      serial IS TRUE, block IS TRUE, input, follow_ups, parent, lineage, true, true, delay, gates, tags, with_folder(NULL, folder)
     FROM s ORDER BY CASE WHEN if_exists IS NOT NULL THEN id END, seq
+  ), pending AS (
+    INSERT INTO pending_children SELECT seq, seq, _group, child_index, true FROM s
   )
-  INSERT INTO pending_children SELECT seq, seq, _group, child_index, true FROM s;
+  SELECT array_agg(seq ORDER BY seq), bool_or(gates IS NOT NULL) INTO _seqs, _has_gates FROM s;
+  PERFORM index_for_lists(_run, _seqs);
+  IF _has_gates THEN PERFORM resize_as_submitted(_run, _now); END IF;
   PERFORM tally(task, count(*), 0, 0) FROM unnest(_run) GROUP BY task;
 END $$;
 
@@ -66,7 +72,8 @@ BEGIN
   _room := coalesce(g.width - g.active, cardinality(_children));
   FOREACH s IN ARRAY ARRAY(
     SELECT item FROM unnest(_children) item
-    WHERE item.delay IS NOT NULL OR (item.if_exists IS NOT NULL AND (SELECT true FROM operations WHERE id = item.id)))
+    WHERE item.delay IS NOT NULL OR item.repeats
+      OR (item.if_exists IS NOT NULL AND (SELECT true FROM operations WHERE id = item.id)))
   LOOP
     IF s.n > _from THEN
       _active := _active + accept_fresh_children(_children[_from : s.n - 1], g.id, _room - _active, _now);
@@ -103,10 +110,10 @@ LANGUAGE sql STABLE AS $$
   SELECT * FROM pending_children WHERE group_id = _group AND held = true AND n > _after ORDER BY n LIMIT _count
 $$;
 
--- Starts the delays and expiries of held children, and takes them through their other gates, in the order given.
+-- Starts the delays and expiries of held children, and takes them through their other holds, in the order given.
 CREATE OR REPLACE FUNCTION release_children(_seqs bigint[], _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  _seq bigint; _gate text; _ignored bigint;
+  _seq bigint; _hold text; _ignored bigint; _gated bigint[];
 BEGIN
   PERFORM set_config('raincheck.made_work', 'on', true);
   -- Only a child that has had an attempt can have a canceled lease to wait for.
@@ -115,8 +122,8 @@ BEGIN
   THEN
     FOREACH _seq IN ARRAY _seqs LOOP
       UPDATE operations SET held = NULL, not_before = _now + coalesce(held_delay, 0),
-        expires_at = _now + coalesce(held_delay, 0) + start_within WHERE seq = _seq RETURNING waits_for INTO _gate;
-      IF _gate = 'parent' THEN PERFORM admit(_seq, _now); END IF;
+        expires_at = _now + coalesce(held_delay, 0) + start_within WHERE seq = _seq RETURNING waits_for INTO _hold;
+      IF _hold = 'parent' THEN PERFORM admit(_seq, _now); END IF;
     END LOOP;
     RETURN;
   END IF;
@@ -125,11 +132,15 @@ BEGIN
   ), released AS (
     UPDATE operations o SET held = NULL, waits_for = NULL, turn = t.turn, not_before = _now, expires_at = _now + o.start_within
     FROM turns t WHERE o.seq = ANY (ARRAY[t.seq])
-    RETURNING o.seq, o.turn, -o.priority AS rank, octet_length(o.input) AS bytes, o.task, o.tenant, o.expires_at
+    RETURNING o.seq, o.turn, -o.priority AS rank, octet_length(o.input) AS bytes, o.task, o.tenant, o.expires_at,
+      o.gates IS NOT NULL AS is_gated
   ), placed AS (
-    INSERT INTO queue (seq, turn, rank, bytes, task, tenant, expires_at) TABLE released
+    INSERT INTO queue (seq, turn, rank, bytes, task, tenant, expires_at)
+    SELECT seq, turn, rank, bytes, task, tenant, expires_at FROM released WHERE NOT is_gated
   )
-  SELECT count(tally(task, 0, size, 0)) INTO _ignored FROM (SELECT task, count(*) AS size FROM released GROUP BY task) tasks;
+  SELECT count(tally(task, 0, size, 0)), (SELECT array_agg(seq ORDER BY turn) FROM released WHERE is_gated)
+  INTO _ignored, _gated FROM (SELECT task, count(*) AS size FROM released WHERE NOT is_gated GROUP BY task) tasks;
+  IF _gated IS NOT NULL THEN PERFORM arrive_at_gates(_gated, false); END IF;
 END $$;
 
 -- Admits held children until an open group is at its width again.

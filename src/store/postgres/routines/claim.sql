@@ -6,7 +6,7 @@
 CREATE OR REPLACE FUNCTION lease_front(b bookmarks, _tenant text, _count int, _worker text, _lease_ms bigint, _now bigint,
   INOUT _bytes bigint, OUT _claimed json[]) LANGUAGE plpgsql AS $$
 DECLARE
-  f front; _expiring bigint[];
+  f front; _expiring bigint[]; _rated bigint[];
   -- A copy of the store gives out the same numbers. The salt keeps its attempts' folders apart from this store's.
   _salt text := '-' || left(gen_random_uuid()::text, 8);
 BEGIN
@@ -24,7 +24,8 @@ BEGIN
       RETURNING seq, turn, bytes, expires_at
     ), started AS MATERIALIZED (
       SELECT t.*, o.id, o.input, o.policy, o.attempt + 1 AS attempt, o.failures, o.alone, o.serial, o.stream,
-        o.uncharged, o.lineage, o.journal, num_nonnulls(o.uncharged, o.lineage, o.journal) = 0 AS is_plain,
+        o.uncharged, o.lineage, o.journal, o.output_journal, o.gates,
+        num_nonnulls(o.uncharged, o.lineage, o.journal, o.output_journal, o.gates) = 0 AS is_plain,
         t.seq::text || '-' || (o.attempt + 1)::text || _salt AS fence,
         greatest(0, _now - coalesce(o.not_before, o.created_at)) AS "waitedMs"
       FROM taken t, operation(t.seq) o ORDER BY t.turn
@@ -34,11 +35,14 @@ BEGIN
     )
     SELECT _claimed || array_agg(CASE WHEN is_plain THEN to_json(plain) ELSE to_json(whole) END),
       _bytes - coalesce(sum(bytes), 0),
-      array_agg(seq) FILTER (WHERE expires_at IS NOT NULL) INTO _claimed, _bytes, _expiring
+      array_agg(seq) FILTER (WHERE expires_at IS NOT NULL), array_agg(seq) FILTER (WHERE started.gates @? '$[*].perMs')
+    INTO _claimed, _bytes, _expiring, _rated
     FROM started, LATERAL (
       SELECT id, fence, _tenant AS tenant, b.task, input, policy, attempt, failures, alone, serial, "waitedMs") plain,
-      LATERAL (SELECT plain.*, uncharged, lineage, nullif(journal IS NOT NULL, false) AS "hasJournal") whole;
+      LATERAL (SELECT plain.*, uncharged, lineage, nullif(journal IS NOT NULL, false) AS "hasJournal",
+        nullif(output_journal IS NOT NULL, false) AS "hasOutput", nullif(gates, '[]') AS gates) whole;
 
+    IF _rated IS NOT NULL THEN PERFORM spend_places(_rated, _now); END IF;
     CONTINUE WHEN _expiring IS NULL;
     UPDATE operations SET expires_at = NULL
     WHERE seq = ANY (ARRAY(SELECT seq FROM operations WHERE seq = ANY (_expiring) FOR UPDATE SKIP LOCKED));

@@ -4,7 +4,7 @@
 CREATE OR REPLACE FUNCTION end_operations(_endings ending[], _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   _streams bigint[]; _stream bigint; _followed bigint[]; _failed bigint[]; _journaled bigint[]; _awaited bigint[];
-  _ignored bigint;
+  _gated bigint[]; _ignored bigint;
 BEGIN
   WITH ended AS (
     UPDATE operations o SET status = e.status, result = e.result, files = e.files, code = e.code, error = e.error,
@@ -14,7 +14,7 @@ BEGIN
       kept_until = _now + CASE WHEN e.status = 'failed' THEN o.keep_failed_for ELSE o.keep_for END
     FROM unnest(_endings) e WHERE o.seq = ANY (ARRAY[e.seq])
     RETURNING o.seq, o.task, o.stream, o.position, o.status, o.block, e.attempt, e.worker, e.started_at, e.error,
-      o.follow_ups IS NOT NULL AS followed, o.journal, o.awaited
+      o.follow_ups IS NOT NULL AS followed, o.journal, o.awaited, o.gates IS NOT NULL AS is_gated
   ), recorded AS (
     INSERT INTO attempts SELECT seq, attempt, worker, started_at, _now, error FROM ended
     WHERE attempt IS NOT NULL AND error IS NOT NULL
@@ -26,10 +26,11 @@ BEGIN
   )
   SELECT ARRAY(SELECT DISTINCT stream FROM closed ORDER BY 1), array_agg(seq) FILTER (WHERE followed),
     array_agg(seq) FILTER (WHERE status = 'failed'), array_agg(seq) FILTER (WHERE journal IS NOT NULL),
-    array_agg(seq) FILTER (WHERE awaited),
+    array_agg(seq) FILTER (WHERE awaited), array_agg(seq) FILTER (WHERE is_gated),
     (SELECT count(tally(task, -size, 0, failed)) FROM (
       SELECT task, count(*) AS size, count(*) FILTER (WHERE status = 'failed') AS failed FROM ended GROUP BY task) tasks)
-  INTO _streams, _followed, _failed, _journaled, _awaited, _ignored FROM ended;
+  INTO _streams, _followed, _failed, _journaled, _awaited, _gated, _ignored FROM ended;
+  IF _gated IS NOT NULL THEN PERFORM leave_gates(_gated, NULL, _now); END IF;
   FOREACH _stream IN ARRAY _streams LOOP PERFORM advance_stream(_stream, _now); END LOOP;
   IF _followed IS NOT NULL THEN PERFORM accept_follow_ups(_followed, _now); END IF;
   IF _failed IS NOT NULL THEN PERFORM accept_failure_follow_ups(_failed, _now); END IF;
@@ -39,17 +40,20 @@ END $$;
 
 CREATE OR REPLACE FUNCTION cancel_operations(_seqs bigint[], _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  o record; l leases; _endings ending[];
+  o record; l leases; _endings ending[]; _progress text;
 BEGIN
-  FOR o IN SELECT each.seq, task, status, held FROM unnest(_seqs) each (seq), operation(each.seq) LOOP
+  FOR o IN SELECT each.seq, task, status, held, journal FROM unnest(_seqs) each (seq), operation(each.seq) LOOP
     l := NULL;
     IF o.status = 'running' THEN
-      DELETE FROM suspensions WHERE seq = o.seq;
+      DELETE FROM suspensions WHERE seq = o.seq RETURNING progress INTO _progress;
+      UPDATE operations SET progress_at_cancel = _progress,
+        entries_at_cancel = coalesce((SELECT last.position FROM last_entry(o.journal) last), 0) WHERE seq = o.seq;
       PERFORM tally(o.task, 0, 0, 0, -1);
     ELSIF o.held IS NULL THEN
       PERFORM dequeue(o.seq);
       UPDATE leases SET canceled = true WHERE seq = o.seq AND NOT canceled RETURNING * INTO l;
       IF l.stream IS NOT NULL THEN UPDATE streams SET stopping = stopping + 1 WHERE stream = l.stream; END IF;
+      IF l.progress IS NOT NULL THEN UPDATE operations SET progress_at_cancel = l.progress WHERE seq = o.seq; END IF;
     END IF;
     _endings := _endings || (o.seq, 'canceled', NULL, NULL, :'CANCELED_CODE', :'CANCELED_ERROR',
       l.fence, l.worker, l.attempt, l.started_at)::ending;
@@ -83,13 +87,18 @@ END $$;
 -- Queues a failed or canceled operation again. "s" is the new submit. For a manual retry it has at most new terms.
 CREATE OR REPLACE FUNCTION reopen(_seq bigint, s submission, _held boolean, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  o operations; _left_behind boolean; _stream bigint; _due bigint;
+  o operations; _left_behind boolean; _stream bigint; _due bigint; _keeps_gates boolean := s.id IS NULL;
 BEGIN
   SELECT * INTO o FROM operations WHERE seq = _seq;
   IF s.if_exists = 'retry' THEN s.id := NULL; s.input := NULL; s.priority := NULL; s.delay := NULL; END IF;
+  IF s.gates IS NOT NULL THEN PERFORM resize_as_submitted(ARRAY[s], _now); END IF;
   IF o.journal IS NOT NULL AND s.input <> o.input THEN PERFORM forget_journal(_seq, _now); END IF;
   IF s.id IS NULL THEN
     _stream := o.stream; s.serial := o.serial; s.block := o.block;
+    -- lock_for_write saw only the stream that the submission names.
+    IF o.serial AND s.gates IS NOT NULL THEN
+      INSERT INTO stream_gate_locks VALUES (_stream, gate_lock(o.task, o.tenant)) ON CONFLICT DO NOTHING;
+    END IF;
   ELSE
     _stream := (SELECT stream FROM streams WHERE tenant = s.tenant AND name = s.stream);
     IF _stream IS DISTINCT FROM o.stream THEN PERFORM leave_stream(o, _now); END IF;
@@ -105,6 +114,8 @@ BEGIN
     policy = s.policy, keep_for = s.keep_for, keep_failed_for = s.keep_failed_for, start_within = s.start_within,
     not_before = _due, expires_at = _due + s.start_within, held = nullif(s.held, false), held_delay = s.delay,
     awaited = CASE WHEN s.child_index IS NOT NULL THEN true END, outside_caller = NULL,
+    gates = CASE WHEN _keeps_gates THEN gates WHEN gates IS NULL THEN s.gates ELSE coalesce(s.gates, '[]') END,
+    folders = with_folder(folders, s.folder), progress_at_cancel = NULL, entries_at_cancel = NULL,
     stream = _stream, serial = s.serial IS TRUE, block = s.block IS TRUE,
     position = CASE WHEN NOT _left_behind THEN position END, waits_for = CASE WHEN _held THEN 'sender' ELSE waits_for END
   WHERE seq = _seq;
@@ -121,6 +132,7 @@ $$;
 CREATE OR REPLACE FUNCTION remove_operations(_seqs bigint[], _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   _blocked bigint[]; _blocking bigint[]; _ignored bigint; _folders text[]; _journals bigint[];
+  _tags operation_tags[]; _parents operation_parents[];
 BEGIN
   WITH gone AS (DELETE FROM entries WHERE seq = ANY (_seqs) RETURNING seq, stream, open)
   SELECT array_agg(DISTINCT stream), array_agg(seq) INTO _blocked, _blocking FROM gone WHERE open;
@@ -129,13 +141,19 @@ BEGIN
     PERFORM accept_follow_ups(_blocking, _now, _removing => true);
   END IF;
   WITH gone AS (DELETE FROM operations WHERE seq = ANY (_seqs)
-    RETURNING id, task, status, journal, fences_with_files(fence, files, folders) AS fences)
+    RETURNING seq, id, tenant, task, status, journal, output_journal, logs_journal, tags, parent,
+      fences_with_files(fence, files, folders) AS fences)
   SELECT count(tally(task, 0, 0, -size)),
     (SELECT array_agg(id || '.' || fence) FROM gone, unnest(fences) fence WHERE fences IS NOT NULL),
-    (SELECT array_agg(journal) FROM gone WHERE journal IS NOT NULL)
-  INTO _ignored, _folders, _journals FROM (SELECT task, count(*) AS size FROM gone WHERE status = 'failed' GROUP BY task) tasks;
+    (SELECT array_agg(number) FROM gone, unnest(ARRAY[journal, output_journal, logs_journal]) number
+      WHERE num_nonnulls(journal, output_journal, logs_journal) > 0 AND number IS NOT NULL),
+    (SELECT array_agg((tag, seq, tenant, task)::operation_tags) FROM gone, unnest(tags) tag WHERE tags IS NOT NULL),
+    (SELECT array_agg((parent, seq, tenant, task)::operation_parents) FROM gone WHERE parent IS NOT NULL)
+  INTO _ignored, _folders, _journals, _tags, _parents
+  FROM (SELECT task, count(*) AS size FROM gone WHERE status = 'failed' GROUP BY task) tasks;
   IF _folders IS NOT NULL THEN PERFORM record_folders(:'REMOVED_FILES_RECORDS', _folders, _now); END IF;
   IF _journals IS NOT NULL THEN PERFORM drop_journals(_journals, _now); END IF;
+  IF _tags IS NOT NULL OR _parents IS NOT NULL THEN PERFORM unindex_for_lists(_tags, _parents); END IF;
   DELETE FROM attempts WHERE seq = ANY (_seqs);
   UPDATE keys SET seq = NULL, forget_at = _now + :KEY_AFTERLIFE_MS WHERE seq = ANY (_seqs) AND seq IS NOT NULL;
   -- A number that is still held is kept, so that the sender's numbering can pass over it.

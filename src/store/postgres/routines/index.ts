@@ -15,7 +15,11 @@ import droppedJournals from './dropped-journals.sql';
 import endings from './endings.sql';
 import fetches from './fetches.sql';
 import followUps from './follow-ups.sql';
+import gateArrivals from './gate-arrivals.sql';
+import gatePlaces from './gate-places.sql';
+import gates from './gates.sql';
 import journal from './journal.sql';
+import journalReads from './journal-reads.sql';
 import leases from './leases.sql';
 import list from './list.sql';
 import locks from './locks.sql';
@@ -28,14 +32,17 @@ import staging from './staging.sql';
 import statusRecords from './status-records.sql';
 import suspensions from './suspensions.sql';
 import sweep from './sweep.sql';
+import tags from './tags.sql';
 import tallies from './tallies.sql';
+import timeSpans from './time-spans.sql';
 import trouble from './trouble.sql';
 import { fillVariables } from './variables.js';
 import write from './write.sql';
 
 const FILES = [
   ...[basics, locks, bookmarks, tallies, queue, senders, endings, reads, list, acceptFresh, fetches, accept],
-  ...[journal, droppedJournals, suspensions, children, outcomes],
+  ...[gates, gateArrivals, gatePlaces, tags, timeSpans],
+  ...[journal, journalReads, droppedJournals, suspensions, children, outcomes],
   ...[followUps, leases, claim, write, offer, act, sweep, staging, counts, trouble, statusRecords],
 ];
 

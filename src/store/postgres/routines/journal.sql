@@ -1,4 +1,4 @@
--- Appends to journals, and reads them. An operation's row guards its journal, and the caller has locked it.
+-- Appends to journals. An operation's row guards its journals, and the caller has locked it.
 
 -- For joins, like "operation". It has no row for an operation that has no journal.
 CREATE OR REPLACE FUNCTION last_entry(_journal bigint) RETURNS TABLE ("position" int, news int) LANGUAGE sql STABLE AS $$
@@ -21,17 +21,20 @@ BEGIN
     _locked := ARRAY(SELECT seq FROM operations WHERE id = ANY (_unfenced) FOR UPDATE);
   END IF;
   WITH judged AS MATERIALIZED (
-    SELECT a.n, a.fence, a.entries, o.seq, o.status, o.journal, coalesce(last.position, 0) AS last,
+    SELECT a.n, a.fence, a.entries, a.side, o.seq, o.status, j.journal, coalesce(last.position, 0) AS last,
       coalesce(last.news, 0) AS news, a.resets_failures AND o.failures > 0 AS resets,
       a.keeps_files AND a.fence <> ALL (coalesce(o.folders, '{}')) AND a.fence IS NOT NULL AS adds_folder,
       CASE WHEN CASE WHEN a.fence IS NULL THEN o.seq = ANY (_locked) AND o.finished_at IS NULL
           ELSE (SELECT fence = a.fence AND id = a.id AND NOT canceled FROM leases WHERE seq = a.seq) END IS NOT TRUE THEN 'lost'
-        WHEN EXISTS (SELECT FROM unnest(a.entries) e, named_entry(o.journal, e.name) WHERE e.replaces IS NOT TRUE) THEN 'taken'
+        WHEN EXISTS (SELECT FROM unnest(a.entries) e, named_entry(j.journal, e.name) WHERE e.replaces IS NOT TRUE) THEN 'taken'
         WHEN a.group_name IS NOT NULL AND (SELECT closed FROM child_groups WHERE name = a.group_name) THEN 'closed'
         ELSE 'written' END AS kind
     FROM unnest(_round) a
     LEFT JOIN LATERAL (SELECT coalesce(a.seq, (SELECT seq FROM operations WHERE id = a.id)) AS seq OFFSET 0) target ON true
-    LEFT JOIN operation(target.seq) o ON true LEFT JOIN last_entry(o.journal) last ON true
+    LEFT JOIN operation(target.seq) o ON true
+    CROSS JOIN LATERAL (
+      SELECT CASE a.side WHEN 'output' THEN o.output_journal WHEN 'logs' THEN o.logs_journal ELSE o.journal END AS journal) j
+    LEFT JOIN last_entry(j.journal) last ON true
   ), written AS MATERIALIZED (
     SELECT *, coalesce(journal, nextval('counter')) AS into_journal FROM judged WHERE kind = 'written'
   ), replaced AS (
@@ -44,7 +47,10 @@ BEGIN
       coalesce(e.text, _long_texts[e.long_text])
     FROM written, unnest(entries) WITH ORDINALITY e
   ), marked AS (
-    UPDATE operations o SET journal = w.into_journal, failures = CASE WHEN w.resets THEN 0 ELSE o.failures END,
+    UPDATE operations o SET journal = CASE WHEN w.side IS NULL THEN w.into_journal ELSE o.journal END,
+      output_journal = CASE WHEN w.side = 'output' THEN w.into_journal ELSE o.output_journal END,
+      logs_journal = CASE WHEN w.side = 'logs' THEN w.into_journal ELSE o.logs_journal END,
+      failures = CASE WHEN w.resets THEN 0 ELSE o.failures END,
       folders = CASE WHEN w.adds_folder THEN o.folders || w.fence ELSE o.folders END
     FROM written w WHERE o.seq = ANY (ARRAY[w.seq]) AND (w.journal IS NULL OR w.resets OR w.adds_folder)
   )
@@ -87,25 +93,4 @@ BEGIN
   )
   SELECT bool_or(pending > 0) INTO _leaves_children FROM shut;
   IF _leaves_children THEN PERFORM set_config('raincheck.closed_groups', 'on', true); END IF;
-END $$;
-
--- Reads by _names if they are given, and otherwise a page.
-CREATE OR REPLACE FUNCTION read_journal(_clock bigint, _id text, _names text[], _after bigint, _limit bigint, _max_bytes bigint)
-RETURNS json LANGUAGE plpgsql STABLE :ENTRY_POINT AS $$
-DECLARE
-  _journal bigint := (SELECT journal FROM operations WHERE id = _id); _entries json; _more boolean;
-BEGIN
-  IF _names IS NOT NULL THEN
-    SELECT json_agg(e ORDER BY e.position) INTO _entries FROM (
-      SELECT hit.position, hit.at, hit.text FROM (SELECT DISTINCT unnest(_names)) asked (name),
-        named_entry(_journal, asked.name) hit) e;
-  ELSE
-    SELECT json_agg(e), coalesce(max(e.position), _after) < (SELECT position FROM last_entry(_journal))
-    INTO _entries, _more FROM (
-      SELECT position, at, text FROM (
-        SELECT *, sum(octet_length(text)) OVER (ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before
-        FROM journal_entries WHERE journal = _journal AND position > _after ORDER BY position LIMIT _limit) sized
-      WHERE before IS NULL OR before < _max_bytes) e;
-  END IF;
-  RETURN json_build_object('entries', coalesce(_entries, '[]'), 'more', _more IS TRUE, 'now', clock(_clock));
 END $$;

@@ -21,9 +21,10 @@ BEGIN
   PERFORM schedule(l.seq, _now);
 END $$;
 
--- Releases what waited for a canceled handler to stop: its serial key, and its own operation if that was retried.
+-- Releases what waited for a canceled handler to stop: its places at gates, its serial key, and its own operation if that was retried.
 CREATE OR REPLACE FUNCTION after_canceled_handler(l leases, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
+  PERFORM leave_gates(NULL, ARRAY[l.seq], _now);
   IF l.stream IS NOT NULL THEN
     UPDATE streams SET stopping = stopping - 1 WHERE stream = l.stream;
     PERFORM advance_stream(l.stream, _now);

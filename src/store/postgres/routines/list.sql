@@ -1,43 +1,68 @@
--- Lists operations, with no lock. It takes the next LIST_WINDOW of them from the narrowest index that holds every
--- match, and filters those. BETWEEN stands in for "=" so that only that index gives the order without a sort.
+-- Lists operations, with no lock. Each filter that has an index offers its next LIST_WINDOW operations. The window that
+-- reaches furthest is the narrowest, and the other filters are applied to that.
 
-CREATE OR REPLACE FUNCTION list_operations(_tenant text, _task text, _status text, _code text, _limit int, _cursor bigint,
-  _oldest_first boolean) RETURNS json LANGUAGE plpgsql STABLE :ENTRY_POINT AS $$
+-- The next window of one index, whose columns are _column and "seq", after any that _condition fixes. ANY stands
+-- in for "=" so that only that index gives the order without a sort. In _condition, $3 is the tenant and $4 the task.
+CREATE OR REPLACE FUNCTION list_window(_table text, _column text, _value text, _condition text, _tenant text, _task text,
+  _cursor bigint, _oldest_first boolean) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
-  _window bigint[]; _seqs bigint[]; _records json[];
+  _window bigint[];
 BEGIN
-  IF _oldest_first THEN _window := CASE
-    WHEN _status <> 'succeeded' THEN ARRAY(SELECT seq FROM operations
-      WHERE result IS NULL AND (status, seq) > (_status, _cursor) AND status BETWEEN _status AND _status
-      ORDER BY status, seq LIMIT :LIST_WINDOW)
-    WHEN _tenant <> 'default' AND _code IS NULL THEN ARRAY(SELECT seq FROM operations
-      WHERE tenant <> 'default' AND (tenant, seq) > (_tenant, _cursor) AND tenant BETWEEN _tenant AND _tenant
-      ORDER BY tenant, seq LIMIT :LIST_WINDOW)
-    WHEN _task IS NOT NULL THEN ARRAY(SELECT seq FROM operations
-      WHERE task <> '' AND (task, seq) > (_task, _cursor) AND task BETWEEN _task AND _task
-      ORDER BY task, seq LIMIT :LIST_WINDOW)
-    ELSE ARRAY(SELECT seq FROM operations WHERE seq > _cursor ORDER BY seq LIMIT :LIST_WINDOW) END;
-  ELSE _window := CASE
-    WHEN _status <> 'succeeded' THEN ARRAY(SELECT seq FROM operations
-      WHERE result IS NULL AND (status, seq) < (_status, _cursor) AND status BETWEEN _status AND _status
-      ORDER BY status DESC, seq DESC LIMIT :LIST_WINDOW)
-    WHEN _tenant <> 'default' AND _code IS NULL THEN ARRAY(SELECT seq FROM operations
-      WHERE tenant <> 'default' AND (tenant, seq) < (_tenant, _cursor) AND tenant BETWEEN _tenant AND _tenant
-      ORDER BY tenant DESC, seq DESC LIMIT :LIST_WINDOW)
-    WHEN _task IS NOT NULL THEN ARRAY(SELECT seq FROM operations
-      WHERE task <> '' AND (task, seq) < (_task, _cursor) AND task BETWEEN _task AND _task
-      ORDER BY task DESC, seq DESC LIMIT :LIST_WINDOW)
-    ELSE ARRAY(SELECT seq FROM operations WHERE seq < _cursor ORDER BY seq DESC LIMIT :LIST_WINDOW) END;
-  END IF;
-  -- The stored status finds the running operations that are suspended. The rest have leases.
-  IF _status = 'running' THEN _window := CASE
+  EXECUTE format('SELECT ARRAY(SELECT seq FROM %1$I WHERE %3$s AND %2$I = ANY (ARRAY[$1]) AND seq %4$s $2
+    ORDER BY %2$I %5$s, seq %5$s LIMIT :LIST_WINDOW)', _table, _column, _condition,
+    CASE WHEN _oldest_first THEN '>' ELSE '<' END, CASE WHEN _oldest_first THEN 'ASC' ELSE 'DESC' END)
+  INTO _window USING _value, _cursor, _tenant, _task;
+  RETURN _window;
+END $$;
+
+-- The stored status finds the running operations that are suspended. The rest have leases.
+CREATE OR REPLACE FUNCTION with_leased(_window bigint[], _cursor bigint, _oldest_first boolean) RETURNS bigint[]
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+  RETURN CASE
     WHEN _oldest_first THEN ARRAY(SELECT unnest(_window)
       UNION (SELECT seq FROM leases WHERE seq > _cursor ORDER BY seq LIMIT :LIST_WINDOW)
       ORDER BY 1 LIMIT :LIST_WINDOW)
     ELSE ARRAY(SELECT unnest(_window)
       UNION (SELECT seq FROM leases WHERE seq < _cursor ORDER BY seq DESC LIMIT :LIST_WINDOW)
       ORDER BY 1 DESC LIMIT :LIST_WINDOW) END;
-  END IF;
+END $$;
+
+-- The indexes of tags and parents have the tenant and the task too, so they test those without reading a row.
+CREATE OR REPLACE FUNCTION narrowest_window(_tenant text, _task text, _status text, _tag text, _parent text, _cursor bigint,
+  _oldest_first boolean) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  _of_task text := CASE WHEN _task IS NULL THEN '' ELSE ' AND task = $4' END;
+  _is_indexed boolean := _tag IS NOT NULL OR _parent IS NOT NULL; _source record; _window bigint[]; _best bigint[];
+BEGIN
+  FOR _source IN
+    SELECT * FROM (VALUES
+      ('operation_parents', 'parent', _parent, CASE WHEN _tenant IS NULL THEN 'true' ELSE 'tenant = $3' END || _of_task),
+      ('operation_tags', 'tag', _tag, CASE WHEN _tenant IS NULL THEN 'seq > 0' ELSE 'task <> '''' AND tenant = $3' END || _of_task),
+      ('operations', 'status', nullif(_status, 'succeeded'), 'result IS NULL'),
+      ('operations', 'tenant', CASE WHEN NOT _is_indexed THEN nullif(_tenant, 'default') END, 'tenant <> ''default'''),
+      ('operations', 'task', CASE WHEN NOT _is_indexed THEN _task END, 'task <> ''''')
+    ) sources (relation, first_column, value, condition) WHERE value IS NOT NULL
+  LOOP
+    _window := list_window(_source.relation, _source.first_column, _source.value, _source.condition, _tenant, _task,
+      _cursor, _oldest_first);
+    IF _source.first_column = 'status' AND _status = 'running' THEN _window := with_leased(_window, _cursor, _oldest_first); END IF;
+    IF cardinality(_window) < :LIST_WINDOW THEN RETURN _window; END IF;
+    IF _best IS NULL OR (_window[(:LIST_WINDOW)] > _best[(:LIST_WINDOW)]) = _oldest_first THEN _best := _window; END IF;
+  END LOOP;
+  RETURN CASE WHEN _best IS NOT NULL THEN _best
+    WHEN _oldest_first THEN ARRAY(SELECT seq FROM operations WHERE seq > _cursor ORDER BY seq LIMIT :LIST_WINDOW)
+    ELSE ARRAY(SELECT seq FROM operations WHERE seq < _cursor ORDER BY seq DESC LIMIT :LIST_WINDOW) END;
+END $$;
+
+CREATE OR REPLACE FUNCTION list_operations(_tenant text, _task text, _status text, _code text, _limit int, _cursor bigint,
+  _oldest_first boolean, _tag text = NULL, _parent text = NULL, _since bigint = NULL, _until bigint = NULL) RETURNS json
+LANGUAGE plpgsql STABLE :ENTRY_POINT AS $$
+DECLARE
+  _window bigint[]; _seqs bigint[]; _records json[];
+BEGIN
+  IF _since IS NOT NULL OR _until IS NOT NULL THEN _cursor := enter_span(_since, _until, _cursor, _oldest_first); END IF;
+  IF _cursor IS NOT NULL THEN _window := narrowest_window(_tenant, _task, _status, _tag, _parent, _cursor, _oldest_first); END IF;
   SELECT array_agg(seq), coalesce(array_agg(shown), '{}') INTO _seqs, _records FROM (
     SELECT o.seq, to_json(r) AS shown FROM unnest(_window) next, operation(next) o
     LEFT JOIN LATERAL (SELECT * FROM leases WHERE seq = o.seq AND NOT canceled AND o.status = 'queued' LIMIT 1) l ON true
@@ -45,10 +70,17 @@ BEGIN
     LATERAL (SELECT o.id, o.tenant, o.task, CASE WHEN l.seq IS NULL THEN o.status ELSE 'running' END AS status, o.policy,
       coalesce(l.attempt, o.attempt) AS attempt, o.created_at AS "createdAt",
       coalesce(l.started_at, o.started_at) AS "startedAt", o.finished_at AS "finishedAt", o.kept_until AS "keptUntil",
-      coalesce(l.progress, s.progress) AS progress, o.error, coalesce(l.fence, o.fence) AS fence, o.files, o.position,
-      o.parent, s.shown AS suspended, o.folders) r
+      coalesce(l.progress, s.progress, o.progress_at_cancel) AS progress, o.entries_at_cancel AS "entriesAtCancel", o.error,
+      coalesce(l.fence, o.fence) AS fence, o.files, o.position, o.parent, s.shown AS suspended, o.tags, o.folders,
+      CASE WHEN o.status <> 'queued' OR l.seq IS NOT NULL THEN NULL
+        WHEN o.held THEN json_build_object('waitsFor', 'parent')
+        WHEN o.waits_for <> 'lease' THEN json_build_object('waitsFor', o.waits_for)
+        WHEN o.gates IS NOT NULL THEN (SELECT json_build_object('waitsFor', 'gate', 'gate', name) FROM gate_holding(o.seq))
+      END AS hold) r
     WHERE (_tenant IS NULL OR o.tenant = _tenant) AND (_task IS NULL OR o.task = _task)
       AND (_status IS NULL OR r.status = _status) AND (_code IS NULL OR o.code = _code)
+      AND (_tag IS NULL OR _tag = ANY (o.tags)) AND (_parent IS NULL OR o.parent = _parent)
+      AND (_since IS NULL OR o.created_at >= _since) AND (_until IS NULL OR o.created_at < _until)
     LIMIT _limit + 1) matches;
   RETURN json_build_object('operations', _records[:_limit],
     'next', (CASE WHEN cardinality(_seqs) > _limit THEN _seqs[_limit] ELSE _window[(:LIST_WINDOW)] END)::text);

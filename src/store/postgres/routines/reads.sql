@@ -1,25 +1,33 @@
 -- Reads operations, attempts and streams, with no lock. Each routine is STABLE, so its statements share one snapshot.
 
 -- Without _surveyed, it leaves out what needs a survey of the task: the task's pace and the place in the queue.
-CREATE OR REPLACE FUNCTION read_outlook(_task text, _tenant text, _gate text, _rank int, _turn bigint, _not_before bigint,
-  _stream bigint, _position bigint, _now bigint, _surveyed boolean) RETURNS json LANGUAGE plpgsql STABLE AS $$
+-- _gated is the operation's seq, if it has gates.
+CREATE OR REPLACE FUNCTION read_outlook(_task text, _tenant text, _hold text, _rank int, _turn bigint, _not_before bigint,
+  _stream bigint, _position bigint, _now bigint, _surveyed boolean, _gated bigint = NULL) RETURNS json
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
-  b bookmarks; _ahead bigint := 0; _head bigint; _moves boolean;
+  b bookmarks; _ahead bigint := 0; _head bigint; _moves boolean; g gates;
 BEGIN
   IF _surveyed THEN b := survey(bookmark_of(_task)); END IF;
-  IF _gate IS NULL AND _surveyed THEN
+  IF _hold IS NULL AND _gated IS NOT NULL THEN SELECT * INTO g FROM gate_holding(_gated); END IF;
+  IF g.id IS NOT NULL THEN
+    _hold := 'gate';
+    SELECT count(*) INTO _ahead FROM first_at_gate(g.id, g.front_rank, g.front_turn, least(g.held, :AHEAD_CAP))
+    WHERE (rank, turn) < (_rank, _turn);
+  ELSIF _hold IS NULL AND _surveyed THEN
     _ahead := count_ready(b, _tenant, :AHEAD_CAP, _rank, _turn);
-  ELSIF _gate = 'stream' THEN
+  ELSIF _hold = 'stream' THEN
     SELECT head, least(_position - head, :AHEAD_CAP) INTO _head, _ahead FROM streams WHERE stream = _stream;
     SELECT true INTO _moves FROM entries e, operation(e.seq) o
     WHERE _surveyed AND e.stream = _stream AND e.position = _head AND o.waits_for IS NULL AND o.status = 'queued'
-      AND NOT EXISTS (
+      AND (o.gates IS NULL OR (SELECT true FROM gate_holds WHERE seq = o.seq) IS NULL) AND NOT EXISTS (
         SELECT FROM operations WHERE stream = _stream AND position < _position AND status = 'failed' AND block);
   END IF;
   RETURN json_build_object('now', _now, 'ahead', _ahead, 'running', b.running, 'meanRunMs', b.mean_run_ms,
     'streamMoves', _moves, 'paused', CASE WHEN _surveyed THEN nullif(is_paused(_task), false) END,
-    'waitsFor', CASE WHEN _gate IN ('delay', 'sender', 'stream', 'parent') THEN _gate END,
-    'notBefore', CASE WHEN _gate = 'delay' OR (_gate <> 'running' AND _not_before > _now) THEN _not_before END);
+    'waitsFor', CASE WHEN _hold IN ('delay', 'sender', 'stream', 'parent', 'gate') THEN _hold END,
+    'gate', CASE WHEN g.id IS NOT NULL THEN holding_gate(g) END,
+    'notBefore', CASE WHEN _hold = 'delay' OR (_hold <> 'running' AND _not_before > _now) THEN _not_before END);
 END $$;
 
 -- An OperationRecord. list_operations selects the same fields, up to "folders".
@@ -30,12 +38,13 @@ BEGIN
     SELECT o.id, o.tenant, o.task, CASE WHEN l.seq IS NULL THEN o.status ELSE 'running' END AS status, o.policy,
       coalesce(l.attempt, o.attempt) AS attempt, o.created_at AS "createdAt",
       coalesce(l.started_at, o.started_at) AS "startedAt", o.finished_at AS "finishedAt", o.kept_until AS "keptUntil",
-      coalesce(l.progress, s.progress) AS progress, o.error, coalesce(l.fence, o.fence) AS fence, o.files, o.position,
-      o.parent, s.shown AS suspended, o.folders,
+      coalesce(l.progress, s.progress, o.progress_at_cancel) AS progress, o.entries_at_cancel AS "entriesAtCancel", o.error,
+      coalesce(l.fence, o.fence) AS fence, o.files, o.position, o.parent, s.shown AS suspended, o.tags, o.folders,
       CASE WHEN _input THEN o.input END AS input, CASE WHEN _result THEN o.result END AS result,
       CASE WHEN o.status = 'queued' THEN read_outlook(o.task, o.tenant,
         CASE WHEN l.seq IS NOT NULL THEN 'running' WHEN o.held THEN 'parent' ELSE o.waits_for END,
-        -o.priority, o.turn, o.not_before, o.stream, o.position, _now, _surveyed) END AS outlook
+        -o.priority, o.turn, o.not_before, o.stream, o.position, _now, _surveyed,
+        CASE WHEN o.gates IS NOT NULL THEN o.seq END) END AS outlook
     FROM operations o
     LEFT JOIN LATERAL (SELECT * FROM leases WHERE seq = o.seq AND NOT canceled AND o.status = 'queued' LIMIT 1) l ON true
     LEFT JOIN suspension_of(o.seq, o.status, o.journal) s ON true

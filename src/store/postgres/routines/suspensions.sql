@@ -5,23 +5,27 @@
 -- Queues suspended operations. _on_time is set when their timers wake them, so that they have been due since then.
 CREATE OR REPLACE FUNCTION wake(_seqs bigint[], _on_time boolean, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  _ignored bigint;
+  _ignored bigint; _gated bigint[];
 BEGIN
   WITH woken AS MATERIALIZED (
-    SELECT s.seq, s.wake_at, CASE WHEN s.seen IS NULL THEN nextval('counter') END AS new_turn
-    FROM unnest(_seqs) given (seq), LATERAL (SELECT * FROM suspensions WHERE seq = given.seq LIMIT 1) s
+    SELECT s.seq, given.n, s.wake_at, CASE WHEN s.seen IS NULL THEN nextval('counter') END AS new_turn
+    FROM unnest(_seqs) WITH ORDINALITY given (seq, n), LATERAL (SELECT * FROM suspensions WHERE seq = given.seq LIMIT 1) s
   ), gone AS (
     DELETE FROM suspensions WHERE seq = ANY (_seqs)
   ), queued AS (
     UPDATE operations o SET status = 'queued', alone = false, turn = coalesce(w.new_turn, o.turn),
       not_before = CASE WHEN _on_time THEN w.wake_at ELSE _now END
     FROM woken w WHERE o.seq = ANY (ARRAY[w.seq])
-    RETURNING o.seq, o.turn, -o.priority AS rank, octet_length(o.input) AS bytes, o.task, o.tenant
+    RETURNING o.seq, o.turn, -o.priority AS rank, octet_length(o.input) AS bytes, o.task, o.tenant, w.n,
+      every_start_gates(o.gates) IS NOT NULL AS is_gated
   ), placed AS (
-    INSERT INTO queue (seq, turn, rank, bytes, task, tenant) TABLE queued
+    INSERT INTO queue (seq, turn, rank, bytes, task, tenant)
+    SELECT seq, turn, rank, bytes, task, tenant FROM queued WHERE NOT is_gated
   )
-  SELECT count(tally(task, 0, size, 0, -size)) INTO _ignored
-  FROM (SELECT task, count(*) AS size FROM queued GROUP BY task) tasks;
+  SELECT count(tally(task, 0, ready, 0, -size)), (SELECT array_agg(seq ORDER BY n) FROM queued WHERE is_gated)
+  INTO _ignored, _gated
+  FROM (SELECT task, count(*) AS size, count(*) FILTER (WHERE NOT is_gated) AS ready FROM queued GROUP BY task) tasks;
+  IF _gated IS NOT NULL THEN PERFORM arrive_at_gates(_gated, true); END IF;
   PERFORM set_config('raincheck.made_work', 'on', true);
 END $$;
 

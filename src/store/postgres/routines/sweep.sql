@@ -1,6 +1,6 @@
 -- Runs the timers that are due, and reports lapsed leases. It skips timers before _since: the caller knows that they
 -- are done, and they may have left many dead rows. It takes the advisory lock "sweep", and then those of lock_rows.
--- A closed group that has pending children counts as a timer, and so does a dropped journal.
+-- A closed group that has pending children counts as a timer, and so do a dropped journal and a gate with more to admit.
 
 CREATE OR REPLACE FUNCTION lapsed_leases(_limit int, _now bigint) RETURNS json LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -26,6 +26,8 @@ BEGIN
     (SELECT wake_at FROM suspensions WHERE wake_at >= _since ORDER BY 1 LIMIT 1),
     (SELECT closed_at FROM child_groups WHERE closed_at >= _since ORDER BY 1 LIMIT 1),
     (SELECT at FROM dropped_journals WHERE at >= _since ORDER BY 1 LIMIT 1),
+    (SELECT frees_at FROM spent_places WHERE frees_at >= _since ORDER BY 1 LIMIT 1),
+    (SELECT due_at FROM gates WHERE due_at >= _since ORDER BY 1 LIMIT 1),
     (SELECT held_until FROM numbers WHERE held_until >= _since ORDER BY 1 LIMIT 1),
     (SELECT forget_at FROM keys WHERE forget_at >= _since ORDER BY 1 LIMIT 1));
 END $$;
@@ -54,7 +56,7 @@ CREATE OR REPLACE FUNCTION run_due_timers(_since bigint, _limit int, _now bigint
 LANGUAGE plpgsql AS $$
 DECLARE
   _overdue bigint[]; _delayed bigint[]; _unkept bigint[]; _senders bigint[]; _up_to bigint[]; _seq bigint; s senders;
-  _orphans bigint[]; _sleepers bigint[]; _dropped bigint[]; _needs bigint[]; _unneeded bigint[];
+  _orphans bigint[]; _sleepers bigint[]; _dropped bigint[]; _needs bigint[]; _unneeded bigint[]; _at_gates record;
 BEGIN
   PERFORM lock_names('{sweep}');
   _orphans := children_of_closed_groups(_since, _limit, _now);
@@ -72,8 +74,9 @@ BEGIN
     SELECT sender, max(number) AS number FROM (
       SELECT sender, number FROM numbers WHERE held_until BETWEEN _since AND _now ORDER BY held_until LIMIT _limit) due
     GROUP BY sender) gaps;
-  PERFORM lock_rows(_senders, NULL, _orphans || _unneeded || _sleepers || _overdue || _delayed || _unkept,
-    _may_end => _orphans || _overdue);
+  _at_gates := due_at_gates(_since, _limit, _now);
+  PERFORM lock_rows(_senders, NULL, _orphans || _sleepers || _overdue || _delayed, _may_end => _orphans || _overdue,
+    _gate_locks => _at_gates._locks, _staying => _unneeded || _unkept);
 
   _changed := false;
   IF _orphans <> '{}' THEN _changed := cancel_or_spare(_orphans, _now); END IF;
@@ -85,6 +88,7 @@ BEGIN
   END IF;
   IF _dropped <> '{}' THEN PERFORM purge_journals(_dropped); END IF;
   FOREACH _seq IN ARRAY _overdue LOOP PERFORM expire(seq, _now) FROM operation(_seq) WHERE expires_at <= _now; END LOOP;
+  IF _at_gates._locks IS NOT NULL THEN PERFORM free_spent_places(_at_gates._places, _at_gates._unfinished, _now); END IF;
   FOR i IN 1..coalesce(cardinality(_senders), 0) LOOP
     SELECT * INTO s FROM senders WHERE sender = _senders[i];
     PERFORM release_held(s, _up_to[i], _now);

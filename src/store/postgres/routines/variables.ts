@@ -36,6 +36,10 @@ const TUNING = {
   MAX_FOLDED: 50_000,
   /** The most entries of dropped journals that are deleted at once. */
   PURGED_ROWS: 10_000,
+  /** The most operations that one step admits at all gates together. Sweeps admit the rest. */
+  MAX_ADMITTED: 5000,
+  /** An operation can be numbered after one that was created this much later, if its write was slow. */
+  CREATION_SKEW_MS: limits.PATIENCE_MS + 1000,
 };
 
 const VARIABLES: Record<string, string | number> = {

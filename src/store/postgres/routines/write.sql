@@ -4,7 +4,7 @@ CREATE OR REPLACE FUNCTION write(_deadline bigint, _clock bigint, _accept json, 
   _fetched json = NULL, _append json = NULL, _long_texts text[] = NULL) RETURNS json LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
   _submissions submission[]; _renewals renewal[]; _settlements settlement[]; _appends append[];
-  _seqs bigint[]; _may_end bigint[]; _now bigint;
+  _seqs bigint[]; _may_end bigint[]; _staying bigint[]; _now bigint;
   _accepted json; _appended json; _renewed json; _settled json; _claimed json;
 BEGIN
   PERFORM begin_verb(_deadline);
@@ -14,13 +14,13 @@ BEGIN
     INTO _settlements, _seqs, _may_end FROM json_populate_recordset(NULL::settlement, _settle) s;
   END IF;
   IF _renew IS NOT NULL THEN
-    SELECT array_agg(r), _seqs || array_agg(seq) INTO _renewals, _seqs FROM json_populate_recordset(NULL::renewal, _renew) r;
+    SELECT array_agg(r), array_agg(seq) INTO _renewals, _staying FROM json_populate_recordset(NULL::renewal, _renew) r;
   END IF;
   IF _fetched IS NOT NULL THEN
-    _seqs := _seqs || ARRAY(SELECT (SELECT seq FROM operations WHERE id = f ->> 'id') FROM json_array_elements(_fetched) f);
+    _staying := _staying || ARRAY(SELECT (SELECT seq FROM operations WHERE id = f ->> 'id') FROM json_array_elements(_fetched) f);
   END IF;
   IF _append IS NOT NULL THEN _appends := ARRAY(SELECT a FROM json_populate_recordset(NULL::append, _append) a); END IF;
-  PERFORM lock_for_write(_submissions, _seqs, _may_end, _appends);
+  PERFORM lock_for_write(_submissions, _seqs, _may_end, _appends, _staying);
   _now := clock(_clock);
   IF _accept IS NOT NULL THEN _accepted := accept_batch(_submissions, _now); END IF;
   IF _append IS NOT NULL THEN _appended := append_batch(_appends, _long_texts, _now); END IF;
@@ -32,6 +32,7 @@ BEGIN
   RETURN json_build_object('accepted', _accepted, 'appended', _appended, 'renewed', _renewed, 'settled', _settled,
     'claimed', _claimed, 'followedUp', current_setting('raincheck.followed_up', true) = 'on',
     'closedGroups', current_setting('raincheck.closed_groups', true) = 'on',
+    'gateDueInMs', nullif(current_setting('raincheck.gate_due', true), '')::bigint,
     'madeWork', current_setting('raincheck.made_work', true) = 'on', 'serverTime', check_deadline(_deadline));
 END $$;
 
@@ -53,7 +54,7 @@ DECLARE
   a append := json_populate_record(NULL::append, current_setting('raincheck.append')::json);
   _clock bigint := nullif(current_setting('raincheck.clock'), '')::bigint;
 BEGIN
-  PERFORM commit_durably(), lock_rows(NULL, NULL, ARRAY[a.seq]);
+  PERFORM commit_durably(), lock_rows(NULL, NULL, NULL, _staying => ARRAY[a.seq]);
   IF (append_round(ARRAY[a], NULL, NULL, clock(_clock)))[1] ->> 1 <> 'written' THEN
     RAISE 'the lease is lost or canceled, or the name is taken' USING ERRCODE = :'LEASE_LOST';
   END IF;
