@@ -36,6 +36,16 @@ function draft(index: number) {
 const retrying = (verb) =>
   verb().catch((error) => (error.code === 'unavailable' ? retrying(verb) : Promise.reject(error)));
 
+/** A connection reports its counts as it closes. */
+async function deadlocksOnceClosed(stores, database: string) {
+  const admin = await connect();
+  await Promise.all(stores.map((store) => store.close()));
+  const read = async () =>
+    (await admin.query('SELECT numbackends, deadlocks FROM pg_stat_database WHERE datname = $1', [database])).rows[0];
+  await expect.poll(async () => (await read()).numbackends).toBe(0);
+  return Number((await read()).deadlocks);
+}
+
 test('under repeats, retries, cancels and sweeps on several handles, nothing is lost, doubled or out of order', async () => {
   const first = await open();
   const stores = [first, ...(await Promise.all(span(1, 3).map(() => open(first.namespace))))].map(({ store }) => store);
@@ -168,10 +178,100 @@ test('causes, their lines, late sharers, sweeps and offers on several handles ne
   for (const stream of new Set(streams)) {
     expect(toldTo(stream)).toEqual(causes.filter(({ order }) => order.stream === stream).map(({ id }) => id));
   }
-  // A connection reports its counts as it closes.
-  await Promise.all(stores.map((store) => store.close()));
-  const read = async () =>
-    (await admin.query("SELECT numbackends, deadlocks FROM pg_stat_database WHERE datname = 'postgres_lines'")).rows[0];
-  await expect.poll(async () => (await read()).numbackends).toBe(0);
-  expect((await read()).deadlocks).toBe('0');
+  expect(await deadlocksOnceClosed(stores, 'postgres_lines')).toBe(0);
+}, 120_000);
+
+const PER_TENANT = 3;
+
+/** Each has a gate for its key, one for its tenant, and a rate. Serial streams run across both tasks. */
+function gated(index: number) {
+  const gates = [
+    { name: `key ${index % 7}`, width: 1 },
+    { name: 'tenant', width: PER_TENANT },
+    { name: 'rate', width: 4, perMs: 2, everyStart: true },
+  ];
+  const stream = index % 4 === 0 ? order({ stream: `s${index % 8}`, serial: true }) : undefined;
+  const task = index % 5 < 2 ? 'other' : TASK;
+  return submission({ id: `op${index}`, task, tenant: `t${index % 3}`, priority: index % 2, order: stream, gates });
+}
+
+test("gates keep their widths and lose nothing among writers, sweepers, cancels and callers' transactions", async () => {
+  await (await connect()).query('CREATE DATABASE postgres_gates');
+  const url = `${server.url}_gates`;
+  const first = await open(undefined, url);
+  const others = await Promise.all(span(1, 2).map(() => open(first.namespace, url)));
+  const stores = [first, ...others].map(({ store }) => store);
+  const [caller, slowCaller] = [await connect(url), await connect(url)];
+  const all = span(0, 299).map(gated);
+  const [late, ...toSend] = all;
+  const dice = fc.sample(fc.noBias(fc.nat(9)), { seed: SEED, numRuns: 997 });
+  let rolls = 0;
+  const roll = () => dice[rolls++ % dice.length];
+  const [ended, doomed, sent] = [new Set(), new Set(), []];
+  /** From an operation's first claim until just before the write that gives up its places. */
+  const active = new Map();
+
+  function checkClaim({ id, task, tenant, gates }) {
+    active.set(id, { lane: `${task} ${tenant}`, key: gates[0].name });
+    const keys = [...active.values()].filter(({ lane }) => lane === `${task} ${tenant}`).map(({ key }) => key);
+    expect(keys.length).toBeLessThanOrEqual(PER_TENANT);
+    expect(new Set(keys).size, 'one of each key').toBe(keys.length);
+  }
+
+  async function serve(store) {
+    const claim = claimOf({ limit: 4, leaseMs: 600_000, tasks: [{ name: TASK }, { name: 'other', maxRunning: 5 }] });
+    for (let leases = []; ended.size < all.length || leases.length > 0; ) {
+      const accept = toSend.splice(0, roll());
+      const settle = leases.map(({ id, fence }) => ({
+        id,
+        fence,
+        verdict: roll() > 0 ? succeed() : again({ delayMs: roll() % 2 }),
+      }));
+      const leaving = settle.filter(({ verdict }) => verdict.kind === 'succeed');
+      for (const { id } of leaving) active.delete(id);
+      const written = await retrying(() => store.write({ accept, settle, claim }));
+      sent.push(...accept.map(({ id }) => id));
+      for (const { id } of leaving) ended.add(id);
+      leases = written.claimed;
+      for (const lease of leases) if (!doomed.has(lease.id)) checkClaim(lease);
+    }
+  }
+
+  async function sweepAndCancel(store) {
+    while (ended.size < all.length) {
+      await retrying(() => store.sweep(5));
+      await retrying(() =>
+        store.resizeGates([{ task: TASK, tenant: 't1', name: 'rate', width: 1 + roll(), perMs: 2 }]),
+      );
+      const victims = roll() < 2 ? [...sent.slice(-1), ...[...active.keys()].slice(0, 1)] : [];
+      for (const id of victims) {
+        doomed.add(id);
+        active.delete(id);
+      }
+      await retrying(() => store.act({ kind: 'cancel' }, victims));
+      for (const id of victims) ended.add(id);
+    }
+  }
+
+  /** One transaction stays open until all the others have been sent, and must hold up none of them. */
+  async function submitWithin(store) {
+    await slowCaller.query('BEGIN');
+    await store.acceptWithin(slowCaller, late);
+    while (toSend.length > 0) {
+      await caller.query('BEGIN');
+      for (const each of toSend.splice(0, 3)) await store.acceptWithin(caller, each);
+      await caller.query('COMMIT');
+    }
+    await slowCaller.query('COMMIT');
+  }
+
+  await Promise.all([...stores.map(serve), ...stores.slice(1).map(sweepAndCancel), submitWithin(stores[0])]);
+  const statuses = (await stores[0].get(all.map(({ id }) => id))).map(({ status }) => status);
+  expect(new Set(statuses)).toEqual(new Set(['succeeded', 'canceled']));
+  const tables = ['gates', 'gate_holds', 'gate_places', 'spent_places', 'queue'];
+  const everyRow = tables.map((table) => `SELECT FROM ${first.namespace}.${table}`).join(' UNION ALL ');
+  await expect.poll(() => stores[0].sweep(50).then(async () => (await caller.query(everyRow)).rowCount)).toBe(0);
+  expect((await stores[0].oversight.counts()).tasks).toEqual([]);
+  await Promise.all([caller.end(), slowCaller.end()]);
+  expect(await deadlocksOnceClosed(stores, 'postgres_gates')).toBe(0);
 }, 120_000);
