@@ -1,8 +1,9 @@
 /** The model's accept. A sender keeps every number that has come, so one that is absent and not ahead is a late one. */
 import { letIn, standing } from '../../src/lifecycle/sender.js';
-import { MAX_FOLLOW_UPS, type Submission } from '../../src/store/store.js';
+import { MAX_FOLLOW_UPS, MAX_TAGS, type Submission } from '../../src/store/store.js';
 import { queue } from './endings.js';
 import { addFollowUps, leaveStream, newFollowUps } from './follow-ups.js';
+import { resizeFor } from './gates.js';
 import { roomIn, share } from './groups.js';
 import { forgetJournal } from './journals.js';
 import { recordOf } from './reads.js';
@@ -46,6 +47,9 @@ export function accept(model: Model, submission: Submission, origin: Origin = {}
   if (kind !== 'existing') {
     const isRetry = reopens && submission.ifExists === 'retry';
     const { input, priority, order, delayMs } = isRetry ? operation : submission;
+    resizeFor(model, submission);
+    operation.gates = submission.gates;
+    if (submission.folder) operation.folders = [...(operation.folders ?? []), submission.folder];
     if (input !== operation.input) forgetJournal(model, operation);
     if (reopens && operation.order?.stream !== order?.stream) {
       leaveStream(model, operation);
@@ -63,6 +67,8 @@ export function accept(model: Model, submission: Submission, origin: Origin = {}
     found.unfetched++;
     if (found.status === 'succeeded') found.outcome.keptUntil = found.outcome.at + found.terms.keepForMs;
   }
+  if (!repeated && submission.tags)
+    operation.tags = [...new Set([...(operation.tags ?? []), ...submission.tags])].slice(0, MAX_TAGS);
   if (key && !known.key) model.keys.set(keyName, { operation, fingerprint });
   if (sender && !known.sender) {
     const heldUntil = early ? model.now + numbered.gapTimeoutMs : undefined;

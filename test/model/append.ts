@@ -2,17 +2,21 @@
 import type { Append, Appended, Children } from '../../src/store/store.js';
 import { accept } from './accept.js';
 import { giveOutcome } from './groups.js';
-import { addEntry, lastPosition } from './journals.js';
+import { addEntry, addSideEntry, journalOf, lastPosition } from './journals.js';
 import type { Model, Operation } from './state.js';
 
 export function append(model: Model, request: Append): Appended {
   model.moment++;
-  const { id, fence, entries, children } = request;
+  const { id, fence, journal, entries, children } = request;
   const operation = model.find(id);
   const lease = model.leaseOf(operation);
   if (!operation || operation.outcome || (fence && (lease?.fence !== fence || lease.canceled))) return { kind: 'lost' };
-  if (entries.some(({ name, replaces }) => name && !replaces && operation.journal?.some((kept) => kept.name === name)))
-    return { kind: 'taken' };
+  const names = journalOf(operation, journal).map(({ name }) => name);
+  if (entries.some(({ name, replaces }) => name && !replaces && names.includes(name))) return { kind: 'taken' };
+  if (journal) {
+    for (const entry of entries) addSideEntry(model, operation, journal, entry);
+    return { kind: 'written', position: journalOf(operation, journal).at(-1).position, at: model.now };
+  }
   if (model.groups.some(({ name, closedAt }) => name === children?.group?.name && closedAt)) return { kind: 'closed' };
 
   for (const entry of entries) addEntry(model, operation, { ...entry, isNews: !fence });

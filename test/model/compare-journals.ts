@@ -1,23 +1,32 @@
 /** Compares a store's journals with the model's. */
 import { isDeepStrictEqual } from 'node:util';
 import { expect } from 'vitest';
-import type { Entry, JournalQuery, Store } from '../../src/store/store.js';
-import { readJournal } from './journals.js';
+import type { Entry, JournalPage, JournalQuery, Store } from '../../src/store/store.js';
+import { journalOf, readJournal } from './journals.js';
 import type { JournalEntry, Model } from './state.js';
+import { JOURNALS } from './steps.js';
 
 export async function compareJournals(store: Store, model: Model, ids: Iterable<string>) {
-  const queries = [...ids].map((id) => ({ id, after: 0, limit: 10_000, maxBytes: 2 ** 30 }));
-  await Promise.all(queries.map((query) => compareJournalPage(store, model, query)));
+  const ranges = [...ids].flatMap((id) =>
+    JOURNALS.map((journal) => ({ id, journal, after: 0, limit: 10_000, maxBytes: 2 ** 30 })),
+  );
+  const pages = ranges.length > 0 ? await store.readJournals(ranges) : [];
+  for (const [at, range] of ranges.entries()) comparePage(model, range, pages[at]);
 }
 
 export async function compareJournalPage(store: Store, model: Model, query: JournalQuery) {
-  const page = await store.readJournal(query);
-  const journal = model.find(query.id)?.journal ?? [];
-  followOrder(journal, page.entries);
+  comparePage(model, query, await store.readJournal(query));
+}
+
+function comparePage(model: Model, query: JournalQuery, page: JournalPage) {
+  followOrder(journalOf(model.find(query.id), query.journal), page.entries);
   const { entries, more } = readJournal(model, query);
   // How the JSON of an outcome is laid out is the store's choice.
   const comparable = ({ position, at, text }: Entry) => ({ position, at, value: JSON.parse(text) });
-  expect({ ...page, entries: page.entries.map(comparable) }, `the journal of ${query.id}`).toEqual({
+  expect(
+    { ...page, entries: page.entries.map(comparable) },
+    `the ${query.journal ?? 'journal'} of ${query.id}`,
+  ).toEqual({
     entries: entries.map(comparable),
     more,
     now: model.now,

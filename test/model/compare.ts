@@ -1,7 +1,9 @@
 /** Compares a store's reads with the model's. */
 import { expect } from 'vitest';
 import { isId } from '../../src/lifecycle/ids.js';
-import type { ListQuery, OperationRecord, Store, StreamQuery } from '../../src/store/store.js';
+import type { GateName, ListQuery, OperationRecord, Store, StreamQuery } from '../../src/store/store.js';
+import { heldAt } from './gates.js';
+import { findGate } from './pass-gates.js';
 import { counts, list, readStream, recordOf } from './reads.js';
 import { goesBefore, type Model, type Operation } from './state.js';
 import { STREAMS, TENANTS } from './steps.js';
@@ -36,7 +38,7 @@ export async function compareState(store: Store, model: Model, ids: string[]) {
   const aheadOf = ({ id }: Operation) => found.get(id).outlook.ahead;
   for (const operation of model.operations)
     if (!operation.outcome && !operation.suspension) compareAhead(model, operation, aheadOf);
-  for (const operation of model.operations.filter(({ gate }) => gate === 'stream'))
+  for (const operation of model.operations.filter(({ stage }) => stage === 'stream'))
     expect(found.get(operation.id).outlook.streamMoves ?? false, operation.id).toBe(streamMoves(model, operation));
   for (const { task, waitingSince } of counted.tasks) {
     const dueTimes = model.ready(task).flatMap((each) => (aheadOf(each) === 0 ? [each.dueAt] : []));
@@ -48,17 +50,19 @@ function streamMoves(model: Model, { tenant, entry }: Operation) {
   const open = model.openEntries(tenant, entry.stream);
   const isBlocked = open.some(({ position, operation }) => position < entry.position && operation.status === 'failed');
   const head = open[0].operation;
-  return !isBlocked && ((head.status === 'running' && !head.suspension) || head.gate === 'ready');
+  return !isBlocked && ((head.status === 'running' && !head.suspension) || head.stage === 'ready');
 }
 
-/** Together, the `ahead` counts reveal the order of the store's queue. It must be an order that the contract allows. */
+/** Together, the `ahead` counts reveal the order of a queue, or of a gate. It must be an order that the contract allows. */
 function compareAhead(model: Model, operation: Operation, aheadOf: (operation: Operation) => number) {
-  const { id, task, tenant, gate, entry, order } = operation;
-  if (gate !== 'ready') {
-    const ahead = gate === 'stream' ? entry.position - model.openEntries(tenant, order.stream)[0].position : 0;
+  const { id, task, tenant, stage, entry, order } = operation;
+  if (stage !== 'ready' && stage !== 'gate') {
+    const ahead = stage === 'stream' ? entry.position - model.openEntries(tenant, order.stream)[0].position : 0;
     return expect(aheadOf(operation), `ahead of ${id}`).toBe(ahead);
   }
-  const lane = model.ready(task, tenant);
+  operation.aheadAtGate = aheadOf(operation);
+  const lane =
+    stage === 'ready' ? model.ready(task, tenant) : heldAt(model, { task, tenant, name: operation.gatesAhead[0].name });
   const first = lane.filter((other) => aheadOf(other) < aheadOf(operation));
   expect(aheadOf(operation), `ahead of ${id}`).toBe(first.length);
   const passed = lane.filter((other) => goesBefore(other, operation) && !first.includes(other)).map((each) => each.id);
@@ -98,4 +102,15 @@ export async function compareList(store: Store, model: Model, query: ListQuery) 
 export async function compareAttempts(store: Store, model: Model, ids: string[]) {
   for (const id of ids)
     expect(await store.attempts(id), `the attempts of ${id}`).toEqual(model.find(id)?.attempts ?? []);
+}
+
+/** Whether a gate shows the canceled attempt of an operation that has been removed is the store's choice. */
+export async function compareHolders(store: Store, model: Model, gates: GateName[]) {
+  const stored = await Promise.all(gates.map((gate) => store.holders(gate)));
+  for (const [at, gate] of gates.entries()) {
+    const holders = findGate(model, gate, gate.name)?.holders ?? [];
+    const removed = holders.filter((each) => !model.exists(each)).map(({ id }) => id);
+    const certain = (ids: string[]) => ids.filter((id) => !removed.includes(id)).sort();
+    expect(certain(stored[at]), `the holders of ${gate.name}`).toEqual(certain(holders.map(({ id }) => id)));
+  }
 }

@@ -3,8 +3,9 @@
 import { CANCELED, EXPIRED } from '../../src/store/failures.js';
 import { type Action, type Fetch, KEY_AFTERLIFE_MS, statusesFor } from '../../src/store/store.js';
 import { followEnding, followFailure, leaveStream } from './follow-ups.js';
+import { givePlacesUp } from './gates.js';
 import { fillWidths, hasNeededFiles, reportEnding } from './groups.js';
-import { forgetJournal } from './journals.js';
+import { forgetJournal, lastPosition } from './journals.js';
 import { recordOf } from './reads.js';
 import { isHeldByParent, type Model, type Operation } from './state.js';
 
@@ -12,7 +13,8 @@ export function end(model: Model, operation: Operation, status, outcome: Omit<Op
   const keepMs = status === 'failed' ? operation.terms.keepFailedForMs : operation.terms.keepForMs;
   operation.status = status;
   operation.outcome = { ...outcome, at: model.now, keptUntil: keepMs === undefined ? undefined : model.now + keepMs };
-  operation.gate = operation.expiresAt = operation.suspension = undefined;
+  operation.stage = operation.expiresAt = operation.suspension = undefined;
+  if (!model.leaseOf(operation)) givePlacesUp(model, operation);
   const blocks = status === 'failed' && operation.order?.block;
   if (operation.entry && !blocks)
     operation.entry.shows = { status, result: outcome.result, error: outcome.failure?.error };
@@ -31,7 +33,7 @@ export function expire(model: Model, overdue: Operation[]) {
 export function queue(model: Model, operation: Operation, delayMs = 0) {
   operation.status = 'queued';
   operation.failures = 0;
-  operation.wanted = false;
+  operation.wanted = operation.restarts = false;
   operation.turn = operation.outcome = undefined;
   if (isHeldByParent(model, operation)) operation.dueAt = model.now;
   else model.startClocks(operation, delayMs);
@@ -42,6 +44,7 @@ export function queue(model: Model, operation: Operation, delayMs = 0) {
 export function remove(model: Model, operation: Operation) {
   leaveStream(model, operation);
   forgetJournal(model, operation);
+  if (operation.sideJournals) model.changedJournals.add(operation.id);
   model.operations = model.operations.filter((other) => other !== operation);
   for (const key of model.keys.values()) if (key.operation === operation) key.forgetAt = model.now + KEY_AFTERLIFE_MS;
 }
@@ -55,11 +58,17 @@ export function countFetch(model: Model, { id, keepForMs }: Fetch) {
 }
 
 export function cancel(model: Model, operation: Operation) {
-  if (operation.status === 'running' && !operation.suspension) {
+  const { status, suspension } = operation;
+  const progress = status === 'running' ? (suspension ?? model.leaseOf(operation)).progress : undefined;
+  if (status === 'running' && !suspension) {
     Object.assign(model.leaseOf(operation), { canceled: true, stream: operation.order?.stream });
     Object.assign(operation.attempts.at(-1), { finishedAt: model.now, error: CANCELED.error });
   }
-  end(model, operation, 'canceled', { failure: CANCELED });
+  end(model, operation, 'canceled', {
+    failure: CANCELED,
+    progress,
+    entriesAtCancel: suspension && lastPosition(operation),
+  });
 }
 
 export function act(model: Model, action: Action, id: string) {

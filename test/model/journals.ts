@@ -1,15 +1,27 @@
 /** The model's journals, and the suspensions that their news ends. */
-import type { JournalQuery, NewEntry, Suspension } from '../../src/store/store.js';
+import type { JournalQuery, NewEntry, SideJournal, Suspension } from '../../src/store/store.js';
 import type { JournalEntry, Model, Operation } from './state.js';
 
 export function lastPosition(operation?: Operation) {
   return operation?.journal?.at(-1).position ?? 0;
 }
 
+export function journalOf(operation: Operation | undefined, side?: SideJournal) {
+  return (side ? operation?.sideJournals?.[side] : operation?.journal) ?? [];
+}
+
+function withEntry({ now }: Model, journal: JournalEntry[], entry: NewEntry) {
+  const kept = journal.filter(({ name }) => !entry.replaces || name !== entry.name);
+  return [...kept, { ...entry, position: (journal.at(-1)?.position ?? 0) + 1, at: now }];
+}
+
+export function addSideEntry(model: Model, operation: Operation, side: SideJournal, entry: NewEntry) {
+  operation.sideJournals = { ...operation.sideJournals, [side]: withEntry(model, journalOf(operation, side), entry) };
+  model.changedJournals.add(operation.id);
+}
+
 export function addEntry(model: Model, operation: Operation, entry: NewEntry & Partial<JournalEntry>) {
-  const position = lastPosition(operation) + 1;
-  const kept = operation.journal?.filter(({ name }) => !entry.replaces || name !== entry.name) ?? [];
-  operation.journal = [...kept, { ...entry, position, at: model.now }];
+  operation.journal = withEntry(model, journalOf(operation), entry);
   model.changedJournals.add(operation.id);
   if (hasUnseenNews(operation)) wake(model, operation);
 }
@@ -41,7 +53,7 @@ function hasUnseenNews({ suspension, journal = [] }: Operation) {
 }
 
 export function readJournal(model: Model, query: JournalQuery) {
-  const all = model.find(query.id)?.journal ?? [];
+  const all = journalOf(model.find(query.id), query.journal);
   if (query.names) return { entries: all.filter(({ name }) => query.names.includes(name)), more: false };
   const later = all.filter(({ position }) => position > query.after);
   const entries = [];

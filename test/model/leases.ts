@@ -2,6 +2,7 @@
 import { expect } from 'vitest';
 import type { Claim, ClaimableTask, Claimed, Lease, Renewal, Settlement, Written } from '../../src/store/store.js';
 import { end } from './endings.js';
+import { givePlacesUp, spendPlaces } from './gates.js';
 import { suspend } from './journals.js';
 import { goesBefore, isOverdue, type Model } from './state.js';
 
@@ -22,7 +23,10 @@ export function settle(model: Model, settlement: Settlement) {
   const lease = findLease(model, settlement);
   if (!lease || (ifLapsed && lease.until > model.now)) return 'lost';
   model.leases = model.leases.filter((other) => other !== lease);
-  if (lease.canceled) return 'canceled';
+  if (lease.canceled) {
+    givePlacesUp(model, lease.operation);
+    return 'canceled';
+  }
 
   const { operation } = lease;
   const { failure, result, files } = verdict;
@@ -41,7 +45,7 @@ export function settle(model: Model, settlement: Settlement) {
 }
 
 /** Whose turn it is, and what the fence is, are the store's to choose. So the model checks a claim, and then follows it. */
-export function followClaim(model: Model, claim: Claim, { claimed, claimAgainInMs }: Written) {
+export function followClaim(model: Model, claim: Claim, { claimed, claimAgainInMs, gateDueInMs }: Written) {
   const share = (task: string, tenant?: string) =>
     claimed.filter((each) => each.task === task && (tenant ?? each.tenant) === each.tenant).length;
   const room = (task: ClaimableTask) =>
@@ -65,6 +69,8 @@ export function followClaim(model: Model, claim: Claim, { claimed, claimAgainInM
     }
   }
   checkWait(model, claim, claimAgainInMs);
+  const spentForMs = model.spentForMs.splice(0);
+  expect(gateDueInMs, 'when a gate is due').toBe(spentForMs.length > 0 ? Math.min(...spentForMs) : undefined);
 }
 
 function claimable(model: Model, task: string, tenant?: string) {
@@ -95,10 +101,11 @@ function start(model: Model, { worker, leaseMs }: Claim, claimed: Claimed) {
   expect(next, `what ${tenant} may start of ${task}`).toContain(id);
 
   const operation = model.find(id);
-  const { input, terms, failures, alone, order, attempts, dueAt, uncharged, lineage } = operation;
+  const { input, terms, failures, alone, order, attempts, dueAt, uncharged, lineage, gates } = operation;
   const attempt = ++operation.attempt;
   expect(claimed).toEqual({
-    ...{ id, fence, task, tenant, input, attempt, failures, alone, uncharged, lineage },
+    ...{ id, fence, task, tenant, input, attempt, failures, alone, uncharged, lineage, gates },
+    hasOutput: operation.sideJournals?.output && true,
     hasJournal: operation.journal && true,
     policy: terms.policy,
     serial: order?.serial ?? false,
@@ -106,7 +113,8 @@ function start(model: Model, { worker, leaseMs }: Claim, claimed: Claimed) {
   });
   operation.status = 'running';
   operation.startedAt = model.now;
-  operation.gate = operation.expiresAt = undefined;
+  operation.stage = operation.expiresAt = undefined;
+  spendPlaces(model, operation);
   attempts.push({ attempt, worker, startedAt: model.now });
   model.leases.push({ operation, fence, attempt, until: model.now + leaseMs });
   model.starts.push({ task, at: model.now });

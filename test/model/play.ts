@@ -4,10 +4,19 @@ import { T0 } from '../../src/store/conformance/rig.js';
 import { FAILURES_RECORDS, type Lease, type Store, type Sweep, type Write } from '../../src/store/store.js';
 import { accept } from './accept.js';
 import { append } from './append.js';
-import { compareAttempts, compareList, compareState, compareStreams, withoutEstimates } from './compare.js';
+import {
+  compareAttempts,
+  compareHolders,
+  compareList,
+  compareState,
+  compareStreams,
+  withoutEstimates,
+} from './compare.js';
 import { compareJournalPage, compareJournals } from './compare-journals.js';
 import { act, countFetch, expire } from './endings.js';
 import { acceptFollowUps, findFollowUps } from './find-follow-ups.js';
+import { leaveGatesToStore } from './follow-gates.js';
+import { resize } from './gates.js';
 import { fillWidths } from './groups.js';
 import { followClaim, renew, settle } from './leases.js';
 import { followOffer } from './offers.js';
@@ -26,6 +35,7 @@ export async function play(open: (clock: () => number) => Promise<Store>, histor
       if (step.write) await playWrite(store, model, requests, step.write);
       if (step.action) await playAction(store, model, requests, step);
       if (step.sweep) await playSweep(store, model, requests);
+      if (step.resize) await playResize(store, model, requests, step.resize);
       if (step.offer) await playOffer(store, model, requests, step.offer);
       if (step.onFailure) await playOnFailure(store, model, step.onFailure);
       if (step.pause) {
@@ -36,11 +46,13 @@ export async function play(open: (clock: () => number) => Promise<Store>, histor
       await compareJournals(store, model, model.changedJournals);
       model.changedJournals.clear();
       if (step.journal) await compareJournalPage(store, model, requests.journalQuery(step.journal));
-      if (step.list) await compareList(store, model, step.list);
+      if (step.list) await compareList(store, model, requests.listQuery(step.list));
+      if (step.holders) await compareHolders(store, model, requests.gates(step.holders));
       if (step.page) await compareStreams(store, model, step.page);
       await compareState(store, model, [...requests.ids]);
     }
     await compareList(store, model, { limit: 1000 });
+    await compareHolders(store, model, requests.gates());
     await compareAttempts(store, model, [...requests.ids]);
     await compareJournals(store, model, requests.ids);
   } finally {
@@ -70,6 +82,7 @@ async function playWrite(store: Store, model: Model, requests: Requests, parts) 
   expect(written.appended, 'appended').toEqual(write.append?.map((each) => append(model, each)));
   expect(written.renewed, 'renewed').toEqual((write.renew ?? []).map((each) => renew(model, each)));
   model.moment++;
+  const followGates = leaveGatesToStore(store, model);
   expect(written.settled, 'settled').toEqual((write.settle ?? []).map((each) => settle(model, each)));
   for (const fetch of write.fetched ?? []) countFetch(model, fetch);
   fillWidths(model);
@@ -84,6 +97,7 @@ async function playWrite(store: Store, model: Model, requests: Requests, parts) 
     model,
     overdue.filter(({ id }) => ended.includes(id)),
   );
+  await followGates();
   expect(written.followedUp ?? false, 'followedUp').toBe(model.due.length > 0);
   // A group's last child may end in the same write, and then the answer depends on the store's order.
   const closed = model.groups.filter(({ closedAt }) => closedAt > began);
@@ -95,7 +109,7 @@ async function playWrite(store: Store, model: Model, requests: Requests, parts) 
   const claimedLate = arrived.slice(dueBeforeClaim).some(({ id }) => written.claimed.some((each) => each.id === id));
   acceptFollowUps(model, arrived.splice(0, claimedLate ? arrived.length : dueBeforeClaim));
   if (write.claim) followClaim(model, write.claim, written);
-  else expect(written.claimed).toEqual([]);
+  else expect([written.claimed, written.gateDueInMs]).toEqual([[], undefined]);
   acceptFollowUps(model, arrived);
   for (const { id, fence } of written.claimed) {
     expect(requests.leases, 'the fences given out before').not.toContainEqual({ id, fence });
@@ -112,7 +126,9 @@ async function playAction(store: Store, model: Model, requests: Requests, step) 
     applied,
     operation: operation && step.action.onlyFailed ? { ...operation, outlook: undefined } : withoutEstimates(operation),
   });
+  const followGates = action.kind === 'cancel' ? leaveGatesToStore(store, model) : undefined;
   expect(answers.map(comparable), action.kind).toEqual(ids.map((id) => comparable(act(model, action, id))));
+  await followGates?.();
   acceptFollowUps(model, await findFollowUps(store, model, requests));
 }
 
@@ -128,6 +144,7 @@ async function playSweep(store: Store, model: Model, requests: Requests) {
   model.moment++;
   model.batch++;
   const rounds = [];
+  const followGates = leaveGatesToStore(store, model);
   // A round after a change also takes lines past the gaps that its follow-ups need not wait for.
   while (rounds.length === 0 || rounds.at(-1).changed || inClosedGroups(model).length > 0) {
     model.stored = stored[rounds.length] ?? stored.at(-1);
@@ -139,7 +156,19 @@ async function playSweep(store: Store, model: Model, requests: Requests) {
     acceptFollowUps(model, await findFollowUps(store, model, requests));
     rounds.push({ ...rest, changed: rest.changed || canceled || overdue.length > 0 });
   }
-  expect(merged(sweeps)).toEqual(merged(rounds));
+  const passed = await followGates();
+  const [actual, expected] = [merged(sweeps), merged(rounds)];
+  // Whether a move from one gate to the next is a change is the store's choice.
+  expected.changed ||= passed.some(({ stage }) => stage === 'ready' || actual.changed);
+  expect(actual).toEqual(expected);
+}
+
+async function playResize(store: Store, model: Model, requests: Requests, draft) {
+  const resizes = [requests.resize(draft)];
+  const admitted = await store.resizeGates(resizes);
+  const followGates = leaveGatesToStore(store, model);
+  for (const each of resizes) resize(model, each);
+  expect(admitted, 'whether the resize admitted any').toBe((await followGates()).length > 0);
 }
 
 function merged(sweeps: Sweep[]): Sweep {

@@ -1,5 +1,6 @@
 /** What the model answers to each read. */
 import type { ListQuery, StreamQuery } from '../../src/store/store.js';
+import { holdingGate } from './gates.js';
 import { lastPosition } from './journals.js';
 import { isHeldByParent, type Model, type Operation } from './state.js';
 
@@ -31,7 +32,9 @@ export function recordOf(model: Model, operation: Operation) {
     policy: terms.policy,
     finishedAt: outcome?.at,
     keptUntil: outcome?.keptUntil,
-    progress: (suspension ?? lease)?.progress,
+    progress: (suspension ?? lease ?? outcome)?.progress,
+    entriesAtCancel: outcome?.entriesAtCancel,
+    tags: operation.tags,
     error: outcome?.failure?.error,
     fence: lease?.fence ?? outcome?.fence,
     files: outcome?.files,
@@ -41,26 +44,37 @@ export function recordOf(model: Model, operation: Operation) {
 }
 
 function outlookOf(model: Model, operation: Operation) {
-  const { task, held, gate, dueAt } = operation;
-  const atGate = isHeldByParent(model, operation) ? 'parent' : ['delay', 'stream'].find((shown) => shown === gate);
+  const { task, held, stage, dueAt } = operation;
+  const atStage = isHeldByParent(model, operation)
+    ? 'parent'
+    : ['delay', 'stream', 'gate'].find((shown) => shown === stage);
   return {
     now: model.now,
-    waitsFor: held ? 'sender' : atGate,
-    notBefore: gate === 'delay' || dueAt > model.now ? dueAt : undefined,
+    waitsFor: held ? 'sender' : atStage,
+    gate: stage === 'gate' ? holdingGate(model, operation) : undefined,
+    notBefore: stage === 'delay' || dueAt > model.now ? dueAt : undefined,
     running: model.leasesOn(task).length,
     paused: model.paused.has(task) || undefined,
   };
 }
 
-export function list(model: Model, { tenant, task, status, code, oldestFirst }: ListQuery) {
+export function list(model: Model, query: ListQuery) {
+  const { tenant, task, status, code, tag, parent, since = 0, until = Infinity, oldestFirst } = query;
   const found = model.operations.filter(
     (each) =>
       (!tenant || each.tenant === tenant) &&
       (!task || each.task === task) &&
       (!status || each.status === status) &&
-      (!code || each.outcome?.failure?.code === code),
+      (!code || each.outcome?.failure?.code === code) &&
+      (!tag || each.tags?.includes(tag)) &&
+      (!parent || each.parent === parent) &&
+      since <= each.createdAt &&
+      each.createdAt < until,
   );
-  return (oldestFirst ? found : found.reverse()).map((each) => ({ ...recordOf(model, each), outlook: undefined }));
+  return (oldestFirst ? found : found.reverse()).map((each) => {
+    const { outlook, ...record } = recordOf(model, each);
+    return { ...record, hold: outlook?.waitsFor && { waitsFor: outlook.waitsFor, gate: outlook.gate?.name } };
+  });
 }
 
 export function readStream(model: Model, { tenant, stream, after, limit, maxBytes }: StreamQuery) {

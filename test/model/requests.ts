@@ -6,16 +6,21 @@ import {
   type Append,
   type Children,
   type FollowUp,
+  type Gate,
+  type GateName,
   type Group,
   type JournalQuery,
   type Lease,
+  type ListQuery,
   MAX_FOLLOW_UPS,
   type OfferedTask,
+  type Resize,
   type Settlement,
   type Submission,
 } from '../../src/store/store.js';
-import { lastPosition } from './journals.js';
+import { journalOf, lastPosition } from './journals.js';
 import type { Model } from './state.js';
+import { GATES } from './steps.js';
 
 const nth = <T>(items: T[], place: number): T | undefined => items[place % items.length];
 /** One for each tenant. Which of two senders a sweep lets in first would be one more choice to follow. */
@@ -32,10 +37,24 @@ export class Requests {
   readonly leases: Lease[] = [];
   /** Every group that was ever named, with the attempt that named it, and how many children it was given. */
   readonly #groups: (Omit<Group, 'indexes'> & { fence: string; size: number })[] = [];
+  /** Every gate that was ever submitted. */
+  readonly #gates = new Map<string, GateName>();
+  #folders = 0;
 
   constructor(private readonly model: Model) {}
 
-  submission({ identity, key, sender, otherFingerprint, stream, followUps, filled, ...given }): Submission {
+  submission({
+    identity,
+    key,
+    sender,
+    otherFingerprint,
+    stream,
+    followUps,
+    filled,
+    gates,
+    hasFolder,
+    ...given
+  }): Submission {
     const known = identity?.known && this.model.find(this.target(identity.known));
     const plain = known ? { ...given, tenant: known.tenant, task: known.task } : given;
     const id = known?.id ?? (identity ? `${plain.tenant}-${plain.task}-${identity.name}` : `op${this.ids.size}`);
@@ -47,6 +66,8 @@ export class Requests {
     return {
       ...plain,
       id,
+      gates: gates?.names.map((name) => this.#gate({ task: plain.task, tenant: plain.tenant, name }, gates.size)),
+      folder: hasFolder && `upload-${this.#folders++}`,
       ifExists: identity?.ifExists,
       awaitsFetch: isPassedOver ? undefined : identity?.awaitsFetch,
       key: key && `"k${key}"`,
@@ -66,6 +87,32 @@ export class Requests {
         ...followUps.map((each) => followUp(each, stream && `${plain.tenant} ${stream.name}`)),
       ],
     };
+  }
+
+  #gate(named: GateName, size: number): Gate {
+    const { widths, ...kind } = GATES[named.name];
+    this.#gates.set(JSON.stringify(named), named);
+    return { name: named.name, width: nth(widths, size), ...kind };
+  }
+
+  /** Those at these places, or all. */
+  gates(places?: number[]): GateName[] {
+    const all = [...this.#gates.values()];
+    return places?.flatMap((place) => nth(all, place) ?? []) ?? all;
+  }
+
+  /** Mostly of a gate that has a record. */
+  resize({ gate, anyGate, wider }): Resize {
+    const unknown = { task: 'plain', tenant: 'acme', name: 'all' };
+    const { task, tenant, name } = nth(anyGate ? this.gates() : this.model.gates, gate) ?? unknown;
+    return { task, tenant, name, width: GATES[name].widths[0] + wider, perMs: GATES[name].perMs };
+  }
+
+  /** `since` and `until` pick an operation, and stand for the time of its acceptance. */
+  listQuery({ parent, since, until, ...given }): ListQuery {
+    const timeOf = (place?: number) => nth(this.model.operations, place)?.createdAt;
+    const id = parent === undefined ? undefined : this.target({ status: 'parent', operation: parent });
+    return { ...given, parent: id, since: timeOf(since), until: timeOf(until) };
   }
 
   /** One that is aimed `at` an operation has no fence. */
@@ -109,13 +156,13 @@ export class Requests {
     return { ...settlement, verdict };
   }
 
-  journalQuery({ operation, names, ...page }): JournalQuery {
+  journalQuery({ operation, journal, names, ...page }): JournalQuery {
     const id =
       nth(
-        this.model.operations.filter(({ journal }) => journal),
+        this.model.operations.filter((each) => journalOf(each, journal).length > 0),
         operation,
       )?.id ?? 'unknown';
-    return names ? { id, names } : { id, ...page };
+    return names ? { id, journal, names } : { id, journal, ...page };
   }
 
   /** `behind` counts back from the latest notice. */

@@ -1,5 +1,5 @@
 /**
- * The reference model's state, and the gates that an operation passes on its way to the queue. The model keeps no index
+ * The reference model's state, and the stages that an operation passes on its way to the queue. The model keeps no index
  * and no count: it looks through everything, each time.
  */
 import type { Numbering } from '../../src/lifecycle/sender.js';
@@ -11,17 +11,16 @@ import type {
   Group,
   OperationRecord,
   Order,
+  SideJournal,
   Entry as StoredEntry,
   StreamEntry,
   Submission,
   Suspension,
   Terms,
 } from '../../src/store/store.js';
+import { comeToGates, type GateRecord, type Passing } from './pass-gates.js';
 
-export interface Operation {
-  id: string;
-  tenant: string;
-  task: string;
+export interface Operation extends Passing {
   status: 'queued' | 'running' | StreamEntry['status'];
   input: string;
   terms: Terms;
@@ -30,8 +29,6 @@ export interface Operation {
   createdAt: number;
   /** Behind a sender's gap. This lasts until the gap closes, even if the operation ends first. */
   held?: boolean;
-  /** Where it stands while it is queued and not held. `lease` is that of its own canceled attempt. */
-  gate?: 'lease' | 'stream' | 'delay' | 'ready';
   turn?: Turn;
   entry?: Entry;
   dueAt: number;
@@ -43,7 +40,9 @@ export interface Operation {
   uncharged?: number;
   suspension?: Suspension;
   journal?: JournalEntry[];
+  sideJournals?: Partial<Record<SideJournal, JournalEntry[]>>;
   folders?: string[];
+  tags?: string[];
   parent?: string;
   lineage?: string;
   /** An outside caller wants it, so a closed group spares it. */
@@ -53,7 +52,13 @@ export interface Operation {
   unfetched: number;
   followUps: FollowUp[];
   isFollowUp?: boolean;
-  outcome?: { at: number; keptUntil?: number; failure?: Failure; result?: string; files?: string; fence?: string };
+  outcome?: Outcome;
+}
+
+interface Outcome
+  extends Pick<OperationRecord, 'keptUntil' | 'result' | 'files' | 'fence' | 'progress' | 'entriesAtCancel'> {
+  at: number;
+  failure?: Failure;
 }
 
 /** Of those that became claimable at one `moment`, only those of one `group` have an order. The rest is the store's choice. */
@@ -146,6 +151,11 @@ export class Model {
   notices = new Map<string, { offered: number; taken: number }>();
   onFailure?: FailureFollowUp & { until: number };
   due: DueFollowUp[] = [];
+  gates: GateRecord[] = [];
+  /** See `pass-gates.ts`. */
+  storeOrdersGates = false;
+  /** For how long each place was spent that the current write's claim spent. */
+  spentForMs: number[] = [];
   groups: ChildGroup[] = [];
   /** In the order of joining. */
   pending: Pending[] = [];
@@ -193,7 +203,7 @@ export class Model {
 
   ready(task: string, tenant?: string) {
     return this.operations.filter(
-      (each) => each.gate === 'ready' && each.task === task && (tenant ?? each.tenant) === each.tenant,
+      (each) => each.stage === 'ready' && each.task === task && (tenant ?? each.tenant) === each.tenant,
     );
   }
 
@@ -225,18 +235,18 @@ export class Model {
       operation.entry = { operation, stream, position: this.entriesOf(operation.tenant, stream).length + 1 };
       this.entries.push(operation.entry);
     }
-    operation.gate = 'lease';
-    this.#passGates(operation, group);
+    operation.stage = 'lease';
+    this.#advance(operation, group);
   }
 
   /** Moves on whatever a change has unblocked. A delay is left for a sweep to end. */
   moveOn() {
-    for (const operation of this.operations) this.#passGates(operation);
+    for (const operation of this.operations) this.#advance(operation);
   }
 
-  #passGates(operation: Operation, group?: string) {
-    if (operation.gate === 'lease' && !this.leaseOf(operation)) operation.gate = 'stream';
-    if (operation.gate === 'stream' && (!operation.order?.serial || this.#hasKey(operation)))
+  #advance(operation: Operation, group?: string) {
+    if (operation.stage === 'lease' && !this.leaseOf(operation)) operation.stage = 'stream';
+    if (operation.stage === 'stream' && (!operation.order?.serial || this.#hasKey(operation)))
       this.schedule(operation, group);
   }
 
@@ -248,12 +258,13 @@ export class Model {
   }
 
   schedule(operation: Operation, group?: string) {
-    operation.gate = operation.dueAt > this.now ? 'delay' : 'ready';
-    if (operation.gate !== 'ready') return;
+    operation.stage = 'delay';
+    if (operation.dueAt > this.now) return;
     // A store may accept follow-ups at any point in the verb, so they have no order within a step.
     operation.turn ??= operation.isFollowUp
       ? { moment: this.step }
       : { moment: this.moment, group, place: this.#places++ };
+    comeToGates(this, operation);
   }
 }
 
@@ -265,7 +276,7 @@ export function isOverdue({ now }: Model, { expiresAt }: Operation) {
   return expiresAt <= now;
 }
 
-/** True if the contract puts `a` before `b`, both being ready in one tenant's queue of one task. */
+/** True if the contract puts `a` before `b`, both being in one tenant's queue of one task, or at one gate. */
 export function goesBefore(a: Operation, b: Operation) {
   if (a.priority !== b.priority) return a.priority > b.priority;
   if (a.turn.moment !== b.turn.moment) return a.turn.moment < b.turn.moment;

@@ -9,6 +9,19 @@ import { KEY_AFTERLIFE_MS, LINE_PATIENCE_MS } from '../../src/store/store.js';
 
 export const TENANTS = ['default', 'acme'];
 export const STREAMS = ['"serial"', '"results"', '"mixed"'];
+export const JOURNALS = [undefined, 'output', 'logs'] as const;
+/**
+ * In the order in which they are passed, with the widths that submissions give them. Only one has several, since the
+ * order in which two gates are widened would be one more choice to follow. No resize goes below the first.
+ */
+export const GATES = {
+  key1: { widths: [1] },
+  key2: { widths: [1] },
+  all: { widths: [1, 2, 2, 3] },
+  rate: { widths: [2], perMs: 200 },
+  every: { widths: [1], perMs: 100, everyStart: true },
+};
+const TAGS = ['"x"', '"y"', '"é"'];
 const TASKS = ['plain', 'metered'];
 const FOLLOW_UP_TASKS = ['reply', 'alert'];
 const ENDED = ['succeeded', 'failed', 'canceled'];
@@ -68,6 +81,9 @@ const childFields = {
   ),
   stream: rarely(2, shape({ name: oneOf(STREAMS[0], ...STREAMS), block: rarely(2, yes), serial: rarely(2, yes) })),
   followUps: rarely(2, followUps),
+  gates: rarely(2, shape({ names: fc.subarray(Object.keys(GATES), { minLength: 1, maxLength: 3 }), size: fc.nat(3) })),
+  tags: rarely(3, fc.shuffledSubarray(TAGS, { minLength: 1 })),
+  hasFolder: rarely(6, yes),
 };
 
 const draft = shape({
@@ -145,7 +161,9 @@ const fenced = shape({
   children: fc.option(children, { nil: undefined, freq: 4 }),
 });
 const suspending = shape({ lease: oneOf(0), verdict: suspension });
-const append = few(fc.oneof(fenced, fenced, shape({ at: target(['suspended', 'running', 'queued']), entries })));
+const toSide = shape({ ...lease, lease: oneOf(0, 0, 1), journal: oneOf('output', 'logs'), entries });
+const unfenced = shape({ at: target(['suspended', 'running', 'queued']), entries });
+const append = few(fc.oneof(fenced, fenced, fenced, toSide, unfenced, unfenced));
 /** Ends pending children and starts the next, so that groups often finish before their parents do. */
 const drainChildren = shape({
   settle: few(shape({ lease: fc.nat(7), ofChild: yes, verdict: fc.oneof(success, success, verdict) })),
@@ -167,12 +185,18 @@ const read = shape({
     task: rarely(3, oneOf(...TASKS)),
     status: rarely(2, oneOf(...STATUSES)),
     code: rarely(5, oneOf(BOOM.code, CANCELED.code, EXPIRED.code)),
+    tag: rarely(4, oneOf(...TAGS)),
+    parent: rarely(6, fc.nat(3)),
+    since: rarely(4, fc.nat(15)),
+    until: rarely(4, fc.nat(15)),
     oldestFirst: rarely(2, yes),
     limit: oneOf(100, 2, 5),
   }),
+  holders: few(fc.nat(15)),
   page: shape({ after: fc.nat(3), limit: upTo(3), maxBytes: oneOf(10_000, 1, 2, 10) }),
   journal: shape({
     operation: fc.nat(7),
+    journal: oneOf(undefined, ...JOURNALS),
     names: rarely(3, fc.subarray(NAMES)),
     after: fc.nat(3),
     limit: upTo(3),
@@ -209,6 +233,7 @@ const STEPS: [number, number, fc.Arbitrary<unknown>][] = [
   [4, 4, shape({ waitMs: sweepAfterMs, sweep: yes })],
   [3, 1, shape({ waitMs: rarely(4, oneOf(50, 100)), offer })],
   [1, 0, shape({ onFailure: shape({ terms, keepForMs: oneOf(100, 300, 60_000) }) })],
+  [1, 1, shape({ resize: shape({ gate: fc.nat(15), anyGate: rarely(5, yes), wider: fc.nat(2) }) })],
   [2, 2, read],
 ];
 

@@ -2,6 +2,7 @@
 import { CANCELED } from '../../src/store/failures.js';
 import { release } from './accept.js';
 import { cancel, remove } from './endings.js';
+import { freeSpentPlaces } from './gates.js';
 import { giveOutcome, hasNeededFiles, isShared } from './groups.js';
 import { wake } from './journals.js';
 import type { Model, Operation } from './state.js';
@@ -31,6 +32,7 @@ export function sweepClosedGroups(model: Model) {
 /** The rest of a sweep, once what is overdue has failed. */
 export function sweep(model: Model) {
   const { now } = model;
+  freeSpentPlaces(model);
   let released = false;
   for (const sender of model.senders.values()) {
     const timedOut = [...sender.numbers].filter(([, { heldUntil }]) => heldUntil <= now).map(([number]) => number);
@@ -38,7 +40,7 @@ export function sweep(model: Model) {
     released ||= timedOut.length > 0;
   }
 
-  const due = model.operations.filter(({ gate, dueAt }) => gate === 'delay' && dueAt <= now);
+  const due = model.operations.filter(({ stage, dueAt }) => stage === 'delay' && dueAt <= now);
   for (const operation of due.sort((a, b) => a.dueAt - b.dueAt)) model.schedule(operation, 'delay');
 
   const woken = model.operations.filter(({ suspension }) => suspension?.wakeAt <= now);
@@ -83,14 +85,15 @@ function lapsed(model: Model) {
     }));
 }
 
-function nextDueIn({ now, operations, keys, senders }: Model) {
+function nextDueIn({ now, operations, keys, senders, gates }: Model) {
   const times = [
     ...operations.flatMap((each) => [
-      each.gate === 'delay' ? each.dueAt : undefined,
+      each.stage === 'delay' ? each.dueAt : undefined,
       each.expiresAt,
       each.suspension?.wakeAt,
       each.outcome?.keptUntil,
     ]),
+    ...gates.flatMap(({ spent }) => spent),
     ...[...keys.values()].map(({ forgetAt }) => forgetAt),
     ...[...senders.values()].flatMap(({ numbers }) => [...numbers.values()].map(({ heldUntil }) => heldUntil)),
   ].filter((time) => time !== undefined);
