@@ -106,7 +106,7 @@ export function resizeRows(resizes: Resize[]): object[] {
 }
 
 /** A fence begins with its operation's `seq`, which is the lease's primary key. */
-function seqOf({ fence }: Lease): number {
+export function seqOf({ fence }: Lease): number {
   return Number(/^\d{1,15}(?=-)/.exec(fence)?.[0] ?? 0);
 }
 
@@ -118,7 +118,7 @@ function childRows(parent: string, { submissions, lineage, group }: Children): o
 }
 
 /** The server parses an entry's JSON once for each level of nesting, which a text of this length is spared. */
-const LONG_TEXT = 65_536;
+export const LONG_TEXT = 65_536;
 
 function entryRow(entry: NewEntry, longTexts: string[]): object {
   const { name, replaces, text } = entry;

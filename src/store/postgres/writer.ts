@@ -1,11 +1,11 @@
 /** The verbs that write. */
 import { atBackOfQueue, type EngineWrite, type TaskOutlook } from '../engine.js';
-import type { Acceptance, Action, ActionResult, Append, Appended, Claimed, Offer, Offered, Outlook } from '../store.js';
+import type { Acceptance, Action, ActionResult, Append, Claimed, Offer, Offered, Outlook } from '../store.js';
 import { AHEAD_CAP, PATIENCE_MS, type Resize, type Submission, type Sweep, type Written } from '../store.js';
+import { type AppendAnswers, divideAppends } from './appends.js';
 import type { Commits } from './commits.js';
 import { type Announcer, HINTS } from './hints.js';
 import {
-  appendRows,
   renewalRow,
   resizeRows,
   settlementRow,
@@ -42,18 +42,11 @@ interface AcceptedBatch {
   answers: [number, Acceptance][];
 }
 
-interface AppendedBatch {
-  now: number;
-  /** The place in the batch, from 1, the kind, and for one that was written its position. */
-  answers: [number, Appended['kind'], number][];
-}
-
 /** The places in the batch, from 1, that got each answer. */
 type Places<Answer extends string> = Record<Answer, number[] | null>;
 
-interface WriteAnswer {
+interface WriteAnswer extends AppendAnswers {
   accepted: AcceptedBatch | null;
-  appended: AppendedBatch | null;
   renewed: Places<'held' | 'canceled'> | null;
   settled: Places<'applied' | 'canceled'> | null;
   claimed: { claimed: Claimed[]; claimAgainInMs: number | null; storeId: string | null } | null;
@@ -81,15 +74,14 @@ export class Writer {
     { accept = [], append = [], renew = [], settle = [], fetched, claim }: EngineWrite,
     patienceMs: number,
   ): Promise<Written> {
-    const longTexts: string[] = [];
+    const appends = divideAppends(append);
     const batches = [submissionRows(accept), renew.map(renewalRow), settle.map(settlementRow)];
     const values = [
       this.clock(),
       ...batches.map((rows) => (rows.length > 0 ? JSON.stringify(rows) : null)),
       claim ? JSON.stringify({ ...claim, tasks: claim.tasks.map(taskRow) }) : null,
       fetched ? JSON.stringify(fetched.map(({ id, keepForMs }) => ({ id, keep_for: wholeMs(keepForMs) }))) : null,
-      append.length > 0 ? JSON.stringify(appendRows(append, longTexts)) : null,
-      longTexts.length > 0 ? longTexts : null,
+      ...appends.values,
     ];
     const answer = await this.commits.run<WriteAnswer>('write', values, patienceMs);
     const { claimed = [], claimAgainInMs = null } = answer.claimed ?? {};
@@ -106,7 +98,7 @@ export class Writer {
       renewed: byPlace(renew.length, answer.renewed),
       settled: byPlace(settle.length, answer.settled),
       claimed: claimed.map(toClaimed),
-      ...(answer.appended ? { appended: appendings(answer.appended) } : {}),
+      ...(append.length > 0 ? { appended: appends.inOrder(answer) } : {}),
       ...(claimAgainInMs === null ? {} : { claimAgainInMs }),
       ...(answer.followedUp ? { followedUp: true } : {}),
       ...(answer.closedGroups ? { closedGroups: true } : {}),
@@ -176,13 +168,6 @@ function byPlace<Answer extends string>(count: number, places: Places<Answer> | 
   for (const answer in places)
     for (const place of places[answer as Answer] ?? []) answers[place - 1] = answer as Answer;
   return answers;
-}
-
-function appendings({ now, answers }: AppendedBatch): Appended[] {
-  const inOrder = Array<Appended>(answers.length);
-  for (const [place, kind, position] of answers)
-    inOrder[place - 1] = kind === 'written' ? { kind, position, at: now } : { kind };
-  return inOrder;
 }
 
 /** A new operation's outlook comes from its lane's state before the batch, and the items ahead of it in the batch. */

@@ -37,7 +37,7 @@ ALTER TABLE operations
   ADD held boolean, ADD held_delay bigint,
   -- As they were submitted. Reopening with none leaves an empty list, since a canceled lease may still have places.
   ADD gates jsonb,
-  -- The numbers of its side journals, once it has them.
+  -- The numbers of its side journals, once it has them. That of "output" is its own "seq".
   ADD output_journal bigint, ADD logs_journal bigint,
   ADD tags text[], ADD progress_at_cancel text, ADD entries_at_cancel int;
 -- How many of the live operations are suspended.
@@ -121,8 +121,8 @@ CREATE TABLE operation_tags (
   tag text COLLATE "C" NOT NULL, seq bigint NOT NULL, tenant text COLLATE "C" NOT NULL, task text COLLATE "C" NOT NULL
 ) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
 ALTER TABLE operation_tags REPLICA IDENTITY FULL;
-CREATE INDEX operation_tags_all ON operation_tags (tag, seq, task) WHERE seq > 0;
-CREATE INDEX operation_tags_tenant ON operation_tags (tenant, tag, seq, task) WHERE task <> '';
+CREATE INDEX operation_tags_all ON operation_tags (tag, seq, task) WHERE -seq < 0;
+CREATE INDEX operation_tags_tenant ON operation_tags (tag, tenant, seq, task) WHERE task <> '';
 CREATE TABLE operation_parents (
   parent text COLLATE "C", seq bigint, tenant text COLLATE "C", task text COLLATE "C", PRIMARY KEY (parent, seq, tenant, task)
 ) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
@@ -156,6 +156,8 @@ CREATE TYPE new_entry AS (name text COLLATE "C", replaces boolean, text text, lo
 CREATE TYPE append AS (
   n int, round int, seq bigint, id text COLLATE "C", fence text, side text, entries new_entry[], keeps_files boolean,
   resets_failures boolean, children submission[], group_name text COLLATE "C", width bigint, fails_fast boolean);
+-- The first three arrays have an item for each append. The rest have one for each entry: its append and its place in it.
+CREATE TYPE output_appends AS (seqs bigint[], ids text[], fences text[], appends int[], places int[], texts text[]);
 
 -- Version 2's judge, foresee, let_in, do_due, follow, note_run_time and cancel now have other names. They are left for a
 -- later migration to drop, since a call that began before this one commits may still need them.

@@ -25,6 +25,7 @@ import list from './list.sql';
 import locks from './locks.sql';
 import offer from './offer.sql';
 import outcomes from './outcomes.sql';
+import output from './output.sql';
 import queue from './queue.sql';
 import reads from './reads.sql';
 import senders from './senders.sql';
@@ -42,7 +43,7 @@ import write from './write.sql';
 const FILES = [
   ...[basics, locks, bookmarks, tallies, queue, senders, endings, reads, list, acceptFresh, fetches, accept],
   ...[gates, gateArrivals, gatePlaces, tags, timeSpans],
-  ...[journal, journalReads, droppedJournals, suspensions, children, outcomes],
+  ...[journal, output, journalReads, droppedJournals, suspensions, children, outcomes],
   ...[followUps, leases, claim, write, offer, act, sweep, staging, counts, trouble, statusRecords],
 ];
 

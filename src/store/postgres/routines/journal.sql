@@ -36,7 +36,8 @@ BEGIN
       SELECT CASE a.side WHEN 'output' THEN o.output_journal WHEN 'logs' THEN o.logs_journal ELSE o.journal END AS journal) j
     LEFT JOIN last_entry(j.journal) last ON true
   ), written AS MATERIALIZED (
-    SELECT *, coalesce(journal, nextval('counter')) AS into_journal FROM judged WHERE kind = 'written'
+    SELECT *, coalesce(journal, CASE WHEN side = 'output' THEN seq END, nextval('counter')) AS into_journal
+    FROM judged WHERE kind = 'written'
   ), replaced AS (
     DELETE FROM journal_entries WHERE ctid = ANY (ARRAY(
       SELECT old.place FROM written w, LATERAL (SELECT name FROM unnest(w.entries) WHERE replaces OFFSET 0) e,

@@ -1,8 +1,9 @@
 -- Lists operations, with no lock. Each filter that has an index offers its next LIST_WINDOW operations. The window that
--- reaches furthest is the narrowest, and the other filters are applied to that.
+-- reaches furthest is the narrowest, and the other filters are applied to that. If even that one holds a large
+-- share of the operations that it spans, it is faster to scan them all.
 
--- The next window of one index, whose columns are _column and "seq", after any that _condition fixes. ANY stands
--- in for "=" so that only that index gives the order without a sort. In _condition, $3 is the tenant and $4 the task.
+-- The next window of one index, whose columns are _column, any that _condition fixes, and "seq". ANY stands in for "="
+-- so that only that index gives the order without a sort. In _condition, $3 is the tenant and $4 the task.
 CREATE OR REPLACE FUNCTION list_window(_table text, _column text, _value text, _condition text, _tenant text, _task text,
   _cursor bigint, _oldest_first boolean) RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -38,7 +39,7 @@ BEGIN
   FOR _source IN
     SELECT * FROM (VALUES
       ('operation_parents', 'parent', _parent, CASE WHEN _tenant IS NULL THEN 'true' ELSE 'tenant = $3' END || _of_task),
-      ('operation_tags', 'tag', _tag, CASE WHEN _tenant IS NULL THEN 'seq > 0' ELSE 'task <> '''' AND tenant = $3' END || _of_task),
+      ('operation_tags', 'tag', _tag, CASE WHEN _tenant IS NULL THEN '-seq < 0' ELSE 'task <> '''' AND tenant = $3' END || _of_task),
       ('operations', 'status', nullif(_status, 'succeeded'), 'result IS NULL'),
       ('operations', 'tenant', CASE WHEN NOT _is_indexed THEN nullif(_tenant, 'default') END, 'tenant <> ''default'''),
       ('operations', 'task', CASE WHEN NOT _is_indexed THEN _task END, 'task <> ''''')
@@ -55,16 +56,38 @@ BEGIN
     ELSE ARRAY(SELECT seq FROM operations WHERE seq < _cursor ORDER BY seq DESC LIMIT :LIST_WINDOW) END;
 END $$;
 
+-- For joins: those between two numbers that match, as far as their own rows tell. A leased one is stored as "queued".
+CREATE OR REPLACE FUNCTION may_match(_low bigint, _high bigint, _tenant text, _task text, _status text, _code text, _tag text,
+  _parent text, _since bigint, _until bigint) RETURNS SETOF operations LANGUAGE sql STABLE AS $$
+  SELECT * FROM operations WHERE seq >= _low AND seq <= _high
+    AND (_tenant IS NULL OR tenant = _tenant) AND (_task IS NULL OR task = _task)
+    AND (_status IS NULL OR status = _status OR (_status = 'running' AND status = 'queued'))
+    AND (_tag IS NULL OR _tag = ANY (tags)) AND (_parent IS NULL OR parent = _parent) AND (_code IS NULL OR code = _code)
+    AND (_since IS NULL OR created_at >= _since) AND (_until IS NULL OR created_at < _until)
+$$;
+
 CREATE OR REPLACE FUNCTION list_operations(_tenant text, _task text, _status text, _code text, _limit int, _cursor bigint,
   _oldest_first boolean, _tag text = NULL, _parent text = NULL, _since bigint = NULL, _until bigint = NULL) RETURNS json
 LANGUAGE plpgsql STABLE :ENTRY_POINT AS $$
 DECLARE
-  _window bigint[]; _seqs bigint[]; _records json[];
+  _window bigint[]; _reach bigint; _seqs bigint[]; _records json[];
 BEGIN
   IF _since IS NOT NULL OR _until IS NOT NULL THEN _cursor := enter_span(_since, _until, _cursor, _oldest_first); END IF;
   IF _cursor IS NOT NULL THEN _window := narrowest_window(_tenant, _task, _status, _tag, _parent, _cursor, _oldest_first); END IF;
+  _reach := _window[(:LIST_WINDOW)];
+  -- A scan cannot tell which operations are running.
+  IF abs(_reach - _window[1]) < :DENSE_WINDOW AND _status IS DISTINCT FROM 'running' THEN
+    _reach := _window[1] + CASE WHEN _oldest_first THEN :LIST_SCAN ELSE -:LIST_SCAN END;
+    _window := CASE WHEN _oldest_first
+      THEN ARRAY(SELECT seq FROM may_match(_window[1], _reach, _tenant, _task, _status, _code, _tag, _parent, _since, _until)
+        ORDER BY seq LIMIT _limit + 1)
+      ELSE ARRAY(SELECT seq FROM may_match(_reach, _window[1], _tenant, _task, _status, _code, _tag, _parent, _since, _until)
+        ORDER BY seq DESC LIMIT _limit + 1) END;
+    _reach := coalesce(_window[_limit + 1], CASE WHEN _reach > 0 THEN _reach END);
+  END IF;
   SELECT array_agg(seq), coalesce(array_agg(shown), '{}') INTO _seqs, _records FROM (
-    SELECT o.seq, to_json(r) AS shown FROM unnest(_window) next, operation(next) o
+    SELECT o.seq, to_json(r) AS shown FROM unnest(_window) next,
+      LATERAL (SELECT * FROM may_match(next, next, _tenant, _task, _status, _code, _tag, _parent, _since, _until) LIMIT 1) o
     LEFT JOIN LATERAL (SELECT * FROM leases WHERE seq = o.seq AND NOT canceled AND o.status = 'queued' LIMIT 1) l ON true
     LEFT JOIN suspension_of(o.seq, o.status, o.journal) s ON true,
     LATERAL (SELECT o.id, o.tenant, o.task, CASE WHEN l.seq IS NULL THEN o.status ELSE 'running' END AS status, o.policy,
@@ -77,11 +100,7 @@ BEGIN
         WHEN o.waits_for <> 'lease' THEN json_build_object('waitsFor', o.waits_for)
         WHEN o.gates IS NOT NULL THEN (SELECT json_build_object('waitsFor', 'gate', 'gate', name) FROM gate_holding(o.seq))
       END AS hold) r
-    WHERE (_tenant IS NULL OR o.tenant = _tenant) AND (_task IS NULL OR o.task = _task)
-      AND (_status IS NULL OR r.status = _status) AND (_code IS NULL OR o.code = _code)
-      AND (_tag IS NULL OR _tag = ANY (o.tags)) AND (_parent IS NULL OR o.parent = _parent)
-      AND (_since IS NULL OR o.created_at >= _since) AND (_until IS NULL OR o.created_at < _until)
-    LIMIT _limit + 1) matches;
+    WHERE _status IS NULL OR r.status = _status LIMIT _limit + 1) matches;
   RETURN json_build_object('operations', _records[:_limit],
-    'next', (CASE WHEN cardinality(_seqs) > _limit THEN _seqs[_limit] ELSE _window[(:LIST_WINDOW)] END)::text);
+    'next', (CASE WHEN cardinality(_seqs) > _limit THEN _seqs[_limit] ELSE _reach END)::text);
 END $$;

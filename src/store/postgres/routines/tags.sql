@@ -33,7 +33,7 @@ CREATE OR REPLACE FUNCTION unindex_for_lists(_tags operation_tags[], _parents op
 LANGUAGE plpgsql AS $$
 BEGIN
   DELETE FROM operation_tags WHERE ctid = ANY (ARRAY(
-    SELECT (SELECT ctid FROM operation_tags WHERE tag = gone.tag AND seq = gone.seq AND seq > 0) FROM unnest(_tags) gone));
+    SELECT (SELECT ctid FROM operation_tags WHERE tag = gone.tag AND seq = gone.seq AND -seq < 0) FROM unnest(_tags) gone));
   DELETE FROM operation_parents WHERE ctid = ANY (ARRAY(
     SELECT (SELECT ctid FROM operation_parents WHERE parent = gone.parent AND seq = gone.seq) FROM unnest(_parents) gone));
 END $$;

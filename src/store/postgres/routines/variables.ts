@@ -38,6 +38,9 @@ const TUNING = {
   PURGED_ROWS: 10_000,
   /** The most operations that one step admits at all gates together. Sweeps admit the rest. */
   MAX_ADMITTED: 5000,
+  /** A list scans `LIST_SCAN` numbers of the counter if its best index has a whole window within `DENSE_WINDOW` of them. */
+  LIST_SCAN: 100_000,
+  DENSE_WINDOW: 30_000,
   /** An operation can be numbered after one that was created this much later, if its write was slow. */
   CREATION_SKEW_MS: limits.PATIENCE_MS + 1000,
 };

@@ -1,11 +1,12 @@
 -- The entry points that accept, append, renew, settle and claim. Each takes its row locks first, in the order of locks.sql.
 
 CREATE OR REPLACE FUNCTION write(_deadline bigint, _clock bigint, _accept json, _renew json, _settle json, _claim jsonb,
-  _fetched json = NULL, _append json = NULL, _long_texts text[] = NULL) RETURNS json LANGUAGE plpgsql :ENTRY_POINT AS $$
+  _fetched json = NULL, _append json = NULL, _long_texts text[] = NULL, _output json = NULL)
+RETURNS json LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
-  _submissions submission[]; _renewals renewal[]; _settlements settlement[]; _appends append[];
+  _submissions submission[]; _renewals renewal[]; _settlements settlement[]; _appends append[]; _outputs output_appends;
   _seqs bigint[]; _may_end bigint[]; _staying bigint[]; _now bigint;
-  _accepted json; _appended json; _renewed json; _settled json; _claimed json;
+  _accepted json; _appended json; _emitted json; _renewed json; _settled json; _claimed json;
 BEGIN
   PERFORM begin_verb(_deadline);
   IF _accept IS NOT NULL THEN _submissions := ARRAY(SELECT s FROM json_populate_recordset(NULL::submission, _accept) s); END IF;
@@ -20,17 +21,22 @@ BEGIN
     _staying := _staying || ARRAY(SELECT (SELECT seq FROM operations WHERE id = f ->> 'id') FROM json_array_elements(_fetched) f);
   END IF;
   IF _append IS NOT NULL THEN _appends := ARRAY(SELECT a FROM json_populate_recordset(NULL::append, _append) a); END IF;
+  IF _output IS NOT NULL THEN
+    _outputs := json_populate_record(NULL::output_appends, _output);
+    _staying := _staying || _outputs.seqs;
+  END IF;
   PERFORM lock_for_write(_submissions, _seqs, _may_end, _appends, _staying);
   _now := clock(_clock);
   IF _accept IS NOT NULL THEN _accepted := accept_batch(_submissions, _now); END IF;
+  IF _output IS NOT NULL THEN _emitted := append_output(_outputs, _now); END IF;
   IF _append IS NOT NULL THEN _appended := append_batch(_appends, _long_texts, _now); END IF;
   IF _renew IS NOT NULL THEN _renewed := renew(_renewals, _now); END IF;
   IF _settle IS NOT NULL THEN _settled := settle(_settlements, _now); END IF;
   IF _fetched IS NOT NULL THEN PERFORM count_fetches(_fetched, _now); END IF;
   IF _claim IS NOT NULL THEN _claimed := claim(_claim, _clock); END IF;
   PERFORM save_tallies();
-  RETURN json_build_object('accepted', _accepted, 'appended', _appended, 'renewed', _renewed, 'settled', _settled,
-    'claimed', _claimed, 'followedUp', current_setting('raincheck.followed_up', true) = 'on',
+  RETURN json_build_object('accepted', _accepted, 'appended', _appended, 'emitted', _emitted, 'renewed', _renewed,
+    'settled', _settled, 'claimed', _claimed, 'followedUp', current_setting('raincheck.followed_up', true) = 'on',
     'closedGroups', current_setting('raincheck.closed_groups', true) = 'on',
     'gateDueInMs', nullif(current_setting('raincheck.gate_due', true), '')::bigint,
     'madeWork', current_setting('raincheck.made_work', true) = 'on', 'serverTime', check_deadline(_deadline));
