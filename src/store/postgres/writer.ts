@@ -182,7 +182,12 @@ function acceptances(submissions: Submission[], { now, lanes, answers }: Accepte
     const ofTask: TaskOutlook = { running: lane.running };
     if (lane.meanRunMs !== null) ofTask.meanRunMs = lane.meanRunMs;
     if (lane.paused) ofTask.paused = true;
-    if (!answer) return { kind: 'created', operation: atBackOfQueue(submission, now, lane.ready++, ofTask) };
+    if (!answer) {
+      const operation = atBackOfQueue(submission, now, lane.ready++, ofTask);
+      if (submission.tags?.length) operation.tags = submission.tags;
+      if (submission.folder !== undefined) operation.folders = [submission.folder];
+      return { kind: 'created', operation };
+    }
     const outlook: Outlook = { now, ahead: 0, ...answer.operation.outlook, ...ofTask };
     if (!outlook.waitsFor) outlook.ahead = Math.min(lane.ready++, AHEAD_CAP);
     return { kind: 'created', operation: { ...answer.operation, outlook } };
