@@ -3,6 +3,7 @@ import { hash } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { isIPv4 } from 'node:net';
 import { ADMIN, type Caller, DEFAULT_TENANT, isTenant, TENANT_FORM } from '../operations/caller.js';
+import { isToken, type StoredToken } from '../operations/tokens.js';
 import { RaincheckError, SetupError } from '../protocol/errors.js';
 import { quote } from '../protocol/suggest.js';
 
@@ -41,9 +42,18 @@ export function hostOf(headers: IncomingHttpHeaders): string | undefined {
   return headers.host ?? (headers[':authority'] as string | undefined);
 }
 
+export function bearerOf({ authorization = '' }: IncomingHttpHeaders): string | undefined {
+  return /^bearer +(\S+)$/i.exec(authorization)?.[1];
+}
+
+/** What a token that a server with no keys made is tied to, so that it ends when keys are set. */
+const NO_KEY = 'none';
+
 export class Access {
   /** Indexed by a hash of the API key, so that the timing of a lookup reveals nothing about any key. */
   readonly #callers = new Map<string, Caller>();
+  /** The hashes of each tenant's keys. */
+  readonly #keysOf = new Map<string, string[]>();
   readonly #publicUrl: URL | undefined;
   readonly #allowsAnyHost: boolean;
   readonly #authenticate: Authenticate<unknown> | undefined;
@@ -125,18 +135,38 @@ export class Access {
     if (this.#authenticate) return toCaller(await this.#authenticate(request));
     if (this.keyless) return ADMIN;
     // Only a mounted API receives a `Request`, and a mounted API has no keys.
-    const key = /^bearer +(\S+)$/i.exec((request as Credentials).headers.authorization ?? '')?.[1];
+    const key = bearerOf((request as Credentials).headers);
     const caller = key && this.#callers.get(hash('sha256', key));
     if (caller) return caller;
     const cause = key ? 'That key is not known.' : 'A key is needed.';
     throw new RaincheckError('unauthorized', `${cause} Send "Authorization: Bearer KEY".`);
   }
 
+  /**
+   * Ties a new token to the key that asked for it or, if that is an admin's, to any key of the token's tenant. A proof is a
+   * digest of the token and a key, so the store, which never sees the token, learns nothing of the key.
+   */
+  proofsFor(token: string, tenant: string, key: string | undefined): string[] | undefined {
+    if (this.#authenticate) return undefined;
+    const asker = key && hash('sha256', key);
+    const own = this.#keysOf.get(tenant) ?? [];
+    const keys = this.keyless ? [NO_KEY] : asker && (own.includes(asker) || own.length === 0) ? [asker] : own;
+    return keys.length > 0 ? keys.map((each) => hash('sha256', token + each)) : undefined;
+  }
+
+  honors(token: string, { tenant, proofs }: StoredToken): boolean {
+    if (!proofs) return true;
+    const keys = this.keyless ? [NO_KEY] : [tenant, DEFAULT_TENANT].flatMap((each) => this.#keysOf.get(each) ?? []);
+    return keys.some((each) => proofs.includes(hash('sha256', token + each)));
+  }
+
   #addKey(key: string, caller: Caller, where: string): void {
     if (!/^[!-~]+$/.test(key))
       throw new SetupError(`${where} has a key that a header cannot carry. Use ASCII, with no spaces.`);
     if (this.#callers.has(hash('sha256', key))) throw new SetupError(`${where} repeats a key. Give each its own.`);
+    if (isToken(key)) throw new SetupError(`${where} has a token in place of a key. Choose a key of your own.`);
     this.#callers.set(hash('sha256', key), caller);
+    this.#keysOf.set(caller.tenant, [...(this.#keysOf.get(caller.tenant) ?? []), hash('sha256', key)]);
   }
 }
 

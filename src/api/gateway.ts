@@ -1,7 +1,10 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import type { Monitoring } from '../monitoring/monitoring.js';
+import type { Caller } from '../operations/caller.js';
 import type { Operations } from '../operations/operations.js';
+import { isToken } from '../operations/tokens.js';
 import { RaincheckError } from '../protocol/errors.js';
-import type { Access } from './access.js';
+import { type Access, bearerOf, type Credentials } from './access.js';
 import { Quotas } from './quotas.js';
 import { Throttle } from './throttle.js';
 import { forwardedHeaders } from './upstream/headers.js';
@@ -12,6 +15,7 @@ export interface GatewayOptions {
   /** With no slash at the end. */
   publicUrl?: string;
   maxBodyBytes: number;
+  maxFileBytes: number;
   maxRequests: number;
   /** Both are requests per second, and 0 means no limit. */
   pollLimit: number;
@@ -39,6 +43,24 @@ export class Gateway {
     this.upstreamHeaders = forwardedHeaders(upstreamHeaders, access);
     this.polls = pollLimit > 0 ? new Throttle(pollLimit, POLL_BURST) : undefined;
     this.submits = submitLimit > 0 ? new Throttle(submitLimit, submitLimit) : undefined;
+  }
+
+  /** A token, in the headers or as `inQuery`, stands in for any other credentials. Rejects as `unauthorized`. */
+  identify(headers: IncomingHttpHeaders, credentials: Credentials | Request, inQuery?: unknown): Promise<Caller> {
+    const token =
+      headers.authorization?.includes(' rct_') || inQuery
+        ? [bearerOf(headers), inQuery].flat().find(isToken)
+        : undefined;
+    return token === undefined ? this.access.identify(credentials) : this.#holderOf(token);
+  }
+
+  async #holderOf(token: string): Promise<Caller> {
+    const found = await this.operations.tokens.find(token);
+    if (found && this.access.honors(token, found)) return { tenant: found.tenant, admin: false, token: found };
+    throw new RaincheckError(
+      'unauthorized',
+      "That token has expired, or its tenant's key has been withdrawn. Ask for another.",
+    );
   }
 
   /** The error to show a caller. An unexpected error is logged, and replaced by a generic one. */

@@ -4,6 +4,7 @@ import { RaincheckError } from '../protocol/errors.js';
 /** Bodies and answers up to this size are never refused, so large ones cannot crowd out ordinary traffic. */
 export const SMALL_BYTES = 16_384;
 const BODY_BYTES = 128 * 2 ** 20;
+const STREAM_BYTES = 2 ** 30;
 const ANSWER_BYTES = 256 * 2 ** 20;
 /** A tenant may hold 3 times as much as stays free, which is three quarters of what other tenants do not hold. */
 const SHARE_FACTOR = 3;
@@ -92,6 +93,8 @@ export class Reservation {
 export class Quotas {
   readonly requests: Quota;
   readonly bodies: Quota;
+  /** What uploads and batches hold on their way to the files. */
+  readonly streams: Quota;
   readonly answers: Quota;
 
   constructor(maxRequests: number, maxBodyBytes: number, hasTenants: boolean) {
@@ -100,6 +103,7 @@ export class Quotas {
     const [bodyBytes, answerBytes] = [Math.max(BODY_BYTES, 4 * maxBodyBytes), Math.max(ANSWER_BYTES, 4 * maxBodyBytes)];
     this.requests = new Quota(maxRequests, 'requests under way (--max-requests)', minimum(1));
     this.bodies = new Quota(bodyBytes, 'bytes of request bodies', minimum(largest));
+    this.streams = new Quota(STREAM_BYTES, 'bytes of buffers for uploads', minimum(0));
     this.answers = new Quota(answerBytes, 'bytes of answers that are not yet read', minimum(largest));
   }
 }

@@ -5,6 +5,7 @@ import { authenticated, type Routes } from './http/exchange.js';
 import { answerJsonRpc } from './json-rpc/route.js';
 import { describeApi } from './openapi/document.js';
 import { REST_ROUTES } from './rest/routes.js';
+import { SCHEDULE_ROUTES } from './rest/schedule-routes.js';
 import { submitToUpstream } from './upstream/route.js';
 import { answerXmlRpc } from './xml-rpc/route.js';
 
@@ -20,14 +21,18 @@ const HEALTH_ROUTES: Routes = {
 export const ROUTES: Routes = {
   ...HEALTH_ROUTES,
   ...REST_ROUTES,
+  ...SCHEDULE_ROUTES,
   ...ADMIN_ROUTES,
   ...DASHBOARD_ROUTES,
   'POST /v1/rpc': answerJsonRpc,
   'POST /RPC2': answerXmlRpc,
   'ANY /async': submitToUpstream,
 
-  'GET /openapi.json': authenticated(async ({ reply }, { operations, baseUrl, gateway }) => {
-    reply.sendJson(JSON.stringify(describeApi(operations.catalog.offered, baseUrl, !gateway.access.keyless)));
+  'GET /openapi.json': authenticated(async ({ reply }, session) => {
+    const { operations, baseUrl, gateway } = session;
+    reply.sendJson(
+      JSON.stringify(describeApi(operations.catalog.offeredTo(session), baseUrl, !gateway.access.keyless)),
+    );
   }),
 
   'GET /metrics': metricsRoute(true),

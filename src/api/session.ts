@@ -1,11 +1,13 @@
-import type { Caller } from '../operations/caller.js';
+import type { IncomingHttpHeaders } from 'node:http';
+import { type Caller, type TokenGrant, tenantNamedBy } from '../operations/caller.js';
 import type { Accepted, OperationRecord, Operations } from '../operations/operations.js';
 import type { ListFilter } from '../operations/read/listing.js';
 import { viewAttempt } from '../operations/read/view.js';
 import type { SubmitOptions } from '../operations/submit/submission.js';
 import { RaincheckError } from '../protocol/errors.js';
 import type { Json } from '../protocol/json.js';
-import type { Attempt, Operation, OperationList } from '../protocol/wire.js';
+import type { Attempt, Operation, OperationList, Token } from '../protocol/wire.js';
+import { bearerOf } from './access.js';
 import type { Gateway } from './gateway.js';
 import type { Throttle } from './throttle.js';
 
@@ -30,6 +32,8 @@ export class RateLimited extends RaincheckError {
 export class Session implements Caller {
   readonly tenant: string;
   readonly admin: boolean;
+  readonly token: TokenGrant | undefined;
+  readonly traceparent: unknown;
   readonly operations: Operations;
 
   constructor(
@@ -38,10 +42,12 @@ export class Session implements Caller {
     /** The network address that the call came from. */
     private readonly address: string,
     readonly baseUrl: string,
-    readonly traceparent: unknown,
+    private readonly headers: IncomingHttpHeaders,
   ) {
     this.tenant = caller.tenant;
     this.admin = caller.admin;
+    this.token = caller.token;
+    this.traceparent = headers.traceparent;
     this.operations = gateway.operations;
   }
 
@@ -55,6 +61,20 @@ export class Session implements Caller {
     return this.view(await this.operations.signal(this, id, name, value));
   }
 
+  /** `request` is as the caller sent it. Each token is stored, so it counts as a submit does. */
+  createToken(request: unknown): Promise<Token> {
+    this.countSubmit('ask');
+    const { access } = this.gateway;
+    return this.operations.tokens.create(this, request, (token, tenant) =>
+      access.proofsFor(token, tenant, bearerOf(this.headers)),
+    );
+  }
+
+  /** The caller whose schedules are meant: this one, or the tenant that an admin names. */
+  actingAs(tenant: unknown): Caller {
+    return { tenant: tenantNamedBy(this, tenant), admin: this.admin, token: this.token };
+  }
+
   async list(filter: ListFilter): Promise<OperationList> {
     const { operations, next = null } = await this.operations.list(this, filter);
     return { operations: operations.map((record) => this.view(record)), next };
@@ -65,7 +85,7 @@ export class Session implements Caller {
   }
 
   /** Counts a submit or a signal against the tenant's rate, and refuses it if there have been too many. */
-  countSubmit(verb: 'submit' | 'signal' = 'submit'): void {
+  countSubmit(verb: 'submit' | 'signal' | 'ask' = 'submit'): void {
     const { submits } = this.gateway;
     const waitMs = submits?.take(this.tenant);
     if (!submits || !waitMs) return;

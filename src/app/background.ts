@@ -8,19 +8,19 @@ import { Sweeper } from '../background/sweeper.js';
 /** The timed work of one process: sweeping, schedules and the heartbeat. */
 export class Background {
   readonly heartbeat: Heartbeat;
+  /** The store's time. */
+  readonly now: () => number;
   readonly #sweeper: Sweeper;
   readonly #fileSweeper: FileSweeper;
   readonly #scheduler: Scheduler;
 
   constructor(backend: Backend, schedules: Schedule[], isGateway: boolean) {
-    this.#fileSweeper = new FileSweeper(backend.fileRetention);
+    this.now = () => backend.clock.now();
+    this.#fileSweeper = new FileSweeper(backend.fileRetention, this.now);
     this.#sweeper = new Sweeper(backend, this.#fileSweeper);
     this.#scheduler = new Scheduler(backend, schedules, this.now);
     this.heartbeat = new Heartbeat(backend, this.now, isGateway);
   }
-
-  /** The store's time. */
-  readonly now = (): number => this.#sweeper.now();
 
   async start(): Promise<void> {
     await this.#sweeper.start();

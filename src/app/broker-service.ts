@@ -13,7 +13,7 @@ import type { ClaimableTask } from '../store/store.js';
 import type { Task } from '../task/task.js';
 import type { Intake } from '../worker/intake.js';
 import type { HandlerSetup } from '../worker/messages.js';
-import { internalWorker } from './internal-worker.js';
+import { builtInWorker } from './built-in-worker.js';
 import type { CoreSettings } from './settings.js';
 
 /** A tenant's deferred submits of one task take at most two of these slots. */
@@ -59,7 +59,7 @@ export class BrokerService {
     return this.link.kind.maxBytes !== undefined;
   }
 
-  get internalTasks(): Task[] {
+  get builtInTasks(): Task[] {
     return this.#storesMessages ? [...outcomeTasks(this.link), this.#refusals.task] : [];
   }
 
@@ -67,7 +67,7 @@ export class BrokerService {
   async startDeferredWorker(setup: HandlerSetup): Promise<{ close(): Promise<void> } | undefined> {
     if (!this.#storesMessages) return undefined;
     const tasks = deferredTasks(this.operations, this.#refusals);
-    const worker = internalWorker(this.backend, tasks, setup, undefined, DEFERRED_CAPACITY);
+    const worker = builtInWorker(this.backend, tasks, setup, { capacity: DEFERRED_CAPACITY });
     await worker.start();
     return { close: () => worker.stop(Promise.resolve()) };
   }

@@ -1,6 +1,7 @@
 /** The options of `createRaincheck` and its methods. Those without a comment are the command line's flags. */
 
 import type { Authenticate, Credentials } from '../api/access.js';
+import type { FileData } from '../files/data.js';
 import type { SubmitOptions } from '../operations/submit/submission.js';
 import type { Duration } from '../protocol/duration.js';
 import type { TransactionAdapter } from '../store/transactions.js';
@@ -19,6 +20,7 @@ export interface RaincheckOptions<Incoming = Credentials> {
   files?: string;
   maxBody?: string | number;
   maxFile?: string | number;
+  maxSchedules?: number;
   gapTimeout?: Duration;
   callbackAllow?: string[];
   upstream?: string;
@@ -61,9 +63,19 @@ export interface HandlerOptions extends MountOptions {
   prefix?: string;
 }
 
-export interface LibrarySubmitOptions extends SubmitOptions {
+export interface TenantOption {
   /** Default: `default`. */
   tenant?: string;
+}
+
+export interface BatchOptions extends SubmitOptions, TenantOption {}
+
+/** A file's content, with a name and a type unless it has its own, as a `File` or a stream of a file does. */
+export type Upload = FileData | { data: FileData; name?: string; type?: string };
+
+export interface LibrarySubmitOptions<Uploads = unknown> extends SubmitOptions, TenantOption {
+  /** The files that the task declares. */
+  uploads?: unknown extends Uploads ? Record<string, Upload> : { [Name in keyof Uploads]: Upload };
   /**
    * An open transaction on the store's database, with which the operation commits: one of Drizzle, Kysely, Knex,
    * postgres.js or Prisma, a `pg` client or a `better-sqlite3` database after `BEGIN`, or an adapter for any other.

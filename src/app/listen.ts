@@ -83,9 +83,15 @@ function gatewayOf(
   settings: Partial<GatewaySettings> & Pick<GatewaySettings, 'pollLimit' | 'submitLimit' | 'maxRequests'>,
 ): Gateway {
   const { operations, monitoring } = service;
-  const { maxBody: maxBodyBytes, upstreamHeaders } = service.settings;
+  const { maxBody: maxBodyBytes, maxFile: maxFileBytes, upstreamHeaders } = service.settings;
   const isStopping = (): boolean => service.stopping;
-  return new Gateway(operations, monitoring, access, { ...settings, maxBodyBytes, upstreamHeaders, isStopping });
+  return new Gateway(operations, monitoring, access, {
+    ...settings,
+    maxBodyBytes,
+    maxFileBytes,
+    upstreamHeaders,
+    isStopping,
+  });
 }
 
 async function serveHttp(

@@ -1,27 +1,31 @@
 /** The library: Raincheck inside the user's own program. Every call acts as an admin. */
 
 import { resolve } from 'node:path';
+import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Credentials } from '../api/access.js';
 import type { HttpHandler } from '../api/http/handler.js';
 import type { Arguments } from '../client/task-types.js';
-import { ADMIN, adminOf } from '../operations/caller.js';
+import { parseLink } from '../files/layout.js';
+import { ADMIN } from '../operations/caller.js';
 import type { Operations } from '../operations/operations.js';
+import type { ListFilter } from '../operations/read/listing.js';
 import type { StepQuery } from '../operations/read/steps.js';
 import { Deadline } from '../operations/read/waiters.js';
 import { resultOf } from '../operations/result.js';
-import { SUBMIT_OPTIONS } from '../operations/submit/submission.js';
 import { DURATION_FORM, durationHint, parseDuration } from '../protocol/duration.js';
 import { invalid, RaincheckError, SetupError } from '../protocol/errors.js';
 import { toJson } from '../protocol/json.js';
 import { Lazy } from '../protocol/lazy.js';
 import { refuseUnknownNames } from '../protocol/suggest.js';
-import type { Operation, StepList } from '../protocol/wire.js';
+import type { FileLink, Operation, OperationList, StepList, Token, TokenRequest } from '../protocol/wire.js';
 import { storeAt } from '../store/open.js';
 import { type Collected, collect } from '../task/collect.js';
 import type { Task } from '../task/task.js';
 import { currentHost, type Host, loadUnder } from '../worker/host.js';
+import { LibraryCalls, type LibrarySchedules, nameOf } from './library-calls.js';
 import type {
+  BatchOptions,
   HandlerOptions,
   LibrarySubmitOptions,
   ListenOptions,
@@ -54,6 +58,15 @@ export class Raincheck {
   readonly #authenticate: RaincheckOptions<unknown>['authenticate'];
   readonly #pendingStarts = new Set<Promise<unknown>>();
   readonly #ownService = new Lazy(() => this.#open());
+  readonly #calls = new LibraryCalls(
+    () => this.#operations(),
+    () => {
+      this.#followHost();
+      return this.#settings.maxBody;
+    },
+  );
+  /** Schedules that are made at run time, for each tenant. */
+  readonly schedules: LibrarySchedules = this.#calls.schedules;
   #releaseHooks: (() => Promise<void>) | undefined;
   #closing: Promise<void> | undefined;
   #closed = false;
@@ -71,21 +84,42 @@ export class Raincheck {
   }
 
   /** Resolves once the operation is durably stored. */
-  async submit<Sent>(
-    task: Task<string, Sent> | string,
-    ...[input, given = {}]: Arguments<NoInfer<Sent>, LibrarySubmitOptions>
+  submit<Sent, Uploads = unknown>(
+    task: Task<string, Sent, unknown, unknown, Uploads> | string,
+    ...[input, options = {}]: Arguments<NoInfer<Sent>, LibrarySubmitOptions<NoInfer<Uploads>>>
   ): Promise<Operation> {
-    refuseUnknownNames(given, [...SUBMIT_OPTIONS, 'tenant', 'transaction'], invalid);
-    // Otherwise an unset variable would silently submit outside the transaction, and survive its rollback.
-    if ('transaction' in given && !given.transaction)
-      throw invalid('"transaction" is empty. Pass a connection, or leave it out.');
-    const { tenant, transaction, ...options } = given;
-    this.#followHost();
-    const json = toJson(input, this.#settings.maxBody);
-    const operations = await this.#operations();
-    const name = typeof task === 'string' ? task : String(task?.name);
-    const { operation } = await operations.submitter.submit(adminOf(tenant), name, json, options, transaction);
-    return operations.view(operation, ADMIN);
+    return this.#calls.submit(task, input, options as LibrarySubmitOptions);
+  }
+
+  /** Submits one operation, which runs the task for each input. Its result is a `BatchResult`. */
+  batch<Sent>(
+    task: Task<string, Sent> | string,
+    inputs: Iterable<NoInfer<Sent>> | AsyncIterable<NoInfer<Sent>>,
+    options: BatchOptions = {},
+  ): Promise<Operation> {
+    return this.#calls.batch(task, inputs, options);
+  }
+
+  /** Newest first. */
+  list(filter: ListFilter = {}): Promise<OperationList> {
+    return this.#calls.list(filter);
+  }
+
+  /** Reads a file, by a link from any result. */
+  async open(link: FileLink | string): Promise<Readable> {
+    const file = await (await this.#operations()).file(parseLink(link));
+    return Readable.from(file.read(), { objectMode: false });
+  }
+
+  /** For a browser. If this process has the tenant's keys in `RAINCHECK_KEYS`, the token ends with them. */
+  async token({ task, ...request }: Omit<TokenRequest, 'task'> & { task?: Task | string } = {}): Promise<Token> {
+    const { Access } = await import('../api/access.js');
+    const keys = this.#authenticate === undefined ? process.env.RAINCHECK_KEYS : undefined;
+    const access = keys ? new Access({ host: 'localhost', keys }) : undefined;
+    const asked = { ...request, task: task === undefined ? undefined : nameOf(task) };
+    return (await this.#operations()).tokens.create(ADMIN, asked, (token, tenant) =>
+      access?.proofsFor(token, tenant, undefined),
+    );
   }
 
   async get(id: string, options: WaitOptions = {}): Promise<Operation> {

@@ -1,8 +1,10 @@
 import { resolve } from 'node:path';
 import { type Backend, createBackend } from '../backend/backend.js';
 import { Catalog } from '../backend/catalog.js';
+import { batchTask } from '../background/batches/batch-task.js';
 import { readSchedules, type Schedule } from '../background/cron.js';
 import { keepFailureHookRegistered } from '../background/failure-hook.js';
+import { scheduleTask } from '../background/schedule-task.js';
 import { openFiles } from '../files/open.js';
 import { Monitoring } from '../monitoring/monitoring.js';
 import { Operations } from '../operations/operations.js';
@@ -23,9 +25,13 @@ import { Supervisor } from '../worker/supervisor.js';
 import { Worker } from '../worker/worker.js';
 import { Background } from './background.js';
 import { BrokerService, checkBroker } from './broker-service.js';
-import { internalWorker } from './internal-worker.js';
+import { type BuiltInOptions, builtInWorker } from './built-in-worker.js';
 import { type CoreSettings, DEFAULT_FILES, type WorkSettings } from './settings.js';
 import { hostOf } from './store-proxy.js';
+
+const BATCH_PATIENCE_MS = 1000;
+/** Most deployments have no batch or schedule, and should hardly pay for looking. */
+const FLOW_THROTTLE_MS = 200;
 
 export type Role = 'gateway' | 'worker';
 
@@ -42,7 +48,7 @@ export class Service {
   stopping = false;
   stopped = false;
   readonly #background: Background;
-  readonly #internalWorkers: Worker[] = [];
+  readonly #builtInWorkers: Worker[] = [];
   #broker: BrokerService | undefined;
   #worker: Worker | undefined;
   #stopRegistering: (() => void) | undefined;
@@ -58,12 +64,12 @@ export class Service {
     const webhookSecret = role === 'gateway' ? process.env.RAINCHECK_WEBHOOK_SECRET : undefined;
     const callbacks = new Callbacks(webhookSecret, given.callbackAllow);
     const schedules = await readSchedules(catalog.tasks);
-    const files = settings.files === undefined ? undefined : await openFiles(settings.files);
+    const files = settings.files === undefined ? undefined : await openFiles(settings.files, settings.maxFile);
     const store = proxy ?? (await kind.open({ namespace: settings.namespace }));
     // A slow check in a handler delays no HTTP request, so a nested service needs no checker processes.
     const checkerSetup = proxy ? undefined : { tasksFile: given.tasksFile, settings };
     const backend = createBackend(catalog, store, files, settings.logLevel);
-    const operations = new Operations(backend, settings.gapTimeout, callbacks, settings.maxBody, checkerSetup);
+    const operations = new Operations(backend, settings, callbacks, checkerSetup);
     const service = new Service(backend, operations, settings, tasks, schedules, role);
     if (proxy) return service;
     try {
@@ -92,14 +98,15 @@ export class Service {
 
   async startBackground(): Promise<void> {
     await this.#background.start();
+    await this.#startFlowWorker();
     const broker = this.#broker;
     broker?.relay.start();
-    if (broker) await this.#startInternalWorker(broker.internalTasks, () => broker.link.connected);
+    if (broker) await this.#startBuiltInWorker(broker.builtInTasks, { canRun: () => broker.link.connected });
     const deferredWorker = await broker?.startDeferredWorker(this.#handlerSetup());
     if (deferredWorker) this.listeners.push(deferredWorker);
     const { callbacks } = this.operations;
     if (callbacks.enabled)
-      await this.#startInternalWorker([(await import('../background/webhooks.js')).webhookTask(callbacks)]);
+      await this.#startBuiltInWorker([(await import('../background/webhooks.js')).webhookTask(callbacks)]);
   }
 
   /** A gateway also takes the submits that come through its broker. */
@@ -154,7 +161,7 @@ export class Service {
     this.stopped = true;
     this.operations.close();
     await Promise.all(this.listeners.map((listener) => listener.close()));
-    await Promise.all(this.#internalWorkers.map((worker) => worker.stop(graceOver)));
+    await Promise.all(this.#builtInWorkers.map((worker) => worker.stop(graceOver)));
     this.#stopRegistering?.();
     await this.#background.stop();
     await this.operations.checkers.close();
@@ -166,10 +173,19 @@ export class Service {
       await files?.remove(store.id).catch((err: unknown) => log.warn({ err }, 'Could not remove the files.'));
   }
 
-  async #startInternalWorker(tasks: Task[], canRun?: () => boolean): Promise<void> {
+  /** Every process runs batches and schedules, so they go on for as long as any does. */
+  #startFlowWorker(): Promise<void> {
+    const { backend } = this;
+    const tasks = [scheduleTask(backend, this.operations.submitter.inputs)];
+    if (backend.files)
+      tasks.push(batchTask(backend, { patienceMs: BATCH_PATIENCE_MS, isStopping: () => this.stopping }));
+    return this.#startBuiltInWorker(tasks, { canRun: () => !this.stopping, throttleMs: FLOW_THROTTLE_MS });
+  }
+
+  async #startBuiltInWorker(tasks: Task[], options?: BuiltInOptions): Promise<void> {
     if (tasks.length === 0) return;
-    const worker = internalWorker(this.backend, tasks, this.#handlerSetup(), canRun);
-    this.#internalWorkers.push(worker);
+    const worker = builtInWorker(this.backend, tasks, this.#handlerSetup(), options);
+    this.#builtInWorkers.push(worker);
     await worker.start();
   }
 

@@ -1,7 +1,7 @@
 /** The kinds of setting. A flag, a variable and an option of the library are all read from text by the same rules. */
-import bytes from 'bytes';
 import { DURATION_FORM, durationHint, parseDuration } from '../protocol/duration.js';
 import { SetupError } from '../protocol/errors.js';
+import { parseSize } from '../protocol/size.js';
 import { quote, refuseUnknownNames } from '../protocol/suggest.js';
 
 export interface Kind<Value> {
@@ -51,8 +51,7 @@ export const count = (least: number, most: number): Kind<number> => ({
 export const size = (most: string): Kind<number> => ({
   placeholder: 'size',
   form: `a size from 1b to ${most}, such as "512kb"`,
-  parse: (value) =>
-    /^\d+(\.\d+)? *([kmgt]?b)?$/i.test(value) ? within(1, bytes.parse(most) as number, bytes.parse(value)) : undefined,
+  parse: (value) => within(1, parseSize(most) as number, parseSize(value)),
 });
 
 /** In milliseconds. */

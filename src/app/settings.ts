@@ -31,7 +31,8 @@ export const CORE_SETTINGS = {
   publishOutcomes: { ...toggle, help: 'send the outcome of what is submitted here to the broker' },
   files: { ...text('place'), help: `a folder, or s3://BUCKET/PREFIX (default with SQLite: ${DEFAULT_FILES})` },
   maxBody: { ...size('100mb'), help: 'the largest input or JSON result', fallback: '10mb' },
-  maxFile: { ...size('5tb'), help: 'the largest file that a handler may store', fallback: '50gb' },
+  maxFile: { ...size('5tb'), help: 'the largest file, upload or batch', fallback: '50gb' },
+  maxSchedules: { ...count(0, 1_000_000), help: 'the most schedules that a tenant may make', fallback: '100' },
   gapTimeout: { ...duration('0s'), help: "how long a sender's later numbers wait for a missing one", fallback: '30s' },
   callbackAllow: {
     ...list('hosts', 'hosts or ranges'),

@@ -7,11 +7,13 @@ import { createLog, type Log, type LogLevel } from '../telemetry/log.js';
 import { Metrics } from '../telemetry/metrics.js';
 import type { Catalog } from './catalog.js';
 import { FileRetention } from './file-retention.js';
+import { StoreClock } from './store-clock.js';
 
 /** One process's store, files and tasks, which its operations, workers and background work share. */
 export interface Backend {
   catalog: Catalog;
   store: Store;
+  clock: Pick<StoreClock, 'now' | 'set'>;
   commits: GroupCommit;
   /** For a map's children. Apart from `commits`, they are written while handlers run, and are part of nobody's write. */
   bulkCommits: GroupCommit;
@@ -32,5 +34,5 @@ export function createBackend(catalog: Catalog, store: Store, files: Files | und
   const commits = announcedCommits({ store, events, log, metrics });
   const bulkCommits = announcedCommits({ store, events, log, metrics });
   const fileRetention = new FileRetention(store, files, log);
-  return { catalog, store, commits, bulkCommits, events, log, metrics, files, fileRetention };
+  return { catalog, store, clock: new StoreClock(), commits, bulkCommits, events, log, metrics, files, fileRetention };
 }

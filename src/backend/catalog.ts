@@ -1,11 +1,14 @@
+import type { TenantLimits } from '../lifecycle/gates.js';
 import { type Policy, packPolicy } from '../lifecycle/policy.js';
 import { parseDuration } from '../protocol/duration.js';
 import { RaincheckError, SetupError } from '../protocol/errors.js';
 import { quote, suggest } from '../protocol/suggest.js';
+import { SCHEDULE_TASK } from '../protocol/wire.js';
 import type { ClaimableTask, Terms } from '../store/store.js';
 import type { AnyTaskOptions } from '../task/options.js';
 import { policyOf, retentionOf } from '../task/policy-of.js';
-import { isInternal, type Task } from '../task/task.js';
+import { isBuiltIn, type Task } from '../task/task.js';
+import { fixedLimitsOf } from '../task/tenant-limits.js';
 
 /** A task, with its policy, terms and limits worked out once. */
 export interface ServedTask {
@@ -14,30 +17,50 @@ export interface ServedTask {
   policy: Policy;
   terms: Terms;
   limits: ClaimableTask;
+  /** Set if they are the same for every tenant, and need no gate. */
+  tenantLimits?: TenantLimits;
   stream?: string;
   publishesOutcomes: boolean;
+}
+
+interface Viewer {
+  admin: boolean;
 }
 
 /** The tasks that this process knows. */
 export class Catalog {
   readonly tasks: ServedTask[];
-  /** The tasks that a caller can submit: all but the internal ones. */
+  /** The tasks that an admin can submit: all but the built-in ones. */
   readonly offered: ServedTask[];
   readonly terms: ReadonlyMap<string, Terms>;
   readonly #byName: Map<string, ServedTask>;
 
   constructor(tasks: Task[], publishesOutcomes = false) {
     this.tasks = tasks.map((task) => serve(task, publishesOutcomes));
-    this.offered = this.tasks.filter(({ name }) => !isInternal(name));
+    this.offered = this.tasks.filter(({ name }) => !isBuiltIn(name));
     this.terms = new Map(this.tasks.map((task) => [task.name, task.terms]));
     this.#byName = new Map(this.tasks.map((task) => [task.name, task]));
     refuseMixedModes(this.tasks);
   }
 
-  find(name: string, { internal = false }: { internal?: boolean } = {}): ServedTask {
+  offeredTo(caller: Viewer): ServedTask[] {
+    return this.offered.filter(({ name }) => !this.hides(caller, name));
+  }
+
+  /** True if, to this caller, neither the task nor its operations exist. */
+  hides({ admin }: Viewer, task: string): boolean {
+    return !admin && (task === SCHEDULE_TASK || this.#byName.get(task)?.options.internal === true);
+  }
+
+  /** For code that acts for no caller. */
+  find(name: string): ServedTask {
+    return this.findFor({ admin: true }, name);
+  }
+
+  findFor(caller: Viewer, name: string, builtIn = false): ServedTask {
     const task = this.#byName.get(name);
-    if (task && (internal || !isInternal(name))) return task;
-    const names = (internal ? this.tasks : this.offered).map((each) => each.name);
+    if (task && (builtIn || !isBuiltIn(name)) && !this.hides(caller, name)) return task;
+    const names = this.offeredTo(caller).map((each) => each.name);
     throw new RaincheckError('unknown_task', `Task ${quote(name)} does not exist. ${suggest(name, names)}`);
   }
 
@@ -54,8 +77,8 @@ export class Catalog {
     });
   }
 
-  requireStream(name: string): void {
-    const streams = [...new Set(this.tasks.flatMap((task) => task.stream ?? []))];
+  requireStream(caller: Viewer, name: string): void {
+    const streams = [...new Set(this.offeredTo(caller).flatMap((task) => task.stream ?? []))];
     if (streams.includes(name)) return;
     const fix = streams.length > 0 ? suggest(name, streams) : 'Give a task the option "order" to make one.';
     throw new RaincheckError('not_found', `Stream ${quote(name)} does not exist. ${fix}`);
@@ -75,6 +98,7 @@ function serve({ name, options }: Task, publishesOutcomes: boolean): ServedTask 
       maxRunning,
       rateLimit: rateLimit && { max: rateLimit.max, perMs: parseDuration(rateLimit.per) as number },
     },
+    tenantLimits: fixedLimitsOf(options),
     stream: order && (order.stream ?? name),
     publishesOutcomes,
   };

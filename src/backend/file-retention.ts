@@ -5,7 +5,7 @@
  * The store keeps a status record for each such folder, which survives a crash, and is deleted after the folder.
  */
 import type { Files } from '../files/files.js';
-import { folderKey, folderName, parseFolder } from '../files/layout.js';
+import { folderKey, folderName, isUploadFence, parseRecordName, recordName } from '../files/layout.js';
 import {
   ABANDONED_FILES_RECORDS,
   type Lease,
@@ -19,7 +19,18 @@ import type { Log } from '../telemetry/log.js';
 const KEEP_MARKER = 'kept';
 const BATCH = 200;
 
+/**
+ * While a process fills a folder of uploads, it keeps renewing a status record of this kind, named after the folder. Its
+ * text is the id of the operation that the folder is for. This is a stored format.
+ */
+export const UPLOADS_RECORDS = 'uploads';
+/** After this long with no renewal, the process is taken to have died. */
+export const STALE_UPLOAD_MS = 30_000;
+
 export class FileRetention {
+  /** Stale uploads whose folders are not here. Their records stay, since another process may have other `--files`. */
+  #uploadsElsewhere = new Set<string>();
+
   /** `files` is unset where no place for files has been named. */
   constructor(
     private readonly store: Store,
@@ -71,13 +82,13 @@ export class FileRetention {
   /** Scans every folder, and removes those that a crash or an outage left behind. */
   discardOrphans(signal: AbortSignal): Promise<void> {
     return this.#withFiles(async (files) => {
-      const removed = await this.#namesOf(REMOVED_FILES_RECORDS);
-      const abandoned = await this.#namesOf(ABANDONED_FILES_RECORDS);
+      const removed = await this.#byFolder(REMOVED_FILES_RECORDS);
+      const abandoned = await this.#byFolder(ABANDONED_FILES_RECORDS);
       if (removed.size + abandoned.size === 0) return;
       const found = { removed: [] as Lease[], abandoned: [] as Lease[] };
       for await (const name of files.folders(this.store.id)) {
         if (signal.aborted) return;
-        const attempt = parseFolder(name);
+        const attempt = removed.get(name) ?? abandoned.get(name);
         if (attempt && removed.delete(name)) found.removed.push(attempt);
         else if (attempt && abandoned.delete(name)) found.abandoned.push(attempt);
       }
@@ -85,6 +96,34 @@ export class FileRetention {
         await this.discardRemoved(found.removed.splice(0, BATCH));
         await this.discardLapsed(found.abandoned.splice(0, BATCH));
       }
+    });
+  }
+
+  /** For a folder of uploads that nothing writes to any more. It stays only if its operation was accepted with it. */
+  async settleUpload(upload: Lease): Promise<void> {
+    const files = this.files as Files;
+    const marker = `${this.#keyOf(upload)}/${KEEP_MARKER}`;
+    if ((await this.#unused([upload])).length === 0) await this.keep(upload);
+    else if (!(await files.has(marker)) && !(await files.remove(this.#keyOf(upload)))) {
+      this.#uploadsElsewhere.add(upload.fence);
+      return;
+    }
+    await this.forgetUpload(upload.fence);
+  }
+
+  forgetUpload(fence: string): Promise<void> {
+    return this.store.oversight.putRecords([{ kind: UPLOADS_RECORDS, name: fence, text: '', keepForMs: 0 }]);
+  }
+
+  /** Removes what crashed processes were uploading. `now` is the store's time. */
+  discardStaleUploads(now: number): Promise<void> {
+    return this.#withFiles(async () => {
+      const stale = (await this.store.oversight.readRecords(UPLOADS_RECORDS)).filter(
+        ({ at }) => now - at > STALE_UPLOAD_MS,
+      );
+      const known = this.#uploadsElsewhere;
+      this.#uploadsElsewhere = new Set(stale.map(({ name }) => name).filter((name) => known.has(name)));
+      for (const { name, text } of stale) if (!known.has(name)) await this.settleUpload({ id: text, fence: name });
     });
   }
 
@@ -100,14 +139,15 @@ export class FileRetention {
     return attempts.filter((attempt, index) => !usesFolder(records[index], attempt));
   }
 
-  async #namesOf(kind: string): Promise<Set<string>> {
-    return new Set((await this.store.oversight.readRecords(kind)).map(({ name }) => name));
+  async #byFolder(kind: string): Promise<Map<string, Lease>> {
+    const attempts = (await this.store.oversight.readRecords(kind)).map(({ name }) => parseRecordName(name));
+    return new Map(attempts.map((attempt) => [folderName(attempt), attempt]));
   }
 
   async #deleteRecords(kind: string, attempts: Lease[]): Promise<void> {
     if (attempts.length === 0) return;
     await this.store.oversight.putRecords(
-      attempts.map((each) => ({ kind, name: folderName(each), text: '', keepForMs: 0 })),
+      attempts.map((each) => ({ kind, name: recordName(each), text: '', keepForMs: 0 })),
     );
   }
 
@@ -116,7 +156,11 @@ export class FileRetention {
   }
 }
 
-/** True if the attempt is running, succeeded, or stored a step that keeps its files. */
+/**
+ * True if the attempt is running, succeeded, or stored a step that keeps its files. An operation uses only its first
+ * folder of uploads: a submit that reopens it has sent the same content.
+ */
 function usesFolder(record: OperationRecord | undefined, { fence }: Lease): boolean {
+  if (isUploadFence(fence)) return record?.folders?.find(isUploadFence) === fence;
   return record?.fence === fence || record?.folders?.includes(fence) === true;
 }

@@ -1,7 +1,8 @@
-/** Reading schedules, and finding their ticks. */
+/** The schedules that tasks declare. */
 
-import { Cron } from 'croner';
+import type { Backend } from '../backend/backend.js';
 import type { ServedTask } from '../backend/catalog.js';
+import { parseCron } from '../lifecycle/cron.js';
 import { randomId } from '../lifecycle/ids.js';
 import type { ScheduledTask } from '../monitoring/monitoring.js';
 import { DEFAULT_TENANT } from '../operations/caller.js';
@@ -11,51 +12,11 @@ import { noInput, parseJson } from '../protocol/json.js';
 import { writeInput } from '../protocol/plain.js';
 import { iso } from '../protocol/wire.js';
 import type { Submission } from '../store/store.js';
-import type { ScheduleOptions } from '../task/options.js';
-
-/** The first tick after a time, if there is one. */
-type NextTick = (after: number) => number | undefined;
 
 export interface Schedule extends ScheduledTask {
   runsMissed: boolean;
   /** Builds a new submission for each tick, so that the schema's defaults are computed afresh. */
   submission(): Promise<Submission>;
-}
-
-export function parseCron({ cron, timezone = 'UTC' }: ScheduleOptions): NextTick {
-  try {
-    new Intl.DateTimeFormat('en', { timeZone: timezone });
-  } catch {
-    throw new Error(`"${timezone}" is not a time zone. Use an IANA name, such as "Europe/Paris".`);
-  }
-  try {
-    // Croner would take text with a colon for a single date.
-    if (cron.includes(':')) throw new Error('it holds a colon');
-    // By default Croner treats "30 2,14 * * *" as an interval, which a clock change would skip or run twice.
-    const pattern = new Cron(cron.trim(), { timezone, fixedTimeRule: 'no-wildcard' });
-    if (!pattern.nextRun()) throw new Error('it never comes due');
-    return (after) => pattern.nextRun(new Date(after))?.getTime();
-  } catch (error) {
-    const cause = messageOf(error).replace(/^CronPattern: |\.$/g, '');
-    throw new Error(
-      `"${cron}" is not a usable cron line (${cause}). Write minute, hour, day, month and weekday, as in "30 6 * * 1-5".`,
-    );
-  }
-}
-
-/** The last tick after `after` and no later than `now`, if any. It is a binary search, so long gaps are cheap. */
-export function latestTick(next: NextTick, after: number, now: number): number | undefined {
-  const isDue = (tick: number | undefined): tick is number => tick !== undefined && tick <= now;
-  let latest: number | undefined;
-  // No tick lies between `to` and now.
-  for (let from = after, to = now; ; ) {
-    const tick = next(from);
-    if (!isDue(tick)) return latest;
-    latest = tick;
-    const middle = Math.ceil((tick + to) / 2);
-    if (isDue(next(middle))) from = middle;
-    else [from, to] = [tick, middle];
-  }
 }
 
 /** Checks each schedule's line, zone and input, so that a bad one stops the start rather than every tick. */
@@ -66,7 +27,7 @@ export async function readSchedules(tasks: ServedTask[]): Promise<Schedule[]> {
     if (!schedule) continue;
     try {
       const text = schedule.input === undefined ? noInput().text : writeInput(schedule.input);
-      const request = { tenant: DEFAULT_TENANT, task, options: { idempotencyKey: 'tick' }, gapTimeoutMs: 0 };
+      const request = { tenant: DEFAULT_TENANT, task, options: { idempotencyKey: 'tick' }, gapTimeoutMs: 0, now: 0 };
       const prepare = async (): Promise<Submission> => toSubmission({ ...request, input: parseJson(text) });
       const first = await prepare();
       schedules.push({
@@ -86,7 +47,20 @@ export async function readSchedules(tasks: ServedTask[]): Promise<Schedule[]> {
 }
 
 export async function tickOf({ submission }: Schedule, tick: number): Promise<Submission> {
-  // Callers' keys are stored as JSON strings, so this unquoted key cannot collide. Ticks ignore the task's `identity`.
-  const key = `tick ${iso(tick)}`;
-  return { ...(await submission()), id: randomId(), ifExists: undefined, key, fingerprint: undefined };
+  return asTick(await submission(), `tick ${iso(tick)}`);
+}
+
+/** Callers' keys are stored as JSON strings, so an unquoted `key` cannot collide. Ticks ignore the task's `identity`. */
+export function asTick(submission: Submission, key: string): Submission {
+  return { ...submission, id: randomId(), ifExists: undefined, key, fingerprint: undefined };
+}
+
+/** Rejects if the tick should be tried again. */
+export async function acceptTick({ commits, log }: Backend, submission: Submission): Promise<void> {
+  const { task, tenant, key } = submission;
+  const acceptance = await commits.accept(submission);
+  const refusal = acceptance.kind === 'refused' ? acceptance.reason : undefined;
+  if (refusal === 'unavailable') throw new Error('The store is out of memory.');
+  if (refusal === 'queue_full')
+    log.warn({ task, tenant, key }, 'Skipped a tick, because the task is at its maxQueued.');
 }

@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { FileRetention } from '../backend/file-retention.js';
 import type { Lease } from '../store/store.js';
 
 const SEARCH_EVERY_MS = 10 * 60_000;
+const UPLOADS_EVERY_MS = 10_000;
 const BATCH = 100;
 /** Past this, folders are left for the next search, so that a slow file store cannot grow our memory. */
 const MAX_WAITING = 100_000;
@@ -12,16 +14,18 @@ export class FileSweeper {
   readonly #stopping = new AbortController();
   #removing: Promise<void> | undefined;
   #searching: Promise<void> | undefined;
-  #timer: NodeJS.Timeout | undefined;
+  #checkingUploads: Promise<void> | undefined;
 
-  constructor(private readonly retention: FileRetention) {}
+  constructor(
+    private readonly retention: FileRetention,
+    private readonly now: () => number,
+  ) {}
 
   /** Searches for orphaned folders now, since the last process may have crashed, and then at intervals. */
   start(): void {
     const { signal } = this.#stopping;
-    this.#searching = this.retention.discardOrphans(signal).then(() => {
-      if (!signal.aborted) this.#timer = setTimeout(() => this.start(), SEARCH_EVERY_MS);
-    });
+    this.#searching = this.#repeat(SEARCH_EVERY_MS, () => this.retention.discardOrphans(signal));
+    this.#checkingUploads = this.#repeat(UPLOADS_EVERY_MS, () => this.retention.discardStaleUploads(this.now()));
   }
 
   add(why: 'removed' | 'lapsed', attempts: Lease[]): void {
@@ -32,8 +36,13 @@ export class FileSweeper {
 
   async stop(): Promise<void> {
     this.#stopping.abort();
-    clearTimeout(this.#timer);
-    await Promise.all([this.#removing, this.#searching]);
+    await Promise.all([this.#removing, this.#searching, this.#checkingUploads]);
+  }
+
+  async #repeat(everyMs: number, work: () => Promise<void>): Promise<void> {
+    const { signal } = this.#stopping;
+    do await work();
+    while (await sleep(everyMs, true, { signal }).catch(() => false));
   }
 
   async #remove(): Promise<void> {

@@ -1,18 +1,18 @@
-/** The internal tasks that carry outcomes to a broker. */
+/** The built-in tasks that carry outcomes to a broker. */
 import type { Destination, ReplyAddress } from '../broker/broker.js';
 import type { Link } from '../broker/link.js';
 import { type FollowUpInput, viewCause } from '../lifecycle/follow-up-input.js';
 import { OUTCOME_TASK, REPLY_TASK } from '../operations/submit/follow-ups.js';
-import { internalTask, type Task } from '../task/task.js';
+import { builtInTask, type Task } from '../task/task.js';
 
 export function outcomeTasks(link: Link): Task[] {
   const send = (to: Destination, input: FollowUpInput): Promise<void> =>
     link.publish([{ to, body: describeOutcome(input, link.kind.maxBytes as number) }]);
   return [
-    internalTask(REPLY_TASK, (input: FollowUpInput<{ address: ReplyAddress }>) =>
+    builtInTask(REPLY_TASK, (input: FollowUpInput<{ address: ReplyAddress }>) =>
       send({ kind: 'reply', address: input.to.address }, input),
     ),
-    internalTask(OUTCOME_TASK, (input: FollowUpInput) => {
+    builtInTask(OUTCOME_TASK, (input: FollowUpInput) => {
       const { to, cause } = input;
       const anyOrder = to.stream === undefined;
       const key = anyOrder ? cause.id : JSON.stringify([to.tenant, to.stream, to.key]);

@@ -6,7 +6,8 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Backend } from '../backend/backend.js';
-import { latestTick, type Schedule, tickOf } from './cron.js';
+import { latestTick } from '../lifecycle/cron.js';
+import { acceptTick, type Schedule, tickOf } from './cron.js';
 
 /** The store's clock is checked this often, to notice a jump in it, or that this machine slept. */
 const LONGEST_SLEEP_MS = 10_000;
@@ -80,13 +81,7 @@ export class Scheduler {
   }
 
   async #fire(schedule: Schedule, tick: number): Promise<void> {
-    const submission = await tickOf(schedule, tick);
-    const { task, key } = submission;
-    const acceptance = await this.backend.commits.accept(submission);
-    const refusal = acceptance.kind === 'refused' ? acceptance.reason : undefined;
-    if (refusal === 'unavailable') throw new Error('The store is out of memory.');
-    if (refusal === 'queue_full')
-      this.backend.log.warn({ task, key }, 'Skipped a tick, because the task is at its maxQueued.');
+    await acceptTick(this.backend, await tickOf(schedule, tick));
     await this.#saveProgress(schedule, tick);
   }
 

@@ -19,8 +19,6 @@ const LONGEST_GAP_MS = 3 * LONGEST_PAUSE_MS;
 const NO_POLICY: Policy = { guarantee: 'at-most-once', retries: 0, backoffMs: 0, timeoutMs: 0 };
 
 export class Sweeper {
-  /** The store's time minus `performance.now()`. */
-  #clockOffset = Date.now() - performance.now();
   #timer: NodeJS.Timeout | undefined;
   #nextAt = 0;
   #sweeping: Promise<void> | undefined;
@@ -48,11 +46,6 @@ export class Sweeper {
     await this.#sweeping;
   }
 
-  /** The store's time, as of the latest sweep, whatever this machine's clock says. */
-  now(): number {
-    return this.#clockOffset + performance.now();
-  }
-
   #sweepIn(ms: number): void {
     const at = performance.now() + ms;
     if (at >= this.#nextAt || this.#stopped) return;
@@ -73,10 +66,10 @@ export class Sweeper {
   }
 
   async #sweepOnce(): Promise<void> {
-    const { store, log } = this.backend;
+    const { store, clock, log } = this.backend;
     try {
       const sweep = await store.sweep(BATCH);
-      this.#clockOffset = sweep.now - performance.now();
+      clock.set(sweep.now);
       if (this.#failing) log.info('The store is back.');
       this.#updateGrace(sweep.now);
       this.#failing = false;

@@ -1,4 +1,4 @@
-/** The internal task that calls a webhook, signed according to the Standard Webhooks specification. */
+/** The built-in task that calls a webhook, signed according to the Standard Webhooks specification. */
 import type { LookupAddress } from 'node:dns';
 import { once } from 'node:events';
 import { request as httpRequest, type IncomingMessage } from 'node:http';
@@ -12,13 +12,13 @@ import { messageOf } from '../protocol/errors.js';
 import { retryAfterOf } from '../protocol/retry-after.js';
 import { WEBHOOK_TASK } from '../protocol/wire.js';
 import type { Context } from '../task/context.js';
-import { internalTask, type Task } from '../task/task.js';
+import { builtInTask, type Task } from '../task/task.js';
 import { TaskError, withRetryAfter } from '../task/task-error.js';
 
 type Input = FollowUpInput<CallbackAddress>;
 
 export function webhookTask(callbacks: Callbacks): Task {
-  return internalTask(WEBHOOK_TASK, async (input: Input, ctx: Context) => {
+  return builtInTask(WEBHOOK_TASK, async (input: Input, ctx: Context) => {
     const url = new URL(input.to.url);
     const about = `The callback to ${url.host} for operation ${input.cause.id}`;
     const body = payloadOf(input);

@@ -1,4 +1,4 @@
-import { createWriteStream } from 'node:fs';
+import { createReadStream, createWriteStream } from 'node:fs';
 import { access, constants, mkdir, open, opendir, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
@@ -9,6 +9,8 @@ import { untilAborted } from './until-aborted.js';
 
 export function diskFiles(root: string): Files {
   return {
+    bufferBytes: 0,
+
     async check() {
       try {
         await makeFolder(root);
@@ -33,6 +35,10 @@ export function diskFiles(root: string): Files {
     async get(key, _presentation, range) {
       const file = await open(join(root, key)).catch(unlessMissing);
       return file && { stream: file.createReadStream(range) };
+    },
+
+    async *read(key, range) {
+      yield* createReadStream(join(root, key), range);
     },
 
     mark: async (key) => void (await mkdir(join(root, key), { recursive: true })),

@@ -4,8 +4,8 @@ import { diskFiles } from './disk.js';
 import type { Files } from './files.js';
 
 /** Opens the location and checks it, so that a server or worker fails at its start if it cannot store files. */
-export async function openFiles(location: string): Promise<Files> {
-  const files = await filesAt(location);
+export async function openFiles(location: string, maxFileBytes?: number): Promise<Files> {
+  const files = await filesAt(location, maxFileBytes);
   await files.check();
   return files;
 }

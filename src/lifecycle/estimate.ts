@@ -17,6 +17,18 @@ export function queuedForMs({ ahead, abreast, delayMs, meanRunMs }: Queued): num
   return Math.max(delayMs, (ahead / Math.max(1, abreast)) * meanRunMs) + meanRunMs;
 }
 
+/** How long an operation that a gate holds will take. `freesInMs` is for a rate whose window has begun. */
+export function heldForMs(
+  { width, perMs, freesInMs = 0 }: { width: number; perMs?: number; freesInMs?: number },
+  ahead: number,
+  meanRunMs: number | undefined,
+): number | undefined {
+  const turns = Math.floor(ahead / width);
+  if (perMs !== undefined) return Math.max(0, freesInMs) + turns * perMs + (meanRunMs ?? 0);
+  // Those that are active go first, then each turn of those ahead, and then this one.
+  return meanRunMs === undefined ? undefined : (turns + 2) * meanRunMs;
+}
+
 /** Prefers the attempt's own progress to the mean. Without progress, one that has passed the mean has no estimate. */
 export function runningForMs(elapsedMs: number, progress?: Progress, meanRunMs?: number): number | undefined {
   const share = progress?.total ? progress.done / progress.total : 0;

@@ -1,7 +1,7 @@
 import type { Backend } from '../backend/backend.js';
 import { requireTask } from '../operations/read/listing.js';
 import type { History, Stats, TaskStats, TroubleStats } from '../protocol/stats.js';
-import { iso, type OperationError } from '../protocol/wire.js';
+import { iso, type OperationError, SCHEDULE_TASK } from '../protocol/wire.js';
 import { HistoryReader } from './history.js';
 import { deploymentMetrics } from './prometheus.js';
 import { WORKERS_RECORDS, type WorkerRecord } from './status-records.js';
@@ -38,7 +38,8 @@ export class Monitoring {
       const worker = JSON.parse(text) as WorkerRecord;
       return { ...worker, startedAt: iso(worker.startedAt), seenAt: iso(at) };
     });
-    const counted = new Map(tasks.map((counts) => [counts.task, counts]));
+    // A schedule sleeps for ever, so it would only hide how many operations are waiting.
+    const counted = new Map(tasks.filter(({ task }) => task !== SCHEDULE_TASK).map((counts) => [counts.task, counts]));
     const describe = (task: string): TaskStats => {
       const counts = counted.get(task);
       const {

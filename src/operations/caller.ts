@@ -1,4 +1,4 @@
-import { invalid } from '../protocol/errors.js';
+import { invalid, RaincheckError } from '../protocol/errors.js';
 
 /** The tenant of admins, schedules and keyless servers. `Access` gives it to nobody else. */
 export const DEFAULT_TENANT = 'default';
@@ -12,6 +12,18 @@ export interface Caller {
   baseUrl?: string;
   /** The request's `traceparent` header, not yet checked. */
   traceparent?: unknown;
+  /** Set if the caller has only a token, and so few of its tenant's rights. */
+  token?: TokenGrant;
+}
+
+/** What a token allows. It has either an `operation` or a `task`. */
+export interface TokenGrant {
+  /** A digest, from which the token cannot be recovered. */
+  id: string;
+  operation?: string;
+  task?: string;
+  /** On the store's clock. */
+  expiresAt: number;
 }
 
 export const ADMIN: Caller = { tenant: DEFAULT_TENANT, admin: true };
@@ -24,4 +36,11 @@ export function isTenant(name: unknown): name is string {
 export function adminOf(tenant: unknown = DEFAULT_TENANT): Caller {
   if (isTenant(tenant)) return { tenant, admin: true };
   throw invalid(`A tenant's name must be ${TENANT_FORM}.`);
+}
+
+/** The tenant that an admin names, or else the caller's own. */
+export function tenantNamedBy(caller: Caller, named: unknown): string {
+  if (named === undefined || named === caller.tenant) return caller.tenant;
+  if (caller.admin) return adminOf(named).tenant;
+  throw new RaincheckError('forbidden', 'Only an admin may name another tenant. Leave "tenant" out.');
 }

@@ -1,5 +1,6 @@
 import type { Backend } from '../backend/backend.js';
 import type { Catalog } from '../backend/catalog.js';
+import type { FileAddress } from '../files/layout.js';
 import { isId } from '../lifecycle/ids.js';
 import { unpackPolicy } from '../lifecycle/policy.js';
 import { invalid, RaincheckError } from '../protocol/errors.js';
@@ -7,7 +8,7 @@ import type { Json } from '../protocol/json.js';
 import { shown } from '../protocol/keys.js';
 import { kindOf } from '../protocol/plain.js';
 import { quote, refuseUnknownNames } from '../protocol/suggest.js';
-import { hasEnded, iso, type Operation, type StepList } from '../protocol/wire.js';
+import { hasEnded, isOwnFlow, iso, type Operation, type StepList } from '../protocol/wire.js';
 import type { Action, ActionResult, AttemptRecord, OperationRecord, Page, Submission } from '../store/store.js';
 import type { Log } from '../telemetry/log.js';
 import { applyAction } from './apply-action.js';
@@ -22,12 +23,16 @@ import { type Outcomes, readOutcomes, type StreamRead } from './read/streams.js'
 import { viewOperation } from './read/view.js';
 import { type Deadline, Waiters } from './read/waiters.js';
 import { Watchers } from './read/watchers.js';
+import { Schedules } from './schedules.js';
 import { Signals } from './signals.js';
+import { Batches } from './submit/batches.js';
 import type { Callbacks } from './submit/callbacks.js';
 import type { CheckerSetup } from './submit/checkers/job.js';
 import { Checkers } from './submit/checkers/pool.js';
 import { DeferredSubmits } from './submit/deferred-submits.js';
 import { type Accepted, Submitter } from './submit/submitter.js';
+import { Uploads } from './submit/uploads.js';
+import { refuseToken, Tokens } from './tokens.js';
 
 export type { Accepted, OperationRecord, Submission };
 
@@ -48,9 +53,20 @@ interface Seen {
   finishedAt?: string;
 }
 
+export interface OperationsSettings {
+  gapTimeout: number;
+  maxBody: number;
+  maxFile: number;
+  maxSchedules: number;
+}
+
 /** Everything that a protocol can do. The store is private to this class, so no protocol can bypass its rules. */
 export class Operations {
   readonly submitter: Submitter;
+  readonly uploads: Uploads;
+  readonly batches: Batches;
+  readonly schedules: Schedules;
+  readonly tokens: Tokens;
   readonly deferred: DeferredSubmits;
   readonly checkers: Checkers;
   readonly catalog: Catalog;
@@ -62,15 +78,18 @@ export class Operations {
 
   constructor(
     private readonly backend: Backend,
-    gapTimeoutMs: number,
+    { gapTimeout, maxBody: maxBodyBytes, maxFile: maxFileBytes, maxSchedules }: OperationsSettings,
     readonly callbacks: Callbacks,
-    maxBodyBytes: number,
     checkerSetup?: CheckerSetup,
   ) {
     this.catalog = backend.catalog;
     this.log = backend.log;
     this.checkers = new Checkers(checkerSetup, maxBodyBytes);
-    this.submitter = new Submitter(backend, gapTimeoutMs, callbacks, this.checkers, maxBodyBytes);
+    this.submitter = new Submitter(backend, gapTimeout, callbacks, this.checkers, maxBodyBytes);
+    this.uploads = new Uploads(backend, this.submitter, { maxBodyBytes, maxFileBytes });
+    this.batches = new Batches(backend, this.submitter, maxFileBytes);
+    this.schedules = new Schedules(backend, this.submitter, maxSchedules);
+    this.tokens = new Tokens(backend, (caller, id) => this.get(caller, id));
     this.#signals = new Signals(backend, this.submitter.inputs);
     this.#reader = new Reader(backend.store, maxBodyBytes);
     this.#waiters = new Waiters(backend.store, backend.events);
@@ -96,9 +115,12 @@ export class Operations {
     include?: { input?: boolean; result?: boolean },
   ): Promise<OperationRecord> {
     if (!isId(id)) throw unknownOperation(id);
+    if (caller.token) await this.tokens.requireMayRead(caller.token, id);
+    // Its tenant's server may have put more in the input than the browser should know.
+    if (include?.input) refuseToken(caller);
     const read = async (): Promise<OperationRecord> => {
       const record = await this.#reader.get(id, include);
-      if (!record || !(caller.admin || record.tenant === caller.tenant)) throw unknownOperation(id);
+      if (!record || !this.#maySee(caller, record)) throw unknownOperation(id);
       return record;
     };
     return this.#waiters.readUntil(read, (record) => hasEnded(record.status), deadline, id);
@@ -106,13 +128,14 @@ export class Operations {
 
   /**
    * Yields the operation now, and again whenever its status, attempt, progress, wait or place in the queue changes. A slow
-   * reader gets only the latest state. It stops when the operation ends, `signal` aborts, or the server closes.
+   * reader gets only the latest state. It stops when the operation ends, `signal` aborts, the caller's token expires, or the server closes.
    */
   async *watch(caller: Caller, id: string, signal: AbortSignal): AsyncGenerator<OperationRecord> {
     let last = await this.get(caller, id);
     yield last;
+    const until = this.tokens.untilExpiry(caller, signal);
     while (!hasEnded(last.status)) {
-      const seen = await this.#watchers.next(id, signal);
+      const seen = await this.#watchers.next(id, until);
       if (seen === 'over') return;
       if (seen === 'gone') throw unknownOperation(id);
       if (stateOf(seen) === stateOf(last)) continue;
@@ -141,7 +164,8 @@ export class Operations {
 
   async steps(caller: Caller, id: string, query: StepQuery = {}): Promise<StepList> {
     if (!caller.admin) throw new RaincheckError('forbidden', "Only an admin may read an operation's steps.");
-    return readSteps(this.backend.store, await this.get(caller, id), query);
+    const record = await this.get(caller, id);
+    return isOwnFlow(record.task) ? { steps: [], next: null } : readSteps(this.backend.store, record, query);
   }
 
   /** Resolves, once the signal is durably stored, to the operation as it then is. */
@@ -161,8 +185,8 @@ export class Operations {
     return readOutcomes(this.backend, this.#waiters, caller, read, deadline);
   }
 
-  file(id: string, token: string, name: string): Promise<FoundFile> {
-    return findFile(this.backend, id, token, name);
+  file(address: FileAddress | undefined): Promise<FoundFile> {
+    return findFile(this.backend, address);
   }
 
   view(record: OperationRecord, caller: Caller): Operation {
@@ -220,6 +244,13 @@ export class Operations {
     this.#reader.close();
     this.#waiters.close();
     this.#watchers.close();
+  }
+
+  /** A token names its operation, so it may be for one of an internal task. */
+  #maySee(caller: Caller, { tenant, task }: OperationRecord): boolean {
+    return (
+      caller.admin || (tenant === caller.tenant && (caller.token !== undefined || !this.catalog.hides(caller, task)))
+    );
   }
 
   async #act(

@@ -3,6 +3,7 @@ import { invalid, RaincheckError } from '../protocol/errors.js';
 import type { Json } from '../protocol/json.js';
 import { shown } from '../protocol/keys.js';
 import { quote, suggest } from '../protocol/suggest.js';
+import { isOwnFlow } from '../protocol/wire.js';
 import { isStepName, MAX_NAME_LENGTH } from '../steps/limits.js';
 import { type JournalRecord, keyOf, namedEntry, timeOf } from '../steps/records.js';
 import type { OperationRecord } from '../store/store.js';
@@ -36,6 +37,8 @@ export class Signals {
     const operation = await finding;
     if (!reading)
       throw invalid(`A signal's name must be text of 1 to ${MAX_NAME_LENGTH} characters, not ${shown(name)}.`);
+    if (isOwnFlow(operation.task))
+      throw invalid('A batch or a schedule takes no signals. Send it to one of its operations.');
     const signal = await this.#check(caller, operation, name, value);
     let { winner, isLate } = await reading;
     if (!winner) {
@@ -48,7 +51,7 @@ export class Signals {
 
   /** A fresh retry would let a tenant undo an admin's signal, or its absence, and have the question asked again. */
   async requireMayForget(caller: Caller, operation: OperationRecord): Promise<void> {
-    if (caller.admin) return;
+    if (caller.admin || isOwnFlow(operation.task)) return;
     const declared = this.#schemasOf(operation.task);
     const { steps } = await readHistory(this.backend.store, operation);
     if ([...steps.values()].every(({ kind, name }) => kind !== 'signal' || Object.hasOwn(declared, name))) return;

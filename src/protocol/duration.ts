@@ -1,7 +1,6 @@
 import ms, { type StringValue } from 'ms';
 import { shown } from './keys.js';
-import { kindOf } from './plain.js';
-import { parseTime } from './time.js';
+import { readTime } from './time.js';
 
 /** Text with a unit, such as `'30s'` or `'7d'`, or a number of milliseconds. */
 export type Duration = string | number;
@@ -41,7 +40,7 @@ export function formatDuration(milliseconds: number): string {
 export function parseWait(value: unknown): { delayMs?: number; until?: number } | undefined {
   const delayMs = parseDuration(value);
   if (delayMs !== undefined) return { delayMs };
-  const time = typeof value === 'string' ? parseTime(value) : kindOf(value) === 'Date' ? Number(value) : undefined;
+  const time = readTime(value);
   return time !== undefined && time <= Date.now() + LONGEST_MS ? { until: Math.max(0, time) } : undefined;
 }
 

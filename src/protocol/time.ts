@@ -1,3 +1,5 @@
+import { kindOf } from './plain.js';
+
 /** A time of day needs its zone, or the same text would mean different times on different machines. */
 const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d))?$/;
 
@@ -7,4 +9,10 @@ export function parseTime(text: string): number | undefined {
   const time = Date.parse(text);
   // `Date` would accept February 30, as a day in March.
   return day && !Number.isNaN(time) && new Date(day).toISOString().startsWith(day) ? time : undefined;
+}
+
+/** The same, for an option that may be a `Date` too. */
+export function readTime(value: unknown): number | undefined {
+  const time = typeof value === 'string' ? parseTime(value) : kindOf(value) === 'Date' ? Number(value) : undefined;
+  return Number.isNaN(time) ? undefined : time;
 }

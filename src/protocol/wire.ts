@@ -10,6 +10,18 @@ export function hasEnded(status: Status): boolean {
 /** Each call to a webhook is an operation of this task. */
 export const WEBHOOK_TASK = 'raincheck.webhook';
 
+/** A batch is an operation of this task, and so is a schedule that was made at run time. */
+export const BATCH_TASK = 'raincheck.batch';
+export const SCHEDULE_TASK = 'raincheck.schedule';
+
+/** The journals of these tasks' operations hold no steps. */
+export function isOwnFlow(task: string): boolean {
+  return task === BATCH_TASK || task === SCHEDULE_TASK;
+}
+
+/** What keeps a queued operation from starting, other than the queue. */
+export const HOLDS = ['delay', 'sender', 'stream', 'parent', 'tenant_limit', 'key_limit'] as const;
+
 /** What a running operation waits for, while it holds no slot. */
 export type Wait = 'sleep' | 'signal' | 'children';
 
@@ -33,6 +45,7 @@ export interface Operation {
   tenant?: string;
   /** The operation whose handler started it. */
   parent?: string;
+  tags?: string[];
   status: Status;
   attempt: number;
   progress?: Progress;
@@ -41,7 +54,7 @@ export interface Operation {
   /** When it is expected to end. */
   eta?: string;
   /** What keeps a queued operation from starting, other than the queue, or what a running one waits for. */
-  waitsFor?: 'delay' | 'sender' | 'stream' | 'parent' | Wait;
+  waitsFor?: (typeof HOLDS)[number] | Wait;
   /** When a waiting operation goes on, unless a signal or a child wakes it first. */
   wakesAt?: string;
   /** Its place in its stream. */
@@ -127,6 +140,56 @@ export interface FileLink {
 
 /** The start of every `FileLink.url`. It is relative to `v1/operations/{id}/result`, so it works under any prefix. */
 export const FILE_URL_PREFIX = '../../../v1/files/';
+
+export interface BatchResult {
+  succeeded: number;
+  /** Canceled children count too. */
+  failed: number;
+  /** JSON Lines: a `BatchOutcome` for each input, in their order. */
+  results: FileLink;
+}
+
+export type BatchOutcome<Result = unknown> = { index: number; id: string } & (
+  | { status: 'succeeded'; result: Result; error?: undefined }
+  | { status: 'failed' | 'canceled'; result?: undefined; error: OperationError }
+);
+
+export interface ScheduleRequest<Input = unknown> {
+  task: string;
+  /** Five fields, or six with the seconds first. */
+  cron: string;
+  /** An IANA name. Default: `UTC`. */
+  timezone?: string;
+  input?: Input;
+  /** What to do about a tick that is more than a minute late. Default: `latest`, which runs the last one once. */
+  missed?: 'latest' | 'skip';
+}
+
+export interface Schedule extends Required<ScheduleRequest> {
+  name: string;
+  /** Its next tick. */
+  next: string | null;
+}
+
+export interface ScheduleList {
+  schedules: Schedule[];
+  next: string | null;
+}
+
+/** Names either an operation or a task. */
+export interface TokenRequest {
+  operation?: string;
+  task?: string;
+  /** A duration with its unit. Default: `15m`. At most `24h`. */
+  ttl?: string;
+  /** For an admin: whose operations a task's token submits. */
+  tenant?: string;
+}
+
+export interface Token {
+  token: string;
+  expiresAt: string;
+}
 
 export interface Problem {
   title: string;

@@ -2,10 +2,11 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { messageOf } from '../protocol/errors.js';
 import { toJson } from '../protocol/json.js';
 import { quote } from '../protocol/suggest.js';
-import { checkInput } from '../task/check-input.js';
+import { type CheckedInput, checkInput } from '../task/check-input.js';
 import type { AnyTaskOptions } from '../task/options.js';
 import { withPins } from '../task/stored-input.js';
 import { TaskError } from '../task/task-error.js';
+import { requireUploads } from '../task/uploads.js';
 import type { Call } from './call.js';
 import type { ChildOutcomes } from './child-outcomes.js';
 import type { CheckedChild, ReplayHost } from './host.js';
@@ -15,7 +16,11 @@ import { refuseDeadlock } from './lineage.js';
 const CHECKS_PER_TURN = 500;
 
 /** It has an `id` only if its task has an `identity`. */
-type Checked = Omit<CheckedChild, 'id'> & { id?: string };
+export type Checked = Omit<CheckedChild, 'id'> & { id?: string };
+
+export function childOf(sent: string, { id, pins, orderKey, limitKey, tags }: CheckedInput): Checked {
+  return { id, input: withPins(sent, pins), orderKey, limitKey, tags };
+}
 
 /** One of a map's inputs: a child to start, a repeat of the input `first`, or a refusal. */
 export interface ChildInput {
@@ -41,8 +46,8 @@ export class ChildInputs {
     let checked: Checked;
     try {
       const json = toJson(input, host.maxInputBytes);
-      const { id, pins, orderKey } = await checkInput(task, json, { tenant: host.tenant, repeatable: false });
-      checked = { id, input: withPins(json.text, pins), orderKey };
+      requireUploads(task);
+      checked = childOf(json.text, await checkInput(task, json, { tenant: host.tenant, repeatable: false }));
     } catch (error) {
       const which = call.kind === 'map' ? `, input ${index}` : '';
       throw new TaskError('invalid_input', `Step ${quote(call.name)}${which}: ${messageOf(error)}`);

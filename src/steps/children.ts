@@ -5,9 +5,9 @@ import { childId, randomId } from '../lifecycle/ids.js';
 import { shown } from '../protocol/keys.js';
 import { quote, suggest } from '../protocol/suggest.js';
 import type { AnyTaskOptions } from '../task/options.js';
-import { delayOf, priorityOf } from '../task/start-options.js';
+import { atOf, delayOf, priorityOf } from '../task/start-options.js';
 import type { ChildOptions, MapOptions } from '../task/step-types.js';
-import { isInternal } from '../task/task.js';
+import { isBuiltIn } from '../task/task.js';
 import { TaskError } from '../task/task-error.js';
 import { endSpan, startStepSpan, traceparentOf } from '../telemetry/tracing.js';
 import type { Call, Plan } from './call.js';
@@ -16,7 +16,7 @@ import type { ChildOutcomes } from './child-outcomes.js';
 import type { CheckedChild, ChildrenRequest, JournalWrite } from './host.js';
 import { requireSameInputs, sampleInputs } from './input-samples.js';
 import { MAX_MAP_INPUTS } from './limits.js';
-import { lineageBelow } from './lineage.js';
+import { jammed, lineageBelow } from './lineage.js';
 import { checkOptions, Misuse } from './misuse.js';
 import { type ChildrenRecord, type JournalRecord, keyOf, namedEntry } from './records.js';
 import type { Replay } from './replay.js';
@@ -27,7 +27,7 @@ const BATCH_CHILDREN = 128;
 const BATCH_BYTES = 4 * 2 ** 20;
 
 export type NamedTask = { name: string } | string;
-type Start = Pick<ChildrenRequest, 'priority' | 'delayMs'>;
+type Start = Pick<ChildrenRequest, 'priority' | 'delayMs' | 'at'>;
 
 interface Children extends Start {
   task: NamedTask;
@@ -43,7 +43,7 @@ export function planSubmit(
   input: unknown,
   options: ChildOptions = {},
 ): Plan {
-  const start = startOf(name, checkOptions(name, options, ['delay', 'priority']));
+  const start = startOf(name, checkOptions(name, options, ['delay', 'at', 'priority']));
   return {
     work: (call) =>
       starting(replay, call, async (traceparent) => {
@@ -67,7 +67,7 @@ export function planCall(
   input: unknown,
   options: ChildOptions = {},
 ): Plan {
-  const start = startOf(name, checkOptions(name, options, ['delay', 'priority']));
+  const start = startOf(name, checkOptions(name, options, ['delay', 'at', 'priority']));
   return {
     work: (call) => runChildren(replay, call, { task, inputs: [input], failsFast: true, ...start }),
     value: ({ children }) => children?.all()[0]?.result,
@@ -135,7 +135,7 @@ function listOf(name: string, given: Iterable<unknown>): unknown[] {
 
 function startOf(name: string, options: ChildOptions): Start {
   try {
-    return { priority: priorityOf(options), delayMs: delayOf(options) };
+    return { priority: priorityOf(options), delayMs: delayOf(options), at: atOf(options) };
   } catch (error) {
     throw new Misuse(`Step ${quote(name)}: ${(error as Error).message}`);
   }
@@ -145,13 +145,13 @@ function findTask({ host: { tasks } }: Replay, step: string, named: NamedTask): 
   const name = typeof named === 'string' ? named : named?.name;
   if (typeof name !== 'string')
     throw new Misuse(`Step ${quote(step)} needs a task, or a task's name, after its own name, not ${shown(named)}.`);
-  const found = isInternal(name) ? undefined : tasks.get(name);
+  const found = isBuiltIn(name) ? undefined : tasks.get(name);
   if (found) return found.options;
   const fix =
     typeof named === 'string'
       ? suggest(
           name,
-          [...tasks.keys()].filter((each) => !isInternal(each)),
+          [...tasks.keys()].filter((each) => !isBuiltIn(each)),
         )
       : 'Export it from the tasks file.';
   throw new Misuse(
@@ -199,7 +199,7 @@ async function startRound(
 ): Promise<void> {
   const { journal, host } = replay;
   const { name, kind } = call;
-  const { width, priority, delayMs } = children;
+  const { width, priority, delayMs, at } = children;
   const known = replay.stateOf(call)?.children;
   const inputs = known ? requireSameInputs(name, children.inputs, known) : children.inputs;
   const task = findTask(replay, name, children.task);
@@ -215,7 +215,7 @@ async function startRound(
   };
   const from = known?.round?.through ?? 0;
   const checked = await new ChildInputs(host, task, call, held).checkAll(inputs, from, known, base.failsFast);
-  const request = { task: task.name, isRetry: known?.isRetry, priority, delayMs, traceparent, lineage: below };
+  const request = { task: task.name, isRetry: known?.isRetry, priority, delayMs, at, traceparent, lineage: below };
 
   let sample = kind === 'map' && !known ? sampleInputs(inputs) : undefined;
   for (const { through, batch } of batchesOf(checked, inputs.length)) {
@@ -232,13 +232,15 @@ async function startRound(
     }
     if (kind === 'call') record.child = started[0]?.id ?? known?.latest.child;
     const group = { name: base.group, indexes, width, failsFast: base.failsFast };
-    const write: JournalWrite = {
+    const given: JournalWrite = {
       entries: [{ name: `children:${base.group}:${through}`, text: JSON.stringify(record) }],
       children: started.length > 0 ? { ...request, children: started, group } : undefined,
     };
-    if (through === inputs.length) return journal.append(write, { advances: true });
+    const write = journal.prepare(given, { advances: true });
+    const answer = await journal.send(write);
+    if (answer.kind === 'deadlock') throw jammed(name, task.name, answer.limit);
+    if (through === inputs.length) return journal.follow(write, answer);
     // Reading outcomes here would only slow the start of the rest. A child that fails closes the group instead.
-    const answer = await journal.send(journal.prepare(write, { advances: true }));
     if (answer.kind === 'closed' || host.stopped) return journal.catchUp();
   }
 }

@@ -1,19 +1,19 @@
 /** What a replay needs of the attempt that it runs in. Everything that crosses `ask` is plain data. */
-import type { StoredFile } from '../files/layout.js';
+import type { FileAddress, StoredFile } from '../files/layout.js';
 import type { Policy } from '../lifecycle/policy.js';
 import type { AttemptFailure } from '../lifecycle/retries.js';
 import type { OperationError, Progress } from '../protocol/wire.js';
 import type { Append, Appended, Group, JournalPage } from '../store/journal.js';
 import type { Suspension } from '../store/writes.js';
+import type { CheckedInput } from '../task/check-input.js';
 import type { AnyTaskOptions } from '../task/options.js';
 import type { Span } from '../telemetry/tracing.js';
 
 /** A child whose input the handler's process has checked. */
-export interface CheckedChild {
+export interface CheckedChild extends Pick<CheckedInput, 'orderKey' | 'limitKey' | 'tags'> {
   id: string;
   /** In its stored form. */
   input: string;
-  orderKey?: string;
 }
 
 export interface ChildrenRequest {
@@ -23,6 +23,8 @@ export interface ChildrenRequest {
   isRetry?: boolean;
   priority?: number;
   delayMs?: number;
+  /** When they start, on the store's clock. */
+  at?: number;
   traceparent?: string;
   lineage?: string;
   group?: Group;
@@ -30,11 +32,22 @@ export interface ChildrenRequest {
 
 export type JournalWrite = Pick<Append, 'entries' | 'keepsFiles' | 'resetsFailures'> & { children?: ChildrenRequest };
 
-export type JournalRequest = { verb: 'read'; after: number } | ({ verb: 'append' } & JournalWrite);
+export type JournalRequest =
+  { verb: 'read'; after: number } | ({ verb: 'append' } & JournalWrite) | ({ verb: 'locate' } & FileAddress);
+
+export interface LocatedFile {
+  key: string;
+  size: number;
+}
 
 /** An outage gets no answer, since the worker keeps asking. `refused` is for a request that can never succeed. */
 export type JournalAnswer =
-  ({ kind: 'page' } & JournalPage) | Exclude<Appended, { kind: 'unavailable' }> | { kind: 'refused'; cause: string };
+  | ({ kind: 'page' } & JournalPage)
+  | Exclude<Appended, { kind: 'unavailable' }>
+  | { kind: 'located'; file?: LocatedFile }
+  /** Nothing was written, because the children could never start. */
+  | { kind: 'deadlock'; limit: string }
+  | { kind: 'refused'; cause: string };
 
 /** `inMs` is the time left until `wakeAt`. */
 export type Suspended = Suspension & { inMs?: number };

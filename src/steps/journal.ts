@@ -60,11 +60,16 @@ export class Journal {
   /** Resolves once `history` has these entries, or those that the store preferred to them. */
   async append(given: JournalWrite, options?: AppendOptions): Promise<void> {
     const write = this.prepare(given, options);
-    const answer = await this.send(write);
+    return this.follow(write, await this.send(write));
+  }
+
+  /** Brings `history` up to the answer that `send` gave. */
+  follow(write: JournalWrite, answer: JournalAnswer): Promise<void> | undefined {
     const before = answer.kind === 'written' ? answer.position - write.entries.length : undefined;
     if (answer.kind !== 'written' || before !== this.history.seen) return this.catchUp();
     for (const [index, { text }] of write.entries.entries())
       this.#add({ position: before + index + 1, at: answer.at, text });
+    return undefined;
   }
 
   /** Adds the entries for the files that must outlast this attempt. */

@@ -1,6 +1,7 @@
 /**
  * What an awaited child knows of the operations that wait for it: how many there are, and what they hold until it ends.
- * That is each one's serial key and, if its task has an `identity`, its own id. Its JSON is a stored format.
+ * That is each one's serial key and, if its task has an `identity`, its own id. `operations/deadlocks.ts` adds
+ * their places under `maxActive`. Its JSON is a stored format.
  */
 import { quote } from '../protocol/suggest.js';
 import { orderKeyOf } from '../task/check-input.js';
@@ -39,6 +40,14 @@ export function refuseDeadlock(
     needed === child.id
       ? `${cause} is, by its identity, an operation that waits for it. Give it another input.`
       : `${cause} needs the serial key ${quote(child.orderKey as string)}, which this operation or one above it holds. Give the child another key or stream, or use ctx.submit.`,
+  );
+}
+
+export function jammed(step: string, task: string, limit: string): TaskError {
+  const cause = `Step ${quote(step)} would wait for ever, because its child of task ${quote(task)} needs a place under the ${limit}`;
+  return new TaskError(
+    'deadlock',
+    `${cause}, and every place is held by an operation that waits for such a child. Give the child a task of its own, or use ctx.submit.`,
   );
 }
 

@@ -86,11 +86,22 @@ export type TaskOutlook = Pick<Outlook, 'running' | 'meanRunMs' | 'paused'>;
 
 /** The record of an operation that has just gone to the back of its queue. It spares an engine the read. */
 export function atBackOfQueue(
-  { id, tenant, task, terms }: Submission,
+  { id, tenant, task, terms, tags }: Submission,
   now: number,
   ahead: number,
   ofTask: TaskOutlook,
 ): OperationRecord {
   const outlook = { now, ahead: Math.min(ahead, AHEAD_CAP), ...ofTask };
-  return { id, tenant, task, status: 'queued', policy: terms.policy, attempt: 0, createdAt: now, outlook };
+  const record: OperationRecord = {
+    id,
+    tenant,
+    task,
+    status: 'queued',
+    policy: terms.policy,
+    attempt: 0,
+    createdAt: now,
+    outlook,
+  };
+  if (tags?.length) record.tags = tags;
+  return record;
 }

@@ -6,12 +6,15 @@ import type { Json } from '../protocol/json.js';
 import { requireKey } from '../protocol/keys.js';
 import { toPlain } from '../protocol/plain.js';
 import { quote } from '../protocol/suggest.js';
+import { requireTags } from '../protocol/tags.js';
 import { pinsOf } from './defaults.js';
 import type { AnyTaskOptions } from './options.js';
 import { validate } from './validate.js';
 
 /** All that a check needs of a task. With `signal`, the input is that signal's value. */
-export type InputRules = Pick<AnyTaskOptions, 'name' | 'input' | 'identity' | 'order'> & { signal?: string };
+export type InputRules = Pick<AnyTaskOptions, 'name' | 'input' | 'identity' | 'order' | 'perKey' | 'tags'> & {
+  signal?: string;
+};
 
 /** A signal is checked and stored as an input is. One that the task does not declare has no schema. */
 export function signalRules(
@@ -33,6 +36,9 @@ export interface CheckedInput {
   /** Set for a task with an `identity`. */
   id?: string;
   orderKey?: string;
+  /** The key of `perKey`. */
+  limitKey?: string;
+  tags?: string[];
 }
 
 export interface CheckRequest {
@@ -52,6 +58,8 @@ export async function checkInput(task: InputRules, input: Json, request: CheckRe
     pins: task.input && (await pinsOf(sent, value, () => runSchema(task, copy(), copy))),
     id: identify(request.tenant, task, value),
     orderKey: orderKeyOf(task, value),
+    limitKey: keyOf(task, 'perKey', value),
+    tags: tagsOf(task, value),
   };
 }
 
@@ -84,15 +92,34 @@ function identify(tenant: string, task: InputRules, input: unknown): string | un
 }
 
 export function orderKeyOf(task: InputRules, input: unknown): string | undefined {
-  if (!task.order) return undefined;
-  let key: unknown;
+  return keyOf(task, 'order', input);
+}
+
+function keyOf(task: InputRules, option: 'order' | 'perKey', input: unknown): string | undefined {
+  const keyed = task[option];
+  if (!keyed) return undefined;
+  const key = callTaskCode(task, `${option}.key`, () => keyed.key(input));
+  return requireKey(
+    Number.isFinite(key) ? String(key) : key,
+    `The ${option}.key of task "${task.name}" for this input`,
+  );
+}
+
+function tagsOf(task: InputRules, input: unknown): string[] | undefined {
+  if (!task.tags) return undefined;
+  const given = callTaskCode(task, 'tags', () => task.tags?.(input));
+  return requireTags(given ?? [], `The tags of task "${task.name}" for this input`);
+}
+
+function callTaskCode(task: InputRules, part: string, call: () => unknown): unknown {
   try {
-    key = task.order.key(input);
+    const value = call();
+    // A promise is refused, and its rejection must not end the process.
+    if (value instanceof Promise) value.catch(() => undefined);
+    return value;
   } catch (error) {
-    throw taskCodeFailed(task, 'order.key', error);
+    throw taskCodeFailed(task, part, error);
   }
-  if (key instanceof Promise) key.catch(() => undefined);
-  return requireKey(Number.isFinite(key) ? String(key) : key, `The order.key of task "${task.name}" for this input`);
 }
 
 export function schemaMismatch({ name, signal }: InputRules, fault: string): RaincheckError {

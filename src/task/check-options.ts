@@ -5,6 +5,7 @@ import { GUARANTEES } from '../lifecycle/policy.js';
 import { DURATION_FORM, durationHint, parseDuration } from '../protocol/duration.js';
 import { SetupError } from '../protocol/errors.js';
 import { kindOf } from '../protocol/plain.js';
+import { parseSize } from '../protocol/size.js';
 import { quote, suggest } from '../protocol/suggest.js';
 import type { AnyTaskOptions } from './options.js';
 
@@ -19,6 +20,8 @@ const mustBe =
       : `${path} must be ${form}, not ${inspect(value, { depth: 0, breakLength: Infinity })}.${hint?.(value) ?? ''}`;
 
 const aFunction = mustBe('a function', (value) => typeof value === 'function');
+const aBoolean = mustBe('true or false', (value) => typeof value === 'boolean');
+const aSize = mustBe('a size, such as "200mb"', (value) => Boolean(parseSize(value)));
 const text = mustBe('text', (value) => typeof value === 'string');
 const aName = mustBe(
   'up to 100 letters, digits, dots, colons, dashes and underscores, beginning with a letter or digit',
@@ -51,6 +54,7 @@ const SYNONYMS = new Map([
   ['retryDelay', 'backoff'],
   ['concurrency', 'maxRunning'],
   ['limiter', 'rateLimit'],
+  ['private', 'internal'],
   ['ttl', 'startWithin'],
   ['schema', 'input'],
   ['cron', 'schedule'],
@@ -61,7 +65,7 @@ function fields(checks: Record<string, Check>, required: string[]): Check {
   const names = Object.keys(checks);
   return (value, path) => {
     if (typeof value !== 'object' || value === null)
-      return `${path || 'its options'} must be an object with ${required.join(' and ')}.`;
+      return `${path || 'its options'} must be an object with ${required.join(' and ') || names.join(' or ')}.`;
     const given = value as Record<string, unknown>;
     const pathTo = (name: string): string => (path ? `${path}.${name}` : name);
     const unknown = Object.keys(given).find((name) => !names.includes(name));
@@ -85,12 +89,48 @@ const schemasByName: Check = (value, path) => {
     .find(Boolean);
 };
 
+const anUploadsName = mustBe(
+  'up to 64 letters, digits, dashes and underscores, beginning with a letter, and other than "input"',
+  (value) => /^[a-z][\w-]{0,63}$/i.test(value as string) && value !== 'input',
+);
+const anUpload = fields({ max: aSize, optional: aBoolean }, ['max']);
+
+const sizesByName: Check = (value, path) => {
+  if (kindOf(value) !== 'Object') return `${path} must be an object with a size for each file, as in { csv: '200mb' }.`;
+  return Object.entries(value as object)
+    .map(
+      ([name, size]) =>
+        anUploadsName(name, `the name of each of its ${path}`) ??
+        (kindOf(size) === 'Object' ? anUpload : aSize)(size, `${path}.${name}`),
+    )
+    .find(Boolean);
+};
+
+/** What a function gives is checked when it is called, by `problemInLimit`. */
+const byTenant =
+  (check: Check): Check =>
+  (value, path) =>
+    typeof value === 'function' ? undefined : check(value, path);
+
+const aCount = wholeFrom(1);
+const aRate = fields({ max: byTenant(aCount), per: aSpan }, ['max', 'per']);
+const LIMITS = { maxActive: byTenant(aCount), rateLimit: byTenant(aRate) };
+const LIMIT_CHECKS = { count: aCount, rate: aRate, limits: fields(LIMITS, []) };
+export type LimitKind = keyof typeof LIMIT_CHECKS;
+
+export function problemInLimit(kind: LimitKind, value: unknown, path: string): string | undefined {
+  return LIMIT_CHECKS[kind](value, path);
+}
+
 const checkTask = fields(
   {
     name: (value, path) => aName(value, path) ?? notOurs(value, path),
     run: aFunction,
     input: aSchema,
     output: aSchema,
+    internal: aBoolean,
+    uploads: sizesByName,
+    tags: aFunction,
     signals: schemasByName,
     identity: aFunction,
     guarantee: oneOf(GUARANTEES),
@@ -107,7 +147,9 @@ const checkTask = fields(
     ),
     maxRunning: wholeFrom(1),
     rateLimit: fields({ max: wholeFrom(1), per: aSpan }, ['max', 'per']),
-    maxQueued: wholeFrom(1),
+    maxQueued: byTenant(aCount),
+    perTenant: byTenant(LIMIT_CHECKS.limits),
+    perKey: fields({ key: aFunction, ...LIMITS }, ['key']),
     schedule: fields({ cron: text, timezone: text, input: () => undefined, missed: oneOf(['latest', 'skip']) }, [
       'cron',
     ]),
@@ -116,10 +158,15 @@ const checkTask = fields(
 );
 
 export function checkOptions(options: unknown): asserts options is AnyTaskOptions {
-  const problem = checkTask(options, '');
+  const problem = checkTask(options, '') ?? problemBetween(options as AnyTaskOptions);
   if (!problem) return;
   const name = (options as { name?: unknown } | undefined)?.name;
   throw new SetupError(`${typeof name === 'string' ? `Task ${quote(name)}` : 'A task'}: ${problem}`);
+}
+
+function problemBetween({ perKey }: AnyTaskOptions): string | undefined {
+  if (!perKey || perKey.maxActive !== undefined || perKey.rateLimit !== undefined) return undefined;
+  return 'perKey has no limit. Add maxActive or rateLimit.';
 }
 
 /** True if a user's task could have this name. */

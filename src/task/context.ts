@@ -1,11 +1,11 @@
+import type { Readable } from 'node:stream';
+import type { FileData } from '../files/data.js';
 import type { FileLink, Progress } from '../protocol/wire.js';
 import type { Log } from '../telemetry/log.js';
 import type { Steps } from './step-types.js';
 
-export type FileData = string | Uint8Array | ArrayBuffer | AsyncIterable<string | Uint8Array>;
-
 /** What a handler is given besides its input. `Signals` has the value of each signal that its task declares. */
-export interface Context<Signals = unknown> extends Steps<Signals> {
+export interface Context<Signals = unknown, Uploads = Record<string, FileLink>> extends Steps<Signals> {
   /** The operation's id. It is the same in every attempt, so it makes a good idempotency key for outside calls. */
   readonly id: string;
   /** The task's name. */
@@ -13,6 +13,8 @@ export interface Context<Signals = unknown> extends Steps<Signals> {
   /** Counts every start, from 1, those after a wait too. */
   readonly attempt: number;
   readonly tenant: string;
+  /** A link to each file that came with the submit. */
+  readonly uploads: Uploads;
   /** The largest result that can be stored, as JSON: `--max-body`. */
   readonly maxResultBytes: number;
   /** The W3C trace context of this attempt, if it is traced. */
@@ -25,6 +27,8 @@ export interface Context<Signals = unknown> extends Steps<Signals> {
   progress(progress: Progress): void;
   /** Stores a file with the operation. Put the link anywhere in the result. */
   file(name: string, data: FileData, options?: { type?: string }): Promise<FileLink>;
+  /** Reads any file of this tenant's operations, from byte `start` up to and including byte `end`. */
+  open(link: FileLink | string, range?: { start?: number; end?: number }): Promise<Readable>;
   /**
    * Ends the attempt: what `work` does in the store's database, and what it returns as the result, commit together or
    * not at all. Inside a step they commit with that step instead, and the attempt goes on.

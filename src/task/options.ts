@@ -1,6 +1,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { Guarantee } from '../lifecycle/policy.js';
 import type { Duration } from '../protocol/duration.js';
+import type { FileLink } from '../protocol/wire.js';
 import type { Context } from './context.js';
 
 export interface OrderOptions<Input> {
@@ -23,6 +24,27 @@ export interface ScheduleOptions {
   missed?: 'latest' | 'skip';
 }
 
+/** A value, or a function of the tenant's name that gives one. It may give `undefined` for no limit. */
+export type ByTenant<Value> = Value | ((tenant: string) => Value | undefined | Promise<Value | undefined>);
+
+export interface Limits {
+  /** The most operations that have started and not ended, waits and backoffs included. */
+  maxActive?: ByTenant<number>;
+  /** The most starts in any span of `per`. */
+  rateLimit?: ByTenant<{ max: ByTenant<number>; per: Duration }>;
+}
+
+export interface KeyLimits<Input> extends Limits {
+  key(input: Input): string;
+}
+
+/** The largest size of each file, such as `'200mb'`. */
+export type UploadOptions = Record<string, string | number | { max: string | number; optional?: boolean }>;
+type UploadsAs<Declared, Value> = {
+  [Name in keyof Declared as Declared[Name] extends { optional: true } ? never : Name]: Value;
+} & { [Name in keyof Declared as Declared[Name] extends { optional: true } ? Name : never]?: Value };
+export type UploadLinks<Declared> = UploadsAs<Declared, FileLink>;
+
 export type SignalSchemas = Record<string, StandardSchemaV1>;
 
 export interface TaskOptions<
@@ -32,10 +54,17 @@ export interface TaskOptions<
   Returned,
   Result,
   Schemas extends SignalSchemas = SignalSchemas,
+  Uploads extends UploadOptions = UploadOptions,
 > {
   name: Name;
+  /** Only admins, schedules and other tasks submit it. To a tenant it does not exist. */
+  internal?: boolean;
   input?: StandardSchemaV1<Sent, Input>;
   output?: StandardSchemaV1<Returned, Result>;
+  /** The files that come with each submit. */
+  uploads?: Uploads;
+  /** Up to 10, for finding operations. */
+  tags?(input: NoInfer<Input>): string[];
   /** The signals that the operation's own tenant may send, each with its schema. Any other needs an admin. */
   signals?: Schemas;
   /** Requests for which this is equal share one operation, and its result while that is kept. */
@@ -62,11 +91,15 @@ export interface TaskOptions<
   /** The most starts in any span of `per`, across all workers. */
   rateLimit?: { max: number; per: Duration };
   /** The most queued operations for each tenant. Past it, a submit gets `queue_full`. */
-  maxQueued?: number;
+  maxQueued?: ByTenant<number>;
+  /** Limits for each tenant, across all workers. */
+  perTenant?: ByTenant<Limits>;
+  /** Limits for each key within a tenant, across all workers. */
+  perKey?: KeyLimits<NoInfer<Input>>;
   schedule?: ScheduleOptions;
   run(
     input: Input,
-    ctx: Context<{ [Signal in keyof Schemas]: StandardSchemaV1.InferOutput<Schemas[Signal]> }>,
+    ctx: Context<{ [Signal in keyof Schemas]: StandardSchemaV1.InferOutput<Schemas[Signal]> }, UploadLinks<Uploads>>,
   ): Returned | Promise<Returned>;
 }
 

@@ -10,6 +10,8 @@ export interface WaitForOptions {
 
 export interface ChildOptions {
   delay?: Duration;
+  /** When to start: a `Date`, or an ISO time with its offset. */
+  at?: Date | string;
   /** From -100 to 100, higher first. */
   priority?: number;
 }

@@ -1,10 +1,18 @@
-/** An operation's input as the store keeps it: the text that was sent, with the pins of `defaults.ts` if it has any. */
+/**
+ * An operation's input as the store keeps it: the text that was sent, with the pins of `defaults.ts` and the list of its
+ * uploads if it has any.
+ */
+import type { StoredFile } from '../files/layout.js';
 import type { Pin } from './defaults.js';
 
 /** No caller's input can begin with this, since a number that would become Infinity is refused. */
 const MARK = '{"raincheck":1e999,';
-/** Pins have no line break in them, so this one shows where they end. */
+/** Pins and uploads have no line break in them, so this one shows where they end. */
 const BEFORE_SENT = ',\n"sent":';
+const UPLOADS = `${MARK}"uploads":`;
+const AFTER_UPLOADS = '\t';
+
+export type StoredUploads = Record<string, StoredFile>;
 
 export interface StoredInput {
   sent: unknown;
@@ -13,6 +21,16 @@ export interface StoredInput {
 
 export function withPins(sent: string, pins: string | undefined): string {
   return pins === undefined ? sent : `${MARK}"pins":${pins}${BEFORE_SENT}${sent}}`;
+}
+
+/** The uploads come first and end in a tab, so that they can be read without the rest. */
+export function withUploads(stored: string, uploads: StoredUploads): string {
+  const rest = stored.startsWith(MARK) ? `,${stored.slice(MARK.length)}` : `${BEFORE_SENT}${stored}}`;
+  return `${UPLOADS}${JSON.stringify(uploads)}${AFTER_UPLOADS}${rest}`;
+}
+
+export function uploadsIn(stored: string): StoredUploads {
+  return stored.startsWith(UPLOADS) ? JSON.parse(stored.slice(UPLOADS.length, stored.indexOf(AFTER_UPLOADS))) : {};
 }
 
 export function readStored(text: string): StoredInput {

@@ -23,14 +23,14 @@ export class TaskError extends Error {
   }
 }
 
-/** For internal tasks: the attempt is known to have had no effect, so even an at-most-once one may be repeated. */
+/** For built-in tasks: the attempt is known to have had no effect, so even an at-most-once one may be repeated. */
 export class NotBegun extends TaskError {}
 
 export function isTaskError(thrown: unknown): thrown is TaskError {
   return typeof thrown === 'object' && thrown !== null && BRAND in thrown;
 }
 
-/** For internal tasks: a service has asked not to be called again for this long. */
+/** For built-in tasks: a service has asked not to be called again for this long. */
 export function withRetryAfter(error: TaskError, ms: number | undefined): TaskError {
   return Object.defineProperty(error, RETRY_AFTER, { value: ms });
 }

@@ -12,6 +12,7 @@ import { registerFailureHook } from '../background/failure-hook.js';
 import { unpackPolicy } from '../lifecycle/policy.js';
 import { type AttemptFailure, afterFailure } from '../lifecycle/retries.js';
 import { serveJournal } from '../operations/journal.js';
+import { BATCH_TASK, SCHEDULE_TASK } from '../protocol/wire.js';
 import { toFailure } from '../store/failures.js';
 import type { Claimed, Verdict } from '../store/store.js';
 import type { Task } from '../task/task.js';
@@ -103,9 +104,10 @@ export class Driver {
     }
     let sweep = await store.sweep(BATCH);
     for (; sweep.changed; sweep = await store.sweep(BATCH)) await fileRetention.discardRemoved(sweep.removedWithFiles);
-    const claim = { worker: 'test', leaseMs: LEASE_MS, limit: BATCH, tasks: catalog.tasks.map(({ limits }) => limits) };
-    const { claimed, claimAgainInMs } = await store.write({ claim });
-    this.#dueAt = [sweep.nextInMs, claimAgainInMs].flatMap((inMs) =>
+    const tasks = [...catalog.tasks.map(({ limits }) => limits), { name: BATCH_TASK }, { name: SCHEDULE_TASK }];
+    const claim = { worker: 'test', leaseMs: LEASE_MS, limit: BATCH, tasks };
+    const { claimed, claimAgainInMs, gateDueInMs } = await store.write({ claim });
+    this.#dueAt = [sweep.nextInMs, claimAgainInMs, gateDueInMs].flatMap((inMs) =>
       inMs === undefined ? [] : now + Math.max(1, inMs),
     );
     for (const each of claimed) this.#run(each, awaited);

@@ -3,12 +3,16 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import type { LibrarySubmitOptions, RetryOptions } from '../app/library-options.js';
+import { LibraryCalls, type LibrarySchedules } from '../app/library-calls.js';
+import type { BatchOptions, LibrarySubmitOptions, RetryOptions } from '../app/library-options.js';
 import { readOptions } from '../app/setting-kinds.js';
 import { CORE_SETTINGS } from '../app/settings.js';
 import { createBackend } from '../backend/backend.js';
 import { Catalog } from '../backend/catalog.js';
+import { batchTask } from '../background/batches/batch-task.js';
+import { scheduleTask } from '../background/schedule-task.js';
 import type { Arguments, AsJson } from '../client/task-types.js';
+import { parseLink } from '../files/layout.js';
 import { openFiles } from '../files/open.js';
 import { ADMIN, adminOf } from '../operations/caller.js';
 import { Operations } from '../operations/operations.js';
@@ -16,20 +20,11 @@ import { type ListFilter, MAX_PAGE } from '../operations/read/listing.js';
 import { outcomeJson, viewAttempt } from '../operations/read/view.js';
 import { resultOf } from '../operations/result.js';
 import { Callbacks } from '../operations/submit/callbacks.js';
-import { SUBMIT_OPTIONS } from '../operations/submit/submission.js';
 import { DURATION_FORM, type Duration, durationHint, parseDuration } from '../protocol/duration.js';
 import { invalid, RaincheckError, SetupError } from '../protocol/errors.js';
 import { toJson } from '../protocol/json.js';
-import { quote, refuseUnknownNames } from '../protocol/suggest.js';
-import {
-  type Attempt,
-  FILE_URL_PREFIX,
-  type FileLink,
-  hasEnded,
-  type Operation,
-  type Outcome,
-  type Step,
-} from '../protocol/wire.js';
+import { quote } from '../protocol/suggest.js';
+import { type Attempt, type FileLink, hasEnded, type Operation, type Outcome, type Step } from '../protocol/wire.js';
 import { storeAt } from '../store/open.js';
 import { collect } from '../task/collect.js';
 import type { Hooks } from '../task/hooks.js';
@@ -56,14 +51,15 @@ export interface TestOptions {
   maxFile?: string | number;
 }
 
-export type TestSubmitOptions = Omit<LibrarySubmitOptions, 'transaction' | 'callback'>;
+export type TestSubmitOptions<Uploads = unknown> = Omit<LibrarySubmitOptions<Uploads>, 'transaction' | 'callback'>;
 
 export async function createTestRaincheck(options: TestOptions): Promise<TestRaincheck> {
-  const { gapTimeout, maxBody, maxFile } = CORE_SETTINGS;
+  const { gapTimeout, maxBody, maxFile, maxSchedules } = CORE_SETTINGS;
   const table = {
     gapTimeout,
     maxBody,
     maxFile,
+    maxSchedules,
     store: { ...CORE_SETTINGS.store, fallback: 'memory:' },
     logLevel: { ...CORE_SETTINGS.logLevel, fallback: 'silent' },
   };
@@ -79,13 +75,29 @@ export async function createTestRaincheck(options: TestOptions): Promise<TestRai
   const store = await storeAt(settings.store).open({ namespace, clock: () => clock.now });
   const files = await mkdtemp(join(tmpdir(), 'raincheck-test-'));
   const backend = createBackend(catalog, store, await openFiles(files), settings.logLevel);
+  backend.clock = { now: () => clock.now, set: () => undefined };
   const setup = { ...settings, namespace, files, maxResultBytes: settings.maxBody, maxFileBytes: settings.maxFile };
-  const operations = new Operations(backend, settings.gapTimeout, new Callbacks(undefined), settings.maxBody);
-  const driver = await Driver.open(backend, tasks, setup, { clock, crashes: options.crashAfterEachStep === true });
+  const operations = new Operations(backend, settings, new Callbacks(undefined));
+  // With no patience, a batch never waits on a real timer.
+  const flows = [
+    scheduleTask(backend, operations.submitter.inputs),
+    batchTask(backend, { patienceMs: 0, isStopping: () => false }),
+  ];
+  const driver = await Driver.open(backend, [...tasks, ...flows], setup, {
+    clock,
+    crashes: options.crashAfterEachStep === true,
+  });
   return new TestRaincheck(operations, driver, clock, setup);
 }
 
 export class TestRaincheck {
+  readonly #calls = new LibraryCalls(
+    async () => this.operations,
+    () => this.setup.maxBody,
+  );
+  /** Their ticks run as the clock moves. */
+  readonly schedules: LibrarySchedules = this.#calls.schedules;
+
   constructor(
     private readonly operations: Operations,
     private readonly driver: Driver,
@@ -98,26 +110,26 @@ export class TestRaincheck {
   }
 
   /** Stores the operation. Nothing runs until you say so. */
-  async submit<Sent>(
-    task: Task<string, Sent> | string,
-    ...[input, given = {}]: Arguments<NoInfer<Sent>, TestSubmitOptions>
+  submit<Sent, Uploads = unknown>(
+    task: Task<string, Sent, unknown, unknown, Uploads> | string,
+    ...[input, options = {}]: Arguments<NoInfer<Sent>, TestSubmitOptions<NoInfer<Uploads>>>
   ): Promise<Operation> {
-    refuseUnknownNames(given, [...SUBMIT_OPTIONS, 'tenant'], invalid);
-    const name = typeof task === 'string' ? task : String(task?.name);
-    const caller = adminOf(given.tenant);
-    const { operation } = await this.operations.submitter.submit(
-      caller,
-      name,
-      toJson(input, this.setup.maxBody),
-      given,
-    );
-    return this.operations.view(operation, ADMIN);
+    return this.#calls.submit(task, input, options as TestSubmitOptions);
+  }
+
+  /** Stores a batch. Nothing runs until you say so. */
+  batch<Sent>(
+    task: Task<string, Sent> | string,
+    inputs: Iterable<NoInfer<Sent>> | AsyncIterable<NoInfer<Sent>>,
+    options: Omit<BatchOptions, 'callback'> = {},
+  ): Promise<Operation> {
+    return this.#calls.batch(task, inputs, options);
   }
 
   /** Submits, moves the clock through any delay, retries, sleeps and timeouts, and gives the result. */
-  async run<Sent, Result>(
-    task: Task<string, Sent, Result> | string,
-    ...rest: Arguments<NoInfer<Sent>, TestSubmitOptions>
+  async run<Sent, Result, Uploads = unknown>(
+    task: Task<string, Sent, Result, unknown, Uploads> | string,
+    ...rest: Arguments<NoInfer<Sent>, TestSubmitOptions<NoInfer<Uploads>>>
   ): Promise<AsJson<Result>> {
     const { id } = await this.submit(task, ...rest);
     if ((await this.finish(id)).waitsFor !== 'signal') return this.result(id);
@@ -160,9 +172,8 @@ export class TestRaincheck {
   }
 
   /** Newest first, up to 1,000. */
-  async list(filter: Pick<ListFilter, 'task' | 'status' | 'code'> = {}): Promise<Operation[]> {
-    const { operations } = await this.operations.list(ADMIN, { ...filter, limit: MAX_PAGE });
-    return operations.map((record) => this.operations.view(record, ADMIN));
+  async list(filter: Omit<ListFilter, 'limit' | 'cursor'> = {}): Promise<Operation[]> {
+    return (await this.#calls.list({ ...filter, limit: MAX_PAGE })).operations;
   }
 
   /** What a reader of this key has been shown so far, up to 1,000. */
@@ -171,11 +182,8 @@ export class TestRaincheck {
     return entries.map((entry) => JSON.parse(outcomeJson(entry, ADMIN)));
   }
 
-  async file({ url }: FileLink): Promise<Buffer> {
-    const [id = '', token = '', name = ''] = url.slice(FILE_URL_PREFIX.length).split('/');
-    const file = await this.operations.file(id, token, decodeURIComponent(name));
-    const download = await file.download({ type: file.type, disposition: 'attachment' });
-    return buffer((download as Extract<typeof download, { stream: unknown }>).stream);
+  async file(link: FileLink): Promise<Buffer> {
+    return buffer((await this.operations.file(parseLink(link))).read());
   }
 
   async cancel(id: string): Promise<Operation> {

@@ -1,5 +1,5 @@
 /** Which attempts may share a process. A process serves one group for life, since timers can outlast attempts. */
-import { isInternal } from '../task/task.js';
+import { isBuiltIn } from '../task/task.js';
 import type { Job } from './messages.js';
 
 export interface Group {
@@ -51,9 +51,9 @@ export class Groups {
 
   of({ key, task, tenant, atMostOnce }: Job, alone: boolean): Group {
     if (alone) return { kind: 'alone', name: `alone ${key}` };
-    // Internal handlers run no user code, so tenants can safely share their processes.
+    // Built-in handlers run no user code, so tenants can safely share their processes.
     const group = atMostOnce ? undefined : this.ofTask(task);
-    return group ?? { kind: 'private', name: `private ${task} ${isInternal(task) ? '' : tenant}` };
+    return group ?? { kind: 'private', name: `private ${task} ${isBuiltIn(task) ? '' : tenant}` };
   }
 
   /** Counts a blockage against the task. Returns true if the task has blocked for long enough to be moved. */

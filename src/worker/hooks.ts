@@ -1,4 +1,4 @@
-/** Applies a tasks file's hooks: `around` wraps each task, and `onFailure` becomes an internal task. */
+/** Applies a tasks file's hooks: `around` wraps each task, and `onFailure` becomes a built-in task. */
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type FollowUpInput, viewCause } from '../lifecycle/follow-up-input.js';

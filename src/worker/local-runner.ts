@@ -1,6 +1,6 @@
 import type { JournalAnswer } from '../steps/host.js';
 import { currentAttempt, outsideAttempt } from '../task/current-attempt.js';
-import { isInternal, type Task } from '../task/task.js';
+import { isBuiltIn, type Task } from '../task/task.js';
 import { captureOutput } from '../telemetry/output.js';
 import { Handlers } from './child/handlers.js';
 import { LoopWatch } from './child/loop-watch.js';
@@ -14,12 +14,12 @@ export class LocalRunner implements Runner {
   readonly isolatedTasks: ReadonlySet<string> = new Set();
   readonly isolatedSlots = 0;
   readonly #handlers: Handlers;
-  /** Unset if every task is internal, since tracking attempts slows every promise in the process. */
+  /** Unset if every task is built in, since tracking attempts slows every promise in the process. */
   readonly #watch: LoopWatch | undefined;
   #listener: RunnerListener | undefined;
 
   constructor(tasks: Task[], setup: HandlerSetup, host?: Host) {
-    if (tasks.some(({ name }) => !isInternal(name))) {
+    if (tasks.some(({ name }) => !isBuiltIn(name))) {
       captureOutput(() => currentAttempt.getStore() !== undefined);
       this.#watch = new LoopWatch(
         (blockage) => this.#listener && reportDelays(this.#listener, this.#handlers.keys, blockage),

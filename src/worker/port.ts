@@ -22,7 +22,7 @@ export interface Claimant {
 /** What a settlement needs of the claim. */
 export type LeasedAttempt = Pick<
   Claimed,
-  'id' | 'fence' | 'tenant' | 'task' | 'policy' | 'attempt' | 'failures' | 'uncharged'
+  'id' | 'fence' | 'tenant' | 'task' | 'policy' | 'attempt' | 'failures' | 'uncharged' | 'gates'
 >;
 
 /** How an attempt ended. `committed`: `ctx.transaction` has already settled the lease. */

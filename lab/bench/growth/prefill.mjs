@@ -82,7 +82,7 @@ const isCreated = ({ kind }) => kind === 'created';
 
 export function submissionOf(task, value, options = {}) {
   const input = toJson(value, Number.POSITIVE_INFINITY);
-  return toSubmission({ tenant: 'default', task: catalog.find(task), input, options });
+  return toSubmission({ tenant: 'default', task: catalog.find(task), input, options, now: 0 });
 }
 
 export function successOf({ id, fence, input }) {

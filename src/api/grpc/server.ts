@@ -8,6 +8,7 @@ import {
   type ServiceDefinition,
 } from '@grpc/grpc-js';
 import { ReflectionService } from '@grpc/reflection';
+import { refuseToken } from '../../operations/tokens.js';
 import { invalid } from '../../protocol/errors.js';
 import { ENVELOPE_BYTES } from '../../protocol/json.js';
 import type { Gateway } from '../gateway.js';
@@ -20,6 +21,8 @@ import { reflectedSchema, SCHEMA } from './schema.js';
 import { refusalStatus } from './status.js';
 
 const SERVICES = ['raincheck.v1.Tasks', 'google.longrunning.Operations'] as const;
+/** All that a token may call. */
+const TOKENS_METHODS = ['Submit', 'Watch', 'GetOperation', 'WaitOperation', 'CancelOperation'];
 
 /** A request that is not yet decoded. Its method decodes it, after the caller has been authenticated. */
 interface RawRequest {
@@ -40,11 +43,12 @@ export function createGrpcServer(gateway: Gateway, baseUrl: (authority: string) 
     const canceled = new AbortController();
     incoming.on('cancelled', () => canceled.abort());
     const headers = { ...incoming.metadata.getMap(), host: incoming.getHost() } as IncomingHttpHeaders;
-    const caller = await gateway.access.identify({ headers });
+    const caller = await gateway.identify(headers, { headers });
+    if (!TOKENS_METHODS.includes(incoming.getPath().split('/').at(-1) as string)) refuseToken(caller);
     const option = findSubmitHeader(headers);
     if (option) throw invalid(`Over gRPC, "${option}" is not metadata. Use the request's field.`);
     const address = incoming.getPeer().replace(/:\d+$/, '');
-    const session = new Session(gateway, caller, address, baseUrl(incoming.getHost()), headers.traceparent);
+    const session = new Session(gateway, caller, address, baseUrl(incoming.getHost()), headers);
     return { session, deadline: Number(incoming.getDeadline()), signal: canceled.signal };
   }
 

@@ -1,5 +1,6 @@
 import { isId } from '../../lifecycle/ids.js';
 import { Deadline } from '../../operations/read/waiters.js';
+import { refuseToken } from '../../operations/tokens.js';
 import type { Json } from '../../protocol/json.js';
 import { type Credentials, hostOf } from '../access.js';
 import type { Gateway } from '../gateway.js';
@@ -26,7 +27,7 @@ export interface Mounting {
 
 export type Route = (exchange: Exchange) => Promise<void>;
 /** A `GET` also answers `HEAD`. */
-export type Routes = Record<`${'GET' | 'POST' | 'DELETE' | 'ANY'} /${string}`, Route>;
+export type Routes = Record<`${'GET' | 'POST' | 'PUT' | 'DELETE' | 'ANY'} /${string}`, Route>;
 
 /** One HTTP request and its reply. The caller is not yet authenticated. */
 export class Exchange {
@@ -58,9 +59,9 @@ export class Exchange {
   /** Identifies the caller, or rejects as `unauthorized`. */
   async authenticate(): Promise<Session> {
     const { gateway, request } = this;
-    const caller = await gateway.access.identify(this.mounting.credentials ?? request);
+    const caller = await gateway.identify(request.headers, this.mounting.credentials ?? request, this.query.token);
     this.chargeTo(caller.tenant);
-    return new Session(gateway, caller, `${request.socket.remoteAddress}`, this.baseUrl, request.headers.traceparent);
+    return new Session(gateway, caller, `${request.socket.remoteAddress}`, this.baseUrl, request.headers);
   }
 
   /** Counts the request against this tenant's quotas. Throws `unavailable` if the tenant has too many open. */
@@ -115,7 +116,18 @@ export class Exchange {
   }
 }
 
-/** Wraps a route so that only authenticated callers reach it. */
-export function authenticated(route: (exchange: Exchange, session: Session) => Promise<void>): Route {
+type CallersRoute = (exchange: Exchange, session: Session) => Promise<void>;
+
+/** Wraps a route so that only authenticated callers reach it. A token is not enough. */
+export function authenticated(route: CallersRoute): Route {
+  return async (exchange) => {
+    const session = await exchange.authenticate();
+    refuseToken(session);
+    return route(exchange, session);
+  };
+}
+
+/** The same, for a route that a token may use too. `Operations` checks that the token is for that operation or task. */
+export function orWithToken(route: CallersRoute): Route {
   return async (exchange) => route(exchange, await exchange.authenticate());
 }

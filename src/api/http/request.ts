@@ -11,6 +11,8 @@ const SUBMIT_HEADERS = [
   'Raincheck-Sender',
   'Raincheck-Sequence',
   'Raincheck-Delay',
+  'Raincheck-At',
+  'Raincheck-Tags',
   'Raincheck-Priority',
   'Raincheck-Callback',
 ];
@@ -35,7 +37,7 @@ export function requirePlainJson(headers: IncomingHttpHeaders): void {
   refuseCompressed(headers);
 }
 
-function hasJsonType({ 'content-type': type = '' }: IncomingHttpHeaders): boolean {
+export function hasJsonType({ 'content-type': type = '' }: IncomingHttpHeaders): boolean {
   return /^application\/([\w.-]+\+)?json\s*(;|$)/i.test(type);
 }
 
@@ -58,6 +60,8 @@ export function submitOptions(headers: IncomingHttpHeaders): SubmitOptions {
     sender: headerText(text['raincheck-sender']),
     sequence: wholeNumber(text['raincheck-sequence'], 'Raincheck-Sequence', 'a positive integer'),
     delay: text['raincheck-delay'],
+    at: unquote(text['raincheck-at']),
+    tags: tagsIn(text['raincheck-tags']),
     priority: wholeNumber(text['raincheck-priority'], 'Raincheck-Priority', 'a whole number from -100 to 100'),
     callback: headerText(text['raincheck-callback']),
   };
@@ -73,10 +77,20 @@ function refuseUnknownHeaders(headers: IncomingHttpHeaders): void {
 }
 
 /** Node decodes headers as Latin-1. Decoding them as UTF-8 makes a key match the same key over other protocols. */
-function headerText(value: string | undefined): string | undefined {
-  if (value === undefined) return undefined;
+function decodeHeader(value: string): string {
   const bytes = Buffer.from(value, 'latin1');
-  return unquote(isUtf8(bytes) ? bytes.toString() : value);
+  return isUtf8(bytes) ? bytes.toString() : value;
+}
+
+function headerText(value: string | undefined): string | undefined {
+  return value === undefined ? undefined : unquote(decodeHeader(value));
+}
+
+/** Separated by commas. A tag that holds a comma goes in double quotes. */
+export function tagsIn(header: string | undefined): string[] | undefined {
+  if (header === undefined) return undefined;
+  const items = decodeHeader(header).match(/(?<=^|,)\s*"(?:[^"\\]|\\.)*"\s*(?=,|$)|[^,]+/g) ?? [];
+  return items.map((item) => unquote(item.trim()) as string);
 }
 
 /** Unquotes a structured-field string (RFC 8941). Returns any other value unchanged. */

@@ -4,7 +4,7 @@ import { Connections } from './connections.js';
 import { ExpectContinue } from './expect-continue.js';
 import type { HttpHandler } from './handler.js';
 import { PROBLEM_TYPE, toProblem } from './problem.js';
-import { STALL_MS } from './transport.js';
+import { STALL_MS, streamingConnections } from './transport.js';
 
 /** Limits the time to receive a request, not the time to answer it. */
 const REQUEST_TIMEOUT_MS = 300_000;
@@ -41,6 +41,7 @@ function dropIfStalled(this: ServerResponse): void {
 
 /** Answers a request that Node's HTTP parser rejected, for which there is no response object. */
 function refuseMalformed({ code }: NodeJS.ErrnoException, socket: Duplex): void {
+  if (code === 'ERR_HTTP_REQUEST_TIMEOUT' && streamingConnections.has(socket)) return;
   if (!socket.writable || !code?.startsWith('HPE_')) {
     socket.destroy();
     return;

@@ -5,6 +5,9 @@ import type { Readable, Writable } from 'node:stream';
 /** A connection is dropped when its client neither sends the request nor reads the reply for this long. */
 export const STALL_MS = 60_000;
 
+/** These are receiving an upload or a batch, which may take any time as long as it does not stall. */
+export const streamingConnections: WeakSet<object> = new WeakSet();
+
 export type ResponseHeaders = Record<string, string | number>;
 
 export interface HttpRequest extends Readable {

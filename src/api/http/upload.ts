@@ -1,9 +1,9 @@
-import { finished } from 'node:stream';
+import { finished, Readable, Transform } from 'node:stream';
 import { invalid, RaincheckError } from '../../protocol/errors.js';
 import { type Reservation, SMALL_BYTES } from '../quotas.js';
 import type { ExpectContinue } from './expect-continue.js';
 import { parsedBody } from './parsed-body.js';
-import type { HttpRequest } from './transport.js';
+import { type HttpRequest, streamingConnections } from './transport.js';
 import { refuseTruncatedByNext, requireAnnouncedLength } from './truncated-body.js';
 
 const EMPTY = Buffer.alloc(0);
@@ -32,6 +32,45 @@ export class Upload {
     return body;
   }
 
+  /**
+   * The body as it arrives, for one that is too large to hold. Destroy the stream to stop, and the rest is discarded.
+   * `exact` is for a body that would not show that it had been cut short.
+   */
+  stream(limit: number, tooLargeError: () => RaincheckError, { exact = false } = {}): Readable {
+    const { request } = this;
+    const announced = Number(request.headers['content-length']);
+    if (announced > limit) throw tooLargeError();
+    if (request.readableEnded) return Readable.from([parsedBody(request, true)]);
+    this.expectContinue?.sendContinue();
+    let size = 0;
+    const body = new Transform({
+      transform(chunk: Buffer, _encoding, done): void {
+        size += chunk.length;
+        done(size > limit ? tooLargeError() : null, chunk);
+      },
+      flush(done): void {
+        try {
+          requireAnnouncedLength(size, announced);
+          if (exact && request.isFromNext) refuseTruncatedByNext(size);
+        } catch (error) {
+          done(error as Error);
+          return;
+        }
+        done();
+      },
+    });
+    const stopWatching = finished(request, (error) => error && body.destroy(unreadable(error)));
+    streamingConnections.add(request.socket);
+    body
+      .on('error', () => undefined)
+      .once('close', () => {
+        streamingConnections.delete(request.socket);
+        stopWatching();
+        request.unpipe(body).resume();
+      });
+    return request.pipe(body);
+  }
+
   #receive(limit: number): Promise<Buffer> {
     const { request } = this;
     return new Promise((resolve, reject) => {
@@ -55,15 +94,14 @@ export class Upload {
         stopWatching();
         request.off('data', onData);
         if (!error) resolve(size === body.length ? body : body.subarray(0, size));
-        else if (error instanceof RaincheckError) reject(error);
-        else reject(invalid(`The body could not be read (${error.message}). Send it again.`));
+        else reject(unreadable(error));
       });
       request.on('data', onData).resume();
     });
   }
 }
 
-/** Copies into one growing buffer. A list of one-byte chunks would onData a hundred times the body's size. */
+/** Copies into one growing buffer. A list of one-byte chunks would take a hundred times the body's size. */
 function appended(body: Buffer, size: number, chunk: Buffer, limit: number): Buffer {
   if (size === 0) return chunk;
   const needed = size + chunk.length;
@@ -71,6 +109,12 @@ function appended(body: Buffer, size: number, chunk: Buffer, limit: number): Buf
   if (target !== body) body.copy(target, 0, 0, size);
   chunk.copy(target, size);
   return target;
+}
+
+function unreadable(error: Error): RaincheckError {
+  return error instanceof RaincheckError
+    ? error
+    : invalid(`The body could not be read (${error.message}). Send it again.`);
 }
 
 function tooLarge(limit: number): RaincheckError {

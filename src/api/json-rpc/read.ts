@@ -1,9 +1,9 @@
 /** Splits a JSON-RPC body into requests, and keeps each parameter as the text that was sent. */
 import { messageOf } from '../../protocol/errors.js';
 import { checkEnvelope, decodeText } from '../../protocol/json.js';
+import { membersOf, partsOf } from '../../protocol/json-parts.js';
 import { Fault, INVALID_REQUEST, MAX_BATCH, PARSE_ERROR, refuseLongBatch } from '../rpc/fault.js';
 import type { RpcReader, RpcRequest } from '../rpc/request.js';
-import { membersOf, partsOf } from './parts.js';
 
 /** The levels of nesting around an input: the batch, the request and its params. */
 const ENVELOPE_LEVELS = 3;

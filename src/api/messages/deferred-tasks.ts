@@ -1,4 +1,4 @@
-/** The internal tasks that accept a deferred submit once that is possible, or refuse it when its wait runs out. */
+/** The built-in tasks that accept a deferred submit once that is possible, or refuse it when its wait runs out. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { FollowUpInput } from '../../lifecycle/follow-up-input.js';
 import type { Operations, Submission } from '../../operations/operations.js';
@@ -8,7 +8,7 @@ import { formatDuration } from '../../protocol/duration.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import type { OperationError } from '../../protocol/wire.js';
 import type { Context } from '../../task/context.js';
-import { internalTask, type Task } from '../../task/task.js';
+import { builtInTask, type Task } from '../../task/task.js';
 import { TaskError } from '../../task/task-error.js';
 import { accept, hasCode, prepare, retryWhileUnavailable } from './accept.js';
 import { readMessage } from './read.js';
@@ -25,8 +25,8 @@ export function deferredTasks(operations: Operations, refusals: Refusals): Task[
       throw new TaskError(code, message);
     });
   return [
-    ...operations.catalog.offered.map(({ name }) => internalTask(deferredTask(name), resume)),
-    internalTask(DEFERRAL_END_TASK, async ({ cause }: FollowUpInput, { signal }) => {
+    ...operations.catalog.offered.map(({ name }) => builtInTask(deferredTask(name), resume)),
+    builtInTask(DEFERRAL_END_TASK, async ({ cause }: FollowUpInput, { signal }) => {
       if (cause.status !== 'succeeded') return refuse(operations, refusals, cause.id, signal);
       // Pass `finishedAt`, because the same message may since have been deferred again under this id.
       await retryWhileUnavailable(signal, () => operations.deferred.remove(cause.id, cause.finishedAt));

@@ -6,7 +6,7 @@ import type { Operations } from '../../operations/operations.js';
 import { INTERNAL_TENANT, TO_BROKER } from '../../operations/submit/follow-ups.js';
 import { messageOf, RaincheckError } from '../../protocol/errors.js';
 import type { OperationError } from '../../protocol/wire.js';
-import { internalTask, type Task } from '../../task/task.js';
+import { builtInTask, type Task } from '../../task/task.js';
 import { TaskError } from '../../task/task-error.js';
 import { accept } from './accept.js';
 import { describeRefused } from './envelope.js';
@@ -19,9 +19,9 @@ export class Refusals {
     private readonly operations: Operations,
   ) {}
 
-  /** The internal task that publishes one stored refusal. */
+  /** The built-in task that publishes one stored refusal. */
   get task(): Task {
-    return internalTask(REFUSAL_TASK, (message: Message) =>
+    return builtInTask(REFUSAL_TASK, (message: Message) =>
       this.link.publish([message]).catch((error: unknown) => {
         const cause = `The broker did not take a refusal for the ${message.to.kind} queue (${messageOf(error)}).`;
         throw new TaskError('broker_refused', `${cause} Check its permissions and length limit.`, { retry: true });
@@ -55,6 +55,6 @@ export class Refusals {
         accept(this.operations, { ...fields, id: randomId(), input: JSON.stringify(each) }, false, signal),
       ),
     );
-    this.operations.submitter.announceInternal();
+    this.operations.submitter.announceBuiltIn();
   }
 }

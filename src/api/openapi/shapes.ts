@@ -42,6 +42,7 @@ export const SHAPES: Record<string, Schema> = {
       id: TEXT,
       task: TEXT,
       tenant: TEXT,
+      tags: { type: 'array', items: { type: 'string' } },
       parent: TEXT,
       status: ref('Status'),
       attempt: INTEGER,

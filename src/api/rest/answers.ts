@@ -1,6 +1,7 @@
 /** How REST answers with an operation, or with its result. */
 import type { Accepted, Fetched, OperationRecord } from '../../operations/operations.js';
 import { operationJson, viewError } from '../../operations/read/view.js';
+import type { SubmitOptions } from '../../operations/submit/submission.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import type { Json } from '../../protocol/json.js';
 import { isUpstreamTask } from '../../protocol/upstream.js';
@@ -14,19 +15,17 @@ import { sendUpstreamAnswer } from '../upstream/answer.js';
 
 const NOT_ENDED = { status: 'running', finishedAt: undefined, keptUntil: undefined, error: undefined } as const;
 
-/**
- * Submits with the request's headers as options, and answers with the operation or, after a wait, its outcome. The
- * input is read through a callback so that it can be garbage-collected during the wait.
- */
+/** Submits with the request's headers as options, and answers with the operation or, after a wait, its outcome. */
 export async function answerSubmit(
   exchange: Exchange,
   session: Session,
-  task: string,
-  readInput: () => Promise<Json>,
-  { internal = false } = {},
+  submit: (options: SubmitOptions) => Promise<Accepted>,
 ): Promise<void> {
   const { reply } = exchange;
-  const accepted = await submit(exchange, session, task, readInput, internal);
+  // These checks come before the body is read, so a client that sent `Expect: 100-continue` need not send it.
+  const options = submitOptions(exchange.request.headers);
+  session.countSubmit();
+  const accepted = await submit(options);
   exchange.upload.reservation.release();
   const deadline = exchange.deadline();
   if (!deadline) return sendAccepted(reply, session, accepted.operation);
@@ -37,25 +36,25 @@ export async function answerSubmit(
   await sendFetched(reply, session, fetched);
 }
 
-async function submit(
+/** The input is read through a callback so that it can be garbage-collected during a wait. */
+export async function submitInput(
   exchange: Exchange,
   session: Session,
   task: string,
+  options: SubmitOptions,
   readInput: () => Promise<Json>,
-  internal: boolean,
+  { builtIn = false } = {},
 ): Promise<Accepted> {
-  // These checks come before the body is read, so a client that sent `Expect: 100-continue` need not send it.
-  const options = submitOptions(exchange.request.headers);
-  session.countSubmit();
-  if (exchange.upload.expectContinue) await session.operations.submitter.checkUnread(session, task, options, internal);
+  const { submitter } = session.operations;
+  if (exchange.upload.expectContinue) await submitter.checkUnread(session, task, options, builtIn);
   let input: Json;
   try {
     input = await readInput();
   } catch (error) {
     if (!(error instanceof RaincheckError) || error.code !== 'too_large') throw error;
-    return session.operations.submitter.refuseUnread(session, task, options, error);
+    return submitter.refuseUnread(session, task, options, error);
   }
-  return session.operations.submitter.submit(session, task, input, options);
+  return submitter.submit(session, task, input, options);
 }
 
 function setLocationHeaders(reply: Reply, session: Session, id: string): void {

@@ -17,7 +17,7 @@ export async function sendFile(exchange: Exchange): Promise<void> {
   const { gateway, request, reply } = exchange;
   exchange.chargeTo(ANONYMOUS);
   const token = exchange.param('token');
-  const file = await gateway.operations.file(exchange.param('id'), token, exchange.param('name'));
+  const file = await gateway.operations.file({ id: exchange.param('id'), token, name: exchange.param('name') });
   const etag = `"${token}"`;
   if (request.headers['if-none-match']?.includes(etag)) {
     reply.headers.etag = etag;

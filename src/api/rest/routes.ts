@@ -1,44 +1,56 @@
+import { LIST_FILTERS } from '../../operations/read/listing.js';
 import { outcomeJson } from '../../operations/read/view.js';
+import { requireMaySubmit } from '../../operations/tokens.js';
 import { invalid } from '../../protocol/errors.js';
 import { lastEventId, sendEvents, wantsEvents } from '../events/event-stream.js';
 import { operationEvents, streamEvents } from '../events/sources.js';
-import { authenticated, type Route, type Routes } from '../http/exchange.js';
+import { authenticated, orWithToken, type Route, type Routes } from '../http/exchange.js';
 import { queryOf, refuseQuery, strictQueryOf } from '../http/query.js';
 import { wholeNumber } from '../http/request.js';
 import { SMALL_BYTES } from '../quotas.js';
-import { answerSubmit, sendFetched, sendOperation } from './answers.js';
+import { answerSubmit, sendFetched, sendOperation, submitInput } from './answers.js';
 import { sendFile } from './download.js';
+import { hasUploads, submitBatch, submitUploads } from './streamed-submits.js';
 
 export const REST_ROUTES: Routes = {
-  'POST /v1/tasks/:task': authenticated(async (exchange, session) => {
+  'POST /v1/tasks/:task': orWithToken(async (exchange, session) => {
     const task = exchange.param('task');
     const { headers } = exchange.request;
+    requireMaySubmit(session, task);
     // Refuse an unknown task before reading the body, unless this may repeat a submit of a task since removed.
-    if (!headers['idempotency-key'] && !headers['raincheck-sender']) session.operations.catalog.find(task);
-    await answerSubmit(exchange, session, task, () => exchange.body());
+    if (!headers['idempotency-key'] && !headers['raincheck-sender']) session.operations.catalog.findFor(session, task);
+    await answerSubmit(exchange, session, (options) =>
+      hasUploads(exchange, session, task)
+        ? submitUploads(exchange, session, task, options)
+        : submitInput(exchange, session, task, options, () => exchange.body()),
+    );
   }),
 
-  'GET /v1/operations/:id': authenticated(async (exchange, session) => {
+  'POST /v1/tasks/:task/batch': authenticated((exchange, session) =>
+    answerSubmit(exchange, session, (options) => submitBatch(exchange, session, exchange.param('task'), options)),
+  ),
+
+  'GET /v1/operations/:id': orWithToken(async (exchange, session) => {
     const id = exchange.operationId();
     session.countPoll(id);
     const input = exchange.query.include === 'input';
     sendOperation(exchange.reply, session, await session.operations.get(session, id, exchange.deadline(), { input }));
   }),
 
-  'GET /v1/operations/:id/result': authenticated(async (exchange, session) => {
+  'GET /v1/operations/:id/result': orWithToken(async (exchange, session) => {
     const id = exchange.operationId();
     session.countPoll(id);
     const fetched = await session.operations.fetch(session, id, exchange.deadline());
     await sendFetched(exchange.reply, session, fetched, exchange.query.as === 'json');
   }),
 
-  'GET /v1/operations/:id/events': authenticated(async (exchange, session) => {
+  'GET /v1/operations/:id/events': orWithToken(async (exchange, session) => {
     const id = exchange.operationId();
     session.countPoll(id);
     await sendEvents(exchange, (signal) => operationEvents(session, id, lastEventId(exchange), signal));
   }),
 
-  'GET /v1/operations/:id/attempts': authenticated(async (exchange, session) => {
+  'GET /v1/operations/:id/attempts': orWithToken(async (exchange, session) => {
     const id = exchange.operationId();
     session.countPoll(id);
     exchange.reply.sendJson(JSON.stringify({ attempts: await session.attempts(id) }));
@@ -59,7 +71,7 @@ export const REST_ROUTES: Routes = {
     sendOperation(exchange.reply, session, record);
   }),
 
-  'POST /v1/operations/:id/cancel': authenticated(async (exchange, session) => {
+  'POST /v1/operations/:id/cancel': orWithToken(async (exchange, session) => {
     sendOperation(exchange.reply, session, await session.operations.cancel(session, exchange.operationId()));
   }),
 
@@ -77,7 +89,7 @@ export const REST_ROUTES: Routes = {
   }),
 
   'GET /v1/operations': authenticated(async (exchange, session) => {
-    const query = queryOf(exchange.query, ['task', 'status', 'code', 'limit', 'cursor']);
+    const query = queryOf(exchange.query, [...LIST_FILTERS]);
     const list = await session.list({ ...query, limit: wholeNumber(query.limit, 'limit') });
     exchange.reply.sendJson(JSON.stringify(list));
   }),
@@ -105,6 +117,11 @@ export const REST_ROUTES: Routes = {
 
   'GET /v1/webhook-secret': authenticated(async ({ reply }, session) => {
     reply.sendJson(JSON.stringify({ secret: session.operations.callbacks.secretOf(session.tenant) }));
+  }),
+
+  'POST /v1/tokens': authenticated(async (exchange, session) => {
+    const token = await session.createToken((await exchange.body(SMALL_BYTES)).value);
+    exchange.reply.sendJson(JSON.stringify(token));
   }),
 
   'GET /v1/files/:id/:token/:name': sendFile,

@@ -1,5 +1,6 @@
 import { Deadline } from '../../operations/read/waiters.js';
 import { LARGE_BYTES } from '../../operations/submit/checkers/job.js';
+import { refuseToken } from '../../operations/tokens.js';
 import { invalid, RaincheckError } from '../../protocol/errors.js';
 import { ENVELOPE_BYTES, type Json, refuseLargePart } from '../../protocol/json.js';
 import { quote, suggest } from '../../protocol/suggest.js';
@@ -69,6 +70,7 @@ export class Calls {
   /** `encode` writes the answer in the protocol's format. It is unset for a notification, which gets no answer. */
   async run(name: string, given: Json[] | Params, encode?: (answer: Answer) => string): Promise<string> {
     const method = findMethod(name);
+    if (!method.takesToken) refuseToken(this.session);
     const params = bindParams(name, method, given);
     if (this.#stopError) throw this.#stopError;
     const answer = await method.run(this.session, params, this.#deadlineIn).catch((error: unknown) => {

@@ -1,6 +1,6 @@
 /** The methods that JSON-RPC and XML-RPC share. They only translate. */
 import type { Result } from '../../operations/operations.js';
-import type { ListFilter } from '../../operations/read/listing.js';
+import { LIST_FILTERS, type ListFilter } from '../../operations/read/listing.js';
 import type { StepQuery } from '../../operations/read/steps.js';
 import type { Deadline } from '../../operations/read/waiters.js';
 import { resultOf } from '../../operations/result.js';
@@ -21,6 +21,8 @@ export interface Method {
   required: number;
   /** The parameter that holds the caller's data, which alone may be large. */
   payload?: string;
+  /** A token may call it. */
+  takesToken?: true;
   returns: string;
   help: string;
   run(session: Session, params: Params, deadlineIn: (seconds: number) => Deadline): Promise<Answer>;
@@ -31,6 +33,7 @@ export const METHODS: Record<string, Method> = {
     params: { task: 'string', input: 'undef', options: 'struct' },
     required: 1,
     payload: 'input',
+    takesToken: true,
     returns: 'struct',
     help: `Stores a request, and answers its operation. Options: ${SUBMIT_OPTIONS.join(', ')}.`,
     async run(session, { task, input = noInput(), options }) {
@@ -43,6 +46,7 @@ export const METHODS: Record<string, Method> = {
   'operations.get': {
     params: { id: 'string', wait: 'int' },
     required: 1,
+    takesToken: true,
     returns: 'struct',
     help: 'Answers the operation. It first waits up to "wait" seconds for it to end.',
     async run(session, params, deadlineIn) {
@@ -53,6 +57,7 @@ export const METHODS: Record<string, Method> = {
   'operations.result': {
     params: { id: 'string', wait: 'int' },
     required: 1,
+    takesToken: true,
     returns: 'undef',
     help: 'Answers the result, or fails with not_ready or operation_failed. It first waits up to "wait" seconds.',
     async run(session, params, deadlineIn) {
@@ -63,6 +68,7 @@ export const METHODS: Record<string, Method> = {
   'operations.attempts': {
     params: { id: 'string' },
     required: 1,
+    takesToken: true,
     returns: 'struct',
     help: "Answers the operation's attempts, oldest first.",
     async run(session, params) {
@@ -97,6 +103,7 @@ export const METHODS: Record<string, Method> = {
   'operations.cancel': {
     params: { id: 'string' },
     required: 1,
+    takesToken: true,
     returns: 'struct',
     help: 'Cancels a live operation, and answers it.',
     async run(session, params) {
@@ -130,9 +137,9 @@ export const METHODS: Record<string, Method> = {
     params: { filter: 'struct' },
     required: 0,
     returns: 'struct',
-    help: 'Answers { operations, next }, newest first. The filter has task, status, code, limit and cursor.',
+    help: `Answers { operations, next }, newest first. The filter has any of ${LIST_FILTERS.join(', ')}.`,
     async run(session, params) {
-      const filter: ListFilter = objectParam(params.filter, 'filter', ['task', 'status', 'code', 'limit', 'cursor']);
+      const filter: ListFilter = objectParam(params.filter, 'filter', LIST_FILTERS);
       for (const [name, value] of Object.entries(filter)) if (name !== 'limit') stringParam({ value }, name);
       return { value: await session.list(filter) };
     },
@@ -157,7 +164,7 @@ function waitParam(param: Json | undefined): number {
 }
 
 /** Accepts null for an unset member, as other languages write it, and PHP's empty array for an empty object. */
-function objectParam(param: Json | undefined, name: string, names: string[]): object {
+function objectParam(param: Json | undefined, name: string, names: readonly string[]): object {
   const value = param?.value ?? {};
   if (typeof value !== 'object' || (Array.isArray(value) && value.length > 0))
     throw invalid(`"${name}" must be an object, with any of ${names.join(', ')}.`);

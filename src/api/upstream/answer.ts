@@ -28,7 +28,7 @@ export async function sendUpstreamAnswer(reply: Reply, session: Session, { id, r
 /** A redirect to S3 would lose the upstream's status, so the bytes pass through here. */
 async function openFile({ operations }: Session, id: string, { url, type }: FileLink): Promise<Readable> {
   const [token, name] = url.split('/').slice(-2) as [string, string];
-  const file = await operations.file(id, token, name);
+  const file = await operations.file({ id, token, name });
   const download = await file.download({ type, disposition: 'attachment' });
   if ('stream' in download) return download.stream;
   const response = await fetch(download.redirect).catch(() => undefined);

@@ -1,5 +1,5 @@
 /** `ANY /async/{path}`: the request itself is the operation's input. */
-import { InternalInput } from '../../operations/submit/submission.js';
+import { BuiltInInput } from '../../operations/submit/submission.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import {
   isRepeatable,
@@ -9,7 +9,7 @@ import {
   type UpstreamRequest,
 } from '../../protocol/upstream.js';
 import { authenticated, type Route } from '../http/exchange.js';
-import { answerSubmit } from '../rest/answers.js';
+import { answerSubmit, submitInput } from '../rest/answers.js';
 import { targetOf } from './target.js';
 
 export const submitToUpstream: Route = authenticated(async (exchange, session) => {
@@ -19,14 +19,16 @@ export const submitToUpstream: Route = authenticated(async (exchange, session) =
   const { method, url } = request as { method: string; url: string };
   const target = targetOf(url);
   const task = isRepeatable(method) ? UPSTREAM_TASK : UPSTREAM_ONCE_TASK;
-  const readInput = async (): Promise<InternalInput> => {
+  const readInput = async (): Promise<BuiltInInput> => {
     const stored: UpstreamRequest = {
       method,
       ...target,
       headers: pickHeaders(request.headers, gateway.upstreamHeaders),
       base64: (await exchange.upload.read(gateway.options.maxBodyBytes, { exact: true })).toString('base64'),
     };
-    return new InternalInput(stored);
+    return new BuiltInInput(stored);
   };
-  await answerSubmit(exchange, session, task, readInput, { internal: true });
+  await answerSubmit(exchange, session, (options) =>
+    submitInput(exchange, session, task, options, readInput, { builtIn: true }),
+  );
 });

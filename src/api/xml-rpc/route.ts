@@ -1,5 +1,6 @@
 /** XML-RPC, with the usual introspection and multicall. Faults go out with HTTP 200. */
 import { errorOf } from '../../operations/submit/checkers/job.js';
+import { refuseToken } from '../../operations/tokens.js';
 import { invalid, OperationFailed, type RaincheckError } from '../../protocol/errors.js';
 import { LazyJson } from '../../protocol/json.js';
 import type { Exchange } from '../http/exchange.js';
@@ -38,8 +39,10 @@ export async function answerXmlRpc(exchange: Exchange): Promise<void> {
 async function answer(calls: Calls, call: XmlCall): Promise<string> {
   if (call.refusal) throw errorOf(call.refusal);
   const { method, params } = call;
-  if (SYSTEM_METHODS.has(method))
+  if (SYSTEM_METHODS.has(method)) {
+    refuseToken(calls.session);
     return encodeValue(introspect(method, params[0]?.startsWith('"') && JSON.parse(params[0])), false);
+  }
   const given = params.map((text) => new LazyJson(text, true));
   return calls.run(method, given, (answered: Answer) =>
     'result' in answered ? encodeValue(JSON.parse(answered.result), true) : encodeValue(answered.value, false),

@@ -9,6 +9,8 @@ const WAITS_FOR: Readonly<Record<NonNullable<Operation['waitsFor']>, string>> = 
   sender: "waiting for its sender's earlier numbers",
   stream: 'waiting for its turn in its stream',
   parent: "waiting for its turn among its parent's children",
+  tenant_limit: "its tenant's limit",
+  key_limit: "its key's limit",
   sleep: 'sleeping',
   signal: 'waiting for a signal',
   children: 'waiting for its children',

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { AwsV4Signer } from 'aws4fetch';
 import { backoff } from '../../lifecycle/retries.js';
 import { messageOf, RaincheckError } from '../../protocol/errors.js';
+import type { ByteRange } from '../files.js';
 import { unlessAborted } from '../until-aborted.js';
 import type { Credentials, Keys } from './credentials.js';
 import { type Answer, exchange, type SignedRequest } from './exchange.js';
@@ -26,6 +27,8 @@ export interface Call {
   key?: string;
   query?: Query;
   body?: Buffer;
+  /** Asks for these bytes of an object. */
+  range?: ByteRange;
   /** The root element of a good answer, for a call that has one. */
   expect?: string;
   /** Replaces the default deadline, which covers all of a call's tries. */
@@ -35,6 +38,7 @@ export interface Call {
 export interface Reply {
   etag: string;
   xml: XmlElement;
+  bytes: Buffer;
 }
 
 /** Signed calls to one bucket. Every call must be safe to repeat. */
@@ -105,18 +109,24 @@ export class Bucket {
 
   async #try(call: Call, keys: Keys, signal: AbortSignal): Promise<Reply> {
     const { url } = this.location;
-    const headers = call.body && { 'content-md5': createHash('md5').update(call.body).digest('base64') };
-    const answer = await exchange(await this.#sign(call, keys, { headers }), call.body, signal).catch(
-      (error: unknown) => {
-        // A name with several addresses fails with an error that has a code and no message.
-        throw unreachable(url, messageOf(error).trim() || String((error as NodeJS.ErrnoException).code));
-      },
-    );
+    const { body, range } = call;
+    const headers: Record<string, string> = {};
+    if (body) headers['content-md5'] = createHash('md5').update(body).digest('base64');
+    if (range) headers.range = `bytes=${range.start}-${range.end}`;
+    const answer = await exchange(await this.#sign(call, keys, { headers }), body, signal).catch((error: unknown) => {
+      // A name with several addresses fails with an error that has a code and no message.
+      throw unreachable(url, messageOf(error).trim() || String((error as NodeJS.ErrnoException).code));
+    });
     this.#readClock(answer);
-    const xml = parseXml(answer.text);
+    const { bytes, status } = answer;
+    // An object's own bytes may look like an error.
+    const isObject = range !== undefined && status < 300;
+    if (isObject && bytes.length !== range.end - range.start + 1)
+      throw new S3Failure(`${url} did not answer with the range that was asked for (HTTP ${status}).`, true);
+    const xml = isObject ? undefined : parseXml(bytes.toString());
     const failure = failureIn(url, answer, xml, call.expect);
     if (failure) throw failure;
-    return { etag: answer.headers.etag ?? '', xml: xml ?? new XmlElement('') };
+    return { etag: answer.headers.etag ?? '', xml: xml ?? new XmlElement(''), bytes };
   }
 
   #readClock({ headers }: Answer): void {

@@ -15,7 +15,7 @@ export interface SignedRequest {
 export interface Answer {
   status: number;
   headers: http.IncomingHttpHeaders;
-  text: string;
+  bytes: Buffer;
 }
 
 /** One request and its whole answer. `fetch` would copy each body, and cannot time a stalled upload. */
@@ -27,8 +27,8 @@ export function exchange(
   return new Promise((resolve, reject) => {
     const options = { method, headers: Object.fromEntries(headers), signal, timeout: IDLE_TIMEOUT_MS };
     const request = (url.protocol === 'https:' ? https : http).request(url, options, (response) => {
-      readText(response).then(
-        (text) => resolve({ status: response.statusCode as number, headers: response.headers, text }),
+      readAll(response).then(
+        (bytes) => resolve({ status: response.statusCode as number, headers: response.headers, bytes }),
         (error: Error) => {
           reject(error);
           request.destroy();
@@ -40,11 +40,13 @@ export function exchange(
   });
 }
 
-async function readText(response: http.IncomingMessage): Promise<string> {
-  let text = '';
-  for await (const chunk of response.setEncoding('utf8')) {
-    text += chunk;
-    if (text.length > LONGEST_ANSWER) throw new Error('its answer is too long');
+async function readAll(response: http.IncomingMessage): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of response) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > LONGEST_ANSWER) throw new Error('its answer is too long');
   }
-  return text;
+  return Buffer.concat(chunks);
 }

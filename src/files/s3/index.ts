@@ -8,9 +8,11 @@ import { objectPages, uploadPages } from './listing.js';
 import { readLocation } from './location.js';
 import { partSizeFor } from './parts.js';
 import { removeAll } from './removal.js';
-import { upload } from './upload.js';
+import { PARTS_AT_ONCE, upload } from './upload.js';
 
 const LINK_SECONDS = 300;
+/** Each piece is one call, so a failure repeats little, and a slow reader holds no connection open. */
+const READ_BYTES = 4 * 2 ** 20;
 
 const CHECK_REGION = 'Check ?region= in --files, or AWS_REGION.';
 const FIXES: Record<string, string> = {
@@ -27,6 +29,8 @@ export async function s3Files(text: string, maxFileBytes: number): Promise<Files
   const under = (folder: string): string => `${location.prefix}${folder}/`;
 
   return {
+    bufferBytes: PARTS_AT_ONCE * partSizeFor(maxFileBytes),
+
     async check() {
       await credentials.current().catch((error: unknown) => Promise.reject(new SetupError(messageOf(error))));
       const prefix = under(`check-${randomUUID()}`);
@@ -42,6 +46,15 @@ export async function s3Files(text: string, maxFileBytes: number): Promise<Files
         'response-cache-control': 'private, no-cache',
       };
       return { redirect: await bucket.presign(location.prefix + key, query, LINK_SECONDS) };
+    },
+
+    async *read(key, { start, end }) {
+      for (let from = start; from <= end; from += READ_BYTES) {
+        const range = { start: from, end: Math.min(end, from + READ_BYTES - 1) };
+        // A slow network may need longer than a call's usual deadline. A silent one still times out.
+        const signal = new AbortController().signal;
+        yield (await bucket.call({ method: 'GET', key: location.prefix + key, range, signal })).bytes;
+      }
     },
 
     mark: async (key) => void (await bucket.call({ method: 'PUT', key: location.prefix + key, body: Buffer.alloc(0) })),

@@ -5,7 +5,7 @@ import type { UnfinishedUpload } from './listing.js';
 import { cutIntoParts, type Part } from './parts.js';
 import { textElement } from './xml.js';
 
-const PARTS_AT_ONCE = 3;
+export const PARTS_AT_ONCE = 3;
 
 /**
  * MinIO lists an unfinished upload only by its exact key. So before each multipart upload, an empty marker object is

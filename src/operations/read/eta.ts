@@ -1,16 +1,17 @@
 /** Estimates when a live operation will end, from the `outlook` that the store gives with it. */
 
 import type { Catalog } from '../../backend/catalog.js';
-import { queuedForMs, retryAfterSeconds, runningForMs } from '../../lifecycle/estimate.js';
+import { heldForMs, queuedForMs, retryAfterSeconds, runningForMs } from '../../lifecycle/estimate.js';
 import type { Progress } from '../../protocol/wire.js';
 import type { StoredProgress } from '../../steps/suspension.js';
 import { AHEAD_CAP, type ClaimableTask, type OperationRecord, type Outlook } from '../../store/store.js';
 
-export function progressOf({ progress, suspended }: OperationRecord): Progress | undefined {
+export function progressOf({ progress, suspended, entriesAtCancel }: OperationRecord): Progress | undefined {
   if (progress === undefined) return undefined;
   const { seen, ...shown } = JSON.parse(progress) as StoredProgress;
-  if (seen === undefined || !suspended) return shown;
-  return { ...shown, done: Math.min(shown.done + suspended.entries - seen, shown.total as number) };
+  const entries = suspended?.entries ?? entriesAtCancel;
+  if (seen === undefined || entries === undefined) return shown;
+  return { ...shown, done: Math.min(shown.done + entries - seen, shown.total as number) };
 }
 
 /** A time on the store's clock, or undefined if there is too little to estimate from. */
@@ -49,6 +50,12 @@ function isBlocked({ paused, waitsFor, streamMoves }: Outlook, rate: ClaimableTa
   return paused || rate !== undefined || isHeld || (waitsFor === 'stream' && !streamMoves);
 }
 
-function queuedMs({ now, ahead, running, waitsFor, notBefore = now, meanRunMs }: Outlook): number | undefined {
+function queuedMs({ now, ahead, running, waitsFor, gate, notBefore = now, meanRunMs }: Outlook): number | undefined {
+  if (gate)
+    return heldForMs(
+      { ...gate, freesInMs: gate.freesAt === undefined ? gate.perMs : gate.freesAt - now },
+      ahead,
+      meanRunMs,
+    );
   return queuedForMs({ ahead, abreast: waitsFor === 'stream' ? 1 : running, delayMs: notBefore - now, meanRunMs });
 }

@@ -1,43 +1,85 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { Backend } from '../../backend/backend.js';
 import type { ByteRange, Download, Presentation } from '../../files/files.js';
-import { folderKey, type StoredFile, urlName } from '../../files/layout.js';
+import { type FileAddress, folderKey, isUploadFence, type StoredFile, uploadKey, urlName } from '../../files/layout.js';
 import { isId } from '../../lifecycle/ids.js';
 import { RaincheckError } from '../../protocol/errors.js';
+import type { LocatedFile } from '../../steps/host.js';
 import { fileEntryName } from '../../steps/records.js';
-import type { Store } from '../../store/store.js';
+import type { OperationRecord, Store } from '../../store/store.js';
+import { uploadsIn } from '../../task/stored-input.js';
 
 export interface FoundFile extends StoredFile {
   download(presentation: Presentation, range?: ByteRange): Promise<Download>;
+  read(): AsyncIterable<Uint8Array>;
 }
 
-export async function findFile({ store, files }: Backend, id: string, token: string, name: string): Promise<FoundFile> {
-  const found = isId(id) && /^[\w-]{32}$/.test(token) ? await lookUp(store, id, token) : undefined;
-  if (!found || urlName(found.name) !== name) {
+type KeptFile = StoredFile & LocatedFile;
+
+export async function findFile({ store, files }: Backend, address: FileAddress | undefined): Promise<FoundFile> {
+  const found = address && (await locateFile(store, undefined, address));
+  if (!found)
     throw new RaincheckError('not_found', 'There is no such file. A link works only while its operation is kept.');
-  }
-  const { fence, ...file } = found;
-  const key = `${folderKey(store.id, { id, fence })}/${token}`;
+  const { key, ...file } = found;
   return {
     ...file,
+    async *read() {
+      if (!files) throw misplaced();
+      if (file.size > 0) yield* files.read(key, { start: 0, end: file.size - 1 });
+    },
     download: async (presentation, range) => {
       const download = await files?.get(key, presentation, range);
       if (download) return download;
-      throw new RaincheckError(
-        'not_found',
-        'The file is not where this server looks. Give every server and worker the same --files.',
-      );
+      throw misplaced();
     },
   };
 }
 
-/** An operation serves the files of the attempt that succeeded, and those that its steps have stored. */
-async function lookUp(store: Store, id: string, token: string): Promise<(StoredFile & { fence: string }) | undefined> {
-  const [record] = await store.get([id]);
-  const listed = JSON.parse(record?.files ?? '[]') as StoredFile[];
-  const file = listed.find((candidate) => timingSafeEqual(Buffer.from(candidate.token), Buffer.from(token)));
-  if (file && record?.fence) return { ...file, fence: record.fence };
-  if (!record?.folders) return undefined;
+/** With a `tenant`, another tenant's file is not found. */
+export async function locateFile(
+  store: Store,
+  tenant: string | undefined,
+  { id, token, name }: FileAddress,
+): Promise<KeptFile | undefined> {
+  const [record] = isId(id) && /^[\w-]{32}$/.test(token) ? await store.get([id]) : [];
+  if (!record || (tenant !== undefined && record.tenant !== tenant)) return undefined;
+  const file =
+    ofSuccess(store, record, token) ?? (await ofStep(store, record, token)) ?? (await uploaded(store, record, token));
+  return file && urlName(file.name) === name ? file : undefined;
+}
+
+function ofSuccess(store: Store, { id, fence, files = '[]' }: OperationRecord, token: string): KeptFile | undefined {
+  const file = (JSON.parse(files) as StoredFile[]).find((candidate) => hasToken(candidate, token));
+  return file && fence ? { ...file, key: `${folderKey(store.id, { id, fence })}/${token}` } : undefined;
+}
+
+async function ofStep(
+  store: Store,
+  { id, folders = [] }: OperationRecord,
+  token: string,
+): Promise<KeptFile | undefined> {
+  if (folders.every(isUploadFence)) return undefined;
   const [entry] = (await store.readJournal({ id, names: [fileEntryName(token)] })).entries;
-  return entry && JSON.parse(entry.text);
+  if (!entry) return undefined;
+  const { fence, name, type, size } = JSON.parse(entry.text) as StoredFile & { fence: string };
+  return { token, name, type, size, key: `${folderKey(store.id, { id, fence })}/${token}` };
+}
+
+async function uploaded(store: Store, { id, folders }: OperationRecord, token: string): Promise<KeptFile | undefined> {
+  const fence = folders?.find(isUploadFence);
+  if (!fence) return undefined;
+  const [{ input = '' } = {}] = await store.get([id], { input: true });
+  const [part, file] = Object.entries(uploadsIn(input)).find(([, candidate]) => hasToken(candidate, token)) ?? [];
+  return file && { ...file, key: uploadKey(store.id, fence, part as string) };
+}
+
+function misplaced(): RaincheckError {
+  return new RaincheckError(
+    'not_found',
+    'The file is not where this server looks. Give every server and worker the same --files.',
+  );
+}
+
+function hasToken(file: StoredFile, token: string): boolean {
+  return timingSafeEqual(Buffer.from(file.token), Buffer.from(token));
 }

@@ -1,10 +1,14 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Backend } from '../../backend/backend.js';
+import { isId } from '../../lifecycle/ids.js';
 import { invalid } from '../../protocol/errors.js';
+import { shown } from '../../protocol/keys.js';
 import { quote, suggest } from '../../protocol/suggest.js';
-import { STATUSES, type Status, WEBHOOK_TASK } from '../../protocol/wire.js';
-import type { ListQuery, OperationRecord, Page } from '../../store/store.js';
-import type { Caller } from '../caller.js';
+import { requireTag } from '../../protocol/tags.js';
+import { readTime } from '../../protocol/time.js';
+import { BATCH_TASK, SCHEDULE_TASK, STATUSES, type Status, WEBHOOK_TASK } from '../../protocol/wire.js';
+import type { ListQuery, OperationRecord, Page, Store } from '../../store/store.js';
+import { ADMIN, type Caller, tenantNamedBy } from '../caller.js';
 
 export const MAX_PAGE = 1000;
 
@@ -12,40 +16,96 @@ export interface ListFilter {
   task?: string;
   status?: string;
   code?: string;
+  /** For admins. */
+  tenant?: string;
+  tag?: string;
+  /** The id of the operation that started them. */
+  parent?: string;
+  /** Those created at this time or later: a `Date`, an ISO time with its offset, or a date, which begins at midnight UTC. */
+  since?: Date | string;
+  /** Those created before this time. */
+  until?: Date | string;
   limit?: number;
   cursor?: string;
 }
 
+export const LIST_FILTERS = [
+  'task',
+  'status',
+  'code',
+  'tenant',
+  'tag',
+  'parent',
+  'since',
+  'until',
+  'limit',
+  'cursor',
+] as const satisfies (keyof ListFilter)[];
+
 /** Returns a page, newest first. Every page but the last is full. */
 export async function listOperations(backend: Backend, caller: Caller, filter: ListFilter): Promise<Page> {
-  const query = await toQuery(backend, caller, filter);
+  const isShown = ({ task }: OperationRecord): boolean => !backend.catalog.hides(caller, task);
+  return fillPage(backend.store, await toQuery(backend, caller, filter), isShown);
+}
+
+export async function fillPage(
+  store: Store,
+  query: ListQuery,
+  isShown: (record: OperationRecord) => boolean = () => true,
+): Promise<Page> {
   const operations: OperationRecord[] = [];
-  for (let { cursor } = query; ; await nextTurn()) {
-    const page = await backend.store.list({ ...query, cursor, limit: query.limit - operations.length });
-    operations.push(...page.operations);
+  for (let { cursor, limit } = query; ; await nextTurn()) {
+    const page = await store.list({ ...query, cursor, limit });
+    const kept = page.operations.filter(isShown);
+    const room = query.limit - operations.length;
+    if (kept.length > room) {
+      // Only the store can give a cursor, so it is asked for the same page, cut where this one is full.
+      limit = page.operations.indexOf(kept[room - 1] as OperationRecord) + 1;
+      continue;
+    }
+    operations.push(...kept);
     cursor = page.next;
-    if (cursor === undefined || operations.length >= query.limit) return { operations, next: cursor };
+    if (cursor === undefined || kept.length === room) return { operations, next: cursor };
+    // Hidden operations come in long runs, as a map's children do.
+    limit = kept.length < page.operations.length ? MAX_PAGE : room - kept.length;
   }
 }
 
 export async function toQuery(backend: Backend, caller: Caller, filter: ListFilter): Promise<ListQuery> {
-  const { task, status, code, limit = 50, cursor } = filter;
+  const { task, status, code, tag, parent, limit = 50 } = filter;
   if (status !== undefined && !STATUSES.includes(status as Status)) {
     throw invalid(`There is no status ${quote(status)}. ${suggest(status, STATUSES)}`);
   }
-  if (cursor !== undefined && !/^\d{1,15}$/.test(cursor)) {
-    throw invalid(`${quote(cursor)} is not a cursor. Pass the "next" of the page before.`);
-  }
-  const tenant = caller.admin ? undefined : caller.tenant;
-  if (task !== undefined) await requireTask(backend, task);
+  if (parent !== undefined && !isId(parent)) throw invalid(`"parent" must be an operation's id, not ${shown(parent)}.`);
+  const tenant = caller.admin && filter.tenant === undefined ? undefined : tenantNamedBy(caller, filter.tenant);
+  const cursor = checkCursor(filter.cursor);
+  if (task !== undefined) await requireTask(backend, task, caller);
   return {
     tenant,
     task,
     status: status as Status,
     code: code === undefined ? undefined : JSON.stringify(code),
+    tag: tag === undefined ? undefined : requireTag(tag, 'The tag'),
+    parent,
+    since: timeIn(filter, 'since'),
+    until: timeIn(filter, 'until'),
     limit: pageSize(limit),
     cursor,
   };
+}
+
+export function checkCursor(cursor: string | undefined): string | undefined {
+  if (cursor === undefined || /^\d{1,15}$/.test(cursor)) return cursor;
+  throw invalid(`${shown(cursor)} is not a cursor. Pass the "next" of the page before.`);
+}
+
+function timeIn(filter: ListFilter, name: 'since' | 'until'): number | undefined {
+  const given = filter[name];
+  // A plus that was typed into a URL arrives as a space.
+  const time = readTime(typeof given === 'string' ? given.replace(/(?<=:\d\d(\.\d+)?) (?=\d\d:\d\d$)/, '+') : given);
+  if (given === undefined || time !== undefined) return time;
+  const form = 'an ISO time with its offset, such as "2027-03-01T09:00:00Z", or a date';
+  throw invalid(`"${name}" must be ${form}, not ${shown(given)}.`);
 }
 
 /** A limit past the largest page gets the largest page. */
@@ -55,8 +115,9 @@ export function pageSize(limit: number): number {
 }
 
 /** Rejects a mistyped name, which would list nothing. A task that is no longer served passes if it has operations. */
-export async function requireTask({ catalog, store }: Backend, task: string): Promise<void> {
-  if (catalog.terms.has(task) || task === WEBHOOK_TASK) return;
+export async function requireTask({ catalog, store }: Backend, task: string, caller: Caller = ADMIN): Promise<void> {
+  if (catalog.hides(caller, task)) catalog.findFor(caller, task);
+  if (catalog.terms.has(task) || [WEBHOOK_TASK, BATCH_TASK, SCHEDULE_TASK].includes(task)) return;
   const stored = /^[\w.:-]{1,100}$/.test(task) && (await store.list({ task, limit: 1 })).operations.length > 0;
-  if (!stored) catalog.find(task);
+  if (!stored) catalog.findFor(caller, task);
 }

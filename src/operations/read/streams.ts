@@ -32,7 +32,7 @@ export async function readOutcomes(
   deadline?: Deadline,
 ): Promise<Outcomes> {
   const { stream, key, after = 0, limit = 100 } = read;
-  catalog.requireStream(stream);
+  catalog.requireStream(caller, stream);
   if (!Number.isSafeInteger(after) || after < 0) {
     throw invalid('"after" must be 0, or the "next" of the page before.');
   }

@@ -1,6 +1,8 @@
 /** What a caller is shown of the store's records. */
 
 import type { Catalog } from '../../backend/catalog.js';
+import { holdAt } from '../../lifecycle/gates.js';
+import { OWN_TAG } from '../../protocol/tags.js';
 import { type Attempt, iso, type Operation, type OperationError, WEBHOOK_TASK } from '../../protocol/wire.js';
 import type { AttemptRecord, OperationRecord, StreamEntry } from '../../store/store.js';
 import { sentText } from '../../task/stored-input.js';
@@ -21,12 +23,13 @@ export function viewOperation(record: OperationRecord, caller: Caller, catalog: 
     task: record.task,
     tenant: caller.admin && record.tenant !== DEFAULT_TENANT ? record.tenant : undefined,
     parent: record.parent,
+    tags: record.tags && shownTags(record.tags),
     status: record.status,
     attempt: record.attempt,
     progress: progressOf(record),
     ahead: record.status === 'queued' ? outlook?.ahead : undefined,
     eta: iso(etaOf(record, catalog)),
-    waitsFor: suspended?.waitsFor ?? outlook?.waitsFor,
+    waitsFor: suspended?.waitsFor ?? holdOf(record),
     wakesAt: iso(suspended?.wakeAt),
     position: record.position,
     createdAt: iso(record.createdAt),
@@ -35,6 +38,16 @@ export function viewOperation(record: OperationRecord, caller: Caller, catalog: 
     keptUntil: iso(record.keptUntil),
     error: viewError(record.error, caller),
   };
+}
+
+function holdOf({ outlook, hold }: OperationRecord): Operation['waitsFor'] {
+  const waitsFor = outlook?.waitsFor ?? hold?.waitsFor;
+  return waitsFor === 'gate' ? holdAt((outlook?.gate?.name ?? hold?.gate) as string) : waitsFor;
+}
+
+function shownTags(tags: string[]): string[] | undefined {
+  const shown = tags.filter((tag) => !tag.startsWith(OWN_TAG));
+  return shown.length > 0 ? shown : undefined;
 }
 
 /** The operation's JSON. If the record has its input, that is spliced in as it was sent, rather than encoded again. */

@@ -128,7 +128,7 @@ export class DeferredSubmits {
     // A redelivery keeps its original place in the order, since later submits may already be waiting for it.
     if (kind === 'created' || !this.#listed.has(operation.id))
       for (const label of labels) this.#latest.set(label, operation.id);
-    this.submitter.announceInternal();
+    this.submitter.announceBuiltIn();
     if (submission.terms.startWithinMs !== undefined) this.backend.events.emit('due', submission.terms.startWithinMs);
   }
 

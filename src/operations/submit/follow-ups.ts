@@ -1,4 +1,4 @@
-/** The follow-ups that a submit can ask for. Each is an internal task's operation, with retries and dead letters. */
+/** The follow-ups that a submit can ask for. Each is a built-in task's operation, with retries and dead letters. */
 import type { ReplyAddress } from '../../broker/broker.js';
 import type { Subject } from '../../lifecycle/follow-up-input.js';
 import { packPolicy } from '../../lifecycle/policy.js';

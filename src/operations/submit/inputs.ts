@@ -88,8 +88,8 @@ export class Inputs {
   }
 }
 
-function hasRules({ input, identity, order }: InputRules): boolean {
-  return input !== undefined || identity !== undefined || order !== undefined;
+function hasRules({ input, identity, order, perKey, tags }: InputRules): boolean {
+  return (input ?? identity ?? order ?? perKey ?? tags) !== undefined;
 }
 
 function isCostly(text: string, maxValues: number): boolean {

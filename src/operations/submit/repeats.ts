@@ -3,7 +3,7 @@
  * So before a submit with a key or a sender is refused, the store is asked whether it repeats an accepted one.
  */
 import { randomId } from '../../lifecycle/ids.js';
-import { HTTP_STATUS, RaincheckError } from '../../protocol/errors.js';
+import { HTTP_STATUS, messageOf, RaincheckError } from '../../protocol/errors.js';
 import type { Acceptance, Store, Submission } from '../../store/store.js';
 import { isTaskName } from '../../task/check-options.js';
 import { repeatNamesOf, type SubmitOptions } from './submission.js';
@@ -14,7 +14,7 @@ export interface RefusedSubmit {
   options: SubmitOptions;
   gapTimeoutMs: number;
   refusal: unknown;
-  /** Unset where the input was too large to read. */
+  /** Unset where the body was refused before all of it was read. */
   fingerprint?(): Promise<string | undefined>;
 }
 
@@ -37,11 +37,9 @@ export async function findRepeat(
   if (first.reason !== 'idempotency_mismatch') throw refusal;
   if (!refused.fingerprint) {
     const cause = `An operation has this ${first.by === 'key' ? 'idempotency key' : "sender's number"}`;
-    const fix = 'If this request is a repeat, the first one stands. If not, make it smaller, and send it as new work.';
-    throw new RaincheckError(
-      'already_processed',
-      `${cause}, but this body is past --max-body, so the two cannot be compared. ${fix}`,
-    );
+    const fix = 'If this request is a repeat, the first one stands. If not, correct it, and send it as new work.';
+    const fault = `this body was refused before the two could be compared (${messageOf(refusal)})`;
+    throw new RaincheckError('already_processed', `${cause}, but ${fault}. ${fix}`);
   }
   const repeat = { ...lookup, fingerprint: await refused.fingerprint() };
   const second = await accept(repeat);

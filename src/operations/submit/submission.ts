@@ -1,15 +1,19 @@
 /** Checks a request, and turns it into what the store accepts. Nothing is stored if this throws. */
 
 import type { ServedTask } from '../../backend/catalog.js';
+import { gatesOf, type TenantLimits } from '../../lifecycle/gates.js';
 import { randomId } from '../../lifecycle/ids.js';
 import type { Duration } from '../../protocol/duration.js';
 import { invalid } from '../../protocol/errors.js';
 import type { Json } from '../../protocol/json.js';
 import { requireKey, shown } from '../../protocol/keys.js';
+import { joinTags, requireTags } from '../../protocol/tags.js';
 import type { Order, Submission } from '../../store/store.js';
-import { checkInput } from '../../task/check-input.js';
-import { delayOf, priorityOf } from '../../task/start-options.js';
+import { type CheckedInput, checkInput } from '../../task/check-input.js';
+import { atOf, delayOf, delayUntil, priorityOf } from '../../task/start-options.js';
 import { withPins } from '../../task/stored-input.js';
+import { limitsOf } from '../../task/tenant-limits.js';
+import { requireUploads } from '../../task/uploads.js';
 import { publishOutcome } from './follow-ups.js';
 
 export interface SubmitOptions {
@@ -19,6 +23,10 @@ export interface SubmitOptions {
   sender?: string;
   sequence?: number;
   delay?: Duration;
+  /** When to start: a `Date`, or an ISO time with its offset. One that is past means now. */
+  at?: Date | string;
+  /** Up to 10, besides the task's own. */
+  tags?: string[];
   /** From -100 to 100, higher first. */
   priority?: number;
   /** A URL to call when the operation ends. */
@@ -32,13 +40,15 @@ export const SUBMIT_OPTIONS: (keyof SubmitOptions)[] = [
   'sender',
   'sequence',
   'delay',
+  'at',
+  'tags',
   'priority',
   'callback',
   'traceparent',
 ];
 
-/** An input built by one of our routes. Internal tasks take only this class, which no caller can send. */
-export class InternalInput implements Json {
+/** An input built by one of our routes. Built-in tasks take only this class, which no caller can send. */
+export class BuiltInInput implements Json {
   readonly text: string;
 
   constructor(readonly value: unknown) {
@@ -52,26 +62,36 @@ export interface SubmitRequest {
   input: Json;
   options: SubmitOptions;
   gapTimeoutMs: number;
+  /** The store's time. */
+  now: number;
+  /** Worked out from the task, unless they are given. */
+  limits?: TenantLimits;
+  /** The names of the files that came with it. */
+  uploads?: string[];
 }
 
 type NamedRequest = Pick<SubmitRequest, 'options' | 'gapTimeoutMs'>;
 
 export async function toSubmission(request: SubmitRequest, check = checkInput): Promise<Submission> {
   const { tenant, task, input } = request;
-  const { key, sender, priority, delayMs } = checkOptions(request);
+  const { key, sender, priority, delayMs, tags } = checkOptions(request);
+  requireUploads(task.options, request.uploads);
   const repeatable = key !== undefined || sender !== undefined;
-  const { id, fingerprint, pins, orderKey } = await check(task.options, input, { tenant, repeatable });
-  const { terms, options } = task;
-  const text = withPins(input.text, pins);
+  const checked = await check(task.options, input, { tenant, repeatable });
+  const limits = request.limits ?? task.tenantLimits ?? (await limitsOf(task.options, tenant));
+  const id = checked.id ?? randomId();
+  const text = withPins(input.text, checked.pins);
   const submission = submissionOf(
     task,
-    { id: id ?? randomId(), tenant, input: text, terms, priority, delayMs },
-    orderKey,
+    { id, tenant, input: text, terms: task.terms, priority, delayMs },
+    checked,
+    limits,
   );
+  if (tags) submission.tags = joinTags(submission.tags, tags);
   submission.key = key;
   submission.sender = sender;
-  submission.fingerprint = fingerprint;
-  submission.maxQueued = options.maxQueued;
+  submission.fingerprint = checked.fingerprint;
+  submission.maxQueued = limits.maxQueued;
   return submission;
 }
 
@@ -86,7 +106,8 @@ export function submissionOf(
     priority,
     delayMs,
   }: Pick<Submission, 'id' | 'tenant' | 'input' | 'terms' | 'priority' | 'delayMs'>,
-  orderKey: string | undefined,
+  { orderKey, limitKey, tags }: Pick<CheckedInput, 'orderKey' | 'limitKey' | 'tags'>,
+  limits: TenantLimits,
 ): Submission {
   const { identity } = task.options;
   const submission: Submission = {
@@ -100,6 +121,8 @@ export function submissionOf(
     priority,
     delayMs,
     order: orderOf(task, orderKey),
+    gates: task.tenantLimits ? undefined : gatesOf(limits, limitKey),
+    tags: tags?.length ? tags : undefined,
   };
   if (task.publishesOutcomes) submission.followUps = [publishOutcome(submission)];
   return submission;
@@ -107,8 +130,8 @@ export function submissionOf(
 
 /** Runs the checks that need no input, except for the callback's. */
 export function checkOptions(
-  request: NamedRequest & { task: ServedTask },
-): Pick<Submission, 'key' | 'sender' | 'priority' | 'delayMs'> {
+  request: NamedRequest & Pick<SubmitRequest, 'task' | 'now'>,
+): Pick<Submission, 'key' | 'sender' | 'priority' | 'delayMs' | 'tags'> {
   const { task, options } = request;
   const { key, sender } = repeatNamesOf(request);
   if (task.policy.guarantee === 'exactly-once' && key === undefined && sender === undefined) {
@@ -117,7 +140,9 @@ export function checkOptions(
         'Send an Idempotency-Key, or Raincheck-Sender with Raincheck-Sequence.',
     );
   }
-  return { key, sender, priority: priorityOf(options), delayMs: delayOf(options) };
+  const delayMs = delayUntil(atOf(options), request.now) ?? delayOf(options);
+  const tags = options.tags === undefined ? undefined : joinTags(requireTags(options.tags, "The submit's tags"));
+  return { key, sender, priority: priorityOf(options), delayMs, tags };
 }
 
 /** The idempotency key and the sender that identify a repeat of this request, in their stored form. */

@@ -1,18 +1,25 @@
 import type { Backend } from '../../backend/backend.js';
+import type { ServedTask } from '../../backend/catalog.js';
+import { limitsFor } from '../../backend/limits.js';
+import { derivedId, digest } from '../../lifecycle/ids.js';
 import { withTraceparent } from '../../lifecycle/policy.js';
 import { invalid, RaincheckError } from '../../protocol/errors.js';
 import type { Json } from '../../protocol/json.js';
 import { type Acceptance, MAX_FOLLOW_UPS, type Submission } from '../../store/store.js';
 import { endSubmitSpan, type Span, startSubmitSpan, traceparentOf } from '../../telemetry/tracing.js';
 import type { Caller } from '../caller.js';
+import { grantToToken, optionsAllowedTo } from '../tokens.js';
 import type { Callbacks } from './callbacks.js';
 import type { Checkers } from './checkers/pool.js';
 import { callBack } from './follow-ups.js';
 import { Inputs } from './inputs.js';
 import { findRepeat, type RefusedSubmit } from './repeats.js';
-import { checkOptions, InternalInput, type SubmitOptions, toSubmission } from './submission.js';
+import { BuiltInInput, checkOptions, type SubmitOptions, toSubmission } from './submission.js';
 
 export type Accepted = Exclude<Acceptance, { kind: 'refused' }>;
+
+/** The digest of each upload's content, by its name. */
+export type UploadDigests = Record<string, string>;
 
 /** A submit has two halves: `prepare` checks the request, and `accept` stores it. */
 export class Submitter {
@@ -37,58 +44,87 @@ export class Submitter {
     options: SubmitOptions,
     transaction?: unknown,
   ): Promise<Accepted> {
-    return this.accept(await this.prepare(caller, taskName, input, options, transaction), transaction);
+    return this.accept(await this.prepare(caller, taskName, input, options, { transaction }), transaction);
   }
 
-  /** For a submit whose body was refused unread. It rejects with `refusal`, unless the submit may be a repeat. */
-  async refuseUnread({ tenant }: Caller, task: string, options: SubmitOptions, refusal: unknown): Promise<Accepted> {
-    return this.accept(await this.#findRepeat({ tenant, task, options, refusal }));
+  /** For a submit whose body was refused before all of it was read. It rejects with `refusal`, unless the submit may be a repeat. */
+  async refuseUnread(caller: Caller, task: string, given: SubmitOptions, refusal: unknown): Promise<Accepted> {
+    const options = optionsAllowedTo(caller, task, given);
+    return this.accept(await this.#findRepeat(caller, { task, options, refusal }));
   }
 
-  /** Rejects if the submit would be refused whatever its input. With `internal`, that input will be an `InternalInput`. */
-  async checkUnread({ tenant }: Caller, task: string, options: SubmitOptions, internal: boolean): Promise<void> {
+  /** Rejects if the submit would be refused whatever its input. With `builtIn`, that input will be a `BuiltInInput`. */
+  async checkUnread(caller: Caller, task: string, given: SubmitOptions, builtIn = false): Promise<void> {
+    const options = optionsAllowedTo(caller, task, given);
     try {
-      checkOptions({ task: this.backend.catalog.find(task, { internal }), options, gapTimeoutMs: this.gapTimeoutMs });
-      if (options.callback !== undefined) await this.callbacks.check(options.callback);
+      await this.checkOptions(this.backend.catalog.findFor(caller, task, builtIn), options);
     } catch (refusal) {
-      await this.#findRepeat({ tenant, task, options, refusal }).catch((error: RaincheckError) => {
+      await this.#findRepeat(caller, { task, options, refusal }).catch((error: RaincheckError) => {
         // Its key or number is in use, so only the input can tell whether it is a repeat.
         if (error.code !== 'already_processed') throw error;
       });
     }
   }
 
+  async checkOptions(task: ServedTask, options: SubmitOptions): Promise<ReturnType<typeof checkOptions>> {
+    const checked = checkOptions({ task, options, gapTimeoutMs: this.gapTimeoutMs, now: this.backend.clock.now() });
+    if (options.callback !== undefined) await this.callbacks.check(options.callback);
+    return checked;
+  }
+
   prepare(
     caller: Caller,
     task: string,
     input: Json,
-    options: SubmitOptions,
-    transaction?: unknown,
+    given: SubmitOptions,
+    { transaction, uploads }: { transaction?: unknown; uploads?: UploadDigests } = {},
   ): Promise<Submission> {
-    return this.#prepareNew(caller, task, input, options).catch((refusal: unknown) => {
-      const { tenant } = caller;
-      const fingerprint = (): Promise<string | undefined> => this.inputs.fingerprint(tenant, task, input);
-      return this.#findRepeat({ tenant, task, options, refusal, fingerprint }, transaction);
+    const options = optionsAllowedTo(caller, task, given);
+    return this.#prepareNew(caller, task, input, options, uploads).catch((refusal: unknown) => {
+      const fingerprint = async (): Promise<string | undefined> =>
+        fingerprintWith(uploads, await this.inputs.fingerprint(caller.tenant, task, input));
+      return this.#findRepeat(caller, { task, options, refusal, fingerprint }, transaction);
     });
   }
 
-  async #prepareNew(caller: Caller, taskName: string, input: Json, options: SubmitOptions): Promise<Submission> {
-    const { tenant, baseUrl } = caller;
-    const task = this.backend.catalog.find(taskName, { internal: input instanceof InternalInput });
+  async #prepareNew(
+    caller: Caller,
+    taskName: string,
+    input: Json,
+    options: SubmitOptions,
+    uploads: UploadDigests | undefined,
+  ): Promise<Submission> {
+    const { backend, gapTimeoutMs } = this;
+    const { tenant, token } = caller;
+    const task = backend.catalog.findFor(caller, taskName, input instanceof BuiltInInput);
+    const limits = task.tenantLimits ?? (await limitsFor(backend, task, tenant));
+    const now = backend.clock.now();
     const submission = await toSubmission(
-      { tenant, task, input, options, gapTimeoutMs: this.gapTimeoutMs },
+      { tenant, task, input, options, gapTimeoutMs, now, limits, uploads: uploads && Object.keys(uploads) },
       this.inputs.check,
     );
-    if (options.callback !== undefined) {
-      const webhook = callBack(submission, { url: await this.callbacks.check(options.callback), baseUrl });
-      submission.followUps = [...(submission.followUps ?? []), webhook];
+    if (uploads) {
+      submission.fingerprint = fingerprintWith(uploads, submission.fingerprint);
+      if (task.options.identity) submission.id = derivedId(tenant, task.name, { of: submission.id, uploads });
     }
-    const span = startSubmitSpan(task.name, options.traceparent ?? caller.traceparent);
-    if (span) {
-      submission.terms = { ...task.terms, policy: withTraceparent(task.terms.policy, traceparentOf(span)) };
-      this.#spans.set(submission, span);
-    }
+    if (token) await grantToToken(backend, token, submission.id);
+    if (options.callback !== undefined) await this.addCallback(caller, submission, options.callback);
+    this.trace(caller, submission, options);
     return submission;
+  }
+
+  async addCallback({ baseUrl }: Caller, submission: Submission, callback: string): Promise<void> {
+    const webhook = callBack(submission, { url: await this.callbacks.check(callback), baseUrl });
+    submission.followUps = [...(submission.followUps ?? []), webhook];
+  }
+
+  /** Starts the submit's span, which `accept` ends. */
+  trace(caller: Caller, submission: Submission, options: SubmitOptions): void {
+    const span = startSubmitSpan(submission.task, options.traceparent ?? caller.traceparent);
+    if (!span) return;
+    const { terms } = submission;
+    submission.terms = { ...terms, policy: withTraceparent(terms.policy, traceparentOf(span)) };
+    this.#spans.set(submission, span);
   }
 
   accept(submission: Submission, transaction?: unknown): Promise<Accepted> {
@@ -106,14 +142,21 @@ export class Submitter {
     return acceptance;
   }
 
-  /** Wakes this process's internal workers, after an operation of an internal task has been accepted. */
-  announceInternal(): void {
+  /** Wakes this process's built-in workers, after an operation of a built-in task has been accepted. */
+  announceBuiltIn(): void {
     this.backend.events.emit('followUp');
   }
 
-  #findRepeat(refused: Omit<RefusedSubmit, 'gapTimeoutMs'>, transaction?: unknown): Promise<Submission> {
+  async #findRepeat(
+    caller: Caller,
+    refused: Omit<RefusedSubmit, 'tenant' | 'gapTimeoutMs'>,
+    transaction?: unknown,
+  ): Promise<Submission> {
     const { gapTimeoutMs, backend } = this;
-    return findRepeat({ ...refused, gapTimeoutMs }, backend.store, (lookup) => this.#write(lookup, transaction));
+    if (backend.catalog.hides(caller, refused.task)) throw refused.refusal;
+    return findRepeat({ ...refused, tenant: caller.tenant, gapTimeoutMs }, backend.store, (lookup) =>
+      this.#write(lookup, transaction),
+    );
   }
 
   #write(submission: Submission, transaction: unknown): Promise<Acceptance> {
@@ -122,6 +165,10 @@ export class Submitter {
     if (store.acceptWithin) return store.acceptWithin(transaction, submission);
     throw invalid('A submit can join a transaction only where the store is SQLite or Postgres.');
   }
+}
+
+function fingerprintWith(uploads: UploadDigests | undefined, ofInput: string | undefined): string | undefined {
+  return uploads && ofInput ? digest([ofInput, uploads]).slice(0, 32) : ofInput;
 }
 
 function refusal(

@@ -1,4 +1,4 @@
-/** The internal tasks behind `--upstream`. */
+/** The built-in tasks behind `--upstream`. */
 import { SetupError } from '../../protocol/errors.js';
 import { parseHttpUrl } from '../../protocol/http-url.js';
 import { UPSTREAM_ONCE_TASK, UPSTREAM_TASK } from '../../protocol/upstream.js';

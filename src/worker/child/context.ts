@@ -10,6 +10,7 @@ import type { ChildOptions, MapOptions, WaitForOptions } from '../../task/step-t
 import { traceparentOf } from '../../telemetry/tracing.js';
 import { attemptLog } from './attempt-log.js';
 import { storeFile } from './file.js';
+import { openFile, uploadLinks } from './open.js';
 import { usageError } from './resources.js';
 import type { Run } from './run.js';
 import { replayOf } from './steps.js';
@@ -19,6 +20,7 @@ const PROGRESS_EVERY_MS = 50;
 /** This many reports may skip the throttle, so that one made just before a handler blocks is not delayed. */
 const PROGRESS_BURST = 5;
 const LONGEST_PROGRESS_MESSAGE = 1000;
+const NO_UPLOADS = Object.freeze({});
 
 /** `ctx`. Every member is an own property and every method is bound, so a handler can spread or destructure it. */
 export class AttemptContext implements Context {
@@ -43,6 +45,7 @@ export class AttemptContext implements Context {
   readonly task: string;
   readonly attempt: number;
   readonly tenant: string;
+  readonly uploads: Context['uploads'];
   readonly maxResultBytes: number;
   readonly traceparent: string | undefined;
   declare readonly signal: AbortSignal;
@@ -59,15 +62,26 @@ export class AttemptContext implements Context {
     this.task = run.job.task;
     this.attempt = run.job.attempt;
     this.tenant = run.job.tenant;
+    this.uploads = run.task.uploads ? uploadLinks(run) : NO_UPLOADS;
     this.maxResultBytes = run.resources.setup.maxResultBytes;
     this.traceparent = run.span && traceparentOf(run.span);
     Object.defineProperty(this, 'signal', AttemptContext.#LAZY.signal);
     Object.defineProperty(this, 'log', AttemptContext.#LAZY.log);
   }
 
+  /** For a built-in task that works under its lease. */
+  static runOf(context: Context): Run {
+    return (context as AttemptContext).#run;
+  }
+
   readonly file: Context['file'] = (name, data, options) => {
     const storing = storeFile(this.#run, name, data, options?.type);
     return this.#run.replay?.hold(storing) ?? storing;
+  };
+
+  readonly open: Context['open'] = (link, range) => {
+    const opening = openFile(this.#run, link, range);
+    return this.#run.replay?.hold(opening) ?? opening;
   };
 
   readonly transaction: Context['transaction'] = (work) => transact(this.#run, work);

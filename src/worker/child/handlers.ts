@@ -1,7 +1,7 @@
 import type { JournalAnswer } from '../../steps/host.js';
 import { currentAttempt } from '../../task/current-attempt.js';
 import { programsOf, trackAttemptsPrograms } from '../../task/foreign/spawned.js';
-import { isInternal, type Task } from '../../task/task.js';
+import { isBuiltIn, type Task } from '../../task/task.js';
 import type { Host } from '../host.js';
 import type { HandlerSetup, Job, StopReason } from '../messages.js';
 import type { Ending } from '../port.js';
@@ -26,7 +26,7 @@ export class Handlers {
     { host, watch }: { host?: Host; watch?: LoopWatch } = {},
   ) {
     this.#resources = new Resources(new Map(tasks.map((task) => [task.name, task])), setup, host);
-    this.#hasUsersCode = tasks.some(({ name }) => !isInternal(name));
+    this.#hasUsersCode = tasks.some(({ name }) => !isBuiltIn(name));
     if (this.#hasUsersCode) trackAttemptsPrograms();
     this.#watch = watch;
     watch?.start(this.#resources, () => this.#runs.size > 0);

@@ -1,5 +1,5 @@
 /** Splits valid JSON without parsing it, so that an input is stored, and an id echoed, exactly as it was sent. */
-import { endOfString } from '../../protocol/json.js';
+import { endOfString } from './json.js';
 
 /** Returns up to `limit` parts: an array's items, or an object's names and values in turn. */
 export function partsOf(json: string, limit: number): string[] {
@@ -27,4 +27,30 @@ export function membersOf(json: string, limit: number): Map<string, string> {
   const members = new Map<string, string>();
   for (let at = 0; at < parts.length; at += 2) members.set(JSON.parse(parts[at] as string), parts[at + 1] as string);
   return members;
+}
+
+/**
+ * The items of an array that has not been checked, one at a time. Only the brackets and commas around them are checked
+ * here, so each item must still be parsed. That way an error can say which one is wrong.
+ */
+export function itemsOf(json: string, notAnArray: () => Error): Iterable<string> {
+  const text = json.trim();
+  if (!text.startsWith('[') || !text.endsWith(']')) throw notAnArray();
+  return text.slice(1, -1).trim() === '' ? [] : split(text.slice(1, -1));
+}
+
+function* split(items: string): Iterable<string> {
+  let depth = 0;
+  let start = 0;
+  for (let at = 0; at < items.length; at++) {
+    const char = items[at];
+    if (char === '"') at = endOfString(items, at);
+    else if (char === '[' || char === '{') depth++;
+    else if (char === ']' || char === '}') depth--;
+    else if (char === ',' && depth === 0) {
+      yield items.slice(start, at).trim();
+      start = at + 1;
+    }
+  }
+  yield items.slice(start).trim();
 }

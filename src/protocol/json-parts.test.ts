@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { membersOf, partsOf } from './parts.js';
+import { membersOf, partsOf } from './json-parts.js';
 
 const awkward = fc.string({ unit: fc.constantFrom('"', '\\', ',', ':', '[', ']', '{', '}', ' ', 'a') });
 const value = fc.oneof(fc.jsonValue(), awkward, fc.dictionary(awkward, fc.array(awkward)));

@@ -1,0 +1,66 @@
+/** How `perTenant` and `perKey` become an operation's gates. The gates' names are a stored format. */
+import type { HOLDS } from '../protocol/wire.js';
+
+export interface Rate {
+  max: number;
+  perMs: number;
+}
+
+/** One task's limits for one tenant. */
+export interface TenantLimits {
+  maxQueued?: number;
+  perTenant: { maxActive?: number; rate?: Rate };
+  perKey: { maxActive?: number; rate?: Rate };
+}
+
+interface Size {
+  width: number;
+  perMs?: number;
+}
+
+export type LimitGate = Size & { name: string; everyStart?: true };
+
+/** Stands for a limit that has been lifted. */
+const WIDE_OPEN = 1e9;
+
+/**
+ * A key's gates come before its tenant's, so a key at its limit takes none of the tenant's places. But an operation must
+ * not wait for one of those while it has a place in a rate that the others' retries need. So where both limits are set,
+ * first starts are paced by a gate of their own, and the rate that counts every start comes after the tenant's places.
+ */
+export function gatesOf({ perTenant, perKey }: TenantLimits, key: string | undefined): LimitGate[] | undefined {
+  const gates: LimitGate[] = [];
+  const add = (name: string, size: Size | undefined, everyStart?: true): void => {
+    if (size) gates.push(everyStart ? { name, ...size, everyStart } : { name, ...size });
+  };
+  const keyed = key === undefined ? {} : perKey;
+  const ofKey = JSON.stringify(key);
+  add(`key ${ofKey}`, places(keyed.maxActive));
+  if (perTenant.maxActive !== undefined) add(`key-pace ${ofKey}`, starts(keyed.rate));
+  add('tenant', places(perTenant.maxActive));
+  add(`key-rate ${ofKey}`, starts(keyed.rate), true);
+  add('tenant-rate', starts(perTenant.rate), true);
+  return gates.length > 0 ? gates : undefined;
+}
+
+/** The size that a gate should have under these limits. */
+export function sizeUnder({ perTenant, perKey }: TenantLimits, { name, perMs }: LimitGate): Size {
+  const { maxActive = WIDE_OPEN, rate = { max: WIDE_OPEN, perMs: 1 } } = isOfKey(name) ? perKey : perTenant;
+  return (perMs === undefined ? places(maxActive) : starts(rate)) as Size;
+}
+
+export function holdAt(gate: string): (typeof HOLDS)[number] {
+  return isOfKey(gate) ? 'key_limit' : 'tenant_limit';
+}
+
+export function isOfKey(gate: string): boolean {
+  return gate.startsWith('key');
+}
+
+function places(maxActive: number | undefined): Size | undefined {
+  return maxActive === undefined ? undefined : { width: maxActive };
+}
+
+function starts(rate: Rate | undefined): Size | undefined {
+  return rate && { width: rate.max, perMs: rate.perMs };
+}
