@@ -12,7 +12,6 @@ export type {
   WorkOptions,
 } from './app/library-options.js';
 export { createRaincheck, type Raincheck } from './app/raincheck.js';
-export type { FileData } from './files/data.js';
 export type { Guarantee } from './lifecycle/policy.js';
 export type { ListFilter } from './operations/read/listing.js';
 export type { Duration } from './protocol/duration.js';
@@ -37,6 +36,7 @@ export type {
 export type { TransactionAdapter } from './store/transactions.js';
 export type { Context } from './task/context.js';
 export * from './task/exports.js';
+export type { FileData } from './task/file-data.js';
 export type { HttpOptions } from './task/foreign/handlers.js';
 export type { CommandOptions } from './task/foreign/run-command.js';
 export type { Hooks } from './task/hooks.js';

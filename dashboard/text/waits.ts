@@ -6,6 +6,8 @@ export const WAITS_FOR: Record<NonNullable<Operation['waitsFor']>, string> = {
   sender: 'its sender to fill a gap in its numbers',
   stream: 'those before it in its stream',
   parent: "its turn among its parent's children",
+  tenant_limit: 'Its tenant is at its limit for this task.',
+  key_limit: 'Its key is at its limit for this task.',
   sleep: 'a sleep to end',
   signal: 'a signal',
   children: 'its children',

@@ -2,7 +2,6 @@
 import { basename } from 'node:path';
 import { Readable } from 'node:stream';
 import type { TaskShape } from '../client/task-types.js';
-import { bytesOf } from '../files/data.js';
 import { ADMIN, adminOf } from '../operations/caller.js';
 import type { Operations } from '../operations/operations.js';
 import { LIST_FILTERS, type ListFilter } from '../operations/read/listing.js';
@@ -15,6 +14,7 @@ import { type Json, toJson } from '../protocol/json.js';
 import { kindOf } from '../protocol/plain.js';
 import { quote, refuseUnknownNames } from '../protocol/suggest.js';
 import type { Operation, OperationList, Schedule, ScheduleList, ScheduleRequest } from '../protocol/wire.js';
+import { bytesOf } from '../task/file-data.js';
 import type { BatchOptions, LibrarySubmitOptions, TenantOption, Upload } from './library-options.js';
 
 export interface LibrarySchedules {

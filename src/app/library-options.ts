@@ -1,10 +1,10 @@
 /** The options of `createRaincheck` and its methods. Those without a comment are the command line's flags. */
 
 import type { Authenticate, Credentials } from '../api/access.js';
-import type { FileData } from '../files/data.js';
 import type { SubmitOptions } from '../operations/submit/submission.js';
 import type { Duration } from '../protocol/duration.js';
 import type { TransactionAdapter } from '../store/transactions.js';
+import type { FileData } from '../task/file-data.js';
 import type { Hooks } from '../task/hooks.js';
 import type { Task } from '../task/task.js';
 import type { LogLevel } from '../telemetry/log.js';

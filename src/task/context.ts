@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
-import type { FileData } from '../files/data.js';
 import type { FileLink, Progress } from '../protocol/wire.js';
 import type { Log } from '../telemetry/log.js';
+import type { FileData } from './file-data.js';
 import type { Steps } from './step-types.js';
 
 /** What a handler is given besides its input. `Signals` has the value of each signal that its task declares. */

@@ -2,7 +2,7 @@
  * An operation's input as the store keeps it: the text that was sent, with the pins of `defaults.ts` and the list of its
  * uploads if it has any.
  */
-import type { StoredFile } from '../files/layout.js';
+import type { FileLink } from '../protocol/wire.js';
 import type { Pin } from './defaults.js';
 
 /** No caller's input can begin with this, since a number that would become Infinity is refused. */
@@ -12,7 +12,7 @@ const BEFORE_SENT = ',\n"sent":';
 const UPLOADS = `${MARK}"uploads":`;
 const AFTER_UPLOADS = '\t';
 
-export type StoredUploads = Record<string, StoredFile>;
+export type StoredUploads = Record<string, Omit<FileLink, 'url'> & { token: string }>;
 
 export interface StoredInput {
   sent: unknown;

@@ -112,16 +112,14 @@ class Batch {
     const { maxQueued = Number.POSITIVE_INFINITY } = task.tenantLimits ?? (await limitsFor(backend, task, ctx.tenant));
     // The other half of `maxQueued` is left for the tenant's other submits.
     const window = Math.max(1, Math.min(WINDOW, Math.floor(maxQueued / 2)));
-    const earlier = this.#state.isRetry && (await surveyOutcomes(backend.store, ctx.id, input.total));
+    const earlier = this.#state.isRetry ? await surveyOutcomes(backend.store, ctx.id, input.total) : undefined;
     const file = await ChildrenFile.open(backend, ctx.id, this.#state.offset, input.bytes);
     try {
       while (this.#state.index < input.total && !this.#run.ended) {
         const room = await this.#waitForRoom(window);
         if (this.options.isStopping() || this.#run.stopped) return this.#suspend(0);
         if (room === 0) return this.#suspend(this.#waitMs());
-        await this.#append(file, Math.min(room, APPEND_CHILDREN), (index) =>
-          Boolean(earlier && earlier.positions[index]),
-        );
+        await this.#append(file, Math.min(room, APPEND_CHILDREN), (index) => Boolean(earlier?.positions[index]));
       }
     } finally {
       await file.close();

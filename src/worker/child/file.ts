@@ -1,10 +1,10 @@
 /** `ctx.file`. */
 
 import { Readable } from 'node:stream';
-import { bytesOf, type FileData } from '../../files/data.js';
 import { folderKey, isMediaType, LONGEST_FILE_NAME, linkTo, newFileToken } from '../../files/layout.js';
 import type { FileLink } from '../../protocol/wire.js';
 import { currentStep } from '../../steps/step.js';
+import { bytesOf, type FileData } from '../../task/file-data.js';
 import { usageError } from './resources.js';
 import type { Run } from './run.js';
 
