@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { CANCELED, toFailure } from '../failures.js';
-import { MAX_TAGS } from '../store.js';
+import { LIST_WINDOW, MAX_TAGS } from '../store.js';
 import { again, BOOM, type Draft, fail, gate, gated, ids, keyed, numbered, serial, succeed } from './builders.js';
 import type { It, Rig } from './rig.js';
 
@@ -196,5 +196,18 @@ export function listing(it: It): void {
     await submit({ id: 'first', ...rare }, ...ids('a', 6000), { id: 'last', ...rare });
     expect(await listed(rare)).toEqual(['last', 'first']);
     expect(await listed({ task: 'mail', status: 'queued', oldestFirst: true })).toEqual(['first', 'last']);
+  });
+
+  it('finds the few that match two filters, each of which many match', async ({ submit, drain, listed }) => {
+    const both = { task: 'mail', tags: ['x'] };
+    const others = (name: string) =>
+      ids(name, LIST_WINDOW + 100).map((id, at) => (at % 2 ? { id, task: 'mail' } : { id, tags: ['x'] }));
+    await submit({ id: 'first', ...both }, ...others('a'), { id: 'middle', ...both }, ...others('b'), {
+      id: 'last',
+      ...both,
+    });
+    expect(await listed({ task: 'mail', tag: 'x' })).toEqual(['last', 'middle', 'first']);
+    await drain({ tasks: [{ name: 'mail' }] });
+    expect(await listed({ status: 'succeeded', tag: 'x', oldestFirst: true })).toEqual(['first', 'middle', 'last']);
   });
 }

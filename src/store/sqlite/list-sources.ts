@@ -2,10 +2,10 @@
 import type { EngineListQuery } from '../engine.js';
 import type { Connection } from './connection.js';
 
-/** A part of an index that is in the order of `seq`. */
+/** A part of an index that is in the order of `seq`. Its SQL names the table `w`, and may use the query's parameters. */
 export interface Run {
-  /** A table, named `w`, and a WHERE clause, which may use the query's parameters. */
-  from: string;
+  table: string;
+  where: string;
   /** Replaces the query's `task`. */
   task?: string;
 }
@@ -13,21 +13,28 @@ export interface Run {
 /** Runs that together hold every match of a query, each once. */
 export type Source = Run[];
 
-const indexed = (index: string, condition: string): Run => ({
-  from: `ns_operations w INDEXED BY ns_operations_${index} WHERE ${condition}`,
+const indexed = (index: string, where: string): Run => ({
+  table: `ns_operations w INDEXED BY ns_operations_${index}`,
+  where,
 });
 const withStatus = (status: string): Run => indexed('live', `w.status <> 'succeeded' AND w.status = ${status}`);
 
-const EVERYTHING = { from: 'ns_operations w WHERE true' };
+/** No index holds the operations that have succeeded, but this one holds most of those that have not. */
+export const QUEUED: Source = [withStatus(`'queued'`)];
+
+const EVERYTHING = { table: 'ns_operations w', where: 'true' };
 const LANE = indexed('lane', 'w.task = @task AND w.tenant = @tenant');
 const TASK = [
   indexed('lane', `w.task = @task AND w.tenant = 'default'`),
   indexed('task', `w.tenant <> 'default' AND w.task = @task`),
 ];
 const PARENT = indexed('parent', 'w.parent IS NOT NULL AND w.parent = @parent');
-const TAG = { from: 'ns_tagged w WHERE w.tag = @tag' };
-const TENANTS_TAG = { from: 'ns_tagged w INDEXED BY ns_tagged_tenant WHERE w.tag = @tag AND w.tenant = @tenant' };
-const RUNNING = [{ from: 'ns_leases w WHERE NOT w.canceled' }, { from: 'ns_suspensions w WHERE true' }];
+const TAG = { table: 'ns_tagged w', where: 'w.tag = @tag' };
+const TENANTS_TAG = { table: 'ns_tagged w INDEXED BY ns_tagged_tenant', where: 'w.tag = @tag AND w.tenant = @tenant' };
+const RUNNING = [
+  { table: 'ns_leases w', where: 'NOT w.canceled' },
+  { table: 'ns_suspensions w', where: 'true' },
+];
 const WITH_CODE = [withStatus(`'failed'`), withStatus(`'canceled'`)];
 
 const TASKS_OF_TENANT = `
@@ -43,7 +50,7 @@ export function sourcesFor(db: Connection, { tenant, task, status, code, tag, pa
   else if (status !== undefined && status !== 'succeeded') sources.push([withStatus('@status')]);
   else if (code !== undefined) sources.push(WITH_CODE);
   if (task !== undefined) sources.push(tenant === undefined ? TASK : [LANE]);
-  else if (tenant !== undefined)
+  else if (tenant !== undefined && tag === undefined)
     sources.push(db.all<{ task: string }>(TASKS_OF_TENANT, tenant).map(({ task }) => ({ ...LANE, task })));
   return sources.length > 0 ? sources : [[EVERYTHING]];
 }

@@ -6,7 +6,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import Database from 'better-sqlite3';
 import { afterAll, describe, expect, it, onTestFinished } from 'vitest';
 import { SetupError } from '../../protocol/errors.js';
-import { claimOf, ids, submission, succeed } from '../conformance/builders.js';
+import { claimOf, entries, gate, gated, ids, submission, succeed } from '../conformance/builders.js';
 import { describeStore } from '../conformance/index.js';
 import { CLAIM_BYTES } from '../store.js';
 import { openMemoryStore, openSqliteStore } from './index.js';
@@ -111,6 +111,54 @@ describe('a SQLite file that another connection has locked', () => {
     }
     unlock();
     expect((await waiting).accepted).toMatchObject([{ kind: 'created' }]);
+  });
+});
+
+describe("a SQLite store's tables", () => {
+  it('keep no row of a gate, a tag or a side journal once its operations have gone', async () => {
+    const time = { now: 0 };
+    const store = closedAfterTest(await openSqliteStore(fileFor('tidy'), { ...options, clock: () => time.now }));
+    const gates = [gate('one'), { name: 'rate', width: 1, perMs: 100 }];
+    const accept = ids('a', 3).map((id) => gated(id, gates, { tags: ['x'], terms: { keepForMs: 0 } }));
+    const [{ id, fence }] = (await store.write({ accept, claim: claimOf() })).claimed;
+    const named = ids('n', 200).map((name) => ({ name, text: '1' }));
+    await store.write({
+      append: [
+        { id, fence, journal: 'output', entries: entries('1') },
+        { id, fence, journal: 'logs', entries: named },
+      ],
+      settle: [{ id, fence, verdict: succeed() }],
+    });
+    await store.act({ kind: 'cancel' }, ['a2', 'a3']);
+    time.now = 100;
+    expect([(await store.sweep(10)).nextInMs, (await store.sweep(10)).nextInMs]).toEqual([0, undefined]);
+
+    const database = closedAfterTest(new Database(fileFor('tidy')));
+    const tables = [
+      'gates',
+      'held',
+      'places',
+      'spent',
+      'tagged',
+      'side_journals',
+      'side_segments',
+      'side_entries',
+      'side_names',
+    ];
+    expect(tables.filter((table) => database.prepare(`SELECT 1 FROM raincheck_${table}`).get())).toEqual([]);
+  });
+
+  it('list a span of time exactly, though the clock has gone back', async () => {
+    const time = { now: 0 };
+    const store = closedAfterTest(await openMemoryStore({ ...options, clock: () => time.now }));
+    const times = [10, 20, 90, 30, 40, 50, 15, 60, 70, 80];
+    for (time.now of times) await store.write(accept(`a${time.now}`));
+    for (const since of times) {
+      const { operations } = await store.list({ since, until: since + 11, limit: 10, oldestFirst: true });
+      expect(operations.map(({ createdAt }) => createdAt)).toEqual(
+        times.filter((at) => since <= at && at < since + 11),
+      );
+    }
   });
 });
 
