@@ -7,6 +7,7 @@ const ON_EVERY_STORE = [
   'test/{rest,worker,guarantees,order,library,steps}/**/*.test.ts',
   'test/examples/{bank,chat}.test.ts',
   'test/operating/stats.test.ts',
+  'test/customers/crashes.test.ts',
 ];
 /** These test rules that lie above the store, or whose part in it the conformance suite tests on each. */
 const ONCE = [

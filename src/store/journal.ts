@@ -107,7 +107,7 @@ export type Appended =
   | { kind: 'taken' }
   /** The children's group has closed. */
   | { kind: 'closed' }
-  /** The store is out of memory, and the append has children. */
+  /** The store is out of memory, and the append has children or is to a side journal. */
   | { kind: 'unavailable' };
 
 export interface Entry {

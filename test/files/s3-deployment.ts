@@ -1,9 +1,10 @@
-import { randomUUID } from 'node:crypto';
+import { createHash, randomBytes, randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { parse } from 'content-disposition';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { openFiles } from '../../src/files/open.js';
 import { storeAt } from '../../src/store/open.js';
+import { form } from '../customers/site.js';
 import { startService } from '../languages/service.js';
 import { deployment, fileScope, type Server } from '../rig/deployment.js';
 import { type Defer, ROOT, raincheck } from '../rig/process.js';
@@ -22,7 +23,8 @@ export function s3Deployment(s3: S3Server) {
     const count = async (list: typeof s3.objects, id: string) =>
       (await list(prefix)).filter((key) => key.includes(id)).length;
     const kept = async (id: string) => ({ objects: await count(s3.objects, id), uploads: await count(s3.uploads, id) });
-    return { ...site, kept, gateway: await site.serve(...flags) };
+    const uploaded = () => count(s3.objects, '/upload-');
+    return { ...site, kept, uploaded, gateway: await site.serve(...flags) };
   }
   async function linkOf(gateway: Server, id: string) {
     return new URL((await gateway.result(id)).body.file.url, `${gateway.url}/v1/operations/${id}/result`).href;
@@ -92,6 +94,17 @@ export function s3Deployment(s3: S3Server) {
       const { stdout } = await raincheck([...command, '--url', gateway.url]);
       expect((await gateway.get(JSON.parse(stdout).file.url)).text).toBe('hello');
     }
+  });
+
+  test('an upload of several parts reaches its handler, and goes with its operation', async () => {
+    const { gateway, uploaded } = shared;
+    const bytes = randomBytes(9 * 2 ** 20);
+    const send = (input) => gateway.request('POST', '/v1/tasks/measure', {}, form([['csv', new Blob([bytes])], ['input', input]]));
+    expect([(await send('{"note":1}')).status, await uploaded()]).toEqual([400, 0]);
+    const { id } = (await send('{}')).body;
+    expect((await gateway.result(id)).body.sha256).toBe(createHash('sha256').update(bytes).digest('hex'));
+    await gateway.request('DELETE', `/v1/operations/${id}`);
+    expect(await uploaded()).toBe(0);
   });
 
   test('files go at the end of keepFor', async () => {

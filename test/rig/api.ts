@@ -11,7 +11,7 @@ async function overFetch(url: URL, options: RequestInit) {
 export function apiAt(url: string, always: Headers = {}, transport = overFetch) {
   async function request(method: string, path: string, headers: Headers = {}, body?: string | Uint8Array) {
     const answer = await transport(new URL(path, url), { method, headers: { ...always, ...headers }, body });
-    const isJson = answer.text !== '' && /json/.test(answer.headers.get('content-type') ?? '');
+    const isJson = answer.text !== '' && /[/+]json\b/.test(answer.headers.get('content-type') ?? '');
     return { ...answer, body: isJson ? JSON.parse(answer.text) : undefined };
   }
   const get = (path: string, headers?: Headers) => request('GET', path, headers);
