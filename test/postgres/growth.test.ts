@@ -13,6 +13,7 @@ import {
   serial,
   sharing,
   sleep,
+  span,
   submission,
   succeed,
   suspend,
@@ -147,6 +148,43 @@ test("a child's ending costs the same in a long map as in a short one", async ()
   expect(await pagesOf(() => finish(1))).toBeLessThan(whenShort * 2);
 });
 
+test('gates, tags and output cost the same beside many held operations, gates and tags, live or dead', async () => {
+  const { store, submit } = await open();
+  const holder = await connect();
+  const gates = [
+    { name: 'hot', width: 1 },
+    { name: 'rate', width: 9, perMs: 1, everyStart: true as const },
+  ];
+
+  async function everyGateVerb() {
+    const [id, canceled] = [newName(), newName()];
+    await submit({ id, gates, tags: ['common'] }, { id: canceled, gates, tags: ['common'], priority: 1 });
+    await store.get([canceled]);
+    await store.act({ kind: 'cancel' }, [canceled]);
+    await store.act({ kind: 'remove' }, [canceled]);
+    await store.holders({ task: TASK, tenant: TENANT, name: 'hot' });
+    const [lease] = (await store.write({ claim: claimOf() })).claimed;
+    await store.write({ append: [{ ...lease, journal: 'output', entries: entries('1') }] });
+    await store.readJournals([{ id: lease.id, journal: 'output', after: 0, limit: 9, maxBytes: 99 }]);
+    await store.write({ settle: [{ ...lease, verdict: succeed() }] });
+    await store.sweep(10);
+  }
+
+  await holder.query('VACUUM ANALYZE');
+  await submit({ id: 'first', gates });
+  const whenEmpty = await pagesOf(everyGateVerb);
+
+  await holder.query('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_current_xact_id()');
+  await submit(...ids('held', 5000).map((id) => ({ id, gates, tags: ['common', id] })));
+  await submit(
+    ...ids('key', 5000).map((id) => ({ id, task: 'keyed', gates: [{ name: id, width: 1, perMs: 3_600_000 }] })),
+  );
+  const { claimed } = await store.write({ claim: claimOf({ limit: 2500, tasks: [{ name: 'keyed' }] }) });
+  await store.write({ settle: claimed.map((lease) => ({ ...lease, verdict: succeed() })) });
+  // Indexes are deeper by now.
+  expect(await pagesOf(everyGateVerb)).toBeLessThan(whenEmpty * 2);
+});
+
 test('removing a parent leaves a long journal to sweeps, which leave no row of it', async () => {
   const { store, submit, namespace } = await open();
   await submit('parent');
@@ -218,6 +256,31 @@ test('trouble and the latest status records cost the same beside many healthy ro
   await drain();
   await putRecords(ids('n', 20_000).map(record));
   expect(await pagesOf(readAll)).toBeLessThan(whenFew * 2);
+});
+
+test('a list misses nothing where it scans, or skips to a span of time, in either direction', async () => {
+  const { store, namespace } = await open();
+  // Every 1,000th is in the other tenant. Each was created up to 3 seconds out of order, as by a slow write.
+  await (await connect()).query(`
+    INSERT INTO ${namespace}.operations (seq, id, tenant, task, priority, policy, created_at, input)
+    SELECT 10 * n, n, CASE WHEN n % 1000 = 0 THEN 'default' ELSE 'other' END, 'a', 0, '', 10 * n - n % 7 * 500, ''
+    FROM generate_series(1, 25000) n`);
+  async function listAll(query) {
+    const found = [];
+    let cursor: string | undefined;
+    do {
+      const page = await store.list({ ...query, limit: 12, cursor });
+      found.push(...page.operations.map(({ id }) => Number(id)));
+      cursor = page.next;
+    } while (cursor !== undefined);
+    return query.oldestFirst ? found : found.reverse();
+  }
+  const [since, until] = [120_000, 120_300];
+  const inSpan = (n: number) => 10 * n - (n % 7) * 500 >= since && 10 * n - (n % 7) * 500 < until;
+  for (const oldestFirst of [false, true]) {
+    expect(await listAll({ oldestFirst, tenant: 'default' })).toEqual(span(1, 25).map((n) => 1000 * n));
+    expect(await listAll({ oldestFirst, since, until })).toEqual(span(1, 25_000).filter(inSpan));
+  }
 });
 
 test('storing a status record deletes expired ones', async () => {
