@@ -184,7 +184,6 @@ function acceptances(submissions: Submission[], { now, lanes, answers }: Accepte
     if (lane.paused) ofTask.paused = true;
     if (!answer) {
       const operation = atBackOfQueue(submission, now, lane.ready++, ofTask);
-      if (submission.tags?.length) operation.tags = submission.tags;
       if (submission.folder !== undefined) operation.folders = [submission.folder];
       return { kind: 'created', operation };
     }
