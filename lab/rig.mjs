@@ -12,6 +12,7 @@ export const { findPostgres, startPostgres } = await load('services/postgres');
 export const { freePorts, newFolder, scope } = await load('services/program');
 export const { startRabbitmq } = await load('services/rabbitmq');
 export const { findRedis, startRedis } = await load('services/redis');
+export const { startMinio } = await load('services/s3');
 export const {
   childrenOf,
   cpuMs,

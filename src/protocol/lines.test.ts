@@ -7,7 +7,9 @@ test('lines are the same however the bytes are cut', async () => {
   const text = fc.string({ unit: fc.constantFrom('a', 'é', '😀', '\n', '\r'), maxLength: 30 });
   const property = fc.asyncProperty(text, fc.integer({ min: 1, max: 9 }), async (whole, size) => {
     const bytes = Buffer.from(whole);
-    const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, n) => bytes.subarray(n * size, (n + 1) * size));
+    const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, n) =>
+      bytes.subarray(n * size, (n + 1) * size),
+    );
     const lines = [];
     for await (const line of linesOf(chunks)) lines.push(line);
     expect(lines.map(String)).toEqual(whole === '' ? [] : whole.replace(/\n$/, '').split('\n'));
@@ -27,7 +29,9 @@ test("an array's items all parse exactly when the array does", () => {
   };
   fc.assert(
     fc.property(fc.oneof(noise, valid), (json) => {
-      expect(attempt(() => Array.from(itemsOf(json, Error), (item) => JSON.parse(item)))).toEqual(attempt(() => JSON.parse(json)));
+      expect(attempt(() => Array.from(itemsOf(json, Error), (item) => JSON.parse(item)))).toEqual(
+        attempt(() => JSON.parse(json)),
+      );
     }),
     { seed: 1, numRuns: 500 },
   );

@@ -21,15 +21,25 @@ test('a limit, a batch and a token all outlast the process that began them', asy
   const lines = Array.from({ length: 2100 }, (_, n) => JSON.stringify({ n, gate: n === 5 ? batched.gate : undefined }));
   const batch = (await first.as('ACME').send('/v1/tasks/square/batch', lines.join('\n'), LINES)).body.id;
   const tokens = [];
-  for (const [key, operation] of [['ACME', batch], ['GLOBEX', free], ['ROOT', free]])
+  for (const [key, operation] of [
+    ['ACME', batch],
+    ['GLOBEX', free],
+    ['ROOT', free],
+  ])
     tokens.push((await first.as(key).post('/v1/tokens', { operation })).body.token);
   await expect.poll(async () => (await first.as('ACME').operation(batch)).progress?.done).toBeGreaterThan(0);
   await first.stop('SIGKILL');
 
   // Globex's key has been withdrawn.
-  const other = await deployment({ tasks: TASKS, store: site.store, env: { RAINCHECK_NAMESPACE: site.namespace, RAINCHECK_FILES: site.files, RAINCHECK_KEYS: 'acme:ACME' } });
+  const other = await deployment({
+    tasks: TASKS,
+    store: site.store,
+    env: { RAINCHECK_NAMESPACE: site.namespace, RAINCHECK_FILES: site.files, RAINCHECK_KEYS: 'acme:ACME' },
+  });
   const [second] = await Promise.all([other.serve('--workers', '0'), site.work()]);
-  expect([(await second.as(tokens[1]).result(free)).status, (await second.as(tokens[2]).result(free)).status]).toEqual([401, 401]);
+  expect([(await second.as(tokens[1]).result(free)).status, (await second.as(tokens[2]).result(free)).status]).toEqual([
+    401, 401,
+  ]);
   await expect.poll(starts).toHaveLength(5);
   expect(new Set(starts())).toEqual(new Set([ids[0], ids[1], free]));
 

@@ -6,7 +6,8 @@ import { customersServer, form, LINES, outcomesOf } from './site.js';
 const server = customersServer('--max-schedules', '3', '--max-body', '64kb');
 const [acme, globex, admin] = ['ACME', 'GLOBEX', 'ROOT'].map((key) => () => server.as(key));
 const refusal = (status: number, message: RegExp) => ({ status, body: { detail: expect.stringMatching(message) } });
-const idsAt = async (api, query: string) => (await api.get(`/v1/operations?${query}`)).body.operations.map(({ id }) => id);
+const idsAt = async (api, query: string) =>
+  (await api.get(`/v1/operations?${query}`)).body.operations.map(({ id }) => id);
 
 describe('a batch', () => {
   const send = (body, headers = LINES) => acme().send('/v1/tasks/square/batch', body, headers);
@@ -49,7 +50,10 @@ describe('a batch', () => {
     const { gate } = newGate(server);
     const { id } = (await send(JSON.stringify([{ n: 1 }, { n: 2, gate }, { n: 3 }]), {})).body;
     await expect.poll(async () => (await acme().operation(id)).progress).toEqual({ done: 2, total: 3 });
-    expect((await acme().post(`/v1/operations/${id}/cancel`)).body).toMatchObject({ status: 'canceled', progress: { done: 2, total: 3 } });
+    expect((await acme().post(`/v1/operations/${id}/cancel`)).body).toMatchObject({
+      status: 'canceled',
+      progress: { done: 2, total: 3 },
+    });
     await expect.poll(() => idsAt(acme(), `parent=${id}&status=canceled`)).toHaveLength(1);
   });
 });
@@ -66,7 +70,12 @@ test('to a tenant, an internal task and its operations do not exist', async () =
     globex().post(`/v1/tasks/${name}/batch`, []),
     globex().post('/v1/tokens', { task: name }),
     globex().post('/v1/dead-letters/retry', { task: name }),
-    globex().request('PUT', '/v1/schedules/s', { 'content-type': 'application/json' }, JSON.stringify({ task: name, cron: '* * * * *' })),
+    globex().request(
+      'PUT',
+      '/v1/schedules/s',
+      { 'content-type': 'application/json' },
+      JSON.stringify({ task: name, cron: '* * * * *' }),
+    ),
     globex().get(`/v1/operations?task=${name}`),
     globex().get(`/v1/streams/${name}/k`),
     rpc('operations.submit', [name]),
@@ -91,7 +100,9 @@ test('to a tenant, an internal task and its operations do not exist', async () =
 
 describe('finding operations', () => {
   test('by tag, tenant and time', async () => {
-    const first = (await acme().post('/v1/tasks/echo', { tags: ['order:1', 7, null] }, { 'raincheck-tags': 'a b, "c,d",order:1' })).body;
+    const first = (
+      await acme().post('/v1/tasks/echo', { tags: ['order:1', 7, null] }, { 'raincheck-tags': 'a b, "c,d",order:1' })
+    ).body;
     expect(first.tags).toEqual(['order:1', '7', 'a b', 'c,d']);
     const other = await globex().submit('echo', { tags: ['order:1'] });
     expect(await idsAt(acme(), 'tag=order:1')).toEqual([first.id]);
@@ -107,16 +118,20 @@ describe('finding operations', () => {
     ['parent=1', 400],
     ['tag=raincheck.schedule', 400],
     ['tags=a', 400],
-  ])('%s is refused', async (query, status) => expect((await acme().get(`/v1/operations?${query}`)).status).toBe(status));
+  ])('%s is refused', async (query, status) =>
+    expect((await acme().get(`/v1/operations?${query}`)).status).toBe(status),
+  );
 
   test('too many tags, or a bad one, is a 400', async () => {
     const inputs = [[...'abcdefghijk'], ['x'.repeat(101)], ['a\nb'], ['raincheck.schedule'], 'a'];
-    for (const tags of inputs) expect(await acme().post('/v1/tasks/echo', { tags })).toMatchObject(refusal(400, /tags of task "echo"/));
+    for (const tags of inputs)
+      expect(await acme().post('/v1/tasks/echo', { tags })).toMatchObject(refusal(400, /tags of task "echo"/));
   });
 });
 
 test('Raincheck-At starts it at a time, which needs its offset', async () => {
-  const at = (time, more = {}) => acme().post('/v1/tasks/echo', {}, { 'raincheck-at': time, 'raincheck-tags': 'at', ...more });
+  const at = (time, more = {}) =>
+    acme().post('/v1/tasks/echo', {}, { 'raincheck-at': time, 'raincheck-tags': 'at', ...more });
   expect((await at('2099-03-01T09:00:00+01:00')).body.waitsFor).toBe('delay');
   expect((await acme().get('/v1/operations?tag=at')).body.operations).toMatchObject([{ waitsFor: 'delay' }]);
   expect((await at('2001-03-01T09:00:00Z', { prefer: 'wait=40' })).status).toBe(200);
@@ -126,21 +141,36 @@ test('Raincheck-At starts it at a time, which needs its offset', async () => {
 });
 
 describe('schedules', () => {
-  const put = (api, name, body) => api.request('PUT', `/v1/schedules/${name}`, { 'content-type': 'application/json' }, JSON.stringify(body));
+  const put = (api, name, body) =>
+    api.request('PUT', `/v1/schedules/${name}`, { 'content-type': 'application/json' }, JSON.stringify(body));
   const yearly = { task: 'echo', cron: '0 0 1 1 *' };
 
   test("are a tenant's own, tick as that tenant, and can be replaced and deleted", async () => {
     const made = await put(acme(), 'nightly', { ...yearly, timezone: 'Asia/Tokyo' });
-    expect(made.body).toEqual({ name: 'nightly', ...yearly, timezone: 'Asia/Tokyo', input: {}, missed: 'latest', next: expect.stringMatching(/12-31T15:00:00/) });
+    expect(made.body).toEqual({
+      name: 'nightly',
+      ...yearly,
+      timezone: 'Asia/Tokyo',
+      input: {},
+      missed: 'latest',
+      next: expect.stringMatching(/12-31T15:00:00/),
+    });
     expect((await acme().get('/v1/schedules')).body).toEqual({ schedules: [made.body], next: null });
     expect((await admin().get('/v1/schedules/nightly?tenant=acme')).body).toEqual(made.body);
-    expect([(await globex().get('/v1/schedules/nightly')).status, (await globex().get('/v1/schedules?tenant=acme')).status]).toEqual([404, 403]);
+    expect([
+      (await globex().get('/v1/schedules/nightly')).status,
+      (await globex().get('/v1/schedules?tenant=acme')).status,
+    ]).toEqual([404, 403]);
     await put(acme(), 'nightly', { task: 'square', cron: '* * * * * *', input: { n: 5 } });
     await expect.poll(() => idsAt(acme(), 'tag=schedule:nightly')).not.toEqual([]);
     expect((await acme().result((await idsAt(acme(), 'tag=schedule:nightly'))[0])).body).toBe(25);
     expect((await acme().get('/v1/operations')).text).not.toContain('raincheck.schedule');
     const remove = async () => (await acme().request('DELETE', '/v1/schedules/nightly')).status;
-    expect([await remove(), await remove(), (await acme().get('/v1/schedules')).body.schedules]).toEqual([204, 404, []]);
+    expect([await remove(), await remove(), (await acme().get('/v1/schedules')).body.schedules]).toEqual([
+      204,
+      404,
+      [],
+    ]);
   });
 
   test.each([
@@ -151,7 +181,9 @@ describe('schedules', () => {
     [{ ...yearly, task: 'measure' }, /needs the file/],
     [{ ...yearly, timeZone: 'UTC' }, /Did you mean "timezone"/],
     [{ task: 'echo' }, /"cron" must be text/],
-  ])('%j is a 400', async (body, message) => expect(await put(acme(), 'bad', body)).toMatchObject(refusal(400, message)));
+  ])('%j is a 400', async (body, message) =>
+    expect(await put(acme(), 'bad', body)).toMatchObject(refusal(400, message)),
+  );
 
   test('stop at the cap, even when they are made together', async () => {
     const answers = await Promise.all([1, 2, 3, 4, 5].map((n) => put(globex(), `s${n}`, yearly)));
@@ -180,9 +212,19 @@ describe('tokens', () => {
     const theirs = await acme().submit('square', { n: 2 }, key);
     const [one, other] = [server.as(await mint({ task: 'square' })), server.as(await mint({ task: 'square' }))];
     const id = await one.submit('square', { n: 2 }, key);
-    expect([id === theirs, await one.submit('square', { n: 2 }, key), (await acme().result(id)).body]).toEqual([false, id, 4]);
-    expect([(await one.result(id)).status, (await one.result(theirs)).status, (await other.result(id)).status]).toEqual([200, 403, 403]);
-    for (const header of [{ 'raincheck-priority': '100' }, { 'raincheck-callback': 'https://example.com' }, { 'raincheck-tags': 'a' }])
+    expect([id === theirs, await one.submit('square', { n: 2 }, key), (await acme().result(id)).body]).toEqual([
+      false,
+      id,
+      4,
+    ]);
+    expect([(await one.result(id)).status, (await one.result(theirs)).status, (await other.result(id)).status]).toEqual(
+      [200, 403, 403],
+    );
+    for (const header of [
+      { 'raincheck-priority': '100' },
+      { 'raincheck-callback': 'https://example.com' },
+      { 'raincheck-tags': 'a' },
+    ])
       expect((await one.post('/v1/tasks/square', { n: 1 }, header)).status).toBe(403);
     const uploader = server.as(await mint({ task: 'measure' }));
     const upload = await uploader.request('POST', '/v1/tasks/measure', {}, form([['csv', 'a']]));
@@ -196,8 +238,11 @@ describe('tokens', () => {
     await expect.poll(async () => (await browser.get(`/v1/operations/${id}`)).status).toBe(401);
   });
 
-  test.each([{}, { task: 'echo', operation: 'x' }, { task: 'echo', ttl: '25h' }, { task: 'echo', ttl: 900 }, { task: 'secret' }])(
-    '%j is a 400',
-    async (request) => expect((await admin().post('/v1/tokens', request)).status).toBe(400),
-  );
+  test.each([
+    {},
+    { task: 'echo', operation: 'x' },
+    { task: 'echo', ttl: '25h' },
+    { task: 'echo', ttl: 900 },
+    { task: 'secret' },
+  ])('%j is a 400', async (request) => expect((await admin().post('/v1/tokens', request)).status).toBe(400));
 });

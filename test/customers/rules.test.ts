@@ -9,34 +9,52 @@ const SECOND = 1000;
 describe('limits', () => {
   test('hold through retries and waits, whichever are set, and everything ends', async () => {
     const limit = fc.option(fc.integer({ min: 1, max: 3 }), { nil: undefined });
-    const story = fc.record({ tenant: fc.constantFrom('a', 'b'), key: fc.constantFrom('x', 'y'), failures: fc.nat(2), naps: fc.boolean() });
-    const property = fc.asyncProperty(fc.tuple(limit, limit, limit, limit), fc.array(story, { minLength: 4, maxLength: 12 }), async (limits, stories) => {
-      const [tenantActive, tenantRate, keyActive, keyRate = keyActive ? undefined : 1] = limits;
-      const rate = (max) => max && { max, per: '10s' };
-      const [active, starts] = [new Map(), []];
-      const work = task({
-        name: 'work',
-        perTenant: () => ({ maxActive: tenantActive, rateLimit: rate(tenantRate) }),
-        perKey: { key: ({ key }) => key, maxActive: keyActive, rateLimit: rate(keyRate) },
-        async run({ key, failures, naps }, ctx) {
-          const start = { tenant: ctx.tenant, key, at: raincheck.now.getTime() };
-          active.set(ctx.id, start);
-          starts.push(start);
-          const recent = starts.filter(({ at }) => at > start.at - 10 * SECOND);
-          const counts = [[...active.values()], recent].map((all) => all.filter(({ tenant }) => tenant === ctx.tenant));
-          const seen = [...counts, ...counts.map((all) => all.filter((each) => each.key === key))];
-          for (const [index, most = Number.POSITIVE_INFINITY] of [tenantActive, tenantRate, keyActive, keyRate].entries())
-            if (seen[index].length > most) throw new TaskError('over', `Limit ${index} was passed.`);
-          if (ctx.attempt <= failures) throw new Error('Again.');
-          if (naps) await ctx.sleep('nap', '3s');
-          active.delete(ctx.id);
-        },
-      });
-      const raincheck = await rig([work]);
-      for (const { tenant, ...input } of stories) await raincheck.submit(work, input, { tenant });
-      await raincheck.advance('1h');
-      expect((await raincheck.list()).map(({ status, error }) => error?.message ?? status)).toEqual(stories.map(() => 'succeeded'));
+    const story = fc.record({
+      tenant: fc.constantFrom('a', 'b'),
+      key: fc.constantFrom('x', 'y'),
+      failures: fc.nat(2),
+      naps: fc.boolean(),
     });
+    const property = fc.asyncProperty(
+      fc.tuple(limit, limit, limit, limit),
+      fc.array(story, { minLength: 4, maxLength: 12 }),
+      async (limits, stories) => {
+        const [tenantActive, tenantRate, keyActive, keyRate = keyActive ? undefined : 1] = limits;
+        const rate = (max) => max && { max, per: '10s' };
+        const [active, starts] = [new Map(), []];
+        const work = task({
+          name: 'work',
+          perTenant: () => ({ maxActive: tenantActive, rateLimit: rate(tenantRate) }),
+          perKey: { key: ({ key }) => key, maxActive: keyActive, rateLimit: rate(keyRate) },
+          async run({ key, failures, naps }, ctx) {
+            const start = { tenant: ctx.tenant, key, at: raincheck.now.getTime() };
+            active.set(ctx.id, start);
+            starts.push(start);
+            const recent = starts.filter(({ at }) => at > start.at - 10 * SECOND);
+            const counts = [[...active.values()], recent].map((all) =>
+              all.filter(({ tenant }) => tenant === ctx.tenant),
+            );
+            const seen = [...counts, ...counts.map((all) => all.filter((each) => each.key === key))];
+            for (const [index, most = Number.POSITIVE_INFINITY] of [
+              tenantActive,
+              tenantRate,
+              keyActive,
+              keyRate,
+            ].entries())
+              if (seen[index].length > most) throw new TaskError('over', `Limit ${index} was passed.`);
+            if (ctx.attempt <= failures) throw new Error('Again.');
+            if (naps) await ctx.sleep('nap', '3s');
+            active.delete(ctx.id);
+          },
+        });
+        const raincheck = await rig([work]);
+        for (const { tenant, ...input } of stories) await raincheck.submit(work, input, { tenant });
+        await raincheck.advance('1h');
+        expect((await raincheck.list()).map(({ status, error }) => error?.message ?? status)).toEqual(
+          stories.map(() => 'succeeded'),
+        );
+      },
+    );
     await fc.assert(property, { seed: 1, numRuns: 12 });
   });
 
@@ -53,7 +71,10 @@ describe('limits', () => {
       { waitsFor: 'key_limit', ahead: 1, eta: '2026-01-05T10:02:00.000Z' },
       { status: 'succeeded' },
     ]);
-    expect((await raincheck.list({ status: 'queued' })).map(({ waitsFor }) => waitsFor)).toEqual(['key_limit', 'key_limit']);
+    expect((await raincheck.list({ status: 'queued' })).map(({ waitsFor }) => waitsFor)).toEqual([
+      'key_limit',
+      'key_limit',
+    ]);
   });
 
   test.each([
@@ -90,7 +111,11 @@ describe('limits', () => {
   test('a child and a submit can start at a time', async () => {
     const parent = task({ name: 'parent', run: ({ at }, ctx) => ctx.call('later', echo, {}, { at }) });
     const raincheck = await rig([parent, echo]);
-    const { id } = await raincheck.submit(parent, { at: '2026-01-07T10:00:00+01:00' }, { at: new Date('2026-01-06T10:00:00Z') });
+    const { id } = await raincheck.submit(
+      parent,
+      { at: '2026-01-07T10:00:00+01:00' },
+      { at: new Date('2026-01-06T10:00:00Z') },
+    );
     await raincheck.finish(id);
     expect((await raincheck.list()).map(({ createdAt, finishedAt }) => [createdAt, finishedAt])).toEqual([
       ['2026-01-06T10:00:00.000Z', '2026-01-07T09:00:00.000Z'],
@@ -103,7 +128,9 @@ describe('a batch', () => {
   async function finish(raincheck, id) {
     await raincheck.finish(id);
     const { results, ...counts } = await raincheck.result(id);
-    const lines = String(await raincheck.file(results)).split('\n').filter(Boolean);
+    const lines = String(await raincheck.file(results))
+      .split('\n')
+      .filter(Boolean);
     return { ...counts, results: lines.map((line) => JSON.parse(line).result) };
   }
   const numbers = (length) => Array.from({ length }, (_, n) => n);
@@ -150,7 +177,10 @@ describe('a batch', () => {
 describe('uploads', () => {
   test('count in an identity, and a failure that is sent again keeps its links and steps', async () => {
     const { counts, count } = counter();
-    const part = task({ name: 'part', run: async ({ link, start }, ctx) => text(await ctx.open(link, { start, end: start + 1 })) });
+    const part = task({
+      name: 'part',
+      run: async ({ link, start }, ctx) => text(await ctx.open(link, { start, end: start + 1 })),
+    });
     const whole = task({
       name: 'whole',
       uploads: { csv: '1kb' },
@@ -159,7 +189,10 @@ describe('uploads', () => {
         const link = await ctx.step('keep', () => count('keep') && ctx.uploads.csv);
         if (count('run') === 1) throw new TaskError('no', 'Not yet.');
         const made = await ctx.step('copy', async () => ctx.file('copy', await ctx.open(link)));
-        return ctx.map('parts', part, [{ link, start: 0 }, { link: made, start: 2 }]);
+        return ctx.map('parts', part, [
+          { link, start: 0 },
+          { link: made, start: 2 },
+        ]);
       },
     });
     const raincheck = await rig([whole, part]);
@@ -181,7 +214,8 @@ describe('uploads', () => {
 });
 
 describe('a schedule', () => {
-  const ticksOf = async (raincheck) => (await raincheck.list({ task: 'echo' })).map(({ createdAt }) => createdAt.slice(5, 16)).reverse();
+  const ticksOf = async (raincheck) =>
+    (await raincheck.list({ task: 'echo' })).map(({ createdAt }) => createdAt.slice(5, 16)).reverse();
 
   test('ticks once a day across both changes of the clocks', async () => {
     const ticks = [];
@@ -199,7 +233,8 @@ describe('a schedule', () => {
 
   test('neither loses nor repeats a tick when it is put again, and stops when it is deleted', async () => {
     const raincheck = await rig([task({ ...echo.options, keepFor: '1y' })]);
-    const put = (input) => raincheck.schedules.put('weekly', { task: 'echo', cron: '0 12 * * 1', input }, { tenant: 'acme' });
+    const put = (input) =>
+      raincheck.schedules.put('weekly', { task: 'echo', cron: '0 12 * * 1', input }, { tenant: 'acme' });
     await put(1);
     await raincheck.advance('3d');
     await put(2);
@@ -207,7 +242,10 @@ describe('a schedule', () => {
     await raincheck.schedules.delete('weekly', { tenant: 'acme' });
     await raincheck.advance('30d');
     const ticks = (await raincheck.list()).reverse();
-    expect([await ticksOf(raincheck), ticks.map(({ tenant }) => tenant)]).toEqual([['01-05T12:00', '01-12T12:00'], ['acme', 'acme']]);
+    expect([await ticksOf(raincheck), ticks.map(({ tenant }) => tenant)]).toEqual([
+      ['01-05T12:00', '01-12T12:00'],
+      ['acme', 'acme'],
+    ]);
     expect(await Promise.all(ticks.map(({ id }) => raincheck.result(id)))).toEqual([1, 2]);
   });
 

@@ -17,5 +17,11 @@ export function form(parts: [string, string | Blob][]) {
 export async function outcomesOf(api, id: string) {
   const { results, ...counts } = (await api.result(id)).body;
   const { text } = await api.get(new URL(results.url, `${api.url}/v1/operations/${id}/result`).href);
-  return { ...counts, lines: text.split('\n').filter(Boolean).map((line) => JSON.parse(line)) };
+  return {
+    ...counts,
+    lines: text
+      .split('\n')
+      .filter(Boolean)
+      .map((line) => JSON.parse(line)),
+  };
 }

@@ -6,10 +6,9 @@ import { request } from 'node:http';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { STALE_UPLOAD_MS } from '../../src/backend/file-retention.js';
+import { FileRetention, STALE_UPLOAD_MS } from '../../src/backend/file-retention.js';
 import { openFiles } from '../../src/files/open.js';
 import { storeAt } from '../../src/store/open.js';
-import { FileRetention } from '../../src/backend/file-retention.js';
 import { createLog } from '../../src/telemetry/log.js';
 import { deployment } from '../rig/deployment.js';
 import { customersServer, form, KEYS, TASKS } from './site.js';
@@ -19,10 +18,15 @@ const run = promisify(execFile);
 /** Debian's, which has the packages that `.ci/install-servers` adds. */
 const PYTHON = '/usr/bin/python3';
 const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
-const post = (parts, headers = {}, key = 'ACME') => server.as(key).request('POST', '/v1/tasks/measure', headers, form(parts));
+const post = (parts, headers = {}, key = 'ACME') =>
+  server.as(key).request('POST', '/v1/tasks/measure', headers, form(parts));
 const csv = (text = 'a,b\n', name = 'rows.csv') => ['csv', new File([text], name)];
 const foldersIn = ({ files }) =>
-  existsSync(files) ? readdirSync(files).flatMap((store) => readdirSync(join(files, store))).sort() : [];
+  existsSync(files)
+    ? readdirSync(files)
+        .flatMap((store) => readdirSync(join(files, store)))
+        .sort()
+    : [];
 
 /** Sends the start of a file, and no more. */
 function beginUpload(url: string, headers = {}, size = 100_000) {
@@ -38,7 +42,8 @@ test('parts come in any order, from curl, FormData and requests', async () => {
   const path = join(server.folder, 'données.csv');
   writeFileSync(path, bytes);
   const url = `${server.url}/v1/tasks/measure`;
-  const curl = (...parts) => run('curl', ['-sH', 'Authorization: Bearer ACME', url, ...parts.flatMap((part) => ['-F', part])]);
+  const curl = (...parts) =>
+    run('curl', ['-sH', 'Authorization: Bearer ACME', url, ...parts.flatMap((part) => ['-F', part])]);
   const python = `import requests, sys
 print(requests.post(sys.argv[1], headers={"Authorization": "Bearer ACME"}, data={"input": '{"note": "é"}'}, files={"csv": open(sys.argv[2], "rb")}).text)`;
   const input = new Blob(['{"note":"é"}'], { type: 'application/json' });
@@ -64,7 +69,11 @@ test("a file's name is only text, and its link serves it until the operation is 
   const link = (await server.as('ACME').result(id)).body.uploads.csv;
   const url = new URL(link.url, `${server.url}/v1/operations/${id}/result`).href;
   const { text, headers } = await server.get(url);
-  expect([link.name, text, headers.get('content-disposition')]).toEqual([name, '<script>', expect.stringMatching(/^attachment/)]);
+  expect([link.name, text, headers.get('content-disposition')]).toEqual([
+    name,
+    '<script>',
+    expect.stringMatching(/^attachment/),
+  ]);
   expect((await server.as('ACME').get(`/v1/operations/${id}?include=input`)).body.input).toEqual({});
   await server.as('ACME').request('DELETE', `/v1/operations/${id}`);
   expect([(await server.get(url)).status, foldersIn(server)]).toEqual([404, before]);
@@ -101,7 +110,10 @@ test('a body that is JSON, cut short or unmarked is a 400', async () => {
 });
 
 test('too large is answered before the rest is sent', async () => {
-  for (const upload of [beginUpload(server.url, { 'content-length': 1e9 }), beginUpload(server.url, {}, 21 * 2 ** 20)]) {
+  for (const upload of [
+    beginUpload(server.url, { 'content-length': 1e9 }),
+    beginUpload(server.url, {}, 21 * 2 ** 20),
+  ]) {
     expect((await once(upload, 'response'))[0].statusCode).toBe(413);
     upload.destroy();
   }
@@ -147,8 +159,25 @@ test("ctx.open reads ranges of its own tenant's files, and nothing else", async 
     return body.error?.code ?? body;
   };
   const ranges = [{ start: 2, end: 4 }, { start: 8 }, { end: 0 }, { start: 7, end: 99 }, { start: 10 }, { start: -1 }];
-  expect(await Promise.all(ranges.map((range) => read({ link, range })))).toEqual(['234', '89', '0', '789', '', 'handler_error']);
-  expect(await read({ link: new URL(link.url, 'https://api.example.com/jobs/v1/operations/x/result').href })).toBe('0123456789');
-  const madeUp = [link.url.replace(/[\w-]{32}(?=\/rows)/, 'a'.repeat(32)), '../../../v1/files/../../x', 'store.db', null];
-  expect([await read({ link }, 'GLOBEX'), ...(await Promise.all(madeUp.map((url) => read({ link: { ...link, url } }))))]).toEqual(Array(5).fill('not_found'));
+  expect(await Promise.all(ranges.map((range) => read({ link, range })))).toEqual([
+    '234',
+    '89',
+    '0',
+    '789',
+    '',
+    'handler_error',
+  ]);
+  expect(await read({ link: new URL(link.url, 'https://api.example.com/jobs/v1/operations/x/result').href })).toBe(
+    '0123456789',
+  );
+  const madeUp = [
+    link.url.replace(/[\w-]{32}(?=\/rows)/, 'a'.repeat(32)),
+    '../../../v1/files/../../x',
+    'store.db',
+    null,
+  ];
+  expect([
+    await read({ link }, 'GLOBEX'),
+    ...(await Promise.all(madeUp.map((url) => read({ link: { ...link, url } })))),
+  ]).toEqual(Array(5).fill('not_found'));
 });

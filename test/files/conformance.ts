@@ -57,7 +57,9 @@ export function conformance(open: () => Promise<Files>) {
   test('read gives any range, even of a file that looks like an error, and fails for a missing file', async () => {
     const [error, bytes] = ['<Error><Code>SlowDown</Code></Error>', randomBytes(5 * MIB)];
     await Promise.all([put(files, 's/f/t', bytes), put(files, 's/f/e', error)]);
-    expect((await buffer(files.read('s/f/t', { start: 7, end: 5 * MIB - 2 }))).equals(bytes.subarray(7, -1))).toBe(true);
+    expect((await buffer(files.read('s/f/t', { start: 7, end: 5 * MIB - 2 }))).equals(bytes.subarray(7, -1))).toBe(
+      true,
+    );
     expect(String(await buffer(files.read('s/f/e', { start: 0, end: error.length - 1 })))).toBe(error);
     await expect(buffer(files.read('s/f/none', { start: 0, end: 1 }))).rejects.toThrow(/ENOENT|NoSuchKey/);
   });

@@ -5,11 +5,12 @@ import { openFiles } from '../../src/files/open.js';
 import { tempFolder } from '../rig/process.js';
 import { forSuite } from '../rig/suite.js';
 import { scope } from '../services/program.js';
-import { MINIO, type S3Server, startMinio, startSeaweed, useAws, WEED } from '../services/s3.js';
+import { MINIO, type S3Server, startMinio, startSeaweed, WEED } from '../services/s3.js';
 import { conformance } from './conformance.js';
 import { s3Calls, s3Pages } from './s3-calls.js';
 import { s3Credentials } from './s3-credentials.js';
 import { s3Deployment, s3Refusals } from './s3-deployment.js';
+import { useAws } from './use-aws.js';
 
 const { defer, cleanUp } = scope();
 afterAll(cleanUp);

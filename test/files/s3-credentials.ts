@@ -7,10 +7,11 @@ import { SetupError } from '../../src/protocol/errors.js';
 import { installWithout } from '../rig/install.js';
 import { untilTestEnds } from '../rig/process.js';
 import { startProgram } from '../services/program.js';
-import { type S3Server, useAws } from '../services/s3.js';
+import type { S3Server } from '../services/s3.js';
 import { startAwsMock } from './aws-mock.js';
 import { MIB, PLAIN, put, read } from './conformance.js';
 import { answer, faultyProxy, s3Error } from './faulty-proxy.js';
+import { useAws } from './use-aws.js';
 
 const EXPIRED = answer(400, s3Error('ExpiredToken'));
 const advance = (seconds: number) => vi.setSystemTime(Date.now() + seconds * 1000);

@@ -8,9 +8,10 @@ import { form } from '../customers/site.js';
 import { startService } from '../languages/service.js';
 import { deployment, fileScope, type Server } from '../rig/deployment.js';
 import { type Defer, ROOT, raincheck } from '../rig/process.js';
-import { type S3Server, useAws } from '../services/s3.js';
+import type { S3Server } from '../services/s3.js';
 import { startAwsMock } from './aws-mock.js';
 import { answer, cut, faultyProxy } from './faulty-proxy.js';
+import { useAws } from './use-aws.js';
 
 const TASKS = join(ROOT, 'test/files/tasks.ts');
 
@@ -99,7 +100,16 @@ export function s3Deployment(s3: S3Server) {
   test('an upload of several parts reaches its handler, and goes with its operation', async () => {
     const { gateway, uploaded } = shared;
     const bytes = randomBytes(9 * 2 ** 20);
-    const send = (input) => gateway.request('POST', '/v1/tasks/measure', {}, form([['csv', new Blob([bytes])], ['input', input]]));
+    const send = (input) =>
+      gateway.request(
+        'POST',
+        '/v1/tasks/measure',
+        {},
+        form([
+          ['csv', new Blob([bytes])],
+          ['input', input],
+        ]),
+      );
     expect([(await send('{"note":1}')).status, await uploaded()]).toEqual([400, 0]);
     const { id } = (await send('{}')).body;
     expect((await gateway.result(id)).body.sha256).toBe(createHash('sha256').update(bytes).digest('hex'));

@@ -1,7 +1,7 @@
 import { task } from 'raincheck';
 
-export { brief, file } from '../fixtures/rest-tasks.js';
 export { measure } from '../customers/tasks.js';
+export { brief, file } from '../fixtures/rest-tasks.js';
 
 /** Its first attempt stores one file, and hangs in the middle of another. */
 export const stuck = task({

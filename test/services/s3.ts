@@ -2,7 +2,6 @@
 import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { AwsClient } from 'aws4fetch';
-import { vi } from 'vitest';
 import { NO_AWS_ACCOUNT } from '../rig/raincheck.js';
 import { type Defer, findFromCondaForge, freePorts, newFolder, startProgram } from './program.js';
 
@@ -87,12 +86,6 @@ async function makeBucket(endpoint: string, secret: string, output: { stderr: st
     keysIn,
     objects: (prefix: string) => keysIn(`?list-type=2&prefix=${encodeURIComponent(prefix)}`),
   };
-}
-
-/** Replaces this process's AWS variables with `env`, so that no test uses the credentials of the user who runs it. */
-export function useAws(env: Record<string, string>) {
-  for (const name of Object.keys(process.env)) if (name.startsWith('AWS_')) vi.stubEnv(name, undefined);
-  for (const [name, value] of Object.entries({ ...NO_AWS_ACCOUNT, ...env })) vi.stubEnv(name, value);
 }
 
 export type S3Server = Awaited<ReturnType<typeof startMinio>>;

@@ -2,25 +2,51 @@
 import { commandWithTrials, selection, wholeFrom, wholesFrom } from '../../flags.mjs';
 import { describeMachine, table } from '../report.mjs';
 import { STORES } from '../servers.mjs';
+import { batch } from './cases/batch.mjs';
 import { contention } from './cases/contention.mjs';
 import { cost } from './cases/cost.mjs';
 import { endurance } from './cases/endurance.mjs';
+import { gates } from './cases/gates.mjs';
 import { idle } from './cases/idle.mjs';
 import { kinds } from './cases/kinds.mjs';
+import { lists } from './cases/lists.mjs';
 import { map } from './cases/map.mjs';
+import { schedules } from './cases/schedules.mjs';
 import { signal } from './cases/signal.mjs';
 import { FILLINGS, size } from './cases/size.mjs';
+import { upload } from './cases/upload.mjs';
 import { waiting } from './cases/waiting.mjs';
 
 /** A case takes a store's name and the plan, and resolves to the rows of a table. */
-const CASES = { idle, cost, kinds, contention, size, endurance, signal, map, waiting };
+const CASES = {
+  idle,
+  cost,
+  kinds,
+  contention,
+  size,
+  endurance,
+  signal,
+  map,
+  waiting,
+  batch,
+  gates,
+  lists,
+  schedules,
+  upload,
+};
 
 const command = commandWithTrials('npm run growth --', { rounds: 3, seconds: 3, warmup: 3 })
   .addOption(selection('--cases <names>', Object.keys(CASES)))
   .addOption(selection('--stores <names>', Object.keys(STORES)))
   .addOption(selection('--fillings <names>', Object.keys(FILLINGS)))
   .option('--stored <n>', 'operations in a full store, or waiting in one', wholeFrom(1), 1_000_000)
-  .option('--children <sizes>', 'the sizes of the maps, separated by commas', wholesFrom(1), [10_000, 100_000])
+  .option(
+    '--children <sizes>',
+    'the sizes of the maps and batches, separated by commas',
+    wholesFrom(1),
+    [10_000, 100_000],
+  )
+  .option('--megabytes <n>', 'the size of the upload', wholeFrom(1), 5120)
   .option('--settle <s>', 'how long idle processes are left before they are watched', wholeFrom(0), 15)
   .option('--watch <s>', 'how long their CPU time is counted', wholeFrom(1), 20)
   .option('--minutes <n>', 'how long the endurance case lasts', wholeFrom(1), 10)

@@ -17,15 +17,22 @@ export const openStore = ({ url }) => storeAt(url).open({ namespace: 'raincheck'
 
 export const claimOf = (name, limit) => ({ worker: 'prefill', leaseMs: TIMEOUT_MS, limit, tasks: [{ name }] });
 
-/** Stores operations at a low priority, so that measured work runs first. With `ended`, it also completes them. */
-export async function prefill(server, { task, count, ended = false }) {
+/**
+ * Stores operations at a low priority, so that measured work runs first. With `ended`, it also completes them. `describe`
+ * may give each a `tenant`, `tags` and more `input`.
+ */
+export async function prefill(server, { task, count, ended = false, describe = () => ({}) }) {
+  const submissionAt = (n) => {
+    const { input, ...options } = describe(n);
+    return submissionOf(task, { n, ...input }, { priority: -1, ...options });
+  };
   const store = await openStore(server);
   const claim = ended ? claimOf(task, BATCH) : undefined;
   let stored = 0;
   let settle = [];
   try {
     for (let from = 0; from < count || settle.length > 0; from += BATCH) {
-      const accept = await Promise.all(batchAt(from, count).map((n) => submissionOf(task, { n }, { priority: -1 })));
+      const accept = await Promise.all(batchAt(from, count).map(submissionAt));
       const { accepted, settled, claimed } = await store.write({ accept, settle, claim }, TIMEOUT_MS);
       stored += (ended ? settled.filter((is) => is === 'applied') : accepted.filter(isCreated)).length;
       settle = claimed.map(successOf);
@@ -80,9 +87,9 @@ const batchAt = (from, count) => Array.from({ length: Math.max(0, Math.min(BATCH
 
 const isCreated = ({ kind }) => kind === 'created';
 
-export function submissionOf(task, value, options = {}) {
+export function submissionOf(task, value, { tenant = 'default', ...options } = {}) {
   const input = toJson(value, Number.POSITIVE_INFINITY);
-  return toSubmission({ tenant: 'default', task: catalog.find(task), input, options, now: 0 });
+  return toSubmission({ tenant, task: catalog.find(task), input, options, now: 0 });
 }
 
 export function successOf({ id, fence, input }) {

@@ -10,7 +10,7 @@ import { Deployment } from '../deployment.mjs';
 import { STORES } from '../servers.mjs';
 import { isResultOf, WAIT } from '../workload.mjs';
 
-const TASKS = new URL('tasks.mjs', import.meta.url);
+export const TASKS = new URL('tasks.mjs', import.meta.url);
 
 /** Starts a new store from `STORES`, and calls `use` with it. The store's `pids` lists its server's process. */
 export function withStore(name, use) {
@@ -19,7 +19,7 @@ export function withStore(name, use) {
 
 /** Calls `use` with a deployment that runs only `task`, its process ids and its folder. The store is left running. */
 export function withDeployment(store, task, { connections }, use) {
-  const flags = ['--store', store.url, '--only', task];
+  const flags = ['--store', store.url, '--only', task, '--files', 'files'];
   return inSandbox((sandbox) =>
     use(new Deployment(sandbox, flags, connections, { tasks: TASKS }), sandbox.pids, sandbox.folder),
   );

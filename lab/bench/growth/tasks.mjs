@@ -23,6 +23,19 @@ export const transacted = task({
   run: (input, ctx) => ctx.transaction(() => handle(input)),
 });
 
+/** One operation at a time for each key. */
+export const gated = task({ name: 'gated', perKey: { key: ({ key }) => key, maxActive: 1 }, run: handle });
+export const hidden = task({ name: 'hidden', internal: true, run: handle });
+export const weigh = task({
+  name: 'weigh',
+  uploads: { file: '50gb' },
+  async run(_input, ctx) {
+    let size = 0;
+    for await (const chunk of await ctx.open(ctx.uploads.file)) size += chunk.length;
+    return size;
+  },
+});
+
 /** Waits for what its input names, if anything. The step has the same name. */
 export const patient = task({
   name: 'patient',

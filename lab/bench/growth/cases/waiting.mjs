@@ -65,7 +65,7 @@ async function storedFor(server, id) {
   }
 }
 
-function watchIdle(store, plan) {
+export function watchIdle(store, plan) {
   return withDeployment(store, TASK, plan, async (deployment, pids) => {
     await deployment.serve({ working: true });
     await sleep(plan.settle * 1000);
@@ -81,20 +81,20 @@ function watchIdle(store, plan) {
   });
 }
 
-/** Times the store's own claim, for the task whose operations wait: with one operation to take, and then with none. */
-async function timeClaims(server) {
+/** Times the store's own claim, for a task whose other operations wait: with one operation to take, and then with none. */
+export async function timeClaims(server, task = TASK) {
   const store = await openStore(server);
   const [full, empty] = [[], []];
   async function claim(times, expected) {
     const began = performance.now();
-    const { claimed } = await store.write({ claim: claimOf(TASK, 64) });
+    const { claimed } = await store.write({ claim: claimOf(task, 64) });
     times.push(performance.now() - began);
     assert.equal(claimed.length, expected, `A claim took ${claimed.length} operations, not ${expected}.`);
     return claimed;
   }
   try {
     for (let n = 0; n < CLAIMS; n++) {
-      await store.write({ accept: [await submissionOf(TASK, { n })] });
+      await store.write({ accept: [await submissionOf(task, { n, key: `new ${n}` })] });
       await store.write({ settle: (await claim(full, 1)).map(successOf) });
       await claim(empty, 0);
     }
