@@ -1,6 +1,7 @@
 /** Real S3 servers on loopback. MinIO starts fast and issues temporary keys. SeaweedFS lists uploads as AWS does. */
 import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { AwsClient } from 'aws4fetch';
 import { NO_AWS_ACCOUNT } from '../rig/raincheck.js';
 import { type Defer, findFromCondaForge, freePorts, newFolder, startProgram } from './program.js';
@@ -76,7 +77,14 @@ async function makeBucket(endpoint: string, secret: string, output: { stderr: st
     return text;
   }
   const keysIn = async (path: string) => [...(await call('GET', path)).matchAll(/<Key>(.*?)</g)].map(([, key]) => key);
-  await vi.waitFor(() => call('PUT', ''), { timeout: 50_000, interval: 100 });
+  for (const until = performance.now() + 50_000; ; await sleep(100)) {
+    const failure = await call('PUT', '').then(
+      () => undefined,
+      (error) => error,
+    );
+    if (!failure) break;
+    if (performance.now() > until) throw failure;
+  }
 
   return {
     endpoint,
