@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useMemo, useRef, useState } from 'preact/hooks';
-import { randomKey } from '../../src/client/rest-client.js';
+import { randomKey } from '../../src/client/random-key.js';
 import type { Duration } from '../../src/protocol/duration.js';
 import { messageOf } from '../../src/protocol/errors.js';
 import type { Stats } from '../../src/protocol/stats.js';

@@ -1,12 +1,32 @@
 import { RaincheckError } from '../protocol/errors.js';
-import type { Gap, OperationList, Outcome } from '../protocol/wire.js';
+import type { Gap, OperationList, Outcome, Token } from '../protocol/wire.js';
+import { BatchHandle } from './batch-handle.js';
 import { type ConnectionOptions, UncertainError } from './connection.js';
 import { Handle, RECONNECT_PAUSE_MS, type ResultOptions } from './handle.js';
-import { type Abortable, type ListFilter, RestClient, randomKey, type SubmitOptions, toJson } from './rest-client.js';
+import { type Inputs, jsonLines } from './json-lines.js';
+import { multipart, type Part, partsOf, type Upload } from './multipart.js';
+import { randomKey } from './random-key.js';
+import {
+  type Abortable,
+  type ListFilter,
+  RestClient,
+  type SubmitOptions,
+  type TokenOptions,
+  toJson,
+} from './rest-client.js';
+import { Schedules } from './schedules.js';
 import { sleep } from './sleep.js';
-import type { AnyTasks, Arguments, InputOf, ResultOf, SignalsOf, TaskName } from './task-types.js';
+import type { AnyTasks, InputOf, ResultOf, SignalsOf, SubmitArguments, TaskName, UploadsOf } from './task-types.js';
 
 type HandleOf<Tasks, Name> = Handle<ResultOf<Tasks, Name>, SignalsOf<Tasks, Name>>;
+type ArgumentsOf<Tasks, Name, Options> = SubmitArguments<InputOf<Tasks, Name>, UploadsOf<Tasks, Name>, Upload, Options>;
+
+/** A submit's own copy of what it was given. */
+interface Request<Options> {
+  json: string | undefined;
+  files: Part[];
+  options: Options;
+}
 
 export interface RunOptions extends SubmitOptions, ResultOptions {
   /** By default `signal` only ends the wait, since others may share the operation. */
@@ -25,39 +45,40 @@ export interface Sender<Tasks> {
   readonly next: number;
   submit<Name extends TaskName<Tasks>>(
     task: Name,
-    ...rest: Arguments<InputOf<Tasks, Name>, Omit<SubmitOptions, 'sender' | 'sequence'>>
+    ...rest: ArgumentsOf<Tasks, Name, Omit<SubmitOptions, 'sender' | 'sequence'>>
   ): Promise<HandleOf<Tasks, Name>>;
 }
 
-const OPTIONS = /^(idempotencyKey|sender|sequence|delay|priority|callback|signal)$/;
+const OPTIONS = /^(idempotencyKey|sender|sequence|delay|at|tags|priority|callback|signal|onUpload)$/;
 
 export class Client<Tasks = AnyTasks> {
+  readonly schedules: Schedules<Tasks>;
   readonly #rest: RestClient;
 
   constructor(options: ConnectionOptions) {
     this.#rest = new RestClient(options);
+    this.schedules = new Schedules(this.#rest);
   }
 
   /** Resolves once the operation is durably stored. */
   async submit<Name extends TaskName<Tasks>>(
     task: Name,
-    ...[input, options]: Arguments<InputOf<Tasks, Name>, SubmitOptions>
+    ...rest: ArgumentsOf<Tasks, Name, SubmitOptions>
   ): Promise<HandleOf<Tasks, Name>> {
-    return this.#submit(task, toJson(input), options);
+    return this.#submit(task, requestOf<SubmitOptions>(rest));
   }
 
   /** Submits, and waits for the result. */
   async run<Name extends TaskName<Tasks>>(
     task: Name,
-    ...[input, given]: Arguments<InputOf<Tasks, Name>, RunOptions>
+    ...rest: ArgumentsOf<Tasks, Name, RunOptions>
   ): Promise<ResultOf<Tasks, Name>> {
-    const { onProgress, cancelOnAbort, signal, ...options } = given ?? {};
+    const request = requestOf<RunOptions>(rest);
+    const { onProgress, cancelOnAbort, signal, ...options } = request.options;
     signal?.throwIfAborted();
-    // Canceling needs the id, so with `cancelOnAbort` the submit itself is not aborted.
-    const handle = await this.#submit<ResultOf<Tasks, Name>, unknown>(task, toJson(input), {
-      ...options,
-      signal: cancelOnAbort ? undefined : signal,
-    });
+    // Canceling needs the id, so with `cancelOnAbort` the submit is aborted only while it cannot have been stored.
+    const submitOptions = cancelOnAbort ? abortingOnlyUploads(options, signal) : { ...options, signal };
+    const handle = await this.#submit<ResultOf<Tasks, Name>, unknown>(task, { ...request, options: submitOptions });
     try {
       return await handle.result({ onProgress, signal });
     } catch (error) {
@@ -66,9 +87,29 @@ export class Client<Tasks = AnyTasks> {
     }
   }
 
+  /** Submits one operation, which runs the task for each input. Resolves once all of them are durably stored. */
+  async batch<Name extends TaskName<Tasks>>(
+    task: Name,
+    inputs: Inputs<InputOf<Tasks, Name>>,
+    options: SubmitOptions = {},
+  ): Promise<BatchHandle<ResultOf<Tasks, Name>>> {
+    refuseUnknownOptions(options);
+    return new BatchHandle(this.#rest, (await this.#rest.batch(task, jsonLines(inputs), options)).id);
+  }
+
   /** A handle on an operation that was submitted earlier, or elsewhere. */
   operation<Name extends TaskName<Tasks>>(id: string): HandleOf<Tasks, Name> {
     return new Handle(this.#rest, id);
+  }
+
+  /** The same, for a batch of the task `Name`. */
+  batchOperation<Name extends TaskName<Tasks>>(id: string): BatchHandle<ResultOf<Tasks, Name>> {
+    return new BatchHandle(this.#rest, id);
+  }
+
+  /** A key for a browser, which reaches one operation, or submits one task and reaches what it submitted. */
+  async token(options: TokenOptions<TaskName<Tasks>>): Promise<Token> {
+    return this.#rest.token(options);
   }
 
   list(filter?: ListFilter): Promise<OperationList> {
@@ -96,13 +137,14 @@ export class Client<Tasks = AnyTasks> {
     const sender = {
       name,
       next,
-      submit: async (task: string, input?: unknown, given?: SubmitOptions): Promise<Handle> => {
+      submit: async (task: string, ...rest: unknown[]): Promise<Handle> => {
         // Copied now, since the caller may change them while they wait their turn.
-        const [json, options] = [toJson(input), { ...given }];
+        const { options, ...content } = requestOf<SubmitOptions>(rest);
         const sent = previous.then(async () => {
           options.signal?.throwIfAborted();
           try {
-            return await this.#submit(task, json, { ...options, sender: name, sequence: sender.next++ });
+            const numbered = { ...options, sender: name, sequence: sender.next++ };
+            return await this.#submit(task, { ...content, options: numbered });
           } catch (error) {
             if (error instanceof RaincheckError && !(error instanceof UncertainError)) sender.next--;
             throw error;
@@ -117,11 +159,37 @@ export class Client<Tasks = AnyTasks> {
 
   async #submit<Result, Signals>(
     task: string,
-    json: string | undefined,
-    options: SubmitOptions = {},
+    { json, files, options }: Request<SubmitOptions>,
   ): Promise<Handle<Result, Signals>> {
-    const unknown = Object.keys(options).find((name) => !OPTIONS.test(name));
-    if (unknown) throw new RaincheckError('invalid_input', `A submit has no option "${unknown}". Check its spelling.`);
-    return new Handle(this.#rest, (await this.#rest.submit(task, json, options)).id);
+    refuseUnknownOptions(options);
+    const rest = this.#rest;
+    const stored =
+      files.length > 0 ? rest.upload(task, multipart(json, files), options) : rest.submit(task, json, options);
+    return new Handle(rest, (await stored).id);
   }
+}
+
+function requestOf<Options>([input, given]: unknown[]): Request<Options> {
+  const { uploads, ...options } = (given ?? {}) as { uploads?: Record<string, Upload> };
+  return { json: toJson(input), files: partsOf(uploads), options: options as Options };
+}
+
+function refuseUnknownOptions(options: object): void {
+  const unknown = Object.keys(options).find((name) => !OPTIONS.test(name));
+  if (unknown) throw new RaincheckError('invalid_input', `A submit has no option "${unknown}". Check its spelling.`);
+}
+
+/** An upload that has never been sent to its end cannot have been stored, so it leaves nothing to cancel. */
+function abortingOnlyUploads(options: SubmitOptions, signal: AbortSignal | undefined): SubmitOptions {
+  const uploading = new AbortController();
+  let wasSent = false;
+  return {
+    ...options,
+    signal: uploading.signal,
+    onUpload(progress) {
+      wasSent ||= progress.done >= (progress.total ?? 0);
+      if (signal?.aborted && !wasSent) uploading.abort(signal.reason);
+      options.onUpload?.(progress);
+    },
+  };
 }

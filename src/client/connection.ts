@@ -1,11 +1,14 @@
-import { type ErrorCode, RaincheckError } from '../protocol/errors.js';
+import { type ErrorCode, messageOf, RaincheckError } from '../protocol/errors.js';
 import type { Problem } from '../protocol/wire.js';
+import { type LongBody, SourceFailure, type UploadListener } from './long-body.js';
+import { sendLong } from './long-request.js';
 import { sleep } from './sleep.js';
+import { stallLimit, timeLimit } from './try-limits.js';
 
 export interface ConnectionOptions {
   /** The server's base URL, which may have a path. In a browser it may be relative. */
   url: string;
-  /** The bearer key. */
+  /** The bearer key, or a token. */
   key?: string;
   /** In milliseconds: how long a call goes on trying a server that is down or failing. Default: a minute. */
   retryFor?: number;
@@ -15,13 +18,17 @@ export interface ConnectionOptions {
   fetch?: typeof fetch;
 }
 
-export interface Call {
+export interface Call extends UploadListener {
   /** Default: `GET`. */
-  method?: 'POST' | 'DELETE';
+  method?: 'POST' | 'PUT' | 'DELETE';
   path: string;
   headers?: Record<string, string | number | undefined>;
   /** JSON, sent as it is. */
   body?: Uint8Array<ArrayBuffer> | string;
+  /** In place of `body`, for a `POST`. */
+  longBody?: LongBody;
+  /** Set for a stored file, which is answered as a stream, and may be behind a redirect. */
+  isFile?: boolean;
   /** Set if the request is not safe to repeat once it may have arrived. */
   once?: boolean;
   signal?: AbortSignal;
@@ -31,19 +38,16 @@ export interface Answer {
   status: number;
   /** The parsed JSON, unset for an answer that has none. */
   body?: unknown;
-  /** Set in place of `body` for server-sent events. */
-  events?: ReadableStream<Uint8Array<ArrayBuffer>>;
+  /** Set in place of `body` for server-sent events and files. */
+  stream?: ReadableStream<Uint8Array<ArrayBuffer>>;
 }
 
 type TryResult =
   | { answer: Answer; error?: never; retryAfterS?: never }
-  | { answer?: never; error: RaincheckError; retryAfterS?: number };
+  | { answer?: never; error: RaincheckError | SourceFailure; retryAfterS?: number };
 
 /** The request may have been carried out, though no answer says so. */
 export class UncertainError extends RaincheckError {}
-
-/** A connection can die silently. This is longer than a server holds a request. */
-const TRY_TIMEOUT_MS = 120_000;
 
 /** Errors that prove that the request was not sent. A browser gives no code, so there any request may have been. */
 const NOT_SENT: Record<string, string | undefined> = {
@@ -77,7 +81,7 @@ export class Connection {
   /** Resolves to a success or to a failed operation's `424`, and throws for anything else. */
   async send(call: Call): Promise<Answer> {
     const { retryFor = 60_000, failFast, key } = this.#options;
-    const type = call.body === undefined ? undefined : 'application/json';
+    const type = call.body === undefined ? call.longBody?.type : 'application/json';
     const headers = encodeHeaders({
       Authorization: key ? `Bearer ${key}` : undefined,
       'Content-Type': type,
@@ -88,6 +92,11 @@ export class Connection {
     for (let tries = 0; ; tries++) {
       const { answer, error, retryAfterS } = await this.#try(call, headers);
       if (answer) return answer;
+      if (!(error instanceof RaincheckError)) {
+        if (!uncertain) throw error.cause;
+        const message = `${uncertain.message} It could not be sent again (${messageOf(error.cause)}).`;
+        throw new UncertainError(uncertain.code, message, { cause: error.cause });
+      }
       if (error instanceof UncertainError) uncertain = error;
       else if (error.code !== 'unavailable' && error.code !== 'rate_limited') {
         const isUncertain = uncertain && call.method && !DEFINITE_REFUSAL.test(error.code);
@@ -96,49 +105,54 @@ export class Connection {
       const pauseMs = (retryAfterS ? retryAfterS * 1000 : Math.min(2000, 100 * 2 ** tries)) * (1 + Math.random() / 4);
       giveUpAt ??= Date.now() + retryFor;
       const givesUp = Date.now() + pauseMs > giveUpAt || (failFast && !this.#reached);
-      if (givesUp || (uncertain && call.once)) throw uncertain ?? error;
+      if (givesUp || (uncertain && call.once) || call.longBody?.canResend?.() === false) throw uncertain ?? error;
       await sleep(pauseMs, call.signal);
     }
   }
 
-  async #try({ method, path, body, signal }: Call, headers: Record<string, string>): Promise<TryResult> {
-    const timeout = AbortSignal.timeout(TRY_TIMEOUT_MS);
-    // Node garbage-collects a timeout signal that has no listener, and it then never fires.
-    timeout.onabort = () => undefined;
-    const limit = AbortSignal.any([timeout, ...(signal ? [signal] : [])]);
+  async #try(call: Call, headers: Record<string, string>): Promise<TryResult> {
+    const { method, path, body, longBody, isFile, signal, onUpload } = call;
+    const { fetch: ownFetch } = this.#options;
+    const url = this.urlOf(path);
+    const limit = longBody ? stallLimit() : timeLimit();
+    const either = AbortSignal.any([limit.signal, ...(signal ? [signal] : [])]);
+    // A followed redirect would turn a POST into a GET, and the API sends one only for a file.
+    const redirect = isFile ? 'follow' : 'manual';
     let response: Response;
     let text: string;
     try {
-      // A followed redirect would turn a POST into a GET, and the API sends none.
-      response = await (this.#options.fetch ?? fetch)(this.urlOf(path), {
-        method,
-        headers,
-        body,
-        signal: limit,
-        redirect: 'manual',
-      });
+      response = await (longBody
+        ? sendLong({ url, headers, body: longBody, signal: either, fetch: ownFetch, onUpload, onActivity: limit.renew })
+        : (ownFetch ?? fetch)(url, { method, headers, body, signal: either, redirect }));
       this.#reached = true;
-      if (response.body && response.ok && headers.Accept) return { answer: { status: 200, events: response.body } };
+      if (response.body && response.ok && (headers.Accept || isFile))
+        return { answer: { status: response.status, stream: response.body } };
       text = await response.text();
-      timeout.onabort = null;
     } catch (error) {
+      limit.end();
       signal?.throwIfAborted();
-      return { error: this.#noAnswer(error as Error) };
+      return { error: error instanceof SourceFailure ? error : this.#noAnswer(error as Error) };
     }
+    limit.end();
     const { status } = response;
     const parsed = parse(text) as Partial<Problem> | undefined;
     if (status === 204 || (response.ok && parsed !== undefined) || parsed?.code === 'operation_failed')
       return { answer: { status, body: parsed } };
     const isOurs = typeof parsed?.code === 'string' && typeof parsed.detail === 'string';
     const foreignCode = status >= 500 ? 'unavailable' : status === 429 ? 'rate_limited' : 'internal';
-    const foreign = `${this.#base} gave an answer (HTTP ${status}) that is not Raincheck's. Check the URL, and any proxy.`;
+    const foreign = this.#notOurs(`HTTP ${status}`);
     const [code, message] = isOurs ? [parsed.code as ErrorCode, `${parsed.detail}`] : ([foreignCode, foreign] as const);
     const error = new (status >= 500 ? UncertainError : RaincheckError)(code, message);
     return { error, retryAfterS: Number(response.headers.get('retry-after')) };
   }
 
+  #notOurs(what: string): string {
+    return `${this.#base} gave an answer (${what}) that is not Raincheck's. Check the URL, and any proxy.`;
+  }
+
   #noAnswer(error: Error): RaincheckError {
     const cause = (error.cause ?? error) as Error & { code?: string };
+    if (cause.message === 'unexpected redirect') return new RaincheckError('internal', this.#notOurs('a redirect'));
     const code = `${cause.code}`;
     const reason =
       NOT_SENT[code] ?? (/CERT|SSL|TLS/.test(code) || cause.message === 'bad port' ? cause.message.trim() : undefined);

@@ -4,6 +4,8 @@ import { buffer } from 'node:stream/consumers';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { jsonLines } from './json-lines.js';
+import { multipart, partsOf } from './multipart.js';
 import { RestClient } from './rest-client.js';
 
 /** Pauses take no time, and only move the clock. */
@@ -37,6 +39,37 @@ test('a submit is repeated under one key after a dropped connection and a 5xx', 
   const keys = requests.map(({ headers }) => headers['idempotency-key']);
   expect(keys[0]).toMatch(/^[\da-f]{32}$/);
   expect(keys).toEqual(Array(4).fill(keys[0]));
+});
+
+test('uploads, and the inputs of a generator, are sent again whole', async () => {
+  const { client, requests } = await scripted(drop, accepted, problem(503, 'unavailable'), accepted);
+  await client.upload('report', multipart('{}', partsOf({ csv: 'a,b' })));
+  await client.batch('report', jsonLines([1, 2].values()));
+  const sent = requests.map(({ headers, body }) => [headers['idempotency-key'], `${body}`]);
+  expect([sent[1], sent[3]]).toEqual([sent[0], sent[2]]);
+  expect([sent[1][1], sent[3][1]]).toEqual([expect.stringContaining('\r\na,b\r\n'), '1\n2\n']);
+});
+
+test('a generator that is too long to keep is not sent again', async () => {
+  const { client, requests } = await scripted(drop);
+  const inputs = Array(18).fill('a'.repeat(2 ** 20));
+  await expect(client.batch('report', jsonLines(inputs.values()))).rejects.toThrow('may have been stored');
+  expect(requests).toHaveLength(1);
+});
+
+test.each([206, 200])('a broken download of lines goes on from where it was, given a %i', async (status) => {
+  const file = Buffer.from('"é"\n2\n');
+  const { client, url, requests } = await scripted(
+    (response) => response.end(file.subarray(0, 2)),
+    (response) => response.writeHead(status).end(file.subarray(status === 206 ? 2 : 0)),
+  );
+  const lines = [];
+  for await (const line of client.lines({ url: `${url}v1/files/a`, size: file.length })) lines.push(line);
+  expect([lines, requests[1].headers.range, requests[1].headers.authorization]).toEqual([
+    ['é', 2],
+    'bytes=2-',
+    undefined,
+  ]);
 });
 
 test('a submit that stays in doubt names the key to repeat it with', async () => {
@@ -121,4 +154,5 @@ test('what HTTP cannot carry is refused before it is sent', async () => {
 test.each([200, 302, 404])("another program's %i is recognised as such", async (status) => {
   const { client } = await scripted(reply(status, '<html>', { location: '/login' }));
   await expect(client.get('a1')).rejects.toThrow(`(HTTP ${status}) that is not Raincheck's`);
+  await expect(client.batch('report', jsonLines([]))).rejects.toThrow("that is not Raincheck's");
 });

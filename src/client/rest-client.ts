@@ -3,39 +3,72 @@ import { RaincheckError } from '../protocol/errors.js';
 import { writeInput } from '../protocol/plain.js';
 import type {
   Attempt,
+  FileLink,
   Operation,
   OperationError,
   OperationList,
   OutcomePage,
   Problem,
+  Schedule,
+  ScheduleList,
   Step,
   StepList,
+  Token,
 } from '../protocol/wire.js';
 import { type Call, Connection, type ConnectionOptions, UncertainError } from './connection.js';
+import { download } from './download.js';
 import { withAbsoluteLinks } from './file-links.js';
+import type { LongBody, UploadListener } from './long-body.js';
+import { randomKey } from './random-key.js';
 
 export interface Abortable {
   signal?: AbortSignal;
 }
 
 /** The client does not validate these values. The server does. */
-export interface SubmitOptions extends Abortable {
+export interface SubmitOptions extends Abortable, UploadListener {
   /** Random unless given. */
   idempotencyKey?: string;
   sender?: string;
   sequence?: number | string;
   delay?: Duration;
+  /** When to start: a `Date`, or an ISO time with its offset. One that is past means now. */
+  at?: Date | string;
+  /** Up to 10, besides the task's own. */
+  tags?: readonly string[];
   priority?: number | string;
   callback?: string;
 }
 
-export interface ListFilter {
-  task?: string;
-  status?: string;
-  code?: string;
+export interface TenantOption {
+  /** Only an admin may name one. */
+  tenant?: string;
+}
+
+export interface ScheduleFilter extends TenantOption {
   limit?: number | string;
   cursor?: string;
 }
+
+export interface ListFilter extends TenantOption {
+  task?: string;
+  status?: string;
+  code?: string;
+  tag?: string;
+  /** The id of the operation that started them. */
+  parent?: string;
+  /** Those created at this time or later: a `Date`, an ISO time with its offset, or a date, which begins at midnight UTC. */
+  since?: Date | string;
+  /** Those created before this time. */
+  until?: Date | string;
+  limit?: number | string;
+  cursor?: string;
+}
+
+export type TokenOptions<Name = string> = TenantOption & {
+  /** Default: `15m`. At most `24h`. */
+  ttl?: Duration;
+} & ({ operation: string; task?: undefined } | { task: Name; operation?: undefined });
 
 export interface RetryOptions {
   /** Forget every step and signal, and start from the top. */
@@ -62,23 +95,16 @@ export class RestClient {
 
   /** `input` is JSON text. It is never parsed here, as that would round big integers before the server saw them. */
   async submit(task: string, input: Call['body'], options: SubmitOptions = {}): Promise<Operation> {
-    const { sender, delay, signal } = options;
-    const key = options.idempotencyKey ?? randomKey();
-    const headers = {
-      'Idempotency-Key': quoteIfNeeded(key),
-      'Raincheck-Sender': sender && quoteIfNeeded(sender),
-      'Raincheck-Sequence': options.sequence,
-      'Raincheck-Delay': typeof delay === 'number' ? `${delay}ms` : delay,
-      'Raincheck-Priority': options.priority,
-      'Raincheck-Callback': options.callback,
-    };
-    try {
-      return await this.call({ method: 'POST', path: `v1/tasks/${segment(task)}`, headers, body: input, signal });
-    } catch (error) {
-      if (!(error instanceof UncertainError)) throw error;
-      const advice = `The submit may have been stored: repeat it with the key ${key}, and it will not be stored twice.`;
-      throw new UncertainError(error.code, `${error.message} ${advice}`, { cause: error });
-    }
+    return this.#submit(`v1/tasks/${segment(task)}`, { body: input }, options);
+  }
+
+  /** `form` holds the input and the files. */
+  async upload(task: string, form: LongBody, options: SubmitOptions = {}): Promise<Operation> {
+    return this.#submit(`v1/tasks/${segment(task)}`, { longBody: form }, options);
+  }
+
+  async batch(task: string, lines: LongBody, options: SubmitOptions = {}): Promise<Operation> {
+    return this.#submit(`v1/tasks/${segment(task)}/batch`, { longBody: lines }, options);
   }
 
   get(id: string, { withInput, signal }: Abortable & { withInput?: boolean } = {}): Promise<Operation> {
@@ -101,8 +127,8 @@ export class RestClient {
   /** The operation as it changes, for as long as one connection lasts. */
   async *events(id: string, { signal }: Abortable = {}): AsyncGenerator<Operation> {
     const call = { path: `${operationPath(id)}/events`, headers: { Accept: 'text/event-stream' }, signal };
-    const { events } = await this.#connection.send(call);
-    const reader = events?.pipeThrough(new TextDecoderStream()).getReader();
+    const { stream } = await this.#connection.send(call);
+    const reader = stream?.pipeThrough(new TextDecoderStream()).getReader();
     try {
       for (let rest = ''; ; ) {
         const chunk = await reader?.read().catch(() => undefined);
@@ -144,8 +170,33 @@ export class RestClient {
     return this.call({ method: 'POST', path: `${operationPath(id)}/signals/${segment(name)}`, body: value });
   }
 
-  list({ task, status, code, limit, cursor }: ListFilter = {}): Promise<OperationList> {
-    return this.call({ path: withQuery('v1/operations', { task, status, code, limit, cursor }) });
+  list({
+    task,
+    status,
+    code,
+    tenant,
+    tag,
+    parent,
+    since,
+    until,
+    limit,
+    cursor,
+  }: ListFilter = {}): Promise<OperationList> {
+    const query = { task, status, code, tenant, tag, parent, since: timeText(since), until: timeText(until) };
+    return this.call({ path: withQuery('v1/operations', { ...query, limit, cursor }) });
+  }
+
+  /** The values in a file of JSON Lines. Its link is absolute, as a result's are. */
+  async *lines({ url, size }: FileLink, { signal }: Abortable = {}): AsyncGenerator<unknown> {
+    const path = url.slice(this.#connection.urlOf('').length);
+    const decoder = new TextDecoder();
+    let rest = '';
+    for await (const chunk of download(this.#connection, path, size, signal)) {
+      const lines = decoder.decode(chunk, { stream: true }).split('\n');
+      lines[0] = rest + lines[0];
+      rest = lines.pop() as string;
+      for (const line of lines) yield this.#withLinks(JSON.parse(line));
+    }
   }
 
   cancel(id: string): Promise<Operation> {
@@ -165,8 +216,58 @@ export class RestClient {
     return this.call({ method: 'POST', path: `v1/dead-letters/${action}`, body: JSON.stringify(filter), once: true });
   }
 
+  /** `schedule` is JSON text. */
+  putSchedule(name: string, schedule: Call['body'], options?: TenantOption): Promise<Schedule> {
+    return this.call({ method: 'PUT', path: schedulePath(name, options), body: schedule });
+  }
+
+  getSchedule(name: string, options?: TenantOption): Promise<Schedule> {
+    return this.call({ path: schedulePath(name, options) });
+  }
+
+  deleteSchedule(name: string, options?: TenantOption): Promise<void> {
+    return this.call({ method: 'DELETE', path: schedulePath(name, options), once: true });
+  }
+
+  listSchedules({ tenant, limit, cursor }: ScheduleFilter = {}): Promise<ScheduleList> {
+    return this.call({ path: withQuery('v1/schedules', { tenant, limit, cursor }) });
+  }
+
+  /** It is safe to repeat, since a token that nobody received is never used. */
+  token(options: TokenOptions): Promise<Token> {
+    return this.call({
+      method: 'POST',
+      path: 'v1/tokens',
+      body: toJson({ ...options, ttl: durationText(options.ttl) }),
+    });
+  }
+
   async call<Body>(call: Call): Promise<Body> {
     return (await this.#connection.send(call)).body as Body;
+  }
+
+  async #submit(path: string, content: Pick<Call, 'body' | 'longBody'>, options: SubmitOptions): Promise<Operation> {
+    const { sender, signal, onUpload } = options;
+    const key = options.idempotencyKey ?? randomKey();
+    try {
+      const headers = {
+        'Idempotency-Key': quoteIfNeeded(key),
+        'Raincheck-Sender': sender && quoteIfNeeded(sender),
+        'Raincheck-Sequence': options.sequence,
+        'Raincheck-Delay': durationText(options.delay),
+        'Raincheck-At': timeText(options.at),
+        'Raincheck-Tags': tagsText(options.tags ?? []),
+        'Raincheck-Priority': options.priority,
+        'Raincheck-Callback': options.callback,
+      };
+      return await this.call({ method: 'POST', path, headers, ...content, signal, onUpload });
+    } catch (error) {
+      if (!(error instanceof UncertainError)) throw error;
+      const advice = `The submit may have been stored: repeat it with the key ${key}, and it will not be stored twice.`;
+      throw new UncertainError(error.code, `${error.message} ${advice}`, { cause: error });
+    } finally {
+      content.longBody?.close?.();
+    }
   }
 
   /** Links are relative to a result's URL, and any operation's will do. */
@@ -179,14 +280,34 @@ export function toJson(value: unknown): string | undefined {
   return value === undefined ? undefined : writeInput(value);
 }
 
-/** A page that is not served over HTTPS has no `randomUUID`. */
-export function randomKey(): string {
-  return Array.from(crypto.getRandomValues(new Uint32Array(4)), (word) => word.toString(16).padStart(8, '0')).join('');
-}
-
 /** HTTP trims a header's value and the server unquotes it, so without quotes different keys could collide. */
 function quoteIfNeeded(name: string): string {
-  return /^[" ]| $/.test(name) ? `"${name.replace(/["\\]/g, '\\$&')}"` : name;
+  return /^[" ]| $/.test(name) ? quoted(name) : name;
+}
+
+function quoted(text: string): string {
+  return `"${text.replace(/["\\]/g, '\\$&')}"`;
+}
+
+/** An empty place is sent as an empty tag, which the server skips. */
+function tagsText(tags: readonly string[]): string | undefined {
+  if (!Array.isArray(tags)) throw new RaincheckError('invalid_input', '"tags" must be an array of texts.');
+  return tags.map((tag) => quoted(`${tag ?? ''}`)).join(',') || undefined;
+}
+
+function durationText(duration: Duration | undefined): string | undefined {
+  return typeof duration === 'number' ? `${duration}ms` : duration;
+}
+
+/** An invalid `Date` is sent as such, for the server to refuse. */
+function timeText(time: Date | string | undefined): string | undefined {
+  return typeof time === 'object' && time ? (time.toJSON?.() ?? `${time}`) : time;
+}
+
+/** Dropping an empty tenant, as from an unset variable, would reach an admin's own schedule. */
+function schedulePath(name: string, { tenant }: TenantOption = {}): string {
+  if (tenant === '') throw new RaincheckError('invalid_input', 'The tenant is empty. Name one, or leave it out.');
+  return withQuery(`v1/schedules/${segment(name)}`, { tenant });
 }
 
 function operationPath(id: string): string {

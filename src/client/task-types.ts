@@ -29,6 +29,27 @@ export type ResultOf<Tasks, Name> = AsJson<TypesOf<TasksIn<Members<Tasks>>, Name
 /** What may be sent for each signal that the task declares. */
 export type SignalsOf<Tasks, Name> = TypesOf<TasksIn<Members<Tasks>>, Name>['signals'];
 
+/** The task's `ctx.uploads`, which has a member for each file. It is `unknown` where the tasks are. */
+export type UploadsOf<Tasks, Name> = UploadsIn<TasksIn<Members<Tasks>>, Name>;
+type UploadsIn<Task, Name> = Task extends { name: infer Own }
+  ? Name extends Own
+    ? Task extends { '~types'?: { uploads: infer Uploads } }
+      ? Uploads
+      : unknown
+    : never
+  : never;
+
+/** The arguments after a task's name. The options may be left out unless the task needs a file. */
+export type SubmitArguments<Input, Uploads, File, Options> = unknown extends Uploads
+  ? Arguments<Input, Options & { uploads?: Record<string, File | undefined> }>
+  : Record<never, never> extends Uploads
+    ? Arguments<Input, Options & { uploads?: [keyof Uploads] extends [never] ? undefined : Files<Uploads, File> }>
+    : [
+        input: Record<never, never> extends Input ? Input | undefined : Input,
+        options: Options & { uploads: Files<Uploads, File> },
+      ];
+type Files<Uploads, File> = { [Name in keyof Uploads]: File };
+
 /** The arguments after a signal's name. A name that is not declared takes any value, since an admin may send it. */
 export type SignalArguments<Signals, Name> = [Declared<Signals, Name>] extends [never]
   ? [value?: unknown]

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { openAsBlob, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { build } from 'vite';
@@ -80,6 +80,77 @@ test('unlike keys stay unlike, and a null option is one that is not set', async 
   expect(body.result.id).toBe(ids[4]);
 });
 
+test('uploads arrive as they were given, with their progress', async () => {
+  const seen = [];
+  const name = 'é "a"\\b.csv';
+  const uploads = { data: new File(['a,\r\n--'], name), extra: new Uint8Array(9).subarray(2) };
+  const result = await client().run('inspect', { n: 1 }, { uploads, onUpload: (progress) => seen.push(progress) });
+  expect(result).toEqual({ input: { n: 1 }, name, type: 'text/csv', text: 'a,\r\n--', extra: 7 });
+  expect(seen.at(-1).done).toBe(seen[0].total);
+  expect(await client().run('inspect', undefined, { uploads: { data: '', extra: undefined } })).toEqual({
+    input: {},
+    name: 'data',
+    type: 'text/plain',
+    text: '',
+  });
+});
+
+test('an upload that is too large, no file, or unreadable is refused, and uses no number', async () => {
+  const path = join(tempFolder(), 'changed');
+  writeFileSync(path, 'a');
+  const changed = await openAsBlob(path);
+  writeFileSync(path, 'ab');
+  const sender = client().sender();
+  const submit = (data) => sender.submit('inspect', {}, { uploads: { data } });
+  await expect(submit(new Uint8Array(20e6))).rejects.toMatchObject({ code: 'too_large' });
+  await expect(submit({ path })).rejects.toThrow('must be a Blob');
+  await expect(submit(changed)).rejects.toThrow('cannot be read');
+  expect(sender.next).toBe(1);
+});
+
+test('a batch gives its outcomes in order, with links that work', async () => {
+  const batch = await client().batch('greet', [{ name: 'Ada' }, { name: 'Bö' }]);
+  const cards = [];
+  for await (const { result } of client().batchOperation(batch.id).outcomes())
+    cards.push(await (await fetch(result.card.url)).text());
+  expect(cards).toEqual(['Hello, Ada!', 'Hello, Bö!']);
+  expect(await batch.result()).toMatchObject({ succeeded: 2, failed: 0 });
+  expect((await client().list({ parent: batch.id })).operations).toHaveLength(2);
+});
+
+test('a batch whose inputs are wrong, or break off, stores nothing', async () => {
+  async function* breaking() {
+    yield 'a'.repeat(100_000);
+    throw new RangeError('The cursor broke.');
+  }
+  const options = { tags: ['unstored'] };
+  await expect(client().batch('echo', breaking(), options)).rejects.toThrow(RangeError);
+  await expect(client().batch('echo', [1, 1n], options)).rejects.toThrow(/^Line 2: .*JSON/);
+  await expect(client().batch('greet', new Set([{ name: '' }, {}]), options)).rejects.toThrow(/^Line 2: .*name/);
+  await expect(client().batch('echo', 'text')).rejects.toThrow('as an array');
+  expect((await client().list({ tag: 'unstored' })).operations).toEqual([]);
+});
+
+test('tags and times arrive as they were given', async () => {
+  const tags = ['a,b', '"q"', ' ключ\\'];
+  const at = new Date(Date.now() + 3_600_000);
+  const { id } = await client().submit('echo', 1, { tags, at });
+  const { operations } = await client().list({ tag: tags[2], since: new Date(0), until: at });
+  expect(operations).toMatchObject([{ id, tags, waitsFor: 'delay' }]);
+  await expect(client().submit('echo', 1, { at: new Date(Number.NaN) })).rejects.toThrow('Invalid Date');
+});
+
+test("a tenant's schedule is put, read, listed and deleted", async () => {
+  const [{ schedules }, acme] = [client(), { tenant: 'acme' }];
+  const put = await schedules.put('a@b', { task: 'greet', cron: '0 0 1 1 *', input: { name: 'Ada' } }, acme);
+  expect([await schedules.get('a@b', acme), await schedules.list(acme)]).toEqual([
+    put,
+    { schedules: [put], next: null },
+  ]);
+  await expect(schedules.delete('a@b')).rejects.toMatchObject({ code: 'not_found' });
+  await schedules.delete('a@b', acme);
+});
+
 test('waits, streams and submits all ride out a killed gateway', async () => {
   const site = await deployment({ tasks });
   const [gateway] = await Promise.all([site.serve('--workers', '0'), site.work()]);
@@ -115,8 +186,8 @@ async function bundle() {
   return outDir;
 }
 
-test('minified and gzipped, it is under 6 kB', async () => {
-  expect(gzipSync(readFileSync(join(await bundle(), 'client.js'))).length).toBeLessThan(6000);
+test('minified and gzipped, it is under 8 kB', async () => {
+  expect(gzipSync(readFileSync(join(await bundle(), 'client.js'))).length).toBeLessThan(8000);
 });
 
 test.skipIf(!findChromium())('it runs in a browser, from a listed origin and no other', async () => {
@@ -139,4 +210,20 @@ test.skipIf(!findChromium())('it runs in a browser, from a listed origin and no 
     );
   };
   expect([await runFrom(listed), await runFrom(other)]).toEqual([{ attempt: 1 }, 'unavailable']);
+
+  await page.goto(listed);
+  await page.waitForFunction('window.createClient');
+  const { token } = await createClient({ url: server.url, key: 'A' }).token({ task: 'inspect', ttl: 60_000 });
+  const inPage = await page.evaluate(`(async () => {
+    const client = createClient(${JSON.stringify({ url: server.url, key: token })});
+    const uploads = { data: new File(['a,b'], 'é.csv') };
+    let left;
+    const onUpload = ({ done, total }) => (left = total - done);
+    const results = [await client.run('inspect', 1, { uploads }), await client.run('inspect', 1, { uploads, onUpload })];
+    const refused = await client.submit('inspect', 1, { uploads, onUpload, priority: 1 }).catch((error) => error.code);
+    const batch = await createClient(${JSON.stringify({ url: server.url, key: 'A' })}).batch('echo', new Set(['é']));
+    return [...results, left, refused, (await batch.outcomes().next()).value.result];
+  })()`);
+  const sent = { name: 'é.csv', text: 'a,b' };
+  expect(inPage).toMatchObject([sent, sent, 0, 'forbidden', 'é']);
 });

@@ -220,10 +220,10 @@ describe('the client', () => {
     expect((await handle.steps()).map(({ name }) => name)).toEqual([...names, 'odd']);
   });
 
-  test("types a signal by its task's schema", async () => {
+  test('types signals, uploads, batches, schedules and tokens by their tasks', async () => {
     const flags = '--ignoreConfig --noEmit --strict --skipLibCheck --module nodenext --types node'.split(' ');
-    const file = `${ROOT}/test/protocols/signal-types.ts`;
-    const { stdout, code } = await promisify(execFile)(`${ROOT}/node_modules/.bin/tsc`, [...flags, file]).catch(
+    const files = ['signal', 'submit'].map((name) => `${ROOT}/test/protocols/${name}-types.ts`);
+    const { stdout, code } = await promisify(execFile)(`${ROOT}/node_modules/.bin/tsc`, [...flags, ...files]).catch(
       (error) => error,
     );
     expect([stdout, code]).toEqual(['', undefined]);

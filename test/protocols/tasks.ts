@@ -1,4 +1,5 @@
 /** The task of the README, which the docs' examples call, beside those that the tests share. */
+import { text as readText } from 'node:stream/consumers';
 import { TaskError, task } from 'raincheck';
 import { z } from 'zod';
 
@@ -20,5 +21,21 @@ export const line = task({
   run({ text, size, refuse }) {
     if (refuse) throw new TaskError('refused', 'It was refused.');
     return size ? 'a'.repeat(size) : text;
+  },
+});
+
+/** Answers with what it was sent. */
+export const inspect = task({
+  name: 'inspect',
+  uploads: { data: '1mb', extra: { max: '1kb', optional: true } },
+  async run(input, ctx) {
+    const { name, type } = ctx.uploads.data;
+    return {
+      input,
+      name,
+      type,
+      text: await readText(await ctx.open(ctx.uploads.data)),
+      extra: ctx.uploads.extra?.size,
+    };
   },
 });
