@@ -16,17 +16,24 @@ export interface Part {
   last: boolean;
 }
 
-/** There is always a last part, which is empty only if the whole stream is. */
-export async function* cutIntoParts(data: AsyncIterable<Uint8Array>, size: number): AsyncGenerator<Part> {
+/**
+ * There is always a last part, which is empty only if the whole stream is. Put a part's bytes in `spare` once
+ * they have been sent. V8 would let several parts' worth of garbage pile up before it collected any.
+ */
+export async function* cutIntoParts(
+  data: AsyncIterable<Uint8Array>,
+  size: number,
+  spare: Buffer[] = [],
+): AsyncGenerator<Part> {
   let number = 1;
-  let buffer = Buffer.alloc(0);
+  let buffer: Buffer = Buffer.alloc(0);
   let filled = 0;
   for await (let chunk of data) {
     while (chunk.length > 0) {
       if (filled === size) {
         if (number === MAX_PARTS) throw new Error(`The file needs more than the ${MAX_PARTS} parts that S3 allows.`);
         yield { number: number++, bytes: buffer, last: false };
-        buffer = Buffer.allocUnsafe(size);
+        buffer = spare.pop() ?? Buffer.allocUnsafe(size);
         filled = 0;
       } else if (filled === buffer.length) {
         // The first part grows with its data, since most files are small.

@@ -24,17 +24,23 @@ export async function upload(
   const failing = new AbortController();
   const signal = AbortSignal.any([given, failing.signal]);
   const sending: Promise<unknown>[] = [];
+  const spare: Buffer[] = [];
   let multipart: Multipart | undefined;
   let size = 0;
   try {
-    for await (const part of cutIntoParts(untilAborted(data, signal), partSize)) {
+    for await (const part of cutIntoParts(untilAborted(data, signal), partSize, spare)) {
       size += part.bytes.length;
       if (part.last && !multipart) {
         await bucket.call({ method: 'PUT', key, body: part.bytes, signal });
         return size;
       }
       multipart ??= await Multipart.begin(bucket, key, signal);
-      sending.push(multipart.send(part).catch((error: unknown) => failing.abort(error)));
+      sending.push(
+        multipart.send(part).then(
+          () => spare.push(part.bytes),
+          (error: unknown) => failing.abort(error),
+        ),
+      );
       if (sending.length === PARTS_AT_ONCE) await sending.shift();
       signal.throwIfAborted();
     }
