@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { TaskError } from 'raincheck';
 import { type Layout, Survey } from './layout.js';
 import { parseLine } from './log-line.js';
-import { readLog } from './log-reader.js';
+import { readLog, readLogFile, type StoredLog } from './log-reader.js';
 import { findLog } from './logs-folder.js';
 import type { Report } from './report.js';
 import { Tally } from './tally.js';
@@ -10,6 +10,8 @@ import { Tally } from './tally.js';
 export interface Analysis {
   folder: string;
   log: string;
+  /** If set, it is read instead of a file in the folder, and `log` is only what to call it. */
+  upload?: StoredLog;
   funnel: readonly string[];
   /** The field that holds the client's address. By default the log itself shows which. */
   clientField?: string;
@@ -26,7 +28,7 @@ export interface Reading {
   span?: [number, number];
 }
 
-/** Reads a log from the folder and adds it up. It is read a second time only if its start was misleading. */
+/** Reads a log and adds it up. It is read a second time only if its start was misleading. */
 export async function analyze(analysis: Analysis): Promise<Report> {
   const { log } = analysis;
   const { tally, survey } = await addUp(analysis);
@@ -38,13 +40,14 @@ export async function analyze(analysis: Analysis): Promise<Report> {
   return (await addUp(analysis, layout)).tally.report(log);
 }
 
-/** Every reading of a log goes through here, and so through `findLog`. With no layout, it goes by what the first lines show. */
+/** Every reading from the folder goes through here, and so through `findLog`. With no layout, it goes by what the first lines show. */
 export async function addUp(analysis: Analysis, layout?: Layout): Promise<Reading> {
-  const { folder, log, funnel, clientField, signal, onProgress } = analysis;
+  const { folder, log, upload, funnel, clientField, signal, onProgress } = analysis;
   const survey = new Survey(clientField);
   let tally: Tally | undefined;
   let [earliest, latest] = [Infinity, -Infinity];
-  for await (const { lines, done, total } of readLog(await findLog(folder, log), log, signal)) {
+  const batches = upload ? readLog(upload, log, signal) : readLogFile(await findLog(folder, log), log, signal);
+  for await (const { lines, done, total } of batches) {
     const hits = lines.map(parseLine);
     for (const hit of hits) {
       if (!hit) continue;
@@ -65,7 +68,7 @@ export function noRequests(logs: string[], { skippedLines }: Report): TaskError 
   if (skippedLines === 0) {
     return new TaskError(
       'empty_log',
-      `There is nothing in ${quoted}. If the log was just rotated, name the file before it.`,
+      `There is nothing in ${quoted}. If the log was just rotated, use the file before it.`,
     );
   }
   return new TaskError(

@@ -1,10 +1,11 @@
-import { type FileHandle, open } from 'node:fs/promises';
-import { pipeline, type Readable } from 'node:stream';
+import { open } from 'node:fs/promises';
+import { pipeline, Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import { createGunzip } from 'node:zlib';
 import { TaskError } from 'raincheck';
 import { splitLines } from './lines.js';
 
-/** Some lines of a log, and how far into the file, in bytes on disk, the reading has come. */
+/** Some lines of a log, and how far into the file, in bytes as stored, the reading has come. */
 export interface Batch {
   lines: string[];
   done: number;
@@ -15,18 +16,44 @@ const CHUNK_BYTES = 256 * 1024;
 const GZIP_MAGIC = Buffer.from([0x1f, 0x8b]);
 const GZIP_FAULTS = ['Z_BUF_ERROR', 'Z_DATA_ERROR'];
 
-/** Streams a plain or gzipped log, up to the size that it had when opened: a live log never stops growing. */
-export async function* readLog(path: string, name: string, signal: AbortSignal): AsyncGenerator<Batch> {
+/** A log's bytes as they are stored, in the logs folder or as an upload. */
+export interface StoredLog {
+  size: number;
+  /** `end` is inclusive. */
+  open(range: { start: number; end: number }): Readable | Promise<Readable>;
+}
+
+/** Reads up to the size that the file had when opened: a live log never stops growing. */
+export async function* readLogFile(path: string, name: string, signal: AbortSignal): AsyncGenerator<Batch> {
   const file = await open(path);
   try {
-    const { size: total } = await file.stat();
-    if (total === 0) return;
-    const gzipped = await isGzip(file);
-    const stored = file.createReadStream({ start: 0, end: total - 1, highWaterMark: CHUNK_BYTES });
+    const { size } = await file.stat();
+    // The file is read twice, for its first bytes and for its lines, so the first stream must leave it open.
+    const options = { highWaterMark: CHUNK_BYTES, autoClose: false };
+    yield* readLog({ size, open: (range) => file.createReadStream({ ...range, ...options }) }, name, signal);
+  } finally {
+    await file.close();
+  }
+}
+
+/** Streams a plain or gzipped log. */
+export async function* readLog(log: StoredLog, name: string, signal: AbortSignal): AsyncGenerator<Batch> {
+  const total = log.size;
+  if (total === 0) return;
+  let done = 0;
+  async function* chunks(): AsyncGenerator<Buffer> {
+    for await (const chunk of await log.open({ start: 0, end: total - 1 })) {
+      done += chunk.length;
+      yield chunk;
+    }
+  }
+  try {
+    const gzipped = await isGzip(log);
+    const stored = Readable.from(chunks(), { objectMode: false });
     const text = (gzipped ? gunzip(stored) : stored).setEncoding('utf8');
     for await (const lines of splitLines(text)) {
       signal.throwIfAborted();
-      yield { lines, done: stored.bytesRead, total };
+      yield { lines, done, total };
     }
   } catch (error) {
     if (!GZIP_FAULTS.includes((error as NodeJS.ErrnoException).code ?? '')) throw error;
@@ -35,14 +62,11 @@ export async function* readLog(path: string, name: string, signal: AbortSignal):
       'damaged_log',
       `The gzip file ${JSON.stringify(name)} is cut short or damaged. Copy it again, or save what is left of it with zcat and submit that.`,
     );
-  } finally {
-    await file.close();
   }
 }
 
-async function isGzip(file: FileHandle): Promise<boolean> {
-  const { buffer } = await file.read({ buffer: Buffer.alloc(GZIP_MAGIC.length), position: 0 });
-  return buffer.equals(GZIP_MAGIC);
+async function isGzip(log: StoredLog): Promise<boolean> {
+  return GZIP_MAGIC.equals(await buffer(await log.open({ start: 0, end: GZIP_MAGIC.length - 1 })));
 }
 
 function gunzip(stored: Readable): Readable {

@@ -1,5 +1,5 @@
-/** A tally as sealed text, for a child's result. */
-import { seal } from './sealed.js';
+/** A tally as compressed text, for a child's result. */
+import { pack } from './packed.js';
 import type { SavedTally } from './tally.js';
 
 /** A tally's JSON shrinks to about a quarter. One this many times its room is not worth the memory that trying takes. */
@@ -8,7 +8,7 @@ const HOPELESS = 10;
 /** Resolves to `undefined` if the text would take more than `room` bytes. */
 export async function packTally(tally: SavedTally, room: number): Promise<string | undefined> {
   if (roughJsonLength(tally) > HOPELESS * room) return undefined;
-  const packed = await seal(tally);
+  const packed = await pack(tally);
   return packed.length <= room ? packed : undefined;
 }
 

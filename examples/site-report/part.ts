@@ -6,11 +6,11 @@ import { addUp, type Reading } from './analysis.js';
 import { logName, readingOptions } from './inputs.js';
 import type { Layout } from './layout.js';
 import { logsFolder } from './logs-folder.js';
+import { pack } from './packed.js';
 import { packTally } from './packed-tally.js';
-import { seal } from './sealed.js';
 
 export interface Part extends Pick<Reading, 'span'> {
-  sealedSurvey: string;
+  packedSurvey: string;
   /** The layout by which the tally was made. */
   layout: Layout;
   /** Left out if it would not fit. */
@@ -19,6 +19,8 @@ export interface Part extends Pick<Reading, 'span'> {
 
 export const siteReportPart = task({
   name: 'site-report-part',
+  // Its result holds clients' addresses, which whoever asked for the report must not see.
+  internal: true,
   input: z.strictObject({
     log: logName,
     ...readingOptions,
@@ -34,7 +36,7 @@ export const siteReportPart = task({
     const onProgress = (done: number, total: number): void => ctx.progress({ done, total });
     const analysis = { folder: logsFolder(), log, funnel, clientField, signal: ctx.signal, onProgress };
     const { tally, survey, span } = await addUp(analysis, layout);
-    const part = { sealedSurvey: await seal(survey.save()), layout: tally.layout, span };
+    const part = { packedSurvey: await pack(survey.save()), layout: tally.layout, span };
     const room =
       Math.min(maxBytes, ctx.maxResultBytes) - Buffer.byteLength(JSON.stringify({ ...part, packedTally: '' }));
     return { ...part, packedTally: await packTally(tally.save(), room) };

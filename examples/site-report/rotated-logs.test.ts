@@ -5,7 +5,6 @@ import { gzipSync } from 'node:zlib';
 import { createTestRaincheck } from 'raincheck/testing';
 import { afterAll, expect, it, onTestFinished, vi } from 'vitest';
 import { sampleLog } from './sample/sample-log.js';
-import { unseal } from './sealed.js';
 import * as tasks from './tasks.js';
 
 // The workbook stands in for both files: it becomes the whole report that they are drawn from.
@@ -16,7 +15,6 @@ const scratch = mkdtempSync(join(tmpdir(), 'site-report-'));
 const folder = join(scratch, 'logs');
 mkdirSync(folder);
 vi.stubEnv('SITE_REPORT_LOGS', folder);
-vi.stubEnv('SITE_REPORT_SECRET', 'one');
 afterAll(() => rmSync(scratch, { recursive: true }));
 
 const SAMPLE = sampleLog().trimEnd().split('\n');
@@ -112,15 +110,7 @@ it.each([
 it.each([
   ['../private.log', 'invalid_log'],
   ['out.log', 'unknown_log'],
-])('refuses %s to a caller who submits the child task itself', async (log, code) => {
+])('refuses %s to an admin who submits the child task itself', async (log, code) => {
   const running = (await open()).run(tasks.siteReportPart, { log, maxBytes: 10_000 });
   await expect(running).rejects.toMatchObject({ error: { code } });
-});
-
-it("shows no client's address in a child's result, and says so if workers' secrets differ", async () => {
-  const { parts } = await compare([[line('203.0.113.7', 1, '/')], [line('203.0.113.7', 2, '/')]]);
-  expect(JSON.stringify(parts)).not.toContain('203.0.113.7');
-  expect((await unseal(parts[0].packedTally)).visitors).toEqual(['203.0.113.7']);
-  vi.stubEnv('SITE_REPORT_SECRET', 'another');
-  await expect(unseal(parts[0].packedTally)).rejects.toThrow('SITE_REPORT_SECRET');
 });

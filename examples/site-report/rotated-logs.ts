@@ -4,9 +4,9 @@ import { type Context, TaskError } from 'raincheck';
 import { type Analysis, addUp, noRequests } from './analysis.js';
 import { type Layout, Survey } from './layout.js';
 import { findLog } from './logs-folder.js';
+import { unpack } from './packed.js';
 import { type Part, siteReportPart } from './part.js';
 import type { Report } from './report.js';
-import { unseal } from './sealed.js';
 import { Tally } from './tally.js';
 
 /** A year of daily logs, and some to spare. */
@@ -33,7 +33,7 @@ export async function analyzeRotated(logs: string[], analysis: Omit<Analysis, 'l
 
   // Only all the lines together show which field is the client's. A child that guessed otherwise reads its file again.
   const survey = new Survey(clientField);
-  for (const part of parts) survey.merge(await unseal(part.sealedSurvey));
+  for (const part of parts) survey.merge(await unpack(part.packedSurvey));
   const layout = survey.layout();
   if (parts.some(({ span }) => span)) survey.check(layout);
   const misread = parts.filter((part) => part.span && part.packedTally && !isDeepStrictEqual(part.layout, layout));
@@ -44,7 +44,7 @@ export async function analyzeRotated(logs: string[], analysis: Omit<Analysis, 'l
   for (const part of parts) {
     const { log, packedTally } = reread.find(({ log }) => log === part.log) ?? part;
     // A tally that was too large for a child's result is made here instead.
-    tally.merge(packedTally ? await unseal(packedTally) : (await addUp({ ...analysis, log }, layout)).tally.save());
+    tally.merge(packedTally ? await unpack(packedTally) : (await addUp({ ...analysis, log }, layout)).tally.save());
   }
 
   const others = logs.length > 1 ? ` and ${logs.length - 1} more` : '';

@@ -1,11 +1,13 @@
-import { task } from 'raincheck';
+import { TaskError, task } from 'raincheck';
 import { z } from 'zod';
-import { analyze } from './analysis.js';
+import { type Analysis, analyze } from './analysis.js';
 import { logName, readingOptions } from './inputs.js';
 import { logsFolder } from './logs-folder.js';
 import { analyzeRotated, MOST_LOGS } from './rotated-logs.js';
 
 export { siteReportPart } from './part.js';
+
+const GIVE_ONE_LOG = 'Either upload one as the part "file", or name one in the logs folder as "log".';
 
 const count = z.number().nonnegative();
 const file = z.object({ name: z.string(), type: z.string(), size: count, url: z.string() });
@@ -15,9 +17,13 @@ export const siteReport = task({
   input: z.strictObject({
     log: z
       .union([logName, z.array(logName).min(1).max(MOST_LOGS)], 'Give the name of a log, or a list of names')
-      .describe('The name of an access log in the logs folder, or a list of rotated logs, in any order.'),
+      .optional()
+      .describe(
+        'An access log in the logs folder, or a list of rotated logs, in any order. Leave it out to upload one.',
+      ),
     ...readingOptions,
   }),
+  uploads: { file: { max: '5gb', optional: true } },
   output: z.object({
     requests: count,
     visitors: count,
@@ -30,16 +36,24 @@ export const siteReport = task({
   }),
 
   async run({ log, funnel = [], clientField }, ctx) {
+    const { file: uploaded } = ctx.uploads;
+    const source = log ?? uploaded?.name;
+    if (source === undefined) throw new TaskError('invalid_log', `There is no log to read. ${GIVE_ONE_LOG}`);
+    if (log && uploaded) throw new TaskError('invalid_log', `Both "log" and an upload were given. ${GIVE_ONE_LOG}`);
+
     // Reading is most of the work; the last tenth of the bar is left for the two files.
     const reach = (done: number, message: string): void => ctx.progress({ done, total: 100, message });
-    const analysis = {
+    const analysis: Omit<Analysis, 'log'> = {
       folder: logsFolder(),
+      upload: uploaded && { size: uploaded.size, open: (range) => ctx.open(uploaded, range) },
       funnel,
       clientField,
       signal: ctx.signal,
-      onProgress: (done: number, total: number) => reach(Math.floor((90 * done) / total), 'reading the log'),
+      onProgress: (done, total) => reach(Math.floor((90 * done) / total), 'reading the log'),
     };
-    const report = await (typeof log === 'string' ? analyze({ ...analysis, log }) : analyzeRotated(log, analysis, ctx));
+    const report = await (typeof source === 'string'
+      ? analyze({ ...analysis, log: source })
+      : analyzeRotated(source, analysis, ctx));
 
     // The two writers are slow to load, so a handler process starts without them.
     reach(90, 'writing the workbook');

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
+import { apiAt } from '../rig/api.js';
 import { deployment } from '../rig/deployment.js';
 import { ROOT, tempFolder } from '../rig/process.js';
 
@@ -40,4 +41,21 @@ it('fails at once for a log outside its folder', async () => {
   const server = await (await deployment({ tasks })).serve();
   const { status, body } = await server.run('site-report', { log: '../tasks.ts' });
   expect([status, body.error.code]).toEqual([424, 'invalid_log']);
+});
+
+it("reads a tenant's upload, and keeps the children of its rotated logs from it", async () => {
+  const env = { RAINCHECK_KEYS: 'acme:acme-key', RAINCHECK_ADMIN_KEY: 'admin-key' };
+  const { url } = await (await deployment({ tasks, env })).serve();
+  const [acme, admin] = ['acme-key', 'admin-key'].map((key) => apiAt(url, { authorization: `Bearer ${key}` }));
+
+  const body = new FormData();
+  body.set('file', new Blob([gzipSync(readFileSync(join(ROOT, 'examples/site-report/logs/sample.log')))]), 'a.gz');
+  const headers = { authorization: 'Bearer acme-key', prefer: 'wait=60' };
+  const uploaded = await fetch(`${url}/v1/tasks/site-report`, { method: 'POST', headers, body });
+  expect(await uploaded.json()).toMatchObject({ requests: 990, visitors: 297 });
+
+  expect((await acme.run('site-report', { log: ['sample.log'] })).body).toMatchObject({ requests: 990 });
+  const [child] = (await admin.get('/v1/operations?task=site-report-part')).body.operations;
+  expect((await acme.get(`/v1/operations/${child.id}/result`)).status).toBe(404);
+  expect((await acme.post('/v1/tasks/site-report-part', { log: 'sample.log', maxBytes: 9999 })).status).toBe(404);
 });
