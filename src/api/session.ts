@@ -2,7 +2,9 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { type Caller, type TokenGrant, tenantNamedBy } from '../operations/caller.js';
 import type { Accepted, OperationRecord, Operations } from '../operations/operations.js';
 import type { ListFilter } from '../operations/read/listing.js';
+import type { OutputRead } from '../operations/read/output.js';
 import { viewAttempt } from '../operations/read/view.js';
+import type { Deadline } from '../operations/read/waiters.js';
 import type { SubmitOptions } from '../operations/submit/submission.js';
 import { RaincheckError } from '../protocol/errors.js';
 import type { Json } from '../protocol/json.js';
@@ -82,6 +84,15 @@ export class Session implements Caller {
 
   async attempts(id: string): Promise<Attempt[]> {
     return (await this.operations.attempts(this, id)).map((record) => viewAttempt(record, this));
+  }
+
+  /** A read that waits, from where the last one ended, is paced by the handler. Any other counts as a poll. */
+  async output(id: string, after = 0, deadline?: Deadline): Promise<OutputRead> {
+    const isPoll = !deadline || after === 0;
+    if (isPoll) this.countPoll(id);
+    const read = await this.operations.output(this, id, after, deadline);
+    if (!isPoll && read.done && read.next === after) this.countPoll(id);
+    return read;
   }
 
   /** Counts a submit or a signal against the tenant's rate, and refuses it if there have been too many. */

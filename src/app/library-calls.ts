@@ -5,6 +5,7 @@ import type { TaskShape } from '../client/task-types.js';
 import { ADMIN, adminOf } from '../operations/caller.js';
 import type { Operations } from '../operations/operations.js';
 import { LIST_FILTERS, type ListFilter } from '../operations/read/listing.js';
+import type { Deadline } from '../operations/read/waiters.js';
 import { MAX_SCHEDULE_BYTES } from '../operations/schedules.js';
 import { listedInputs } from '../operations/submit/batches.js';
 import { SUBMIT_OPTIONS } from '../operations/submit/submission.js';
@@ -13,7 +14,15 @@ import { invalid } from '../protocol/errors.js';
 import { type Json, toJson } from '../protocol/json.js';
 import { kindOf } from '../protocol/plain.js';
 import { quote, refuseUnknownNames } from '../protocol/suggest.js';
-import type { Operation, OperationList, Schedule, ScheduleList, ScheduleRequest } from '../protocol/wire.js';
+import type {
+  LogLine,
+  LogPage,
+  Operation,
+  OperationList,
+  Schedule,
+  ScheduleList,
+  ScheduleRequest,
+} from '../protocol/wire.js';
 import { bytesOf } from '../task/file-data.js';
 import type { BatchOptions, LibrarySubmitOptions, TenantOption, Upload } from './library-options.js';
 
@@ -75,6 +84,11 @@ export class LibraryCalls {
     const operations = await this.operations();
     const page = await operations.list(ADMIN, filter);
     return { operations: page.operations.map((record) => operations.view(record, ADMIN)), next: page.next ?? null };
+  }
+
+  async logs(id: string, after?: number, deadline?: Deadline): Promise<LogPage> {
+    const { lines, next, done } = await (await this.operations()).logs(ADMIN, id, after, deadline);
+    return { logs: lines.map((line) => JSON.parse(line) as LogLine), next, done };
   }
 
   readonly schedules: LibrarySchedules = {

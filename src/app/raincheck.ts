@@ -18,7 +18,17 @@ import { invalid, RaincheckError, SetupError } from '../protocol/errors.js';
 import { toJson } from '../protocol/json.js';
 import { Lazy } from '../protocol/lazy.js';
 import { refuseUnknownNames } from '../protocol/suggest.js';
-import type { FileLink, Operation, OperationList, StepList, Token, TokenRequest } from '../protocol/wire.js';
+import {
+  type FileLink,
+  hasEnded,
+  type LogPage,
+  type Operation,
+  type OperationList,
+  type OutputEvent,
+  type StepList,
+  type Token,
+  type TokenRequest,
+} from '../protocol/wire.js';
 import { storeAt } from '../store/open.js';
 import { type Collected, collect } from '../task/collect.js';
 import type { Task } from '../task/task.js';
@@ -134,6 +144,40 @@ export class Raincheck {
     const fetched = resultOf(await operations.fetch(ADMIN, id, deadline), ADMIN);
     operations.delivered(fetched);
     return JSON.parse(fetched.result) as Result;
+  }
+
+  /** Yields the output as it comes, until the operation has ended. After a `reset`, keep only the first `keep` values. */
+  async *output<Value = unknown>(
+    id: string,
+    options: { after?: number; signal?: AbortSignal } = {},
+  ): AsyncGenerator<OutputEvent<Value>> {
+    refuseUnknownNames(options, ['after', 'signal'], invalid);
+    const { after = 0, signal } = options;
+    const left = new AbortController();
+    const leave = (): void => left.abort();
+    signal?.addEventListener('abort', leave);
+    try {
+      const operations = await this.#operations();
+      signal?.throwIfAborted();
+      for await (const change of operations.follow(ADMIN, id, after, left.signal)) {
+        signal?.throwIfAborted();
+        if (change.record && hasEnded(change.record.status)) return;
+        if (change.record) continue;
+        if (change.reset) yield { type: 'reset', keep: change.reset.keep };
+        for (const { position, text } of change.values) yield { type: 'output', position, value: JSON.parse(text) };
+      }
+      signal?.throwIfAborted();
+      throw closed();
+    } finally {
+      signal?.removeEventListener('abort', leave);
+      leave();
+    }
+  }
+
+  /** The operation's last 1,000 log lines, or those after an earlier page's `next`. */
+  async logs(id: string, options: WaitOptions & { after?: number } = {}): Promise<LogPage> {
+    refuseUnknownNames(options, ['after', 'wait'], invalid);
+    return this.#calls.logs(id, options.after, deadlineOf({ wait: options.wait }));
   }
 
   async cancel(id: string): Promise<Operation> {

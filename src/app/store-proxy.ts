@@ -8,9 +8,9 @@ import type { Hint, Store, Write, Written } from '../store/store.js';
 import type { CallStore, Host, StoreCall } from '../worker/host.js';
 
 /** The store methods that submitting, reading, signaling, canceling, retrying and deleting need. */
-const VERBS: StoreCall['verb'][] = ['write', 'act', 'get', 'ended', 'attempts', 'list', 'readJournal'];
+const VERBS: StoreCall['verb'][] = ['write', 'act', 'get', 'ended', 'attempts', 'list', 'readJournal', 'readJournals'];
 const OVERSIGHT_VERBS: StoreCall['verb'][] = ['putRecords', 'readRecords'];
-/** The proxy gets no hints from the store, so a caller that waits for an outcome polls this often. */
+/** The proxy gets no hints from the store, so a caller that waits for an outcome or for output polls this often. */
 const POLL_MS = 50;
 
 export function hostOf(backend: Backend, settings: object): Host & { callStore: CallStore } {
@@ -52,11 +52,12 @@ export function proxyStore(callStore: CallStore, acceptWithin: Store['acceptWith
   const hint = (): void => {
     hintTimer = undefined;
     onHint?.('outcome');
+    onHint?.('output');
   };
   const call = async (verb: StoreCall['verb'], values: unknown[]): Promise<unknown> => {
     // JSON turns `undefined` in an array into null, so it is dropped from the arguments, and restored in the result.
     const answer = await callStore({ verb, values: values.filter((value) => value !== undefined) });
-    if (verb === 'get' || verb === 'ended') hintTimer ??= setTimeout(hint, POLL_MS).unref();
+    if (verb === 'get' || verb === 'ended' || verb === 'readJournals') hintTimer ??= setTimeout(hint, POLL_MS).unref();
     if ('error' in answer) {
       const { code, message } = answer.error;
       throw code ? new RaincheckError(code, message) : new Error(message);

@@ -17,6 +17,8 @@ export interface Backend {
   commits: GroupCommit;
   /** For a map's children. Apart from `commits`, they are written while handlers run, and are part of nobody's write. */
   bulkCommits: GroupCommit;
+  /** For output, so that a flood of it is part of no submit's, renewal's or claim's write. */
+  outputCommits: GroupCommit;
   events: StoreEvents;
   /** Unset where no place for files has been named. */
   files: Files | undefined;
@@ -33,6 +35,19 @@ export function createBackend(catalog: Catalog, store: Store, files: Files | und
   store.watch((hint) => events.emit(hint));
   const commits = announcedCommits({ store, events, log, metrics });
   const bulkCommits = announcedCommits({ store, events, log, metrics });
+  const outputCommits = announcedCommits({ store, events, log, metrics });
   const fileRetention = new FileRetention(store, files, log);
-  return { catalog, store, clock: new StoreClock(), commits, bulkCommits, events, log, metrics, files, fileRetention };
+  return {
+    catalog,
+    store,
+    clock: new StoreClock(),
+    commits,
+    bulkCommits,
+    outputCommits,
+    events,
+    log,
+    metrics,
+    files,
+    fileRetention,
+  };
 }

@@ -1,4 +1,4 @@
-/** Serves an attempt's requests for its own journal, which include starting its children. */
+/** Serves an attempt's requests for its own journals, which include starting its children. */
 import type { Backend } from '../backend/backend.js';
 import { limitsFor } from '../backend/limits.js';
 import { withTraceparent } from '../lifecycle/policy.js';
@@ -25,12 +25,22 @@ export async function serveJournal(
   const { id, fence, tenant } = attempt;
   if (request.verb === 'read') return { kind: 'page', ...(await readJournalPage(store, id, request.after)) };
   if (request.verb === 'locate') return { kind: 'located', file: await locateFile(store, tenant, request) };
+  if (request.verb === 'read-side')
+    return { kind: 'page', ...(await store.readJournal({ ...request.query, id, journal: request.journal })) };
+  if (request.verb === 'append-side') {
+    const { journal, entries } = request;
+    // Logs go with settlements, so that an attempt's last lines cost no write of their own.
+    const commits = journal === 'logs' ? backend.commits : backend.outputCommits;
+    const appended = await commits.append({ id, fence, journal, entries });
+    if (appended.kind === 'unavailable') throw outOfMemory();
+    return appended;
+  }
   const { entries, keepsFiles, resetsFailures, children: asked } = request;
   const children = asked && (await childrenOf(backend, tenant, asked));
   const commits = asked && asked.children.length > 1 ? backend.bulkCommits : backend.commits;
   const append = (): Promise<Appended> => commits.append({ id, fence, entries, keepsFiles, resetsFailures, children });
   const appended = await (children?.group ? unlessDeadlocked(store, attempt, children, append) : append());
-  if (appended.kind === 'unavailable') throw new RaincheckError('unavailable', 'The store is out of memory.');
+  if (appended.kind === 'unavailable') throw outOfMemory();
   if (appended.kind !== 'written' || !asked) return appended;
   for (const _ of asked.children) metrics.submitted(asked.task);
   // No claim goes with a bulk write.
@@ -38,6 +48,10 @@ export async function serveJournal(
   const delayMs = children?.submissions[0]?.delayMs;
   if (delayMs) events.emit('due', delayMs);
   return appended;
+}
+
+function outOfMemory(): RaincheckError {
+  return new RaincheckError('unavailable', 'The store is out of memory.');
 }
 
 /** A child is never refused for `maxQueued`, which would fail a parent that has been accepted already. */

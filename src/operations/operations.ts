@@ -17,6 +17,8 @@ import { clearDeadLetters } from './dead-letters.js';
 import { retryAfter } from './read/eta.js';
 import { type FoundFile, findFile } from './read/files.js';
 import { type ListFilter, listOperations } from './read/listing.js';
+import { Logs, type LogsRead } from './read/logs.js';
+import { type Followed, type OutputRead, Outputs } from './read/output.js';
 import { Reader } from './read/reader.js';
 import { readSteps, type StepQuery } from './read/steps.js';
 import { type Outcomes, readOutcomes, type StreamRead } from './read/streams.js';
@@ -75,6 +77,8 @@ export class Operations {
   readonly #reader: Reader;
   readonly #waiters: Waiters;
   readonly #watchers: Watchers;
+  readonly #outputs: Outputs;
+  readonly #logs: Logs;
 
   constructor(
     private readonly backend: Backend,
@@ -94,6 +98,8 @@ export class Operations {
     this.#reader = new Reader(backend.store, maxBodyBytes);
     this.#waiters = new Waiters(backend.store, backend.events);
     this.#watchers = new Watchers(backend.store, backend.events);
+    this.#outputs = new Outputs(backend.store, backend.events, this.#waiters);
+    this.#logs = new Logs(backend.store, this.#waiters);
     this.deferred = new DeferredSubmits(backend, this.submitter, this.#reader);
   }
 
@@ -142,6 +148,23 @@ export class Operations {
       last = seen;
       yield last;
     }
+  }
+
+  /** As `watch`, with the output after position `after` as it comes. The operation's last state follows all of it. */
+  follow(caller: Caller, id: string, after: number, signal: AbortSignal): AsyncGenerator<Followed> {
+    return this.#outputs.follow(id, this.watch(caller, id, signal), after);
+  }
+
+  /** A page of output. With a deadline, it first waits until there is some, or the operation has ended. */
+  output(caller: Caller, id: string, after = 0, deadline?: Deadline): Promise<OutputRead> {
+    return this.#outputs.read(id, () => this.get(caller, id), after, deadline);
+  }
+
+  /** The stored log lines. With a deadline, it first waits until there is one, or the operation has ended. */
+  async logs(caller: Caller, id: string, after = 0, deadline?: Deadline): Promise<LogsRead> {
+    if (!caller.admin || caller.token)
+      throw new RaincheckError('forbidden', "Only an admin may read an operation's logs. Send the admin key.");
+    return this.#logs.read(id, () => this.get(caller, id), after, deadline);
   }
 
   fetch(caller: Caller, id: string, deadline?: Deadline): Promise<Fetched> {
@@ -244,6 +267,8 @@ export class Operations {
     this.#reader.close();
     this.#waiters.close();
     this.#watchers.close();
+    this.#outputs.close();
+    this.#logs.close();
   }
 
   /** A token names its operation, so it may be for one of an internal task. */

@@ -130,6 +130,46 @@ export interface StepList {
   next: string | null;
 }
 
+/** Positions rise, and are 1, 2, 3… until something is withdrawn. */
+export interface OutputValue<Value = unknown> {
+  position: number;
+  value: Value;
+}
+
+/** Output was withdrawn. Only the first `keep` values that the reader holds still stand. */
+export interface OutputReset {
+  keep: number;
+}
+
+export interface OutputPage<Value = unknown> {
+  /** Obey it before adding `output`. */
+  reset?: OutputReset;
+  output: OutputValue<Value>[];
+  /** The `after` of the next request. */
+  next: number;
+  /** The operation has ended, and there is no output after this page. */
+  done: boolean;
+}
+
+export type OutputEvent<Value = unknown> =
+  ({ type: 'output' } & OutputValue<Value>) | ({ type: 'reset' } & OutputReset);
+
+export interface LogLine {
+  time: string;
+  level: 'debug' | 'info' | 'warn' | 'error';
+  message: string;
+  attempt: number;
+  fields: Record<string, unknown>;
+}
+
+export interface LogPage {
+  logs: LogLine[];
+  /** The `after` of the next request. */
+  next: number;
+  /** The operation has ended, so no line follows. */
+  done: boolean;
+}
+
 /** What `ctx.file` resolves to. `url` is relative to the result's URL. */
 export interface FileLink {
   name: string;

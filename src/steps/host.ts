@@ -2,8 +2,10 @@
 import type { FileAddress, StoredFile } from '../files/layout.js';
 import type { Policy } from '../lifecycle/policy.js';
 import type { AttemptFailure } from '../lifecycle/retries.js';
+import type { Inherited } from '../output/clean-run.js';
+import type { SideQuery } from '../output/side-access.js';
 import type { OperationError, Progress } from '../protocol/wire.js';
-import type { Append, Appended, Group, JournalPage } from '../store/journal.js';
+import type { Append, Appended, Group, JournalPage, NewEntry, SideJournal } from '../store/journal.js';
 import type { Suspension } from '../store/writes.js';
 import type { CheckedInput } from '../task/check-input.js';
 import type { AnyTaskOptions } from '../task/options.js';
@@ -33,7 +35,11 @@ export interface ChildrenRequest {
 export type JournalWrite = Pick<Append, 'entries' | 'keepsFiles' | 'resetsFailures'> & { children?: ChildrenRequest };
 
 export type JournalRequest =
-  { verb: 'read'; after: number } | ({ verb: 'append' } & JournalWrite) | ({ verb: 'locate' } & FileAddress);
+  | { verb: 'read'; after: number }
+  | ({ verb: 'append' } & JournalWrite)
+  | ({ verb: 'locate' } & FileAddress)
+  | { verb: 'read-side'; journal: SideJournal; query: SideQuery }
+  | { verb: 'append-side'; journal: SideJournal; entries: NewEntry[] };
 
 export interface LocatedFile {
   key: string;
@@ -45,6 +51,8 @@ export type JournalAnswer =
   | ({ kind: 'page' } & JournalPage)
   | Exclude<Appended, { kind: 'unavailable' }>
   | { kind: 'located'; file?: LocatedFile }
+  | ({ kind: 'inherited' } & Inherited)
+  | { kind: 'flushed' }
   /** Nothing was written, because the children could never start. */
   | { kind: 'deadlock'; limit: string }
   | { kind: 'refused'; cause: string };
@@ -79,6 +87,10 @@ export interface ReplayHost {
   /** Called once, when the attempt first stores something that takes the operation forward. */
   stepped(): void;
   stepFailed(name: string, error: OperationError, retryInMs: number): void;
+  /** The handler is about to be given the stored outcome of this `ctx.step`. */
+  stepGiven(name: string): void;
+  /** A try of this step has ended with no outcome, so its output is withdrawn. */
+  tryAbandoned(name: string): void;
   /** Aborts `ctx.signal`, for the steps that the handler has left running. */
   abortSignal(): void;
   /** Ends the attempt, and leaves its handler behind. */

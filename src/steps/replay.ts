@@ -88,6 +88,12 @@ export class Replay {
     }
   }
 
+  /** Reads the journal, once. */
+  load(): Promise<void> {
+    this.#loaded ??= this.#load();
+    return this.#loaded;
+  }
+
   /** Resolves when the call's step changes, or once the store's clock has reached `until`. */
   park(call: Call, until?: number): Promise<void> {
     return new Promise((resume) => {
@@ -172,8 +178,7 @@ export class Replay {
     this.#busy.add(call);
     this.#activeAt = performance.now();
     try {
-      this.#loaded ??= this.#load();
-      await this.#loaded;
+      await this.load();
       const step = this.stateOf(call);
       if (step?.outcome) this.#changed(step);
       else if (!step && this.journal.history.steps.size >= MAX_STEPS) throw tooManySteps(call.name);
@@ -244,6 +249,7 @@ export class Replay {
   async #answer(call: Call, step: StepState & { outcome: StepOutcome }): Promise<void> {
     // A signal's schema may be asynchronous, and no later outcome may overtake it.
     this.#isAnswering = true;
+    if (call.kind === 'step') this.host.stepGiven(call.name);
     try {
       if (step.outcome.failure) throw restoreThrown(step.outcome.failure.thrown);
       call.resolve(await call.plan.value(step));

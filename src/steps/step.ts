@@ -27,6 +27,12 @@ export function currentStep(replay: Replay): StepTry | undefined {
   return found?.replay === replay && found.isRunning ? found : undefined;
 }
 
+/** True for code that a failed try has left running, and for a step that has lost a race. */
+export function isInAbandonedTry(replay: Replay): boolean {
+  const found = running.getStore();
+  return found?.replay === replay && (found.isAbandoned || found.call.isStopped);
+}
+
 export function planStep(replay: Replay, name: string, work: () => unknown): Plan {
   if (typeof work !== 'function')
     throw new Misuse(`Step ${quote(name)} needs a function, as in ctx.step(name, () => …). Do not call it yourself.`);
@@ -52,6 +58,8 @@ export type Commit = (toWrite: (value: unknown) => JournalWrite) => Promise<void
 /** One run of a step's function. */
 export class StepTry {
   isRunning = true;
+  /** It ended with no outcome, and the step will be tried again. */
+  isAbandoned = false;
   readonly #startedAt = performance.now();
   /** Unset again after a rollback that the function has been told of. */
   #transaction: WatchedPromise | undefined;
@@ -202,6 +210,8 @@ export class StepTry {
     const { name } = this.call;
     const { startedAt } = this.replay.stateOf(this.call) ?? {};
     const record: JournalRecord = { kind: 'try', name, tookMs: this.#tookMs, startedAt, failures, error, ...deadline };
+    this.isAbandoned = true;
+    this.replay.host.tryAbandoned(name);
     if (error) this.replay.host.stepFailed(name, error, deadline.delayMs as number);
     return this.replay.journal.append({
       entries: [{ name: keyOf('try', name), replaces: true, text: JSON.stringify(record) }],

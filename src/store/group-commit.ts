@@ -137,9 +137,9 @@ export class GroupCommit {
     for (const pending of this.#accepts.takeOlderThan(performance.now() - longestWaitMs)) pending.reject(overloaded());
     this.#inFlight = this.#commit({
       accept: this.#accepts.take(this.#mostAccepts),
-      append: [...this.#appends.take(mostAppends(this.#appends.waiting.length)), ...this.#signals.take()],
+      append: [...this.#appends.take(mostAppends(this.#appends.waiting)), ...this.#signals.take()],
       renew: this.#renewals.take(),
-      settle: this.#settlements.take(),
+      settle: this.#settlements.take(this.#mostSettlements()),
       fetched: this.#fetches.take(),
       claim: this.claimant?.demand(),
     }).then((answerAll) => {
@@ -149,6 +149,14 @@ export class GroupCommit {
       if (this.#claimWanted || backlogs.some((backlog) => backlog.waiting.length > 0)) this.#send();
       answerAll?.();
     });
+  }
+
+  /** An attempt's last log lines need its lease, so its settlement waits if they did not fit in this write. */
+  #mostSettlements(): number {
+    if (this.#appends.waiting.length === 0 || this.#settlements.waiting.length === 0) return BATCH_ITEMS;
+    const logging = new Set(this.#appends.waiting.map(({ request }) => request.journal === 'logs' && request.id));
+    const first = this.#settlements.waiting.findIndex(({ request }) => logging.has(request.id));
+    return first < 0 ? BATCH_ITEMS : Math.min(BATCH_ITEMS, first);
   }
 
   /** Writes a batch, and resolves to a function that answers its requests. A failure rejects them at once. */
@@ -229,10 +237,12 @@ function weightOf({ entries, children }: Append): number {
 
 /**
  * Attempts that are answered together send their next steps together, so the store and the handlers would take turns
- * being idle. Splitting a large batch once has one half written while the other runs.
+ * being idle. Splitting a large batch once has one half written while the other runs. No handler waits for an append
+ * to a side journal, so those are not counted.
  */
-function mostAppends(waiting: number): number {
-  return waiting > MAX_UNSPLIT_APPENDS ? Math.min(BATCH_ITEMS, Math.ceil(waiting / 2)) : waiting;
+function mostAppends(waiting: Pending<Append, Appended>[]): number {
+  const steps = waiting.reduce((count, { request }) => count + Number(!request.journal), 0);
+  return steps > MAX_UNSPLIT_APPENDS ? Math.min(BATCH_ITEMS, Math.ceil(waiting.length / 2)) : BATCH_ITEMS;
 }
 
 function requestOf<Request>(pending: { request: Request }): Request {

@@ -21,10 +21,18 @@ export interface Context<Signals = unknown, Uploads = Record<string, FileLink>> 
   readonly traceparent?: string;
   /** Aborted on a cancel, a timeout, a lost lease, or the end of a shutdown's grace. */
   readonly signal: AbortSignal;
-  /** Writes to the worker's log, with the operation's id, task and tenant. `log(…)` is short for `log.info(…)`. */
+  /**
+   * Writes to the worker's log, with the operation's id, task and tenant. The operation's last 1,000 lines are also
+   * stored, for admins. `log(…)` is short for `log.info(…)`.
+   */
   readonly log: Log & Log['info'];
   /** Cheap enough to call in a loop: only the latest report is stored. */
   progress(progress: Progress): void;
+  /**
+   * Adds a JSON value to the operation's output, which callers read as it comes. Cheap enough for each token of a model.
+   * Throws `invalid_output` past 500,000 values or 16 MB in all, or 1 MB in one value.
+   */
+  emit(value: unknown): void;
   /** Stores a file with the operation. Put the link anywhere in the result. */
   file(name: string, data: FileData, options?: { type?: string }): Promise<FileLink>;
   /** Reads any file of this tenant's operations, from byte `start` up to and including byte `end`. */

@@ -21,7 +21,7 @@ export interface Log {
 }
 
 /** Pino ignores arguments after the message. So fields are moved before it, and other values are formatted into it. */
-function inPinoOrder(values: unknown[]): unknown[] {
+export function inPinoOrder(values: unknown[]): unknown[] {
   const [message, fields] = values;
   if (typeof message !== 'string' || values.length === 1) return values;
   if (values.length === 2 && fields === undefined) return [message];

@@ -17,10 +17,10 @@ import { toFailure } from '../store/failures.js';
 import type { Claimed, Verdict } from '../store/store.js';
 import type { Task } from '../task/task.js';
 import { handlerInput } from '../task/upstream/input.js';
+import { AttemptJournals } from '../worker/attempt-journals.js';
+import type { Channel } from '../worker/child/channel.js';
 import { Handlers } from '../worker/child/handlers.js';
-import type { Channel } from '../worker/child/run.js';
-import { answerJournalRequest } from '../worker/journal-requests.js';
-import type { HandlerSetup, Report } from '../worker/messages.js';
+import { type HandlerSetup, isSideReport, type Report } from '../worker/messages.js';
 import type { Ending } from '../worker/port.js';
 
 const BATCH = 1000;
@@ -33,6 +33,7 @@ const MAX_CRASHES = 1000;
 
 interface Running {
   claimed: Claimed;
+  journals: AttemptJournals;
   timesOutAt: number;
   /** False if the test began it with `start`, which leaves it running while the clock moves. */
   awaited: boolean;
@@ -138,6 +139,15 @@ export class Driver {
     return Math.min(...this.#dueAt, ...ticks, ...[...this.#running.values()].map(({ timesOutAt }) => timesOutAt));
   }
 
+  /** Stores what the operation's running attempt has emitted and logged so far. */
+  async flush(id: string): Promise<void> {
+    for (const [key, { claimed, journals }] of this.#running) {
+      if (claimed.id !== id) continue;
+      this.#handlers.sendLogLines(key);
+      await journals.answer({ verb: 'flush' });
+    }
+  }
+
   async close(): Promise<void> {
     for (const key of [...this.#running.keys()]) await this.#stop(key, 'shutdown');
     await this.#handlers.close();
@@ -151,7 +161,10 @@ export class Driver {
       onEnded = resolve;
     });
     const mayBeStuck = this.#timedOut.delete(claimed.id);
-    this.#running.set(key, { claimed, timesOutAt, awaited, mayBeStuck, ended, onEnded });
+    const isWanted = (): boolean => this.#running.has(key);
+    const port = { journal: serveJournal.bind(undefined, this.backend) };
+    const journals = new AttemptJournals(port, claimed, { answers: isWanted, output: isWanted });
+    this.#running.set(key, { claimed, journals, timesOutAt, awaited, mayBeStuck, ended, onEnded });
     this.#handlers.run({ ...claimed, input: handlerInput(claimed), key, storeId: this.backend.store.id });
   }
 
@@ -168,20 +181,19 @@ export class Driver {
     const { id, fence } = running.claimed;
     if (report.kind === 'progress')
       void this.backend.store.write({ renew: [{ id, fence, leaseMs: LEASE_MS, progress: report.progress }] });
-    if (report.kind === 'journal-request') void this.#answer(running.claimed, report);
+    if (isSideReport(report)) running.journals.report(report);
+    if (report.kind === 'journal-request') void this.#answer(running, report);
     if (report.kind === 'stepped') this.#stepped(report.key, running.claimed);
     if (report.kind !== 'ended') return;
-    const stored = this.#store(running.claimed, report.ending).finally(() => {
+    const stored = this.#store(running, report.ending).finally(() => {
       this.#running.delete(report.key);
       this.#changes++;
     });
     running.onEnded(stored);
   }
 
-  async #answer(claimed: Claimed, { key, number, request }: Report & { kind: 'journal-request' }): Promise<void> {
-    const port = { journal: serveJournal.bind(undefined, this.backend) };
-    const answer = await answerJournalRequest(port, claimed, request, () => this.#running.has(key));
-    this.#handlers.answer(key, number, answer);
+  async #answer({ journals }: Running, { key, number, request }: Report & { kind: 'journal-request' }): Promise<void> {
+    this.#handlers.answer(key, number, await journals.answer(request));
     // The attempt may go on to wait for its children beside a running step, and they must then get to start.
     if (request.verb !== 'append' || !request.children) return;
     this.#changes++;
@@ -195,7 +207,10 @@ export class Driver {
     this.#handlers.abandon(key, { kind: 'handed-back', detail: 'The test crashed it after a step.' });
   }
 
-  async #store(claimed: Claimed, ending: Ending): Promise<void> {
+  async #store({ claimed, journals }: Running, reported: Ending): Promise<void> {
+    const ending = journals.needsFinishing ? await journals.finish(reported) : reported;
+    // The settlement below goes past the group commit, and could overtake the last log lines.
+    if (journals.needsFinishing) await journals.answer({ verb: 'flush' });
     if (ending.kind === 'committed') return;
     if (ending.kind === 'suspend') return void (await settleSuspension(this.backend, claimed, ending));
     const verdict = ending.kind === 'succeed' ? ending : verdictOn(claimed, ending);

@@ -24,7 +24,15 @@ import { DURATION_FORM, type Duration, durationHint, parseDuration } from '../pr
 import { invalid, RaincheckError, SetupError } from '../protocol/errors.js';
 import { toJson } from '../protocol/json.js';
 import { quote } from '../protocol/suggest.js';
-import { type Attempt, type FileLink, hasEnded, type Operation, type Outcome, type Step } from '../protocol/wire.js';
+import {
+  type Attempt,
+  type FileLink,
+  hasEnded,
+  type LogLine,
+  type Operation,
+  type Outcome,
+  type Step,
+} from '../protocol/wire.js';
 import { storeAt } from '../store/open.js';
 import { collect } from '../task/collect.js';
 import type { Hooks } from '../task/hooks.js';
@@ -205,6 +213,25 @@ export class TestRaincheck {
   /** In the order in which they were first stored, up to 1,000. */
   async steps(id: string): Promise<Step[]> {
     return (await this.operations.steps(ADMIN, id, { limit: MAX_PAGE })).steps;
+  }
+
+  /** The values that stand: what a reader who has obeyed every reset now holds. */
+  async output<Value = unknown>(id: string): Promise<Value[]> {
+    await this.driver.flush(id);
+    const values: Value[] = [];
+    for (let after = 0; ; ) {
+      const page = await this.operations.output(ADMIN, id, after);
+      if (page.next === after) return values;
+      if (page.reset) values.length = page.reset.keep;
+      for (const { text } of page.values) values.push(JSON.parse(text));
+      after = page.next;
+    }
+  }
+
+  /** The last 1,000 lines of `ctx.log`. Their times are real, not the test's clock's. */
+  async logs(id: string): Promise<LogLine[]> {
+    await this.driver.flush(id);
+    return (await this.#calls.logs(id)).logs;
   }
 
   /** Moves the clock until the operation has ended, or waits for a signal with no timeout. */

@@ -1,5 +1,6 @@
 import { type Policy, unpackPolicy } from '../lifecycle/policy.js';
 import { formatDuration } from '../protocol/duration.js';
+import type { AttemptJournals } from './attempt-journals.js';
 import type { StopReason } from './messages.js';
 import type { Claimed, Ending } from './port.js';
 import type { Runner } from './runner.js';
@@ -21,6 +22,8 @@ export class Attempt {
   /** Progress that has not yet gone to the store. */
   progress: string | undefined;
   hasFiles = false;
+  /** Unset until the handler uses a journal. */
+  journals: AttemptJournals | undefined;
   renewing = false;
   /** When the last successful renewal was sent, which is no later than when the store applied it. */
   renewedAt: number;

@@ -6,7 +6,17 @@ import { currentAttempt } from '../task/current-attempt.js';
 
 /** It can pass between two copies of this package, so once released, a verb keeps its name and arguments. */
 export interface StoreCall {
-  verb: 'write' | 'act' | 'get' | 'ended' | 'attempts' | 'list' | 'readJournal' | 'putRecords' | 'readRecords';
+  verb:
+    | 'write'
+    | 'act'
+    | 'get'
+    | 'ended'
+    | 'attempts'
+    | 'list'
+    | 'readJournal'
+    | 'readJournals'
+    | 'putRecords'
+    | 'readRecords';
   values: unknown[];
 }
 

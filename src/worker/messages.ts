@@ -1,6 +1,8 @@
 /** The messages between a worker and its handler processes. They are sent in arrays, to save system calls. */
 
 import type { CompileCache } from '../loader/cache.js';
+import type { Revision } from '../output/clean-run.js';
+import type { Emitted } from '../output/entries.js';
 import type { JournalAnswer, JournalRequest } from '../steps/host.js';
 import type { Upstream } from '../task/upstream/tasks.js';
 import type { LogLevel } from '../telemetry/log.js';
@@ -40,7 +42,7 @@ export interface Blockage {
 /** `key` names the attempt within one worker. */
 export type Job = { key: number; storeId: string; traceparent?: string; atMostOnce?: true } & Pick<
   Claimed,
-  'id' | 'fence' | 'tenant' | 'task' | 'input' | 'attempt' | 'policy' | 'hasJournal' | 'lineage'
+  'id' | 'fence' | 'tenant' | 'task' | 'input' | 'attempt' | 'policy' | 'hasJournal' | 'hasOutput' | 'lineage'
 >;
 
 export type StopReason = 'canceled' | 'timeout' | 'lease_lost' | 'shutdown';
@@ -52,13 +54,28 @@ export type ToHandlers =
   | { kind: 'run'; job: Job }
   | { kind: 'abort'; key: number; reason: StopReason };
 
+/** The worker answers the last two itself. `flush` is answered once the output and logs so far are stored. */
+export type HandlerRequest = JournalRequest | { verb: 'inherit-output' } | { verb: 'flush' };
+
+/** For the attempt's output and logs. These get no answer. */
+export type SideReport = { key: number } & (
+  | ({ kind: 'emitted' } & Emitted)
+  | ({ kind: 'revised' } & Revision)
+  | { kind: 'logged'; lines: string[] }
+);
+
+export function isSideReport(report: Report): report is SideReport {
+  return report.kind === 'emitted' || report.kind === 'revised' || report.kind === 'logged';
+}
+
 export type Report =
+  | SideReport
   /** The attempt has been given a process, so its timeout runs from now. */
   | { kind: 'started'; key: number }
   /** An at-most-once attempt is about to call its handler. */
   | { kind: 'beginning'; key: number }
   | { kind: 'progress'; key: number; progress: string }
-  | { kind: 'journal-request'; key: number; number: number; request: JournalRequest }
+  | { kind: 'journal-request'; key: number; number: number; request: HandlerRequest }
   /** The attempt has stored a step, which has set the operation's `failures` to 0. */
   | { kind: 'stepped'; key: number }
   /** The attempt has started a file, so its folder may need removing. */

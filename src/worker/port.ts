@@ -49,6 +49,7 @@ export interface WorkerPort {
    */
   claim(claimant: Claimant): void;
   renew(renewal: Renewal): Promise<Renewed>;
+  /** An append to `logs` is applied before any later settlement of its attempt, so the worker does not wait for it. */
   journal(attempt: LeasedAttempt, request: JournalRequest): Promise<JournalAnswer>;
   settle(attempt: LeasedAttempt, ending: Ending, hasFiles: boolean): Promise<Settled>;
   /** Keeps the files of an attempt whose success is stored, or removes those of any other. It never rejects. */

@@ -9,9 +9,9 @@ import type { Log } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import { Admission } from './admission.js';
 import { Attempt, STOP_MS } from './attempt.js';
+import { AttemptJournals } from './attempt-journals.js';
 import type { Intake } from './intake.js';
-import { answerJournalRequest } from './journal-requests.js';
-import type { Report } from './messages.js';
+import { isSideReport, type Report } from './messages.js';
 import {
   type Claim,
   type ClaimAnswer,
@@ -47,7 +47,7 @@ export class Worker implements Claimant {
   readonly #admission: Admission;
   /** Attempts whose handlers have stopped, and whose endings are not yet stored. */
   #settling = 0;
-  /** The settling attempts whose write has failed at least once. They keep their slots, which bounds memory. */
+  /** The settling attempts that are storing their output, or whose write has failed. They keep their slots, which bounds memory. */
   #stuck = 0;
   #lastKey = 0;
   #claiming = false;
@@ -113,7 +113,7 @@ export class Worker implements Claimant {
     this.intake.claimed(claim, answer, sentAt);
     this.#admission.claimed(claim, answer, sentAt);
     for (const operation of claimed) {
-      const { id, fence, tenant, task, attempt, alone, policy, hasJournal, lineage } = operation;
+      const { id, fence, tenant, task, attempt, alone, policy, hasJournal, hasOutput, lineage } = operation;
       const input = handlerInput(operation);
       const key = ++this.#lastKey;
       const record = new Attempt(key, operation, sentAt, this.options.leaseMs, this.runner);
@@ -127,7 +127,22 @@ export class Worker implements Claimant {
       this.#running.set(key, record);
       const { storeId } = this.port;
       this.runner.run(
-        { key, id, fence, tenant, task, input, attempt, policy, hasJournal, lineage, traceparent, atMostOnce, storeId },
+        {
+          key,
+          id,
+          fence,
+          tenant,
+          task,
+          input,
+          attempt,
+          policy,
+          hasJournal,
+          hasOutput,
+          lineage,
+          traceparent,
+          atMostOnce,
+          storeId,
+        },
         alone,
       );
     }
@@ -187,7 +202,8 @@ export class Worker implements Claimant {
   #onReport(report: Report): void {
     const attempt = this.#running.get(report.key);
     if (!attempt) return;
-    if (report.kind === 'ended') void this.#finish(attempt, attempt.interpret(report.ending));
+    if (isSideReport(report)) this.#journalsOf(attempt).report(report);
+    else if (report.kind === 'ended') void this.#finish(attempt, attempt.interpret(report.ending));
     else if (report.kind === 'started') attempt.startedAt = performance.now();
     else if (report.kind === 'progress') attempt.progress = report.progress;
     else if (report.kind === 'journal-request') void this.#answer(attempt, report);
@@ -197,19 +213,28 @@ export class Worker implements Claimant {
     else if (report.kind === 'aborted') attempt.abortAcknowledged = true;
   }
 
+  #journalsOf(attempt: Attempt): AttemptJournals {
+    attempt.journals ??= new AttemptJournals(this.port, attempt.claimed, {
+      answers: () => this.#running.has(attempt.key),
+      output: () => !this.#gaveUp,
+    });
+    return attempt.journals;
+  }
+
   async #answer(attempt: Attempt, { key, number, request }: Report & { kind: 'journal-request' }): Promise<void> {
-    const answer = await answerJournalRequest(this.port, attempt.claimed, request, () => this.#running.has(key));
+    const answer = await this.#journalsOf(attempt).answer(request);
     // Only a renewal tells a cancel from a lost lease. The handler is stopped for the right reason before it hears.
     if (answer.kind === 'lost' && this.#running.has(key)) await this.#renew(attempt, performance.now());
     this.runner.answer(key, number, answer);
   }
 
   /** The slot is free at once, so the write that settles this attempt also claims the next. */
-  async #finish(attempt: Attempt, ending: Ending): Promise<void> {
+  async #finish(attempt: Attempt, reported: Ending): Promise<void> {
     this.#running.delete(attempt.key);
     this.#settling++;
     const { claimed } = attempt;
     if (attempt.startedAt !== undefined) this.options.metrics.ran(claimed.task, performance.now() - attempt.startedAt);
+    const ending = attempt.journals?.needsFinishing ? await this.#finishJournals(attempt.journals, reported) : reported;
     const settled = await this.port
       .settle(claimed, ending, attempt.hasFiles)
       .catch((error: unknown) => this.#settleAgain(attempt, ending, error));
@@ -219,6 +244,13 @@ export class Worker implements Claimant {
     const kept = settled === 'applied' && (ending.kind === 'succeed' || ending.kind === 'committed');
     if (attempt.hasFiles) await this.port.finishFiles(claimed, kept);
     if (--this.#settling + this.#running.size === 0) this.#onIdle?.();
+  }
+
+  async #finishJournals(journals: AttemptJournals, ending: Ending): Promise<Ending> {
+    this.#stuck++;
+    const finished = await journals.finish(ending);
+    this.#stuck--;
+    return finished;
   }
 
   /** Retries through an outage. If a working store keeps refusing the ending, stores a failure that says so. */

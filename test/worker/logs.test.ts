@@ -11,7 +11,7 @@ test('off a terminal every line is JSON, and ctx.log drops nothing that it is gi
   const server = await (await unruly()).serve();
   const id = await server.submit('talks');
   const others =
-    'call file map maxResultBytes open progress signal sleep step submit task traceparent transaction uploads waitFor'.split(
+    'call emit file map maxResultBytes open progress signal sleep step submit task traceparent transaction uploads waitFor'.split(
       ' ',
     );
   expect((await server.result(id)).body).toEqual({ id, attempt: 1, tenant: 'default', others });

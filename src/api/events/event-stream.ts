@@ -21,13 +21,13 @@ export function lastEventId({ request }: Exchange): string | undefined {
 }
 
 /**
- * Sends the events of `source` as server-sent events, with back-pressure, so a slow reader costs no memory. An error
- * before the first event becomes an ordinary error response. With no events at all the response is a 204, which tells
- * an `EventSource` not to reconnect.
+ * Sends the events of `source` as server-sent events, with back-pressure, so a slow reader costs no memory. Those of an
+ * array share one write. An error before the first event becomes an ordinary error response. With no events at all the
+ * response is a 204, which tells an `EventSource` not to reconnect.
  */
 export async function sendEvents(
   exchange: Exchange,
-  source: (hungUp: AbortSignal) => AsyncGenerator<ServerEvent>,
+  source: (hungUp: AbortSignal) => AsyncGenerator<ServerEvent | ServerEvent[]>,
 ): Promise<void> {
   const { gateway, reply, request } = exchange;
   const { response } = reply;
@@ -49,7 +49,8 @@ export async function sendEvents(
     for await (const event of source(hungUp.signal)) {
       if (!response.headersSent) writeHead();
       if (request.method === 'HEAD' || hungUp.signal.aborted) break;
-      if (!response.write(format(event))) await drained(exchange, hungUp.signal);
+      const text = Array.isArray(event) ? event.map(format).join('') : format(event);
+      if (!response.write(text)) await drained(exchange, hungUp.signal);
     }
   } catch (error) {
     const refusal = gateway.toPublicError(error);
@@ -66,8 +67,11 @@ export async function sendEvents(
 
 /** A line break would end the field. In JSON text it is only white space, so it can be replaced. */
 function format({ event, id, data }: ServerEvent): string {
-  const fields = Object.entries({ event, id, data: data?.replace(/[\r\n]/g, ' ') });
-  return `${fields.map(([name, value]) => (value === undefined ? '' : `${name}: ${value}\n`)).join('')}\n`;
+  return `${field('event', event)}${field('id', id)}${field('data', data?.replace(/[\r\n]/g, ' '))}\n`;
+}
+
+function field(name: string, value: string | number | undefined): string {
+  return value === undefined ? '' : `${name}: ${value}\n`;
 }
 
 async function drained({ reply: { response } }: Exchange, signal: AbortSignal): Promise<void> {

@@ -1,4 +1,6 @@
 import { LIST_FILTERS } from '../../operations/read/listing.js';
+import { logsJson } from '../../operations/read/logs.js';
+import { outputJson } from '../../operations/read/output.js';
 import { outcomeJson } from '../../operations/read/view.js';
 import { requireMaySubmit } from '../../operations/tokens.js';
 import { invalid } from '../../protocol/errors.js';
@@ -47,7 +49,23 @@ export const REST_ROUTES: Routes = {
   'GET /v1/operations/:id/events': orWithToken(async (exchange, session) => {
     const id = exchange.operationId();
     session.countPoll(id);
-    await sendEvents(exchange, (signal) => operationEvents(session, id, lastEventId(exchange), signal));
+    const { after, output } = queryOf(exchange.query, ['after', 'output']);
+    if (output !== undefined && output !== 'true' && output !== 'false')
+      throw invalid('The query parameter "output" must be true or false.');
+    const read = { resumedFrom: lastEventId(exchange), after: wholeNumber(after, 'after'), output: output !== 'false' };
+    await sendEvents(exchange, (signal) => operationEvents(session, id, read, signal));
+  }),
+
+  'GET /v1/operations/:id/output': orWithToken(async (exchange, session) => {
+    const id = exchange.operationId();
+    const after = wholeNumber(queryOf(exchange.query, ['after']).after, 'after');
+    exchange.reply.sendJson(outputJson(await session.output(id, after, exchange.deadline())));
+  }),
+
+  'GET /v1/operations/:id/logs': authenticated(async (exchange, session) => {
+    const id = exchange.operationId();
+    const after = wholeNumber(queryOf(exchange.query, ['after']).after, 'after');
+    exchange.reply.sendJson(logsJson(await session.operations.logs(session, id, after, exchange.deadline())));
   }),
 
   'GET /v1/operations/:id/attempts': orWithToken(async (exchange, session) => {

@@ -78,16 +78,23 @@ export function failureIn(value: unknown, retryByDefault = false): TaskError | u
   return new TaskError(code, message, { retry: retry === true });
 }
 
-/** Records a report's progress, and returns its failure. A report must have one or both. */
+/** A language that writes every field of a record sends `"output": null` in its other reports, so null counts only alone. */
+export function hasOutput(report: unknown): report is { output: unknown } {
+  const output = (report as { output?: unknown } | null)?.output;
+  return output === null ? Object.keys(report as object).length === 1 : output !== undefined;
+}
+
+/** Records a report's output and progress, and returns its failure. A report must have at least one of them. */
 export function applyReport(report: unknown, source: string, ctx: Context): TaskError | undefined {
   const failure = failureIn(report);
   const progress = (report as { progress?: Progress } | null)?.progress;
+  if (hasOutput(report)) ctx.emit(report.output);
   if (typeof progress?.done === 'number' && typeof (progress.total ?? 0) === 'number') {
     // Other languages write null for what is not set.
     ctx.progress({ done: progress.done, total: progress.total ?? undefined, message: progress.message ?? undefined });
     return failure;
   }
-  if (failure) return failure;
-  const forms = '{"progress": {"done": 1}} nor {"error": {"code": "…", "message": "…"}}';
+  if (failure || hasOutput(report)) return failure;
+  const forms = '{"progress": {"done": 1}}, {"output": …} nor {"error": {"code": "…", "message": "…"}}';
   throw new TaskError('invalid_output', `${source} is neither ${forms}. Correct it.`, { cause: report });
 }

@@ -3,7 +3,17 @@ import { retryAfterOf } from '../../protocol/retry-after.js';
 import type { Context } from '../context.js';
 import { TaskError, withRetryAfter } from '../task-error.js';
 import { type Answer, CallFailed, call } from './call.js';
-import { applyReport, excerpt, failureIn, inputText, parseOutput, readLines, readWhole, tooLarge } from './payloads.js';
+import {
+  applyReport,
+  excerpt,
+  failureIn,
+  hasOutput,
+  inputText,
+  parseOutput,
+  readLines,
+  readWhole,
+  tooLarge,
+} from './payloads.js';
 
 const ANSWER = "The service's answer";
 const LINE = "A line of the service's answer";
@@ -36,10 +46,10 @@ async function followLines({ body }: Answer, ctx: Context): Promise<unknown> {
   throw new TaskError('handler_error', `${ANSWER} ended with no {"result": …} line.`, { retry: true });
 }
 
-/** A language that writes every field of a record sends `"result": null` beside its progress, and beside its error. */
+/** A language that writes every field of a record sends `"result": null` beside its progress, output or error. */
 function isResult(report: unknown): report is { result: unknown } {
   const { result, progress, error } = report as Record<string, unknown>;
-  return result === null ? !progress && !error : result !== undefined && !failureIn(report);
+  return result === null ? !progress && !error && !hasOutput(report) : result !== undefined && !failureIn(report);
 }
 
 /** The status says whether to retry, even if the body cannot be read. */

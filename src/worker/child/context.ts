@@ -11,6 +11,7 @@ import { traceparentOf } from '../../telemetry/tracing.js';
 import { attemptLog } from './attempt-log.js';
 import { storeFile } from './file.js';
 import { openFile, uploadLinks } from './open.js';
+import { emit } from './output.js';
 import { usageError } from './resources.js';
 import type { Run } from './run.js';
 import { replayOf } from './steps.js';
@@ -35,7 +36,7 @@ export class AttemptContext implements Context {
     log: {
       enumerable: true,
       get(this: AttemptContext): Context['log'] {
-        this.#log ??= attemptLog(this.#run.resources.log, this.#run.job);
+        this.#log ??= attemptLog(this.#run);
         return this.#log;
       },
     },
@@ -83,6 +84,8 @@ export class AttemptContext implements Context {
     const opening = openFile(this.#run, link, range);
     return this.#run.replay?.hold(opening) ?? opening;
   };
+
+  readonly emit: Context['emit'] = (value) => emit(this.#run, value);
 
   readonly transaction: Context['transaction'] = (work) => transact(this.#run, work);
 

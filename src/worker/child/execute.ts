@@ -4,6 +4,7 @@ import { waitAskedBy } from '../../task/retry-later.js';
 import { toAttemptFailure } from '../../task/thrown.js';
 import { withSpan } from '../../telemetry/tracing.js';
 import { AttemptContext } from './context.js';
+import { inheritOutput } from './output.js';
 import type { Run } from './run.js';
 import { replayOf } from './steps.js';
 
@@ -16,6 +17,10 @@ export async function execute(run: Run): Promise<void> {
     const context = new AttemptContext(run);
     run.input = input;
     run.context = context;
+    if (job.hasOutput) {
+      await inheritOutput(run);
+      if (run.ended) return;
+    }
     const returned = await withSpan(run.span, () => task.run(input, context));
     if (wasLeft(run)) return;
     if (run.replay) await afterReturn(run.replay);

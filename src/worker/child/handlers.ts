@@ -5,11 +5,12 @@ import { isBuiltIn, type Task } from '../../task/task.js';
 import type { Host } from '../host.js';
 import type { HandlerSetup, Job, StopReason } from '../messages.js';
 import type { Ending } from '../port.js';
+import type { Channel } from './channel.js';
 import { execute } from './execute.js';
 import type { LoopWatch } from './loop-watch.js';
 import { OrphanedPrograms } from './orphaned-programs.js';
 import { Resources } from './resources.js';
-import { type Channel, Run } from './run.js';
+import { Run } from './run.js';
 
 /** The attempts that one process is running. */
 export class Handlers {
@@ -63,6 +64,15 @@ export class Handlers {
   /** Ends an attempt that was told to stop, though its handler runs on. */
   abandon(key: number, ending: Ending = { kind: 'timeout' }): void {
     this.#runs.get(key)?.end(ending);
+  }
+
+  sendLogLines(key: number): void {
+    this.#runs.get(key)?.logLines?.send();
+  }
+
+  /** The process is about to exit. */
+  sendLastLogLines(): void {
+    for (const run of this.#runs.values()) run.logLines?.sendAtExit();
   }
 
   close(): Promise<void> {

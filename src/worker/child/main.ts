@@ -16,11 +16,16 @@ import { Handlers } from './handlers.js';
 import { LoopWatch } from './loop-watch.js';
 
 const outbox: FromHandlers[] = [];
+const channel = { post, flush, isBackedUp: false };
 
 function flush(): Promise<void> {
   return new Promise((resolve) => {
-    if (outbox.length === 0) resolve();
-    else process.send?.({ raincheck: outbox.splice(0) } satisfies Envelope<FromHandlers>, () => resolve());
+    if (outbox.length === 0) return resolve();
+    const hasRoom = process.send?.({ raincheck: outbox.splice(0) } satisfies Envelope<FromHandlers>, () => {
+      channel.isBackedUp = false;
+      resolve();
+    });
+    channel.isBackedUp = hasRoom === false;
   });
 }
 
@@ -56,7 +61,7 @@ async function start({ settings, logStyle, ...setup }: ProcessSetup, compiled: C
   const loaded = await loadTasks(setup.tasksFile);
   shutDown = () => runShutdownHook(loaded.hooks, () => createLog(setup.logLevel));
   const tasks = [...withHooks(loaded), ...upstreamTasks(setup.upstream)];
-  handlers = new Handlers(tasks, setup, { post, flush }, { host, watch });
+  handlers = new Handlers(tasks, setup, channel, { host, watch });
   post({ kind: 'ready', tasks: tasks.map(({ name }) => name), hasShutdownHook: loaded.hooks.onShutdown !== undefined });
 }
 
@@ -80,6 +85,7 @@ process.on('unhandledRejection', (thrown) => die(`Unhandled rejection: ${describ
 process.on('exit', () => {
   post({ kind: 'dying', cause: causeOfDeath, task: currentAttempt.getStore()?.job.task });
   void flush();
+  handlers?.sendLastLogLines();
 });
 process.on('disconnect', async () => {
   // If attempts are still running, the worker has died, and there is no time for the onShutdown hook.

@@ -1,6 +1,7 @@
 import { folderKey, type StoredFile } from '../../files/layout.js';
+import type { CleanRun } from '../../output/clean-run.js';
 import type { Progress } from '../../protocol/wire.js';
-import type { JournalAnswer, JournalRequest } from '../../steps/host.js';
+import type { JournalAnswer } from '../../steps/host.js';
 import type { Replay } from '../../steps/replay.js';
 import { stopSteps } from '../../steps/running-steps.js';
 import type { Context } from '../../task/context.js';
@@ -8,17 +9,12 @@ import { programsOf } from '../../task/foreign/spawned.js';
 import type { AnyTaskOptions } from '../../task/options.js';
 import { TaskError } from '../../task/task-error.js';
 import { endSpan, type Span, startAttemptSpan } from '../../telemetry/tracing.js';
-import type { Job, Report, StopReason } from '../messages.js';
+import type { HandlerRequest, Job, Report, StopReason } from '../messages.js';
 import type { Ending, Success } from '../port.js';
+import type { Channel } from './channel.js';
+import type { LogLines } from './log-lines.js';
 import type { Resources } from './resources.js';
 import { checkOutput, encodeResult } from './result.js';
-
-export interface Channel {
-  /** Queues the report, to be sent at the end of this turn of the event loop. */
-  post(report: Report): void;
-  /** Sends the queued reports now, before a handler can block the event loop. */
-  flush(): Promise<void>;
-}
 
 const STOP_MESSAGES: Record<StopReason, string> = {
   canceled: 'The operation was canceled.',
@@ -43,12 +39,20 @@ export class Run {
   context: Context | undefined;
   progress: Progress | undefined;
   replay: Replay | undefined;
+  /** Each is unset until it is first used. */
+  output: CleanRun | undefined;
+  logLines: LogLines | undefined;
+  /** The function of a transaction that blocks every other writer is running. */
+  locksStore = false;
   /** The ending of an attempt whose handler was left behind, while its `around` hook finishes. */
   left: Ending | undefined;
   onLeft: (() => void) | undefined;
+  #stopReason: StopReason | undefined;
   #controller: AbortController | undefined;
   #requests: Map<number, (answer: JournalAnswer) => void> | undefined;
   #lastRequest = 0;
+  #ending: Promise<undefined> | undefined;
+  #onEnded: (() => void) | undefined;
 
   constructor(
     readonly job: Job,
@@ -68,16 +72,19 @@ export class Run {
 
   abort(reason: StopReason): void {
     this.stopped = true;
+    this.#stopReason = reason;
     // Stop programs before the signal fires. The handler might kill one, and its descendants could then not be found.
     for (const program of programsOf(this)) void program.stop();
     this.controller.abort(
       new DOMException(STOP_MESSAGES[reason], reason === 'timeout' ? 'TimeoutError' : 'AbortError'),
     );
     this.replay?.wake();
+    // A kill may follow.
+    this.logLines?.send();
   }
 
   /** An attempt that has ended gets no answer. */
-  ask(request: JournalRequest): Promise<JournalAnswer> {
+  ask(request: HandlerRequest): Promise<JournalAnswer> {
     return new Promise((resolve) => {
       if (this.ended) return;
       this.#requests ??= new Map();
@@ -91,6 +98,13 @@ export class Run {
   answer(number: number, answer: JournalAnswer): void {
     this.#requests?.get(number)?.(answer);
     this.#requests?.delete(number);
+  }
+
+  untilEnded(): Promise<undefined> {
+    this.#ending ??= new Promise((resolve) => {
+      this.#onEnded = () => resolve(undefined);
+    });
+    return this.#ending;
   }
 
   untilLeft(handling: Promise<unknown>): Promise<unknown> {
@@ -131,12 +145,16 @@ export class Run {
     if (this.ended) return;
     this.ended = true;
     if (this.replay) void stopSteps(this.replay.host, this.replay.runningSteps);
+    // An attempt that was handed back was cut short, and the next may yet repeat what this one has not.
+    if (this.#stopReason ? this.#stopReason === 'timeout' : ending.kind !== 'handed-back') this.output?.conclude();
+    this.logLines?.send();
     const report: Report = { kind: 'ended', key: this.job.key, ending };
     // Report only once a stopped attempt's programs have exited, so that none overlaps a retry or its key's next work.
     const stopping = this.stopped ? programsOf(this).map((program) => program.stop()) : [];
     if (stopping.length > 0) void Promise.all(stopping).then(() => this.channel.post(report));
     else this.channel.post(report);
     if (this.span) endSpan(this.span, errorCodeOf(ending));
+    this.#onEnded?.();
     this.onEnd(this);
   }
 }

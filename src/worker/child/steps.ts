@@ -81,6 +81,14 @@ class RunAsHost implements ReplayHost {
     this.#log.warn({ step, code, detail, retryInMs }, `A step failed, and will be tried again. ${message}`);
   }
 
+  stepGiven(step: string): void {
+    this.run.output?.stepGiven(step);
+  }
+
+  tryAbandoned(step: string): void {
+    if (!this.run.ended) this.run.output?.tryFailed(step);
+  }
+
   abortSignal(): void {
     this.run.controller.abort(new DOMException('The handler has ended without this step.', 'AbortError'));
   }

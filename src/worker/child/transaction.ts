@@ -4,6 +4,7 @@ import { isAsyncFunction } from 'node:util/types';
 import { beforeCommit } from '../../steps/endings.js';
 import { currentStep } from '../../steps/step.js';
 import type { Ending, Transacted } from '../port.js';
+import { flushSideJournals } from './output.js';
 import { usageError } from './resources.js';
 import type { Run } from './run.js';
 
@@ -61,6 +62,9 @@ async function commit<Result>(
   const transactor = await run.resources.transactor.get();
   if (transactor.exclusive && isAsyncFunction(work)) throw usageError(MUST_BE_SYNCHRONOUS);
 
+  if (ending) run.output?.conclude();
+  await flushSideJournals(run);
+
   let returned: Awaited<Result> | undefined;
   try {
     const committed = await transactor.transact(job, async (connection) => {
@@ -70,7 +74,8 @@ async function commit<Result>(
         await channel.flush();
       }
       requireLive(run);
-      returned = await (transactor.exclusive ? synchronously(work, connection) : work(connection));
+      returned = await (transactor.exclusive ? synchronously(run, work, connection) : work(connection));
+      if (!transactor.exclusive) await flushSideJournals(run);
       const stored = await toStored(returned);
       requireLive(run);
       return stored;
@@ -91,8 +96,14 @@ function requireLive(run: Run): void {
   if (run.ended) throw new Error('The attempt had ended, so the transaction was rolled back.');
 }
 
-function synchronously<Result>(work: (connection: unknown) => Result, connection: unknown): Result {
-  const returned = work(connection);
+function synchronously<Result>(run: Run, work: (connection: unknown) => Result, connection: unknown): Result {
+  let returned: Result;
+  run.locksStore = true;
+  try {
+    returned = work(connection);
+  } finally {
+    run.locksStore = false;
+  }
   if (typeof (returned as Partial<PromiseLike<unknown>> | undefined)?.then !== 'function') return returned;
   if (returned instanceof Promise) returned.catch(() => undefined);
   throw usageError(MUST_BE_SYNCHRONOUS);
