@@ -11,6 +11,7 @@ import { idle } from './cases/idle.mjs';
 import { kinds } from './cases/kinds.mjs';
 import { lists } from './cases/lists.mjs';
 import { map } from './cases/map.mjs';
+import { logs, output } from './cases/output.mjs';
 import { schedules } from './cases/schedules.mjs';
 import { signal } from './cases/signal.mjs';
 import { FILLINGS, size } from './cases/size.mjs';
@@ -33,6 +34,8 @@ const CASES = {
   lists,
   schedules,
   upload,
+  output,
+  logs,
 };
 
 const command = commandWithTrials('npm run growth --', { rounds: 3, seconds: 3, warmup: 3 })
@@ -49,6 +52,7 @@ const command = commandWithTrials('npm run growth --', { rounds: 3, seconds: 3, 
   .option('--megabytes <n>', 'the size of the upload', wholeFrom(1), 5120)
   .option('--settle <s>', 'how long idle processes are left before they are watched', wholeFrom(0), 15)
   .option('--watch <s>', 'how long their CPU time is counted', wholeFrom(1), 20)
+  .option('--streams <n>', 'operations that emit at once in the output case', wholeFrom(1), 1000)
   .option('--minutes <n>', 'how long the endurance case lasts', wholeFrom(1), 10)
   .parse();
 if (process.platform !== 'linux') command.error('This reads memory and CPU time from /proc, so run it on Linux.');
