@@ -2,14 +2,14 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { endedId, newGate, sharedServer } from './rest/shared-server.js';
-import { deployment, serve, TASKS } from './rig/deployment.js';
-import { launch, raincheck, tempFolder } from './rig/process.js';
+import { deployment, serve } from './rig/deployment.js';
+import { launch, ROOT, raincheck, tempFolder } from './rig/process.js';
 
 const BROKEN_TASK =
   "export const broken = task({ name: 'broken', retries: 1, backoff: 1, run: ({ text }) => { throw new Error(text); } });";
 const AS_TERMINAL = { TERM: 'xterm', NODE_OPTIONS: '--import=data:text/javascript,process.stderr.isTTY=true' };
 
-const server = sharedServer([], {}, TASKS);
+const server = sharedServer([], {}, `${ROOT}/test/protocols/tasks.ts`);
 
 const start = (target, args, { env, ...options } = {}) =>
   launch(args, { ...options, env: { RAINCHECK_URL: target.url, ...env } });
@@ -58,6 +58,8 @@ describe('submit', () => {
     [['echo', '--delay', '5'], /delay/i],
     [['echo', '--priority', '-101'], /priority/i],
     [['echo', '--sender', 'till'], /sequence/i],
+    [['inspect', '--file', 'rows.csv'], /NAME=PATH/],
+    [['inspect', '--file', 'data=missing.csv'], /Cannot read "missing.csv"/],
   ])('%j is refused in one line', async (args, pattern) => {
     expectRefusal(await cli('submit', ...args), pattern);
   });
@@ -93,6 +95,22 @@ describe('submit', () => {
     const { code, stdout, stderr } = await waiting.closed;
     expect({ code, result: JSON.parse(stdout) }).toEqual({ code: 0, result: { attempt: 1 } });
     expect(stderr.split('\r').at(-1)).toBe('\x1b[K');
+  });
+
+  test('--file sends a file, with a bar only on a terminal', async () => {
+    const path = join(tempFolder(), 'a=b.csv');
+    writeFileSync(path, 'a,b');
+    const args = ['submit', 'inspect', '[1]', '--file', `data=${path}`, '--file', `extra=${path}`, '--wait'];
+    const [piped, drawn] = await Promise.all([json(...args), start(server, args, { env: AS_TERMINAL }).closed]);
+    expect(piped).toEqual({ input: [1], name: 'a=b.csv', type: 'text/csv', text: 'a,b', extra: 3 });
+    expect(drawn.stderr).toMatch(/█ 100% sent/);
+  });
+
+  test('--batch reads standard input, and list finds it by its tag', async () => {
+    const args = ['submit', 'echo', '--batch', '-', '--tag', 'a,b', '--tag', 'c', '--at', '2099-01-01T00:00Z'];
+    const id = (await start(server, args, { stdin: '[1, 2]' }).closed).stdout.trim();
+    const { stdout } = await cli('list', '--tag', 'a,b', '--since', '2020-01-01');
+    expect(stdout).toMatch(RegExp(`^ID .*\n${id} +raincheck.batch +queued +delay .*\n$`));
   });
 
   test('file links in a result can be fetched as printed', async () => {
@@ -131,6 +149,17 @@ test('list filters and pages', async () => {
   const [, cursor] = first.stderr.match(/--cursor (\S+)/);
   const rest = await jsonAt(own, 'list', '--task', 'echo', '--cursor', cursor);
   expect(rest).toMatchObject({ operations: [{ id: older }], next: null });
+});
+
+test('a schedule is put, listed and deleted, and a token is printed', async () => {
+  const put = await json('schedules', 'put', 'yearly', 'echo', '0 0 1 1 *', '[1]', '--timezone', 'Asia/Tokyo');
+  expect(put).toMatchObject({ input: [1], next: expect.stringContaining('12-31T15:00') });
+  const [listed, token] = await Promise.all([cli('schedules'), cli('token', '--task', 'echo')]);
+  expect([listed.stdout, token.stdout]).toEqual([
+    expect.stringMatching(/\nyearly +echo /),
+    expect.stringMatching(/^rct_\S+\n$/),
+  ]);
+  expect(await json('schedules', 'delete', 'yearly')).toEqual({ name: 'yearly', deleted: true });
 });
 
 describe('dead', () => {

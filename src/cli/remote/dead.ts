@@ -30,7 +30,7 @@ async function dead(remote: Remote, id: string | undefined, flags: DeadFlags): P
   if (flags.retry || flags.purge) return actInBulk(remote, flags.retry ? 'retry' : 'purge', flags);
   const page = await remote.client.list({ ...flags, status: 'failed' });
   remote.print(page, deadLetterTable(page.operations));
-  hintAfterPage(remote, page, 'dead letters');
+  hintAfterPage(remote, page.operations, page.next, 'dead letters');
 }
 
 async function inspect(remote: Remote, id: string, flags: DeadFlags): Promise<void> {

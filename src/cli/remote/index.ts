@@ -3,8 +3,10 @@ import { addDeadCommand } from './dead.js';
 import { addListCommand } from './list.js';
 import { addOperationCommands } from './operation.js';
 import { addResultCommand } from './result.js';
+import { addScheduleCommands } from './schedules.js';
 import { addStatsCommands } from './stats.js';
 import { addSubmitCommand } from './submit.js';
+import { addTokenCommand } from './token.js';
 
 /** Adds the commands that talk to a running server. */
 export function addRemoteCommands(program: Command): void {
@@ -13,5 +15,7 @@ export function addRemoteCommands(program: Command): void {
   addOperationCommands(program);
   addListCommand(program);
   addDeadCommand(program);
+  addScheduleCommands(program);
+  addTokenCommand(program);
   addStatsCommands(program);
 }

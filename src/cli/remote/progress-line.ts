@@ -1,4 +1,5 @@
-import type { Operation } from '../../protocol/wire.js';
+import { formatSize } from '../../protocol/size.js';
+import type { Operation, Progress } from '../../protocol/wire.js';
 import { printable } from './text.js';
 import { progressText, statusText, waitText } from './views.js';
 
@@ -12,6 +13,10 @@ export function progressLine(operation: Operation): string {
   if (attempt > 1 && !waitsFor) parts.push(`(attempt ${attempt})`);
   if (progress) parts.push(progressText(progress));
   return printable(parts.join(' ') + waitText(operation));
+}
+
+export function uploadLine({ done, total }: Progress): string {
+  return total ? `${bar(done / total)} sent ${formatSize(done)} of ${formatSize(total)}` : `sent ${formatSize(done)}`;
 }
 
 function bar(fraction: number): string {

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import type { Command, CommandOptions } from 'commander';
 import { RestClient } from '../../client/rest-client.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import { serverUrl } from './server-url.js';
@@ -13,9 +13,10 @@ export function remoteCommand<Args extends unknown[]>(
   usage: string,
   description: string,
   action: (remote: Remote, ...args: Args) => Promise<void>,
+  options?: CommandOptions,
 ): Command {
   const command = program
-    .command(usage)
+    .command(usage, options)
     .description(description)
     .option('--url <url>', 'the server (default: the local one, env: RAINCHECK_URL)')
     .option('--json', 'print one line of JSON (env: RAINCHECK_JSON)')

@@ -29,6 +29,15 @@ test('a list has a heading and a row for each operation, or nothing', () => {
   expect(operationTable([])).toBe('');
 });
 
+test('tenants and waits have columns where there are any, and tags are shown as text', () => {
+  const held = { ...queued, tenant: 'acme', waitsFor: 'key_limit', tags: ['a', 'b, c', '\u202e'] };
+  expect(operationTable([held]).split('\n')).toEqual([
+    'ID  TASK    TENANT  STATUS  WAITS FOR  ATTEMPTS  CREATED  ERROR',
+    'a1  report  acme    queued  key_limit  0         T0',
+  ]);
+  expect(operationView(held)).toContain('tags     a, "b, c", \\u202e\n');
+});
+
 test('a step shows what it waits for, or how it ended', () => {
   const steps = [
     { name: 'charge', kind: 'step', status: 'waiting', startedAt: 'T0', until: 'T1', failures: 2, error },

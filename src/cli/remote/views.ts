@@ -43,6 +43,7 @@ export function operationView(operation: Operation): string {
     task: operation.task,
     tenant: operation.tenant,
     parent: operation.parent,
+    tags: operation.tags?.map((tag) => (/^[" ]|,| $/.test(tag) ? JSON.stringify(tag) : tag)).join(', '),
     status: statusText(operation),
     attempt: operation.attempt || undefined,
     position: operation.position,
@@ -58,11 +59,16 @@ export function operationView(operation: Operation): string {
   return table(Object.entries(fields).flatMap(([name, value]) => (value === undefined ? [] : [[name, `${value}`]])));
 }
 
+/** The columns for a tenant and a wait are left out if they would be empty. */
 export function operationTable(operations: readonly Operation[]): string {
-  const rows = operations.map(({ id, task, status, attempt, createdAt, error }) => {
-    return [id, task, status, `${attempt}`, createdAt, error?.code ?? ''];
+  const hasTenants = operations.some(({ tenant }) => tenant);
+  const hasWaits = operations.some(({ waitsFor }) => waitsFor);
+  const shown = (cells: string[]): string[] =>
+    cells.filter((_, column) => (column !== 2 || hasTenants) && (column !== 4 || hasWaits));
+  const rows = operations.map(({ id, task, tenant = '', status, waitsFor = '', attempt, createdAt, error }) => {
+    return shown([id, task, tenant, status, waitsFor, `${attempt}`, createdAt, error?.code ?? '']);
   });
-  return tableWithHeading(['ID', 'TASK', 'STATUS', 'ATTEMPTS', 'CREATED', 'ERROR'], rows);
+  return tableWithHeading(shown(['ID', 'TASK', 'TENANT', 'STATUS', 'WAITS FOR', 'ATTEMPTS', 'CREATED', 'ERROR']), rows);
 }
 
 export function deadLetterTable(operations: readonly Operation[]): string {
