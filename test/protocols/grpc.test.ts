@@ -63,6 +63,15 @@ test('a taken port, and half of a certificate, each stop the start', async () =>
 });
 
 describe.skipIf(!findGrpcurl())('grpcurl, by reflection', () => {
+  test('a submit has a time and tags, by which a list finds it', async () => {
+    const tags = ['a "b"', 'c'];
+    const { name } = await call('Submit', { task: 'echo', at: '2099-01-01T00:00:00Z', tags });
+    const { operations } = await call('ListOperations', {
+      filter: 'tag="a \\"b\\"" AND since=2020-01-01T00:00:00+01:00',
+    });
+    expect(operations).toMatchObject([{ name, metadata: { tags, waitsFor: 'delay' } }]);
+  });
+
   test('an operation goes through its life', async () => {
     const { gate, open } = newGate(api);
     const request = { task: 'gated', input: { gate }, delay: '1h', idempotencyKey: 'k' };

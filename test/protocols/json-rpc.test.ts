@@ -31,6 +31,27 @@ test('a stock client takes an operation through its life, by position and by nam
   expect((await call('delete', [id])).result).toBe(true);
 });
 
+test('a batch of inputs is one operation, and a bad input is named', async () => {
+  const { id } = (await call('batch', ['echo', [1, { a: ',' }], { tags: ['rpc'], at: '2020-01-01T00:00Z' }])).result;
+  expect((await call('result', [id, 30])).result).toMatchObject({ succeeded: 2, failed: 0 });
+  expect((await call('list', [{ tag: 'rpc', since: '2020-01-01' }])).result.operations).toMatchObject([{ id }]);
+  expect((await call('batch', ['greet', [{ name: 'Ada' }, {}]])).error.message).toMatch(/^Input 2 /);
+  expect((await call('batch', ['echo', {}])).error.message).toContain('must be an array');
+});
+
+test('schedules and tokens are those of REST', async () => {
+  const rpc = async (method, ...params) => (await client().request(method, params)).result;
+  const acme = { tenant: 'acme' };
+  const put = await rpc('schedules.put', 'yearly', { task: 'echo', cron: '0 0 1 1 *', input: [1] }, acme);
+  expect((await api.get('/v1/schedules/yearly?tenant=acme')).body).toEqual(put);
+  expect([await rpc('schedules.get', 'yearly', acme), await rpc('schedules.list', acme)]).toEqual([
+    put,
+    { schedules: [put], next: null },
+  ]);
+  expect(await rpc('schedules.delete', 'yearly', acme)).toBe(true);
+  expect((await rpc('tokens.create', { task: 'echo', operation: null })).token).toMatch(/^rct_/);
+});
+
 test('options are those of REST, and a key is shared with it', async () => {
   const options = { idempotencyKey: 'shared', delay: '1h', priority: 5, sender: null };
   const { result } = await call('submit', { task: 'echo', input: { b: 1, a: 2 }, options });

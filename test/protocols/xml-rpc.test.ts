@@ -37,6 +37,14 @@ test('every type of value reaches the handler, and comes back', async () => {
   expect(await python(`run("echo", ${sent})`)).toEqual(expected);
 });
 
+test('a batch keeps its doubles, and a time needs its zone', async () => {
+  const batch = 'operations.result(operations.batch("echo", [1.2345678912345677e18])["id"], 30)["succeeded"]';
+  const at = (time) => `operations.submit("echo", 1, {"at": ${time}})`;
+  const zoned = `${at('rpc.DateTime("20990105T10:00:00+01:00")')}["waitsFor"]`;
+  const bare = `fault(lambda: ${at('datetime.datetime(2099, 1, 5)')})[1]`;
+  expect(await python(`[${batch}, ${zoned}, ${bare}]`)).toEqual([1, 'delay', expect.stringContaining('its offset')]);
+});
+
 test('it reads what REST submitted, and says so where XML cannot', async () => {
   const value = [2 ** 53 - 1, 1e-7, 'a\r\nb'];
   const [plain, odd] = [await api.submit('echo', value), await api.submit('echo', '\0')];

@@ -8,7 +8,7 @@ import { quote } from '../../protocol/suggest.js';
 import { hasEnded } from '../../protocol/wire.js';
 import { Reservation, SMALL_BYTES } from '../quotas.js';
 import { MAX_WAIT_S, type Session } from '../session.js';
-import { idOf, toLongRunning } from './operation.js';
+import { dateOf, idOf, toLongRunning } from './operation.js';
 import { READ_REQUEST, type Request } from './read.js';
 import { toStepMessage } from './step.js';
 
@@ -31,7 +31,9 @@ export const submit = withPayload('Submit', async (request, input, call) => {
     sender: request.sender || undefined,
     sequence: request.sequence || undefined,
     delay: request.delay || undefined,
-    priority: request.priority,
+    at: request.at && dateOf(request.at),
+    tags: request.tags?.length ? request.tags : undefined,
+    priority: request.priority || undefined,
     callback: request.callback || undefined,
   });
   return withResult(operation, call);
@@ -130,14 +132,17 @@ async function readOperation(id: string, { session, signal }: Call, deadline?: D
 
 export function parseFilter(text: string): ListFilter {
   const filter: Record<string, string> = {};
-  const term = /\s*(?:AND\s+)?(task|status|code)\s*=\s*(?:"([^"]*)"|([^\s"]+))\s*/y;
+  const term =
+    /\s*(?:AND\s+)?(task|status|code|tenant|tag|parent|since|until)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s"]+))\s*/y;
   while (term.lastIndex < text.trimEnd().length) {
     const [, name, quoted, bare] = term.exec(text) ?? [];
     if (name === undefined || name in filter) {
-      const fix = 'Give task, status or code once each, as in: task=report AND status=failed';
+      const fix =
+        'Give task, status, code, tenant, tag, parent, since or until once each, as in: task=report AND status=failed';
       throw invalid(`The filter ${quote(text)} cannot be read. ${fix}`);
     }
-    filter[name] = quoted ?? (bare as string);
+    const value = quoted?.replace(/\\(["\\])/g, '$1') ?? (bare as string);
+    filter[name] = name === 'parent' ? idOf({ name: value }) : value;
   }
   return filter;
 }

@@ -24,6 +24,8 @@ export function toLongRunning(operation: Operation, result?: string): object {
     progress: progress && { ...progress, message: toWellFormed(progress.message ?? '') },
     eta: timestamp(operation.eta),
     parent: operation.parent,
+    tags: operation.tags,
+    tenant: operation.tenant,
     waits_for: operation.waitsFor,
     wakes_at: timestamp(operation.wakesAt),
     created_at: timestamp(operation.createdAt),
@@ -39,6 +41,11 @@ export function toLongRunning(operation: Operation, result?: string): object {
     error: hasEnded(status) ? failureStatus(operation) : undefined,
     response: result === undefined ? undefined : pack('google.protobuf.Value', toValue(JSON.parse(result))),
   };
+}
+
+/** Rounds up, so that nothing starts early. */
+export function dateOf({ seconds = 0, nanos = 0 }: { seconds?: number; nanos?: number }): Date {
+  return new Date(seconds * 1000 + Math.ceil(nanos / 1e6));
 }
 
 export function timestamp(iso: string | undefined): object | undefined {

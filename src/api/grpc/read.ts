@@ -2,7 +2,7 @@
 import type { ServiceDefinition } from '@grpc/grpc-js';
 import type { Job } from '../../operations/submit/checkers/job.js';
 import { invalid, messageOf } from '../../protocol/errors.js';
-import { decodedToJson } from '../../protocol/json.js';
+import { decodedToJson, refuseLargePart } from '../../protocol/json.js';
 import { SCHEMA } from './schema.js';
 import { fromValue, type Value } from './value.js';
 
@@ -14,6 +14,8 @@ export interface Request {
   sender?: string;
   sequence?: number;
   delay?: string;
+  at?: { seconds?: number; nanos?: number };
+  tags?: string[];
   priority?: number;
   callback?: string;
   signal?: string;
@@ -41,6 +43,7 @@ export const READ_REQUEST: Job<LargeRequest, { request: Request; json: string }>
   run({ method, body, maxBytes }) {
     const decoded: Request & { input?: Value; value?: Value } = decodeRequest(TASKS[method] as Method, body);
     const { input, value = input, ...request } = decoded;
+    if (request.tags) refuseLargePart(JSON.stringify(request.tags), 'tags');
     return { request, json: decodedToJson(value && fromValue(value), maxBytes).text };
   },
 };

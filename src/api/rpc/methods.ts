@@ -1,12 +1,15 @@
 /** The methods that JSON-RPC and XML-RPC share. They only translate. */
+import type { Caller } from '../../operations/caller.js';
 import type { Result } from '../../operations/operations.js';
 import { LIST_FILTERS, type ListFilter } from '../../operations/read/listing.js';
 import type { StepQuery } from '../../operations/read/steps.js';
 import type { Deadline } from '../../operations/read/waiters.js';
 import { resultOf } from '../../operations/result.js';
+import { listedInputs } from '../../operations/submit/batches.js';
 import { SUBMIT_OPTIONS } from '../../operations/submit/submission.js';
 import { invalid } from '../../protocol/errors.js';
-import { type Json, noInput, refuseLarge } from '../../protocol/json.js';
+import { type Json, LazyJson, noInput, refuseLarge } from '../../protocol/json.js';
+import { itemsOf } from '../../protocol/json-parts.js';
 import { refuseUnknownNames } from '../../protocol/suggest.js';
 import type { Session } from '../session.js';
 
@@ -40,6 +43,24 @@ export const METHODS: Record<string, Method> = {
       refuseLarge(input.text, session.gateway.options.maxBodyBytes);
       const name = stringParam(task, 'task');
       const { operation } = await session.submit(name, input, objectParam(options, 'options', SUBMIT_OPTIONS));
+      return { id: operation.id, value: session.view(operation) };
+    },
+  },
+  'operations.batch': {
+    params: { task: 'string', inputs: 'array', options: 'struct' },
+    required: 2,
+    payload: 'inputs',
+    returns: 'struct',
+    help: 'Stores one operation, which runs the task for each input, and answers it. The options are those of a submit.',
+    async run(session, params) {
+      const inputs = params.inputs as LazyJson;
+      refuseLarge(inputs.text, session.gateway.options.maxBodyBytes);
+      const task = stringParam(params.task, 'task');
+      const options = objectParam(params.options, 'options', SUBMIT_OPTIONS);
+      const items = itemsOf(inputs.text, () => invalid('"inputs" must be an array.'));
+      const source = listedInputs(items, (text) => new LazyJson(text, inputs.numbersChecked));
+      session.countSubmit();
+      const { operation } = await session.operations.batches.submit(session, task, options, () => source);
       return { id: operation.id, value: session.view(operation) };
     },
   },
@@ -144,7 +165,65 @@ export const METHODS: Record<string, Method> = {
       return { value: await session.list(filter) };
     },
   },
+  'schedules.put': {
+    params: { name: 'string', schedule: 'struct', options: 'struct' },
+    required: 2,
+    payload: 'schedule',
+    returns: 'struct',
+    help: 'Makes or replaces a schedule, and answers it. It has task and cron, and may have timezone, input and missed. An admin may give the option tenant.',
+    async run(session, params) {
+      const [owner, name] = [ownerParam(session, params), stringParam(params.name, 'name')];
+      session.countSubmit();
+      return { value: await session.operations.schedules.put(owner, name, params.schedule as Json) };
+    },
+  },
+  'schedules.get': {
+    params: { name: 'string', options: 'struct' },
+    required: 1,
+    returns: 'struct',
+    help: 'Answers a schedule, with its next tick. An admin may give the option tenant.',
+    async run(session, params) {
+      const name = stringParam(params.name, 'name');
+      return { value: await session.operations.schedules.get(ownerParam(session, params), name) };
+    },
+  },
+  'schedules.delete': {
+    params: { name: 'string', options: 'struct' },
+    required: 1,
+    returns: 'boolean',
+    help: 'Deletes a schedule, and answers true. An admin may give the option tenant.',
+    async run(session, params) {
+      await session.operations.schedules.delete(ownerParam(session, params), stringParam(params.name, 'name'));
+      return { value: true };
+    },
+  },
+  'schedules.list': {
+    params: { filter: 'struct' },
+    required: 0,
+    returns: 'struct',
+    help: 'Answers { schedules, next }, oldest first. The filter has any of tenant, limit, cursor.',
+    async run(session, params) {
+      const { tenant, ...page }: ListFilter = objectParam(params.filter, 'filter', ['tenant', 'limit', 'cursor']);
+      if (page.cursor !== undefined) stringParam({ value: page.cursor }, 'cursor');
+      return { value: await session.operations.schedules.list(session.actingAs(tenant), page) };
+    },
+  },
+  'tokens.create': {
+    params: { request: 'struct' },
+    required: 1,
+    returns: 'struct',
+    help: 'Answers { token, expiresAt } for a browser. The request has operation or task, and may have ttl and tenant.',
+    async run(session, params) {
+      const request = objectParam(params.request, 'request', ['operation', 'task', 'ttl', 'tenant']);
+      return { value: await session.createToken(request) };
+    },
+  },
 };
+
+function ownerParam(session: Session, params: Params): Caller {
+  const { tenant }: { tenant?: unknown } = objectParam(params.options, 'options', ['tenant']);
+  return session.actingAs(tenant);
+}
 
 function polledId(session: Session, params: Params): string {
   const id = stringParam(params.id, 'id');
