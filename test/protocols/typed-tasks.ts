@@ -1,7 +1,7 @@
 import { task } from 'raincheck';
 import { z } from 'zod';
 
-export { echo, greet } from './tasks.js';
+export { echo, greet, inspect } from './tasks.js';
 
 const folder = z.object({
   name: z.string().min(1),

@@ -38,6 +38,31 @@ test('a declared signal has its own route, which takes the value of any task tha
   expect([bodyOf('a:b'), bodyOf('{name}')]).toEqual([ref('MuteABSignal'), {}]);
 });
 
+test('a task with uploads takes a form, and has no JSON body or batch if it needs a file', () => {
+  const withFiles = [
+    task({ name: 'import', uploads: { csv: '2mb', map: { max: 10, optional: true } }, run() {} }),
+    task({ name: 'note', uploads: { photo: { max: '1mb', optional: true } }, run() {} }),
+  ];
+  const { paths, components } = describeApi(new Catalog(withFiles).tasks, '', true);
+  const typesOf = (path) => Object.keys(paths[`/v1/tasks/${path}`]?.post.requestBody.content ?? {});
+  expect(['import', 'import/batch', 'note', 'note/batch'].map(typesOf)).toEqual([
+    ['multipart/form-data'],
+    [],
+    ['application/json', 'multipart/form-data'],
+    ['application/json'],
+  ]);
+  expect(components.schemas.ImportForm).toMatchObject({ required: ['csv'], properties: { map: { format: 'binary' } } });
+});
+
+test('only the routes that take a token say so, and none does on a server with no keys', () => {
+  const { post: submit } = document.paths['/v1/tasks/mute'];
+  expect([submit.security, document.paths['/v1/tasks/mute/batch'].post.security]).toEqual([
+    [{ key: [] }, { token: [] }],
+    undefined,
+  ]);
+  expect(JSON.stringify(describeApi(new Catalog(tasks).tasks, '', false).paths)).not.toContain('"security"');
+});
+
 test('every reference, in a recursive schema too, leads to a component', () => {
   const references = [...JSON.stringify(document).matchAll(/"\$ref":"(.*?)"/g)].map(([, path]) => path);
   expect(references.filter((path) => !schemas[path.replace('#/components/schemas/', '')])).toEqual([]);

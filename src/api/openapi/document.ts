@@ -1,26 +1,40 @@
 import type { ServedTask } from '../../backend/catalog.js';
-import { PATHS, signalPath, submitPath } from './paths.js';
+import { uploadsOf } from '../../task/uploads.js';
+import { batchPath, PATHS, signalPath, submitPath } from './paths.js';
 import { ref, type Schema, SHAPES } from './shapes.js';
-import { asComponents, jsonSchemaOf, pascalCase } from './task-schemas.js';
+import { asComponents, batchLineSchema, formSchema, jsonSchemaOf, pascalCase } from './task-schemas.js';
 
 interface Section {
   paths: Record<string, object>;
   schemas: Record<string, Schema>;
 }
 
+const SECURITY_SCHEMES = {
+  key: { type: 'http', scheme: 'bearer', description: 'An API key, or a token on the routes that take one.' },
+  token: { type: 'apiKey', in: 'query', name: 'token', description: 'A token from POST /v1/tokens. Never an API key.' },
+};
+
 /** The OpenAPI 3.1 document, with a route for each task and for each declared signal. */
 export function describeApi(tasks: ServedTask[], baseUrl: string, needsKey: boolean): object {
   const submits = describeSubmits(tasks);
   const signals = describeSignals(tasks);
   const schemas = { ...SHAPES, ...submits.schemas, ...signals.schemas };
+  const paths = { ...submits.paths, ...signals.paths, ...PATHS };
   return {
     openapi: '3.1.0',
     info: { title: 'Raincheck', version: '1', description: 'Submit a task, poll its operation, and fetch the result.' },
     servers: [{ url: baseUrl }],
     security: needsKey ? [{ key: [] }] : [],
-    paths: { ...submits.paths, ...signals.paths, ...PATHS },
-    components: { schemas, securitySchemes: { key: { type: 'http', scheme: 'bearer' } } },
+    paths: needsKey ? paths : withoutSecurity(paths),
+    components: { schemas, securitySchemes: SECURITY_SCHEMES },
   };
+}
+
+/** A generated client would otherwise demand a key for these routes. */
+function withoutSecurity(paths: Section['paths']): Section['paths'] {
+  const open = (methods: object): object =>
+    Object.fromEntries(Object.entries(methods).map(([method, { security, ...route }]) => [method, route]));
+  return Object.fromEntries(Object.entries(paths).map(([path, methods]) => [path, open(methods)]));
 }
 
 function describeSubmits(tasks: ServedTask[]): Section {
@@ -28,9 +42,17 @@ function describeSubmits(tasks: ServedTask[]): Section {
   const newTypeName = typeNamer();
   for (const { name, options } of tasks) {
     const typeName = newTypeName(name);
-    paths[`/v1/tasks/${name}`] = submitPath(name, typeName);
-    Object.assign(schemas, asComponents(`${typeName}Input`, jsonSchemaOf(options.input, 'input')));
+    const input = jsonSchemaOf(options.input, 'input');
+    const uploads = uploadsOf(options);
+    const takesFiles = uploads.size > 0;
+    const needsFiles = [...uploads.values()].some(({ optional }) => !optional);
+    paths[`/v1/tasks/${name}`] = submitPath(name, typeName, { takesFiles, needsFiles, takesToken: !options.internal });
+    Object.assign(schemas, asComponents(`${typeName}Input`, input));
     Object.assign(schemas, asComponents(`${typeName}Result`, jsonSchemaOf(options.output, 'output')));
+    if (takesFiles) schemas[`${typeName}Form`] = formSchema(typeName, input, uploads);
+    if (needsFiles) continue;
+    paths[`/v1/tasks/${name}/batch`] = batchPath(name, typeName);
+    schemas[`${typeName}BatchLine`] = batchLineSchema(typeName);
   }
   return { paths, schemas };
 }

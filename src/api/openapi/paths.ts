@@ -1,11 +1,16 @@
 /** The OpenAPI description of the REST routes. */
 import { MAX_KEY_LENGTH } from '../../protocol/keys.js';
-import { ANY, INTEGER, ref, type Schema, TEXT } from './shapes.js';
+import { ANY, INTEGER, listOf, ref, type Schema, TEXT } from './shapes.js';
 
 const KEY: Schema = { type: 'string', minLength: 1, maxLength: MAX_KEY_LENGTH };
 
 const inPath = (name: string): object => ({ name, in: 'path', required: true, schema: TEXT });
-const inQuery = (name: string, schema: Schema): object => ({ name, in: 'query', schema });
+const inQuery = (name: string, schema: Schema, description?: string): object => ({
+  name,
+  in: 'query',
+  schema,
+  description,
+});
 const inHeader = (name: string, schema: Schema, description: string): object => ({
   name,
   in: 'header',
@@ -21,6 +26,19 @@ const problem = (description: string): object => ({
 
 const ID = inPath('id');
 const LIMIT = inQuery('limit', { ...INTEGER, minimum: 1 });
+const TENANT = inQuery('tenant', TEXT, 'Only an admin may name another.');
+const TIME_FORM = 'an ISO time with its offset, or a date, which begins at midnight UTC';
+const OPERATION_FILTERS = [
+  inQuery('task', TEXT),
+  inQuery('status', ref('Status')),
+  inQuery('code', TEXT),
+  TENANT,
+  inQuery('tag', TEXT),
+  inQuery('parent', TEXT, 'The id of the operation that started them.'),
+  inQuery('since', TEXT, `Created then or later: ${TIME_FORM}.`),
+  inQuery('until', TEXT, `Created before then: ${TIME_FORM}.`),
+];
+const SCHEDULE_NAME = [inPath('name'), TENANT];
 const DELETE_CONDITIONS = [inQuery('status', TEXT), inQuery('finishedAt', TEXT)];
 const PREFER = inHeader(
   'Prefer',
@@ -28,6 +46,7 @@ const PREFER = inHeader(
   '"wait=N" holds the request for up to N seconds, 60 at most, until there is an outcome.',
 );
 const OPERATION = answer('The operation.', ref('Operation'));
+const SCHEDULE = answer('The schedule.', ref('Schedule'));
 const FAILED = problem('The operation failed or was canceled. "error" is its own.');
 const ACCEPTED = {
   ...answer('The operation is stored, and has no result yet.', ref('Operation')),
@@ -38,33 +57,73 @@ const ACCEPTED = {
   },
 };
 
+function groupOf(operationId: string): string {
+  if (/^(submit|batch)/.test(operationId)) return 'tasks';
+  if (/^(put|get|delete|list)Schedule/.test(operationId)) return 'schedules';
+  return operationId === 'createToken' ? 'tokens' : 'operations';
+}
+
 function route(operationId: string, summary: string, parameters: object[], responses: object, body?: Schema): object {
   return {
     operationId,
     summary,
-    tags: [operationId.startsWith('submit') ? 'tasks' : 'operations'],
+    tags: [groupOf(operationId)],
     parameters,
     requestBody: body && { required: true, content: json(body) },
     responses: { ...responses, default: problem('A refusal or a failure, with its cause and its fix.') },
   };
 }
 
-export function submitPath(task: string, typeName: string): object {
-  const headers = [
-    inHeader('Idempotency-Key', KEY, 'A repeat with the same key answers with the first operation.'),
-    inHeader('Raincheck-Sender', KEY, 'A name that numbers its submits.'),
-    inHeader('Raincheck-Sequence', { ...INTEGER, minimum: 1 }, "This submit's number, from 1."),
-    inHeader('Raincheck-Delay', TEXT, 'A duration with a unit, such as 30s.'),
-    inHeader('Raincheck-Priority', { ...INTEGER, minimum: -100, maximum: 100 }, 'Higher goes first.'),
-    inHeader('Raincheck-Callback', TEXT, 'A URL to call when the operation ends.'),
-    PREFER,
-  ];
-  const responses = {
-    200: answer('The result, if it came within the wait.', ref(`${typeName}Result`)),
-    202: ACCEPTED,
-    424: FAILED,
+/** Marks a route that a token may use. A token may also be sent as the bearer key. */
+function orWithToken(described: object): object {
+  return { ...described, security: [{ key: [] }, { token: [] }] };
+}
+
+const SUBMIT_HEADERS = [
+  inHeader('Idempotency-Key', KEY, 'A repeat with the same key answers with the first operation.'),
+  inHeader('Raincheck-Sender', KEY, 'A name that numbers its submits.'),
+  inHeader('Raincheck-Sequence', { ...INTEGER, minimum: 1 }, "This submit's number, from 1."),
+  inHeader('Raincheck-Delay', TEXT, 'A duration with a unit, such as 30s.'),
+  inHeader('Raincheck-At', TEXT, 'When to start, with its offset, such as 2027-03-01T09:00:00+01:00.'),
+  inHeader('Raincheck-Tags', TEXT, 'Up to 10, separated by commas. One that holds a comma goes in double quotes.'),
+  inHeader('Raincheck-Priority', { ...INTEGER, minimum: -100, maximum: 100 }, 'Higher goes first.'),
+  inHeader('Raincheck-Callback', TEXT, 'A URL to call when the operation ends.'),
+  PREFER,
+];
+
+function submitRoute(operationId: string, summary: string, result: string, content: object): object {
+  const responses = { 200: answer('The result, if it came within the wait.', ref(result)), 202: ACCEPTED, 424: FAILED };
+  return { ...route(operationId, summary, SUBMIT_HEADERS, responses), requestBody: { required: true, content } };
+}
+
+export interface SubmitForms {
+  takesFiles: boolean;
+  needsFiles: boolean;
+  takesToken: boolean;
+}
+
+export function submitPath(
+  task: string,
+  typeName: string,
+  { takesFiles, needsFiles, takesToken }: SubmitForms,
+): object {
+  const form = { schema: ref(`${typeName}Form`), encoding: { input: { contentType: 'application/json' } } };
+  const content = {
+    ...(needsFiles ? {} : json(ref(`${typeName}Input`))),
+    ...(takesFiles ? { 'multipart/form-data': form } : {}),
   };
-  return { post: route(`submit${typeName}`, `Submit ${task}`, headers, responses, ref(`${typeName}Input`)) };
+  const post = submitRoute(`submit${typeName}`, `Submit ${task}`, `${typeName}Result`, content);
+  return { post: takesToken ? orWithToken(post) : post };
+}
+
+/** JSON Lines is only in the description, since a generator warns of each content type that it does not know. */
+export function batchPath(task: string, typeName: string): object {
+  const content = json(listOf(ref(`${typeName}Input`)));
+  const description =
+    'For a large batch, send JSON Lines as application/x-ndjson, with one input on each line. ' +
+    `The result's "results" links to JSON Lines of ${typeName}BatchLine, in the order of the inputs.`;
+  const post = submitRoute(`batch${typeName}`, `Run ${task} for each input`, 'BatchSummary', content);
+  return { post: { ...post, description } };
 }
 
 const SIGNAL_RESPONSES = {
@@ -90,34 +149,42 @@ export const PATHS: Record<string, object> = {
     get: route(
       'listOperations',
       'List operations, newest first',
-      [inQuery('task', TEXT), inQuery('status', ref('Status')), inQuery('code', TEXT), LIMIT, inQuery('cursor', TEXT)],
+      [...OPERATION_FILTERS, LIMIT, inQuery('cursor', TEXT)],
       { 200: answer('A page.', ref('OperationList')) },
     ),
   },
   '/v1/operations/{id}': {
-    get: route('getOperation', 'Read an operation', [ID, inQuery('include', { ...TEXT, enum: ['input'] }), PREFER], {
-      200: OPERATION,
-    }),
+    get: orWithToken(
+      route('getOperation', 'Read an operation', [ID, inQuery('include', { ...TEXT, enum: ['input'] }), PREFER], {
+        200: OPERATION,
+      }),
+    ),
     delete: route('deleteOperation', 'Delete an ended operation, if it is as given', [ID, ...DELETE_CONDITIONS], {
       204: { description: 'It is gone, with its files.' },
     }),
   },
   '/v1/operations/{id}/result': {
-    get: route('getResult', 'Fetch a result', [ID, PREFER], {
-      200: answer("The result, in its task's shape.", ANY),
-      202: ACCEPTED,
-      424: FAILED,
-    }),
+    get: orWithToken(
+      route('getResult', 'Fetch a result', [ID, PREFER], {
+        200: answer("The result, in its task's shape.", ANY),
+        202: ACCEPTED,
+        424: FAILED,
+      }),
+    ),
   },
   '/v1/operations/{id}/events': {
-    get: route('watchOperation', 'Follow an operation', [ID], {
-      200: { description: 'Events "status" and "progress".', content: { 'text/event-stream': { schema: TEXT } } },
-    }),
+    get: orWithToken(
+      route('watchOperation', 'Follow an operation', [ID], {
+        200: { description: 'Events "status" and "progress".', content: { 'text/event-stream': { schema: TEXT } } },
+      }),
+    ),
   },
   '/v1/operations/{id}/attempts': {
-    get: route('listAttempts', "List an operation's attempts", [ID], {
-      200: answer('Oldest first.', ref('AttemptList')),
-    }),
+    get: orWithToken(
+      route('listAttempts', "List an operation's attempts", [ID], {
+        200: answer('Oldest first.', ref('AttemptList')),
+      }),
+    ),
   },
   '/v1/operations/{id}/steps': {
     get: route('listSteps', "List an operation's steps, as an admin", [ID, LIMIT, inQuery('cursor', TEXT)], {
@@ -127,7 +194,9 @@ export const PATHS: Record<string, object> = {
   '/v1/operations/{id}/signals/{name}': {
     post: route('sendSignal', 'Send a signal of any name', [ID, inPath('name')], SIGNAL_RESPONSES, ANY),
   },
-  '/v1/operations/{id}/cancel': { post: route('cancelOperation', 'Cancel an operation', [ID], { 200: OPERATION }) },
+  '/v1/operations/{id}/cancel': {
+    post: orWithToken(route('cancelOperation', 'Cancel an operation', [ID], { 200: OPERATION })),
+  },
   '/v1/operations/{id}/retry': {
     post: {
       ...route('retryOperation', 'Run a failed or canceled operation again', [ID], { 200: OPERATION }),
@@ -145,6 +214,25 @@ export const PATHS: Record<string, object> = {
       "Read a key's outcomes in order",
       [inPath('stream'), inPath('key'), inQuery('after', { ...INTEGER, minimum: 0 }), LIMIT, PREFER],
       { 200: answer('A page. With "Accept: text/event-stream", endless events.', ref('OutcomePage')) },
+    ),
+  },
+  '/v1/schedules': {
+    get: route('listSchedules', 'List schedules, with their next ticks', [TENANT, LIMIT, inQuery('cursor', TEXT)], {
+      200: answer('A page, oldest first.', ref('ScheduleList')),
+    }),
+  },
+  '/v1/schedules/{name}': {
+    put: route('putSchedule', 'Make or replace a schedule', SCHEDULE_NAME, { 200: SCHEDULE }, ref('ScheduleRequest')),
+    get: route('getSchedule', 'Read a schedule', SCHEDULE_NAME, { 200: SCHEDULE }),
+    delete: route('deleteSchedule', 'Delete a schedule', SCHEDULE_NAME, { 204: { description: 'It is gone.' } }),
+  },
+  '/v1/tokens': {
+    post: route(
+      'createToken',
+      'Make a short-lived key for a browser',
+      [],
+      { 200: answer('The token.', ref('Token')) },
+      ref('TokenRequest'),
     ),
   },
   '/v1/webhook-secret': {

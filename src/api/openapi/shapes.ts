@@ -2,14 +2,22 @@
 import { HTTP_STATUS } from '../../protocol/errors.js';
 import {
   type Attempt,
+  type BatchResult,
+  type FileLink,
+  HOLDS,
   type Operation,
   type OperationError,
   type Problem,
   type Progress,
+  type Schedule,
+  type ScheduleRequest,
   STATUSES,
   STEP_KINDS,
   STEP_STATUSES,
   type Step,
+  type Token,
+  type TokenRequest,
+  type Wait,
 } from '../../protocol/wire.js';
 
 export type Schema = Record<string, unknown>;
@@ -19,17 +27,32 @@ export const INTEGER: Schema = { type: 'integer' };
 export const ANY: Schema = {};
 const NUMBER: Schema = { type: 'number' };
 const TIME: Schema = { type: 'string', format: 'date-time' };
+const CURSOR: Schema = { type: ['string', 'null'] };
+const WAITS: Wait[] = ['sleep', 'signal', 'children'];
+/** Not an enum, or a generated client would fail on a value that a later server adds. */
+const WAITS_FOR: Schema = {
+  ...TEXT,
+  description: `If it is queued, what holds it: ${HOLDS.join(', ')}. If it is running, what it waits for: ${WAITS.join(', ')}.`,
+  examples: [...HOLDS, ...WAITS],
+};
+const SCHEDULE_FIELDS = {
+  task: TEXT,
+  cron: { ...TEXT, description: 'Five fields, or six with the seconds first.', examples: ['30 6 * * *'] },
+  timezone: { ...TEXT, description: 'An IANA name.', default: 'UTC' },
+  input: ANY,
+  missed: ref('MissedTicks'),
+};
 
 export function ref(name: string): Schema {
   return { $ref: `#/components/schemas/${name}` };
 }
 
-function listOf(items: Schema): Schema {
+export function listOf(items: Schema): Schema {
   return { type: 'array', items };
 }
 
 /** With a type argument, the compiler checks that every field of that type is described. */
-function object<Type = Schema>(properties: Record<keyof NoInfer<Type>, Schema>, required: string[]): Schema {
+export function object<Type = Schema>(properties: Record<keyof NoInfer<Type>, Schema>, required: string[]): Schema {
   return { type: 'object', properties, required };
 }
 
@@ -42,14 +65,14 @@ export const SHAPES: Record<string, Schema> = {
       id: TEXT,
       task: TEXT,
       tenant: TEXT,
-      tags: { type: 'array', items: { type: 'string' } },
+      tags: listOf(TEXT),
       parent: TEXT,
       status: ref('Status'),
       attempt: INTEGER,
       progress: ref('Progress'),
       ahead: INTEGER,
       eta: TIME,
-      waitsFor: TEXT,
+      waitsFor: WAITS_FOR,
       wakesAt: TIME,
       position: INTEGER,
       createdAt: TIME,
@@ -62,10 +85,7 @@ export const SHAPES: Record<string, Schema> = {
     },
     ['id', 'task', 'status', 'attempt', 'createdAt'],
   ),
-  OperationList: object({ operations: listOf(ref('Operation')), next: { type: ['string', 'null'] } }, [
-    'operations',
-    'next',
-  ]),
+  OperationList: object({ operations: listOf(ref('Operation')), next: CURSOR }, ['operations', 'next']),
   Attempt: object<Attempt>(
     { attempt: INTEGER, worker: TEXT, startedAt: TIME, finishedAt: TIME, error: ref('OperationError') },
     ['attempt', 'startedAt'],
@@ -90,7 +110,7 @@ export const SHAPES: Record<string, Schema> = {
     },
     ['name', 'kind', 'status', 'startedAt'],
   ),
-  StepList: object({ steps: listOf(ref('Step')), next: { type: ['string', 'null'] } }, ['steps', 'next']),
+  StepList: object({ steps: listOf(ref('Step')), next: CURSOR }, ['steps', 'next']),
   RetryOptions: { ...object({ fresh: { type: 'boolean' } }, []), additionalProperties: false },
   Outcome: object({ position: INTEGER, id: TEXT, status: ref('Status'), result: ANY, error: ref('OperationError') }, [
     'position',
@@ -106,6 +126,41 @@ export const SHAPES: Record<string, Schema> = {
     ...object({ task: TEXT, code: TEXT, all: { type: 'boolean' } }, []),
     additionalProperties: false,
   },
+  FileLink: object<FileLink>(
+    { name: TEXT, type: TEXT, size: INTEGER, url: { ...TEXT, description: "Relative to the result's URL." } },
+    ['name', 'type', 'size', 'url'],
+  ),
+  // A task named "batch" would have the component BatchResult.
+  BatchSummary: object<BatchResult>({ succeeded: INTEGER, failed: INTEGER, results: ref('FileLink') }, [
+    'succeeded',
+    'failed',
+    'results',
+  ]),
+  MissedTicks: {
+    ...TEXT,
+    enum: ['latest', 'skip'],
+    description: 'Whether the latest of the missed ticks runs, or none.',
+  },
+  ScheduleRequest: { ...object<ScheduleRequest>(SCHEDULE_FIELDS, ['task', 'cron']), additionalProperties: false },
+  Schedule: object<Schedule>(
+    { name: TEXT, ...SCHEDULE_FIELDS, next: { ...TIME, type: ['string', 'null'], description: 'Its next tick.' } },
+    ['name', ...Object.keys(SCHEDULE_FIELDS), 'next'],
+  ),
+  ScheduleList: object({ schedules: listOf(ref('Schedule')), next: CURSOR }, ['schedules', 'next']),
+  TokenRequest: {
+    ...object<TokenRequest>(
+      {
+        operation: TEXT,
+        task: TEXT,
+        ttl: { ...TEXT, description: 'A duration with a unit, up to 24h.', default: '15m' },
+        tenant: { ...TEXT, description: "For an admin: whose operations a task's token submits." },
+      },
+      [],
+    ),
+    description: 'It names either an operation or a task.',
+    additionalProperties: false,
+  },
+  Token: object<Token>({ token: TEXT, expiresAt: TIME }, ['token', 'expiresAt']),
   Count: object({ count: INTEGER }, ['count']),
   WebhookSecret: object({ secret: TEXT }, ['secret']),
   Problem: object<Problem>(

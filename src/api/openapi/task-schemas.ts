@@ -1,6 +1,8 @@
 /** Converts tasks' input and output schemas to OpenAPI components. */
 import type { StandardJSONSchemaV1 } from '@standard-schema/spec';
-import { ANY, ref, type Schema } from './shapes.js';
+import { formatSize } from '../../protocol/size.js';
+import type { DeclaredUpload } from '../../task/uploads.js';
+import { ANY, INTEGER, object, ref, type Schema, TEXT } from './shapes.js';
 
 /** Without `unrepresentable`, zod rejects a whole schema if JSON Schema cannot express one part of it. */
 const OPTIONS: StandardJSONSchemaV1.Options = { target: 'draft-2020-12', libraryOptions: { unrepresentable: 'any' } };
@@ -25,6 +27,26 @@ export function asComponents(name: string, { $schema, $defs = {}, ...schema }: S
     );
   const parts = [schema, ...definitions.map(([, definition]) => definition)];
   return Object.fromEntries([...names.values()].map((each, index) => [each, relinked(parts[index] as Schema)]));
+}
+
+/** The parts of a submit with uploads. A missing input is `{}`, so it is needed only if that would not do. */
+export function formSchema(typeName: string, input: Schema, uploads: Map<string, DeclaredUpload>): Schema {
+  const properties: Record<string, Schema> = { input: ref(`${typeName}Input`) };
+  const needsInput =
+    (input.type ?? 'object') !== 'object' || (Array.isArray(input.required) && input.required.length > 0);
+  const required = needsInput ? ['input'] : [];
+  for (const [name, { maxBytes, optional }] of uploads) {
+    // OpenAPI 3.1 marks a file with `contentMediaType`, but generators still look for `format`.
+    const file = { ...TEXT, format: 'binary', contentMediaType: 'application/octet-stream' };
+    properties[name] = { ...file, description: `A file of up to ${formatSize(maxBytes)}.` };
+    if (!optional) required.push(name);
+  }
+  return { ...object(properties, required), additionalProperties: false };
+}
+
+export function batchLineSchema(typeName: string): Schema {
+  const outcome = { result: ref(`${typeName}Result`), error: ref('OperationError') };
+  return object({ index: INTEGER, id: TEXT, status: ref('Status'), ...outcome }, ['index', 'id', 'status']);
 }
 
 export function pascalCase(name: string): string {
