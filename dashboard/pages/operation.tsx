@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import type { Stats, TaskStats } from '../../src/protocol/stats.js';
-import { type Attempt, hasEnded, type Operation } from '../../src/protocol/wire.js';
+import { type Attempt, BATCH_TASK, hasEnded, type Operation } from '../../src/protocol/wire.js';
 import { actOn, VERBS, type Verb } from '../data/actions.js';
 import { usePoll } from '../data/poll.js';
 import { goTo, linkTo } from '../data/route.js';
@@ -9,7 +9,7 @@ import { Button } from '../parts/button.js';
 import { CopyButton } from '../parts/json-view.js';
 import { verbsFor } from '../parts/operation-table.js';
 import { EmptyPanel, Heading, Loaded, Panel } from '../parts/panel.js';
-import { Input, Result } from '../parts/payloads.js';
+import { BatchInputs, Input, Result } from '../parts/payloads.js';
 import { Stack, Timeline } from '../parts/timeline.js';
 import { ProgressBar, StatusBadge, TaskLink, When } from '../parts/values.js';
 import { clip, dateAndTime, fullNumber, shortId } from '../text/format.js';
@@ -94,7 +94,11 @@ function Found({ operation, attempts, task }: { operation: Operation; attempts: 
           )}
           {status === 'succeeded' && <Result id={id} />}
           {/* A submit that reopens it replaces its input. */}
-          <Input key={`${operation.attempt} ${status}`} id={id} />
+          {operation.task === BATCH_TASK ? (
+            <BatchInputs id={id} />
+          ) : (
+            <Input key={`${operation.attempt} ${status}`} id={id} />
+          )}
         </div>
         <div>
           <Panel title="Timeline">
@@ -116,7 +120,7 @@ function whyQueued({ waitsFor, ahead }: Operation, task?: TaskStats): string {
 }
 
 function Facts({ operation }: { operation: Operation }): VNode {
-  const { task, tenant, parent, position, createdAt, wakesAt, eta, keptUntil } = operation;
+  const { task, tenant, parent, tags, position, createdAt, wakesAt, eta, keptUntil } = operation;
   const facts: Record<string, ComponentChildren> = {
     Task: <TaskLink task={task} />,
     Tenant: tenant,
@@ -124,6 +128,13 @@ function Facts({ operation }: { operation: Operation }): VNode {
       <a href={linkTo(`operations/${parent}`)} title={parent}>
         …{shortId(parent)}
       </a>
+    ),
+    Tags: tags && (
+      <span class="tags">
+        {tags.map((tag) => (
+          <code key={tag}>{tag}</code>
+        ))}
+      </span>
     ),
     'Place in its stream': position,
     Created: dateAndTime(createdAt),

@@ -85,7 +85,8 @@ export function OperationTable({ operations, selection }: Props): VNode {
 function Detail({ operation }: { operation: Operation }): VNode | null {
   const { status, attempt, error, progress, waitsFor } = operation;
   if (status === 'queued' && attempt > 0) return <>Waits to run again</>;
-  // A map reports its progress while it waits. Any other progress is from before the wait.
+  if (status === 'queued' && waitsFor) return <>Waits for {WAITS_FOR[waitsFor]}</>;
+  // A map or a batch reports its progress while it waits. Any other progress is from before the wait.
   if (status === 'running' && waitsFor && !(waitsFor === 'children' && progress))
     return <>Waits for {WAITS_FOR[waitsFor]}</>;
   if (status === 'running' && progress) return <ProgressBar progress={progress} />;

@@ -4,10 +4,11 @@ import { useMemo } from 'preact/hooks';
 import { type Polled, useOnce } from '../data/poll.js';
 import { BASE, peekAtResult, server } from '../data/server.js';
 import { filesIn } from '../text/files-in.js';
-import { byteSize, clip } from '../text/format.js';
+import { byteSize, clip, counted } from '../text/format.js';
 import { Icon } from './icon.js';
 import { JsonActions, JsonView } from './json-view.js';
 import { Loaded, Panel } from './panel.js';
+import { TaskLink } from './values.js';
 
 const MOST_FILES = 100;
 
@@ -17,6 +18,22 @@ export function useInput(id: string | undefined): Polled<unknown> {
 
 export function Input({ id }: { id: string }): VNode {
   return <Payload title="Input" from={useInput(id)} />;
+}
+
+/** A batch's stored input only describes its inputs, which are in a file. */
+export function BatchInputs({ id }: { id: string }): VNode {
+  const input = useInput(id) as Polled<{ task: string; total: number }>;
+  return (
+    <Panel title="Batch">
+      <Loaded from={input}>
+        {({ task, total }) => (
+          <p class="padded">
+            {counted(total, 'input')} for <TaskLink task={task} />, each run as a child of this operation.
+          </p>
+        )}
+      </Loaded>
+    </Panel>
+  );
 }
 
 export function Result({ id }: { id: string }): VNode {
