@@ -16,7 +16,9 @@ export interface Part {
 
 export function multipart(input: string | Uint8Array | undefined, files: Part[]): LongBody {
   const boundary = randomKey();
-  const parts = input === undefined ? files : [partOf('input', input), ...files];
+  // Small files go first, so that a fault in one is found before a large one is sent.
+  const bySize = files.toSorted((one, other) => one.size - other.size);
+  const parts = input === undefined ? bySize : [partOf('input', input), ...bySize];
   const encode = (text: string): Uint8Array => new TextEncoder().encode(text);
   const heads = parts.map((part, index) => encode(`${index > 0 ? '\r\n' : ''}--${boundary}\r\n${headersOf(part)}\r\n`));
   const end = encode(`\r\n--${boundary}--\r\n`);
