@@ -1,0 +1,29 @@
+import { type Limits, task } from 'raincheck';
+import { z } from 'zod';
+import { generate } from './model.js';
+
+/** A rate counts every call to the model, so an answer that takes three tries counts three times. */
+const PLANS = {
+  free: { maxActive: 1, rateLimit: { max: 5, per: '1m' } },
+  paid: { maxActive: 10, rateLimit: { max: 300, per: '1m' } },
+} satisfies Record<string, Limits>;
+
+/** Yours would ask your billing records, and may be asynchronous. */
+const planOf = (tenant: string): Limits => (tenant === 'demo-paid' ? PLANS.paid : PLANS.free);
+
+export const complete = task({
+  name: 'complete',
+  input: z.strictObject({ prompt: z.string().min(1).max(2000) }),
+  perTenant: planOf,
+  timeout: '2m',
+
+  async run({ prompt }, ctx) {
+    let text = '';
+    // If the answer breaks off, Raincheck tries again, and tells readers to drop what this attempt emitted.
+    for await (const token of generate(prompt, ctx.signal)) {
+      ctx.emit(token);
+      text += token;
+    }
+    return { text };
+  },
+});
