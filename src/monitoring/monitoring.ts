@@ -1,7 +1,7 @@
 import type { Backend } from '../backend/backend.js';
 import { requireTask } from '../operations/read/listing.js';
 import type { History, Stats, TaskStats, TroubleStats } from '../protocol/stats.js';
-import { iso, type OperationError, SCHEDULE_TASK } from '../protocol/wire.js';
+import { BATCH_TASK, iso, type OperationError, SCHEDULE_TASK } from '../protocol/wire.js';
 import { HistoryReader } from './history.js';
 import { deploymentMetrics } from './prometheus.js';
 import { WORKERS_RECORDS, type WorkerRecord } from './status-records.js';
@@ -52,7 +52,11 @@ export class Monitoring {
         waitingSince,
       } = counts ?? {};
       const oldestWaitMs = waitingSince === undefined ? undefined : Math.max(0, now - waitingSince);
-      const workerCount = workers.filter((worker) => worker.tasks.includes(task)).length;
+      // Every process runs batches, this one too, whatever its tasks.
+      const workerCount =
+        task === BATCH_TASK
+          ? Math.max(1, workers.length)
+          : workers.filter((worker) => worker.tasks.includes(task)).length;
       const submittable = catalog.offered.some(({ name }) => name === task);
       return { task, submittable, paused, queued, ready, running, waiting, failed, oldestWaitMs, workers: workerCount };
     };

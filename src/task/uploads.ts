@@ -21,6 +21,6 @@ export function requireUploads(task: Pick<AnyTaskOptions, 'name' | 'uploads'>, r
   if (!task.uploads) return;
   const [missing] = [...uploadsOf(task)].find(([name, { optional }]) => !optional && !received.includes(name)) ?? [];
   if (missing === undefined) return;
-  const fix = `Submit it alone, as multipart/form-data with a part of that name (in curl, -F ${missing}=@FILE).`;
+  const fix = `Send it as a part of a multipart/form-data submit (-F ${missing}=@FILE in curl, --file or "uploads" in Raincheck). A batch, a child, a schedule or an RPC call cannot carry one.`;
   throw invalid(`Task "${task.name}" needs the file "${missing}". ${fix}`);
 }

@@ -2,6 +2,8 @@
 import { text } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { ADMIN } from '../../src/operations/caller.js';
+import { noInput } from '../../src/protocol/json.js';
 import { counter, echo, fail, rig, TaskError, task } from '../replay/rig.js';
 
 const SECOND = 1000;
@@ -107,6 +109,15 @@ describe('limits', () => {
     }
     return [task({ name: 'deep', perTenant: { maxActive }, run }), between];
   }
+
+  test('a submit that waits to be stored still starts at its time', async () => {
+    const raincheck = await rig([echo]);
+    const { submitter } = raincheck.operations;
+    const submission = await submitter.prepare(ADMIN, 'echo', noInput(), { at: '2026-01-05T11:00:00Z' });
+    await raincheck.advance('10m');
+    await submitter.accept(submission);
+    expect((await raincheck.finish(submission.id)).startedAt).toBe('2026-01-05T11:00:00.000Z');
+  });
 
   test('a child and a submit can start at a time', async () => {
     const parent = task({ name: 'parent', run: ({ at }, ctx) => ctx.call('later', echo, {}, { at }) });

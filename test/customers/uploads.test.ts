@@ -109,6 +109,11 @@ test('a body that is JSON, cut short or unmarked is a 400', async () => {
   expect([answers.map(({ status }) => status), foldersIn(server)]).toEqual([Array(6).fill(400), before]);
 });
 
+test('a task with no uploads says so', async () => {
+  const { status, text } = await server.as('ACME').request('POST', '/v1/tasks/echo', {}, form([csv()]));
+  expect([status, text]).toEqual([415, expect.stringContaining('takes no files')]);
+});
+
 test('too large is answered before the rest is sent', async () => {
   for (const upload of [
     beginUpload(server.url, { 'content-length': 1e9 }),

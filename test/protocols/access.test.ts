@@ -1,4 +1,4 @@
-/** Every route of every protocol: as a stranger, as another tenant, as the owner and as an admin. */
+/** Every route of every protocol: as a stranger, as another tenant, as the owner, as an admin, and with tokens. */
 import { beforeAll, expect, test } from 'vitest';
 import { OPERATIONS, TASKS } from '../../src/api/grpc/methods.js';
 import { ROUTES } from '../../src/api/routes.js';
@@ -25,6 +25,7 @@ beforeAll(async () => {
 const RULES = {
   open: ['nothing', 'nothing', 'nothing', 'nothing'],
   keyed: ['unauthorized', 'nothing', 'nothing', 'nothing'],
+  absent: ['unauthorized', 'not_found', 'not_found', 'not_found'],
   admins: ['unauthorized', 'forbidden', 'forbidden', 'served'],
   owned: ['unauthorized', 'unknown_operation', 'served', 'served'],
   // The task does not list the signal, so its owner may not send it.
@@ -36,6 +37,14 @@ const RULES = {
 
 const HTTP = {
   'POST /v1/tasks/:task': 'keyed',
+  'POST /v1/tasks/:task/batch': 'keyed',
+  'POST /v1/tokens': 'owned',
+  'PUT /v1/schedules/:name': 'keyed',
+  'GET /v1/schedules/:name': 'absent',
+  'DELETE /v1/schedules/:name': 'absent',
+  'GET /v1/schedules': 'keyed',
+  'GET /v1/operations/:id/output': 'owned',
+  'GET /v1/operations/:id/logs': 'admins',
   'GET /v1/operations/:id': 'owned',
   'GET /v1/operations/:id/result': 'owned',
   'GET /v1/operations/:id/events': 'owned',
@@ -66,18 +75,42 @@ const HTTP = {
 /** A file's link is its credential, the dashboard's tests load its files with no key, and the methods of RPC are below. */
 const ELSEWHERE = ['GET /v1/files/:id/:token/:name', 'GET /dashboard/:file', 'POST /v1/rpc', 'POST /RPC2'];
 
-const RULES_BY_WORD = Object.entries({ submit: 'keyed', steps: 'admins', signal: 'signaled', list: 'listed' });
+const RULES_BY_WORD = Object.entries({
+  'schedules.get': 'absent',
+  'schedules.delete': 'absent',
+  schedules: 'keyed',
+  submit: 'keyed',
+  batch: 'keyed',
+  steps: 'admins',
+  logs: 'admins',
+  signal: 'signaled',
+  list: 'listed',
+});
 const ruleOf = (method: string) => RULES_BY_WORD.find(([word]) => method.toLowerCase().includes(word))?.[1] ?? 'owned';
+const SCHEDULE = { task: 'echo', cron: '0 0 29 2 *' };
 const paramsOf = (method: string, id: string) =>
-  ({ keyed: ['echo'], listed: [], signaled: [id, 'go'] })[ruleOf(method)] ?? [id];
+  ({
+    'operations.batch': ['echo', []],
+    'schedules.put': ['made', SCHEDULE],
+    'schedules.list': [],
+    'tokens.create': [{ operation: id }],
+  })[method] ??
+  { keyed: ['echo'], absent: ['go'], listed: [], signaled: [id, 'go'] }[ruleOf(method)] ?? [id];
+
+/** All that a token may use, by the last word of a route or method. So a new one is refused until it is listed here. */
+const FOR_OPERATION =
+  /(GET \S+\/:id|operations\.get|GetOperation|WaitOperation|Watch|[/.](result|events|attempts|output|cancel)|CancelOperation|ReadOutput)$/;
+const FOR_TASK = /(POST \/v1\/tasks\/:task|operations\.submit|^Submit)$/;
 
 async function overHttp(route: string, key: string, id: string) {
   const [method, pattern] = route.split(' ');
-  const values = { ':task': 'echo', ':id': id, ':name': 'go', ':stream': 'line', '*': 'k' };
+  const values = { ':task': 'echo', ':id': id, ':name': method === 'PUT' ? 'made' : 'go', ':stream': 'line', '*': 'k' };
   const path = pattern.replace(/:\w+|\*/g, (name) => values[name]);
   const caller = api.as(key);
-  const { text } = await (method === 'POST'
-    ? caller.post(path, path.includes('dead-letters') ? { all: true } : {})
+  const bodies = { 'dead-letters': { all: true }, batch: [], tokens: { operation: id }, schedules: SCHEDULE };
+  const body = Object.entries(bodies).find(([word]) => path.includes(word))?.[1] ?? {};
+  const { text } = await (method.startsWith('P')
+    ? caller.request(method, path, { 'content-type': 'application/json' }, JSON.stringify(body))
     : caller.request(method.replace('ANY', 'GET'), path));
   return text.replace(/"count":[1-9]/, id);
 }
@@ -104,22 +137,26 @@ test('the table has every route', () => {
   expect([...Object.keys(HTTP), ...ELSEWHERE].sort()).toEqual(Object.keys(ROUTES).sort());
 });
 
-test.each([
+const EVERYTHING = [
   ...Object.entries(HTTP).map(([route, rule]) => ['HTTP', route, rule, overHttp]),
   ...Object.keys(METHODS).map((method) => ['JSON-RPC', method, ruleOf(method), overJsonRpc]),
   ...Object.keys(METHODS).map((method) => ['XML-RPC', method, ruleOf(method), overXmlRpc]),
   ...grpcMethods.map((method) => ['gRPC', method, ruleOf(method), overGrpc]),
-])('%s %s is %s', async (_protocol, route, rule, send) => {
+];
+
+const refusalIn = (text: string) =>
+  /(?:"code":"|<string>|Message: )(unauthorized|forbidden|unknown_operation|not_found|invalid_input|internal)\b/.exec(
+    text,
+  )?.[1];
+
+test.each(EVERYTHING)('%s %s is %s', async (_protocol, route, rule, send) => {
   const got = [];
   // The owner submits with one of its keys, and comes back with the other.
   for (const key of ['WRONG', 'OTHER', 'NEW', 'ROOT']) {
     const id = await api.as('OLD').submit('line', { key: 'k', refuse: true });
     const before = await api.as('OLD').ended(id);
     const text = await send(route, key, id);
-    const refusal =
-      /(?:"code":"|<string>|Message: )(unauthorized|forbidden|unknown_operation|not_found|invalid_input|internal)\b/.exec(
-        text,
-      )?.[1];
+    const refusal = refusalIn(text);
     got.push(refusal ?? (RULES[rule].includes('served') ? 'served' : text.includes(id) ? 'shown' : 'nothing'));
     if (key === 'WRONG' || key === 'OTHER') expect(await api.as('OLD').operation(id)).toEqual(before);
     await api.as('OLD').ended(id);
@@ -127,3 +164,26 @@ test.each([
   }
   expect(got).toEqual(RULES[rule]);
 });
+
+test.each(EVERYTHING.filter(([, , rule]) => rule !== 'open'))(
+  '%s %s takes a token only if it is listed',
+  async (_protocol, route, _rule, send) => {
+    const owner = api.as('OLD');
+    const tokenFor = async (request) => (await owner.post('/v1/tokens', request)).body.token;
+    const finished = async (caller) => (await caller.run('echo')).headers.get('raincheck-operation');
+    const ofTask = await tokenFor({ task: 'echo' });
+    const [own, submitted] = [await finished(owner), await finished(api.as(ofTask))];
+    const ofOperation = await tokenFor({ operation: own });
+    const tries = [
+      [ofOperation, own],
+      [ofOperation, submitted],
+      [ofTask, submitted],
+      [ofTask, own],
+    ];
+    const got = await Promise.all(
+      tries.map(async ([token, id]) => refusalIn(await send(route, token, id)) ?? 'served'),
+    );
+    const [reads, submits] = [FOR_OPERATION.test(route) && !route.includes('dashboard'), FOR_TASK.test(route)];
+    expect(got).toEqual([reads, false, reads || submits, submits].map((may) => (may ? 'served' : 'forbidden')));
+  },
+);

@@ -21,10 +21,13 @@ const JSON_LINES = /^application\/(x-)?(ndjson|jsonl|json-?lines)\s*(;|$)/i;
 /** What the streams between the socket and the files hold. */
 const PIPE_BYTES = 256 * 1024;
 
-/** A task with no uploads takes only JSON, and says so. */
+/** Throws for a form that is sent to a task with no uploads. An unknown task is left to the checks of a plain submit. */
 export function hasUploads({ request }: Exchange, session: Session, task: string): boolean {
   if (!MULTIPART.test(request.headers['content-type'] ?? '')) return false;
-  return session.operations.catalog.offeredTo(session).find(({ name }) => name === task)?.options.uploads !== undefined;
+  const found = session.operations.catalog.offeredTo(session).find(({ name }) => name === task);
+  if (!found || found.options.uploads) return found !== undefined;
+  const fix = 'Send JSON with "Content-Type: application/json" (in curl, use --json), or give the task "uploads".';
+  throw new RaincheckError('unsupported_type', `Task "${task}" takes no files, and so no multipart/form-data. ${fix}`);
 }
 
 export function submitUploads(

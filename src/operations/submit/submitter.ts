@@ -6,6 +6,7 @@ import { withTraceparent } from '../../lifecycle/policy.js';
 import { invalid, RaincheckError } from '../../protocol/errors.js';
 import type { Json } from '../../protocol/json.js';
 import { type Acceptance, MAX_FOLLOW_UPS, type Submission } from '../../store/store.js';
+import { atOf, delayUntil } from '../../task/start-options.js';
 import { endSubmitSpan, type Span, startSubmitSpan, traceparentOf } from '../../telemetry/tracing.js';
 import type { Caller } from '../caller.js';
 import { grantToToken, optionsAllowedTo } from '../tokens.js';
@@ -24,6 +25,8 @@ export type UploadDigests = Record<string, string>;
 /** A submit has two halves: `prepare` checks the request, and `accept` stores it. */
 export class Submitter {
   readonly inputs: Inputs;
+  /** A broker's submit may wait between `prepare` and `accept`, and must start at its time all the same. */
+  readonly #startTimes = new WeakMap<Submission, number>();
   readonly #spans = new WeakMap<Submission, Span>();
 
   constructor(
@@ -107,6 +110,7 @@ export class Submitter {
       submission.fingerprint = fingerprintWith(uploads, submission.fingerprint);
       if (task.options.identity) submission.id = derivedId(tenant, task.name, { of: submission.id, uploads });
     }
+    if (options.at !== undefined) this.#startTimes.set(submission, atOf(options) as number);
     if (token) await grantToToken(backend, token, submission.id);
     if (options.callback !== undefined) await this.addCallback(caller, submission, options.callback);
     this.trace(caller, submission, options);
@@ -136,6 +140,8 @@ export class Submitter {
   }
 
   async #accept(submission: Submission, transaction?: unknown): Promise<Accepted> {
+    if (submission.delayMs && this.#startTimes.has(submission))
+      submission.delayMs = delayUntil(this.#startTimes.get(submission), this.backend.clock.now());
     const acceptance = await this.#write(submission, transaction);
     if (acceptance.kind === 'refused') throw refusal(acceptance, submission);
     if (submission.delayMs) this.backend.events.emit('due', submission.delayMs);
