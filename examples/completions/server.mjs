@@ -12,8 +12,7 @@ const raincheck = createRaincheck({
   tasks: here('tasks.ts'),
   store: 'sqlite:.raincheck/completions/store.db',
   files: '.raincheck/completions/files',
-  // Nobody gets in without a token.
-  authenticate: () => undefined,
+  authenticate: 'tokens',
 });
 await raincheck.work();
 

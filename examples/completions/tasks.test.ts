@@ -33,11 +33,11 @@ it('never passes off a broken answer as a whole one', async () => {
   expect(await raincheck.finish(await ask('demo-free'))).toMatchObject({ status: 'failed', attempt: 4 });
 });
 
-it('holds the free plan to five answers a minute, and not the paid one', async () => {
+it('holds the free plan to three answers a minute, and not the paid one', async () => {
   const { raincheck, ask } = await open(['answer']);
-  for (let count = 0; count < 6; count++) await Promise.all([ask('demo-free'), ask('demo-paid')]);
+  for (let count = 0; count < 4; count++) await Promise.all([ask('demo-free'), ask('demo-paid')]);
   await raincheck.drain();
   expect(await raincheck.list({ status: 'queued' })).toMatchObject([{ tenant: 'demo-free', waitsFor: 'tenant_limit' }]);
   await raincheck.advance('61s');
-  expect(await raincheck.list({ status: 'succeeded' })).toHaveLength(12);
+  expect(await raincheck.list({ status: 'succeeded' })).toHaveLength(8);
 });

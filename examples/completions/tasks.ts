@@ -2,10 +2,10 @@ import { type Limits, task } from 'raincheck';
 import { z } from 'zod';
 import { generate } from './model.js';
 
-/** A rate counts every call to the model, so an answer that takes three tries counts three times. */
+/** The rates count operations, so a customer does not pay for the tries that the model refuses. */
 const PLANS = {
-  free: { maxActive: 1, rateLimit: { max: 5, per: '1m' } },
-  paid: { maxActive: 10, rateLimit: { max: 300, per: '1m' } },
+  free: { maxActive: 1, rateLimit: { max: 3, per: '1m', counts: 'operations' } },
+  paid: { maxActive: 10, rateLimit: { max: 300, per: '1m', counts: 'operations' } },
 } satisfies Record<string, Limits>;
 
 /** Yours would ask your billing records, and may be asynchronous. */

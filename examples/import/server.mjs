@@ -8,8 +8,7 @@ const raincheck = createRaincheck({
   tasks: here('tasks.ts'),
   store: 'sqlite:.raincheck/import/store.db',
   files: '.raincheck/import/files',
-  // Nobody gets in without a token.
-  authenticate: () => undefined,
+  authenticate: 'tokens',
 });
 await raincheck.work();
 

@@ -1,4 +1,4 @@
-import { TaskError, task } from 'raincheck';
+import { type FileLink, TaskError, task } from 'raincheck';
 import { z } from 'zod';
 import { type Analysis, analyze } from './analysis.js';
 import { logName, readingOptions } from './inputs.js';
@@ -23,7 +23,7 @@ export const siteReport = task({
       ),
     ...readingOptions,
   }),
-  uploads: { file: { max: '5gb', optional: true } },
+  uploads: { file: { max: '5gb', optional: (input: { log?: unknown }) => input.log !== undefined } },
   output: z.object({
     requests: count,
     visitors: count,
@@ -37,8 +37,7 @@ export const siteReport = task({
 
   async run({ log, funnel = [], clientField }, ctx) {
     const { file: uploaded } = ctx.uploads;
-    const source = log ?? uploaded?.name;
-    if (source === undefined) throw new TaskError('invalid_log', `There is no log to read. ${GIVE_ONE_LOG}`);
+    const source = log ?? (uploaded as FileLink).name;
     if (log && uploaded) throw new TaskError('invalid_log', `Both "log" and an upload were given. ${GIVE_ONE_LOG}`);
 
     // Reading is most of the work; the last tenth of the bar is left for the two files.

@@ -26,7 +26,6 @@ it.each([
 });
 
 it.each([
-  ['no log', {}, undefined, 'invalid_log', 'no log to read'],
   ['a name and an upload', { log: 'sample.log' }, SAMPLE, 'invalid_log', 'Both'],
   ['a list and an upload', { log: ['sample.log'] }, SAMPLE, 'invalid_log', 'Both'],
   ['an empty upload with the name of a log', {}, { name: 'sample.log', data: '' }, 'empty_log', '"sample.log"'],

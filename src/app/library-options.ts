@@ -27,8 +27,8 @@ export interface RaincheckOptions<Incoming = Credentials> {
   upstreamHeaders?: string[];
   upstreamTimeout?: Duration;
   upstreamRetries?: number;
-  /** Says who is calling over HTTP or gRPC, in place of keys. With `false`, every caller is an admin. */
-  authenticate?: Authenticate<Incoming> | false;
+  /** Says who is calling over HTTP or gRPC, in place of keys. With `false`, every caller is an admin. With `tokens`, only tokens get in. */
+  authenticate?: Authenticate<Incoming> | false | 'tokens';
   grace?: Duration;
   logLevel?: LogLevel;
 }

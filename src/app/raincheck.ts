@@ -65,7 +65,7 @@ export class Raincheck {
   /** This instance as the host of any `createRaincheck` in its own tasks file. */
   readonly #selfAsHost: Host = { settings: {} };
   readonly #collected = new Lazy((host: Host) => this.#loadTasks(host));
-  readonly #authenticate: RaincheckOptions<unknown>['authenticate'];
+  readonly #authenticate: Exclude<RaincheckOptions<unknown>['authenticate'], 'tokens'>;
   readonly #pendingStarts = new Set<Promise<unknown>>();
   readonly #ownService = new Lazy(() => this.#open());
   readonly #calls = new LibraryCalls(
@@ -83,9 +83,11 @@ export class Raincheck {
 
   constructor(options: RaincheckOptions<unknown>) {
     this.#settings = readOptions(CORE_SETTINGS, options ?? {}, ['tasks', 'authenticate']);
-    this.#authenticate = options?.authenticate;
+    this.#authenticate = options?.authenticate === 'tokens' ? () => undefined : options?.authenticate;
     if (![undefined, false].includes(this.#authenticate as false) && typeof this.#authenticate !== 'function')
-      throw new SetupError('"authenticate" must be a function from a request to { tenant, admin? }, or false.');
+      throw new SetupError(
+        '"authenticate" must be a function from a request to { tenant, admin? }, "tokens", or false.',
+      );
     if (!options?.tasks)
       throw new SetupError('createRaincheck needs "tasks": an array of them, or a tasks file\'s path.');
     this.#tasks = typeof options.tasks === 'string' ? resolve(options.tasks) : options.tasks;

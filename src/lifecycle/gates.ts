@@ -4,6 +4,8 @@ import type { HOLDS } from '../protocol/wire.js';
 export interface Rate {
   max: number;
   perMs: number;
+  /** Only an operation's first start counts. */
+  firstOnly?: boolean;
 }
 
 /** One task's limits for one tenant. */
@@ -25,8 +27,8 @@ const WIDE_OPEN = 1e9;
 
 /**
  * A key's gates come before its tenant's, so a key at its limit takes none of the tenant's places. But an operation must
- * not wait for one of those while it has a place in a rate that the others' retries need. So where both limits are set,
- * first starts are paced by a gate of their own, and the rate that counts every start comes after the tenant's places.
+ * not wait for one of those while it has a place in a rate that the others' retries need. So a rate has up to two gates:
+ * a *pace*, which only first starts pass, and one for every start, which comes after all that a retry does not pass.
  */
 export function gatesOf({ perTenant, perKey }: TenantLimits, key: string | undefined): LimitGate[] | undefined {
   const gates: LimitGate[] = [];
@@ -36,10 +38,12 @@ export function gatesOf({ perTenant, perKey }: TenantLimits, key: string | undef
   const keyed = key === undefined ? {} : perKey;
   const ofKey = JSON.stringify(key);
   add(`key ${ofKey}`, places(keyed.maxActive));
-  if (perTenant.maxActive !== undefined) add(`key-pace ${ofKey}`, starts(keyed.rate));
+  const isPaced = keyed.rate?.firstOnly || perTenant.rate?.firstOnly || perTenant.maxActive !== undefined;
+  if (isPaced) add(`key-pace ${ofKey}`, starts(keyed.rate));
+  if (perTenant.rate?.firstOnly) add('tenant-pace', starts(perTenant.rate));
   add('tenant', places(perTenant.maxActive));
-  add(`key-rate ${ofKey}`, starts(keyed.rate), true);
-  add('tenant-rate', starts(perTenant.rate), true);
+  if (!keyed.rate?.firstOnly) add(`key-rate ${ofKey}`, starts(keyed.rate), true);
+  if (!perTenant.rate?.firstOnly) add('tenant-rate', starts(perTenant.rate), true);
   return gates.length > 0 ? gates : undefined;
 }
 

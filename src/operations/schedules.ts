@@ -22,7 +22,6 @@ import {
   type ScheduleRequest,
 } from '../protocol/wire.js';
 import type { OperationRecord, Terms } from '../store/store.js';
-import { requireUploads } from '../task/uploads.js';
 import { applyAction } from './apply-action.js';
 import type { Caller } from './caller.js';
 import { checkCursor, fillPage, pageSize } from './read/listing.js';
@@ -122,7 +121,6 @@ export class Schedules {
       throw invalid(messageOf(error));
     }
     const { options } = this.backend.catalog.findFor(caller, text('task'));
-    requireUploads(options);
     const input = membersOf(request.text, MAX_SCHEDULE_BYTES).get('input') ?? noInput().text;
     await this.submitter.inputs.check(options, new LazyJson(input), { tenant: caller.tenant, repeatable: false });
     const since = Math.floor(this.backend.clock.now());

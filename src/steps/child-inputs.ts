@@ -6,7 +6,6 @@ import { type CheckedInput, checkInput } from '../task/check-input.js';
 import type { AnyTaskOptions } from '../task/options.js';
 import { withPins } from '../task/stored-input.js';
 import { TaskError } from '../task/task-error.js';
-import { requireUploads } from '../task/uploads.js';
 import type { Call } from './call.js';
 import type { ChildOutcomes } from './child-outcomes.js';
 import type { CheckedChild, ReplayHost } from './host.js';
@@ -46,7 +45,6 @@ export class ChildInputs {
     let checked: Checked;
     try {
       const json = toJson(input, host.maxInputBytes);
-      requireUploads(task);
       checked = childOf(json.text, await checkInput(task, json, { tenant: host.tenant, repeatable: false }));
     } catch (error) {
       const which = call.kind === 'map' ? `, input ${index}` : '';

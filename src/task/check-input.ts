@@ -9,10 +9,14 @@ import { quote } from '../protocol/suggest.js';
 import { requireTags } from '../protocol/tags.js';
 import { pinsOf } from './defaults.js';
 import type { AnyTaskOptions } from './options.js';
+import { requireUploads } from './uploads.js';
 import { validate } from './validate.js';
 
 /** All that a check needs of a task. With `signal`, the input is that signal's value. */
-export type InputRules = Pick<AnyTaskOptions, 'name' | 'input' | 'identity' | 'order' | 'perKey' | 'tags'> & {
+export type InputRules = Pick<
+  AnyTaskOptions,
+  'name' | 'input' | 'identity' | 'order' | 'perKey' | 'tags' | 'uploads'
+> & {
   signal?: string;
 };
 
@@ -45,12 +49,18 @@ export interface CheckRequest {
   tenant: string;
   /** The submit has an idempotency key or a sender, and so needs a fingerprint. */
   repeatable: boolean;
+  /** The names of the files that came with it. */
+  uploads?: string[];
 }
 
 /** Rejects as `invalid_input`. */
 export async function checkInput(task: InputRules, input: Json, request: CheckRequest): Promise<CheckedInput> {
+  requireUploads(task, request.uploads);
   const copy = (): unknown => JSON.parse(input.text);
   const value = task.input ? await runSchema(task, input.value, copy) : input.value;
+  requireUploads(task, request.uploads, (optional) =>
+    callTaskCode(task, '"optional" of an upload', () => optional(value)),
+  );
   // A schema may change the value that it is given.
   const sent = task.input ? copy() : value;
   return {

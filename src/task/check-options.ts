@@ -93,7 +93,10 @@ const anUploadsName = mustBe(
   'up to 64 letters, digits, dashes and underscores, beginning with a letter, and other than "input"',
   (value) => /^[a-z][\w-]{0,63}$/i.test(value as string) && value !== 'input',
 );
-const anUpload = fields({ max: aSize, optional: aBoolean }, ['max']);
+const anUpload = fields(
+  { max: aSize, optional: (value, path) => (typeof value === 'function' ? undefined : aBoolean(value, path)) },
+  ['max'],
+);
 
 const sizesByName: Check = (value, path) => {
   if (kindOf(value) !== 'Object') return `${path} must be an object with a size for each file, as in { csv: '200mb' }.`;
@@ -113,7 +116,7 @@ const byTenant =
     typeof value === 'function' ? undefined : check(value, path);
 
 const aCount = wholeFrom(1);
-const aRate = fields({ max: byTenant(aCount), per: aSpan }, ['max', 'per']);
+const aRate = fields({ max: byTenant(aCount), per: aSpan, counts: oneOf(['starts', 'operations']) }, ['max', 'per']);
 const LIMITS = { maxActive: byTenant(aCount), rateLimit: byTenant(aRate) };
 const LIMIT_CHECKS = { count: aCount, rate: aRate, limits: fields(LIMITS, []) };
 export type LimitKind = keyof typeof LIMIT_CHECKS;

@@ -30,19 +30,21 @@ export type ByTenant<Value> = Value | ((tenant: string) => Value | undefined | P
 export interface Limits {
   /** The most operations that have started and not ended, waits and backoffs included. */
   maxActive?: ByTenant<number>;
-  /** The most starts in any span of `per`. */
-  rateLimit?: ByTenant<{ max: ByTenant<number>; per: Duration }>;
+  /** The most starts in any span of `per`. With `counts: 'operations'`, only each operation's first start counts. */
+  rateLimit?: ByTenant<{ max: ByTenant<number>; per: Duration; counts?: 'starts' | 'operations' }>;
 }
 
 export interface KeyLimits<Input> extends Limits {
   key(input: Input): string;
 }
 
-/** The largest size of each file, such as `'200mb'`. */
-export type UploadOptions = Record<string, string | number | { max: string | number; optional?: boolean }>;
+/** The largest size of each file, such as `'200mb'`. Whether one is `optional` may depend on the input. */
+export type UploadOptions = Record<string, string | number | { max: string | number; optional?: boolean | ByInput }>;
+// biome-ignore lint/suspicious/noExplicitAny: the names of the uploads are inferred from the same object, so the caller annotates it.
+type ByInput = (input: any) => boolean;
 type UploadsAs<Declared, Value> = {
-  [Name in keyof Declared as Declared[Name] extends { optional: true } ? never : Name]: Value;
-} & { [Name in keyof Declared as Declared[Name] extends { optional: true } ? Name : never]?: Value };
+  [Name in keyof Declared as Declared[Name] extends { optional: true | ByInput } ? never : Name]: Value;
+} & { [Name in keyof Declared as Declared[Name] extends { optional: true | ByInput } ? Name : never]?: Value };
 export type UploadLinks<Declared> = UploadsAs<Declared, FileLink>;
 
 export type SignalSchemas = Record<string, StandardSchemaV1>;

@@ -24,7 +24,10 @@ export async function limitsOf(task: AnyTaskOptions, tenant: string): Promise<Te
     const max = await read(rateLimit?.max, 'count', `${path}.rateLimit.max`);
     return {
       maxActive: await read(limits?.maxActive, 'count', `${path}.maxActive`),
-      rate: max === undefined ? undefined : { max, perMs: parseDuration(rateLimit?.per) as number },
+      rate:
+        max === undefined
+          ? undefined
+          : { max, perMs: parseDuration(rateLimit?.per) as number, firstOnly: rateLimit?.counts === 'operations' },
     };
   }
 

@@ -1,10 +1,11 @@
 /** The files that a task takes with each submit. */
 import { invalid } from '../protocol/errors.js';
 import { parseSize } from '../protocol/size.js';
-import type { AnyTaskOptions } from './options.js';
+import type { AnyTaskOptions, UploadOptions } from './options.js';
 
 export interface DeclaredUpload {
   maxBytes: number;
+  /** False if no input can do without it. */
   optional: boolean;
 }
 
@@ -12,15 +13,27 @@ export function uploadsOf({ uploads = {} }: Pick<AnyTaskOptions, 'uploads'>): Ma
   return new Map(
     Object.entries(uploads).map(([name, declared]) => {
       const { max, optional = false } = typeof declared === 'object' ? declared : { max: declared };
-      return [name, { maxBytes: parseSize(max) as number, optional }];
+      return [name, { maxBytes: parseSize(max) as number, optional: optional !== false }];
     }),
   );
 }
 
-export function requireUploads(task: Pick<AnyTaskOptions, 'name' | 'uploads'>, received: string[] = []): void {
+/** Without `isOptional`, which runs a task's own function on the input, this checks only what every input needs. */
+export function requireUploads(
+  task: Pick<AnyTaskOptions, 'name' | 'uploads'>,
+  received: string[] = [],
+  isOptional: (byInput: (input: unknown) => boolean) => unknown = () => true,
+): void {
   if (!task.uploads) return;
-  const [missing] = [...uploadsOf(task)].find(([name, { optional }]) => !optional && !received.includes(name)) ?? [];
+  const isNeeded = (declared: UploadOptions[string]): boolean => {
+    const optional = typeof declared === 'object' && declared.optional;
+    return !(typeof optional === 'function' ? isOptional(optional) : optional);
+  };
+  const [missing] =
+    Object.entries(task.uploads).find(([name, declared]) => !received.includes(name) && isNeeded(declared)) ?? [];
   if (missing === undefined) return;
   const fix = `Send it as a part of a multipart/form-data submit (-F ${missing}=@FILE in curl, --file or "uploads" in Raincheck). A batch, a child, a schedule or an RPC call cannot carry one.`;
-  throw invalid(`Task "${task.name}" needs the file "${missing}". ${fix}`);
+  throw invalid(
+    `Task "${task.name}" needs the file "${missing}"${uploadsOf(task).get(missing)?.optional ? ' with this input' : ''}. ${fix}`,
+  );
 }

@@ -10,43 +10,45 @@ const SECOND = 1000;
 
 describe('limits', () => {
   test('hold through retries and waits, whichever are set, and everything ends', async () => {
-    const limit = fc.option(fc.integer({ min: 1, max: 3 }), { nil: undefined });
+    const most = fc.option(fc.integer({ min: 1, max: 3 }), { nil: undefined });
+    const limit = fc.record({ active: most, rate: most, counts: fc.constantFrom('starts', 'operations') });
     const story = fc.record({
       tenant: fc.constantFrom('a', 'b'),
       key: fc.constantFrom('x', 'y'),
       failures: fc.nat(2),
       naps: fc.boolean(),
     });
+    const optionsOf = ({ active, rate, counts }) => ({
+      maxActive: () => active,
+      rateLimit: { max: () => rate, per: '10s', counts },
+    });
     const property = fc.asyncProperty(
-      fc.tuple(limit, limit, limit, limit),
+      limit,
+      limit,
       fc.array(story, { minLength: 4, maxLength: 12 }),
-      async (limits, stories) => {
-        const [tenantActive, tenantRate, keyActive, keyRate = keyActive ? undefined : 1] = limits;
-        const rate = (max) => max && { max, per: '10s' };
+      async (ofTenant, ofKey, stories) => {
         const [active, starts] = [new Map(), []];
+        function isPast(limit, isCounted) {
+          const since = raincheck.now - 10 * SECOND;
+          const recent = starts.filter(({ at, attempt }) => at > since && (attempt === 1 || limit.counts === 'starts'));
+          return (
+            [...active.values()].filter(isCounted).length > limit.active || recent.filter(isCounted).length > limit.rate
+          );
+        }
         const work = task({
           name: 'work',
-          perTenant: () => ({ maxActive: tenantActive, rateLimit: rate(tenantRate) }),
-          perKey: { key: ({ key }) => key, maxActive: keyActive, rateLimit: rate(keyRate) },
+          perTenant: () => optionsOf(ofTenant),
+          perKey: { key: ({ key }) => key, ...optionsOf(ofKey) },
           async run({ key, failures, naps }, ctx) {
-            const start = { tenant: ctx.tenant, key, at: raincheck.now.getTime() };
-            active.set(ctx.id, start);
-            starts.push(start);
-            const recent = starts.filter(({ at }) => at > start.at - 10 * SECOND);
-            const counts = [[...active.values()], recent].map((all) =>
-              all.filter(({ tenant }) => tenant === ctx.tenant),
-            );
-            const seen = [...counts, ...counts.map((all) => all.filter((each) => each.key === key))];
-            for (const [index, most = Number.POSITIVE_INFINITY] of [
-              tenantActive,
-              tenantRate,
-              keyActive,
-              keyRate,
-            ].entries())
-              if (seen[index].length > most) throw new TaskError('over', `Limit ${index} was passed.`);
-            if (ctx.attempt <= failures) throw new Error('Again.');
+            const { id, tenant, attempt } = ctx;
+            starts.push({ tenant, key, attempt, at: raincheck.now });
+            active.set(id, { tenant, key });
+            if (isPast(ofTenant, (each) => each.tenant === tenant)) throw new TaskError('over', 'Past perTenant.');
+            if (isPast(ofKey, (each) => each.tenant === tenant && each.key === key))
+              throw new TaskError('over', 'Past perKey.');
+            if (attempt <= failures) throw new Error('Again.');
             if (naps) await ctx.sleep('nap', '3s');
-            active.delete(ctx.id);
+            active.delete(id);
           },
         });
         const raincheck = await rig([work]);
@@ -58,6 +60,14 @@ describe('limits', () => {
       },
     );
     await fc.assert(property, { seed: 1, numRuns: 12 });
+  });
+
+  test('a rate that counts operations does not hold up their retries', async () => {
+    const perTenant = { rateLimit: { max: 1, per: '1h', counts: 'operations' } };
+    const raincheck = await rig([
+      task({ name: 'work', perTenant, run: (_input, ctx) => ctx.attempt > 1 || fail(new Error('Again.')) }),
+    ]);
+    expect([await raincheck.run('work'), raincheck.now.toISOString()]).toEqual([true, '2026-01-05T10:00:01.000Z']);
   });
 
   test("a key at its rate takes none of its tenant's places, and says when it will go", async () => {
@@ -214,6 +224,20 @@ describe('uploads', () => {
     await raincheck.finish(id);
     expect([await raincheck.result(id), counts.keep]).toEqual([['ab', 'cd'], 1]);
     expect((await submit({ data: Buffer.from('abce'), name: 'a.csv' })).id).not.toBe(id);
+  });
+
+  test('may be needed only for some inputs', async () => {
+    const either = task({
+      name: 'either',
+      uploads: { csv: { max: 10, optional: ({ url }) => url !== undefined } },
+      run: () => 1,
+    });
+    const raincheck = await rig([either]);
+    await expect(raincheck.submit(either, {})).rejects.toThrow('needs the file "csv"');
+    expect([
+      await raincheck.run(either, { url: 'x' }),
+      await raincheck.run(either, {}, { uploads: { csv: 'a' } }),
+    ]).toEqual([1, 1]);
   });
 
   test('cannot be left out by a child or a batch', async () => {

@@ -88,8 +88,8 @@ export class Inputs {
   }
 }
 
-function hasRules({ input, identity, order, perKey, tags }: InputRules): boolean {
-  return (input ?? identity ?? order ?? perKey ?? tags) !== undefined;
+function hasRules({ input, identity, order, perKey, tags, uploads }: InputRules): boolean {
+  return (input ?? identity ?? order ?? perKey ?? tags ?? uploads) !== undefined;
 }
 
 function isCostly(text: string, maxValues: number): boolean {

@@ -13,7 +13,6 @@ import { type CheckedInput, checkInput } from '../../task/check-input.js';
 import { atOf, delayOf, delayUntil, priorityOf } from '../../task/start-options.js';
 import { withPins } from '../../task/stored-input.js';
 import { limitsOf } from '../../task/tenant-limits.js';
-import { requireUploads } from '../../task/uploads.js';
 import { publishOutcome } from './follow-ups.js';
 
 export interface SubmitOptions {
@@ -75,9 +74,8 @@ type NamedRequest = Pick<SubmitRequest, 'options' | 'gapTimeoutMs'>;
 export async function toSubmission(request: SubmitRequest, check = checkInput): Promise<Submission> {
   const { tenant, task, input } = request;
   const { key, sender, priority, delayMs, tags } = checkOptions(request);
-  requireUploads(task.options, request.uploads);
   const repeatable = key !== undefined || sender !== undefined;
-  const checked = await check(task.options, input, { tenant, repeatable });
+  const checked = await check(task.options, input, { tenant, repeatable, uploads: request.uploads });
   const limits = request.limits ?? task.tenantLimits ?? (await limitsOf(task.options, tenant));
   const id = checked.id ?? randomId();
   const text = withPins(input.text, checked.pins);
