@@ -136,10 +136,10 @@ test('command() and http() emit', async () => {
 });
 
 test.each([
-  ['exit', 'worker_lost', 'line 5000'],
-  ['block', 'timeout', 'line 3'],
-])('the last lines before a handler dies by %s are kept', async (how, code, message) => {
-  const { error, attempt, logs } = await finished('dies', { how });
+  ['exits', 'worker_lost', 'line 5000'],
+  ['blocks', 'timeout', 'line 3'],
+])('the last lines of a handler that %s are kept', async (task, code, message) => {
+  const { error, attempt, logs } = await finished(task);
   expect([error.code, logs.at(-1)]).toMatchObject([code, { attempt, message }]);
 });
 

@@ -61,12 +61,19 @@ export default [
     },
   }),
   task({
-    name: 'dies',
+    name: 'exits',
+    retries: 0,
+    run(_, ctx) {
+      for (let line = 1; line <= 5000; line++) ctx.log(`line ${line}`);
+      process.exit(1);
+    },
+  }),
+  task({
+    name: 'blocks',
     retries: 0,
     timeout: '1s',
-    run({ how }, ctx) {
-      for (let line = 1; line <= (how === 'exit' ? 5000 : 3); line++) ctx.log(`line ${line}`);
-      if (how === 'exit') process.exit(1);
+    run(_, ctx) {
+      for (let line = 1; line <= 3; line++) ctx.log(`line ${line}`);
       for (;;);
     },
   }),
