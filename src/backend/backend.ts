@@ -9,6 +9,9 @@ import type { Catalog } from './catalog.js';
 import { FileRetention } from './file-retention.js';
 import { StoreClock } from './store-clock.js';
 
+/** About what an append takes, so that a flood of output leaves a store free for about half of the time. */
+const OUTPUT_PAUSE_MS = 0.08;
+
 /** One process's store, files and tasks, which its operations, workers and background work share. */
 export interface Backend {
   catalog: Catalog;
@@ -35,7 +38,7 @@ export function createBackend(catalog: Catalog, store: Store, files: Files | und
   store.watch((hint) => events.emit(hint));
   const commits = announcedCommits({ store, events, log, metrics });
   const bulkCommits = announcedCommits({ store, events, log, metrics });
-  const outputCommits = announcedCommits({ store, events, log, metrics });
+  const outputCommits = announcedCommits({ store, events, log, metrics, pauseMsPerAppend: OUTPUT_PAUSE_MS });
   const fileRetention = new FileRetention(store, files, log);
   return {
     catalog,

@@ -31,25 +31,30 @@ export function announcedCommits(parts: {
   events: StoreEvents;
   log: Log;
   metrics: Metrics;
+  pauseMsPerAppend?: number;
 }): GroupCommit {
-  const { store, events, log, metrics } = parts;
-  return new GroupCommit(store, {
-    written({ accepted, appended = [], renewed, settled, claimed, followedUp, closedGroups, gateDueInMs }, write) {
-      metrics.committed(accepted.length + appended.length + renewed.length + settled.length + claimed.length);
-      for (const each of accepted)
-        if (each.kind === 'created' || each.kind === 'reopened') metrics.submitted(each.operation.task);
-      for (const { task, waitedMs } of claimed) metrics.started(task, waitedMs);
-      if (accepted.length + settled.length > 0 || write.append?.some(mayQueueWork)) events.emit('written');
-      if (closedGroups) events.emit('due', 0);
-      if (gateDueInMs !== undefined) events.emit('due', gateDueInMs);
-      if (write.append?.some(({ journal }) => journal === 'output')) events.emit('output');
-      if (followedUp) events.emit('followUp');
+  const { store, events, log, metrics, pauseMsPerAppend } = parts;
+  return new GroupCommit(
+    store,
+    {
+      written({ accepted, appended = [], renewed, settled, claimed, followedUp, closedGroups, gateDueInMs }, write) {
+        metrics.committed(accepted.length + appended.length + renewed.length + settled.length + claimed.length);
+        for (const each of accepted)
+          if (each.kind === 'created' || each.kind === 'reopened') metrics.submitted(each.operation.task);
+        for (const { task, waitedMs } of claimed) metrics.started(task, waitedMs);
+        if (accepted.length + settled.length > 0 || write.append?.some(mayQueueWork)) events.emit('written');
+        if (closedGroups) events.emit('due', 0);
+        if (gateDueInMs !== undefined) events.emit('due', gateDueInMs);
+        if (write.append?.some(({ journal }) => journal === 'output')) events.emit('output');
+        if (followedUp) events.emit('followUp');
+      },
+      failed(err) {
+        // The sweeper reports an outage once, for everyone.
+        if (!(err instanceof RaincheckError)) log.error({ err }, 'Could not claim work.');
+      },
     },
-    failed(err) {
-      // The sweeper reports an outage once, for everyone.
-      if (!(err instanceof RaincheckError)) log.error({ err }, 'Could not claim work.');
-    },
-  });
+    pauseMsPerAppend,
+  );
 }
 
 function mayQueueWork({ fence, children }: Append): boolean {

@@ -3,7 +3,7 @@
  * a lone request is written at once, and a busy server pays one fsync for hundreds. Each write also carries the
  * worker's next claim.
  */
-import { clearImmediate, setImmediate } from 'node:timers';
+import { clearImmediate, setImmediate, setTimeout } from 'node:timers';
 import { RaincheckError } from '../protocol/errors.js';
 import { Backlog, type Pending, SubmitBacklog } from './backlog.js';
 import type {
@@ -62,12 +62,15 @@ export class GroupCommit {
   #mostAccepts = BATCH_ITEMS;
   #lastWriteMs = 0;
   #claimWanted = false;
+  #isPaused = false;
   #gathering: NodeJS.Immediate | undefined;
   #inFlight: Promise<void> | undefined;
 
   constructor(
     private readonly store: Store,
     private readonly listener: CommitListener,
+    /** For writes that can wait: a pause after each, which makes the next larger, and leaves the store to others. */
+    private readonly pauseMsPerAppend: number = 0,
   ) {}
 
   accept(submission: Submission): Promise<Acceptance> {
@@ -122,7 +125,7 @@ export class GroupCommit {
 
   /** Called just before a request is added to its backlog, and when a claim is wanted. */
   #start(): void {
-    if (this.#inFlight) return;
+    if (this.#inFlight || this.#isPaused) return;
     // Requests from the rest of this turn of the event loop share the write. A long turn must not leave the store idle.
     this.#gathering ??= setImmediate(() => this.#send());
     if (this.#accepts.waiting.length >= MIN_EAGER_SUBMITS) this.#send();
@@ -135,9 +138,11 @@ export class GroupCommit {
     // Under sustained overload the oldest submits are nearly out of time, and would make the whole write time out.
     const longestWaitMs = Math.max(PATIENCE_MS / 2, PATIENCE_MS - 2 * this.#lastWriteMs);
     for (const pending of this.#accepts.takeOlderThan(performance.now() - longestWaitMs)) pending.reject(overloaded());
+    const append = [...this.#appends.take(mostAppends(this.#appends.waiting)), ...this.#signals.take()];
+    const pauseMs = append.length * this.pauseMsPerAppend;
     this.#inFlight = this.#commit({
       accept: this.#accepts.take(this.#mostAccepts),
-      append: [...this.#appends.take(mostAppends(this.#appends.waiting)), ...this.#signals.take()],
+      append,
       renew: this.#renewals.take(),
       settle: this.#settlements.take(this.#mostSettlements()),
       fetched: this.#fetches.take(),
@@ -145,10 +150,17 @@ export class GroupCommit {
     }).then((answerAll) => {
       this.#inFlight = undefined;
       // The next write starts first, so that the store works while this one's callers are answered.
-      const backlogs = [this.#accepts, this.#appends, this.#signals, this.#renewals, this.#settlements, this.#fetches];
-      if (this.#claimWanted || backlogs.some((backlog) => backlog.waiting.length > 0)) this.#send();
+      this.#isPaused = pauseMs >= 1;
+      if (this.#isPaused) setTimeout(() => this.#sendAnyWaiting(), pauseMs);
+      else this.#sendAnyWaiting();
       answerAll?.();
     });
+  }
+
+  #sendAnyWaiting(): void {
+    this.#isPaused = false;
+    const backlogs = [this.#accepts, this.#appends, this.#signals, this.#renewals, this.#settlements, this.#fetches];
+    if (this.#claimWanted || backlogs.some((backlog) => backlog.waiting.length > 0)) this.#send();
   }
 
   /** An attempt's last log lines need its lease, so its settlement waits if they did not fit in this write. */

@@ -6,6 +6,9 @@ import type { OperationRecord, Store } from '../../store/store.js';
 const SHORTEST_PAUSE_MS = 100;
 const PAUSE_MS_PER_CALLER = 0.5;
 const READ_BATCH = 200;
+/** Reading whole records takes at most about a tenth of the time. Until the next is due, a poll only looks for ends. */
+const PAUSE_PER_READ_TIME = 9;
+const LONGEST_PAUSE_MS = 2000;
 
 /** `gone`: the operation was removed. `over`: the watcher has left, or the server is closing. */
 type Update = OperationRecord | 'gone' | 'over';
@@ -14,6 +17,7 @@ type Deliver = (update: Update) => void;
 export class Watchers {
   readonly #byId = new Map<string, Set<Deliver>>();
   #timer: NodeJS.Timeout | undefined;
+  #readAllAt = 0;
   #closed = false;
 
   constructor(
@@ -51,10 +55,16 @@ export class Watchers {
   #schedule(): NodeJS.Timeout {
     const round = async (): Promise<void> => {
       const ids = [...this.#byId.keys()];
+      const began = performance.now();
+      const readsAll = ids.length <= READ_BATCH || began >= this.#readAllAt;
       for (let start = 0; start < ids.length; start += READ_BATCH) {
-        await this.#read(ids.slice(start, start + READ_BATCH));
+        const batch = ids.slice(start, start + READ_BATCH);
+        const due = readsAll ? batch : await this.store.ended(batch).catch(() => []);
+        if (due.length > 0) await this.#read(due);
         await nextTurn();
       }
+      const now = performance.now();
+      if (readsAll) this.#readAllAt = now + Math.min(LONGEST_PAUSE_MS, (now - began) * PAUSE_PER_READ_TIME);
       this.#timer = this.#byId.size > 0 ? this.#schedule() : undefined;
     };
     return setTimeout(round, SHORTEST_PAUSE_MS + this.#byId.size * PAUSE_MS_PER_CALLER);

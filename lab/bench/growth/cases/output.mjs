@@ -1,4 +1,5 @@
 import { connect } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { httpRequest, sustainedRate } from '../../../load.mjs';
 import { apiAt, childrenOf, cpuMs, sumOver } from '../../../rig.mjs';
 import { inSandbox } from '../../../sandbox.mjs';
@@ -12,12 +13,16 @@ const TASKS = new URL('../output-tasks.mjs', import.meta.url);
 const PER_SECOND = 50;
 const STREAM_SECONDS = 8;
 /** Time to submit each operation, and to connect its reader, before the first value is due. */
-const LEAD_MS = { fixed: 1000, perStream: 4 };
+const LEAD_MS = { fixed: 1000, perStream: 6 };
 
 /** From `ctx.emit` to a reader of `/events` on a gateway that has no worker, for one operation and for many. */
-export function output(name, plan) {
+export async function output(name, plan) {
   const sides = [1, plan.streams].map((streams) => ({ name: `${streams} × ${PER_SECOND} values/s`, streams }));
-  return compare(sides, plan, ({ streams }) => withSite(name, streams, [], (site) => timeStreams(site, streams)));
+  const trial = ({ streams }) => withSite(name, streams, [], (site) => timeStreams(site, streams));
+  // A ratio between the two would mean nothing.
+  const rows = [];
+  for (const side of sides) rows.push(...(await compare([side], plan, trial)).slice(rows.length === 0 ? 0 : 1));
+  return rows;
 }
 
 /** What logging costs. `--log-level warn` keeps the lines off standard output, so that only storing them is measured. */
@@ -65,8 +70,9 @@ async function timeStreams({ port, api, parts, defer }, streams) {
     }
   };
   await Promise.all(Array.from({ length: 20 }, submitSome));
+  await sleep(Math.max(0, from - now()));
   const cpuOf = () => Object.values(parts).map((pids) => sumOver(pids, cpuMs));
-  const [before, began] = [cpuOf(), Math.max(from, now())];
+  const [before, began] = [cpuOf(), now()];
   if ((await Promise.all(readers)).some((read) => read !== count)) throw new Error('A reader missed some values.');
   const used = cpuOf().map((ms, index) => [
     `${Object.keys(parts)[index]} CPU %`,
