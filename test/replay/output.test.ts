@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { RaincheckError } from '../../src/protocol/errors.js';
 import { counter, fail, flow, RetryLater, rig, TaskError, task } from './rig.js';
 
 const turn = () => new Promise((resolve) => setImmediate(resolve));
@@ -111,6 +112,24 @@ test.each([
   expect((await outputOf(run)).values).toEqual(['paid 1', 'between', 'shipped 1']);
   await run.retry(how);
   expect((await outputOf(run)).values).toEqual(expected);
+});
+
+test('an append whose answer is lost is sent again, and no value is doubled', async () => {
+  const run = (_, ctx) => {
+    ctx.emit(ctx.attempt);
+    if (ctx.attempt === 1) throw new Error('once');
+  };
+  const raincheck = await rig([task({ name: 'flow', run, ...quickly })]);
+  const { store } = raincheck.driver.backend;
+  const write = store.write.bind(store);
+  const { count } = counter();
+  store.write = async (request) => {
+    const written = await write(request);
+    const isFirstTime = request.append && count(JSON.stringify(request.append)) === 1;
+    return isFirstTime ? fail(new RaincheckError('unavailable', 'The connection broke.')) : written;
+  };
+  const { id } = await raincheck.submit('flow');
+  expect([(await raincheck.finish(id)).status, await raincheck.output(id)]).toEqual(['succeeded', [2]]);
 });
 
 test('a canceled operation keeps its output, and gains none', async () => {
