@@ -30,6 +30,22 @@ function expectRefusal({ code, stdout, stderr }, pattern, codes = [1, 4]) {
   expect(stderr).toMatch(pattern);
 }
 
+test('output and logs follow an operation to its end, tell of a reset, and print no escapes', async () => {
+  const { gate, open } = newGate(server);
+  const id = await server.submit('revise', { gate, last: '\x1b[2J\x9b\n' });
+  const [output, logs] = ['output', 'logs'].map((command) => start(server, [command, id, '--follow']));
+  const [soFar] = await Promise.all([cli('output', id), output.printed(/"draft"/)]);
+  expect([soFar.code, soFar.stderr]).toEqual([0, expect.stringContaining('Add --follow')]);
+  open();
+  const escaped = '\\u001b[2J\\u009b\\n';
+  expect(await output.closed).toMatchObject({
+    code: 0,
+    stdout: `{"status":"failed"}\n"draft"\n"${escaped}"\n`,
+    stderr: expect.stringMatching(/^Reset: .*keep the first 1 /),
+  });
+  expect((await logs.closed).stdout).toContain(`info   attempt 2  ${escaped}  {"last":"${escaped}"}\n`);
+});
+
 describe('submit', () => {
   test('prints only the id, which leads to the result', async () => {
     const { code, stdout, stderr } = await cli('submit', 'add', '{"a":1,"b":2}');

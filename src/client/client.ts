@@ -2,7 +2,7 @@ import { RaincheckError } from '../protocol/errors.js';
 import type { Gap, OperationList, Outcome, Token } from '../protocol/wire.js';
 import { BatchHandle } from './batch-handle.js';
 import { type ConnectionOptions, UncertainError } from './connection.js';
-import { Handle, RECONNECT_PAUSE_MS, type ResultOptions } from './handle.js';
+import { Handle, type ResultOptions } from './handle.js';
 import { type Inputs, jsonLines } from './json-lines.js';
 import { multipart, type Part, partsOf, type Upload } from './multipart.js';
 import { randomKey } from './random-key.js';
@@ -15,7 +15,7 @@ import {
   toJson,
 } from './rest-client.js';
 import { Schedules } from './schedules.js';
-import { sleep } from './sleep.js';
+import { RECONNECT_PAUSE_MS, sleep } from './sleep.js';
 import type { AnyTasks, InputOf, ResultOf, SignalsOf, SubmitArguments, TaskName, UploadsOf } from './task-types.js';
 
 type HandleOf<Tasks, Name> = Handle<ResultOf<Tasks, Name>, SignalsOf<Tasks, Name>>;
@@ -74,13 +74,13 @@ export class Client<Tasks = AnyTasks> {
     ...rest: ArgumentsOf<Tasks, Name, RunOptions>
   ): Promise<ResultOf<Tasks, Name>> {
     const request = requestOf<RunOptions>(rest);
-    const { onProgress, cancelOnAbort, signal, ...options } = request.options;
+    const { onStatus, onProgress, onOutput, cancelOnAbort, signal, ...options } = request.options;
     signal?.throwIfAborted();
     // Canceling needs the id, so with `cancelOnAbort` the submit is aborted only while it cannot have been stored.
     const submitOptions = cancelOnAbort ? abortingOnlyUploads(options, signal) : { ...options, signal };
     const handle = await this.#submit<ResultOf<Tasks, Name>, unknown>(task, { ...request, options: submitOptions });
     try {
-      return await handle.result({ onProgress, signal });
+      return await handle.result({ onStatus, onProgress, onOutput, signal });
     } catch (error) {
       if (cancelOnAbort && signal?.aborted) await handle.cancel();
       throw error;

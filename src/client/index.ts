@@ -10,9 +10,12 @@ export type {
   BatchResult,
   FileLink,
   Gap,
+  LogLine,
+  LogPage,
   Operation,
   OperationError,
   Outcome,
+  OutputEvent,
   Progress,
   Schedule,
   Status,
@@ -24,7 +27,14 @@ export type { Client, RunOptions, Sender, StreamOptions } from './client.js';
 export { type ConnectionOptions as ClientOptions, UncertainError } from './connection.js';
 export type { Handle, ResultOptions } from './handle.js';
 export type { Upload } from './multipart.js';
-export type { ListFilter, RetryOptions, SubmitOptions, TokenOptions } from './rest-client.js';
+export type {
+  ListFilter,
+  OutputOptions,
+  PageOptions,
+  RetryOptions,
+  SubmitOptions,
+  TokenOptions,
+} from './rest-client.js';
 
 /** Give it the type of your tasks file, and names, inputs, uploads, results and signals are checked. */
 export function createClient<Tasks = AnyTasks>(options: ConnectionOptions): Client<Tasks> {

@@ -4,13 +4,17 @@ import { buffer } from 'node:stream/consumers';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { Handle } from './handle.js';
 import { jsonLines } from './json-lines.js';
 import { multipart, partsOf } from './multipart.js';
 import { RestClient } from './rest-client.js';
 
 /** Pauses take no time, and only move the clock. */
 const pauses = vi.hoisted(() => []);
-vi.mock('./sleep.js', () => ({ sleep: async (ms) => void vi.setSystemTime(Date.now() + pauses[pauses.push(ms) - 1]) }));
+vi.mock('./sleep.js', () => ({
+  RECONNECT_PAUSE_MS: 200,
+  sleep: async (ms) => void vi.setSystemTime(Date.now() + pauses[pauses.push(ms) - 1]),
+}));
 
 function reply(status, body, headers = {}) {
   return (response) => response.writeHead(status, headers).end(typeof body === 'string' ? body : JSON.stringify(body));
@@ -70,6 +74,29 @@ test.each([206, 200])('a broken download of lines goes on from where it was, giv
     'bytes=2-',
     undefined,
   ]);
+});
+
+const event = (name, id, data) => `event: ${name}\nid: ${id}\ndata: ${JSON.stringify(data)}\n\n`;
+const ENDED = event('status', 'succeeded.1.1', { status: 'succeeded' });
+
+test('only a status or a progress event is taken for the operation', async () => {
+  const others = event('output', 1, null) + event('reset', 2, { keep: 0 }) + event('newer', 3, { status: 'failed' });
+  const { client } = await scripted(reply(200, `retry: 1000\n\n:\n\n${others}${ENDED}`));
+  const seen = [];
+  for await (const operation of new Handle(client, 'a1').watch()) seen.push(operation);
+  expect(seen).toEqual([{ status: 'succeeded' }]);
+});
+
+test('output resumes after the last whole value or reset', async () => {
+  const { client, requests } = await scripted(
+    reply(200, event('output', 1, 'a') + event('output', 2, 1234).slice(0, -4)),
+    reply(200, event('reset', 3, { keep: 0 }) + event('status', 'running.2.0.3', { status: 'running' })),
+    reply(200, event('output', 4, 'b') + ENDED),
+  );
+  const seen = [];
+  for await (const { value, keep } of new Handle(client, 'a1').output()) seen.push(value ?? keep);
+  expect(seen).toEqual(['a', 0, 'b']);
+  expect(requests.map(({ url }) => /after=(\d+)/.exec(url)?.[1])).toEqual([undefined, '1', '3']);
 });
 
 test('a submit that stays in doubt names the key to repeat it with', async () => {

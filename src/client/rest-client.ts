@@ -4,10 +4,12 @@ import { writeInput } from '../protocol/plain.js';
 import type {
   Attempt,
   FileLink,
+  LogPage,
   Operation,
   OperationError,
   OperationList,
   OutcomePage,
+  OutputPage,
   Problem,
   Schedule,
   ScheduleList,
@@ -20,6 +22,7 @@ import { download } from './download.js';
 import { withAbsoluteLinks } from './file-links.js';
 import type { LongBody, UploadListener } from './long-body.js';
 import { randomKey } from './random-key.js';
+import { type ServerEvent, serverEvents } from './server-events.js';
 
 export interface Abortable {
   signal?: AbortSignal;
@@ -75,6 +78,23 @@ export interface RetryOptions {
   fresh?: boolean;
 }
 
+export interface OutputOptions extends Abortable {
+  /** The position to resume after. */
+  after?: number;
+}
+
+export interface EventsOptions extends OutputOptions {
+  /** Whether the server sends the output too. */
+  output: boolean;
+}
+
+export interface PageOptions extends Abortable {
+  /** The `next` of the page before. */
+  after?: number;
+  /** The server holds the request for a while, until there is more or the operation has ended. */
+  wait?: boolean;
+}
+
 export type DeadLetterFilter = { task?: string; code?: string } | { all: true };
 
 export type ResultAnswer =
@@ -124,22 +144,19 @@ export class RestClient {
     return { kind: 'result', result: this.#withLinks(body) };
   }
 
-  /** The operation as it changes, for as long as one connection lasts. */
-  async *events(id: string, { signal }: Abortable = {}): AsyncGenerator<Operation> {
-    const call = { path: `${operationPath(id)}/events`, headers: { Accept: 'text/event-stream' }, signal };
-    const { stream } = await this.#connection.send(call);
-    const reader = stream?.pipeThrough(new TextDecoderStream()).getReader();
-    try {
-      for (let rest = ''; ; ) {
-        const chunk = await reader?.read().catch(() => undefined);
-        if (!chunk || chunk.done) return;
-        const lines = (rest + chunk.value).split('\n');
-        rest = lines.pop() as string;
-        for (const line of lines) if (line.startsWith('data:')) yield JSON.parse(line.slice(5));
-      }
-    } finally {
-      reader?.cancel().catch(() => undefined);
-    }
+  /** The operation's events of every kind, for as long as one connection lasts. */
+  async *events(id: string, { after, output, signal }: EventsOptions): AsyncGenerator<ServerEvent[]> {
+    const path = withQuery(`${operationPath(id)}/events`, { after, output });
+    const { stream } = await this.#connection.send({ path, headers: { Accept: 'text/event-stream' }, signal });
+    yield* serverEvents(stream);
+  }
+
+  output(id: string, options?: PageOptions): Promise<OutputPage> {
+    return this.#page(id, 'output', options);
+  }
+
+  logs(id: string, options?: PageOptions): Promise<LogPage> {
+    return this.#page(id, 'logs', options);
   }
 
   /** A long poll, which the server answers when there are new outcomes. */
@@ -268,6 +285,11 @@ export class RestClient {
     } finally {
       content.longBody?.close?.();
     }
+  }
+
+  #page<Page>(id: string, name: string, { after, wait, signal }: PageOptions = {}): Promise<Page> {
+    const path = withQuery(`${operationPath(id)}/${name}`, { after });
+    return this.call({ path, headers: { Prefer: wait ? LONG_POLL : undefined }, signal });
   }
 
   /** Links are relative to a result's URL, and any operation's will do. */

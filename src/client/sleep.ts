@@ -1,3 +1,6 @@
+/** The pause between long polls, since a server that is shutting down ends each one at once. */
+export const RECONNECT_PAUSE_MS = 200;
+
 /** Browsers have no `timers/promises`. */
 export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   signal?.throwIfAborted();

@@ -1,5 +1,7 @@
 /** The task of the README, which the docs' examples call, beside those that the tests share. */
+import { existsSync } from 'node:fs';
 import { text as readText } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { TaskError, task } from 'raincheck';
 import { z } from 'zod';
 
@@ -37,5 +39,19 @@ export const inspect = task({
       text: await readText(await ctx.open(ctx.uploads.data)),
       extra: ctx.uploads.extra?.size,
     };
+  },
+});
+
+/** Its first attempt throws once the gate, if any, opens. That withdraws "draft", and `last` takes its place. */
+export const revise = task({
+  name: 'revise',
+  backoff: 1,
+  async run({ gate, last = 'final' }, ctx) {
+    // This value looks like an operation that has ended.
+    await ctx.step('first', () => ctx.emit({ status: 'failed' }));
+    ctx.emit(ctx.attempt === 1 ? 'draft' : last);
+    if (ctx.attempt > 1) return ctx.log(last, { last });
+    while (gate && !existsSync(gate)) await sleep(10);
+    throw new Error('Not yet.');
   },
 });

@@ -1,7 +1,9 @@
 import type { Command } from 'commander';
 import { addDeadCommand } from './dead.js';
 import { addListCommand } from './list.js';
+import { addLogsCommand } from './logs.js';
 import { addOperationCommands } from './operation.js';
+import { addOutputCommand } from './output.js';
 import { addResultCommand } from './result.js';
 import { addScheduleCommands } from './schedules.js';
 import { addStatsCommands } from './stats.js';
@@ -12,6 +14,8 @@ import { addTokenCommand } from './token.js';
 export function addRemoteCommands(program: Command): void {
   addSubmitCommand(program);
   addResultCommand(program);
+  addOutputCommand(program);
+  addLogsCommand(program);
   addOperationCommands(program);
   addListCommand(program);
   addDeadCommand(program);

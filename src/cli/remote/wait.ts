@@ -1,6 +1,6 @@
-import { Handle, RECONNECT_PAUSE_MS } from '../../client/handle.js';
+import { Handle } from '../../client/handle.js';
 import type { RestClient, ResultAnswer } from '../../client/rest-client.js';
-import { sleep } from '../../client/sleep.js';
+import { RECONNECT_PAUSE_MS, sleep } from '../../client/sleep.js';
 import { progressLine } from './progress-line.js';
 import { drawStatusLine, eraseStatusLine, hasStatusLine } from './status-line.js';
 
