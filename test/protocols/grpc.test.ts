@@ -108,6 +108,18 @@ describe.skipIf(!findGrpcurl())('grpcurl, by reflection', () => {
     expect((await call('Watch', { name: await api.submit('echo', '\ud800') })).refusal).toContain('unsupported_type');
   });
 
+  test('output is read with its reset, and logs with their fields', async () => {
+    const name = await api.submit('revise');
+    expect((await call('ReadOutput', { name, timeout: '30s' })).output[0].value).toEqual({ status: 'failed' });
+    await api.ended(name);
+    expect(await call('ReadOutput', { name, after: 2 })).toMatchObject({
+      reset: { keep: 1 },
+      output: [{ value: 'final' }],
+      done: true,
+    });
+    expect((await call('ListLogs', { name })).logs.at(-1)).toMatchObject({ attempt: 2, fields: { last: 'final' } });
+  });
+
   test('reflection shows what the .proto files say', async () => {
     const symbols = [
       'Tasks',
@@ -118,6 +130,13 @@ describe.skipIf(!findGrpcurl())('grpcurl, by reflection', () => {
       'ListStepsRequest',
       'ListStepsResponse',
       'Step',
+      'ReadOutputRequest',
+      'ReadOutputResponse',
+      'OutputReset',
+      'OutputValue',
+      'ListLogsRequest',
+      'ListLogsResponse',
+      'LogLine',
       'OperationMetadata',
       'Progress',
     ];

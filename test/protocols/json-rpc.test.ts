@@ -136,3 +136,20 @@ test("the docs' example runs", async () => {
   const { result } = JSON.parse(await runAgainst(api.url, 'sh', ['-c'], codeIn('docs/json-rpc.md', 'sh')[0]));
   expect((await api.result(result.id)).body.card.name).toBe('card.txt');
 });
+
+test('output and logs are the pages of REST', async () => {
+  const id = await api.submit('revise');
+  expect((await call('output', { id, wait: 30 })).result.output[0]).toEqual({
+    position: 1,
+    value: { status: 'failed' },
+  });
+  await api.ended(id);
+  for (const [name, after] of [
+    ['output', 2],
+    ['logs', 0],
+  ])
+    expect((await call(name, [id, after])).result).toEqual(
+      (await api.get(`/v1/operations/${id}/${name}?after=${after}`)).body,
+    );
+  for (const after of ['1', -1]) expect((await call('output', [id, after])).error.message).toContain('"after" must be');
+});

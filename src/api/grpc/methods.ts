@@ -9,6 +9,7 @@ import { hasEnded } from '../../protocol/wire.js';
 import { Reservation, SMALL_BYTES } from '../quotas.js';
 import { MAX_WAIT_S, type Session } from '../session.js';
 import { dateOf, idOf, toLongRunning } from './operation.js';
+import { toLogsMessage, toOutputMessage } from './output.js';
 import { READ_REQUEST, type Request } from './read.js';
 import { toStepMessage } from './step.js';
 
@@ -72,6 +73,16 @@ export const TASKS: Record<string, Unary> = {
     const { steps, next } = await session.operations.steps(session, idOf(request), query);
     return { steps: steps.map(toStepMessage), next_page_token: next ?? undefined };
   },
+
+  async ReadOutput(request, call) {
+    return toOutputMessage(await call.session.output(idOf(request), request.after, deadlineOf(request.timeout, call)));
+  },
+
+  async ListLogs(request, call) {
+    const { session } = call;
+    const deadline = deadlineOf(request.timeout, call);
+    return toLogsMessage(await session.operations.logs(session, idOf(request), request.after, deadline));
+  },
 };
 
 export const OPERATIONS: Record<string, Unary> = {
@@ -82,11 +93,7 @@ export const OPERATIONS: Record<string, Unary> = {
 
   WaitOperation(request, call) {
     call.session.countPoll(idOf(request));
-    const { seconds = 0, nanos = 0 } = request.timeout ?? { seconds: MAX_WAIT_S };
-    const leftMs = call.deadline - Date.now() - DEADLINE_MARGIN_MS;
-    const deadline = new Deadline(Math.min(seconds * 1000 + nanos / 1e6, MAX_WAIT_S * 1000, leftMs));
-    call.signal.addEventListener('abort', () => deadline.abandon());
-    return readOperation(idOf(request), call, deadline);
+    return readOperation(idOf(request), call, deadlineOf(request.timeout ?? { seconds: MAX_WAIT_S }, call));
   },
 
   /** Leaves results out, because a page could otherwise be a thousand times the size of the largest result. */
@@ -115,6 +122,16 @@ export async function* watch(request: Request, call: Call): AsyncGenerator<objec
     if (hasEnded(record.status)) return;
   }
   throw new RaincheckError('unavailable', 'This server is shutting down. Watch again, through another.');
+}
+
+/** Unset for a call that does not wait. */
+function deadlineOf(timeout: Request['timeout'], call: Call): Deadline | undefined {
+  const askedMs = (timeout?.seconds ?? 0) * 1000 + (timeout?.nanos ?? 0) / 1e6;
+  if (askedMs <= 0) return undefined;
+  const leftMs = call.deadline - Date.now() - DEADLINE_MARGIN_MS;
+  const deadline = new Deadline(Math.min(askedMs, MAX_WAIT_S * 1000, leftMs));
+  call.signal.addEventListener('abort', () => deadline.abandon());
+  return deadline;
 }
 
 async function withResult(record: OperationRecord, call: Call): Promise<object> {

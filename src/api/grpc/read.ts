@@ -21,6 +21,7 @@ export interface Request {
   signal?: string;
   fresh?: boolean;
   timeout?: { seconds?: number; nanos?: number };
+  after?: number;
   filter?: string;
   page_size?: number;
   page_token?: string;

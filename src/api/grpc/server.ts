@@ -22,7 +22,7 @@ import { refusalStatus } from './status.js';
 
 const SERVICES = ['raincheck.v1.Tasks', 'google.longrunning.Operations'] as const;
 /** All that a token may call. */
-const TOKENS_METHODS = ['Submit', 'Watch', 'GetOperation', 'WaitOperation', 'CancelOperation'];
+const TOKENS_METHODS = ['Submit', 'Watch', 'ReadOutput', 'GetOperation', 'WaitOperation', 'CancelOperation'];
 
 /** A request that is not yet decoded. Its method decodes it, after the caller has been authenticated. */
 interface RawRequest {

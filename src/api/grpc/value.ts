@@ -43,6 +43,16 @@ export function toValue(json: unknown, depth = 0): Value {
   return { structValue: { fields: Object.fromEntries(fields) } };
 }
 
+/** One value that gRPC cannot carry must not hide the whole page. */
+export function valueIfCarried(value: unknown): Value | undefined {
+  try {
+    return value === undefined ? undefined : toValue(value);
+  } catch (error) {
+    if (error instanceof RaincheckError) return undefined;
+    throw error;
+  }
+}
+
 /** A number beyond every 64-bit integer must have been meant as a float. */
 function isHuge(number: number): boolean {
   return Number.isFinite(number) && Math.abs(number) > 2 ** 64;

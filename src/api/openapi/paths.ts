@@ -45,6 +45,23 @@ const PREFER = inHeader(
   TEXT,
   '"wait=N" holds the request for up to N seconds, 60 at most, until there is an outcome.',
 );
+const AFTER = inQuery('after', { ...INTEGER, minimum: 0 }, 'The "next" of the page before. Default: 0.');
+const PREFER_MORE = inHeader(
+  'Prefer',
+  TEXT,
+  '"wait=N" holds the request for up to N seconds, 60 at most, until there is more or the operation has ended.',
+);
+const EVENT_PARAMETERS = [
+  inQuery('after', { ...INTEGER, minimum: 0 }, 'The position after which the output begins.'),
+  inQuery('output', { type: 'boolean', default: true }, 'With false, "output" and "reset" are left out.'),
+  inHeader('Last-Event-ID', TEXT, 'The id of the last event that was read. It overrides "after".'),
+];
+const EVENTS = {
+  description:
+    'The data of "status" and "progress" is the Operation. That of "output" is one value that the handler emitted, ' +
+    'and that of "reset" is an OutputReset.',
+  content: { 'text/event-stream': { schema: TEXT } },
+};
 const OPERATION = answer('The operation.', ref('Operation'));
 const SCHEDULE = answer('The schedule.', ref('Schedule'));
 const FAILED = problem('The operation failed or was canceled. "error" is its own.');
@@ -174,10 +191,23 @@ export const PATHS: Record<string, object> = {
   },
   '/v1/operations/{id}/events': {
     get: orWithToken(
-      route('watchOperation', 'Follow an operation', [ID], {
-        200: { description: 'Events "status" and "progress".', content: { 'text/event-stream': { schema: TEXT } } },
+      route('watchOperation', 'Follow an operation and its output', [ID, ...EVENT_PARAMETERS], {
+        200: EVENTS,
+        204: { description: 'The event that Last-Event-ID names was the last.' },
       }),
     ),
+  },
+  '/v1/operations/{id}/output': {
+    get: orWithToken(
+      route('readOutput', 'Read what the handler emitted', [ID, AFTER, PREFER_MORE], {
+        200: answer('A page. Obey its "reset" before adding its "output".', ref('OutputPage')),
+      }),
+    ),
+  },
+  '/v1/operations/{id}/logs': {
+    get: route('listLogs', "List an operation's log lines, as an admin", [ID, AFTER, PREFER_MORE], {
+      200: answer('Those of the last 1,000 that follow "after", oldest first.', ref('LogPage')),
+    }),
   },
   '/v1/operations/{id}/attempts': {
     get: orWithToken(

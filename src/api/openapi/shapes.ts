@@ -5,8 +5,13 @@ import {
   type BatchResult,
   type FileLink,
   HOLDS,
+  type LogLine,
+  type LogPage,
   type Operation,
   type OperationError,
+  type OutputPage,
+  type OutputReset,
+  type OutputValue,
   type Problem,
   type Progress,
   type Schedule,
@@ -34,6 +39,10 @@ const WAITS_FOR: Schema = {
   ...TEXT,
   description: `If it is queued, what holds it: ${HOLDS.join(', ')}. If it is running, what it waits for: ${WAITS.join(', ')}.`,
   examples: [...HOLDS, ...WAITS],
+};
+const PAGE_END = {
+  next: { ...INTEGER, description: 'The "after" of the next request.' },
+  done: { type: 'boolean', description: 'The operation has ended, and nothing follows this page.' },
 };
 const SCHEDULE_FIELDS = {
   task: TEXT,
@@ -111,6 +120,27 @@ export const SHAPES: Record<string, Schema> = {
     ['name', 'kind', 'status', 'startedAt'],
   ),
   StepList: object({ steps: listOf(ref('Step')), next: CURSOR }, ['steps', 'next']),
+  OutputValue: object<OutputValue>({ position: INTEGER, value: ANY }, ['position', 'value']),
+  OutputReset: object<OutputReset>(
+    { keep: { ...INTEGER, description: 'Output was withdrawn. This many values, from the start, still stand.' } },
+    ['keep'],
+  ),
+  OutputPage: object<OutputPage>({ reset: ref('OutputReset'), output: listOf(ref('OutputValue')), ...PAGE_END }, [
+    'output',
+    'next',
+    'done',
+  ]),
+  LogLine: object<LogLine>(
+    {
+      time: TIME,
+      level: { ...TEXT, examples: ['debug', 'info', 'warn', 'error'] },
+      message: TEXT,
+      attempt: INTEGER,
+      fields: { type: 'object' },
+    },
+    ['time', 'level', 'message', 'attempt', 'fields'],
+  ),
+  LogPage: object<LogPage>({ logs: listOf(ref('LogLine')), ...PAGE_END }, ['logs', 'next', 'done']),
   RetryOptions: { ...object({ fresh: { type: 'boolean' } }, []), additionalProperties: false },
   Outcome: object({ position: INTEGER, id: TEXT, status: ref('Status'), result: ANY, error: ref('OperationError') }, [
     'position',

@@ -2,6 +2,8 @@
 import type { Caller } from '../../operations/caller.js';
 import type { Result } from '../../operations/operations.js';
 import { LIST_FILTERS, type ListFilter } from '../../operations/read/listing.js';
+import { logsJson } from '../../operations/read/logs.js';
+import { outputJson } from '../../operations/read/output.js';
 import type { StepQuery } from '../../operations/read/steps.js';
 import type { Deadline } from '../../operations/read/waiters.js';
 import { resultOf } from '../../operations/result.js';
@@ -84,6 +86,30 @@ export const METHODS: Record<string, Method> = {
     async run(session, params, deadlineIn) {
       const id = polledId(session, params);
       return resultOf(await session.operations.fetch(session, id, deadlineIn(waitParam(params.wait))), session);
+    },
+  },
+  'operations.output': {
+    params: { id: 'string', after: 'int', wait: 'int' },
+    required: 1,
+    takesToken: true,
+    returns: 'struct',
+    help: 'Answers { reset, output, next, done }: what the handler emitted after a position. It first waits up to "wait" seconds for more.',
+    async run(session, params, deadlineIn) {
+      const [id, after, wait] = [stringParam(params.id, 'id'), afterParam(params.after), waitParam(params.wait)];
+      // With no deadline, the read counts as a poll.
+      const read = await session.output(id, after, wait > 0 ? deadlineIn(wait) : undefined);
+      return { id, value: JSON.parse(outputJson(read)) };
+    },
+  },
+  'operations.logs': {
+    params: { id: 'string', after: 'int', wait: 'int' },
+    required: 1,
+    returns: 'struct',
+    help: 'Answers an admin { logs, next, done }, oldest first. It first waits up to "wait" seconds for a line.',
+    async run(session, params, deadlineIn) {
+      const [id, after, wait] = [stringParam(params.id, 'id'), afterParam(params.after), waitParam(params.wait)];
+      const read = await session.operations.logs(session, id, after, wait > 0 ? deadlineIn(wait) : undefined);
+      return { id, value: JSON.parse(logsJson(read)) };
     },
   },
   'operations.attempts': {
@@ -234,6 +260,12 @@ function polledId(session: Session, params: Params): string {
 function stringParam(param: { value: unknown } | undefined, name: string): string {
   if (typeof param?.value === 'string') return param.value;
   throw invalid(`"${name}" must be a string.`);
+}
+
+function afterParam(param: Json | undefined): number {
+  const value = param?.value ?? 0;
+  if (typeof value === 'number') return value;
+  throw invalid('"after" must be a number: 0, or the "next" of an earlier answer.');
 }
 
 function waitParam(param: Json | undefined): number {
