@@ -7,6 +7,7 @@ import { goTo, linkTo } from '../data/route.js';
 import { codeOf, server } from '../data/server.js';
 import { Button } from '../parts/button.js';
 import { CopyButton } from '../parts/json-view.js';
+import { Logs } from '../parts/logs.js';
 import { verbsFor } from '../parts/operation-table.js';
 import { EmptyPanel, Heading, Loaded, Panel } from '../parts/panel.js';
 import { BatchInputs, Input, Result } from '../parts/payloads.js';
@@ -99,6 +100,7 @@ function Found({ operation, attempts, task }: { operation: Operation; attempts: 
           ) : (
             <Input key={`${operation.attempt} ${status}`} id={id} />
           )}
+          <Logs key={id} id={id} />
         </div>
         <div>
           <Panel title="Timeline">

@@ -115,6 +115,7 @@ describe.skipIf(!findChromium())('operations', () => {
     const { panel } = await open(`operations/${await api.submit('slow', { gate, message: 'counting' })}`);
     await textOf(panel('Progress')).toMatch(/counting.*1 of 4/s);
     await textOf(panel('Input')).toContain('"message": "counting"');
+    await textOf(panel('Logs')).toContain('attempt 1 · info <i>At the gate</i>');
     finish();
     await textOf(panel('Result')).toContain('"through"');
   });

@@ -24,6 +24,7 @@ export const slow = task({
   name: 'slow',
   async run({ gate, message }, ctx) {
     ctx.progress({ done: 1, total: 4, message });
+    ctx.log('<i>At the gate</i>');
     while (!existsSync(gate)) await sleep(10, undefined, { signal: ctx.signal });
     return 'through';
   },
