@@ -8,7 +8,7 @@ const OPTIONS = { swcrc: false, jsc: { target: 'esnext' }, module: { type: 'comm
 const OWN_IMPORT = /((?:from |import\(|require\()(["'])\.\.?\/[^"']+)\.js\2/g;
 
 for (const name of readdirSync(dist, { recursive: true })) {
-  const [, stem, extension] = /^(?!cli\b|dashboard\b)(.+?)(\.js|\.d\.ts)$/.exec(name) ?? [];
+  const [, stem, extension] = /^(?!cli\b|dashboard\b|browser\b)(.+?)(\.js|\.d\.ts)$/.exec(name) ?? [];
   if (!stem) continue;
   const text = readFileSync(new URL(name, dist), 'utf8');
   const [twin, code] = extension === '.js' ? ['.cjs', transformSync(text, OPTIONS).code] : ['.d.cts', text];

@@ -22,8 +22,6 @@ const tenantOf = (request) => (request.query.as === 'demo-paid' ? 'demo-paid' : 
 const app = express();
 app.use('/jobs', raincheck.handler());
 app.use(express.static(here('public')));
-// The client's modules, which a bundler would put in the page.
-app.use('/raincheck', express.static(here(new URL('..', import.meta.resolve('raincheck/client')))));
 app.post('/token', async (request, response) => {
   response.json(await raincheck.token({ task: 'complete', tenant: tenantOf(request) }));
 });

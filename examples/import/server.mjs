@@ -18,8 +18,6 @@ const tenantOf = (_request) => 'demo';
 const app = express();
 app.use('/jobs', raincheck.handler());
 app.use(express.static(here('public')));
-// The client's modules, which a bundler would put in the page.
-app.use('/raincheck', express.static(here(new URL('..', import.meta.resolve('raincheck/client')))));
 app.post('/token', async (request, response) => {
   response.json(await raincheck.token({ task: 'import', tenant: tenantOf(request), ttl: '1h' }));
 });

@@ -1,5 +1,6 @@
 /** Every route that is served over HTTP. */
 import { ADMIN_ROUTES, metricsRoute } from './admin/routes.js';
+import { sendClientScript } from './client-script.js';
 import { DASHBOARD_ROUTES } from './dashboard/routes.js';
 import { authenticated, type Routes } from './http/exchange.js';
 import { answerJsonRpc } from './json-rpc/route.js';
@@ -24,6 +25,7 @@ export const ROUTES: Routes = {
   ...SCHEDULE_ROUTES,
   ...ADMIN_ROUTES,
   ...DASHBOARD_ROUTES,
+  'GET /client.js': sendClientScript,
   'POST /v1/rpc': answerJsonRpc,
   'POST /RPC2': answerXmlRpc,
   'ANY /async': submitToUpstream,

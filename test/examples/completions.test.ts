@@ -21,9 +21,10 @@ test.skipIf(!findChromium())(
     expect((await askAsFree({ prefer: 'wait=60' })).body.text).toMatch(/^Stand-in answer/);
     await page.getByLabel('Demo sign-in').selectOption('demo-paid');
     await page.getByLabel('Prompt').fill('<i>Hi</i>');
-    const [events] = await Promise.all([page.waitForRequest(/\/events\?token=/), press('Ask')]);
+    const [events] = await Promise.all([page.waitForRequest(/\/events\?/), press('Ask')]);
     await expect.poll(status).toBe('Done.');
-    const read = async (path: string) => (await fetch(events.url().replace('/events', path))).json();
+    const headers = { authorization: events.headers().authorization };
+    const read = async (path: string) => (await fetch(events.url().replace(/\/events.*/, path), { headers })).json();
     const { text } = await read('/result');
     expect(await read('')).toMatchObject({ attempt: 3 });
     expect(text).toContain('<i>Hi</i>');

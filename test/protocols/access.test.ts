@@ -70,6 +70,7 @@ const HTTP = {
   'GET /healthz': 'open',
   'GET /readyz': 'open',
   'GET /dashboard': 'open',
+  'GET /client.js': 'open',
   'GET /dashboard/results/:id': 'admins',
 };
 /** A file's link is its credential, the dashboard's tests load its files with no key, and the methods of RPC are below. */

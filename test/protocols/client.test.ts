@@ -1,7 +1,6 @@
-import { openAsBlob, readFileSync, writeFileSync } from 'node:fs';
+import { openAsBlob, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { build } from 'vite';
 import { expect, test } from 'vitest';
 import { createClient, OperationFailed } from '../../src/client/index.js';
 import { newGate, sharedServer } from '../rest/shared-server.js';
@@ -22,6 +21,38 @@ test('run reports progress, and gives the result with links that work', async ()
   expect(seen).toEqual([{ done: 1, total: 2, message: 'at the gate' }]);
   const { card } = await client().run('greet', { name: 'Ada' });
   expect(await (await fetch(card.url)).text()).toBe('Hello, Ada!');
+});
+
+test('run gives status and output on one connection, with resets applied', async () => {
+  const { gate, open } = newGate(api);
+  const [urls, statuses, outputs] = [[], [], []];
+  const counted = createClient({ url: api.url, fetch: (url, init) => urls.push(url) && fetch(url, init) });
+  const onStatus = ({ status }) => statuses.push(status);
+  const shown = [];
+  const onOutput = (values, unchanged) => {
+    shown.splice(unchanged, shown.length, ...values.slice(unchanged));
+    outputs.push([...shown]);
+    if (values.includes('draft')) open();
+  };
+  await counted.run('revise', { gate }, { onStatus, onOutput });
+  expect(outputs).toContainEqual([{ status: 'failed' }, 'draft']);
+  expect([shown, statuses.at(-1)]).toEqual([[{ status: 'failed' }, 'final'], 'succeeded']);
+  expect(urls.filter((url) => url.includes('/events'))).toHaveLength(1);
+});
+
+test('watch takes no value for an operation, output tells of a reset, and logs go on from a page', async () => {
+  const handle = await client().submit('revise');
+  const [watched, read] = [[], []];
+  for await (const operation of handle.watch()) watched.push(operation);
+  expect([watched.every(({ id }) => id === handle.id), watched.at(-1).status]).toEqual([true, 'succeeded']);
+  for await (const event of handle.output({ after: 2 })) read.push(event);
+  expect(read).toEqual([
+    { type: 'reset', keep: 1 },
+    { type: 'output', position: expect.any(Number), value: 'final' },
+  ]);
+  const { logs, next } = await handle.logs();
+  expect(logs.at(-1)).toMatchObject({ message: 'final', attempt: 2 });
+  expect(await handle.logs({ after: next, wait: true })).toEqual({ logs: [], next, done: true });
 });
 
 test('a failure and a refusal each have their code, and a result that looks like one is a result', async () => {
@@ -178,26 +209,20 @@ test("the docs' example runs", async () => {
   expect(await runAgainst(api.url, process.execPath, ['--input-type=module', '-e'], code)).toContain('/card.txt');
 });
 
-async function bundle() {
-  const outDir = tempFolder();
-  const input = join(ROOT, 'dist/client/index.js');
-  const rolldownOptions = { input, preserveEntrySignatures: 'strict', output: { entryFileNames: 'client.js' } };
-  await build({ configFile: false, logLevel: 'silent', build: { outDir, rolldownOptions } });
-  return outDir;
-}
-
-test('minified and gzipped, it is under 8 kB', async () => {
-  expect(gzipSync(readFileSync(join(await bundle(), 'client.js'))).length).toBeLessThan(8000);
+test('it is served as one module, under 9 kB when gzipped', async () => {
+  const { text, headers } = await api.get('/client.js');
+  expect(headers.get('content-type')).toMatch(/^text\/javascript/);
+  expect(gzipSync(text).length).toBeLessThan(9000);
 });
 
 test.skipIf(!findChromium())('it runs in a browser, from a listed origin and no other', async () => {
-  const folder = await bundle();
-  writeFileSync(
-    join(folder, 'index.html'),
-    `<script type="module">Object.assign(window, await import('./client.js'))</script>`,
-  );
+  const folder = tempFolder();
   const [listed, other] = [await servePages(folder, untilTestEnds), await servePages(folder, untilTestEnds)];
   const server = await (await deployment({ tasks, env: { RAINCHECK_KEYS: 'acme:A' } })).serve('--cors', listed);
+  // The other origin may not import the server's script, so it has a copy.
+  writeFileSync(join(folder, 'client.js'), (await server.get('/client.js')).text);
+  const load = `import('${server.url}/client.js').catch(() => location.origin !== '${listed}' && import('./client.js'))`;
+  writeFileSync(join(folder, 'index.html'), `<script type="module">Object.assign(window, await ${load})</script>`);
   const page = await (await startBrowser(untilTestEnds)).newPage();
   const { gate, open } = newGate(server);
   await page.exposeFunction('onProgress', open);

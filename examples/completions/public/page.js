@@ -1,4 +1,4 @@
-import { createClient } from '/raincheck/client/index.js';
+import { createClient, OperationFailed } from '/jobs/client.js';
 
 const [form, status, answer] = ['form', 'output', '#answer'].map((selector) => document.querySelector(selector));
 const { as, prompt, ask, stop } = form.elements;
@@ -17,27 +17,16 @@ form.onsubmit = async (event) => {
     const { token } = await (await fetch(`/token?as=${as.value}`, { method: 'POST' })).json();
     const handle = await createClient({ url: '/jobs', key: token }).submit('complete', { prompt: prompt.value });
     Object.assign(stop, { disabled: false, onclick: () => handle.cancel() });
-    await follow(new EventSource(`/jobs/v1/operations/${handle.id}/events?token=${token}`));
+    await handle.result({
+      onStatus: (operation) => (status.textContent = describe(operation)),
+      onOutput: (texts) => (answer.textContent = texts.join('')),
+    });
   } catch (error) {
-    status.textContent = error.message;
+    // `onStatus` has already shown a failure or a cancel.
+    if (!(error instanceof OperationFailed)) status.textContent = error.message;
   }
   [ask.disabled, stop.disabled] = [false, true];
 };
-
-/** Until the operation ends. The browser reconnects by itself, and resumes after the last value that it got. */
-function follow(events) {
-  const on = (name, listener) => events.addEventListener(name, ({ data }) => listener(JSON.parse(data)));
-  // Each value is one text node, so a reset can count them.
-  on('output', (text) => answer.append(text));
-  on('reset', ({ keep }) => answer.replaceChildren(...[...answer.childNodes].slice(0, keep)));
-  return new Promise((resolve, reject) => {
-    on('status', (operation) => {
-      status.textContent = describe(operation);
-      if (operation.finishedAt) resolve();
-    });
-    events.onerror = () => events.readyState === EventSource.CLOSED && reject(new Error('The connection was lost.'));
-  }).finally(() => events.close());
-}
 
 function describe({ status, attempt, waitsFor, wakesAt, eta, error }) {
   if (status === 'succeeded') return 'Done.';

@@ -1,4 +1,4 @@
-import { createClient } from '/raincheck/client/index.js';
+import { createClient } from '/jobs/client.js';
 
 const [form, button, bar, status, download] = ['form', 'button', 'progress', 'output', '#rejected'].map((selector) =>
   document.querySelector(selector),

@@ -1,14 +1,12 @@
 /** Serves the build of `dashboard/`. The page needs no key, because it contains no data. */
-import { hash } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
-import { createRequire } from 'node:module';
 import { RaincheckError } from '../../protocol/errors.js';
 import { quote } from '../../protocol/suggest.js';
 import { authenticated, type Exchange, type Routes } from '../http/exchange.js';
+import { JAVASCRIPT, sendBuiltFile } from './built-file.js';
 import { pageAt, SECURITY_HEADERS } from './page.js';
 
 const ASSET_TYPES = new Map([
-  ['app.js', 'text/javascript; charset=utf-8'],
+  ['app.js', JAVASCRIPT],
   ['app.css', 'text/css; charset=utf-8'],
   ['icon.svg', 'image/svg+xml'],
 ]);
@@ -31,13 +29,9 @@ export const DASHBOARD_ROUTES: Routes = {
 };
 
 async function sendAsset(exchange: Exchange): Promise<void> {
-  const { request, reply } = exchange;
   const name = exchange.param('file');
   const type = ASSET_TYPES.get(name);
   if (!type) throw new RaincheckError('not_found', `The dashboard has no ${quote(name)}. Open /dashboard.`);
-  const bytes = await readFile(createRequire(import.meta.url).resolve(`#built/dashboard/${name}`));
-  const etag = `"${hash('sha256', bytes, 'base64url')}"`;
-  Object.assign(reply.headers, SECURITY_HEADERS, { etag, 'cache-control': 'no-cache' });
-  if (request.headers['if-none-match']?.includes(etag)) return reply.sendEmpty(304);
-  reply.response.writeHead(200, { ...reply.headers, 'content-type': type, 'content-length': bytes.length }).end(bytes);
+  Object.assign(exchange.reply.headers, SECURITY_HEADERS);
+  await sendBuiltFile(exchange, `dashboard/${name}`, type);
 }
