@@ -2,8 +2,12 @@ import type { Backend } from '../backend/backend.js';
 import type { Schedule } from '../background/cron.js';
 import { FileSweeper } from '../background/file-sweeper.js';
 import { Heartbeat } from '../background/heartbeat.js';
+import { repeat } from '../background/repeat.js';
 import { Scheduler } from '../background/scheduler.js';
 import { Sweeper } from '../background/sweeper.js';
+import { breakDeadlocks } from '../operations/deadlocks.js';
+
+const DEADLOCKS_EVERY_MS = 5000;
 
 /** The timed work of one process: sweeping, schedules and the heartbeat. */
 export class Background {
@@ -14,7 +18,14 @@ export class Background {
   readonly #fileSweeper: FileSweeper;
   readonly #scheduler: Scheduler;
 
-  constructor(backend: Backend, schedules: Schedule[], isGateway: boolean) {
+  readonly #stopping = new AbortController();
+  #breakingDeadlocks: Promise<void> | undefined;
+
+  constructor(
+    private readonly backend: Backend,
+    schedules: Schedule[],
+    isGateway: boolean,
+  ) {
     this.now = () => backend.clock.now();
     this.#fileSweeper = new FileSweeper(backend.fileRetention, this.now);
     this.#sweeper = new Sweeper(backend, this.#fileSweeper);
@@ -25,6 +36,11 @@ export class Background {
   async start(): Promise<void> {
     await this.#sweeper.start();
     this.#fileSweeper.start();
+    if (this.backend.catalog.tasks.some(({ options }) => options.perTenant ?? options.perKey)) {
+      // The sweeper reports an outage.
+      const look = (): Promise<void> => breakDeadlocks(this.backend, this.now()).catch(() => undefined);
+      this.#breakingDeadlocks = repeat(DEADLOCKS_EVERY_MS, this.#stopping.signal, look);
+    }
     await this.#scheduler.start();
     await this.heartbeat.start();
   }
@@ -34,7 +50,8 @@ export class Background {
   }
 
   async stop(): Promise<void> {
-    await Promise.all([this.#sweeper.stop(), this.heartbeat.stop()]);
+    this.#stopping.abort();
+    await Promise.all([this.#sweeper.stop(), this.heartbeat.stop(), this.#breakingDeadlocks]);
     await this.#fileSweeper.stop();
   }
 }

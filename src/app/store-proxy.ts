@@ -8,7 +8,17 @@ import type { Hint, Store, Write, Written } from '../store/store.js';
 import type { CallStore, Host, StoreCall } from '../worker/host.js';
 
 /** The store methods that submitting, reading, signaling, canceling, retrying and deleting need. */
-const VERBS: StoreCall['verb'][] = ['write', 'act', 'get', 'ended', 'attempts', 'list', 'readJournal', 'readJournals'];
+const VERBS: StoreCall['verb'][] = [
+  'write',
+  'act',
+  'get',
+  'ended',
+  'attempts',
+  'list',
+  'resizeGates',
+  'readJournal',
+  'readJournals',
+];
 const OVERSIGHT_VERBS: StoreCall['verb'][] = ['putRecords', 'readRecords'];
 /** The proxy gets no hints from the store, so a caller that waits for an outcome or for output polls this often. */
 const POLL_MS = 50;

@@ -7,6 +7,7 @@ import { createLog, type Log, type LogLevel } from '../telemetry/log.js';
 import { Metrics } from '../telemetry/metrics.js';
 import type { Catalog } from './catalog.js';
 import { FileRetention } from './file-retention.js';
+import { LimitFollower } from './limits.js';
 import { StoreClock } from './store-clock.js';
 
 /** About what an append takes, so that a flood of output leaves a store free for about half of the time. */
@@ -26,6 +27,7 @@ export interface Backend {
   /** Unset where no place for files has been named. */
   files: Files | undefined;
   fileRetention: FileRetention;
+  limitFollower: LimitFollower;
   log: Log;
   metrics: Metrics;
 }
@@ -39,6 +41,7 @@ export function createBackend(catalog: Catalog, store: Store, files: Files | und
   const commits = announcedCommits({ store, events, log, metrics });
   const bulkCommits = announcedCommits({ store, events, log, metrics });
   const outputCommits = announcedCommits({ store, events, log, metrics, pauseMsPerAppend: OUTPUT_PAUSE_MS });
+  const limitFollower = new LimitFollower({ catalog, store, events, log });
   const fileRetention = new FileRetention(store, files, log);
   return {
     catalog,
@@ -52,5 +55,6 @@ export function createBackend(catalog: Catalog, store: Store, files: Files | und
     metrics,
     files,
     fileRetention,
+    limitFollower,
   };
 }

@@ -1,10 +1,10 @@
 import type { TenantLimits } from '../lifecycle/gates.js';
-import { type Policy, packPolicy } from '../lifecycle/policy.js';
+import { type Policy, packPolicy, unpackPolicy } from '../lifecycle/policy.js';
 import { parseDuration } from '../protocol/duration.js';
 import { RaincheckError, SetupError } from '../protocol/errors.js';
 import { quote, suggest } from '../protocol/suggest.js';
 import { SCHEDULE_TASK } from '../protocol/wire.js';
-import type { ClaimableTask, Terms } from '../store/store.js';
+import type { ClaimableTask, OperationRecord, Terms } from '../store/store.js';
 import type { AnyTaskOptions } from '../task/options.js';
 import { policyOf, retentionOf } from '../task/policy-of.js';
 import { isBuiltIn, type Task } from '../task/task.js';
@@ -45,6 +45,10 @@ export class Catalog {
 
   offeredTo(caller: Viewer): ServedTask[] {
     return this.offered.filter(({ name }) => !this.hides(caller, name));
+  }
+
+  hidesOperation(caller: Viewer, { task, policy }: Pick<OperationRecord, 'task' | 'policy'>): boolean {
+    return this.hides(caller, task) || (!caller.admin && unpackPolicy(policy).internal === true);
   }
 
   /** True if, to this caller, neither the task nor its operations exist. */

@@ -1,66 +1,71 @@
 /** Tasks' limits for each tenant, as submits and workers need them. */
-import { sizeUnder, type TenantLimits } from '../lifecycle/gates.js';
+import { unlessAborted } from '../files/until-aborted.js';
+import { possibleGates, sizeUnder, type TenantLimits } from '../lifecycle/gates.js';
 import { RaincheckError } from '../protocol/errors.js';
-import type { Claimed, Resize } from '../store/store.js';
-import { limitsOf } from '../task/tenant-limits.js';
-import type { Backend } from './backend.js';
-import type { ServedTask } from './catalog.js';
+import type { StoreEvents } from '../store/events.js';
+import { type Claimed, type Gate, PATIENCE_MS, type Resize, type Store, type Submission } from '../store/store.js';
+import { isBuiltIn } from '../task/task.js';
+import { hasPlans, limitsOf } from '../task/tenant-limits.js';
+import type { Log } from '../telemetry/log.js';
+import type { Catalog, ServedTask } from './catalog.js';
 
 const FOLLOW_EVERY_MS = 250;
 
 /** A plan that cannot be read must not count as no limit, so the submit is refused. */
-export function limitsFor({ log }: Pick<Backend, 'log'>, task: ServedTask, tenant: string): Promise<TenantLimits> {
-  return limitsOf(task.options, tenant).catch((err: unknown) => {
+export async function limitsFor({ log }: { log: Log }, task: ServedTask, tenant: string): Promise<TenantLimits> {
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(new Error(`They took more than ${PATIENCE_MS / 1000} s.`)), PATIENCE_MS);
+  try {
+    return await unlessAborted(limitsOf(task.options, tenant), late.signal);
+  } catch (err) {
     log.error({ err, task: task.name, tenant }, "A task's limits could not be worked out for a tenant.");
     const cause = "This tenant's limits could not be worked out, and the server's log says why.";
     throw new RaincheckError('unavailable', `${cause} Nothing was stored. Submit again later.`);
-  });
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
-/** Applies a changed plan, or a deploy, to the operations that are queued already, as their neighbours start. */
+/** Applies a changed plan, or a deploy, to the operations that are queued already, as their neighbours come and start. */
 export class LimitFollower {
-  /** The gates of recently claimed operations: by task and tenant, then by name. */
-  #seen = new Map<
-    string,
-    { task: string; tenant: string; gates: Map<string, NonNullable<Claimed['gates']>[number]> }
-  >();
-  #isFollowing = false;
+  /** The gates to look at soon: by task and tenant, then by name. */
+  readonly #lanes = new Map<string, Map<string, Gate>>();
 
-  constructor(private readonly backend: Backend) {}
+  constructor(private readonly parts: { catalog: Catalog; store: Store; events: StoreEvents; log: Log }) {}
 
   claimed({ task, tenant, gates }: Claimed): void {
-    if (!gates) return;
-    const lane = this.#seen.get(`${task} ${tenant}`) ?? { task, tenant, gates: new Map() };
-    this.#seen.set(`${task} ${tenant}`, lane);
-    for (const gate of gates) lane.gates.set(gate.name, gate);
-    this.#followSoon();
+    if (gates && !isBuiltIn(task)) this.#followSoon(task, tenant, gates);
   }
 
-  #followSoon(): void {
-    if (this.#isFollowing || this.#seen.size === 0) return;
-    this.#isFollowing = true;
-    const follow = async (): Promise<void> => {
-      // A failure leaves the old limits in force until the next start.
-      await this.#follow().catch(() => undefined);
-      this.#isFollowing = false;
-      this.#followSoon();
+  /** A submission resizes the gates that it names. This is for those that it lacks, whose limit may have been lifted. */
+  submitted({ name, options }: ServedTask, { tenant, gates = [] }: Submission, key: string | undefined): void {
+    if (!hasPlans(options)) return;
+    const lacking = possibleGates(key).filter((gate) => !gates.some((own) => own.name === gate.name));
+    this.#followSoon(name, tenant, lacking);
+  }
+
+  /** Each lane has its own timer, so a tenant whose plan is slow to read delays no other. */
+  #followSoon(task: string, tenant: string, gates: Gate[]): void {
+    const name = `${task} ${tenant}`;
+    const lane = this.#lanes.get(name) ?? new Map<string, Gate>();
+    for (const gate of gates) lane.set(gate.name, gate);
+    if (this.#lanes.has(name)) return;
+    this.#lanes.set(name, lane);
+    const follow = (): void => {
+      this.#lanes.delete(name);
+      // A failure leaves the old limits in force until the next submit or start.
+      this.#follow(task, tenant, [...lane.values()]).catch(() => undefined);
     };
     setTimeout(follow, FOLLOW_EVERY_MS).unref();
   }
 
-  async #follow(): Promise<void> {
-    const { catalog, store, events } = this.backend;
-    const lanes = [...this.#seen.values()];
-    this.#seen = new Map();
-    const resizes: Resize[] = [];
-    for (const { task, tenant, gates } of lanes) {
-      const limits = await limitsFor(this.backend, catalog.find(task), tenant).catch(() => undefined);
-      for (const gate of limits ? gates.values() : []) {
-        const size = sizeUnder(limits as TenantLimits, gate);
-        if (size.width !== gate.width || size.perMs !== gate.perMs)
-          resizes.push({ task, tenant, name: gate.name, ...size });
-      }
-    }
+  async #follow(task: string, tenant: string, gates: Gate[]): Promise<void> {
+    const { catalog, store, events } = this.parts;
+    const limits = await limitsFor(this.parts, catalog.find(task), tenant);
+    const resizes = gates.flatMap((gate): Resize[] => {
+      const size = sizeUnder(limits, gate);
+      return size.width === gate.width && size.perMs === gate.perMs ? [] : [{ task, tenant, name: gate.name, ...size }];
+    });
     if (resizes.length === 0 || !(await store.resizeGates(resizes))) return;
     events.emit('work');
     events.emit('due', 0);

@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { FileRetention } from '../backend/file-retention.js';
 import type { Lease } from '../store/store.js';
+import { repeat } from './repeat.js';
 
 const SEARCH_EVERY_MS = 10 * 60_000;
 const UPLOADS_EVERY_MS = 10_000;
@@ -24,8 +24,8 @@ export class FileSweeper {
   /** Searches for orphaned folders now, since the last process may have crashed, and then at intervals. */
   start(): void {
     const { signal } = this.#stopping;
-    this.#searching = this.#repeat(SEARCH_EVERY_MS, () => this.retention.discardOrphans(signal));
-    this.#checkingUploads = this.#repeat(UPLOADS_EVERY_MS, () => this.retention.discardStaleUploads(this.now()));
+    this.#searching = repeat(SEARCH_EVERY_MS, signal, () => this.retention.discardOrphans(signal));
+    this.#checkingUploads = repeat(UPLOADS_EVERY_MS, signal, () => this.retention.discardStaleUploads(this.now()));
   }
 
   add(why: 'removed' | 'lapsed', attempts: Lease[]): void {
@@ -37,12 +37,6 @@ export class FileSweeper {
   async stop(): Promise<void> {
     this.#stopping.abort();
     await Promise.all([this.#removing, this.#searching, this.#checkingUploads]);
-  }
-
-  async #repeat(everyMs: number, work: () => Promise<void>): Promise<void> {
-    const { signal } = this.#stopping;
-    do await work();
-    while (await sleep(everyMs, true, { signal }).catch(() => false));
   }
 
   async #remove(): Promise<void> {

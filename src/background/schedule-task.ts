@@ -27,8 +27,9 @@ export function scheduleTask(backend: Backend, inputs: Inputs): Task {
   return builtInTask(SCHEDULE_TASK, async (first: Definition, ctx) => {
     const run = AttemptContext.runOf(ctx);
     const { entries, now } = await backend.store.readJournal({ id: ctx.id, names: [DEFINITION_ENTRY, THROUGH_ENTRY] });
-    const records = entries.map(({ text }) => JSON.parse(text) as object);
-    const { through = 0, ...definition } = Object.assign(first, ...records) as Definition & { through?: number };
+    const records = entries.map(({ text }) => JSON.parse(text) as Definition | { through: number });
+    const definition = records.find((record) => 'cron' in record) ?? first;
+    const through = records.find((record) => 'through' in record)?.through ?? 0;
     // Any definition after this position is news, and wakes the schedule.
     const seen = entries.at(-1)?.position ?? 0;
     const sleepUntil = (wakeAt: number | undefined): void =>
@@ -44,7 +45,9 @@ export function scheduleTask(backend: Backend, inputs: Inputs): Task {
       return sleepUntil(
         now + Math.min(LONGEST_PAUSE_MS, Math.max(SHORTEST_PAUSE_MS, Math.ceil((now - (next(after) as number)) / 4))),
       );
-    if (definition.missed !== 'skip' || now - tick <= MISSED_AFTER_MS) {
+    // A tenant may not go on submitting a task that has since become internal.
+    const isAllowed = definition.by !== undefined || !task.options.internal;
+    if (isAllowed && (definition.missed !== 'skip' || now - tick <= MISSED_AFTER_MS)) {
       const submission = await submissionFor(backend, inputs, task, ctx.tenant, definition);
       submission.tags = joinTags(submission.tags, [`schedule:${definition.name}`]);
       await acceptTick(backend, asTick(submission, `tick ${iso(tick)} ${definition.name}`));

@@ -47,6 +47,19 @@ export function gatesOf({ perTenant, perKey }: TenantLimits, key: string | undef
   return gates.length > 0 ? gates : undefined;
 }
 
+export function batchGateOf(task: string): LimitGate {
+  return { name: `tenant batch ${task}`, width: 1 };
+}
+
+/** Every gate that an operation with this key could have, under any plan, with no size. */
+export function possibleGates(key: string | undefined): LimitGate[] {
+  const named = (name: string, ofKey = ''): LimitGate[] => [
+    { name: name + ofKey, width: 0 },
+    ...['-pace', '-rate'].map((kind) => ({ name: name + kind + ofKey, width: 0, perMs: 0 })),
+  ];
+  return [...named('tenant'), ...(key === undefined ? [] : named('key', ` ${JSON.stringify(key)}`))];
+}
+
 /** The size that a gate should have under these limits. */
 export function sizeUnder({ perTenant, perKey }: TenantLimits, { name, perMs }: LimitGate): Size {
   const { maxActive = WIDE_OPEN, rate = { max: WIDE_OPEN, perMs: 1 } } = isOfKey(name) ? perKey : perTenant;

@@ -10,17 +10,22 @@ export interface Policy {
   keepAfterFetchMs?: number;
   /** The operation's own, if its submit was traced. */
   traceparent?: string;
+  /** It stays hidden from its tenant, even on a gateway that no longer has its task. */
+  internal?: boolean;
 }
 
-type Packed = [Guarantee, number, number, number, number | null, string?];
+type Packed = [Guarantee, number, number, number, number | null, (string | null)?, 1?];
 
 /** A compact array, since every operation stores it. This is a stored format: add fields only at the end. */
-export function packPolicy({ guarantee, retries, backoffMs, timeoutMs, keepAfterFetchMs }: Policy): string {
-  return JSON.stringify([guarantee, retries, backoffMs, timeoutMs, keepAfterFetchMs ?? null] satisfies Packed);
+export function packPolicy({ guarantee, retries, backoffMs, timeoutMs, keepAfterFetchMs, internal }: Policy): string {
+  const packed: Packed = [guarantee, retries, backoffMs, timeoutMs, keepAfterFetchMs ?? null];
+  return JSON.stringify(internal ? [...packed, null, 1] : packed);
 }
 
 export function withTraceparent(packed: string, traceparent: string): string {
-  return `${packed.slice(0, -1)},${JSON.stringify(traceparent)}]`;
+  const fields = JSON.parse(packed) as Packed;
+  fields[5] = traceparent;
+  return JSON.stringify(fields);
 }
 
 /** A cache of one: operations of the same task tend to come together. */
@@ -28,7 +33,9 @@ let latest: { text: string; policy: Readonly<Policy> } | undefined;
 
 export function unpackPolicy(text: string): Readonly<Policy> {
   if (latest?.text !== text) {
-    const [guarantee, retries, backoffMs, timeoutMs, keepAfterFetchMs, traceparent] = JSON.parse(text) as Packed;
+    const [guarantee, retries, backoffMs, timeoutMs, keepAfterFetchMs, traceparent, internal] = JSON.parse(
+      text,
+    ) as Packed;
     latest = {
       text,
       policy: {
@@ -37,7 +44,8 @@ export function unpackPolicy(text: string): Readonly<Policy> {
         backoffMs,
         timeoutMs,
         keepAfterFetchMs: keepAfterFetchMs ?? undefined,
-        traceparent,
+        traceparent: traceparent ?? undefined,
+        internal: internal === 1 || undefined,
       },
     };
   }

@@ -26,7 +26,7 @@ export async function clearDeadLetters(
   let cursor: string | undefined;
   do {
     const { operations, next } = await backend.store.list({ ...query, cursor, oldestFirst: true });
-    const ids = operations.filter(({ task }) => !backend.catalog.hides(caller, task)).map(({ id }) => id);
+    const ids = operations.filter((each) => !backend.catalog.hidesOperation(caller, each)).map(({ id }) => id);
     // Spare an operation that was retried after this listing, since it may have failed again for another cause.
     if (action.kind === 'remove') action.endedBy = Math.max(...operations.map(({ finishedAt = 0 }) => finishedAt));
     if (ids.length > 0) count += (await applyAction(backend, action, ids)).filter(({ applied }) => applied).length;

@@ -222,7 +222,12 @@ export class Operations {
 
   /** An operation that has already ended is returned unchanged. */
   async cancel(caller: Caller, id: string): Promise<OperationRecord> {
-    return (await this.#act(caller, id, () => ({ kind: 'cancel' }))).operation;
+    const actionOn = ({ task }: OperationRecord): Action => {
+      if (caller.token?.task === undefined || !this.catalog.find(task).options.identity) return { kind: 'cancel' };
+      const cause = `Others may share this operation, because task "${task}" has an identity, so a task's token may not cancel it.`;
+      throw new RaincheckError('forbidden', `${cause} Stop watching it, or cancel it with a key.`);
+    };
+    return (await this.#act(caller, id, actionOn)).operation;
   }
 
   /** `options` is as the caller sent it. With `fresh`, the operation forgets its steps and signals. */
@@ -272,9 +277,10 @@ export class Operations {
   }
 
   /** A token names its operation, so it may be for one of an internal task. */
-  #maySee(caller: Caller, { tenant, task }: OperationRecord): boolean {
+  #maySee(caller: Caller, record: OperationRecord): boolean {
     return (
-      caller.admin || (tenant === caller.tenant && (caller.token !== undefined || !this.catalog.hides(caller, task)))
+      caller.admin ||
+      (record.tenant === caller.tenant && (caller.token !== undefined || !this.catalog.hidesOperation(caller, record)))
     );
   }
 

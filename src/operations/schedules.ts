@@ -45,6 +45,8 @@ export interface Definition extends Required<Omit<ScheduleRequest, 'input'>> {
   input: string;
   /** Only ticks after this time run. */
   since: number;
+  /** Set if an admin made it. `internal` also says that its task was internal then. */
+  by?: 'admin' | 'internal';
 }
 
 /** Every method acts on the schedules of the caller's tenant. */
@@ -123,8 +125,9 @@ export class Schedules {
     const { options } = this.backend.catalog.findFor(caller, text('task'));
     const input = membersOf(request.text, MAX_SCHEDULE_BYTES).get('input') ?? noInput().text;
     await this.submitter.inputs.check(options, new LazyJson(input), { tenant: caller.tenant, repeatable: false });
+    const by = caller.admin ? (options.internal ? 'internal' : 'admin') : undefined;
     const since = Math.floor(this.backend.clock.now());
-    return { name, task: options.name, cron, timezone, input, missed: missed as Definition['missed'], since };
+    return { name, task: options.name, cron, timezone, input, missed: missed as Definition['missed'], since, by };
   }
 
   /** It goes round again only if another process makes or deletes the same schedule meanwhile. */
@@ -202,8 +205,8 @@ export class Schedules {
     );
   }
 
-  #isShown(caller: Caller, { task }: Definition): boolean {
-    return !this.backend.catalog.hides(caller, task);
+  #isShown(caller: Caller, { task, by }: Definition): boolean {
+    return caller.admin || by === undefined || (by === 'admin' && !this.backend.catalog.hides(caller, task));
   }
 
   #view({ name, task, cron, timezone, input, missed }: Definition): Schedule {

@@ -48,6 +48,12 @@ export function decodeText(bytes: Uint8Array): string {
   }
 }
 
+/** For an error about JSON that was only a part of the body. Any other is returned as it is. */
+export function renameBody<Thrown>(error: Thrown, subject: string): Thrown | RaincheckError {
+  if (!(error instanceof RaincheckError) || !/^The body is not (valid JSON|UTF-8)/.test(error.message)) return error;
+  return new RaincheckError(error.code, error.message.replace('The body', subject));
+}
+
 export function decodeJson(bytes: Uint8Array): Json {
   return parseJson(decodeText(bytes));
 }

@@ -16,11 +16,11 @@ import type { ChildOutcomes } from './child-outcomes.js';
 import type { CheckedChild, ChildrenRequest, JournalWrite } from './host.js';
 import { requireSameInputs, sampleInputs } from './input-samples.js';
 import { MAX_MAP_INPUTS } from './limits.js';
-import { jammed, lineageBelow } from './lineage.js';
-import { checkOptions, Misuse } from './misuse.js';
+import { lineageBelow } from './lineage.js';
+import { checkOptions, jammed, Misuse } from './misuse.js';
 import { type ChildrenRecord, type JournalRecord, keyOf, namedEntry } from './records.js';
 import type { Replay } from './replay.js';
-import { storeThrown } from './stored-errors.js';
+import { refusalBy } from './stored-errors.js';
 
 /** The most in one append. A store accepts about this many in the time that a worker runs one claim's handlers. */
 const BATCH_CHILDREN = 128;
@@ -171,7 +171,7 @@ async function starting(
     await start(span && traceparentOf(span));
   } catch (thrown) {
     if (!(thrown instanceof TaskError)) throw thrown;
-    const failure = { error: { code: thrown.code, message: thrown.message }, thrown: storeThrown(thrown) };
+    const failure = refusalBy(thrown);
     const record: JournalRecord = { kind: 'refusal', of: kind as 'call' | 'map' | 'submit', name, failure };
     const entry = { name: keyOf(`refusal ${journal.history.retries}`, key), text: JSON.stringify(record) };
     await journal.append({ entries: [entry] }, { advances: true });

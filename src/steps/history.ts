@@ -3,8 +3,9 @@ import { quote } from '../protocol/suggest.js';
 import type { OperationError, Step } from '../protocol/wire.js';
 import type { ChildOutcome, Entry } from '../store/journal.js';
 import { ChildOutcomes } from './child-outcomes.js';
+import { jammed } from './misuse.js';
 import { type AnyRecord, type ChildrenRecord, type JournalRecord, keyOf, type StepFailure, timeOf } from './records.js';
-import { childFailure } from './stored-errors.js';
+import { childFailure, refusalBy } from './stored-errors.js';
 
 export interface StepOutcome {
   /** Outcomes reach the handler in the order of their positions, so a race has the same winner in every attempt. */
@@ -56,6 +57,7 @@ export class History {
     this.seen = entry.position;
     const record = JSON.parse(entry.text) as AnyRecord;
     if (record.kind === undefined) return 'group' in record ? this.#childEnded(record, entry) : this.#retried();
+    if (record.kind === 'deadlock') return this.#deadlocked(record, entry);
     if (record.kind === 'file') this.hasFiles = true;
     else if (record.kind === 'blame') this.#blamed = record.keys;
     else if (record.kind === 'linger') this.lingerMs = record.ms;
@@ -63,7 +65,7 @@ export class History {
     return undefined;
   }
 
-  #change(record: Exclude<JournalRecord, { kind: 'file' | 'blame' | 'linger' }>, entry: Entry): StepState {
+  #change(record: Exclude<JournalRecord, { kind: 'file' | 'blame' | 'linger' | 'deadlock' }>, entry: Entry): StepState {
     const { position, at } = entry;
     const step = this.#stepOf(record, at);
     // The handler has gone on, so the failure that was blamed did not end the operation.
@@ -136,6 +138,16 @@ export class History {
     if (outcome.hasFiles) this.hasFiles = true;
     step.children?.ended(this.dropsResults && step.kind === 'map' ? { ...outcome, result: null } : outcome);
     conclude(step, entry);
+    return step;
+  }
+
+  #deadlocked(
+    { group, task, limit }: JournalRecord & { kind: 'deadlock' },
+    { position, at }: Entry,
+  ): StepState | undefined {
+    const step = this.#groups.get(group);
+    if (!step || step.outcome) return undefined;
+    step.outcome = { position, at, failure: refusalBy(jammed(step.name, task, limit)) };
     return step;
   }
 

@@ -43,14 +43,6 @@ export function refuseDeadlock(
   );
 }
 
-export function jammed(step: string, task: string, limit: string): TaskError {
-  const cause = `Step ${quote(step)} would wait for ever, because its child of task ${quote(task)} needs a place under the ${limit}`;
-  return new TaskError(
-    'deadlock',
-    `${cause}, and every place is held by an operation that waits for such a child. Give the child a task of its own, or use ctx.submit.`,
-  );
-}
-
 function heldBy({ name, order }: AnyTaskOptions, id: string | undefined, orderKey: string | undefined): string[] {
   return [...(id ? [id] : []), ...(order?.mode === 'serial' ? [JSON.stringify([order.stream ?? name, orderKey])] : [])];
 }

@@ -1,6 +1,7 @@
 /** Mistakes in the use of steps. Each fails the operation, whatever the handler catches, since a retry would repeat it. */
 import type { AttemptFailure } from '../lifecycle/retries.js';
 import { quote, refuseUnknownNames } from '../protocol/suggest.js';
+import { TaskError } from '../task/task-error.js';
 import { MAX_STEPS, MAX_STORED_BYTES } from './limits.js';
 
 export class Misuse extends Error {
@@ -63,4 +64,12 @@ export function checkOptions<Options extends object>(
     throw misuse(`Its options must be an object, as in { ${names[0]}: … }.`);
   refuseUnknownNames(options, names, misuse);
   return options;
+}
+
+export function jammed(step: string, task: string, limit: string): TaskError {
+  const cause = `Step ${quote(step)} would wait for ever, because its child of task ${quote(task)} needs a place under the ${limit}`;
+  return new TaskError(
+    'deadlock',
+    `${cause}, and every place is held by an operation that waits for such a child. Give the child a task of its own, or use ctx.submit.`,
+  );
 }

@@ -66,6 +66,8 @@ export type JournalRecord =
   | ChildrenRecord
   /** A call, map or submit could not start its children, as when their task's schema refused an input. */
   | { kind: 'refusal'; of: 'call' | 'map' | 'submit'; name: string; failure: StepFailure }
+  /** A group's children can never start. Any process may write this, as it would a signal. */
+  | { kind: 'deadlock'; group: string; task: string; limit: string }
   | ({ kind: 'file'; fence: string } & StoredFile)
   /** The steps, by `keyOf`, that a retry by hand runs again if this attempt's failure turns out to be the last. */
   | { kind: 'blame'; keys: string[] }

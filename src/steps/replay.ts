@@ -37,6 +37,8 @@ export class Replay {
   readonly calls: Map<string, Call> = new Map();
   /** What the handler has been thrown, and by which call. */
   readonly thrownBy: Map<unknown, Call> = new Map();
+  /** The steps whose functions are running, in the order in which they began. */
+  readonly tries: Set<{ call: Call }> = new Set();
   readonly given: Given = { errors: 0, waits: 0 };
   readonly #busy = new Set<Call>();
   readonly #parked = new Set<Call>();

@@ -33,6 +33,18 @@ export function isInAbandonedTry(replay: Replay): boolean {
   return found?.replay === replay && (found.isAbandoned || found.call.isStopped);
 }
 
+/**
+ * The steps that the running code may be working for, the latest first. A callback of a connection has the context of
+ * whoever opened it: a finished step, another attempt, or nobody. It is then taken to serve the steps that are running.
+ */
+export function stepsServed(replay: Replay, isAttemptsOwn: boolean): string[] {
+  const found = running.getStore();
+  const own = found?.replay === replay ? found : undefined;
+  if (own?.isRunning) return [own.call.name];
+  if (!own && isAttemptsOwn) return [];
+  return [...replay.tries].flatMap(({ call }) => (call.isStopped ? [] : call.name)).reverse();
+}
+
 export function planStep(replay: Replay, name: string, work: () => unknown): Plan {
   if (typeof work !== 'function')
     throw new Misuse(`Step ${quote(name)} needs a function, as in ctx.step(name, () => …). Do not call it yourself.`);
@@ -74,6 +86,7 @@ export class StepTry {
     const { host } = this.replay;
     const span = startStepSpan('step', this.call.name, host.span);
     let outcome: { value: unknown } | { thrown: unknown };
+    this.replay.tries.add(this);
     try {
       this.#returned = running.run(this, () => withSpan(span, work));
       outcome = { value: await this.#returned };
@@ -84,6 +97,7 @@ export class StepTry {
       outcome = { thrown };
     }
     this.isRunning = false;
+    this.replay.tries.delete(this);
     if (span)
       endSpan(
         span,

@@ -2,9 +2,11 @@
  * Stores what a step threw, and makes it again. The handler is always given the copy, so that it sees the same error
  * live and replayed: its class, name, message, stack, cause, and whatever plain data its fields held.
  */
+
 import { isMap, isNativeError, isSet } from 'node:util/types';
 import { OperationFailed, RaincheckError } from '../protocol/errors.js';
 import { kindOf } from '../protocol/plain.js';
+import type { OperationError } from '../protocol/wire.js';
 import { isTaskError, TaskError } from '../task/task-error.js';
 
 /** A stored format. `classes` names the error's class and its ancestors, down to `Error`. */
@@ -174,4 +176,9 @@ export function childFailure(id: string, error: { code: string; message: string 
   const { name, message, code } = new OperationFailed(id, error);
   const classes = [OperationFailed.name, RaincheckError.name, Error.name];
   return { classes, name, message, stack: `${name}: ${message}`, fields: { code, id, error } };
+}
+
+/** The failure of a call, map or submit whose children could not start. */
+export function refusalBy(thrown: TaskError): { error: OperationError; thrown: StoredThrown } {
+  return { error: { code: thrown.code, message: thrown.message }, thrown: storeThrown(thrown) };
 }

@@ -16,6 +16,7 @@ export function policyOf(options: AnyTaskOptions): Policy {
     backoffMs: parseDuration(options.backoff ?? '1s') as number,
     timeoutMs: parseDuration(options.timeout ?? '1h') as number,
     keepAfterFetchMs: parseDuration(options.keepAfterFetch),
+    internal: options.internal,
   };
 }
 

@@ -42,3 +42,10 @@ export async function limitsOf(task: AnyTaskOptions, tenant: string): Promise<Te
 export function fixedLimitsOf({ perTenant, perKey, maxQueued }: AnyTaskOptions): TenantLimits | undefined {
   return perTenant || perKey || typeof maxQueued === 'function' ? undefined : { maxQueued, perTenant: {}, perKey: {} };
 }
+
+/** True if any of `perTenant` and `perKey` is a function, and so may change while the process runs. */
+export function hasPlans({ perTenant, perKey }: AnyTaskOptions): boolean {
+  const isPlan = (limit: unknown): boolean =>
+    typeof limit === 'function' || (typeof limit === 'object' && limit !== null && Object.values(limit).some(isPlan));
+  return [perTenant, perKey?.maxActive, perKey?.rateLimit].some(isPlan);
+}

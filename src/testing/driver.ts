@@ -11,6 +11,7 @@ import { readSchedules, type Schedule, tickOf } from '../background/cron.js';
 import { registerFailureHook } from '../background/failure-hook.js';
 import { unpackPolicy } from '../lifecycle/policy.js';
 import { type AttemptFailure, afterFailure } from '../lifecycle/retries.js';
+import { breakDeadlocks } from '../operations/deadlocks.js';
 import { serveJournal } from '../operations/journal.js';
 import { BATCH_TASK, SCHEDULE_TASK } from '../protocol/wire.js';
 import { toFailure } from '../store/failures.js';
@@ -103,6 +104,7 @@ export class Driver {
       await store.write({ accept: [await tickOf(schedule, tick)] });
       this.#ticks.set(schedule, schedule.next(tick));
     }
+    await breakDeadlocks(this.backend, now);
     let sweep = await store.sweep(BATCH);
     for (; sweep.changed; sweep = await store.sweep(BATCH)) await fileRetention.discardRemoved(sweep.removedWithFiles);
     const tasks = [...catalog.tasks.map(({ limits }) => limits), { name: BATCH_TASK }, { name: SCHEDULE_TASK }];

@@ -13,6 +13,7 @@ export interface StoreCall {
     | 'ended'
     | 'attempts'
     | 'list'
+    | 'resizeGates'
     | 'readJournal'
     | 'readJournals'
     | 'putRecords'

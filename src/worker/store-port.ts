@@ -1,5 +1,4 @@
 import type { Backend } from '../backend/backend.js';
-import { LimitFollower } from '../backend/limits.js';
 import { settleFailure, settleSuspension } from '../backend/settle.js';
 import { unpackPolicy } from '../lifecycle/policy.js';
 import { serveJournal } from '../operations/journal.js';
@@ -8,7 +7,6 @@ import type { WorkerPort } from './port.js';
 /** The port of a worker that has the store open in its own process. Each worker needs `commits` of its own. */
 export function storePort(backend: Backend): WorkerPort {
   const { store, commits, events, fileRetention, metrics } = backend;
-  const limits = new LimitFollower(backend);
   return {
     get storeId() {
       return store.id;
@@ -21,7 +19,7 @@ export function storePort(backend: Backend): WorkerPort {
           const acceptedTasks = accepted
             .filter((each) => each.kind !== 'refused')
             .map(({ operation }) => operation.task);
-          for (const each of claimed) limits.claimed(each);
+          for (const each of claimed) backend.limitFollower.claimed(each);
           claimant.receive(claim, { claimed, claimAgainInMs, acceptedTasks }, sentAt);
         },
       };

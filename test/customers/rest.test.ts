@@ -231,6 +231,15 @@ describe('tokens', () => {
     expect((await uploader.result(upload.body.id)).status).toBe(200);
   });
 
+  test("a task's token cannot cancel an operation that others may share", async () => {
+    const id = await acme().submit('shared', {}, { 'raincheck-delay': '1h' });
+    const browser = server.as(await mint({ task: 'shared' }));
+    expect([await browser.submit('shared'), (await browser.post(`/v1/operations/${id}/cancel`)).status]).toEqual([
+      id,
+      403,
+    ]);
+  });
+
   test('an expired token reads nothing, and its event stream has ended', async () => {
     const id = await acme().submit('echo', {}, { 'raincheck-delay': '1h' });
     const browser = server.as(await mint({ operation: id, ttl: '1s' }));

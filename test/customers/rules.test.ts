@@ -2,7 +2,9 @@
 import { text } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { Catalog } from '../../src/backend/catalog.js';
 import { ADMIN } from '../../src/operations/caller.js';
+import { Operations } from '../../src/operations/operations.js';
 import { noInput } from '../../src/protocol/json.js';
 import { counter, echo, fail, rig, TaskError, task } from '../replay/rig.js';
 
@@ -111,6 +113,35 @@ describe('limits', () => {
     expect(parents.map(({ status, error }) => error?.code ?? status)).toEqual(['deadlock', 'succeeded']);
   });
 
+  test('a limit that is lowered under a waiting parent fails its wait, and frees its tenant', async () => {
+    let maxActive = 2;
+    const run = ({ count }, ctx) => (count ? ctx.map('parts', 'fan', Array(count).fill({})) : ctx.sleep('nap', '1s'));
+    const raincheck = await rig([task({ name: 'fan', perTenant: { maxActive: () => maxActive }, run })]);
+    const parent = await raincheck.submit('fan', { count: 4 });
+    await raincheck.drain();
+    maxActive = 1;
+    const next = await raincheck.submit('fan');
+    await raincheck.advance('1m');
+    expect([(await raincheck.get(parent.id)).error?.code, (await raincheck.get(next.id)).status]).toEqual([
+      'deadlock',
+      'succeeded',
+    ]);
+    maxActive = 2;
+    await raincheck.retry(parent.id);
+    expect((await raincheck.finish(parent.id)).status).toBe('succeeded');
+  });
+
+  test('a limit that is lifted lets go of what waits, at the next submit', async () => {
+    let rateLimit = { max: 1, per: '1h' };
+    const raincheck = await rig([
+      task({ name: 'work', perKey: { key: () => 'k', rateLimit: () => rateLimit }, run: () => 1 }),
+    ]);
+    for (const _ of [1, 2, 3]) await raincheck.submit('work');
+    rateLimit = undefined;
+    await raincheck.submit('work');
+    await expect.poll(() => raincheck.drain().then(() => raincheck.list({ status: 'succeeded' }))).toHaveLength(4);
+  });
+
   function recursive(maxActive) {
     const between = task({ name: 'between', run: (input, ctx) => ctx.call('down', 'deep', input) });
     async function run({ depth, pause }, ctx) {
@@ -169,6 +200,34 @@ describe('a batch', () => {
     expect([order.indexOf('urgent'), raincheck.now.toISOString()]).toEqual([3, '2026-01-05T10:00:20.000Z']);
   });
 
+  test("takes turns with its tenant's other batches, so that together they stay within maxQueued", async () => {
+    const work = task({ name: 'work', maxQueued: 4, rateLimit: { max: 1, per: '1s' }, run: (n) => n });
+    const raincheck = await rig([work]);
+    const batches = [];
+    for (const _ of [1, 2, 3]) batches.push(await raincheck.batch(work, numbers(5)));
+    await raincheck.drain();
+    expect((await raincheck.list({ task: 'work', status: 'queued' })).length).toBeLessThanOrEqual(2);
+    expect((await raincheck.get(batches[2].id)).waitsFor).toBe('tenant_limit');
+    for (const { id } of batches) expect((await finish(raincheck, id)).results).toEqual(numbers(5));
+  });
+
+  test('reaches the next key, however many inputs wait for the first', async () => {
+    const perKey = { key: (n) => (n < 2300 ? 'first' : 'next'), rateLimit: { max: 1, per: '1h' } };
+    const raincheck = await rig([task({ name: 'work', perKey, run: (n) => n })]);
+    await raincheck.batch('work', numbers(2301));
+    await raincheck.advance('2s');
+    expect(await raincheck.list({ task: 'work', status: 'succeeded' })).toHaveLength(2);
+  });
+
+  test("is refused if its tenant's plan cannot be read, and says so if its results are too large", async () => {
+    const broken = task({ name: 'broken', perTenant: () => fail(new Error('Down.')), run: () => 1 });
+    const raincheck = await rig([broken, task({ name: 'large', run: () => 'x'.repeat(2000) })], { maxFile: '1kb' });
+    await expect(raincheck.batch(broken, [{}])).rejects.toMatchObject({ code: 'unavailable' });
+    expect((await raincheck.finish((await raincheck.batch('large', [{}])).id)).error.message).toMatch(
+      /^Every child has ended/,
+    );
+  });
+
   test('stops at a cancel, and a retry runs only the rest', async () => {
     const { counts, count } = counter();
     const rateLimit = { max: 3, per: '1m' };
@@ -193,6 +252,28 @@ describe('a batch', () => {
     }
     expect(await raincheck.list({ task: 'work' })).toHaveLength(3);
   });
+});
+
+test('what was internal stays hidden from its tenant, in a batch too, and once its task has gone', async () => {
+  const raincheck = await rig([task({ name: 'secret', internal: true, run: () => 1 })]);
+  const options = { tenant: 'acme', idempotencyKey: 'k' };
+  const { id } = await raincheck.batch('secret', [{}], options);
+  await raincheck.submit('secret', {}, options);
+  await raincheck.schedules.put('daily', { task: 'secret', cron: '0 0 * * *' }, { tenant: 'acme' });
+  await raincheck.drain();
+  const acme = { tenant: 'acme', admin: false };
+  const backend = { ...raincheck.driver.backend, catalog: new Catalog([echo]) };
+  for (const operations of [raincheck.operations, new Operations(backend, { maxBody: 1000 }, undefined)]) {
+    expect([(await operations.list(acme, {})).operations, (await operations.schedules.list(acme)).schedules]).toEqual([
+      [],
+      [],
+    ]);
+    await expect(operations.get(acme, id)).rejects.toMatchObject({ code: 'unknown_operation' });
+    await expect(operations.list(acme, { task: 'secret' })).rejects.toMatchObject({ code: 'unknown_task' });
+    await expect(operations.submitter.submit(acme, 'secret', noInput(), options)).rejects.toMatchObject({
+      code: 'unknown_task',
+    });
+  }
 });
 
 describe('uploads', () => {

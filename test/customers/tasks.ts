@@ -11,6 +11,8 @@ async function passGate(gate, signal) {
 
 export const echo = task({ name: 'echo', tags: (input) => input.tags, run: (input) => input });
 
+export const shared = task({ name: 'shared', identity: () => 'all', run: () => 1 });
+
 export const measure = task({
   name: 'measure',
   input: z.object({ note: z.string().optional() }),

@@ -64,7 +64,7 @@ print(requests.post(sys.argv[1], headers={"Authorization": "Bearer ACME"}, data=
 
 test("a file's name is only text, and its link serves it until the operation is deleted", async () => {
   const before = foldersIn(server);
-  const name = '../../<b>$(x).html';
+  const name = '../../<b>"$(x).html';
   const { id } = (await post([csv('<script>', name)])).body;
   const link = (await server.as('ACME').result(id)).body.uploads.csv;
   const url = new URL(link.url, `${server.url}/v1/operations/${id}/result`).href;
@@ -85,7 +85,7 @@ test.each([
   ['an unknown part', [csv(), ['cvs', 'x']], 400, /no part "cvs". Did you mean "csv"/],
   ['a part sent twice', [csv(), csv()], 400, /sent twice/],
   ['a bad input', [csv(), ['input', '{"note":1}']], 400, /does not fit/],
-  ['an input that is not JSON', [csv(), ['input', 'note']], 400, /not valid JSON/],
+  ['an input that is not JSON', [csv(), ['input', 'note']], 400, /part "input" is not valid JSON/],
   ['a file that is too large', [csv(), ['extra', 'x'.repeat(1025)]], 413, /"extra" is past its limit of 1 KB/],
 ])('%s is refused, and leaves no file', async (_what, parts, status, message, key = 'ACME') => {
   const before = foldersIn(server);
@@ -109,9 +109,11 @@ test('a body that is JSON, cut short or unmarked is a 400', async () => {
   expect([answers.map(({ status }) => status), foldersIn(server)]).toEqual([Array(6).fill(400), before]);
 });
 
-test('a task with no uploads says so', async () => {
+test('a body of the wrong kind for its task says so', async () => {
   const { status, text } = await server.as('ACME').request('POST', '/v1/tasks/echo', {}, form([csv()]));
   expect([status, text]).toEqual([415, expect.stringContaining('takes no files')]);
+  const raw = await server.as('ACME').send('/v1/tasks/measure', 'a,b', { 'content-type': 'text/csv' });
+  expect([raw.status, raw.text]).toEqual([415, expect.stringContaining('-F csv=@FILE')]);
 });
 
 test('too large is answered before the rest is sent', async () => {

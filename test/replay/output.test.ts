@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import { expect, test } from 'vitest';
 import { RaincheckError } from '../../src/protocol/errors.js';
 import { counter, fail, flow, RetryLater, rig, TaskError, task } from './rig.js';
@@ -193,4 +194,25 @@ test('a log line takes whatever it is given, at a bounded size', async () => {
     { message: 'getter' },
   ]);
   expect(JSON.stringify(logs[3]).length).toBeLessThan(6500);
+});
+
+test('a callback of a shared connection emits for the step that is running, whoever opened it', async () => {
+  let connection;
+  async function ask(ctx, words) {
+    connection ??= new AsyncResource('connection');
+    for (const word of words) await Promise.resolve().then(() => connection.runInAsyncScope(ctx.emit, null, word));
+  }
+  const { count } = counter();
+  async function run(_input, ctx) {
+    await ctx.step('one', () => ask(ctx, ['a', 'b']));
+    await ctx.step('two', () => ask(ctx, ['c']).then(() => count(ctx.id) === 1 && fail(new Error('Again.'))));
+    await ctx.sleep('nap', '1s');
+    ctx.emit('d');
+  }
+  const raincheck = await rig([task({ name: 'chat', run })]);
+  for (const _ of ['opens it', 'finds it open']) {
+    const { id } = await raincheck.submit('chat');
+    await raincheck.finish(id);
+    expect(await raincheck.output(id)).toEqual(['a', 'b', 'c', 'd']);
+  }
 });

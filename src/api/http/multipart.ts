@@ -9,6 +9,9 @@ import { invalid, messageOf, RaincheckError } from '../../protocol/errors.js';
 /** The most that one part's boundary and headers may take. */
 export const PART_HEADER_BYTES = 16_384;
 
+/** Browsers, curl and Python write a quote or a line break in a file's name like this. */
+const ESCAPED = /%(22|0D|0A)/g;
+
 /** Yields the parts of a `multipart/form-data` body as they arrive. Each must be read to its end before the next. */
 export async function* partsOf(headers: IncomingHttpHeaders, body: Readable, mostParts: number): AsyncGenerator<Part> {
   const failing = new AbortController();
@@ -27,7 +30,12 @@ export async function* partsOf(headers: IncomingHttpHeaders, body: Readable, mos
     const files = on(parser, 'file', { close: ['finish'], signal });
     body.on('error', fail).pipe(parser);
     for await (const [name = '', data, fileName, , type] of files)
-      yield { name, fileName, type, data: untilAborted(quietly(data, fail), signal) };
+      yield {
+        name,
+        fileName: fileName?.replace(ESCAPED, decodeURIComponent),
+        type,
+        data: untilAborted(quietly(data, fail), signal),
+      };
   } catch (error) {
     fail(error);
     throw signal.reason;

@@ -21,13 +21,19 @@ const JSON_LINES = /^application\/(x-)?(ndjson|jsonl|json-?lines)\s*(;|$)/i;
 /** What the streams between the socket and the files hold. */
 const PIPE_BYTES = 256 * 1024;
 
-/** Throws for a form that is sent to a task with no uploads. An unknown task is left to the checks of a plain submit. */
-export function hasUploads({ request }: Exchange, session: Session, task: string): boolean {
-  if (!MULTIPART.test(request.headers['content-type'] ?? '')) return false;
+/** Throws for a body of the wrong kind for its task. An unknown task is left to the checks of a plain submit. */
+export function hasUploads({ request: { headers } }: Exchange, session: Session, task: string): boolean {
+  const type = headers['content-type'];
+  if (type === undefined || hasJsonType(headers)) return false;
   const found = session.operations.catalog.offeredTo(session).find(({ name }) => name === task);
-  if (!found || found.options.uploads) return found !== undefined;
-  const fix = 'Send JSON with "Content-Type: application/json" (in curl, use --json), or give the task "uploads".';
-  throw new RaincheckError('unsupported_type', `Task "${task}" takes no files, and so no multipart/form-data. ${fix}`);
+  const [part] = Object.keys(found?.options.uploads ?? {});
+  if (!found || MULTIPART.test(type) === (part !== undefined)) return part !== undefined;
+  throw new RaincheckError(
+    'unsupported_type',
+    part === undefined
+      ? `Task "${task}" takes no files, and so no multipart/form-data. Send JSON with "Content-Type: application/json" (in curl, use --json), or give the task "uploads".`
+      : `Task "${task}" takes its files as multipart/form-data, not as ${quote(type)}. In curl, use -F ${part}=@FILE.`,
+  );
 }
 
 export function submitUploads(

@@ -14,6 +14,7 @@ import type { CheckedChild, JournalAnswer } from '../../steps/host.js';
 import type { StoredProgress } from '../../steps/suspension.js';
 import type { Context } from '../../task/context.js';
 import { builtInTask, type Task } from '../../task/task.js';
+import { isTaskError, TaskError } from '../../task/task-error.js';
 import { AttemptContext } from '../../worker/child/context.js';
 import type { Run } from '../../worker/child/run.js';
 import { ChildrenFile } from './children-file.js';
@@ -80,7 +81,7 @@ class Batch {
     if (index < input.total || ended < started) return this.#suspend();
     const survey = await surveyOutcomes(backend.store, ctx.id, input.total, this.#state.group);
     const lines = resultLines(backend.store, ctx.id, survey);
-    const results = await ctx.file('results.jsonl', lines, { type: 'application/x-ndjson' });
+    const results = await ctx.file('results.jsonl', lines, { type: 'application/x-ndjson' }).catch(explainSize);
     return { succeeded: survey.succeeded, failed: input.total - survey.succeeded, results };
   }
 
@@ -112,11 +113,14 @@ class Batch {
     const { maxQueued = Number.POSITIVE_INFINITY } = task.tenantLimits ?? (await limitsFor(backend, task, ctx.tenant));
     // The other half of `maxQueued` is left for the tenant's other submits.
     const window = Math.max(1, Math.min(WINDOW, Math.floor(maxQueued / 2)));
+    // Children that wait for one key must not keep those of the next from starting.
+    const isKeyed = task.options.perKey !== undefined || task.options.order?.mode === 'serial';
+    const mayWiden = isKeyed && maxQueued === Number.POSITIVE_INFINITY;
     const earlier = this.#state.isRetry ? await surveyOutcomes(backend.store, ctx.id, input.total) : undefined;
     const file = await ChildrenFile.open(backend, ctx.id, this.#state.offset, input.bytes);
     try {
       while (this.#state.index < input.total && !this.#run.ended) {
-        const room = await this.#waitForRoom(window);
+        const room = await this.#waitForRoom(window, mayWiden);
         if (this.options.isStopping() || this.#run.stopped) return this.#suspend(0);
         if (room === 0) return this.#suspend(this.#waitMs());
         await this.#append(file, Math.min(room, APPEND_CHILDREN), (index) => Boolean(earlier?.positions[index]));
@@ -127,15 +131,21 @@ class Batch {
   }
 
   /** Waits for an eighth of the window, so that slow children cost few writes. Resolves to 0 if that takes too long. */
-  async #waitForRoom(window: number): Promise<number> {
+  async #waitForRoom(window: number, mayWiden: boolean): Promise<number> {
     const room = (): number => window - this.#state.started + this.#state.ended;
     for (let pauseMs = FIRST_POLL_MS; room() < window / 8; pauseMs *= 2) {
       await this.#catchUp();
       if (room() >= window / 8) break;
+      if (mayWiden && (await this.#isQueueDry())) return APPEND_CHILDREN;
       if (2 * pauseMs > this.options.patienceMs) return 0;
       await sleep(pauseMs);
     }
     return room();
+  }
+
+  async #isQueueDry(): Promise<boolean> {
+    const { tasks } = await this.backend.store.oversight.counts();
+    return (tasks.find(({ task }) => task === this.input.task)?.ready ?? 0) < APPEND_CHILDREN;
   }
 
   async #append(file: ChildrenFile, most: number, isDone: (index: number) => boolean): Promise<void> {
@@ -208,6 +218,16 @@ class Batch {
     const { index, started, ended } = this.#state;
     return { done: index - started + ended, total: this.input.total };
   }
+}
+
+/** The only mistake that `ctx.file` can find here is the size. */
+function explainSize(error: unknown): never {
+  if (!isTaskError(error)) throw error;
+  const fix = 'Raise it, and retry the batch, which runs none of them again. Or list them by their parent.';
+  throw new TaskError(
+    'invalid_output',
+    `Every child has ended, but their results together are past --max-file. ${fix}`,
+  );
 }
 
 function newRound(seed: string, seen: number): Checkpoint {

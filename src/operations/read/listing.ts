@@ -44,7 +44,7 @@ export const LIST_FILTERS = [
 
 /** Returns a page, newest first. Every page but the last is full. */
 export async function listOperations(backend: Backend, caller: Caller, filter: ListFilter): Promise<Page> {
-  const isShown = ({ task }: OperationRecord): boolean => !backend.catalog.hides(caller, task);
+  const isShown = (record: OperationRecord): boolean => !backend.catalog.hidesOperation(caller, record);
   return fillPage(backend.store, await toQuery(backend, caller, filter), isShown);
 }
 
@@ -118,6 +118,6 @@ export function pageSize(limit: number): number {
 export async function requireTask({ catalog, store }: Backend, task: string, caller: Caller = ADMIN): Promise<void> {
   if (catalog.hides(caller, task)) catalog.findFor(caller, task);
   if (catalog.terms.has(task) || [WEBHOOK_TASK, BATCH_TASK, SCHEDULE_TASK].includes(task)) return;
-  const stored = /^[\w.:-]{1,100}$/.test(task) && (await store.list({ task, limit: 1 })).operations.length > 0;
-  if (!stored) catalog.findFor(caller, task);
+  const [stored] = /^[\w.:-]{1,100}$/.test(task) ? (await store.list({ task, limit: 1 })).operations : [];
+  if (!stored || catalog.hidesOperation(caller, stored)) catalog.findFor(caller, task);
 }

@@ -6,10 +6,12 @@ import { createHash, type Hash } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Backend } from '../../backend/backend.js';
 import type { ServedTask } from '../../backend/catalog.js';
+import { limitsFor } from '../../backend/limits.js';
+import { batchGateOf } from '../../lifecycle/gates.js';
 import { digest, randomId } from '../../lifecycle/ids.js';
-import { packPolicy } from '../../lifecycle/policy.js';
+import { type Policy, packPolicy } from '../../lifecycle/policy.js';
 import { HTTP_STATUS, RaincheckError } from '../../protocol/errors.js';
-import type { Json } from '../../protocol/json.js';
+import { type Json, renameBody } from '../../protocol/json.js';
 import { requireKey } from '../../protocol/keys.js';
 import { BATCH_TASK } from '../../protocol/wire.js';
 import { childOf } from '../../steps/child-inputs.js';
@@ -40,7 +42,7 @@ export interface BatchSource {
   where(): string;
 }
 
-const POLICY = packPolicy({ guarantee: 'at-least-once', retries: 35, backoffMs: 1000, timeoutMs: 24 * 24 * 3_600_000 });
+const POLICY: Policy = { guarantee: 'at-least-once', retries: 35, backoffMs: 1000, timeoutMs: 24 * 24 * 3_600_000 };
 const CHUNK_CHARACTERS = 64 * 1024;
 /** Other requests share the event loop. */
 const TURN_MS = 5;
@@ -88,6 +90,7 @@ export class Batches {
     const { tenant } = caller;
     const isRepeatable = options.idempotencyKey !== undefined || options.sender !== undefined;
     const tally = { total: 0, hash: isRepeatable ? createHash('sha256').update(task.name) : undefined };
+    const { maxQueued } = task.tenantLimits ?? (await limitsFor(this.backend, task, tenant));
     const bytes = await folder.put(CHILDREN_FILE, this.#children(tenant, task, source, tally));
     // Checked again, because the time to a start has been running out.
     const { priority, ...start } = await submitter.checkOptions(task, options);
@@ -98,10 +101,12 @@ export class Batches {
       tenant,
       task: BATCH_TASK,
       input: JSON.stringify({ task: task.name, total: tally.total, bytes, priority } satisfies BatchInput),
-      terms: { policy: POLICY, keepForMs, keepFailedForMs },
+      terms: { policy: packPolicy({ ...POLICY, internal: task.policy.internal }), keepForMs, keepFailedForMs },
       priority: 0,
       fingerprint: tally.hash?.digest('hex').slice(0, 32),
     };
+    // One batch fills half of `maxQueued`, so the tenant's batches of this task take turns.
+    if (maxQueued !== undefined) Object.assign(submission, { maxQueued, gates: [batchGateOf(task.name)] });
     if (task.publishesOutcomes) submission.followUps = [publishOutcome(submission)];
     if (options.callback !== undefined) await submitter.addCallback(caller, submission, options.callback);
     submitter.trace(caller, submission, options);
@@ -137,7 +142,7 @@ export class Batches {
       }
     } catch (error) {
       if (!(error instanceof RaincheckError) || HTTP_STATUS[error.code] >= 500) throw error;
-      throw new RaincheckError(error.code, `${source.where()}: ${error.message.replace(/^The body is /, 'It is ')}`);
+      throw new RaincheckError(error.code, `${source.where()}: ${renameBody(error, 'It').message}`);
     }
     yield Buffer.from(chunk);
   }

@@ -3,6 +3,7 @@
  * So before a submit with a key or a sender is refused, the store is asked whether it repeats an accepted one.
  */
 import { randomId } from '../../lifecycle/ids.js';
+import { unpackPolicy } from '../../lifecycle/policy.js';
 import { HTTP_STATUS, messageOf, RaincheckError } from '../../protocol/errors.js';
 import type { Acceptance, Store, Submission } from '../../store/store.js';
 import { isTaskName } from '../../task/check-options.js';
@@ -10,6 +11,7 @@ import { repeatNamesOf, type SubmitOptions } from './submission.js';
 
 export interface RefusedSubmit {
   tenant: string;
+  admin: boolean;
   task: string;
   options: SubmitOptions;
   gapTimeoutMs: number;
@@ -29,7 +31,8 @@ export async function findRepeat(
   if (!lookup) throw refusal;
   // A store creates rows for any task that it is sent, so do not send it a task that it has never had.
   if ((refusal as RaincheckError).code === 'unknown_task') {
-    if (!isTaskName(task) || (await store.list({ tenant, task, limit: 1 })).operations.length === 0) throw refusal;
+    const [stored] = isTaskName(task) ? (await store.list({ tenant, task, limit: 1 })).operations : [];
+    if (!stored || (!refused.admin && unpackPolicy(stored.policy).internal)) throw refusal;
   }
   // Try first with no fingerprint, which may be costly, and is needed only if the key or sequence number is in use.
   const first = await accept(lookup);

@@ -102,15 +102,22 @@ export class Submitter {
     const task = backend.catalog.findFor(caller, taskName, input instanceof BuiltInInput);
     const limits = task.tenantLimits ?? (await limitsFor(backend, task, tenant));
     const now = backend.clock.now();
+    let limitKey: string | undefined;
+    const check: Inputs['check'] = async (...request) => {
+      const checked = await this.inputs.check(...request);
+      limitKey = checked.limitKey;
+      return checked;
+    };
     const submission = await toSubmission(
       { tenant, task, input, options, gapTimeoutMs, now, limits, uploads: uploads && Object.keys(uploads) },
-      this.inputs.check,
+      task.options.perKey ? check : this.inputs.check,
     );
     if (uploads) {
       submission.fingerprint = fingerprintWith(uploads, submission.fingerprint);
       if (task.options.identity) submission.id = derivedId(tenant, task.name, { of: submission.id, uploads });
     }
     if (options.at !== undefined) this.#startTimes.set(submission, atOf(options) as number);
+    if (!task.tenantLimits) backend.limitFollower.submitted(task, submission, limitKey);
     if (token) await grantToToken(backend, token, submission.id);
     if (options.callback !== undefined) await this.addCallback(caller, submission, options.callback);
     this.trace(caller, submission, options);
@@ -155,13 +162,15 @@ export class Submitter {
 
   async #findRepeat(
     caller: Caller,
-    refused: Omit<RefusedSubmit, 'tenant' | 'gapTimeoutMs'>,
+    refused: Omit<RefusedSubmit, 'tenant' | 'admin' | 'gapTimeoutMs'>,
     transaction?: unknown,
   ): Promise<Submission> {
     const { gapTimeoutMs, backend } = this;
     if (backend.catalog.hides(caller, refused.task)) throw refused.refusal;
-    return findRepeat({ ...refused, tenant: caller.tenant, gapTimeoutMs }, backend.store, (lookup) =>
-      this.#write(lookup, transaction),
+    return findRepeat(
+      { ...refused, tenant: caller.tenant, admin: caller.admin, gapTimeoutMs },
+      backend.store,
+      (lookup) => this.#write(lookup, transaction),
     );
   }
 

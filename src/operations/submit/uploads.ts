@@ -4,7 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import type { Backend } from '../../backend/backend.js';
 import { isMediaType, LONGEST_FILE_NAME, newFileToken, type StoredFile } from '../../files/layout.js';
 import { invalid, RaincheckError } from '../../protocol/errors.js';
-import { decodeText, type Json, LazyJson, noInput } from '../../protocol/json.js';
+import { decodeText, type Json, LazyJson, noInput, renameBody } from '../../protocol/json.js';
 import { formatSize } from '../../protocol/size.js';
 import { quote, suggest } from '../../protocol/suggest.js';
 import type { Submission } from '../../store/store.js';
@@ -78,7 +78,7 @@ export class Uploads {
       const submission = await submitter.prepare(caller, task, input, options, { uploads: digests });
       submission.input = withUploads(submission.input, (await this.#earlierUploads(submission)) ?? files);
       return folder.accept(submission, (ready) => submitter.accept(ready));
-    });
+    }).catch((error: unknown) => Promise.reject(renameBody(error, `The part "${INPUT_PART}"`)));
   }
 
   /** An operation that its identity reopens keeps its links, which its steps and children may hold. */

@@ -2,7 +2,8 @@
 import { CleanRun } from '../../output/clean-run.js';
 import { writeJson } from '../../protocol/plain.js';
 import { keyOf } from '../../steps/records.js';
-import { currentStep, isInAbandonedTry } from '../../steps/step.js';
+import { isInAbandonedTry, stepsServed } from '../../steps/step.js';
+import { currentAttempt } from '../../task/current-attempt.js';
 import { TaskError } from '../../task/task-error.js';
 import { whyNotJson } from '../../task/thrown.js';
 import { withoutOutput } from '../attempt-journals.js';
@@ -14,14 +15,24 @@ import { replayOf } from './steps.js';
 /** Values leave at the end of the event loop's turn. Some leave at once, for a handler that computes without yielding. */
 const sentAtOnce = new LeakyBucket(10, 8);
 
+const warned = new WeakSet<Run>();
+
 export function emit(run: Run, value: unknown): void {
   const { replay, channel } = run;
-  if (run.ended || (replay && isInAbandonedTry(replay))) return;
+  if (run.ended) return;
+  if (replay && isInAbandonedTry(replay)) {
+    if (replay.tries.size > 0)
+      warnOnce(run, 'ctx.emit was ignored, because its callback belongs to a step that failed or lost a race.');
+    return;
+  }
   if (run.locksStore) {
     const cause = 'On SQLite, ctx.emit cannot be called inside ctx.transaction, which holds up every other write.';
     throw usageError(`${cause} Emit before the call.`);
   }
-  outputOf(run).emit(encode(value), replay && currentStep(replay)?.call.name);
+  const [step, other] = replay ? stepsServed(replay, currentAttempt.getStore() === run) : [];
+  if (other !== undefined)
+    warnOnce(run, 'ctx.emit cannot tell which of the running steps called it, and takes the latest.');
+  outputOf(run).emit(encode(value), step);
   if (sentAtOnce.take()) void channel.flush();
 }
 
@@ -45,6 +56,14 @@ export async function flushSideJournals(run: Run): Promise<void> {
   if (answer.kind === 'refused') throw new Error(`The output could not be stored. ${answer.cause}`);
   if (answer.kind === 'lost')
     throw new Error('The operation was canceled or its lease lost, so the transaction was rolled back.');
+}
+
+function warnOnce(run: Run, cause: string): void {
+  if (warned.has(run)) return;
+  warned.add(run);
+  const { task, id, tenant } = run.job;
+  const fix = 'If steps share a connection, wrap the callback in AsyncResource.bind, inside the step.';
+  run.resources.log.warn({ task, id, tenant }, `${cause} ${fix}`);
 }
 
 function outputOf(run: Run): CleanRun {
