@@ -1,4 +1,5 @@
 /** `ctx.emit`. The handler's process decides what stands, and the worker stores it. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import { CleanRun } from '../../output/clean-run.js';
 import { writeJson } from '../../protocol/plain.js';
 import { keyOf } from '../../steps/records.js';
@@ -14,6 +15,9 @@ import { replayOf } from './steps.js';
 
 /** Values leave at the end of the event loop's turn. Some leave at once, for a handler that computes without yielding. */
 const sentAtOnce = new LeakyBucket(10, 8);
+
+/** Logs alone are not worth holding up a transaction for longer, as when the worker is frozen. */
+const LOGS_PATIENCE_MS = 500;
 
 const warned = new WeakSet<Run>();
 
@@ -51,7 +55,10 @@ export async function flushSideJournals(run: Run): Promise<void> {
   if (run.ended || (!run.output && !run.logLines)) return;
   run.logLines?.send();
   // An attempt that ends gets no answer, and its transaction must still be rolled back.
-  const answer = await Promise.race([run.ask({ verb: 'flush' }), run.untilEnded()]);
+  const waits = [run.ask({ verb: 'flush' }), run.untilEnded()];
+  const answer = await Promise.race(
+    run.output ? waits : [...waits, sleep(LOGS_PATIENCE_MS, undefined, { ref: false })],
+  );
   if (!answer) return;
   if (answer.kind === 'refused') throw new Error(`The output could not be stored. ${answer.cause}`);
   if (answer.kind === 'lost')
