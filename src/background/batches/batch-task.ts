@@ -18,13 +18,15 @@ import { isTaskError, TaskError } from '../../task/task-error.js';
 import { AttemptContext } from '../../worker/child/context.js';
 import type { Run } from '../../worker/child/run.js';
 import { ChildrenFile } from './children-file.js';
-import { readOutcomes, resultLines, surveyOutcomes } from './outcomes.js';
+import { emptySurvey, readOutcomes, resultLines, surveyOutcomes, surveyWithLines } from './outcomes.js';
 
 /** The most children that are live at once. */
 const WINDOW = 2000;
 const APPEND_CHILDREN = 250;
 const APPEND_BYTES = 4 * 2 ** 20;
 const FIRST_POLL_MS = 10;
+/** Polls that are closer together than this only probe. Later ones read every outcome, to keep the progress exact. */
+const PROBE_WITHIN_MS = 100;
 const SHORTEST_WAIT_MS = 1000;
 const LONGEST_WAIT_MS = 60_000;
 const LOWEST_PRIORITY = -100;
@@ -72,17 +74,24 @@ class Batch {
 
   /** Resolves to nothing if the attempt has been left. */
   async run(): Promise<BatchResult | undefined> {
-    const { backend, ctx, input } = this;
+    const { input } = this;
     await this.#resume();
     if (this.#state.index < input.total) await this.#startChildren();
     if (this.#run.ended) return undefined;
     await this.#catchUp();
     const { index, started, ended } = this.#state;
     if (index < input.total || ended < started) return this.#suspend();
-    const survey = await surveyOutcomes(backend.store, ctx.id, input.total, this.#state.group);
-    const lines = resultLines(backend.store, ctx.id, survey);
+    return this.#writeResults();
+  }
+
+  async #writeResults(): Promise<BatchResult> {
+    const { backend, ctx, input } = this;
+    const { isRetry, group } = this.#state;
+    const survey = isRetry ? await surveyOutcomes(backend.store, ctx.id, input.total, group) : emptySurvey(input.total);
+    const lines = (isRetry ? resultLines : surveyWithLines)(backend.store, ctx.id, survey);
     const results = await ctx.file('results.jsonl', lines, { type: 'application/x-ndjson' }).catch(explainSize);
-    return { succeeded: survey.succeeded, failed: input.total - survey.succeeded, results };
+    const succeeded = survey.successes.reduce((sum, each) => sum + each, 0);
+    return { succeeded, failed: input.total - succeeded, results };
   }
 
   async #resume(): Promise<void> {
@@ -102,6 +111,23 @@ class Batch {
       this.#state.seen = position;
     }
     this.ctx.progress(this.#progress());
+  }
+
+  /**
+   * In a first round, each entry after `seen` is an outcome of the round, apart from the attempt's own. So outcomes can
+   * be counted without being read. An ending would be miscounted, but after one this attempt can store nothing.
+   */
+  #skipTo(position: number, ownEntries = 0): void {
+    this.#state.ended += position - this.#state.seen - ownEntries;
+    this.#state.seen = position;
+    this.ctx.progress(this.#progress());
+  }
+
+  /** Counts `count` more outcomes, if there are that many. */
+  async #probe(count: number): Promise<void> {
+    const range = { id: this.ctx.id, after: this.#state.seen + count - 1, limit: 1, maxBytes: 1 };
+    const [entry] = (await this.backend.store.readJournal(range)).entries;
+    if (entry) this.#skipTo(entry.position);
   }
 
   /** Returns once every child has been started, or the attempt has been left. */
@@ -134,7 +160,8 @@ class Batch {
   async #waitForRoom(window: number, mayWiden: boolean): Promise<number> {
     const room = (): number => window - this.#state.started + this.#state.ended;
     for (let pauseMs = FIRST_POLL_MS; room() < window / 8; pauseMs *= 2) {
-      await this.#catchUp();
+      if (this.#state.isRetry || pauseMs > PROBE_WITHIN_MS) await this.#catchUp();
+      else await this.#probe(Math.ceil(window / 8 - room()));
       if (room() >= window / 8) break;
       if (mayWiden && (await this.#isQueueDry())) return APPEND_CHILDREN;
       if (2 * pauseMs > this.options.patienceMs) return 0;
@@ -174,20 +201,21 @@ class Batch {
       traceparent: ctx.traceparent,
       group: { name: state.group, indexes, failsFast: false },
     };
+    // The first entry's name makes the append safe to repeat.
+    const entries = [
+      { name: `children:${state.group}:${state.index}`, text: '{}' },
+      { name: CHECKPOINT, replaces: true, text: JSON.stringify(state) },
+    ];
     const answer = await this.#run.ask({
       verb: 'append',
-      // The first entry's name makes the append safe to repeat.
-      entries: [
-        { name: `children:${state.group}:${state.index}`, text: '{}' },
-        { name: CHECKPOINT, replaces: true, text: JSON.stringify(state) },
-      ],
+      entries,
       resetsFailures: true,
       children: children.size > 0 ? request : undefined,
     });
-    this.#afterAppend(answer, state);
+    await this.#afterAppend(answer, state, entries.length);
   }
 
-  #afterAppend(answer: JournalAnswer, state: Checkpoint): void {
+  async #afterAppend(answer: JournalAnswer, state: Checkpoint, ownEntries: number): Promise<void> {
     if (answer.kind === 'refused') throw new Error(answer.cause);
     if (answer.kind !== 'written' && answer.kind !== 'taken') {
       this.#run.leave({ kind: 'handed-back', detail: 'It was canceled, or lost its lease.' });
@@ -195,6 +223,10 @@ class Batch {
     }
     this.#state = state;
     this.#startedAt = this.backend.clock.now();
+    if (state.isRetry) return;
+    // The answer to a repeat does not say where its entries are.
+    if (answer.kind === 'written') this.#skipTo(answer.position, ownEntries);
+    else await this.#catchUp();
   }
 
   /** The longer the window has been full, the longer it is likely to stay so. Its last child's end also wakes the batch. */

@@ -5,6 +5,8 @@ import type { BatchOutcome, OperationError } from '../../protocol/wire.js';
 import { BATCH_ITEMS, type ChildOutcome, ENDED_ENTRY, type JournalRange, type Store } from '../../store/store.js';
 
 const CHUNK_BYTES = 2 * 2 ** 20;
+/** The most text that is held in memory for lines that wait for an earlier one. */
+const MAX_HELD_BYTES = 4 * 2 ** 20;
 
 interface ReadEntry {
   position: number;
@@ -14,11 +16,22 @@ interface ReadEntry {
   isEnding: boolean;
 }
 
-/** For each input, where its outcome is in the journal (0 for nowhere), and its size. That is 8 MB for a million. */
+/** For each input, where its outcome is in the journal (0 for nowhere), and its size. That is 9 MB for a million. */
 export interface Survey {
   positions: Uint32Array;
   sizes: Uint32Array;
-  succeeded: number;
+  /** 1 for each input that succeeded. */
+  successes: Uint8Array;
+}
+
+export function emptySurvey(total: number): Survey {
+  return { positions: new Uint32Array(total), sizes: new Uint32Array(total), successes: new Uint8Array(total) };
+}
+
+function addToSurvey(survey: Survey, { position, size }: ReadEntry, { index, status }: ChildOutcome): void {
+  survey.positions[index] = position;
+  survey.sizes[index] = size;
+  survey.successes[index] = Number(status === 'succeeded');
 }
 
 export async function* readOutcomes(store: Store, id: string, after: number): AsyncIterable<ReadEntry> {
@@ -36,21 +49,48 @@ export async function* readOutcomes(store: Store, id: string, after: number): As
 
 /** An outcome in `group` always counts. One in any other counts unless it was canceled, as with its batch. */
 export async function surveyOutcomes(store: Store, id: string, total: number, group?: string): Promise<Survey> {
-  const [positions, sizes, successes] = [new Uint32Array(total), new Uint32Array(total), new Uint8Array(total)];
-  for await (const { position, size, outcome } of readOutcomes(store, id, 0)) {
+  const survey = emptySurvey(total);
+  for await (const entry of readOutcomes(store, id, 0)) {
+    const { outcome } = entry;
     if (!outcome) continue;
-    const { index, status } = outcome;
-    if (outcome.group !== group && (status === 'canceled' || positions[index])) continue;
-    positions[index] = position;
-    sizes[index] = size;
-    successes[index] = Number(status === 'succeeded');
+    if (outcome.group !== group && (outcome.status === 'canceled' || survey.positions[outcome.index])) continue;
+    addToSurvey(survey, entry, outcome);
   }
-  return { positions, sizes, succeeded: successes.reduce((sum, each) => sum + each, 0) };
+  return survey;
+}
+
+/**
+ * Fills an empty survey and gives `resultLines`, for a journal with one outcome for each input. Children mostly end in
+ * about the order of their inputs, so one reading does for both. If they did not, the rest are read a second time.
+ */
+export async function* surveyWithLines(store: Store, id: string, survey: Survey): AsyncIterable<string> {
+  const held = new Map<number, string>();
+  let [next, heldBytes, chunk] = [0, 0, ''];
+  for await (const entry of readOutcomes(store, id, 0)) {
+    const { outcome } = entry;
+    if (!outcome) continue;
+    addToSurvey(survey, entry, outcome);
+    if (heldBytes > MAX_HELD_BYTES) continue;
+    const line = lineOf(outcome);
+    held.set(outcome.index, line);
+    heldBytes += line.length;
+    for (let due = held.get(next); due !== undefined; due = held.get(next)) {
+      held.delete(next++);
+      heldBytes -= due.length;
+      chunk += due;
+    }
+    if (chunk.length < CHUNK_BYTES) continue;
+    yield chunk;
+    chunk = '';
+  }
+  if (chunk) yield chunk;
+  yield* resultLines(store, id, survey, next);
 }
 
 /** The lines of the results, in the order of the inputs. */
-export async function* resultLines(store: Store, id: string, { positions, sizes }: Survey): AsyncIterable<string> {
-  for (let from = 0, to = 0; from < positions.length; from = to) {
+export async function* resultLines(store: Store, id: string, survey: Survey, first = 0): AsyncIterable<string> {
+  const { positions, sizes } = survey;
+  for (let from = first, to = first; from < positions.length; from = to) {
     for (let bytes = 0; to < positions.length && to - from < BATCH_ITEMS && bytes < CHUNK_BYTES; to++)
       bytes += sizes[to] as number;
     const wanted = positions.subarray(from, to);

@@ -19,11 +19,13 @@ end
 
 -- Calls `visit` for each log that lists each operation. The default tenant has no log, since it is most of the whole.
 local function inLogs(ops, visit)
+  if #ops == 0 then return end
   local whole = Layout.logKey('')
+  local ofTask = Text.memoize(function(task) return whole .. ':task:' .. task end)
   for _, op in ipairs(ops) do
     local entry = string.format('%d-0', op.seq)
     visit(whole, entry, op.id)
-    visit(whole .. ':task:' .. op.task, entry, op.id)
+    visit(ofTask(op.task), entry, op.id)
     if op.tenant ~= 'default' then visit(whole .. ':tenant:' .. op.tenant, entry, op.id) end
   end
 end

@@ -13,21 +13,17 @@
 -- sorted set `unpinning` has the NUMBER of each `pinned:NUMBER` whose journal has gone; and the list `undelivered` has
 -- the outcomes that were too many for one script.
 
-local prefix, sorted, journals = Call.prefix, Sorted.named, {}
+local prefix, sorted = Call.prefix, Sorted.named
 
 FlowLayout.suspended = sorted('suspended')
 
 local function encodeRow(row) return type(row) == 'table' and cmsgpack.pack(row) or row end
 local function decodeRow(row, field) return string.find(field, '^group:') and cmsgpack.unpack(row) or row end
 
-function FlowLayout.journal(id)
-  journals[id] = journals[id] or Hash.new('journal:' .. id, encodeRow, decodeRow)
-  return journals[id]
-end
+FlowLayout.journal = Text.memoize(function(id) return Hash.new('journal:' .. id, encodeRow, decodeRow) end)
+FlowLayout.positions = Text.memoize(function(id) return sorted('positions:' .. id) end)
 
-function FlowLayout.positions(id) return sorted('positions:' .. id) end
-
-function FlowLayout.pending(run) return sorted('pending:' .. run) end
+FlowLayout.pending = Text.memoize(function(run) return sorted('pending:' .. run) end)
 function FlowLayout.unadmitted(group) return sorted('unadmitted:' .. group) end
 function FlowLayout.memberships(number) return sorted(string.format('memberships:%d', number)) end
 function FlowLayout.pins(id) return sorted('pins:' .. id) end

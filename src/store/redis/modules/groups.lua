@@ -4,7 +4,7 @@
 -- A run is a parent's life up to its next ending. A group is open only in the run that made it, so an ending closes
 -- any number of groups without touching them.
 
-local function field(name) return 'group:' .. name end
+local field = Text.memoize(function(name) return 'group:' .. name end)
 
 -- There is none once the parent's journal has gone. Names are never used again, so a later journal cannot have it.
 function Groups.get(parentId, name) return Hash.get(FlowLayout.journal(parentId), field(name)) end

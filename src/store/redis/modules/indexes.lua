@@ -9,7 +9,7 @@ local RUN = 2 ^ 45
 -- A claim changes no index, so the two live statuses share a run.
 Indexes.offsets = {queued = 0, running = 0, succeeded = RUN, failed = 2 * RUN, canceled = 3 * RUN}
 
-function Indexes.ofParent(id) return Sorted.named('children:' .. id) end
+Indexes.ofParent = Text.memoize(function(id) return Sorted.named('children:' .. id) end)
 
 function Indexes.ofTag(tag, tenant)
   return Sorted.named(tenant and 'tenant-tag:' .. Text.join(tenant, tag) or 'tag:' .. tag)
@@ -24,7 +24,8 @@ local function inIndexes(op, visit)
   end
 end
 
-local function add(index, op) Sorted.add(index, Indexes.offsets[op.status] + op.seq, op.id) end
+-- Redis would print the score as a float, which is slower.
+local function add(index, op) Sorted.add(index, string.format('%d', Indexes.offsets[op.status] + op.seq), op.id) end
 local function remove(index, op) Sorted.remove(index, op.id) end
 
 -- For an operation with a flow, when it is created, ends, is reopened or gains a tag.

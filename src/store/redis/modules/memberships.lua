@@ -1,15 +1,19 @@
 -- Records which children are pending in which groups, from both sides: `pending:RUN` and `memberships:NUMBER`.
 --
 -- A membership is {parent, run, group, index, number}, and numbers give the order of joining. Nearly every child has
--- just one, which is in its record. Any others are in a set of their own, since there is no limit to them.
+-- just one, which is in its record, with '' for a parent that the record names already. Any others are in a set of
+-- their own, since there is no limit to them.
 
 local PACKED = '<sssdI6'
 
-local function pack(each) return struct.pack(PACKED, each.parent, each.run, each.group, each.index, each.number) end
+local function pack(each, knownParent)
+  local parent = each.parent == knownParent and '' or each.parent
+  return struct.pack(PACKED, parent, each.run, each.group, each.index, each.number)
+end
 
-local function unpackOne(packed)
+local function unpackOne(packed, knownParent)
   local parent, run, group, index, number = struct.unpack(PACKED, packed)
-  return {parent = parent, run = run, group = group, index = index, number = number}
+  return {parent = parent == '' and knownParent or parent, run = run, group = group, index = index, number = number}
 end
 
 -- These sort by group, and then oldest first.
@@ -40,7 +44,7 @@ function Memberships.isEmpty(set) return Sorted.call(FlowLayout.memberships(set)
 
 function Memberships.any(op) return op.flow and (op.flow.first or op.flow.others) end
 
-function Memberships.first(op) return op.flow.first and unpackOne(op.flow.first) end
+function Memberships.first(op) return op.flow.first and unpackOne(op.flow.first, op.flow.parent) end
 
 function Memberships.add(op, membership)
   local flow = Operation.flow(op)
@@ -48,7 +52,7 @@ function Memberships.add(op, membership)
     flow.others = flow.others or Commit.nextNumber()
     Memberships.addToSet(flow.others, membership)
   else
-    flow.first = pack(membership)
+    flow.first = pack(membership, flow.parent)
   end
   Sorted.add(FlowLayout.pending(membership.run), '0', pendingMember(membership, op.id))
 end

@@ -6,6 +6,7 @@ local COMMON = '<I6I6i2I4I4I6I6I6ddssssssss'
 -- Most children have only a few fields more, which follow as a second struct: CHILD_MARK, `dueAt`, `waitsFor`, and the
 -- flow's `held`, `parent`, `lineage` and `first`. No MessagePack value begins with that mark.
 local CHILD, CHILD_MARK = '<BdsBssI4c0', 0xc1
+local WHOLE_CHILD = COMMON .. CHILD
 
 -- Otherwise the other fields follow as a MessagePack list, which a plain operation omits. Add new ones only at the end.
 -- If `flow` is the only one, its map takes the place of the list.
@@ -44,9 +45,16 @@ local function isOnlyChild(flow)
   return flow.parent and flow.lineage ~= ''
 end
 
+-- Packs the common fields, and then any others that the format has.
+local function pack(format, op, ...)
+  return struct.pack(format, op.seq, op.turn or 0, op.priority, op.attempt, op.failures,
+    op.createdAt, op.startedAt or 0, op.finishedAt or 0, op.keptUntil or 0, op.keepFor,
+    op.status, op.tenant, op.task, op.policy, op.worker or '', op.fence or '', op.input or '', op.result or '', ...)
+end
+
 local function encodeChild(op, flow)
   local first = flow.first or ''
-  return struct.pack(CHILD, CHILD_MARK, op.dueAt or 0, op.waitsFor or '',
+  return pack(WHOLE_CHILD, op, CHILD_MARK, op.dueAt or 0, op.waitsFor or '',
     flow.held and 1 or 0, flow.parent, flow.lineage or '', #first, first)
 end
 
@@ -62,18 +70,16 @@ local function decodeChild(op, stored, from)
 end
 
 function Record.encode(op)
-  local common = struct.pack(COMMON, op.seq, op.turn or 0, op.priority, op.attempt, op.failures,
-    op.createdAt, op.startedAt or 0, op.finishedAt or 0, op.keptUntil or 0, op.keepFor,
-    op.status, op.tenant, op.task, op.policy, op.worker or '', op.fence or '', op.input or '', op.result or '')
   -- Both lists repeat RARE, because loops over it would slow a batch by several percent. A test compares all three.
   if not (op.notBefore or op.expiresAt or op.startWithin or op.keepFailedFor or op.alone or op.stopping
     or op.stream or op.position or op.serial or op.block or op.progress or op.files or op.code or op.error
     or op.lastKey or op.lastNumber or op.lastOutcome or op.followed or op.unfetched) then
     local flow = op.flow
-    if flow and isOnlyChild(flow) then return common .. encodeChild(op, flow) end
-    if not (op.waitsFor or op.dueAt) then return flow and common .. cmsgpack.pack(flow) or common end
+    if flow and isOnlyChild(flow) then return encodeChild(op, flow) end
+    if not (flow or op.waitsFor or op.dueAt) then return pack(COMMON, op) end
+    if not (op.waitsFor or op.dueAt) then return pack(COMMON, op) .. cmsgpack.pack(flow) end
   end
-  return common .. cmsgpack.pack({
+  return pack(COMMON, op) .. cmsgpack.pack({
     op.waitsFor or false, op.notBefore or false, op.expiresAt or false, op.startWithin or false,
     op.keepFailedFor or false, op.alone or false, op.stopping or false, op.stream or false, op.position or false,
     op.serial or false, op.block or false, op.progress or false, op.files or false, op.code or false, op.error or false,

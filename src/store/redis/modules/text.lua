@@ -15,4 +15,18 @@ function Text.unjoin(joined)
   return string.sub(both, 1, length), string.sub(both, length + 1)
 end
 
+-- Returns a function that works out `make(text)` only once for each text. Lua hashes every byte of a text that it
+-- builds, so that is worth doing for a key that hundreds of children share.
+function Text.memoize(make)
+  local made = {}
+  return function(text)
+    local value = made[text]
+    if not value then
+      value = make(text)
+      made[text] = value
+    end
+    return value
+  end
+end
+
 function Text.splitAtColon(text) return string.match(text, '^([^:]*):(.*)$') end
