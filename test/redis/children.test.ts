@@ -42,6 +42,40 @@ async function family(test) {
 }
 
 describe.skipIf(!hasRedis).concurrent('journals and children on Redis', () => {
+  it('are paged exactly, wherever a page begins or ends among the entries of one script', async (test) => {
+    const { store, startParents } = await family(test);
+    const [parent] = await startParents('p');
+    // Runs of short entries, with named ones that are replaced, and long ones that end a span.
+    const entries = span(1, 900).map((n) =>
+      n % 7 === 0 ? { name: `n${n % 5}`, replaces: true, text: `${n}` } : { text: long(n % 50 === 0 ? 33_000 : n) },
+    );
+    await store.write({ append: entries.map((entry) => ({ ...leaseOf(parent), entries: [entry] })) });
+    const kept = entries
+      .map(({ name, text }, at) => ({ name, text, position: at + 1 }))
+      .filter(({ name, position }) => !name || position > 900 - 35);
+    for (const after of [0, 3, 6, 7, 48, 890, 899, 900]) {
+      for (const [limit, maxBytes] of [
+        [1, 1e9],
+        [9, 1e9],
+        [5000, 1],
+        [5000, 2000],
+        [5000, 40_000],
+        [5000, 1e9],
+      ] as const) {
+        const rest = kept.filter(({ position }) => position > after);
+        let bytes = 0;
+        const wanted = rest.slice(0, limit).filter(({ text }) => {
+          bytes += text.length;
+          return bytes - text.length < maxBytes;
+        });
+        expect(await store.readJournal({ id: 'p', after, limit, maxBytes })).toMatchObject({
+          entries: wanted.map(({ position, text }) => ({ position, text })),
+          more: wanted.length < rest.length,
+        });
+      }
+    }
+  });
+
   it('leave no key behind, and are cleared a few children at a time', async (test) => {
     const { server, store, claim, startParents, settle, sweepAll } = await family(test);
     const [first, second] = await startParents('p', 'q');

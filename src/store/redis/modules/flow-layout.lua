@@ -3,7 +3,8 @@
 -- Suspensions. The sorted set `suspended` holds ids by seq. They are not in `live`.
 --
 -- Journals. The hash `journal:ID` holds each entry's text by position, its position by `name:NAME`, and each group of
--- children by `group:NAME` (see groups.lua). The sorted set `positions:ID` holds POSITION:TIME:SIZE by position.
+-- children by `group:NAME` (see groups.lua). The sorted set `positions:ID` holds FIRST:LAST:TIME:SIZE for each span of
+-- entries (see journal.lua), by its last position.
 --
 -- Children. `pending:RUN` is sorted as text, and holds a parent's pending children: the group, a space, the padded
 -- number of the membership, and the id. By that number, `unadmitted:GROUP` holds the ids that wait for the group's

@@ -1,6 +1,15 @@
 -- Adds to an operation's journal, and forgets it: `journal:ID` and `positions:ID`. It never reads an entry's text.
+--
+-- Unnamed entries that one script adds in a row share a *span* in `positions:ID`, since a million outcomes would be
+-- slow to list one by one. A named entry can be deleted, so it has a span to itself.
+
+-- A read may fetch this much more than it was asked for, at each end of its page.
+local SPAN_BYTES = 32 * 1024
 
 local time = string.format(':%d:', Call.now)
+
+-- For each operation, the {first, size} of the span that this script added last, unless that is a named entry's.
+local openSpans = {}
 
 local function nameField(name) return 'name:' .. name end
 
@@ -15,7 +24,12 @@ function Journal.add(op, text, name)
   flow.entries = position
   Hash.put(journal, field, text)
   if name then Hash.put(journal, nameField(name), field) end
-  Sorted.add(FlowLayout.positions(op.id), field, field .. time .. string.format('%d', #text))
+  local positions, span = FlowLayout.positions(op.id), not name and openSpans[op.id]
+  if not (span and span.size + #text <= SPAN_BYTES and Sorted.undoAdd(positions)) then
+    span = {first = field, size = 0}
+  end
+  span.size, openSpans[op.id] = span.size + #text, not name and span
+  Sorted.add(positions, field, span.first .. ':' .. field .. time .. string.format('%d', span.size))
   return position
 end
 
@@ -24,10 +38,10 @@ function Journal.delete(op, position)
   Sorted.call(FlowLayout.positions(op.id), 'ZREMRANGEBYSCORE', position, position)
 end
 
--- For a member of `positions:ID`: returns its entry's field in `journal:ID`, and its size.
+-- For a member of `positions:ID`: returns its first and last positions, their time as text, and their total size.
 function Journal.describe(member)
-  local field, size = string.match(member, '^(%d+):%d+:(%d+)$')
-  return field, tonumber(size)
+  local first, last, at, size = string.match(member, '^(%d+):(%d+):(%d+):(%d+)$')
+  return tonumber(first), tonumber(last), at, tonumber(size)
 end
 
 -- For an operation that has ended, whose groups are therefore closed. Redis frees large keys in the background.

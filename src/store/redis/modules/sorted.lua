@@ -32,6 +32,14 @@ function Sorted.add(set, score, member)
   pending[count + 1], pending[count + 2] = score, member
 end
 
+-- Takes back the set's last change, if that is an addition that has not been sent. Returns true if it did.
+function Sorted.undoAdd(set)
+  if set.command ~= 'ZADD' then return false end
+  local count = #set.pending
+  set.pending[count], set.pending[count - 1] = nil, nil
+  return true
+end
+
 function Sorted.remove(set, member)
   local pending = pendingFor(set, 'ZREM')
   pending[#pending + 1] = member

@@ -11,8 +11,9 @@ const READ_SIDE_NAMES = script('reads', readSideNamesLua);
 const READ_SIDE_RANGES = script('reads', readSideRangesLua);
 
 interface MainPage extends Omit<JournalPage, 'entries'> {
-  /** POSITION:TIME:SIZE for each entry, with spaces between. */
-  members: string;
+  /** Each has a number for each entry, with spaces between. */
+  positions: string;
+  times: string;
   /** The number of the first entry's attachment, if there is an entry. The others follow it. */
   firstText?: number;
 }
@@ -48,13 +49,17 @@ export async function readJournals(runner: ScriptRunner, ranges: JournalRange[])
 }
 
 async function readMain(runner: ScriptRunner, query: JournalQuery): Promise<JournalPage> {
-  const { answer, textOf } = await runner.read<MainPage>(READ_MAIN, query, (page) => page.members !== '');
-  const { members, firstText, more, now } = answer;
+  const { answer, textOf } = await runner.read<MainPage>(READ_MAIN, query, (page) => page.positions !== '');
+  const { positions, firstText, more, now } = answer;
   if (firstText === undefined) return { entries: [], more, now };
-  const entries = members.split(' ').map((member, index) => {
-    const [position, at] = member.split(':');
-    return { position: Number(position), at: Number(at), text: textOf(firstText + index) };
-  });
+  const times = answer.times.split(' ');
+  const entries = positions
+    .split(' ')
+    .map((position, index) => ({
+      position: Number(position),
+      at: Number(times[index]),
+      text: textOf(firstText + index),
+    }));
   return { entries, more, now };
 }
 
