@@ -5,6 +5,8 @@ import type { BatchOutcome, OperationError } from '../../protocol/wire.js';
 import { BATCH_ITEMS, type ChildOutcome, ENDED_ENTRY, type JournalRange, type Store } from '../../store/store.js';
 
 const CHUNK_BYTES = 2 * 2 ** 20;
+/** Lines that are written soon are collected while they are young, so the heap does not grow. */
+const WRITE_LENGTH = 64 * 1024;
 /** The most text that is held in memory for lines that wait for an earlier one. */
 const MAX_HELD_BYTES = 4 * 2 ** 20;
 
@@ -79,7 +81,7 @@ export async function* surveyWithLines(store: Store, id: string, survey: Survey)
       heldBytes -= due.length;
       chunk += due;
     }
-    if (chunk.length < CHUNK_BYTES) continue;
+    if (chunk.length < WRITE_LENGTH) continue;
     yield chunk;
     chunk = '';
   }
