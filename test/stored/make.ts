@@ -49,6 +49,7 @@ try {
   await submit('parent', { task: 'flow' });
   for (const label of ['sleeping', 'parent']) while (!(await api.operation(ids[label])).waitsFor) await sleep(20);
   [ids.unadmitted, ids.admitted] = (await api.get('/v1/operations?task=part')).body.operations.map(({ id }) => id);
+  await addCustomersWork(api, ids);
   await submit('running', { hangs: true });
   while (calls.length === 0 || !(await api.operation(ids.running)).progress) await sleep(20);
   await worker.stop('SIGKILL');
@@ -67,4 +68,27 @@ try {
   writeFileSync(join(folder, 'made.json'), `${JSON.stringify({ at: Date.now(), ids }, null, 2)}\n`);
 } finally {
   await cleanUp();
+}
+
+async function addCustomersWork(api, ids: Record<string, string>) {
+  const form = new FormData();
+  form.append('input', JSON.stringify({ sleeps: TIMERS }));
+  form.append('note', new File(['uploaded'], 'note.txt'));
+  ids.uploading = (await api.request('POST', '/v1/tasks/uploading', {}, form)).body.id;
+  await api.post('/v1/tasks/limited/pause');
+  ids.batch = (await api.post('/v1/tasks/limited/batch', [{ label: 'placed' }, { label: 'gated' }])).body.id;
+  const json = { 'content-type': 'application/json' };
+  for (const label of ['first', 'replaced'])
+    await api.request(
+      'PUT',
+      '/v1/schedules/leap',
+      json,
+      JSON.stringify({ task: 'plain', cron: '0 0 29 2 *', input: { label } }),
+    );
+  const idsOf = async (task: string) =>
+    (await api.get(`/v1/operations?task=${task}`)).body.operations.map(({ id }) => id);
+  [ids.schedule] = await idsOf('raincheck.schedule');
+  for (const label of ['uploading', 'batch', 'schedule'])
+    while (!(await api.operation(ids[label])).waitsFor) await sleep(20);
+  [ids.gated, ids.placed] = await idsOf('limited');
 }

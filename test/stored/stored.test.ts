@@ -5,6 +5,7 @@ import { gunzipSync } from 'node:zlib';
 import { Webhook } from 'standardwebhooks';
 import { expect, test } from 'vitest';
 import { storeAt } from '../../src/store/open.js';
+import { outcomesOf } from '../customers/site.js';
 import { tempFolder, untilTestEnds } from '../rig/process.js';
 import { STORES } from './dumps.js';
 import { from, receiveCallbacks, SECRET, STORED, siteOn } from './site.js';
@@ -39,8 +40,15 @@ const flowsAsStored = (ids: Record<string, string>) =>
     parent: { status: 'running', suspended: { waitsFor: 'children' } },
     admitted: { status: 'queued', parent: ids.parent },
     unadmitted: { ...waitingFor('parent'), parent: ids.parent },
+    uploading: { status: 'running', tags: ['kept'] },
+    batch: { status: 'running', suspended: { waitsFor: 'children' } },
+    placed: { status: 'queued', parent: ids.batch },
+    gated: { ...waitingFor('gate'), parent: ids.batch },
+    schedule: { status: 'running', suspended: { waitsFor: 'sleep' } },
   };
 const FLOW_COUNTS = { task: 'flow', running: 0, waiting: 2 };
+const LIMITED_COUNTS = { task: 'limited', paused: true, queued: 2, ready: 1 };
+const waiting = (task: string) => ({ task, waiting: 1 });
 const PART_COUNTS = { task: 'part', paused: true, queued: 2, ready: 1 };
 
 for (const [name, kind] of Object.entries(STORES)) {
@@ -59,7 +67,7 @@ for (const [name, kind] of Object.entries(STORES)) {
     const api = await siteOn(url, files, untilTestEnds).serve();
     await expectRemembered(api, ids);
     await expectFinished(api, ids);
-    if (ids.parent) await expectFlowsFinished(api, ids);
+    if (ids.parent) await Promise.all([expectFlowsFinished(api, ids), expectCustomersWorkFinished(api, ids)]);
     await expect.poll(() => calls.length).toBe(2);
     const announced = calls.map(({ body, headers }) => new Webhook(SECRET).verify(body, headers).data.id);
     expect(announced.sort()).toEqual([ids.announced, ids.queued].sort());
@@ -81,11 +89,13 @@ async function expectAsStored(url: string, at: number, ids: Record<string, strin
   );
   expect(await store.attempts(ids.failed)).toMatchObject([{ attempt: 1, error: BROKEN.error }]);
   expect((await store.oversight.counts()).tasks).toMatchObject([
-    ...(ids.parent ? [FLOW_COUNTS, PART_COUNTS] : []),
+    ...(ids.parent ? [FLOW_COUNTS, LIMITED_COUNTS, PART_COUNTS] : []),
     { task: 'paused', paused: true, queued: 1 },
     { task: 'plain', queued: 4, ready: 2, running: 1, failed: 1 },
+    ...(ids.parent ? [waiting('raincheck.batch'), waiting('raincheck.schedule')] : []),
     { task: 'raincheck.webhook', queued: 1 },
     { task: 'serial', queued: 1, ready: 0, failed: 1 },
+    ...(ids.parent ? [waiting('uploading')] : []),
   ]);
   expect(await store.oversight.trouble()).toMatchObject({
     blockedStreams: [{ id: ids.blocking, position: 2, behind: 1 }],
@@ -129,4 +139,18 @@ async function expectFlowsFinished(api, ids: Record<string, string>) {
   await api.post('/v1/tasks/part/resume');
   const parts = [{ label: 'admitted' }, { label: 'unadmitted' }];
   expect((await api.result(ids.parent)).body).toEqual({ made: true, parts });
+}
+
+async function expectCustomersWorkFinished(api, ids: Record<string, string>) {
+  await api.post('/v1/tasks/limited/resume');
+  expect((await outcomesOf(api, ids.batch)).lines.map(({ result }) => result.label)).toEqual(['placed', 'gated']);
+  expect((await api.ended(ids.uploading)).status).toBe('succeeded');
+  const read = async (path: string) => (await api.get(`/v1/${path}`)).body;
+  expect((await read(`operations/${ids.uploading}/output`)).output).toEqual([
+    { position: 1, value: 'uploaded' },
+    { position: 2, value: 'woke' },
+  ]);
+  expect((await read(`operations/${ids.uploading}/logs`)).logs).toMatchObject([{ attempt: 1 }, { attempt: 2 }]);
+  expect((await read('operations?tag=kept')).operations).toMatchObject([{ id: ids.uploading }]);
+  expect((await read('schedules')).schedules).toMatchObject([{ name: 'leap', input: { label: 'replaced' } }]);
 }

@@ -1,4 +1,5 @@
 /** The tasks of the stored fixtures. What they keep is kept for as long as Raincheck allows. */
+import { text } from 'node:stream/consumers';
 import { TaskError, task } from 'raincheck';
 
 /** While a fixture is being made, work can hang or fail. Once it is opened again, all of it succeeds. */
@@ -18,6 +19,21 @@ export const paused = define('paused');
 export const shared = define('shared', { identity: ({ label }) => label });
 export const serial = define('serial', { order: { key: () => 'room', mode: 'serial', onFailure: 'block' } });
 export const part = define('part');
+export const limited = define('limited', { perKey: { key: () => 'one', maxActive: 1 } });
+
+/** It sleeps with its output stored, and then emits the same again before it goes on. */
+export const uploading = task({
+  name: 'uploading',
+  keepFor: '100y',
+  uploads: { note: '1kb' },
+  tags: () => ['kept'],
+  async run({ sleeps }, ctx) {
+    ctx.log('Began.');
+    ctx.emit(await text(await ctx.open(ctx.uploads.note)));
+    await ctx.sleep('nap', sleeps);
+    ctx.emit('woke');
+  },
+});
 
 /** Its step's value shows whether the step ran while the fixture was being made, and never again. */
 export const flow = task({

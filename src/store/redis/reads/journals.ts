@@ -53,13 +53,11 @@ async function readMain(runner: ScriptRunner, query: JournalQuery): Promise<Jour
   const { positions, firstText, more, now } = answer;
   if (firstText === undefined) return { entries: [], more, now };
   const times = answer.times.split(' ');
-  const entries = positions
-    .split(' ')
-    .map((position, index) => ({
-      position: Number(position),
-      at: Number(times[index]),
-      text: textOf(firstText + index),
-    }));
+  const entries = positions.split(' ').map((position, index) => ({
+    position: Number(position),
+    at: Number(times[index]),
+    text: textOf(firstText + index),
+  }));
   return { entries, more, now };
 }
 
