@@ -103,10 +103,15 @@ test('a body that is JSON, cut short or unmarked is a 400', async () => {
     await send(`${part}\r\n--b`, 'multipart/form-data; boundary=b'),
     await send('', 'multipart/form-data; boundary=b'),
     await send(`${part}\r\n--b--`, 'multipart/form-data'),
+    await send(
+      `${part}\r\n--b\r\nContent-Type: application/json\r\n\r\n{"note":"x"}\r\n--b--\r\n`,
+      'multipart/form-data; boundary=b',
+    ),
+    await send(`${part}\r\n--b\r\n\r\n{"note":"x"}\r\n--b--\r\n`, 'multipart/form-data; boundary=b'),
     // A browser sends this for a file input that was left empty.
     await send(`${part.replace('"a"', '""').replace('abc', '')}\r\n--b--\r\n`, 'multipart/form-data; boundary=b'),
   ];
-  expect([answers.map(({ status }) => status), foldersIn(server)]).toEqual([Array(6).fill(400), before]);
+  expect([answers.map(({ status }) => status), foldersIn(server)]).toEqual([Array(8).fill(400), before]);
 });
 
 test('a body of the wrong kind for its task says so', async () => {

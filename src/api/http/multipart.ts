@@ -29,19 +29,28 @@ export async function* partsOf(headers: IncomingHttpHeaders, body: Readable, mos
     parser.on('error', fail).on('file', (_name, data) => data.on('error', fail));
     const files = on(parser, 'file', { close: ['finish'], signal });
     body.on('error', fail).pipe(parser);
-    for await (const [name = '', data, fileName, , type] of files)
+    let count = 0;
+    for await (const [name = '', data, fileName, , type] of files) {
+      count++;
       yield {
         name,
         fileName: fileName?.replace(ESCAPED, decodeURIComponent),
         type,
         data: untilAborted(quietly(data, fail), signal),
       };
+    }
+    if (partsSeenBy(parser) > count) throw new Error('a part has no usable "Content-Disposition: form-data" header');
   } catch (error) {
     fail(error);
     throw signal.reason;
   } finally {
     body.destroy();
   }
+}
+
+/** The parser skips a part that it cannot name, and only this private count shows that it did. */
+function partsSeenBy(parser: object): number {
+  return (parser as { _parser?: { _nparts?: number } })._parser?._nparts ?? 0;
 }
 
 /** The parser's own errors must not reach the reader, who could not tell them from a failure to store the file. */
