@@ -13,6 +13,7 @@ const FOLLOW_EVERY_MS = 250;
 
 /** A plan that cannot be read must not count as no limit, so the submit is refused. */
 export async function limitsFor({ log }: { log: Log }, task: ServedTask, tenant: string): Promise<TenantLimits> {
+  if (task.tenantLimits) return task.tenantLimits;
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(new Error(`They took more than ${PATIENCE_MS / 1000} s.`)), PATIENCE_MS);
   try {

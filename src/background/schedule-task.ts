@@ -66,7 +66,7 @@ async function submissionFor(
   tenant: string,
   { input }: Definition,
 ): Promise<Submission> {
-  const limits = task.tenantLimits ?? (await limitsFor(backend, task, tenant));
+  const limits = await limitsFor(backend, task, tenant);
   const request = {
     tenant,
     task,

@@ -58,7 +58,7 @@ function outOfMemory(): RaincheckError {
 async function childrenOf(backend: Backend, tenant: string, request: ChildrenRequest): Promise<Children> {
   const { priority = 0, traceparent, lineage, group } = request;
   const task = backend.catalog.find(request.task);
-  const limits = task.tenantLimits ?? (await limitsFor(backend, task, tenant));
+  const limits = await limitsFor(backend, task, tenant);
   const delayMs = delayUntil(request.at, backend.clock.now()) ?? request.delayMs;
   const terms = traceparent ? { ...task.terms, policy: withTraceparent(task.terms.policy, traceparent) } : task.terms;
   const submissions = request.children.map((child) => {

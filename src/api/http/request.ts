@@ -87,7 +87,7 @@ function headerText(value: string | undefined): string | undefined {
 }
 
 /** Separated by commas. A tag that holds a comma goes in double quotes. */
-export function tagsIn(header: string | undefined): string[] | undefined {
+function tagsIn(header: string | undefined): string[] | undefined {
   if (header === undefined) return undefined;
   const items = decodeHeader(header).match(/(?<=^|,)\s*"(?:[^"\\]|\\.)*"\s*(?=,|$)|[^,]+/g) ?? [];
   return items.map((item) => unquote(item.trim()) as string);

@@ -136,7 +136,7 @@ class Batch {
     const task = backend.catalog.offered.find(({ name }) => name === input.task);
     // Another process may have another tasks file.
     if (!task) return this.#suspend(this.#waitMs());
-    const { maxQueued = Number.POSITIVE_INFINITY } = task.tenantLimits ?? (await limitsFor(backend, task, ctx.tenant));
+    const { maxQueued = Number.POSITIVE_INFINITY } = await limitsFor(backend, task, ctx.tenant);
     // The other half of `maxQueued` is left for the tenant's other submits.
     const window = Math.max(1, Math.min(WINDOW, Math.floor(maxQueued / 2)));
     // Children that wait for one key must not keep those of the next from starting.

@@ -90,7 +90,7 @@ export class Batches {
     const { tenant } = caller;
     const isRepeatable = options.idempotencyKey !== undefined || options.sender !== undefined;
     const tally = { total: 0, hash: isRepeatable ? createHash('sha256').update(task.name) : undefined };
-    const { maxQueued } = task.tenantLimits ?? (await limitsFor(this.backend, task, tenant));
+    const { maxQueued } = await limitsFor(this.backend, task, tenant);
     const bytes = await folder.put(CHILDREN_FILE, this.#children(tenant, task, source, tally));
     // Checked again, because the time to a start has been running out.
     const { priority, ...start } = await submitter.checkOptions(task, options);
