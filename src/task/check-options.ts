@@ -128,6 +128,7 @@ export function problemInLimit(kind: LimitKind, value: unknown, path: string): s
 const checkTask = fields(
   {
     name: (value, path) => aName(value, path) ?? notOurs(value, path),
+    description: text,
     run: aFunction,
     input: aSchema,
     output: aSchema,

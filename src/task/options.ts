@@ -59,6 +59,8 @@ export interface TaskOptions<
   Uploads extends UploadOptions = UploadOptions,
 > {
   name: Name;
+  /** What it does and when to use it. A model reads this to choose among MCP tools. */
+  description?: string;
   /** Only admins, schedules and other tasks submit it. To a tenant it does not exist. */
   internal?: boolean;
   input?: StandardSchemaV1<Sent, Input>;
