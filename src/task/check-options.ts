@@ -128,8 +128,8 @@ export function problemInLimit(kind: LimitKind, value: unknown, path: string): s
 const checkTask = fields(
   {
     name: (value, path) => aName(value, path) ?? notOurs(value, path),
-    description: text,
     run: aFunction,
+    description: text,
     input: aSchema,
     output: aSchema,
     internal: aBoolean,
