@@ -30,7 +30,7 @@ _NETWORK_ERRORS = (OSError, http.client.HTTPException)
 
 
 class Transport:
-    """Safe to share between threads, and across a fork: each request in flight has a kept-alive connection to itself."""
+    """Safe to share between threads and across a fork: each request in flight has a kept-alive connection alone."""
 
     def __init__(self, url: str, key: str | None = None) -> None:
         try:
@@ -72,11 +72,11 @@ class Transport:
         fields = _encode({"Authorization": self._authorization, "Content-Type": content_type, **(headers or {})})
         connection = self._connect(timeout)
         try:
-            answer = self._exchange(connection, method, self._prefix + path, fields, body)
+            answer, was_sent = self._exchange(connection, method, self._prefix + path, fields, body)
         except BaseException:
             connection.close()
             raise
-        response = Response(self.url, answer, lambda is_reusable: self._release(connection, is_reusable))
+        response = Response(self.url, answer, lambda is_reusable: self._release(connection, is_reusable and was_sent))
         if response.status >= 400:
             with response:
                 raise response.refusal()
@@ -122,17 +122,27 @@ class Transport:
 
     def _exchange(
         self, connection: http.client.HTTPConnection, method: str, path: str, fields: dict[str, bytes], body: Body
-    ) -> http.client.HTTPResponse:
+    ) -> tuple[http.client.HTTPResponse, bool]:
+        """The answer, and whether all of the request was sent."""
+        was_sent = False
         try:
-            # A server that refuses a long body early stops reading it, and its answer says why.
-            with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
-                pieces = body if body is None or isinstance(body, bytes) else _guarded(body)
+            # A server may refuse a long body before its end, and then its answer says why.
+            with contextlib.suppress(_EarlyAnswer, ConnectionError, ssl.SSLEOFError):
+                pieces = body if body is None or isinstance(body, bytes) else self._stream(body, connection)
                 connection.request(method, path, pieces, fields)
-            return connection.getresponse()
+                was_sent = True
+            return connection.getresponse(), was_sent
         except _BodyFailure as failure:
             raise failure.error from failure.error.__cause__
         except _NETWORK_ERRORS as error:
             raise _lost(self.url, error) from error
+
+    def _stream(self, body: Iterable[bytes], connection: http.client.HTTPConnection) -> Iterator[bytes]:
+        for piece in _guarded(body):
+            # TLS's own messages make a socket readable too, so there a refused body goes on until the server closes.
+            if not self._tls and _is_readable(connection):
+                raise _EarlyAnswer
+            yield piece
 
 
 class Response(io.RawIOBase):
@@ -177,7 +187,7 @@ class Response(io.RawIOBase):
         if self.status < 300:
             with contextlib.suppress(ValueError):
                 return json.loads(text)
-        raise RaincheckError("internal", self._not_ours(), status=self.status)
+        raise self.not_ours()
 
     def refusal(self) -> RaincheckError:
         """The error for a 4xx or a 5xx, which may be a proxy's."""
@@ -188,13 +198,21 @@ class Response(io.RawIOBase):
                 return OperationFailed(self.headers["Raincheck-Operation"], problem["error"])
         except (ValueError, KeyError, TypeError):
             code = "unavailable" if self.status >= 500 else "rate_limited" if self.status == 429 else "internal"
-            message = self._not_ours()
+            message = self.not_ours().message
         seconds = self.headers.get("Retry-After", "")
         kind = UncertainError if self.status >= 500 else RaincheckError
         return kind(code, message, status=self.status, retry_after=float(seconds) if seconds.isdecimal() else None)
 
-    def _not_ours(self) -> str:
-        return f"{self._url} gave an answer (HTTP {self.status}) that is not Raincheck's. Check the URL, and any proxy."
+    def not_ours(self) -> RaincheckError:
+        message = f"{self._url} gave an answer (HTTP {self.status}) that is not Raincheck's."
+        return RaincheckError("internal", f"{message} Check the URL, and any proxy.", status=self.status)
+
+
+def default_url() -> str:
+    """`RAINCHECK_URL`, or else the address that `raincheck serve` would use on this machine."""
+    # Kubernetes sets RAINCHECK_PORT to tcp://… beside a service named raincheck, so only a number counts.
+    port = os.environ.get("RAINCHECK_PORT", "")
+    return os.environ.get("RAINCHECK_URL") or (f"http://127.0.0.1:{port}" if port.isdecimal() else DEFAULT_URL)
 
 
 def segment(name: str) -> str:
@@ -202,6 +220,10 @@ def segment(name: str) -> str:
     if name in ("", ".", ".."):
         raise RaincheckError("invalid_input", f'"{name}" cannot be a name or an id.')
     return quote(name, safe="", errors="surrogatepass")
+
+
+class _EarlyAnswer(Exception):
+    """Stops the sending of a body, without the last chunk that would mark it as complete."""
 
 
 class _BodyFailure(Exception):

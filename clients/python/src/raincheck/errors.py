@@ -9,6 +9,9 @@ class RaincheckError(Exception):
     If the server answered, `status` is its HTTP status, and `retry_after` the seconds that it asked the caller to wait.
     """
 
+    id: str | None = None
+    """The operation, if the error came from a wait for one."""
+
     def __init__(self, code: str, message: str, *, status: int | None = None, retry_after: float | None = None) -> None:
         super().__init__(code, message)
         self.code = code
@@ -30,8 +33,23 @@ class UncertainError(RaincheckError):
 class OperationFailed(RaincheckError):
     """An operation failed or was canceled. `error` is its own `{"code", "message"}`."""
 
+    id: str
+
     def __init__(self, id: str, error: dict[str, Any]) -> None:
         super().__init__("operation_failed", f"Operation {id} ended with {error['code']}: {error['message']}")
         self.args = (id, error)
         self.id = id
         self.error = error
+
+
+class WaitTimeout(RaincheckError, TimeoutError):
+    """A wait's `timeout` has passed. The operation goes on."""
+
+    id: str
+
+    def __init__(self, id: str) -> None:
+        advice = f'It was not canceled: wait for it again with client.operation("{id}").'
+        super().__init__("not_ready", f"The timeout passed before the operation was seen to end. {advice}")
+        self.args = (id,)
+        self.errno = self.strerror = None
+        self.id = id
