@@ -1,4 +1,5 @@
 """A slow service that knows nothing of Raincheck: POST /xz?level=9 answers with the body, compressed."""
+
 import lzma
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer

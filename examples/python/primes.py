@@ -1,4 +1,5 @@
 """Counts the primes below a number, as a command: JSON in on stdin, JSON out on stdout."""
+
 import json
 import math
 import os

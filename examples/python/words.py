@@ -1,4 +1,5 @@
 """Finds the commonest words in some texts, as a service for http(). It answers in lines, to report progress."""
+
 import json
 import re
 import sys
