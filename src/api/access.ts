@@ -113,7 +113,6 @@ export class Access {
   checkHostAndOrigin(headers: IncomingHttpHeaders): void {
     if (!this.keyless && !this.#authenticate) return;
     const host = hostOf(headers) ?? 'localhost';
-    const { origin } = headers;
     if (!this.#allowsAnyHost && (headers['x-forwarded-for'] ?? headers.forwarded ?? headers['x-real-ip'])) {
       const fix = 'Set keys, or pass --no-auth if the proxy guards this server.';
       throw new RaincheckError('forbidden', `With no keys set, a request through a proxy is refused. ${fix}`);
@@ -126,6 +125,13 @@ export class Access {
       }
       this.#lastAllowedHost = host;
     }
+    this.checkOrigin(headers);
+  }
+
+  /** Refuses a page that is neither this server's own nor listed in `--cors`. */
+  checkOrigin(headers: IncomingHttpHeaders): void {
+    const { origin } = headers;
+    const host = hostOf(headers) ?? 'localhost';
     if (origin === undefined || this.allowsOrigin(origin)) return;
     if ([`http://${host}`, `https://${host}`, this.#publicUrl?.origin].includes(origin)) return;
     throw new RaincheckError('forbidden', `A page from ${quote(origin)} may not call this server. List it in --cors.`);

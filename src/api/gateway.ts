@@ -20,6 +20,8 @@ export interface GatewayOptions {
   /** Both are requests per second, and 0 means no limit. */
   pollLimit: number;
   submitLimit: number;
+  /** In milliseconds. Unset where MCP is not served. */
+  mcpWait?: number;
   /** Forwarded to the upstream in addition to the default headers. */
   upstreamHeaders?: string[];
   isStopping(): boolean;

@@ -4,6 +4,7 @@ import { sendClientScript } from './client-script.js';
 import { DASHBOARD_ROUTES } from './dashboard/routes.js';
 import { authenticated, type Routes } from './http/exchange.js';
 import { answerJsonRpc } from './json-rpc/route.js';
+import { answerMcp } from './mcp/route.js';
 import { describeApi } from './openapi/document.js';
 import { REST_ROUTES } from './rest/routes.js';
 import { SCHEDULE_ROUTES } from './rest/schedule-routes.js';
@@ -28,6 +29,7 @@ export const ROUTES: Routes = {
   'GET /client.js': sendClientScript,
   'POST /v1/rpc': answerJsonRpc,
   'POST /RPC2': answerXmlRpc,
+  'POST /mcp': answerMcp,
   'ANY /async': submitToUpstream,
 
   'GET /openapi.json': authenticated(async ({ reply }, session) => {

@@ -27,6 +27,7 @@ const JOBS: Record<string, () => Promise<Job<never, unknown>>> = {
   fingerprint: async () => FINGERPRINT,
   'json-rpc': async () => (await import('../api/json-rpc/read.js')).READ_REQUESTS,
   'xml-rpc': async () => (await import('../api/xml-rpc/read.js')).READ_CALLS,
+  mcp: async () => (await import('../api/mcp/read.js')).READ_MESSAGE,
   grpc: async () => (await import('../api/grpc/read.js')).READ_REQUEST,
   message: async () => (await import('../api/messages/read.js')).READ_MESSAGE,
 };

@@ -50,13 +50,14 @@ export interface ListenOptions {
   pollLimit?: number;
   submitLimit?: number;
   maxRequests?: number;
+  mcpWait?: Duration;
   cors?: string[];
   publicUrl?: string;
   noAuth?: boolean;
 }
 
 export interface MountOptions
-  extends Pick<ListenOptions, 'pollLimit' | 'submitLimit' | 'maxRequests' | 'cors' | 'publicUrl'> {}
+  extends Pick<ListenOptions, 'pollLimit' | 'submitLimit' | 'maxRequests' | 'mcpWait' | 'cors' | 'publicUrl'> {}
 
 export interface HandlerOptions extends MountOptions {
   /** The path that the API is under, such as `/jobs`. Express and Fastify have their own ways to say it. */

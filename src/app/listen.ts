@@ -77,7 +77,7 @@ export async function createMountedHandler(
   return createHttpHandler(gatewayOf(service, access, settings), ROUTES);
 }
 
-function gatewayOf(
+export function gatewayOf(
   service: Service,
   access: Access,
   settings: Partial<GatewaySettings> & Pick<GatewaySettings, 'pollLimit' | 'submitLimit' | 'maxRequests'>,

@@ -55,12 +55,12 @@ export const size = (most: string): Kind<number> => ({
 });
 
 /** In milliseconds. */
-export const duration = (least: string): Kind<number> => ({
+export const duration = (least: string, most = '24d'): Kind<number> => ({
   placeholder: 'duration',
-  form: `${DURATION_FORM}, from ${least} to 24d`,
+  form: `${DURATION_FORM}, from ${least} to ${most}`,
   hint: durationHint,
   parse: (value) =>
-    within(parseDuration(least) as number, parseDuration('24d') as number, value === '0' ? 0 : parseDuration(value)),
+    within(parseDuration(least) as number, parseDuration(most) as number, value === '0' ? 0 : parseDuration(value)),
 });
 
 export const toggle: Kind<boolean> & { fallback: string } = {

@@ -74,6 +74,11 @@ export const GATEWAY_SETTINGS = {
   },
   submitLimit: { ...count(0, 1_000_000), help: 'submits a second for each tenant; 0 for no limit', fallback: '0' },
   maxRequests: { ...count(1, 1_000_000), help: 'HTTP requests under way at once, waits included', fallback: '20000' },
+  mcpWait: {
+    ...duration('0s', '60s'),
+    help: 'how long an MCP client without tasks waits for a result, before it is given the id',
+    fallback: '25s',
+  },
   cors: {
     placeholder: 'origins',
     form: 'origins such as https://app.example.com, separated by commas, or *',

@@ -7,6 +7,7 @@ import { RaincheckError, SetupError } from '../protocol/errors.js';
 import { addEnvFile, namedEnvFiles } from './env-file.js';
 import { EXIT_HELP, exitCodeOf } from './exit-codes.js';
 import { addFlags } from './flags.js';
+import { addMcpCommand } from './mcp.js';
 import { addRemoteCommands } from './remote/index.js';
 import { addReplayCommand } from './replay.js';
 
@@ -55,6 +56,7 @@ const migrate = program.command('migrate').description("create or upgrade the st
 const migrateFlags = addFlags(migrate, STORE_SETTINGS);
 migrate.action(async () => (await import('./migrate.js')).migrate(migrateFlags()));
 
+addMcpCommand(program);
 addReplayCommand(program);
 addRemoteCommands(program);
 for (const command of program.commands) if (command.name() !== 'init') addEnvFile(command);

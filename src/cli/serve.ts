@@ -37,7 +37,7 @@ export async function work(file: string | undefined, flags: WorkValues & Metrics
   });
 }
 
-async function run(
+export async function run(
   file: string | undefined,
   flags: WorkValues,
   role: Role,

@@ -200,6 +200,11 @@ export class Operations {
     return this.get(caller, id).catch(() => finding);
   }
 
+  /** The declared signals that the handler has asked for, and that can still be sent. `record` is from `get` or `list`. */
+  openSignals(record: OperationRecord): Promise<string[]> {
+    return this.#signals.open(record);
+  }
+
   list(caller: Caller, filter: ListFilter): Promise<Page> {
     return listOperations(this.backend, caller, filter);
   }
@@ -315,7 +320,7 @@ function changed({ status }: OperationRecord): RaincheckError {
   );
 }
 
-function unknownOperation(id: string): RaincheckError {
+export function unknownOperation(id: string): RaincheckError {
   const fix = isId(id)
     ? 'It may have been deleted, or kept past its time.'
     : 'Use the id that the submit answered with.';

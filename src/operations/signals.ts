@@ -3,7 +3,7 @@ import { invalid, RaincheckError } from '../protocol/errors.js';
 import type { Json } from '../protocol/json.js';
 import { shown } from '../protocol/keys.js';
 import { quote, suggest } from '../protocol/suggest.js';
-import { isOwnFlow } from '../protocol/wire.js';
+import { hasEnded, isOwnFlow } from '../protocol/wire.js';
 import { isStepName, MAX_NAME_LENGTH } from '../steps/limits.js';
 import { type JournalRecord, keyOf, namedEntry, timeOf } from '../steps/records.js';
 import type { OperationRecord } from '../store/store.js';
@@ -21,6 +21,8 @@ interface SignalState {
   winner?: SignalRecord;
   /** The wait's time is up, though no attempt may have noticed yet. */
   isLate: boolean;
+  /** The handler has begun to wait for it. */
+  isAwaited?: boolean;
 }
 
 /** A signal and its wait's timeout are written under one name, so exactly one of them wins. */
@@ -47,6 +49,13 @@ export class Signals {
       winner = kind === 'written' ? record : (await this.#read(id, name)).winner;
     }
     if (winner?.fingerprint !== signal.fingerprint) throw conflict(name, winner);
+  }
+
+  async open({ id, task, status }: OperationRecord): Promise<string[]> {
+    const declared = hasEnded(status) ? [] : Object.keys(this.#schemasOf(task));
+    const states = await Promise.all(declared.map((name) => this.#read(id, name)));
+    const isOpen = ({ isAwaited, isLate, winner }: SignalState): boolean => isAwaited === true && !isLate && !winner;
+    return declared.filter((_, index) => isOpen(states[index] as SignalState));
   }
 
   /** A fresh retry would let a tenant undo an admin's signal, or its absence, and have the question asked again. */
@@ -85,7 +94,9 @@ export class Signals {
     for (const { text, at } of entries) {
       const record = JSON.parse(text) as JournalRecord;
       if (record.kind === 'signal') state.winner = record;
-      if (record.kind === 'wait') state.isLate = (timeOf(record, at) ?? Number.POSITIVE_INFINITY) <= now;
+      if (record.kind !== 'wait') continue;
+      state.isAwaited = true;
+      state.isLate = (timeOf(record, at) ?? Number.POSITIVE_INFINITY) <= now;
     }
     return state;
   }
