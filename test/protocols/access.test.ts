@@ -60,6 +60,8 @@ const HTTP = {
   'GET /v1/streams/:stream/*': 'streamed',
   'GET /v1/webhook-secret': 'keyed',
   'ANY /async': 'keyed',
+  // As tasks/get. test/mcp tries its other methods.
+  'POST /mcp': 'owned',
   'GET /openapi.json': 'keyed',
   'GET /v1/stats': 'admins',
   'GET /v1/stats/trouble': 'admins',
@@ -108,7 +110,8 @@ async function overHttp(route: string, key: string, id: string) {
   const values = { ':task': 'echo', ':id': id, ':name': method === 'PUT' ? 'made' : 'go', ':stream': 'line', '*': 'k' };
   const path = pattern.replace(/:\w+|\*/g, (name) => values[name]);
   const caller = api.as(key);
-  const bodies = { 'dead-letters': { all: true }, batch: [], tokens: { operation: id }, schedules: SCHEDULE };
+  const mcp = { jsonrpc: '2.0', id: 1, method: 'tasks/get', params: { taskId: id } };
+  const bodies = { mcp, 'dead-letters': { all: true }, batch: [], tokens: { operation: id }, schedules: SCHEDULE };
   const body = Object.entries(bodies).find(([word]) => path.includes(word))?.[1] ?? {};
   const { text } = await (method.startsWith('P')
     ? caller.request(method, path, { 'content-type': 'application/json' }, JSON.stringify(body))

@@ -1,6 +1,7 @@
 /** An MCP task is a call of a tool, so the operations of built-in tasks, such as webhooks, do not exist here. */
 import { type OperationRecord, unknownOperation } from '../../operations/operations.js';
 import { isBuiltIn } from '../../task/task.js';
+import { RateLimited } from '../session.js';
 import type { Channel } from './call.js';
 
 export function isToolCall({ task }: OperationRecord): boolean {
@@ -16,6 +17,13 @@ export async function findOperation({ session, onOperation }: Channel, id: strin
 
 /** The same, counted against `--poll-limit`. */
 export function pollOperation(channel: Channel, id: string): Promise<OperationRecord> {
-  channel.session.countPoll(id);
+  try {
+    channel.session.countPoll(id);
+  } catch (error) {
+    // The usual advice names headers of REST.
+    if (error instanceof RateLimited)
+      error.message = `This operation is being polled too fast. Wait ${error.retryAfterS} s, and ask again.`;
+    throw error;
+  }
   return findOperation(channel, id);
 }
