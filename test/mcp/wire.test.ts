@@ -1,6 +1,7 @@
 /** What the official clients would never send, and who may see what. */
+
+import { createRequire } from 'node:module';
 import { describe, expect, test } from 'vitest';
-import { createRaincheck, task } from '../../dist/index.js';
 import { sharedServer } from '../rest/shared-server.js';
 import { apiAt } from '../rig/api.js';
 import { deployment } from '../rig/deployment.js';
@@ -63,6 +64,8 @@ describe('the protocol', () => {
   });
 
   test('the API serves it when it is mounted under a prefix', async () => {
+    // Node's own loader, since vitest's would spend seconds on the library.
+    const { createRaincheck, task } = createRequire(import.meta.url)('../../dist/index.js');
     const card = task({ name: 'card', run: (_, ctx) => ctx.file('a.txt', 'A') });
     const { files } = await deployment();
     const raincheck = createRaincheck({
