@@ -101,6 +101,8 @@ class Transport:
                 advice = 'Start it with "raincheck serve", or check the URL.'
                 if isinstance(error, ssl.SSLCertVerificationError):
                     advice = "If its certificate is from a private authority, name that authority's in SSL_CERT_FILE."
+                elif isinstance(error, ssl.SSLError):
+                    advice = "If it does not serve TLS, begin the URL with http://."
                 message = f"Cannot reach Raincheck at {self.url} ({error.strerror or error}). {advice}"
                 raise RaincheckError("unavailable", message) from error
         connection.sock.settimeout(timeout)

@@ -1,6 +1,7 @@
 import json
 import pickle
 import random
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
 
@@ -79,7 +80,7 @@ def test_a_failure_is_raised_by_result_and_returned_by_wait(client):
 def test_a_timeout_leaves_the_operation_to_be_signaled_and_waited_for(client):
     with pytest.raises(TimeoutError) as raised:
         client.run("approve", timeout=0.05)
-    handle = client.operation(raised.value.id)
+    handle = client.operation(uuid.UUID(raised.value.id))
     for wait in (handle.wait, handle.result, lambda timeout: list(handle.output(timeout=timeout))):
         with pytest.raises(WaitTimeout):
             wait(timeout=0)

@@ -143,6 +143,15 @@ def test_a_failed_download_leaves_the_old_file(proxied, proxy, link, tmp_path):
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("copy", "old")]
 
 
+def test_a_mistaken_download_says_what_is_wrong(client, link, tmp_path):
+    with pytest.raises(RaincheckError, match="not a file link"):
+        client.download({"card": link}, tmp_path / "copy")
+    with pytest.raises(IsADirectoryError, match="is a folder"):
+        client.download(link, tmp_path)
+    with pytest.raises(FileNotFoundError, match="Make it first"):
+        client.download(link, tmp_path / "missing/copy")
+
+
 def test_a_redirect_to_a_bucket_is_followed_without_the_key(gateway, proxied, proxy, link):
     with Proxy(gateway) as bucket:
         proxy.faults.extend([answer(307, {"Location": f"{bucket.url}/a%20b?signature=secret"})] * 2)

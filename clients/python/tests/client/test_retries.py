@@ -126,6 +126,8 @@ def test_https_checks_the_certificate(gateway, key, tmp_path, monkeypatch):
     with Proxy(gateway, tls) as proxy:
         with pytest.raises(RaincheckError, match="SSL_CERT_FILE"):
             Client(proxy.url, key, retry_for=float("inf")).run("echo")
+        with pytest.raises(RaincheckError, match="begin the URL with http://"):
+            Client(gateway.url.replace("http", "https"), key, retry_for=0).run("echo")
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
         assert Client(proxy.url, key).run("digest", uploads={"data": bytes(600_000)})["files"][0]["size"] == 600_000
     assert len({request.client_port for request in proxy.requests}) == 1

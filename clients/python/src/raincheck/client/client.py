@@ -75,9 +75,9 @@ class Client:
         """Submits one operation, which runs the task for each input. The inputs are streamed."""
         return self._send(f"/v1/tasks/{segment(task)}/batch", JsonLines(inputs), options, Deadline())
 
-    def operation(self, id: str) -> Handle:
+    def operation(self, id: str | uuid.UUID) -> Handle:
         """A handle on an operation that was submitted earlier, or elsewhere."""
-        return Handle(self._transport, id, self._retry_for)
+        return Handle(self._transport, str(id), self._retry_for)
 
     def open(self, link: FileLink | str) -> BinaryIO:
         """Streams the file of a link in a result, or of that link's `url`."""
@@ -88,6 +88,8 @@ class Client:
         target = Path(path)
         if target.is_dir():
             raise IsADirectoryError(f"{target} is a folder. Give the path of the file to write.")
+        if not target.parent.is_dir():
+            raise FileNotFoundError(f"The folder {target.parent} does not exist. Make it first.")
         partial = target.with_name(f".raincheck-{uuid.uuid4().hex}.part")
         try:
             with self.open(link) as source, partial.open("xb") as file:

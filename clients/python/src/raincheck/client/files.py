@@ -32,8 +32,9 @@ class Download(io.RawIOBase):
     _response: Response | None = None
 
     def __init__(self, transport: Transport, link: FileLink | str, retry_for: float) -> None:
+        url = link.get("url") if isinstance(link, dict) else link
         # Only the path is used, so a URL that a stranger put in a result cannot make the client call another host.
-        path = re.search(r"/v1/files/(?!.*/v1/files/)[!-~]+\Z", link if isinstance(link, str) else link["url"])
+        path = re.search(r"/v1/files/(?!.*/v1/files/)[!-~]+\Z", str(url))
         if not path:
             raise RaincheckError("invalid_input", "That is not a file link. Pass one from a result, or its url.")
         self._transport = transport
