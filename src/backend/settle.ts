@@ -23,7 +23,9 @@ export async function settleFailure(
   const { id, fence, task, hasFiles } = attempt;
   const { error, ...decision } = afterFailure(policy, attempt, failure);
   const verdict: Verdict = { ...decision, failure: toFailure(error) };
-  const settled = await backend.commits.settle({ id, fence, verdict, hasFiles, ifLapsed: failure.kind === 'lapsed' });
+  const ifProvisional = failure.kind === 'unconfirmed' || undefined;
+  const ifLapsed = ifProvisional ?? failure.kind === 'lapsed';
+  const settled = await backend.commits.settle({ id, fence, verdict, hasFiles, ifLapsed, ifProvisional });
   if (settled !== 'applied') return settled;
 
   const fields = { task, id, tenant: attempt.tenant, code: error.code, detail: error.detail };

@@ -27,7 +27,9 @@ export type AttemptFailure =
   /** Its worker gave it up: at a shutdown, because the lease could not be renewed, or for lack of a process. */
   | { kind: 'handed-back'; detail: string; notBegun?: boolean; delayMs?: number; retryAfterMs?: number }
   /** Its worker stopped renewing the lease. */
-  | { kind: 'lapsed' };
+  | { kind: 'lapsed' }
+  /** A provisional lease lapsed, so the claim's answer was probably lost. No at-most-once work starts under one. */
+  | { kind: 'unconfirmed' };
 
 type Decision =
   | { kind: 'fail'; error: OperationError }
@@ -61,11 +63,13 @@ export function afterFailure(
 
 function byPolicy(
   policy: Policy,
-  { attempt, failures, uncharged = 0 }: History,
+  history: History,
   failure: AttemptFailure,
   random: () => number,
 ): Decision {
+  const { failures } = history;
   const error = errorOf(failure, policy);
+  if (failure.kind === 'unconfirmed') return { kind: 'retry', error, delayMs: 0, charged: false, alone: false };
   const mayNotRepeat = policy.guarantee === 'at-most-once' && !isNotBegun(failure);
   if (mayNotRepeat || (failure.kind === 'error' && failure.permanent)) return { kind: 'fail', error };
   if (failure.kind === 'handed-back')
@@ -73,14 +77,18 @@ function byPolicy(
   if (failure.kind === 'displaced') {
     // A handler seldom causes a SIGKILL, and starting a process for each of many attempts takes seconds. So they share
     // a process once more. An operation that has had an uncharged retry since it last waited runs alone.
-    const firstUncharged = attempt === failures + uncharged + 1;
-    const alone = !(failure.busyProcessKilled && firstUncharged);
+    const alone = !failure.busyProcessKilled || hasHadFreeRetry(history);
     return { kind: 'retry', error, delayMs: 0, charged: false, alone };
   }
   if (failures >= policy.retries) return { kind: 'fail', error };
   // A backoff gives a struggling dependency time. A lost worker needs only another worker.
   const delayMs = error.code === 'worker_lost' ? 0 : backoff(policy.backoffMs, failures, random());
   return { kind: 'retry', error, delayMs, charged: true, alone: false };
+}
+
+/** Since it last waited. */
+export function hasHadFreeRetry({ attempt, failures, uncharged = 0 }: History): boolean {
+  return attempt !== failures + uncharged + 1;
 }
 
 function isNotBegun(failure: AttemptFailure): boolean {
@@ -109,5 +117,7 @@ function errorOf(failure: AttemptFailure, { timeoutMs }: Policy): OperationError
       return { code, message: 'The worker had to stop the attempt.', detail: failure.detail };
     case 'lapsed':
       return { code, message: 'The worker that ran the attempt fell silent, and its lease lapsed.' };
+    case 'unconfirmed':
+      return { code, message: 'The worker never confirmed that it had received the attempt.' };
   }
 }

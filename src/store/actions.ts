@@ -44,6 +44,8 @@ export interface Lapsed extends Lease {
   policy: string;
   attempt: number;
   failures: number;
+  /** See `Claim.provisional`. */
+  provisional?: true;
 }
 
 /**

@@ -98,6 +98,8 @@ export interface Settlement extends Lease {
   verdict: Verdict;
   /** For a sweeper: the settlement is `lost` if the lease has not run out, as when it was renewed meanwhile. */
   ifLapsed?: boolean;
+  /** For a sweeper too: the settlement is `lost` if the lease is no longer provisional. */
+  ifProvisional?: boolean;
   /** The attempt has begun a file. See `ABANDONED_FILES_RECORDS`. */
   hasFiles?: boolean;
 }
@@ -112,6 +114,8 @@ export type Settled = 'applied' | 'canceled' | 'lost';
 export interface Claim {
   worker: string;
   leaseMs: number;
+  /** The answer may never reach the worker. Each lease is *provisional* until it is first renewed. */
+  provisional?: boolean;
   limit: number;
   tasks: ClaimableTask[];
 }

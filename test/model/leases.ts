@@ -14,14 +14,15 @@ export function renew(model: Model, renewal: Renewal) {
   const lease = findLease(model, renewal);
   if (!lease) return 'lost';
   lease.until = model.now + renewal.leaseMs;
+  lease.provisional = undefined;
   lease.progress = renewal.progress ?? lease.progress;
   return lease.canceled ? 'canceled' : 'held';
 }
 
 export function settle(model: Model, settlement: Settlement) {
-  const { verdict, fence, ifLapsed } = settlement;
+  const { verdict, fence, ifLapsed, ifProvisional } = settlement;
   const lease = findLease(model, settlement);
-  if (!lease || (ifLapsed && lease.until > model.now)) return 'lost';
+  if (!lease || (ifLapsed && lease.until > model.now) || (ifProvisional && !lease.provisional)) return 'lost';
   model.leases = model.leases.filter((other) => other !== lease);
   if (lease.canceled) {
     givePlacesUp(model, lease.operation);
@@ -94,7 +95,7 @@ export function rateAllowsInMs(model: Model, task: ClaimableTask) {
   return starts.length >= task.rateLimit?.max ? starts[0].at + task.rateLimit.perMs - model.now : undefined;
 }
 
-function start(model: Model, { worker, leaseMs }: Claim, claimed: Claimed) {
+function start(model: Model, { worker, leaseMs, provisional }: Claim, claimed: Claimed) {
   const { id, fence, task, tenant } = claimed;
   const lane = claimable(model, task, tenant);
   const next = lane.filter((each) => !lane.some((other) => goesBefore(other, each))).map((each) => each.id);
@@ -116,7 +117,7 @@ function start(model: Model, { worker, leaseMs }: Claim, claimed: Claimed) {
   operation.stage = operation.expiresAt = undefined;
   spendPlaces(model, operation);
   attempts.push({ attempt, worker, startedAt: model.now });
-  model.leases.push({ operation, fence, attempt, until: model.now + leaseMs });
+  model.leases.push({ operation, fence, attempt, until: model.now + leaseMs, provisional });
   model.starts.push({ task, at: model.now });
 }
 

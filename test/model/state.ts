@@ -111,6 +111,7 @@ export interface HeldLease {
   fence: string;
   attempt: number;
   until: number;
+  provisional?: true;
   canceled?: boolean;
   /** Set at a cancel: the stream whose key it keeps, though its operation may go on to another. */
   stream?: string;

@@ -121,6 +121,7 @@ const rateLimit = shape({ max: upTo(3), perMs: oneOf(200) });
 const claim = shape({
   worker: oneOf('w1', 'w2'),
   leaseMs: oneOf(1000, 100),
+  provisional: rarely(3, yes),
   limit: oneOf(1, 2, 3, 5, 20),
   tasks: fc
     .tuple(shape({ name: oneOf('plain'), ...limits }), shape({ name: oneOf('metered'), rateLimit, ...limits }))
@@ -138,7 +139,7 @@ const offer = shape({
 
 const accept = few(draft);
 const renew = few(shape({ ...lease, leaseMs: oneOf(1000, 100), progress: rarely(2, oneOf('{"done":1}', '{}')) }));
-const settle = few(shape({ ...lease, verdict, ifLapsed: rarely(6, yes) }));
+const settle = few(shape({ ...lease, verdict, ifLapsed: rarely(6, yes), ifProvisional: rarely(12, yes) }));
 
 const entry = fc.oneof(
   shape({ text: payload }),

@@ -78,8 +78,8 @@ function foldersOf({ id, folders = [], outcome }: Operation) {
 function lapsed(model: Model) {
   return model.leases
     .filter(({ until }) => until <= model.now)
-    .map(({ operation, fence, attempt }) => ({
-      ...{ id: operation.id, task: operation.task, fence, attempt },
+    .map(({ operation, fence, attempt, provisional }) => ({
+      ...{ id: operation.id, task: operation.task, fence, attempt, provisional },
       policy: model.exists(operation) ? operation.terms.policy : '',
       failures: model.exists(operation) ? operation.failures : 0,
     }));

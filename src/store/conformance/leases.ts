@@ -150,6 +150,18 @@ export function leases(it: It): void {
     expect(await rig.claim()).toMatchObject([{ id: 'a', attempt: 3, failures: 2 }]);
   });
 
+  it('keeps a lease provisional until its first renewal', async ({ submit, claim, pass, renew, settle, get }) => {
+    await submit('a', 'b');
+    await claim({ provisional: true });
+    await renew('b');
+    expect((await get('a')).progress).toBeUndefined();
+    expect((await pass(LEASE_MS - 1)).lapsed).toEqual([]);
+    const { lapsed } = await pass(1);
+    expect(Object.fromEntries(lapsed.map(({ id, provisional }) => [id, provisional]))).toStrictEqual({ a: true, b: undefined });
+    const guards = { ifLapsed: true, ifProvisional: true };
+    expect([await settle('a', again(), guards), await settle('b', again(), guards)]).toEqual(['applied', 'lost']);
+  });
+
   it('lets a lease hold past its time', async ({ begin, start, pass, renew, settle }) => {
     await begin('a', 'b');
     await pass(10 * LEASE_MS);

@@ -78,6 +78,7 @@ local function findLapsed()
     local op = Operation.boundTo(lease) or {policy = '', failures = 0}
     lapsed[at] = {
       id = id, fence = fence, task = lease.task, attempt = lease.attempt, policy = op.policy, failures = op.failures,
+      provisional = Leases.isProvisional(member) or nil,
     }
   end
   return lapsed

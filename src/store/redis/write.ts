@@ -140,10 +140,10 @@ function refuseMalformed({ fence, journal, entries, children }: Append): void {
 }
 
 function carryResult(settlement: Settlement, attachments: Attachments): object {
-  const { id, fence, verdict, ifLapsed, hasFiles } = settlement;
-  if (verdict.kind !== 'succeed') return { id, fence, verdict, ifLapsed, hasFiles };
+  const { id, fence, verdict, ifLapsed, ifProvisional, hasFiles } = settlement;
+  if (verdict.kind !== 'succeed') return { id, fence, verdict, ifLapsed, ifProvisional, hasFiles };
   const { kind, result, files } = verdict;
-  return { id, fence, verdict: { kind, result: attachments.carry(result), files }, ifLapsed, hasFiles };
+  return { id, fence, verdict: { kind, result: attachments.carry(result), files }, ifLapsed, ifProvisional, hasFiles };
 }
 
 function toAppended(answer: NonNullable<Answer['appended']>[number], at: number): Appended {

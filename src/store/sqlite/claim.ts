@@ -88,7 +88,7 @@ function lanesWithWork(commit: Commit, task: string, last: string | undefined, l
 /** Moves the front of one lane out of the queue and under leases. */
 function lease(
   commit: Commit,
-  { worker, leaseMs }: Claim,
+  { worker, leaseMs, provisional }: Claim,
   task: string,
   { tenant, dealt }: TenantLane,
   budget: { bytes: number },
@@ -113,10 +113,10 @@ function lease(
   const salt = `-${randomUUID().slice(0, 8)}`;
   const { rank, turn } = front.at(-1) as Candidate;
   db.run(
-    `INSERT OR FAIL INTO ns_leases (seq, id, fence, task, worker, attempt, started_at, until, stream, gated)
-     SELECT q.seq, id, q.seq || '-' || (attempt + 1) || ?, q.task, ?, attempt + 1, ?, ?, stream, gates IS NOT NULL
+    `INSERT OR FAIL INTO ns_leases (seq, id, fence, task, worker, attempt, started_at, until, stream, gated, provisional)
+     SELECT q.seq, id, q.seq || '-' || (attempt + 1) || ?, q.task, ?, attempt + 1, ?, ?, stream, gates IS NOT NULL, ?
      FROM ns_queue q CROSS JOIN ns_operations USING (seq) WHERE q.task = ? AND q.tenant = ? AND (rank, q.turn) <= (?, ?)`,
-    ...[salt, worker, now, now + leaseMs, task, tenant, rank, turn],
+    ...[salt, worker, now, now + leaseMs, provisional ? 1 : 0, task, tenant, rank, turn],
   );
   db.run('DELETE FROM ns_queue WHERE task = ? AND tenant = ? AND (rank, turn) <= (?, ?)', task, tenant, rank, turn);
   const lane = commit.lane({ task, tenant });

@@ -76,7 +76,7 @@ export function renew({ db, now }: Commit, renewals: Renewal[]): Renewed[] {
   return findLeases(db, renewals).map((lease, at) => {
     if (!lease) return 'lost';
     const { leaseMs, progress } = renewals[at] as Renewal;
-    const sql = 'UPDATE ns_leases SET until = ?, progress = coalesce(?, progress) WHERE seq = ?';
+    const sql = 'UPDATE ns_leases SET until = ?, provisional = 0, progress = coalesce(?, progress) WHERE seq = ?';
     db.run(sql, now + leaseMs, progress, lease.seq);
     return lease.canceled ? 'canceled' : 'held';
   });
@@ -87,8 +87,9 @@ export function settle(commit: Commit, settlements: Settlement[]): Settled[] {
   const ended = new Set<HeldLease>();
   const successes: [HeldLease, Success][] = [];
   const settled = findLeases(commit.db, settlements).map((lease, at): Settled => {
-    const { id, fence, verdict, ifLapsed, hasFiles } = settlements[at] as Settlement;
+    const { id, fence, verdict, ifLapsed, ifProvisional, hasFiles } = settlements[at] as Settlement;
     if (!lease || ended.has(lease) || (ifLapsed && lease.until > commit.now)) return 'lost';
+    if (ifProvisional && !commit.db.one('SELECT 1 FROM ns_leases WHERE seq = ? AND provisional', lease.seq)) return 'lost';
     ended.add(lease);
     if (verdict.kind === 'succeed' && !lease.canceled) {
       successes.push([lease, verdict]);

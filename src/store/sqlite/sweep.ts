@@ -31,12 +31,7 @@ export function sweep(commit: Commit, limit: number): Sweep {
   commit.gates.save();
   return {
     now,
-    lapsed: db.all<Lapsed>(
-      `SELECT l.id, l.fence, l.task, l.attempt, coalesce(policy, '') AS policy, coalesce(failures, 0) AS failures
-       FROM ns_leases l LEFT JOIN ns_operations USING (seq) WHERE until <= ? LIMIT ?`,
-      now,
-      limit,
-    ),
+    lapsed: lapsedLeases(commit, limit),
     removedWithFiles: removed.flat(),
     changed: canceled + moved + removed.length + commit.admitted > 0 || commit.woke,
     nextInMs: nextDueIn(commit),
@@ -82,4 +77,14 @@ function nextDueIn({ db, now }: Commit): number | undefined {
       UNION ALL SELECT 0 WHERE EXISTS (SELECT 1 FROM ${CLOSING_GROUPS}) OR EXISTS (SELECT 1 FROM ${FORGOTTEN_JOURNALS})
         OR EXISTS (SELECT 1 FROM ${GATES_BEHIND}) OR EXISTS (SELECT 1 FROM ${REMOVED_SIDE_JOURNALS}))`);
   return at === null ? undefined : Math.max(0, at - now);
+}
+
+function lapsedLeases({ db, now }: Commit, limit: number): Lapsed[] {
+  const rows = db.all<Omit<Lapsed, 'provisional'> & { provisional: number }>(
+    `SELECT l.id, l.fence, l.task, l.attempt, coalesce(policy, '') AS policy, coalesce(failures, 0) AS failures, provisional
+     FROM ns_leases l LEFT JOIN ns_operations USING (seq) WHERE until <= ? LIMIT ?`,
+    now,
+    limit,
+  );
+  return rows.map(({ provisional, ...lease }) => (provisional ? { ...lease, provisional: true } : lease));
 }

@@ -149,7 +149,7 @@ ALTER TYPE submission ADD ATTRIBUTE awaits_fetch boolean, ADD ATTRIBUTE parent t
 CREATE TYPE resize AS (task text COLLATE "C", tenant text COLLATE "C", name text COLLATE "C", width bigint, per_ms bigint);
 -- A suspension's status is "running".
 ALTER TYPE settlement ADD ATTRIBUTE has_files boolean, ADD ATTRIBUTE waits_for text, ADD ATTRIBUTE seen bigint,
-  ADD ATTRIBUTE wake_at bigint, ADD ATTRIBUTE progress text;
+  ADD ATTRIBUTE wake_at bigint, ADD ATTRIBUTE progress text, ADD ATTRIBUTE if_provisional boolean;
 -- A long text is sent apart from the JSON, and "long_text" is its place among those, from 1.
 CREATE TYPE new_entry AS (name text COLLATE "C", replaces boolean, text text, long_text int);
 -- "seq" comes with a fence. The appends of one "round" are to different operations, and one with children is alone.

@@ -4,7 +4,7 @@
 
 -- Leases up to _count operations from the front of one tenant's queue.
 CREATE OR REPLACE FUNCTION lease_front(b bookmarks, _tenant text, _count int, _worker text, _lease_ms bigint, _now bigint,
-  INOUT _bytes bigint, OUT _claimed json[]) LANGUAGE plpgsql AS $$
+  _progress text, INOUT _bytes bigint, OUT _claimed json[]) LANGUAGE plpgsql AS $$
 DECLARE
   f front; _expiring bigint[]; _rated bigint[];
   -- A copy of the store gives out the same numbers. The salt keeps its attempts' folders apart from this store's.
@@ -30,8 +30,8 @@ BEGIN
         greatest(0, _now - coalesce(o.not_before, o.created_at)) AS "waitedMs"
       FROM taken t, operation(t.seq) o ORDER BY t.turn
     ), leased AS (
-      INSERT INTO leases (seq, id, fence, task, worker, attempt, started_at, until, stream)
-      SELECT seq, id, fence, b.task, _worker, attempt, _now, _now + _lease_ms, stream FROM started
+      INSERT INTO leases (seq, id, fence, task, worker, attempt, started_at, until, stream, progress)
+      SELECT seq, id, fence, b.task, _worker, attempt, _now, _now + _lease_ms, stream, _progress FROM started
     )
     SELECT _claimed || array_agg(CASE WHEN is_plain THEN to_json(plain) ELSE to_json(whole) END),
       _bytes - coalesce(sum(bytes), 0),
@@ -69,7 +69,7 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION lease_task(b bookmarks, _count int, _worker text, _lease_ms bigint, _now bigint,
-  INOUT _last text, INOUT _bytes bigint, OUT _claimed json[]) LANGUAGE plpgsql AS $$
+  _progress text, INOUT _last text, INOUT _bytes bigint, OUT _claimed json[]) LANGUAGE plpgsql AS $$
 DECLARE
   -- The 32 spare tenants make up for those whose work another claim is taking.
   _round text[] := tenants_after(b, _last, _count + 32); _next text[]; _tenant text; _share int; _got record;
@@ -79,7 +79,7 @@ BEGIN
     _share := greatest(1, (_count - cardinality(_claimed)) / cardinality(_round));
     _next := '{}';
     FOREACH _tenant IN ARRAY _round LOOP
-      _got := lease_front(b, _tenant, _share, _worker, _lease_ms, _now, _bytes);
+      _got := lease_front(b, _tenant, _share, _worker, _lease_ms, _now, _progress, _bytes);
       CONTINUE WHEN cardinality(_got._claimed) = 0;
       _claimed := _claimed || _got._claimed; _bytes := _got._bytes; _last := _tenant;
       IF cardinality(_claimed) = _count THEN RETURN; END IF;
@@ -151,7 +151,7 @@ BEGIN
     FOREACH i IN ARRAY _round LOOP
       EXIT WHEN _left = 0;
       _got := lease_task(_marks[i], least(_share, _room[i] - _started[i])::int, _request ->> 'worker',
-        (_request -> 'leaseMs')::bigint, _now, _last[i], _bytes);
+        (_request -> 'leaseMs')::bigint, _now, CASE WHEN _request ->> 'provisional' = 'true' THEN '' END, _last[i], _bytes);
       _claimed := _claimed || _got._claimed; _bytes := _got._bytes; _last[i] := _got._last;
       _left := _left - cardinality(_got._claimed);
       _started[i] := _started[i] + cardinality(_got._claimed);

@@ -53,7 +53,7 @@ BEGIN
       PERFORM dequeue(o.seq);
       UPDATE leases SET canceled = true WHERE seq = o.seq AND NOT canceled RETURNING * INTO l;
       IF l.stream IS NOT NULL THEN UPDATE streams SET stopping = stopping + 1 WHERE stream = l.stream; END IF;
-      IF l.progress IS NOT NULL THEN UPDATE operations SET progress_at_cancel = l.progress WHERE seq = o.seq; END IF;
+      IF l.progress <> '' THEN UPDATE operations SET progress_at_cancel = l.progress WHERE seq = o.seq; END IF;
     END IF;
     _endings := _endings || (o.seq, 'canceled', NULL, NULL, :'CANCELED_CODE', :'CANCELED_ERROR',
       l.fence, l.worker, l.attempt, l.started_at)::ending;

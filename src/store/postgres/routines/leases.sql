@@ -1,12 +1,13 @@
 -- Renews and settles leases, whose operations the caller has locked through lock_rows. "renew" and "settle" each return
 -- the batch's "n" values, grouped by outcome. A lease that is in no group was lost.
+-- A provisional lease has the empty text as its progress. A column for it would make an upgrade lock one more busy table.
 
 CREATE OR REPLACE FUNCTION renew(_batch renewal[], _now bigint) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
   r renewal; _canceled boolean; _held int[]; _stopped int[];
 BEGIN
   FOREACH r IN ARRAY _batch LOOP
-    UPDATE leases SET until = _now + r.lease_ms, progress = coalesce(r.progress, progress)
+    UPDATE leases SET until = _now + r.lease_ms, progress = coalesce(r.progress, nullif(progress, ''))
     WHERE seq = r.seq AND fence = r.fence AND id = r.id RETURNING canceled INTO _canceled;
     IF _canceled THEN _stopped := _stopped || r.n; ELSIF FOUND THEN _held := _held || r.n; END IF;
   END LOOP;
@@ -52,6 +53,7 @@ BEGIN
   WITH gone AS (
     DELETE FROM leases l USING unnest(_batch) s
     WHERE l.seq = ANY (ARRAY[s.seq]) AND l.fence = s.fence AND l.id = s.id AND (s.if_lapsed IS NOT TRUE OR l.until <= _now)
+      AND (s.if_provisional IS NOT TRUE OR l.progress = '')
     RETURNING s.n, l.task, l.started_at, l.canceled, s.status,
       CASE WHEN (s.has_files OR s.if_lapsed) AND (l.canceled OR s.status <> 'succeeded')
         THEN l.id || '.' || l.fence END AS folder,

@@ -93,7 +93,7 @@ BEGIN
     LATERAL (SELECT o.id, o.tenant, o.task, CASE WHEN l.seq IS NULL THEN o.status ELSE 'running' END AS status, o.policy,
       coalesce(l.attempt, o.attempt) AS attempt, o.created_at AS "createdAt",
       coalesce(l.started_at, o.started_at) AS "startedAt", o.finished_at AS "finishedAt", o.kept_until AS "keptUntil",
-      coalesce(l.progress, s.progress, o.progress_at_cancel) AS progress, o.entries_at_cancel AS "entriesAtCancel", o.error,
+      coalesce(nullif(l.progress, ''), s.progress, o.progress_at_cancel) AS progress, o.entries_at_cancel AS "entriesAtCancel", o.error,
       coalesce(l.fence, o.fence) AS fence, o.files, o.position, o.parent, s.shown AS suspended, o.tags, o.folders,
       CASE WHEN o.status <> 'queued' OR l.seq IS NOT NULL THEN NULL
         WHEN o.held THEN json_build_object('waitsFor', 'parent')

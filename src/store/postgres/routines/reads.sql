@@ -38,7 +38,7 @@ BEGIN
     SELECT o.id, o.tenant, o.task, CASE WHEN l.seq IS NULL THEN o.status ELSE 'running' END AS status, o.policy,
       coalesce(l.attempt, o.attempt) AS attempt, o.created_at AS "createdAt",
       coalesce(l.started_at, o.started_at) AS "startedAt", o.finished_at AS "finishedAt", o.kept_until AS "keptUntil",
-      coalesce(l.progress, s.progress, o.progress_at_cancel) AS progress, o.entries_at_cancel AS "entriesAtCancel", o.error,
+      coalesce(nullif(l.progress, ''), s.progress, o.progress_at_cancel) AS progress, o.entries_at_cancel AS "entriesAtCancel", o.error,
       coalesce(l.fence, o.fence) AS fence, o.files, o.position, o.parent, s.shown AS suspended, o.tags, o.folders,
       CASE WHEN _input THEN o.input END AS input, CASE WHEN _result THEN o.result END AS result,
       CASE WHEN o.status = 'queued' THEN read_outlook(o.task, o.tenant,

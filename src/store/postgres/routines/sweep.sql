@@ -9,8 +9,8 @@ BEGIN
   WHILE _task IS NOT NULL LOOP
     b := bookmark_of(_task);
     _lapsed := _lapsed || ARRAY(
-      SELECT json_build_object('id', l.id, 'fence', l.fence, 'task', l.task, 'attempt', l.attempt,
-        'policy', coalesce(o.policy, ''), 'failures', coalesce(o.failures, 0))
+      SELECT json_strip_nulls(json_build_object('id', l.id, 'fence', l.fence, 'task', l.task, 'attempt', l.attempt,
+        'policy', coalesce(o.policy, ''), 'failures', coalesce(o.failures, 0), 'provisional', nullif(l.progress = '', false)))
       FROM leases_of(b) l LEFT JOIN operation(l.seq) o ON true WHERE l.until <= _now LIMIT _limit - cardinality(_lapsed));
     _task := (SELECT task FROM bookmarks WHERE task < _task ORDER BY task DESC LIMIT 1);
   END LOOP;

@@ -54,7 +54,7 @@ local function lease(op, claim)
   if op.dueAt then op.dueAt = nil end
   Queue.stopExpiry(op)
   if op.flow and op.flow.gates then Gates.start(op) end
-  Sorted.add(Layout.leases, Call.now + claim.leaseMs, op.fence .. ':' .. op.id)
+  Sorted.add(Layout.leases, Call.now + claim.leaseMs - (claim.provisional and 0.5 or 0), op.fence .. ':' .. op.id)
   Operation.save(op)
 end
 

@@ -19,8 +19,9 @@
 -- `starts:TASK` holds a rate-limited task's fences by when they started. The hash `notices` counts, by task, the
 -- broker's notices: {offered, taken}.
 --
--- Leases. The sorted set `leases` holds FENCE:ID by when the lease lapses. A canceled attempt's lease can outlast its
--- operation, so the hash `canceled-leases` holds {id, seq, task, stream, attempt, places} for it.
+-- Leases. The sorted set `leases` holds FENCE:ID by when the lease lapses, less half a millisecond while it is
+-- provisional. A canceled attempt's lease can outlast its operation, so the hash `canceled-leases` holds
+-- {id, seq, task, stream, attempt, places} for it.
 --
 -- Timers are sorted sets by time. `delayed` holds SEQ:ID by when the delay or the suspension ends. `expiring` holds ids
 -- by when they must have started, and `kept` by when they are to be removed. `gaps` holds NUMBER:SENDER by when the

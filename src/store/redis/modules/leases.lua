@@ -7,6 +7,8 @@ local function findLease(id, fence)
   return nil, Hash.get(Layout.canceledLeases, fence .. ':' .. id)
 end
 
+function Leases.isProvisional(member) return tonumber(Sorted.call(Layout.leases, 'ZSCORE', member)) % 1 ~= 0 end
+
 function Leases.renew(renewal)
   local op, canceled = findLease(renewal.id, renewal.fence)
   if not (op or canceled) then return 'lost' end
@@ -55,6 +57,7 @@ function Leases.settle(settlement)
   if not (op or canceled) then return 'lost' end
   local member, verdict = settlement.fence .. ':' .. settlement.id, settlement.verdict
   if settlement.ifLapsed and tonumber(Sorted.call(Layout.leases, 'ZSCORE', member)) > Call.now then return 'lost' end
+  if settlement.ifProvisional and not Leases.isProvisional(member) then return 'lost' end
   Sorted.remove(Layout.leases, member)
   local task = Tasks.count((op or canceled).task, 'running', -1)
   if (settlement.hasFiles or settlement.ifLapsed) and (canceled or verdict.kind ~= 'succeed') then
