@@ -12,7 +12,8 @@ export function WorkersPage({ stats: { workers, schedules } }: { stats: Stats })
           <Workers workers={workers} />
         ) : (
           <Empty icon="workers" title="No worker is alive">
-            Nothing runs until one is. Start <code>raincheck work TASKS_FILE</code> on the same store.
+            Nothing runs until one is. Start <code>raincheck work TASKS_FILE</code> on the same store, or with{' '}
+            <code>--url</code>.
           </Empty>
         )}
       </Panel>
@@ -42,9 +43,11 @@ function Workers({ workers }: { workers: WorkerStats[] }): VNode {
         </tr>
       </thead>
       <tbody>
-        {workers.map(({ name, tasks, running, capacity, startedAt, seenAt }) => (
+        {workers.map(({ name, tasks, running, capacity, startedAt, seenAt, remote }) => (
           <tr key={name}>
-            <th scope="row">{name}</th>
+            <th scope="row">
+              {name} {remote && <span class="faint">remote</span>}
+            </th>
             <td>
               <ProgressBar progress={{ done: running, total: capacity }} />
             </td>

@@ -30,6 +30,8 @@ export interface AccessOptions {
   /** `tenant:KEY`, separated by commas. */
   keys?: string;
   adminKey?: string;
+  /** Separated by commas. */
+  workerKeys?: string;
   noAuth?: boolean;
 }
 
@@ -46,6 +48,22 @@ export function bearerOf({ authorization = '' }: IncomingHttpHeaders): string | 
   return /^bearer +(\S+)$/i.exec(authorization)?.[1];
 }
 
+/** Several keys let workers move to a new one. A worker sends the first. */
+export function workerKeys(variable = ''): string[] {
+  const keys = variable
+    .split(',')
+    .map((key) => key.trim())
+    .filter(Boolean);
+  for (const key of keys) requireUsable(key, 'RAINCHECK_WORKER_KEY');
+  return keys;
+}
+
+function requireUsable(key: string, where: string): void {
+  if (!/^[!-~]+$/.test(key))
+    throw new SetupError(`${where} has a key that a header cannot carry. Use ASCII, with no spaces.`);
+  if (isToken(key)) throw new SetupError(`${where} has a token in place of a key. Choose a key of your own.`);
+}
+
 /** What a token that a server with no keys made is tied to, so that it ends when keys are set. */
 const NO_KEY = 'none';
 
@@ -54,17 +72,29 @@ export class Access {
   readonly #callers = new Map<string, Caller>();
   /** The hashes of each tenant's keys. */
   readonly #keysOf = new Map<string, string[]>();
+  /** Hashes too. */
+  readonly #workerKeys: Set<string>;
   readonly #publicUrl: URL | undefined;
   readonly #allowsAnyHost: boolean;
   readonly #authenticate: Authenticate<unknown> | undefined;
   readonly #origins: Set<string>;
   #lastAllowedHost = 'localhost';
 
-  constructor({ host, publicUrl, keys, adminKey, noAuth = false, authenticate, cors }: AccessOptions) {
+  constructor({
+    host,
+    publicUrl,
+    keys,
+    adminKey,
+    workerKeys: forWorkers,
+    noAuth = false,
+    authenticate,
+    cors,
+  }: AccessOptions) {
     this.#publicUrl = publicUrl === undefined ? undefined : new URL(publicUrl);
     this.#allowsAnyHost = noAuth || authenticate !== undefined;
     this.#authenticate = authenticate;
     this.#origins = new Set(cors);
+    this.#workerKeys = new Set(workerKeys(forWorkers).map((key) => hash('sha256', key)));
     if (adminKey) this.#addKey(adminKey.trim(), ADMIN, 'RAINCHECK_ADMIN_KEY');
     for (const [index, entry] of (keys?.split(',') ?? []).entries()) {
       const [, tenant, key] = /^\s*([\w.-]{1,64})\s*:\s*(.*?)\s*$/s.exec(entry) ?? [];
@@ -137,6 +167,31 @@ export class Access {
     throw new RaincheckError('forbidden', `A page from ${quote(origin)} may not call this server. List it in --cors.`);
   }
 
+  /** With no worker key, only a server at which every caller is an admin serves workers. */
+  admitsWorker(headers: IncomingHttpHeaders): boolean {
+    return this.#workerKeys.size > 0 ? this.#hasWorkerKey(headers) : this.keyless;
+  }
+
+  requireWorker(headers: IncomingHttpHeaders): void {
+    if (this.admitsWorker(headers)) return;
+    const key = bearerOf(headers);
+    const code = key !== undefined && this.#callers.has(hash('sha256', key)) ? 'forbidden' : 'unauthorized';
+    const fix = 'Set the same RAINCHECK_WORKER_KEY for the gateway and the worker.';
+    if (this.#workerKeys.size === 0)
+      throw new RaincheckError(code, `This server has no worker key, so it serves no worker. ${fix}`);
+    throw new RaincheckError(code, `${key ? 'That key is not the worker key.' : 'The worker key is needed.'} ${fix}`);
+  }
+
+  refuseWorkerKey(headers: IncomingHttpHeaders): void {
+    if (this.#workerKeys.size > 0 && this.#hasWorkerKey(headers))
+      throw new RaincheckError('forbidden', "The worker key only takes work. Send a tenant's key, or the admin's.");
+  }
+
+  #hasWorkerKey(headers: IncomingHttpHeaders): boolean {
+    const key = bearerOf(headers);
+    return key !== undefined && this.#workerKeys.has(hash('sha256', key));
+  }
+
   async identify(request: Credentials | Request): Promise<Caller> {
     if (this.#authenticate) return toCaller(await this.#authenticate(request));
     if (this.keyless) return ADMIN;
@@ -167,10 +222,10 @@ export class Access {
   }
 
   #addKey(key: string, caller: Caller, where: string): void {
-    if (!/^[!-~]+$/.test(key))
-      throw new SetupError(`${where} has a key that a header cannot carry. Use ASCII, with no spaces.`);
+    requireUsable(key, where);
+    if (this.#workerKeys.has(hash('sha256', key)))
+      throw new SetupError(`${where} has the same key as RAINCHECK_WORKER_KEY. Give workers their own.`);
     if (this.#callers.has(hash('sha256', key))) throw new SetupError(`${where} repeats a key. Give each its own.`);
-    if (isToken(key)) throw new SetupError(`${where} has a token in place of a key. Choose a key of your own.`);
     this.#callers.set(hash('sha256', key), caller);
     this.#keysOf.set(caller.tenant, [...(this.#keysOf.get(caller.tenant) ?? []), hash('sha256', key)]);
   }

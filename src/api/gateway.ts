@@ -4,6 +4,7 @@ import type { Caller } from '../operations/caller.js';
 import type { Operations } from '../operations/operations.js';
 import { isToken } from '../operations/tokens.js';
 import { RaincheckError } from '../protocol/errors.js';
+import type { RemoteWorkers } from '../remote/remote-workers.js';
 import { type Access, bearerOf, type Credentials } from './access.js';
 import { Quotas } from './quotas.js';
 import { Throttle } from './throttle.js';
@@ -37,6 +38,7 @@ export class Gateway {
   constructor(
     readonly operations: Operations,
     readonly monitoring: Monitoring,
+    readonly remoteWorkers: RemoteWorkers,
     readonly access: Access,
     readonly options: GatewayOptions,
   ) {
@@ -48,7 +50,8 @@ export class Gateway {
   }
 
   /** A token, in the headers or as `inQuery`, stands in for any other credentials. Rejects as `unauthorized`. */
-  identify(headers: IncomingHttpHeaders, credentials: Credentials | Request, inQuery?: unknown): Promise<Caller> {
+  async identify(headers: IncomingHttpHeaders, credentials: Credentials | Request, inQuery?: unknown): Promise<Caller> {
+    this.access.refuseWorkerKey(headers);
     const token =
       headers.authorization?.includes(' rct_') || inQuery
         ? [bearerOf(headers), inQuery].flat().find(isToken)

@@ -1,5 +1,6 @@
 /** Limits on what all callers together can make a gateway hold: open requests, request bodies and unread answers. */
 import { RaincheckError } from '../protocol/errors.js';
+import { MAX_STORED_BYTES } from '../steps/limits.js';
 
 /** Bodies and answers up to this size are never refused, so large ones cannot crowd out ordinary traffic. */
 export const SMALL_BYTES = 16_384;
@@ -96,6 +97,10 @@ export class Quotas {
   /** What uploads and batches hold on their way to the files. */
   readonly streams: Quota;
   readonly answers: Quota;
+  /** The bodies of remote workers' requests. */
+  readonly reports: Quota;
+  /** A result or a step's value, which may double in size as text within JSON. */
+  readonly largestReport: number;
 
   constructor(maxRequests: number, maxBodyBytes: number, hasTenants: boolean) {
     const minimum = (amount: number): number => (hasTenants ? amount : Number.POSITIVE_INFINITY);
@@ -104,6 +109,8 @@ export class Quotas {
     this.requests = new Quota(maxRequests, 'requests under way (--max-requests)', minimum(1));
     this.bodies = new Quota(bodyBytes, 'bytes of request bodies', minimum(largest));
     this.streams = new Quota(STREAM_BYTES, 'bytes of buffers for uploads', minimum(0));
+    this.largestReport = 2 * Math.max(maxBodyBytes, MAX_STORED_BYTES) + 2 ** 20;
+    this.reports = new Quota(4 * this.largestReport, "bytes of workers' reports", Number.POSITIVE_INFINITY);
     this.answers = new Quota(answerBytes, 'bytes of answers that are not yet read', minimum(largest));
   }
 }

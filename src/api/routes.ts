@@ -9,6 +9,7 @@ import { describeApi } from './openapi/document.js';
 import { REST_ROUTES } from './rest/routes.js';
 import { SCHEDULE_ROUTES } from './rest/schedule-routes.js';
 import { submitToUpstream } from './upstream/route.js';
+import { WORK_ROUTES } from './work/routes.js';
 import { answerXmlRpc } from './xml-rpc/route.js';
 
 const HEALTH_ROUTES: Routes = {
@@ -25,6 +26,7 @@ export const ROUTES: Routes = {
   ...REST_ROUTES,
   ...SCHEDULE_ROUTES,
   ...ADMIN_ROUTES,
+  ...WORK_ROUTES,
   ...DASHBOARD_ROUTES,
   'GET /client.js': sendClientScript,
   'POST /v1/rpc': answerJsonRpc,

@@ -29,6 +29,8 @@ const JOBS: Record<string, () => Promise<Job<never, unknown>>> = {
   'xml-rpc': async () => (await import('../api/xml-rpc/read.js')).READ_CALLS,
   mcp: async () => (await import('../api/mcp/read.js')).READ_MESSAGE,
   grpc: async () => (await import('../api/grpc/read.js')).READ_REQUEST,
+  'handler-input': async () => (await import('../remote/value-jobs.js')).HANDLER_INPUT,
+  'handler-value': async () => (await import('../remote/value-jobs.js')).HANDLER_VALUE,
   message: async () => (await import('../api/messages/read.js')).READ_MESSAGE,
 };
 

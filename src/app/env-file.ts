@@ -72,5 +72,5 @@ function faultIn(line: string, variables: Record<string, string>): string | unde
 
 /** If the "=" is missing, the name may have a secret key joined to it, which must not be shown. */
 function nameToShow(name: string): string {
-  return /^RAINCHECK_(?:KEYS|ADMIN_KEY|KEY|WEBHOOK_SECRET)/.exec(name)?.[0] ?? name;
+  return /^RAINCHECK_(?:KEYS|ADMIN_KEY|WORKER_KEY|KEY|WEBHOOK_SECRET)/.exec(name)?.[0] ?? name;
 }

@@ -1,13 +1,13 @@
 import { once } from 'node:events';
-import { type AddressInfo, isIPv6 } from 'node:net';
 import { Access, type AccessOptions, type Authenticate } from '../api/access.js';
 import { Gateway } from '../api/gateway.js';
 import type { Routes } from '../api/http/exchange.js';
 import { createHttpHandler, type HttpHandler } from '../api/http/handler.js';
 import { createHttpServer } from '../api/http/server.js';
 import { ROUTES, WORKER_ROUTES } from '../api/routes.js';
-import { messageOf, SetupError } from '../protocol/errors.js';
+import { SetupError } from '../protocol/errors.js';
 import { withPeers } from '../protocol/optional-peers.js';
+import { type Address, bind } from './bind.js';
 import { envFileHasKeys } from './env-file.js';
 import type { Service } from './service.js';
 import type { GatewaySettings, ListenSettings } from './settings.js';
@@ -18,10 +18,9 @@ const IDLE_CHECK_MS = 50;
 const MAX_METRICS_REQUESTS = 1000;
 const GRPC_PEERS = ['@grpc/grpc-js', '@grpc/proto-loader', '@grpc/reflection'];
 
-type Address = Pick<ListenSettings, 'host' | 'port'>;
-
 /** Keys come from environment variables and never from flags, which `ps` would show. */
-export function accessFor(settings: AccessOptions, authenticate?: Authenticate<unknown> | false): Access {
+export function accessFor(given: AccessOptions, authenticate?: Authenticate<unknown> | false): Access {
+  const settings = { ...given, workerKeys: process.env.RAINCHECK_WORKER_KEY };
   if (authenticate === false) return new Access({ ...settings, noAuth: true });
   if (authenticate) return new Access({ ...settings, authenticate });
   const { RAINCHECK_KEYS, RAINCHECK_ADMIN_KEY } = process.env;
@@ -82,10 +81,10 @@ export function gatewayOf(
   access: Access,
   settings: Partial<GatewaySettings> & Pick<GatewaySettings, 'pollLimit' | 'submitLimit' | 'maxRequests'>,
 ): Gateway {
-  const { operations, monitoring } = service;
+  const { operations, monitoring, remoteWorkers } = service;
   const { maxBody: maxBodyBytes, maxFile: maxFileBytes, upstreamHeaders } = service.settings;
   const isStopping = (): boolean => service.stopping;
-  return new Gateway(operations, monitoring, access, {
+  return new Gateway(operations, monitoring, remoteWorkers, access, {
     ...settings,
     maxBodyBytes,
     maxFileBytes,
@@ -98,19 +97,11 @@ async function serveHttp(
   service: Service,
   gateway: Gateway,
   routes: Routes,
-  { host, port }: Address,
+  address: Address,
   flag: string,
 ): Promise<string> {
-  const authority = isIPv6(host) ? `[${host}]` : host;
   const server = createHttpServer(createHttpHandler(gateway, routes), gateway.options.maxRequests);
-  server.listen({ host, port, backlog: 4096 });
-  await once(server, 'listening').catch((error: NodeJS.ErrnoException) => {
-    throw new SetupError(
-      error.code === 'EADDRINUSE'
-        ? `Port ${port} on ${host} is already in use. Stop what is using it, or choose another with ${flag}.`
-        : `Cannot listen on ${authority}:${port} (${messageOf(error)}). Check --host and ${flag}.`,
-    );
-  });
+  const url = await bind(server, address, flag);
   service.listeners.push({
     async close() {
       // Otherwise keep-alive would hold open a connection that was busy when the close began.
@@ -121,5 +112,5 @@ async function serveHttp(
       clearTimeout(closeAll);
     },
   });
-  return `http://${authority}:${(server.address() as AddressInfo).port}`;
+  return url;
 }

@@ -32,7 +32,7 @@ import {
 import { storeAt } from '../store/open.js';
 import { type Collected, collect } from '../task/collect.js';
 import type { Task } from '../task/task.js';
-import { currentHost, type Host, loadUnder } from '../worker/host.js';
+import { currentHost, type Host, loadUnder, NO_STORE_HERE } from '../worker/host.js';
 import { LibraryCalls, type LibrarySchedules, nameOf } from './library-calls.js';
 import type {
   BatchOptions,
@@ -285,8 +285,9 @@ export class Raincheck {
     const host = this.#ownService.promise ? undefined : currentHost();
     if (!host || host === this.#host) return;
     const { store } = host.settings as CoreSettings;
-    if (this.#given.has('store') && (this.#settings.store !== store || storeAt(store).sharedWithin === 'process'))
-      return;
+    const isAnother = (): boolean =>
+      host.isRemote || this.#settings.store !== store || storeAt(store).sharedWithin === 'process';
+    if (this.#given.has('store') && isAnother()) return;
     const inherited = Object.keys(CORE_SETTINGS)
       .filter((name) => !this.#given.has(name) && name in host.settings)
       .map((name) => [name, (host.settings as Record<string, unknown>)[name]]);
@@ -298,7 +299,8 @@ export class Raincheck {
     this.#followHost();
     const host = this.#host;
     const settings = this.#settings;
-    const canUseProxy = host?.callStore && (host.settings as CoreSettings).namespace === settings.namespace;
+    const canUseProxy =
+      host?.callStore && !host.isRemote && (host.settings as CoreSettings).namespace === settings.namespace;
     if (this.#ownService.promise || this.#closing || !host || !canUseProxy) return (await this.#service()).operations;
     const [{ nestedService }, collected] = await Promise.all([import('./nested.js'), this.#collected.get(host)]);
     return (await nestedService(host, collected, settings)).operations;
@@ -314,6 +316,8 @@ export class Raincheck {
 
   /** The imports are dynamic, because every tasks file imports this module, and a handler process should start fast. */
   async #open(): Promise<Service> {
+    // It would otherwise open a new SQLite file, and submit where nobody looks.
+    if (this.#host?.isRemote) throw new SetupError(NO_STORE_HERE);
     if (this.#host && storeAt(this.#settings.store).sharedWithin === 'process') {
       throw new SetupError(
         "This Raincheck needs a connection of its own to its worker's store, and memory: allows none. " +

@@ -10,13 +10,14 @@ import { Monitoring } from '../monitoring/monitoring.js';
 import { Operations } from '../operations/operations.js';
 import { Callbacks } from '../operations/submit/callbacks.js';
 import { SetupError } from '../protocol/errors.js';
+import { RemoteWorkers } from '../remote/remote-workers.js';
 import { storeAt } from '../store/open.js';
 import type { Store } from '../store/store.js';
 import type { Collected } from '../task/collect.js';
 import type { Task } from '../task/task.js';
-import { type Upstream, upstreamTasks } from '../task/upstream/tasks.js';
+import { upstreamTasks } from '../task/upstream/tasks.js';
 import { styleOf } from '../telemetry/output.js';
-import { ON_FAILURE_TASK, withHooks } from '../worker/hooks.js';
+import { withHooks } from '../worker/hooks.js';
 import { LocalRunner } from '../worker/local-runner.js';
 import type { HandlerSetup } from '../worker/messages.js';
 import { StoreIntake } from '../worker/store-intake.js';
@@ -26,8 +27,9 @@ import { Worker } from '../worker/worker.js';
 import { Background } from './background.js';
 import { BrokerService, checkBroker } from './broker-service.js';
 import { type BuiltInOptions, builtInWorker } from './built-in-worker.js';
-import { type CoreSettings, DEFAULT_FILES, type WorkSettings } from './settings.js';
+import { type CoreSettings, DEFAULT_FILES, upstreamOf, type WorkSettings } from './settings.js';
 import { hostOf } from './store-proxy.js';
+import { addWorkerGauges, supervisedTasks, tasksToWork } from './worker-parts.js';
 
 const BATCH_PATIENCE_MS = 1000;
 /** Most deployments have no batch or schedule, and should hardly pay for looking. */
@@ -51,6 +53,7 @@ export class Service {
   readonly #builtInWorkers: Worker[] = [];
   #broker: BrokerService | undefined;
   #worker: Worker | undefined;
+  #remoteWorkers: RemoteWorkers | undefined;
   #stopRegistering: (() => void) | undefined;
 
   /** With a `proxy` of a worker's store, no broker is opened, since that worker has the connection. */
@@ -96,6 +99,13 @@ export class Service {
     this.monitoring = new Monitoring(backend, schedules, this.#background.now);
   }
 
+  /** Only a process that serves HTTP needs it. */
+  get remoteWorkers(): RemoteWorkers {
+    const { maxBody: result, maxFile: file } = this.settings;
+    this.#remoteWorkers ??= new RemoteWorkers(this.backend, this.operations.checkers, { result, file });
+    return this.#remoteWorkers;
+  }
+
   async startBackground(): Promise<void> {
     await this.#background.start();
     await this.#startFlowWorker();
@@ -121,15 +131,14 @@ export class Service {
     if (this.#worker) throw new SetupError('This Raincheck is already working. Call work() once.');
     const { catalog, log, metrics } = this.backend;
     const setup = this.#handlerSetup();
-    const tasks = only
-      ? catalog.only(catalog.terms.has(ON_FAILURE_TASK) ? [...only, ON_FAILURE_TASK] : only)
-      : catalog.tasks;
+    const tasks = tasksToWork(catalog, only);
+    if (tasks.length === 0) return;
     const limits = tasks.map((task) => task.limits);
     const capacity = workers * concurrency;
     const runner = tasksFile
       ? new Supervisor({
           setup: { ...setup, tasksFile, settings: this.settings, logStyle: styleOf('stdout') },
-          tasks: tasks.map(({ name, policy }) => ({ name, atMostOnce: policy.guarantee === 'at-most-once' })),
+          tasks: supervisedTasks(tasks),
           workers,
           capacity,
           callStore: this.host.callStore,
@@ -141,8 +150,7 @@ export class Service {
     const worker = new Worker(port, runner, intake, { capacity, leaseMs: lease, log, metrics });
     this.#worker = worker;
     await worker.start();
-    metrics.gauge('worker_running', 'Attempts that this process is running.', () => worker.running);
-    metrics.gauge('worker_capacity', 'Attempts that this process can run at once.', () => capacity);
+    addWorkerGauges(metrics, worker, capacity);
     const names = tasks.map(({ name }) => name);
     await this.#background.heartbeat.announce(() => ({
       name: worker.name,
@@ -157,6 +165,7 @@ export class Service {
     const { store, files, commits, log } = this.backend;
     this.stopping = true;
     this.#background.stopSchedules();
+    this.#remoteWorkers?.stopClaims();
     await this.#worker?.stop(graceOver);
     this.stopped = true;
     this.operations.close();
@@ -164,6 +173,7 @@ export class Service {
     await Promise.all(this.#builtInWorkers.map((worker) => worker.stop(graceOver)));
     this.#stopRegistering?.();
     await this.#background.stop();
+    await this.#remoteWorkers?.close();
     await this.operations.checkers.close();
     await commits.flushed();
     await this.#broker?.close();
@@ -194,9 +204,4 @@ export class Service {
     const upstream = upstreamOf(this.settings);
     return { store, namespace, files, upstream, logLevel, maxResultBytes: maxBody, maxFileBytes: maxFile };
   }
-}
-
-function upstreamOf({ upstream: url, upstreamRetries, upstreamTimeout, files }: CoreSettings): Upstream | undefined {
-  if (url === undefined) return undefined;
-  return { url, retries: upstreamRetries, timeoutMs: upstreamTimeout, hasFiles: files !== undefined };
 }

@@ -15,6 +15,8 @@ export interface Kind<Value> {
 
 interface Setting<Value> extends Kind<Value> {
   help: string;
+  /** Where it is not the setting's name. */
+  flag?: string;
   fallback?: string;
 }
 

@@ -1,4 +1,5 @@
 /** Every setting. `maxBody` is the flag `--max-body`, the variable `RAINCHECK_MAX_BODY`, and an option of the library. */
+import type { Upstream } from '../task/upstream/tasks.js';
 import { LOG_LEVELS, type LogLevel } from '../telemetry/log.js';
 import { count, duration, list, type Settings, size, text, toggle, type Values } from './setting-kinds.js';
 
@@ -114,8 +115,25 @@ export const METRICS_SETTINGS = {
   noAuth: LISTEN_SETTINGS.noAuth,
 } satisfies Settings;
 
+/** `RAINCHECK_URL` is for the client commands, and may be set beside a worker that has a store. */
+export const REMOTE_SETTINGS = {
+  workerUrl: {
+    ...text('url'),
+    flag: 'url',
+    help: 'take work from this gateway, and use no store (variable: RAINCHECK_WORKER_URL)',
+  },
+} satisfies Settings;
+
 export type CoreSettings = Values<typeof CORE_SETTINGS>;
 export type WorkSettings = Values<typeof WORK_SETTINGS>;
 export type ListenSettings = Values<typeof LISTEN_SETTINGS>;
 export type GatewaySettings = Values<typeof GATEWAY_SETTINGS>;
 export type MetricsSettings = Values<typeof METRICS_SETTINGS>;
+
+export function upstreamOf(
+  settings: CoreSettings,
+  hasFiles: boolean = settings.files !== undefined,
+): Upstream | undefined {
+  const { upstream: url, upstreamRetries: retries, upstreamTimeout: timeoutMs } = settings;
+  return url === undefined ? undefined : { url, retries, timeoutMs, hasFiles };
+}

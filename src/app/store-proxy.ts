@@ -4,7 +4,8 @@
  */
 import type { Backend } from '../backend/backend.js';
 import { messageOf, RaincheckError } from '../protocol/errors.js';
-import type { Hint, Store, Write, Written } from '../store/store.js';
+import { lingerEntry } from '../steps/records.js';
+import type { Hint, Lease, Store, Write, Written } from '../store/store.js';
 import type { CallStore, Host, StoreCall } from '../worker/host.js';
 
 /** The store methods that submitting, reading, signaling, canceling, retrying and deleting need. */
@@ -30,7 +31,12 @@ export function hostOf(backend: Backend, settings: object): Host & { callStore: 
 
 function serveStoreCalls(backend: Backend): CallStore {
   const { store } = backend;
-  return async ({ verb, values }) => {
+  const serve: CallStore = async ({ verb, values }) => {
+    if (verb === 'linger') {
+      // The lease has gone, so this is sent as a signal is.
+      const [{ id }, ms] = values as [Lease, number];
+      return serve({ verb: 'write', values: [{ append: [{ id, entries: [lingerEntry(ms)] }] }] });
+    }
     try {
       const { accept, append } = (verb === 'write' ? values[0] : {}) as Write;
       const refusal = (accept?.length || append?.length) && store.durability?.refusal();
@@ -47,6 +53,7 @@ function serveStoreCalls(backend: Backend): CallStore {
       return { error: { code: error instanceof RaincheckError ? error.code : undefined, message: messageOf(error) } };
     }
   };
+  return serve;
 }
 
 function announce({ events, metrics }: Backend, { accept = [] }: Write, { accepted }: Written): void {

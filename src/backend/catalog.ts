@@ -68,6 +68,10 @@ export class Catalog {
     throw new RaincheckError('unknown_task', `Task ${quote(name)} does not exist. ${suggest(name, names)}`);
   }
 
+  get(name: string): ServedTask | undefined {
+    return this.#byName.get(name);
+  }
+
   rateLimitOf(name: string): ClaimableTask['rateLimit'] {
     return this.#byName.get(name)?.limits.rateLimit;
   }

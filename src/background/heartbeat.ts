@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Backend } from '../backend/backend.js';
 import {
+  ALIVE_MS,
   HISTORY_MINUTES,
   HISTORY_RECORDS,
   type HistoryRecord,
@@ -11,7 +12,6 @@ import {
 } from '../monitoring/status-records.js';
 import type { StatusRecord } from '../store/store.js';
 
-const ALIVE_MS = 3 * STEP_MS;
 const KEEP_HISTORY_MS = HISTORY_MINUTES * 60_000 + STEP_MS;
 /** The timer is set this much late, so that one which fires a little early still lands in the new step. */
 const LATE_MS = 50;

@@ -10,6 +10,7 @@ import type { Link } from '../broker/link.js';
 import type { Notice } from '../broker/notice.js';
 import { Stall } from '../lifecycle/stall.js';
 import type { ClaimableTask, Offered, OfferedTask } from '../store/store.js';
+import { isRemote } from '../task/remote.js';
 
 /** Notices in the broker for each task. They need only last from one claim to the next publish. */
 export const NOTICE_WINDOW = 500;
@@ -37,7 +38,9 @@ export class Relay {
     private readonly backend: Backend,
     private readonly link: Link,
   ) {
-    this.#tasks = new Map(backend.catalog.tasks.map(({ name, limits }) => [name, { limits, stall: new Stall() }]));
+    // Remote workers claim with no notice.
+    const tasks = backend.catalog.tasks.filter(({ options }) => !isRemote(options));
+    this.#tasks = new Map(tasks.map(({ name, limits }) => [name, { limits, stall: new Stall() }]));
   }
 
   start(): void {

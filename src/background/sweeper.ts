@@ -112,7 +112,9 @@ export class Sweeper {
   async #reclaim(lapsed: Lapsed[]): Promise<Lapsed[]> {
     const settled = await Promise.all(
       lapsed.map((lease) =>
-        settleFailure(this.backend, lease, lease.policy ? unpackPolicy(lease.policy) : NO_POLICY, { kind: lease.provisional ? 'unconfirmed' : 'lapsed' }),
+        settleFailure(this.backend, lease, lease.policy ? unpackPolicy(lease.policy) : NO_POLICY, {
+          kind: lease.provisional ? 'unconfirmed' : 'lapsed',
+        }),
       ),
     );
     if (lapsed.length === BATCH) this.#sweepIn(0);

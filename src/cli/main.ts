@@ -2,7 +2,14 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { toggle } from '../app/setting-kinds.js';
-import { CORE_SETTINGS, LISTEN_SETTINGS, METRICS_SETTINGS, STORE_SETTINGS, WORK_SETTINGS } from '../app/settings.js';
+import {
+  CORE_SETTINGS,
+  LISTEN_SETTINGS,
+  METRICS_SETTINGS,
+  REMOTE_SETTINGS,
+  STORE_SETTINGS,
+  WORK_SETTINGS,
+} from '../app/settings.js';
 import { RaincheckError, SetupError } from '../protocol/errors.js';
 import { addEnvFile, namedEnvFiles } from './env-file.js';
 import { EXIT_HELP, exitCodeOf } from './exit-codes.js';
@@ -44,11 +51,16 @@ serve.action(async (file: string | undefined) => {
 
 const work = program
   .command('work')
-  .description('run workers alone, against a shared store')
+  .description('run workers alone, against a shared store or through a gateway')
   .argument('[tasks-file]', TASKS_FILE_HELP);
-const workFlags = addFlags(work, { ...CORE_SETTINGS, ...WORK_SETTINGS, ...METRICS_SETTINGS });
+const workFlags = addFlags(work, { ...REMOTE_SETTINGS, ...CORE_SETTINGS, ...WORK_SETTINGS, ...METRICS_SETTINGS });
 work.action(async (file: string | undefined) => {
-  await (await import('./serve.js')).work(file, workFlags());
+  const flags = workFlags();
+  const typed = work.opts();
+  // A typed --store wins over a URL in a variable.
+  const isRemote = flags.workerUrl !== undefined && ('url' in typed || !('store' in typed));
+  if (isRemote) await (await import('./work-remotely.js')).workRemotely(file, flags, Object.keys(typed));
+  else await (await import('./serve.js')).work(file, flags);
   process.exit(0);
 });
 

@@ -1,8 +1,8 @@
 /** `serve` and `work`: start a service, and stop it on a signal. */
 import { resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type Role, Service } from '../app/service.js';
 import type { CoreSettings, ListenSettings, MetricsSettings, WorkSettings } from '../app/settings.js';
+import { NO_WORKERS, NOTHING_TO_WORK_ON, tasksToWork } from '../app/worker-parts.js';
 import { SetupError } from '../protocol/errors.js';
 import { storeAt } from '../store/open.js';
 import { collect } from '../task/collect.js';
@@ -12,6 +12,7 @@ import { captureOutput } from '../telemetry/output.js';
 import { flushSpans } from '../telemetry/tracing.js';
 import { runShutdownHook } from '../worker/hooks.js';
 import { type Host, setProcessHost } from '../worker/host.js';
+import { endOfGrace, nextSignal } from './signals.js';
 
 type WorkValues = CoreSettings & WorkSettings;
 
@@ -27,9 +28,9 @@ export async function work(file: string | undefined, flags: WorkValues & Metrics
       'No other process can reach a memory: store, so "work" would have nothing to do. Use "serve", or another --store.',
     );
   }
-  if (flags.workers === 0)
-    throw new SetupError('With --workers 0, "work" would have nothing to do. Give it 1 or more.');
+  if (flags.workers === 0) throw new SetupError(NO_WORKERS);
   await run(file, flags, 'worker', async (service) => {
+    if (tasksToWork(service.backend.catalog, flags.only).length === 0) throw new SetupError(NOTHING_TO_WORK_ON);
     const { host, metricsPort: port } = flags;
     if (port === undefined) return 'working';
     const { accessFor, listenForMetrics } = await import('../app/listen.js');
@@ -84,15 +85,5 @@ async function untilStopped(
     throw error;
   }
   await signal;
-  log.info('Stopping once the running attempts end. Signal again to hand them back now.');
-  // Ctrl-C under npm arrives twice at once: from the terminal, and passed on by npm.
-  const secondSignal = sleep(200).then(nextSignal);
-  await service.stop(Promise.race([sleep(flags.grace), secondSignal]));
-}
-
-function nextSignal(): Promise<void> {
-  return new Promise((resolve) => {
-    // 'disconnect' fires when the parent process of --watch is killed.
-    for (const signal of ['SIGINT', 'SIGTERM', 'disconnect']) process.on(signal, () => resolve());
-  });
+  await service.stop(endOfGrace(flags.grace, log));
 }

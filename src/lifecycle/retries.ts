@@ -61,12 +61,7 @@ export function afterFailure(
   return { ...decision, delayMs: Math.max(decision.delayMs, Math.ceil(askedMs * (1 + random() / 10))) };
 }
 
-function byPolicy(
-  policy: Policy,
-  history: History,
-  failure: AttemptFailure,
-  random: () => number,
-): Decision {
+function byPolicy(policy: Policy, history: History, failure: AttemptFailure, random: () => number): Decision {
   const { failures } = history;
   const error = errorOf(failure, policy);
   if (failure.kind === 'unconfirmed') return { kind: 'retry', error, delayMs: 0, charged: false, alone: false };
@@ -84,6 +79,18 @@ function byPolicy(
   // A backoff gives a struggling dependency time. A lost worker needs only another worker.
   const delayMs = error.code === 'worker_lost' ? 0 : backoff(policy.backoffMs, failures, random());
   return { kind: 'retry', error, delayMs, charged: true, alone: false };
+}
+
+/** How long a step that has thrown waits for its next try. Undefined if it gets none. `failures` counts its earlier ones. */
+export function stepRetryDelay(
+  { retries, backoffMs, guarantee }: Policy,
+  failures: number,
+  { permanent, retryAfterMs = 0 }: AttemptFailure & { kind: 'error' },
+  jitter: number,
+): number | undefined {
+  if (permanent || failures >= retries || guarantee === 'at-most-once' || retryAfterMs > MAX_RETRY_AFTER_MS)
+    return undefined;
+  return Math.max(retryAfterMs, backoff(backoffMs, failures, jitter));
 }
 
 /** Since it last waited. */

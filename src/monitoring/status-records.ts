@@ -2,6 +2,8 @@
 import type { Tally } from '../telemetry/metrics.js';
 
 export const STEP_MS = 5000;
+/** A worker that is not heard from for this long is no longer listed. */
+export const ALIVE_MS: number = 3 * STEP_MS;
 export const HISTORY_MINUTES = 60;
 
 export const WORKERS_RECORDS = 'workers';
@@ -11,6 +13,7 @@ export interface WorkerRecord {
   running: number;
   capacity: number;
   startedAt: number;
+  remote?: true;
 }
 
 export const HISTORY_RECORDS = 'history';

@@ -9,7 +9,7 @@
  * A reset can only withdraw the end of the output. So where this attempt departs from the last, the values of stored
  * steps that it has yet to reach are *set aside*, and each step's come back when the handler is given its outcome.
  */
-import type { Emitted, SetAside } from './entries.js';
+import type { Emitted, RunPlace, SetAside } from './entries.js';
 import { requireRoom } from './limits.js';
 
 /** What earlier attempts left. */
@@ -59,17 +59,45 @@ export class CleanRun {
   inherit({ values, aside, failedFrom = values.length }: Inherited, isStored: (step: string) => boolean): void {
     this.#values = values.map(({ text, step }) => ({ text, step, isExpected: step === undefined }));
     this.#index();
-    const standing = textsByStep(values);
-    for (const [step, texts] of aside) {
-      const missing = texts.slice(standing.get(step)?.length ?? 0);
-      if (missing.length > 0 && isStored(step)) this.#aside.set(step, missing);
-    }
+    this.#takeAside(aside.filter(([step]) => isStored(step)));
     const dead = values.findIndex(({ step }, index) => (step === undefined ? index >= failedFrom : !isStored(step)));
     // What was set aside for a step that will run again must be forgotten before that step is stored.
     if (dead < 0 && aside.every(([step]) => isStored(step))) return;
     const from = dead < 0 ? values.length : dead;
     this.#setAsideFrom(from, isStored);
     this.#revise((_, index) => index < from, true);
+  }
+
+  get place(): RunPlace {
+    const settled = this.#settled;
+    return {
+      count: settled + this.#values.length,
+      bytes: this.#bytes,
+      reached: settled + this.#reached,
+      expected: this.#expected < 0 ? -1 : settled + this.#expected,
+      hasAside: this.#aside.size > 0,
+    };
+  }
+
+  /**
+   * In place of `inherit`, goes on from an earlier place in the same attempt. It needs what is `stored` now, unless the
+   * place `isAtEnd` and no try is about to fail. `failing` names the step of such a try.
+   */
+  resume({ count, bytes, reached, expected }: RunPlace, stored?: Inherited, failing?: string): void {
+    if (!stored) {
+      this.#settled = count;
+      this.#bytes = bytes;
+      return;
+    }
+    this.#values = stored.values.map(({ text, step }, index) => ({
+      text,
+      step,
+      isExpected: step === undefined && expected >= 0 && index >= expected,
+    }));
+    this.#index();
+    this.#takeAside(stored.aside);
+    this.#reached = reached;
+    if (failing !== undefined && this.#stepEnds.has(failing)) this.#trying.add(failing);
   }
 
   /** Throws `invalid_output` if the value is past a limit. */
@@ -105,6 +133,14 @@ export class CleanRun {
     if (this.#expected >= 0) this.#revise(({ isExpected }) => !isExpected);
     for (const step of [...this.#aside.keys()]) this.#restore(step);
     this.#reached = this.#values.length;
+  }
+
+  #takeAside(aside: SetAside): void {
+    const standing = textsByStep(this.#values);
+    for (const [step, texts] of aside) {
+      const missing = texts.slice(standing.get(step)?.length ?? 0);
+      if (missing.length > 0) this.#aside.set(step, missing);
+    }
   }
 
   #confirmExpected(): void {
@@ -181,6 +217,11 @@ export class CleanRun {
     const standing = textsByStep(this.#values);
     return [...this.#aside].map(([step, texts]) => [step, (standing.get(step) ?? []).concat(texts)]);
   }
+}
+
+/** True if nothing that earlier attempts left is still to be repeated, passed or put back. */
+export function isAtEnd({ count, reached, expected, hasAside }: RunPlace): boolean {
+  return reached === count && expected < 0 && !hasAside;
 }
 
 function textsByStep(values: Emitted[]): Map<string, string[]> {

@@ -10,6 +10,7 @@ import type { Standing } from './standing.js';
 export const STANDING = 'standing';
 export const FAILED = 'failed';
 export const SET_ASIDE = 'aside';
+export const PLACE = 'place';
 
 /** Chunks vary in size, so one named entry in this many positions lets a reader find its place. */
 export const CHECKPOINT_EVERY = 256;
@@ -23,6 +24,31 @@ export interface Emitted {
 /** All the values of each stored step whose output was withdrawn only to be put in a new place. */
 export type SetAside = [step: string, texts: string[]][];
 
+/** How far an attempt has come in its operation's output. The indexes count the values that stand. See `CleanRun`. */
+export interface RunPlace {
+  count: number;
+  bytes: number;
+  reached: number;
+  /** -1 if no value is expected. */
+  expected: number;
+  hasAside: boolean;
+}
+
+/** See `OutputWriter`. */
+export interface WriterPlace {
+  position: number;
+  sent: number;
+  secured: number;
+}
+
+/** Where a remote attempt was after its report of this number. */
+export interface Place {
+  fence: string;
+  number: number;
+  run: RunPlace;
+  writer: WriterPlace;
+}
+
 export type Head =
   | { kind: 'chunk'; first: number; step?: string }
   /** The first `keep` of the values that stood still do. */
@@ -33,7 +59,9 @@ export type Head =
   /** An attempt failed when the last position was `through`. Its own values begin after the first `keep`. */
   | { kind: 'failed'; through: number; keep: number }
   /** Its second line is a `SetAside`. */
-  | { kind: 'aside' };
+  | { kind: 'aside' }
+  | ({ kind: 'place' } & Place)
+  | { kind: 'report' };
 
 export function chunkEntry(first: number, step: string | undefined, texts: string[]): NewEntry {
   return { text: `${JSON.stringify({ kind: 'chunk', first, step } satisfies Head)}\n${texts.join('\n')}` };
@@ -69,6 +97,14 @@ export function failedEntry(through: number, keep: number): NewEntry {
 export function setAsideEntry(aside: SetAside): NewEntry {
   const head = JSON.stringify({ kind: 'aside' } satisfies Head);
   return { name: SET_ASIDE, replaces: true, text: `${head}\n${JSON.stringify(aside)}` };
+}
+
+/** The first has a name of its own, so that a report which arrives twice at once is stored once. */
+export function placeEntries(place: Place): NewEntry[] {
+  return [
+    { name: `report ${place.fence} ${place.number}`, text: JSON.stringify({ kind: 'report' } satisfies Head) },
+    { name: PLACE, replaces: true, text: JSON.stringify({ kind: 'place', ...place } satisfies Head) },
+  ];
 }
 
 export function parseEntry({ text }: Entry): { head: Head; lines: string[] } {

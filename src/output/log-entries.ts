@@ -15,21 +15,37 @@ const RING_BLOCKS = KEPT_LINES / BLOCK_LINES;
 export interface LogBlock {
   first: number;
   lines: string[];
+  /** The remote attempt's report that wrote it. Only the open block keeps this, after the number of its first line. */
+  report?: { fence: string; number: number };
 }
 
 /** `first` must begin a block, and the lines must not go round the ring. */
-export function blockEntries({ first, lines }: LogBlock): NewEntry[] {
+export function blockEntries({ first, lines, report }: LogBlock): NewEntry[] {
   return Array.from({ length: Math.floor(lines.length / BLOCK_LINES) + 1 }, (_, index) => {
     const start = index * BLOCK_LINES;
     const block = lines.slice(start, start + BLOCK_LINES);
     const name = block.length < BLOCK_LINES ? OPEN_BLOCK : `${((first + start - 1) / BLOCK_LINES) % RING_BLOCKS}`;
-    return { name, replaces: true, text: [first + start, ...block].join('\n') };
+    const head = report && name === OPEN_BLOCK ? `${first + start} ${report.fence} ${report.number}` : first + start;
+    return { name, replaces: true, text: [head, ...block].join('\n') };
   });
 }
 
 export function parseBlock({ text }: Entry): LogBlock {
-  const [first, ...lines] = text.split('\n');
-  return { first: Number(first), lines };
+  const [head = '', ...lines] = text.split('\n');
+  const [first, fence, number] = head.split(' ');
+  return { first: Number(first), lines, ...(fence && { report: { fence, number: Number(number) } }) };
+}
+
+/** Drops any blocks that the new lines would push round the ring. */
+export function addLines(tail: LogBlock, lines: string[]): void {
+  tail.lines.push(...lines);
+  dropBlocksBefore(tail, tail.first + tail.lines.length - KEPT_LINES);
+}
+
+export function dropBlocksBefore(tail: LogBlock, line: number): void {
+  const count = Math.max(0, Math.floor((line - tail.first) / BLOCK_LINES) * BLOCK_LINES);
+  tail.lines.splice(0, count);
+  tail.first += count;
 }
 
 /** Those of the last `KEPT_LINES` that come after line `after`, and the number to read after next. */

@@ -9,9 +9,15 @@ const LONGEST_FIELDS = 4000;
 const MOST_CUT_FIELDS = 20;
 const LONGEST_NAME = 100;
 
-let lastTime = { ms: 0, text: '' };
+let lastTime = { ms: Number.NaN, text: '' };
 
-export function logLine(level: LogLine['level'], attempt: number, bound: object, values: unknown[]): string {
+export function logLine(
+  level: LogLine['level'],
+  attempt: number,
+  bound: object,
+  values: unknown[],
+  at: number = Date.now(),
+): string {
   let message = 'The arguments of this line could not be read.';
   let fields = '{}';
   try {
@@ -23,12 +29,11 @@ export function logLine(level: LogLine['level'], attempt: number, bound: object,
   } catch {
     // A getter threw. The line keeps what was read before that.
   }
-  return `{"time":"${timeNow()}","level":"${level}","message":${JSON.stringify(message)},"attempt":${attempt},"fields":${fields}}`;
+  return `{"time":"${timeText(at)}","level":"${level}","message":${JSON.stringify(message)},"attempt":${attempt},"fields":${fields}}`;
 }
 
 /** Formatting a time costs more than the rest of a short line. */
-function timeNow(): string {
-  const ms = Date.now();
+function timeText(ms: number): string {
   if (ms !== lastTime.ms) lastTime = { ms, text: new Date(ms).toISOString() };
   return lastTime.text;
 }

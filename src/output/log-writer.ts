@@ -1,6 +1,14 @@
 /** Stores one attempt's log lines, from the worker's process. It writes at a bounded rate, and never rejects. */
 import { clearTimeout, setTimeout } from 'node:timers';
-import { BLOCK_LINES, blockEntries, KEPT_LINES, type LogBlock, OPEN_BLOCK, parseBlock } from './log-entries.js';
+import {
+  addLines,
+  blockEntries,
+  dropBlocksBefore,
+  KEPT_LINES,
+  type LogBlock,
+  OPEN_BLOCK,
+  parseBlock,
+} from './log-entries.js';
 import type { SideAccess } from './side-access.js';
 
 const SHORTEST_PAUSE_MS = 250;
@@ -76,8 +84,7 @@ export class LogWriter {
     const tail = this.#tail;
     if (!tail || !this.#isDirty) return;
     this.#isDirty = false;
-    tail.lines.push(...this.#fresh.splice(0));
-    dropBlocksBefore(tail, tail.first + tail.lines.length - KEPT_LINES);
+    addLines(tail, this.#fresh.splice(0));
     const entries = blockEntries(tail);
     const end = tail.first + tail.lines.length;
     const length = entries.reduce((sum, { text }) => sum + text.length, 0);
@@ -89,10 +96,4 @@ export class LogWriter {
       },
     );
   }
-}
-
-function dropBlocksBefore(tail: LogBlock, line: number): void {
-  const count = Math.max(0, Math.floor((line - tail.first) / BLOCK_LINES) * BLOCK_LINES);
-  tail.lines.splice(0, count);
-  tail.first += count;
 }

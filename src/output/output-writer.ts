@@ -18,6 +18,7 @@ import {
   type SetAside,
   setAsideEntry,
   standingEntry,
+  type WriterPlace,
 } from './entries.js';
 import type { SideAccess } from './side-access.js';
 import { afterReset, NEVER_RESET } from './standing.js';
@@ -65,6 +66,18 @@ export class OutputWriter implements OutputSink {
     const failed = findEntry(named, 'failed')?.head;
     const aside = JSON.parse(findEntry(named, 'aside')?.lines[0] ?? '[]') as SetAside;
     return { values, aside, failedFrom: failed?.through === this.#position ? failed.keep : undefined };
+  }
+
+  /** Only after a flush. */
+  get place(): WriterPlace {
+    return { position: this.#position, sent: this.#sent, secured: this.#secured };
+  }
+
+  /** Goes on from another writer's place in the same attempt. To revise what that wrote, call `inherit` first. */
+  resume({ position, sent, secured }: WriterPlace): void {
+    this.#position = position;
+    this.#sent = sent;
+    this.#secured = secured;
   }
 
   add(value: Emitted): void {

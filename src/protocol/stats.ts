@@ -37,6 +37,8 @@ export interface WorkerStats {
   capacity: number;
   startedAt: string;
   seenAt: string;
+  /** It reaches only a gateway. */
+  remote?: true;
 }
 
 /** `GET /v1/stats/trouble`. Each list has up to 100 entries. */

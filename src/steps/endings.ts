@@ -5,7 +5,7 @@ import { toAttemptFailure } from '../task/thrown.js';
 import type { Call } from './call.js';
 import type { Suspended } from './host.js';
 import { cannotWait } from './misuse.js';
-import { type JournalRecord, timeOf } from './records.js';
+import { blameEntry, timeOf } from './records.js';
 import type { Replay } from './replay.js';
 import { endOf, hasLostRace, isSerial, stopSteps } from './running-steps.js';
 
@@ -53,9 +53,7 @@ export async function afterThrow(replay: Replay, thrown: unknown): Promise<Suspe
     return { kind: 'suspend', waitsFor: 'sleep', wakeAt, inMs: wakeAt - now, progress: host.lastProgress() };
   }
   const keys = blamed(replay, thrown).map(({ key }) => key);
-  const text = JSON.stringify({ kind: 'blame', keys } satisfies JournalRecord);
-  if (keys.length > 0)
-    await journal.send({ entries: [{ name: `blame ${journal.history.retries}`, replaces: true, text }] });
+  if (keys.length > 0) await journal.send({ entries: [blameEntry(journal.history.retries, keys)] });
   return failure;
 }
 

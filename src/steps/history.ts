@@ -26,6 +26,8 @@ export interface StepState {
   /** A step's failed tries, and the error of the latest. */
   failures?: number;
   error?: OperationError;
+  /** The fence of the latest try, if a gateway stored it. */
+  triedBy?: string;
   /** Pieces of a large value, until its outcome is stored. */
   parts?: string[];
   transaction?: { value: unknown };
@@ -83,6 +85,7 @@ export class History {
         break;
       case 'try':
         Object.assign(step, { failures: record.failures, error: record.error, until: timeOf(record, at) });
+        step.triedBy = record.fence;
         break;
       case 'transaction':
         step.transaction = { value: record.value };

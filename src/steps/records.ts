@@ -17,6 +17,8 @@ export interface Deadline {
 export interface StepFailure {
   error: OperationError;
   thrown: StoredThrown;
+  /** A remote worker's own description of what was thrown. */
+  foreign?: string;
 }
 
 /** One append of a call's or a map's children, for the inputs before `through`. A new `group` begins a new round. */
@@ -54,6 +56,8 @@ export type JournalRecord =
       startedAt?: number;
       failures: number;
       error?: OperationError;
+      /** Set if a gateway wrote it for a remote attempt, whose report may be repeated. */
+      fence?: string;
     } & Deadline)
   /** The value of a `ctx.transaction` that is only a part of its step. */
   | { kind: 'transaction'; name: string; value?: unknown }
@@ -96,6 +100,32 @@ export function fileEntry(file: StoredFile, fence: string): NewEntry {
   return {
     name: fileEntryName(file.token),
     text: JSON.stringify({ kind: 'file', fence, ...file } satisfies JournalRecord),
+  };
+}
+
+export function tryEntry(record: JournalRecord & { kind: 'try' }): NewEntry {
+  return { ...namedEntry(record), replaces: true };
+}
+
+/** A longer value is stored in parts, so that no write holds up the others in the group commit for long. */
+const PART_LENGTH = 2 * 2 ** 20;
+
+/** The entries to append, one at a time, before the step's outcome. Undefined if the value goes in the outcome. */
+export function partEntries(name: string, value: string): NewEntry[] | undefined {
+  if (value.length <= PART_LENGTH) return undefined;
+  return Array.from({ length: Math.ceil(value.length / PART_LENGTH) }, (_, index) => {
+    const text = value.slice(index * PART_LENGTH, (index + 1) * PART_LENGTH);
+    const part: JournalRecord = { kind: 'part', name, index, text };
+    return { name: keyOf(`part ${index}`, name), replaces: true, text: JSON.stringify(part) };
+  });
+}
+
+/** `retries` counts the operation's retries by hand. */
+export function blameEntry(retries: number, keys: string[]): NewEntry {
+  return {
+    name: `blame ${retries}`,
+    replaces: true,
+    text: JSON.stringify({ kind: 'blame', keys } satisfies JournalRecord),
   };
 }
 

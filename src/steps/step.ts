@@ -1,6 +1,6 @@
 /** `ctx.step`: runs a function until it gives an outcome, and stores that. */
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { backoff, MAX_RETRY_AFTER_MS } from '../lifecycle/retries.js';
+import { stepRetryDelay } from '../lifecycle/retries.js';
 import { writeJson } from '../protocol/plain.js';
 import { quote } from '../protocol/suggest.js';
 import type { OperationError } from '../protocol/wire.js';
@@ -12,12 +12,9 @@ import { type Call, type Plan, WatchedPromise } from './call.js';
 import type { JournalWrite } from './host.js';
 import { MAX_STORED_BYTES } from './limits.js';
 import { cannotWait, Misuse, tooMuchStored } from './misuse.js';
-import { type Deadline, type JournalRecord, keyOf, withValue } from './records.js';
+import { type Deadline, type JournalRecord, keyOf, partEntries, tryEntry, withValue } from './records.js';
 import type { Replay } from './replay.js';
 import { storeThrown } from './stored-errors.js';
-
-/** A longer value is stored in parts, so that no write holds up the others in the group commit for long. */
-const PART_LENGTH = 2 * 2 ** 20;
 
 const running = new AsyncLocalStorage<StepTry>();
 
@@ -161,20 +158,11 @@ export class StepTry {
 
   async #store(value: string): Promise<void> {
     const { journal } = this.replay;
-    if (value.length <= PART_LENGTH) return journal.append({ entries: [this.#succeeded(value)] }, this.#options);
     const { name } = this.call;
-    const outcome = { kind: 'step', name, tookMs: this.#tookMs, parts: Math.ceil(value.length / PART_LENGTH) } as const;
-    for (let index = 0; index < outcome.parts; index++) {
-      const part: JournalRecord = {
-        kind: 'part',
-        name,
-        index,
-        text: value.slice(index * PART_LENGTH, (index + 1) * PART_LENGTH),
-      };
-      await journal.append({
-        entries: [{ name: keyOf(`part ${index}`, name), replaces: true, text: JSON.stringify(part) }],
-      });
-    }
+    const parts = partEntries(name, value);
+    if (!parts) return journal.append({ entries: [this.#succeeded(value)] }, this.#options);
+    const outcome = { kind: 'step', name, tookMs: this.#tookMs, parts: parts.length } as const;
+    for (const part of parts) await journal.append({ entries: [part] });
     const files = [...this.call.files, ...journal.linkedFiles([value])];
     await journal.append(
       { entries: [{ name: this.#entryName, text: JSON.stringify(outcome) }] },
@@ -203,18 +191,14 @@ export class StepTry {
     if (thrown instanceof Misuse) throw thrown;
     const { journal, host } = this.replay;
     const { name } = this.call;
-    const { retries, backoffMs, guarantee } = host.policy;
     const failures = this.replay.stateOf(this.call)?.failures ?? 0;
     const asked = waitAskedBy(thrown);
-    if (asked && guarantee === 'at-most-once') throw cannotWait(`RetryLater in step ${quote(name)}`);
+    if (asked && host.policy.guarantee === 'at-most-once') throw cannotWait(`RetryLater in step ${quote(name)}`);
     if (asked) return this.#tryAgain(asked, failures);
 
-    const { permanent, retryAfterMs = 0 } = toAttemptFailure(thrown);
     const error = this.#errorOf(thrown);
-    if (!permanent && failures < retries && guarantee !== 'at-most-once' && retryAfterMs <= MAX_RETRY_AFTER_MS) {
-      const delayMs = Math.max(retryAfterMs, backoff(backoffMs, failures, host.jitter()));
-      return this.#tryAgain({ delayMs }, failures + 1, error);
-    }
+    const delayMs = stepRetryDelay(host.policy, failures, toAttemptFailure(thrown), host.jitter());
+    if (delayMs !== undefined) return this.#tryAgain({ delayMs }, failures + 1, error);
     const failure = { error, thrown: storeThrown(thrown) };
     const text = JSON.stringify({ kind: 'step', name, tookMs: this.#tookMs, failure } satisfies JournalRecord);
     await journal.append({ entries: [{ name: this.#entryName, text }] }, this.#options);
@@ -223,13 +207,11 @@ export class StepTry {
   #tryAgain(deadline: Deadline, failures: number, error?: OperationError): Promise<void> {
     const { name } = this.call;
     const { startedAt } = this.replay.stateOf(this.call) ?? {};
-    const record: JournalRecord = { kind: 'try', name, tookMs: this.#tookMs, startedAt, failures, error, ...deadline };
+    const entry = tryEntry({ kind: 'try', name, tookMs: this.#tookMs, startedAt, failures, error, ...deadline });
     this.isAbandoned = true;
     this.replay.host.tryAbandoned(name);
     if (error) this.replay.host.stepFailed(name, error, deadline.delayMs as number);
-    return this.replay.journal.append({
-      entries: [{ name: keyOf('try', name), replaces: true, text: JSON.stringify(record) }],
-    });
+    return this.replay.journal.append({ entries: [entry] });
   }
 
   #errorOf(thrown: unknown): OperationError {

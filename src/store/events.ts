@@ -3,14 +3,14 @@ import { RaincheckError } from '../protocol/errors.js';
 import type { Log } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import { GroupCommit } from './group-commit.js';
-import type { Append, Store } from './store.js';
+import type { Acceptance, Append, Store } from './store.js';
 
 /** How the parts of one process wake each other. Like a store's hints, these events only save waiting for a poll. */
 export class StoreEvents extends EventEmitter<{
   /** There may be work to claim. */
   work: [];
-  /** This process has accepted, signaled or settled something. Only a relay listens: the worker's claim was in the same write. */
-  written: [];
+  /** This process has accepted, signaled or settled something. Its worker need not listen, since its claim was in the same write. */
+  written: [accepted: Acceptance[]];
   /** A write of this process has accepted a follow-up. */
   followUp: [];
   /** Some operation may have ended. */
@@ -42,7 +42,7 @@ export function announcedCommits(parts: {
         for (const each of accepted)
           if (each.kind === 'created' || each.kind === 'reopened') metrics.submitted(each.operation.task);
         for (const { task, waitedMs } of claimed) metrics.started(task, waitedMs);
-        if (accepted.length + settled.length > 0 || write.append?.some(mayQueueWork)) events.emit('written');
+        if (accepted.length + settled.length > 0 || write.append?.some(mayQueueWork)) events.emit('written', accepted);
         if (closedGroups) events.emit('due', 0);
         if (gateDueInMs !== undefined) events.emit('due', gateDueInMs);
         if (write.append?.some(({ journal }) => journal === 'output')) events.emit('output');

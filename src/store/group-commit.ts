@@ -34,6 +34,8 @@ export interface Claimant {
   demand(): Claim | undefined;
   /** `sentAt` is a `performance.now()` time, no later than the start of the leases. */
   receive(claim: Claim, written: Written, sentAt: number): void;
+  /** The write that carried its claim has failed. */
+  failed?(error: unknown): void;
 }
 
 interface CommitListener {
@@ -199,6 +201,7 @@ export class GroupCommit {
     } catch (error) {
       if (size > 1 && !(error instanceof RaincheckError)) return this.#commitOneByOne({ ...batch, accept });
       for (const pending of requests) pending.reject(error);
+      if (claim) this.claimant?.failed?.(error);
       if (requests.length === 0) this.listener.failed(error);
       return;
     } finally {

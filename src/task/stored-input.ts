@@ -29,8 +29,12 @@ export function withUploads(stored: string, uploads: StoredUploads): string {
   return `${UPLOADS}${JSON.stringify(uploads)}${AFTER_UPLOADS}${rest}`;
 }
 
+export function hasUploads(stored: string): boolean {
+  return stored.startsWith(UPLOADS);
+}
+
 export function uploadsIn(stored: string): StoredUploads {
-  return stored.startsWith(UPLOADS) ? JSON.parse(stored.slice(UPLOADS.length, stored.indexOf(AFTER_UPLOADS))) : {};
+  return hasUploads(stored) ? JSON.parse(stored.slice(UPLOADS.length, stored.indexOf(AFTER_UPLOADS))) : {};
 }
 
 export function readStored(text: string): StoredInput {

@@ -7,6 +7,7 @@ import type { Context } from '../task/context.js';
 import { type CurrentAttempt, currentAttempt } from '../task/current-attempt.js';
 import { type Hooks, SHUTDOWN_MS } from '../task/hooks.js';
 import type { AnyTaskOptions } from '../task/options.js';
+import { isRemote } from '../task/remote.js';
 import type { Task } from '../task/task.js';
 import { TaskError } from '../task/task-error.js';
 import type { Log } from '../telemetry/log.js';
@@ -14,7 +15,7 @@ import type { Log } from '../telemetry/log.js';
 export const ON_FAILURE_TASK = 'raincheck.on-failure';
 
 export function withHooks({ tasks, hooks: { around, onFailure } }: Collected): Task[] {
-  const wrapped = around ? tasks.map((task) => withAround(task, around)) : tasks;
+  const wrapped = around ? tasks.map((task) => (isRemote(task.options) ? task : withAround(task, around))) : tasks;
   return onFailure ? [...wrapped, failureTask(onFailure)] : wrapped;
 }
 

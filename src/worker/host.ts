@@ -17,16 +17,22 @@ export interface StoreCall {
     | 'readJournal'
     | 'readJournals'
     | 'putRecords'
-    | 'readRecords';
+    | 'readRecords'
+    | 'linger';
   values: unknown[];
 }
 
 export type StoreAnswer = { storeId: string; value: unknown } | { error: { code?: ErrorCode; message: string } };
 export type CallStore = (call: StoreCall) => Promise<StoreAnswer>;
 
+export const NO_STORE_HERE =
+  'A remote worker has no store for createRaincheck to use. Use ctx.submit or ctx.call, or raincheck/client with a key.';
+
 export interface Host {
   /** Its core settings, which only `app/` reads. */
   settings: object;
+  /** It reaches only a gateway, and its `callStore` answers nothing but `linger`. */
+  isRemote?: boolean;
   /** Unset until it has opened its store. */
   callStore?: CallStore;
   /** Set only within the worker's own process. */

@@ -8,6 +8,7 @@ import type { Upstream } from '../task/upstream/tasks.js';
 import type { LogLevel } from '../telemetry/log.js';
 import type { LogStyle } from '../telemetry/output.js';
 import type { StoreAnswer, StoreCall } from './host.js';
+import type { GatewayAddress } from './http/connection.js';
 import type { Claimed, Ending } from './port.js';
 
 /** Sent as a message, because `ps` would show the store's password in a command line. */
@@ -16,6 +17,8 @@ export interface HandlerSetup {
   namespace: string;
   /** Unset where no place for files has been named. */
   files?: string;
+  /** Set for a remote worker, whose handlers have neither the store nor the files. */
+  gateway?: GatewayAddress;
   upstream?: Upstream;
   maxResultBytes: number;
   maxFileBytes: number;

@@ -4,7 +4,7 @@ import type { Claim, Claimed, Lease, Renewal, Renewed, Settled, Success, Written
 
 export { PATIENCE_MS } from '../store/limits.js';
 export type { ClaimableTask, Transacted } from '../store/store.js';
-export type { Claim, Claimed, Settled, Success };
+export type { Claim, Claimed, Renewal, Renewed, Settled, Success };
 
 export interface ClaimAnswer extends Pick<Written, 'claimed' | 'claimAgainInMs'> {
   /** The tasks of any submits that went in the same write. No hint comes for those. */

@@ -11,6 +11,7 @@ import { callGrpc, findGrpcurl, grpcAddressOf } from '../services/grpcurl.js';
 const env = {
   RAINCHECK_KEYS: 'acme:OLD,acme:NEW,globex:OTHER',
   RAINCHECK_ADMIN_KEY: 'ROOT',
+  RAINCHECK_WORKER_KEY: 'WORKER',
   RAINCHECK_WEBHOOK_SECRET: 'c2VjcmV0',
 };
 // No worker takes the upstream's requests, so nothing is sent to it.
@@ -77,6 +78,7 @@ const HTTP = {
 };
 /** A file's link is its credential, the dashboard's tests load its files with no key, and the methods of RPC are below. */
 const ELSEWHERE = ['GET /v1/files/:id/:token/:name', 'GET /dashboard/:file', 'POST /v1/rpc', 'POST /RPC2'];
+const FOR_WORKERS = ['POST /v1/work', 'PUT /v1/work/file', 'GET /v1/work/file'];
 
 const RULES_BY_WORD = Object.entries({
   'schedules.get': 'absent',
@@ -138,7 +140,7 @@ async function overGrpc(method: string, key: string, id: string) {
 const grpcMethods = findGrpcurl() ? [...new Set([...Object.keys({ ...TASKS, ...OPERATIONS }), 'Watch', 'Signal'])] : [];
 
 test('the table has every route', () => {
-  expect([...Object.keys(HTTP), ...ELSEWHERE].sort()).toEqual(Object.keys(ROUTES).sort());
+  expect([...Object.keys(HTTP), ...FOR_WORKERS, ...ELSEWHERE].sort()).toEqual(Object.keys(ROUTES).sort());
 });
 
 const EVERYTHING = [
@@ -167,6 +169,21 @@ test.each(EVERYTHING)('%s %s is %s', async (_protocol, route, rule, send) => {
     await api.as('OLD').request('DELETE', `/v1/operations/${id}`);
   }
   expect(got).toEqual(RULES[rule]);
+});
+
+test.each(FOR_WORKERS)('%s takes only the worker key', async (route) => {
+  const { token } = (await api.as('OLD').post('/v1/tokens', { task: 'echo' })).body;
+  const got = await Promise.all(['WRONG', token, 'NEW', 'ROOT', 'WORKER'].map((key) => overHttp(route, key, '')));
+  expect(got.map(refusalIn)).toEqual(['unauthorized', 'unauthorized', 'forbidden', 'forbidden', 'invalid_input']);
+});
+
+test('the worker key does nothing else', async () => {
+  const id = await api.as('OLD').submit('echo');
+  const guarded = EVERYTHING.filter(([, , rule]) => rule !== 'open');
+  const got = await Promise.all(
+    guarded.map(async ([, route, , send]) => [route, refusalIn(await send(route, 'WORKER', id))]),
+  );
+  expect(got.filter(([, refusal]) => refusal !== 'forbidden')).toEqual([]);
 });
 
 test.each(EVERYTHING.filter(([, , rule]) => rule !== 'open'))(

@@ -2,6 +2,7 @@
 import createRouter, { type HTTPMethod } from 'find-my-way';
 import { RaincheckError } from '../../protocol/errors.js';
 import { quote } from '../../protocol/suggest.js';
+import { WORK_FILE_PATH, WORK_PATH } from '../../protocol/work.js';
 import type { Gateway } from '../gateway.js';
 import { ANONYMOUS, Reservation } from '../quotas.js';
 import { answerCors } from './cors.js';
@@ -42,7 +43,10 @@ export function createHttpHandler(gateway: Gateway, routes: Routes): HttpHandler
     const reply = new Reply(request, response, new Reservation(answers), expectContinue);
     const upload = new Upload(request, new Reservation(bodies), expectContinue);
     const isPipelined = response.socket === null;
-    const isExempt = !isPipelined && NEVER_SHED.has(pathOf(request));
+    const path = pathOf(request);
+    // Callers must not be able to crowd out a renewal.
+    const isWorkers = (path === WORK_PATH || path === WORK_FILE_PATH) && gateway.access.admitsWorker(request.headers);
+    const isExempt = !isPipelined && (isWorkers || NEVER_SHED.has(path));
     const slot = new Reservation(requests, isPipelined ? ANONYMOUS : undefined);
     const isShed = !isExempt && !slot.canGrowTo(1);
     if (!isShed && !isExempt) slot.resize(1);

@@ -3,11 +3,11 @@ import { SetupError } from '../../protocol/errors.js';
 const DEFAULT_PORT = '7246';
 
 /** The server to call: `--url`, else `RAINCHECK_URL`, else the address that `serve` would use on this machine. */
-export function serverUrl(flag: string | undefined, env: NodeJS.ProcessEnv): string {
+export function serverUrl(flag: string | undefined, env: NodeJS.ProcessEnv, keyVariable = 'RAINCHECK_KEY'): string {
   const given = flag ?? (env.RAINCHECK_URL || localUrl(env));
   const url = URL.canParse(given) ? new URL(given) : undefined;
   if (url?.username || url?.password) {
-    throw new SetupError('The server URL cannot hold a user or password. Put the API key in RAINCHECK_KEY.');
+    throw new SetupError(`The server URL cannot hold a user or password. Put the API key in ${keyVariable}.`);
   }
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
     throw new SetupError(`"${given}" is not a server URL. Give --url one such as http://127.0.0.1:${DEFAULT_PORT}.`);

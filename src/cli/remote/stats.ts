@@ -36,7 +36,11 @@ function statsView({ tasks, workers }: Stats): string {
     const counts = [each.queued, each.running, each.waiting, each.failed].map(String);
     return [each.task, ...counts, waited, warningOf(each)];
   });
-  const workerRows = workers.map((each) => [each.name, `${each.running}/${each.capacity}`, each.startedAt]);
+  const workerRows = workers.map((each) => [
+    each.remote ? `${each.name} (remote)` : each.name,
+    `${each.running}/${each.capacity}`,
+    each.startedAt,
+  ]);
   return [
     table([['TASK', 'QUEUED', 'RUNNING', 'WAITING', 'DEAD', 'OLDEST'], ...taskRows]),
     workers.length > 0 ? table([['WORKER', 'BUSY', 'STARTED'], ...workerRows]) : 'No workers are running.',

@@ -9,8 +9,8 @@ import { LARGE_BYTES, TaskNotFound, TooCostly } from './checkers/job.js';
 import { type Checkers, tooCostlyToRead } from './checkers/pool.js';
 
 /** Counts of JSON values that take a few milliseconds at worst, even if the schema finds faults in every value. */
-const QUICK_TO_VALIDATE = 500;
-const QUICK_TO_PARSE = 10_000;
+export const QUICK_TO_VALIDATE = 500;
+export const QUICK_TO_PARSE = 10_000;
 /** Repeated bad inputs add up, so a tenant gets this lower limit for a while after a refusal. */
 const QUICK_AFTER_REFUSAL = 50;
 const AFTER_REFUSAL_MS = 10_000;
@@ -92,6 +92,6 @@ function hasRules({ input, identity, order, perKey, tags, uploads }: InputRules)
   return (input ?? identity ?? order ?? perKey ?? tags ?? uploads) !== undefined;
 }
 
-function isCostly(text: string, maxValues: number): boolean {
+export function isCostly(text: string, maxValues: number): boolean {
   return text.length > LARGE_BYTES || hasMoreValues(text, maxValues);
 }

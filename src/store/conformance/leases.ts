@@ -157,7 +157,10 @@ export function leases(it: It): void {
     expect((await get('a')).progress).toBeUndefined();
     expect((await pass(LEASE_MS - 1)).lapsed).toEqual([]);
     const { lapsed } = await pass(1);
-    expect(Object.fromEntries(lapsed.map(({ id, provisional }) => [id, provisional]))).toStrictEqual({ a: true, b: undefined });
+    expect(Object.fromEntries(lapsed.map(({ id, provisional }) => [id, provisional]))).toStrictEqual({
+      a: true,
+      b: undefined,
+    });
     const guards = { ifLapsed: true, ifProvisional: true };
     expect([await settle('a', again(), guards), await settle('b', again(), guards)]).toEqual(['applied', 'lost']);
   });

@@ -161,7 +161,15 @@ export function renewalRow(renewal: Renewal, index: number): object {
 
 export function settlementRow(settlement: Settlement, index: number): object {
   const { id, fence, verdict, ifLapsed, ifProvisional, hasFiles } = settlement;
-  const row = { n: index + 1, seq: seqOf(settlement), id, fence, if_lapsed: ifLapsed, if_provisional: ifProvisional, has_files: hasFiles };
+  const row = {
+    n: index + 1,
+    seq: seqOf(settlement),
+    id,
+    fence,
+    if_lapsed: ifLapsed,
+    if_provisional: ifProvisional,
+    has_files: hasFiles,
+  };
   if (verdict.kind === 'succeed') return { ...row, status: 'succeeded', result: verdict.result, files: verdict.files };
   if (verdict.kind === 'fail') return { ...row, status: 'failed', ...verdict.failure };
   if (verdict.kind === 'suspend') {

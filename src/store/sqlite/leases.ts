@@ -89,7 +89,8 @@ export function settle(commit: Commit, settlements: Settlement[]): Settled[] {
   const settled = findLeases(commit.db, settlements).map((lease, at): Settled => {
     const { id, fence, verdict, ifLapsed, ifProvisional, hasFiles } = settlements[at] as Settlement;
     if (!lease || ended.has(lease) || (ifLapsed && lease.until > commit.now)) return 'lost';
-    if (ifProvisional && !commit.db.one('SELECT 1 FROM ns_leases WHERE seq = ? AND provisional', lease.seq)) return 'lost';
+    if (ifProvisional && !commit.db.one('SELECT 1 FROM ns_leases WHERE seq = ? AND provisional', lease.seq))
+      return 'lost';
     ended.add(lease);
     if (verdict.kind === 'succeed' && !lease.canceled) {
       successes.push([lease, verdict]);

@@ -6,7 +6,9 @@ import type { Replay } from '../../steps/replay.js';
 import { currentStep, planStep } from '../../steps/step.js';
 import { planSleep, planWaitFor } from '../../steps/waits.js';
 import type { Context } from '../../task/context.js';
+import { boundedProgress } from '../../task/progress.js';
 import type { ChildOptions, MapOptions, WaitForOptions } from '../../task/step-types.js';
+import { hasUploads } from '../../task/stored-input.js';
 import { traceparentOf } from '../../telemetry/tracing.js';
 import { attemptLog } from './attempt-log.js';
 import { storeFile } from './file.js';
@@ -20,7 +22,6 @@ import { transact } from './transaction.js';
 const PROGRESS_EVERY_MS = 50;
 /** This many reports may skip the throttle, so that one made just before a handler blocks is not delayed. */
 const PROGRESS_BURST = 5;
-const LONGEST_PROGRESS_MESSAGE = 1000;
 const NO_UPLOADS = Object.freeze({});
 
 /** `ctx`. Every member is an own property and every method is bound, so a handler can spread or destructure it. */
@@ -63,7 +64,7 @@ export class AttemptContext implements Context {
     this.task = run.job.task;
     this.attempt = run.job.attempt;
     this.tenant = run.job.tenant;
-    this.uploads = run.task.uploads ? uploadLinks(run) : NO_UPLOADS;
+    this.uploads = hasUploads(run.job.input) ? uploadLinks(run) : NO_UPLOADS;
     this.maxResultBytes = run.resources.setup.maxResultBytes;
     this.traceparent = run.span && traceparentOf(run.span);
     Object.defineProperty(this, 'signal', AttemptContext.#LAZY.signal);
@@ -114,8 +115,7 @@ export class AttemptContext implements Context {
     }
     // A NaN from 0 / 0 should not fail good work.
     if (!Number.isFinite(done)) return;
-    const text = message === undefined ? undefined : String(message).slice(0, LONGEST_PROGRESS_MESSAGE);
-    this.#run.progress = { done, total: Number.isFinite(total) ? total : undefined, message: text };
+    this.#run.progress = boundedProgress({ done, total, message });
     // Check the clock here, since a handler that computes without yielding lets no timer fire.
     if (this.#drainedAt - performance.now() <= PROGRESS_EVERY_MS * (PROGRESS_BURST - 1)) this.#sendProgress();
     else this.#timer ??= setTimeout(() => this.#sendProgress(), PROGRESS_EVERY_MS);

@@ -1,7 +1,7 @@
 /** `ctx.file`. */
 
 import { Readable } from 'node:stream';
-import { folderKey, isMediaType, LONGEST_FILE_NAME, linkTo, newFileToken } from '../../files/layout.js';
+import { isMediaType, LONGEST_FILE_NAME, linkTo } from '../../files/layout.js';
 import type { FileLink } from '../../protocol/wire.js';
 import { currentStep } from '../../steps/step.js';
 import { bytesOf, type FileData } from '../../task/file-data.js';
@@ -37,8 +37,8 @@ export async function storeFile(
 
   const files = await resources.files.get();
   const type = givenType ?? ((await import('mime-types')).lookup(name) || defaultType(data));
-  const token = newFileToken();
-  const size = await files.put(`${folderKey(job.storeId, job)}/${token}`, chunks, run.controller.signal);
+  const isWhole = typeof data === 'string' || data instanceof Uint8Array || data instanceof ArrayBuffer;
+  const { token, size } = await files.put(job, { name, type, chunks, isWhole }, run.controller.signal);
   const file = { token, name, type, size };
   made.push(file);
   step?.call.files.push(file);

@@ -54,7 +54,7 @@ let handlers: Handlers | undefined;
 let shutDown: (() => Promise<void>) | undefined;
 
 async function start({ settings, logStyle, ...setup }: ProcessSetup, compiled: CompileCache): Promise<void> {
-  const host = { settings, callStore };
+  const host = { settings, callStore, isRemote: setup.gateway !== undefined };
   setProcessHost(host);
   logToWorker(logStyle);
   Object.assign(compileCache, compiled);

@@ -11,6 +11,9 @@ import { TaskError } from '../../task/task-error.js';
 import { usageError } from './resources.js';
 import type { Run } from './run.js';
 
+export const NO_SUCH_FILE =
+  "There is no such file. A link opens only for its own tenant, and while its operation is kept. Make a child's file in a step.";
+
 export function uploadLinks({ job }: Run): Record<string, FileLink> {
   return Object.fromEntries(Object.entries(uploadsIn(job.input)).map(([name, file]) => [name, linkTo(job.id, file)]));
 }
@@ -28,14 +31,15 @@ export async function openFile(
   }
   const address = parseLink(link);
   const file = address && (await locate(run, address));
-  if (!file) {
-    const fix = "A link opens only for its own tenant, and while its operation is kept. Make a child's file in a step.";
-    throw new TaskError('not_found', `There is no such file. ${fix}`);
-  }
+  if (!file) throw new TaskError('not_found', NO_SUCH_FILE);
+  const { signal } = run.controller;
   const last = Math.min(end, file.size - 1);
-  const chunks = start > last ? [] : (await run.resources.files.get()).read(file.key, { start, end: last });
+  const chunks =
+    start > last
+      ? []
+      : (await run.resources.files.get()).read(run.job, { ...address, ...file }, { start, end: last }, signal);
   // Readers see an error all the same. With no listener, one in a stream that the handler dropped would end the process.
-  return Readable.from(chunks, { objectMode: false, signal: run.controller.signal }).on('error', () => undefined);
+  return Readable.from(chunks, { objectMode: false, signal }).on('error', () => undefined);
 }
 
 /** The store does not know the attempt's own files yet. */

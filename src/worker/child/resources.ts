@@ -1,4 +1,3 @@
-import type { Files } from '../../files/files.js';
 import { Lazy } from '../../protocol/lazy.js';
 import { storeAt } from '../../store/open.js';
 import type { Transactor } from '../../store/store.js';
@@ -7,6 +6,7 @@ import { TaskError } from '../../task/task-error.js';
 import { createLog, type Log } from '../../telemetry/log.js';
 import type { Host } from '../host.js';
 import type { HandlerSetup } from '../messages.js';
+import { type AttemptFiles, directFiles } from './attempt-files.js';
 
 /** A mistake in how `ctx` is used, which a retry would not fix. */
 export function usageError(message: string): TaskError {
@@ -29,13 +29,19 @@ export class Resources {
     return this.#log;
   }
 
-  readonly files: Lazy<Files> = new Lazy(async () => {
-    const { files } = this.setup;
-    if (files !== undefined) return (await import('../../files/open.js')).filesAt(files, this.setup.maxFileBytes);
+  readonly files: Lazy<AttemptFiles> = new Lazy(async () => {
+    const { files, gateway, maxFileBytes } = this.setup;
+    if (gateway) return (await import('../http/gateway-files.js')).gatewayFiles(gateway);
+    if (files !== undefined)
+      return directFiles(await (await import('../../files/open.js')).filesAt(files, maxFileBytes));
     throw usageError('With a network store, ctx.file needs a place that every machine shares. Name it with --files.');
   });
 
   readonly transactor: Lazy<Transactor> = new Lazy(async () => {
+    if (this.setup.gateway)
+      throw usageError(
+        'ctx.transaction needs the store, which a remote worker lacks. Run this task on a worker with --store.',
+      );
     const { transactor } = storeAt(this.setup.store);
     if (typeof transactor === 'string') throw usageError(transactor);
     this.#transactor = await transactor({ namespace: this.setup.namespace });

@@ -34,3 +34,12 @@ export async function checkOutput({ output }: AnyTaskOptions, returned: unknown)
     throw error instanceof TaskError ? error : unstorable('made its output schema throw.', error);
   }
 }
+
+/**
+ * A copy of the store that shares `--files` sees a running attempt as lost, and removes its folder. The attempt must
+ * not then succeed with dead links. A folder is removed whole, so it is enough to look for the first file.
+ */
+export function filesRemoved(): TaskError {
+  const cause = new Error('If a copy of the store uses the same --files, give it its own.');
+  return new TaskError('worker_lost', "The attempt's files were removed while it ran.", { retry: true, cause });
+}

@@ -1,4 +1,4 @@
-import { folderKey, type StoredFile } from '../../files/layout.js';
+import type { StoredFile } from '../../files/layout.js';
 import type { CleanRun } from '../../output/clean-run.js';
 import type { Progress } from '../../protocol/wire.js';
 import type { JournalAnswer } from '../../steps/host.js';
@@ -7,14 +7,13 @@ import { stopSteps } from '../../steps/running-steps.js';
 import type { Context } from '../../task/context.js';
 import { programsOf } from '../../task/foreign/spawned.js';
 import type { AnyTaskOptions } from '../../task/options.js';
-import { TaskError } from '../../task/task-error.js';
 import { endSpan, type Span, startAttemptSpan } from '../../telemetry/tracing.js';
 import type { HandlerRequest, Job, Report, StopReason } from '../messages.js';
 import type { Ending, Success } from '../port.js';
 import type { Channel } from './channel.js';
 import type { LogLines } from './log-lines.js';
 import type { Resources } from './resources.js';
-import { checkOutput, encodeResult } from './result.js';
+import { checkOutput, encodeResult, filesRemoved } from './result.js';
 
 const STOP_MESSAGES: Record<StopReason, string> = {
   canceled: 'The operation was canceled.',
@@ -159,16 +158,8 @@ export class Run {
   }
 }
 
-/**
- * A copy of the store that shares `--files` sees a running attempt as lost, and removes its folder. The attempt must
- * not then succeed with dead links. A folder is removed whole, so it is enough to check the first file.
- */
 async function requireFiles({ job, resources, files: [first] = [] }: Run): Promise<void> {
-  if (!first) return;
-  const files = await resources.files.get();
-  if (await files.has(`${folderKey(job.storeId, job)}/${first.token}`).catch(() => true)) return;
-  const cause = new Error('If a copy of the store uses the same --files, give it its own.');
-  throw new TaskError('worker_lost', "The attempt's files were removed while it ran.", { retry: true, cause });
+  if (first && !(await (await resources.files.get()).stillHas(job, first.token))) throw filesRemoved();
 }
 
 function errorCodeOf(ending: Ending): string | undefined {

@@ -4,7 +4,6 @@ import { type Policy, unpackPolicy } from '../../lifecycle/policy.js';
 import type { AttemptFailure } from '../../lifecycle/retries.js';
 import type { OperationError, Progress } from '../../protocol/wire.js';
 import type { JournalAnswer, JournalRequest, ReplayHost, Suspended } from '../../steps/host.js';
-import { lingerEntry } from '../../steps/records.js';
 import { Replay } from '../../steps/replay.js';
 import type { AnyTaskOptions } from '../../task/options.js';
 import type { Log } from '../../telemetry/log.js';
@@ -102,9 +101,9 @@ class RunAsHost implements ReplayHost {
     const effect =
       lingerMs === undefined ? 'That is ignored until the operation wakes.' : 'So the operation runs again.';
     this.#log.warn(`${cause} ${effect} Put that work in a ctx.step.`);
-    // The lease has gone, so this is sent as a signal is.
-    const write = { append: [{ id: this.id, entries: [lingerEntry(lingerMs ?? 0)] }] };
-    if (lingerMs !== undefined) void this.run.resources.host?.callStore?.({ verb: 'write', values: [write] });
+    const { id, fence } = this;
+    if (lingerMs !== undefined)
+      void this.run.resources.host?.callStore?.({ verb: 'linger', values: [{ id, fence }, lingerMs] });
   }
 
   get #log(): Log {

@@ -1,0 +1,217 @@
+/** Reads a remote worker's request. Nothing of a wrong shape may reach the store, where it could fail a write midway. */
+import { isMediaType, LONGEST_FILE_NAME, parseLink } from '../../files/layout.js';
+import { isId } from '../../lifecycle/ids.js';
+import { invalid, messageOf } from '../../protocol/errors.js';
+import { decodeText } from '../../protocol/json.js';
+import {
+  flag,
+  list,
+  mustBe,
+  number,
+  object,
+  oneOf,
+  optional,
+  requireShape,
+  type Shape,
+  tagged,
+  text,
+  textThat,
+  whole,
+} from '../../protocol/shape.js';
+import { MAX_WORK_ITEMS } from '../../protocol/work.js';
+import { isFence, isLease } from '../../remote/lease.js';
+import { isStepName, MAX_NAME_LENGTH } from '../../steps/limits.js';
+import { NATIVE_VERSION, type NativeRequest } from '../../worker/http/native.js';
+
+const LONGEST_LEASE_MS = 24 * 86_400_000;
+const LONGEST_THROWN = 65_536;
+/** The last time that a `Date` can hold. */
+const LAST_TIME = 8.64e15;
+
+/** The store keeps this text as it is. */
+const stored = textThat('text with no NUL or lone surrogate', (value) => !value.includes('\0') && value.isWellFormed());
+const label = textThat('1 to 200 printable characters', (value) => /^[^\p{Cc}\p{Cs}]{1,200}$/u.test(value));
+const id = textThat("an operation's id", isId);
+const stepName = mustBe(`text of 1 to ${MAX_NAME_LENGTH} characters`, isStepName);
+const time = number(-LAST_TIME, LAST_TIME);
+const span = number(0, LAST_TIME / 2);
+const finite = mustBe('a number', Number.isFinite);
+
+export const lease: Shape = textThat('as a claim gave it', isLease);
+export const fileName: Shape = textThat(
+  `1 to ${LONGEST_FILE_NAME} characters`,
+  ({ length }) => length > 0 && length <= LONGEST_FILE_NAME,
+);
+export const mediaType: Shape = textThat('a media type, such as "text/csv"', isMediaType);
+
+const url = textThat("a file's link", (value) => /^[\w-]{32}$/.test(parseLink(value)?.token ?? ''));
+const files = optional(list(object({ name: fileName, type: mediaType, size: whole(0), url })));
+const thrown = optional(textThat(`up to ${LONGEST_THROWN} characters`, ({ length }) => length <= LONGEST_THROWN));
+
+const OUTCOMES = {
+  result: { value: text },
+  error: { code: text, message: text, detail: optional(text), retry: optional(flag), thrown },
+  exception: { detail: text, thrown },
+  'retry-later': { delayMs: optional(span), at: optional(time) },
+};
+
+const emitted = object({ value: text, step: optional(stepName) });
+const replayed = object({ replayed: stepName });
+const outputItem: Shape = (value) => ((value as { replayed?: unknown } | null)?.replayed ? replayed : emitted)(value);
+
+const report = object({
+  lease,
+  number: whole(1),
+  start: optional(flag),
+  output: optional(list(outputItem)),
+  logs: optional(
+    list(
+      object({
+        level: oneOf('debug', 'info', 'warn', 'error'),
+        message: text,
+        fields: optional(text),
+        time: optional(time),
+      }),
+    ),
+  ),
+  step: optional(object({ name: stepName, outcome: tagged('type', OUTCOMES), tookMs: optional(span), files })),
+  end: optional(
+    tagged(
+      'type',
+      {
+        ...OUTCOMES,
+        timeout: {},
+        'handed-back': { begun: flag },
+        crashed: { detail: text, shared: optional(flag) },
+        wait: { steps: list(stepName) },
+        'step-error': { step: stepName },
+      },
+      { files, blame: optional(list(stepName)) },
+    ),
+  ),
+});
+
+const entries = list(object({ name: optional(stored), replaces: optional(flag), text: stored }));
+const sideJournal = oneOf('output', 'logs');
+const children = object({
+  task: text,
+  children: list(
+    object({ id, input: stored, orderKey: optional(text), limitKey: optional(text), tags: optional(list(text)) }),
+    MAX_WORK_ITEMS,
+  ),
+  isRetry: optional(flag),
+  priority: optional(whole(-1e9, 1e9)),
+  delayMs: optional(span),
+  at: optional(time),
+  traceparent: optional(text),
+  lineage: optional(stored),
+  group: optional(
+    object({
+      name: textThat('letters, digits and dashes', (value) => /^[a-z\d-]+$/i.test(value)),
+      indexes: list(whole(0)),
+      width: optional(whole(1)),
+      failsFast: flag,
+    }),
+  ),
+});
+const byNames = object({ names: list(stored) });
+const byRange = object({ after: whole(0), limit: whole(1), maxBytes: whole(1) });
+
+const journalRequest = tagged('verb', {
+  read: { after: whole(0) },
+  append: { entries, keepsFiles: optional(flag), resetsFailures: optional(flag), children: optional(children) },
+  locate: { id: text, token: text, name: text },
+  'read-side': {
+    journal: sideJournal,
+    query: (value) => ((value as { names?: unknown } | undefined)?.names ? byNames : byRange)(value),
+  },
+  'append-side': { journal: sideJournal, entries },
+});
+
+const notBegun = optional(flag);
+const retryAfterMs = optional(number(0, Number.MAX_VALUE));
+const ending = tagged('kind', {
+  succeed: { result: stored, files: optional(stored) },
+  suspend: {
+    waitsFor: oneOf('sleep', 'signal', 'children'),
+    seen: optional(whole(0)),
+    wakeAt: optional(finite),
+    inMs: optional(finite),
+    progress: optional(stored),
+    error: optional(stored),
+  },
+  error: {
+    error: object({ code: text, message: text, detail: optional(text) }),
+    permanent: flag,
+    notBegun,
+    retryAfterMs,
+  },
+  timeout: { retryAfterMs },
+  crashed: { detail: text },
+  displaced: { detail: text, busyProcessKilled: optional(flag), notBegun },
+  'handed-back': { detail: text, notBegun, delayMs: optional(span), retryAfterMs },
+});
+
+const native = object({
+  version: mustBe(`${NATIVE_VERSION}, as in this gateway's release of Raincheck`, (value) => value === NATIVE_VERSION),
+  calls: optional(
+    list(
+      tagged(
+        'verb',
+        {
+          journal: {
+            request: journalRequest,
+            gates: optional(list(object({ name: stored, width: optional(finite), perMs: optional(finite) }))),
+          },
+          settle: {
+            task: text,
+            ending,
+            history: optional(object({ attempt: whole(1), failures: whole(0), uncharged: optional(whole(0)) })),
+            hasFiles: optional(flag),
+            ranMs: span,
+          },
+          linger: { ms: span },
+        },
+        { id, fence: textThat('as a claim gave it', isFence) },
+      ),
+      MAX_WORK_ITEMS,
+    ),
+  ),
+  tasks: optional(list(object({ name: text, limit: optional(whole(1)) }))),
+  checksInput: list(text),
+  checksOutput: list(text),
+});
+
+const request = object({
+  worker: object({
+    id: label,
+    name: label,
+    tasks: list(label, 10_000),
+    capacity: whole(0),
+    running: optional(whole(0)),
+    startedAt: optional(time),
+  }),
+  leaseMs: optional(whole(300, LONGEST_LEASE_MS)),
+  renew: optional(
+    list(
+      object({ lease, progress: optional(object({ done: finite, total: optional(finite), message: optional(text) })) }),
+      MAX_WORK_ITEMS,
+    ),
+  ),
+  report: optional(list(report, MAX_WORK_ITEMS)),
+  claim: optional(object({ limit: whole(0), waitMs: optional(span) })),
+  native: optional(native),
+});
+
+export const SEE_PROTOCOL = 'See docs/worker-protocol.md.';
+
+export function readWorkRequest(body: Buffer): NativeRequest {
+  const json = decodeText(body);
+  let parsed: unknown;
+  try {
+    parsed = JSON.parse(json);
+  } catch (error) {
+    throw invalid(`The body is not valid JSON: ${messageOf(error)}. ${SEE_PROTOCOL}`);
+  }
+  return requireShape(request, parsed, 'request', SEE_PROTOCOL);
+}
