@@ -1,9 +1,11 @@
 import { fileURLToPath } from 'node:url';
 import { drive, httpRequest } from '../load.mjs';
-import { isResultOf, resultRequest, submitRequest } from './workload.mjs';
+import { apiAt } from '../rig.mjs';
+import { isResultOf, resultRequest, submitRequest, TASK } from './workload.mjs';
 
 const ONE_TASK = new URL('tasks.mjs', import.meta.url);
 const MAX_HOLDS = 15;
+const CHECK_EVERY = 30;
 
 /** The system under test: Raincheck's processes on one store. Requests go to the gateway that was started last. */
 export class Deployment {
@@ -31,6 +33,11 @@ export class Deployment {
     return this.#sandbox.start(['work', ...this.#arguments], { cli: this.#cli });
   }
 
+  workRemotely() {
+    const [tasks, ...concurrency] = this.#arguments.slice(0, 3);
+    return this.#sandbox.start(['work', tasks, ...concurrency, '--url', `http://127.0.0.1:${this.#port}`]);
+  }
+
   async fill(count) {
     await this.serve({ working: false });
     return this.submit(count);
@@ -50,6 +57,19 @@ export class Deployment {
     await this.work();
     await this.waitFor(ids.at(-1));
     return this.checkDrained(ids);
+  }
+
+  /** The backlog builds up while the task is paused, so that the same warm worker drains each one. */
+  async drainPaused(count) {
+    const tell = async (verb) => {
+      const { status, text } = await apiAt(`http://127.0.0.1:${this.#port}`).post(`/v1/tasks/${TASK}/${verb}`);
+      if (status !== 200) throw new Error(`A ${verb} got ${status}: ${text}`);
+    };
+    await tell('pause');
+    const ids = await this.submit(count);
+    await tell('resume');
+    await this.waitFor(ids.at(-1));
+    return this.checkDrained(ids, CHECK_EVERY);
   }
 
   /**

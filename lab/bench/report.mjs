@@ -1,6 +1,6 @@
 import { statfsSync } from 'node:fs';
 import { availableParallelism, cpus, tmpdir } from 'node:os';
-import { summarize } from '../statistics.mjs';
+import { meanRatio, summarize } from '../statistics.mjs';
 
 const TMPFS_MAGIC = 0x01021994;
 
@@ -51,4 +51,9 @@ export function table(rows) {
   const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)));
   const pad = (cell, column) => (column === 0 ? cell.padEnd(widths[0]) : cell.padStart(widths[column]));
   return rows.map((row) => `  ${row.map(pad).join('   ')}`.trimEnd()).join('\n');
+}
+
+export function describeRatios(ratios) {
+  const { mean, low, high } = meanRatio(ratios);
+  return `${mean.toFixed(3)}x${ratios.length > 1 ? ` (${low.toFixed(3)} to ${high.toFixed(3)})` : ''}`;
 }

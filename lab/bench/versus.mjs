@@ -8,18 +8,16 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { Command } from 'commander';
 import { selection, wholeFrom } from '../flags.mjs';
 import { drive } from '../load.mjs';
-import { apiAt } from '../rig.mjs';
 import { inSandbox } from '../sandbox.mjs';
-import { geometricMean, meanRatio } from '../statistics.mjs';
+import { geometricMean } from '../statistics.mjs';
 import { Deployment } from './deployment.mjs';
-import { describeMachine, table } from './report.mjs';
+import { describeMachine, describeRatios, table } from './report.mjs';
 import { inTurns } from './rounds.mjs';
 import { STORES } from './servers.mjs';
-import { isResultOf, submitRequest, TASK, WAIT } from './workload.mjs';
+import { isResultOf, submitRequest, WAIT } from './workload.mjs';
 
 const HERE = fileURLToPath(new URL('../..', import.meta.url));
 const [CLI, TASKS] = ['dist/cli/main.js', 'lab/bench/tasks.mjs'];
-const CHECK_EVERY = 30;
 const CONNECTIONS = 64;
 
 const command = new Command('node lab/bench/versus.mjs')
@@ -40,7 +38,7 @@ async function open(sandbox, store, checkout) {
   const files = { cli: resolve(checkout, CLI), tasks: pathToFileURL(resolve(checkout, TASKS)) };
   const deployment = new Deployment(sandbox, ['--store', url], CONNECTIONS, files);
   const port = await deployment.serve({ working: true }, '--poll-limit', '0');
-  return { deployment, port, api: apiAt(`http://127.0.0.1:${port}`) };
+  return { deployment, port };
 }
 
 async function roundTrips({ port }) {
@@ -50,21 +48,8 @@ async function roundTrips({ port }) {
   return performance.now() - began;
 }
 
-/** The backlog builds up while the task is paused, so that the same warm worker drains each one. */
-async function drain({ deployment, api }) {
-  const tell = async (verb) => {
-    const { status, text } = await api.post(`/v1/tasks/${TASK}/${verb}`);
-    if (status !== 200) throw new Error(`A ${verb} got ${status}: ${text}`);
-  };
-  await tell('pause');
-  const ids = await deployment.submit(plan.operations);
-  await tell('resume');
-  await deployment.waitFor(ids.at(-1));
-  return deployment.checkDrained(ids, CHECK_EVERY);
-}
-
 /** Each takes one side's turn, and resolves to its milliseconds. */
-const MEASURES = { 'round trips': roundTrips, drain };
+const MEASURES = { 'round trips': roundTrips, drain: ({ deployment }) => deployment.drainPaused(plan.operations) };
 
 /** Resolves to this checkout's ratio to the other, for each measure. The side that starts first alternates. */
 function runRound(store, round) {
@@ -83,11 +68,6 @@ function runRound(store, round) {
       return ratios;
     }),
   );
-}
-
-function describeRatios(ratios) {
-  const { mean, low, high } = meanRatio(ratios);
-  return `${mean.toFixed(3)}x${ratios.length > 1 ? ` (${low.toFixed(3)} to ${high.toFixed(3)})` : ''}`;
 }
 
 try {

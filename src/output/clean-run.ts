@@ -102,7 +102,7 @@ export class CleanRun {
 
   /** Throws `invalid_output` if the value is past a limit. */
   emit(text: string, step: string | undefined): void {
-    if (step === undefined && this.#values[this.#expected]?.text === text) {
+    if (step === undefined && this.#values[this.#expected]?.text === text && !this.#skips(this.#expected)) {
       this.#confirmExpected();
       return;
     }
@@ -116,6 +116,9 @@ export class CleanRun {
   /** The handler is about to be given this step's outcome, which is stored. */
   stepGiven(step: string): void {
     this.#trying.delete(step);
+    // A value that came before the step's has not been repeated, and could now only follow them.
+    const isOvertaken = this.#expected >= 0 && this.#expected < (this.#stepEnds.get(step) ?? 0);
+    if (isOvertaken && this.#values.findIndex((value) => value.step === step) > this.#expected) this.#depart();
     this.#reached = Math.max(this.#reached, this.#stepEnds.get(step) ?? 0);
     this.#stepEnds.delete(step);
     if (!this.#aside.has(step)) return;
@@ -154,8 +157,12 @@ export class CleanRun {
 
   /** True if a new value cannot go at the end. It may follow those of a step that ran beside it. */
   #departsBy(step: string | undefined): boolean {
-    if (step === undefined && this.#expected >= 0) return true;
-    for (let index = this.#reached; index < this.#values.length; index++) {
+    return (step === undefined && this.#expected >= 0) || this.#skips(this.#values.length);
+  }
+
+  /** True if a value before this index has not been come to, and is not of a step that is running. */
+  #skips(end: number): boolean {
+    for (let index = this.#reached; index < end; index++) {
       const ahead = this.#values[index] as Value;
       if (ahead.step === undefined || !this.wasCalled(ahead.step)) return true;
     }
