@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type FileAddress, parseLink } from '../../files/layout.js';
+import { type FileAddress, parseLink, urlName } from '../../files/layout.js';
 import { untilAborted } from '../../files/until-aborted.js';
 import type { RaincheckError } from '../../protocol/errors.js';
 import { FILE_URL_PREFIX, type FileLink } from '../../protocol/wire.js';
@@ -45,7 +45,7 @@ export function gatewayFiles(address: GatewayAddress): AttemptFiles {
     },
 
     async *read(job, { id, token, name, size }, { start, end }, signal) {
-      const url = `${FILE_URL_PREFIX}${id}/${token}/${name}`;
+      const url = `${FILE_URL_PREFIX}${id}/${token}/${urlName(name)}`;
       for (let next = start; next <= end; ) {
         try {
           const path = pathFor(job, { url, start: `${next}`, end: `${end}`, size: `${size}` });
