@@ -204,6 +204,11 @@ export class HttpPort implements WorkerPort {
   }
 
   async #receive(claim: Claim, { native }: Answered, sentAt: number): Promise<void> {
+    // The claim was waiting at the gateway when the worker was told to stop.
+    if (this.#isStopping) {
+      await Promise.all(native.claimed.map((each) => this.#handBack(each)));
+      return;
+    }
     const { claimed, since } = native.claimed.some(mustConfirm)
       ? await this.#confirm(native.claimed)
       : { claimed: native.claimed, since: sentAt + native.heldMs };
@@ -222,11 +227,15 @@ export class HttpPort implements WorkerPort {
         await sleep(CONFIRM_AGAIN_MS);
         continue;
       }
-      const ending: Ending = { kind: 'handed-back', detail: 'It was stopped before it began.', notBegun: true };
-      for (const [index, each] of given.entries())
-        if (renewed?.[index] !== 'held') this.settle(each, ending, false).catch(() => undefined);
+      for (const [index, each] of given.entries()) if (renewed?.[index] !== 'held') void this.#handBack(each);
       return { claimed: given.filter((_, index) => renewed?.[index] === 'held'), since };
     }
+  }
+
+  /** If this fails, the provisional lease lapses. */
+  async #handBack(claimed: Claimed): Promise<void> {
+    const ending: Ending = { kind: 'handed-back', detail: 'It was stopped before it began.', notBegun: true };
+    await this.settle(claimed, ending, false).catch(() => undefined);
   }
 
   /** The worker stops renewing once a handler has ended, but a large result may take longer than a lease to send. */
