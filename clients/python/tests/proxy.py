@@ -1,6 +1,7 @@
 """A loopback proxy, which serves a gateway under `/jobs` and can spoil the next answers."""
 
 import http.client
+import sys
 import threading
 from collections import deque
 from dataclasses import dataclass, field, replace
@@ -52,6 +53,11 @@ class Proxy(ThreadingHTTPServer):
         self.requests = []
         threading.Thread(target=self.serve_forever, args=[0.005], daemon=True).start()
 
+    def handle_error(self, request, address):
+        """A worker hangs up on its long poll when it stops, and the gateway on whatever is left when the tests end."""
+        if not isinstance(sys.exc_info()[1], ConnectionError):
+            super().handle_error(request, address)
+
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
@@ -65,7 +71,12 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(self.command, self.path, self.headers, self._body(), self.client_address[1])
         self.server.requests.append(request)
         fault = self.server.faults.popleft() if self.server.faults else lambda forward: forward()
-        reply = fault(lambda changed_headers=None: self._forward(request, changed_headers or {}))
+
+        def forward(changed_headers=None):
+            return self._forward(request, changed_headers or {})
+
+        forward.request = request
+        reply = fault(forward)
         if reply:
             self.send_response_only(reply.status)
             for name, value in {**reply.headers, "content-length": len(reply.body)}.items():
@@ -74,7 +85,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(reply.body[: reply.cut_at])
         self.close_connection = reply is None or reply.cut_at is not None
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_GET
 
     def _body(self):
         if "Transfer-Encoding" not in self.headers:

@@ -2,9 +2,17 @@
 
 from .client import Client, FileLink, Handle, Operation, Output, Reset, SubmitOptions, Upload
 from .errors import OperationFailed, RaincheckError, UncertainError, WaitTimeout
+from .worker.async_context import AsyncContext
+from .worker.async_file import AsyncFile
+from .worker.context import Context
+from .worker.errors import RetryLater, Stopped, TaskError
+from .worker.worker import Worker
 
 __all__ = [
+    "AsyncContext",
+    "AsyncFile",
     "Client",
+    "Context",
     "FileLink",
     "Handle",
     "Operation",
@@ -12,8 +20,12 @@ __all__ = [
     "Output",
     "RaincheckError",
     "Reset",
+    "RetryLater",
+    "Stopped",
     "SubmitOptions",
+    "TaskError",
     "UncertainError",
     "Upload",
     "WaitTimeout",
+    "Worker",
 ]

@@ -1,0 +1,17 @@
+"""Writes a handler's results, steps' values and output as JSON."""
+
+from .._json import dumps
+from ..errors import RaincheckError
+from .errors import TaskError
+
+
+def to_json(value: object, subject: str, limit: int) -> str:
+    """Raises a `TaskError` whose message begins with `subject`, such as "The result"."""
+    try:
+        text = dumps(value)
+    except RaincheckError as error:
+        raise TaskError("invalid_output", subject + error.message.removeprefix("The value")) from None
+    if len(text) > limit:
+        cause = f"{subject} is {len(text)} bytes of JSON, past the limit of {limit}."
+        raise TaskError("invalid_output", f"{cause} Store large data with ctx.file, and give its link instead.")
+    return text
