@@ -1,15 +1,18 @@
-import { command, http, task } from 'raincheck';
+import { remote, task } from 'raincheck';
 import { z } from 'zod';
 
-export const primes = task({
-  name: 'primes',
-  input: z.object({ below: z.int().min(0) }),
-  output: z.object({ primes: z.int() }),
-  run: command('python3', ['primes.py'], { cwd: new URL('.', import.meta.url) }),
+export const search = task({
+  name: 'search',
+  description: "Finds the functions and classes of Python's standard library that best fit a question.",
+  input: z.object({ question: z.string().max(1000), limit: z.int().min(1).max(20).default(3) }),
+  output: z.array(z.object({ name: z.string(), summary: z.string() })),
+  timeout: '30s',
+  run: remote(),
 });
 
-export const words = task({
-  name: 'words',
-  input: z.object({ texts: z.array(z.string()) }),
-  run: http(process.env.WORDS_URL ?? 'http://127.0.0.1:8000'),
+export const answerAll = task({
+  name: 'answer-all',
+  uploads: { questions: '1mb' },
+  timeout: '30m',
+  run: remote(),
 });
