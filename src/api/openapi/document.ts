@@ -46,7 +46,12 @@ function describeSubmits(tasks: ServedTask[]): Section {
     const uploads = uploadsOf(options);
     const takesFiles = uploads.size > 0;
     const needsFiles = [...uploads.values()].some(({ optional }) => !optional);
-    paths[`/v1/tasks/${name}`] = submitPath(name, typeName, { takesFiles, needsFiles, takesToken: !options.internal });
+    paths[`/v1/tasks/${name}`] = submitPath(
+      name,
+      typeName,
+      { takesFiles, needsFiles, takesToken: !options.internal },
+      options.description,
+    );
     Object.assign(schemas, asComponents(`${typeName}Input`, input));
     Object.assign(schemas, asComponents(`${typeName}Result`, jsonSchemaOf(options.output, 'output')));
     if (takesFiles) schemas[`${typeName}Form`] = formSchema(typeName, input, uploads);

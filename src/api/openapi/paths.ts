@@ -123,13 +123,14 @@ export function submitPath(
   task: string,
   typeName: string,
   { takesFiles, needsFiles, takesToken }: SubmitForms,
+  description: string | undefined,
 ): object {
   const form = { schema: ref(`${typeName}Form`), encoding: { input: { contentType: 'application/json' } } };
   const content = {
     ...(needsFiles ? {} : json(ref(`${typeName}Input`))),
     ...(takesFiles ? { 'multipart/form-data': form } : {}),
   };
-  const post = submitRoute(`submit${typeName}`, `Submit ${task}`, `${typeName}Result`, content);
+  const post = { ...submitRoute(`submit${typeName}`, `Submit ${task}`, `${typeName}Result`, content), description };
   return { post: takesToken ? orWithToken(post) : post };
 }
 
