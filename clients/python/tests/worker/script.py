@@ -8,10 +8,12 @@ import re
 import signal
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 settings = json.loads(sys.argv[1])
 sys.path.insert(0, settings.pop("package"))
 tasks = settings.pop("tasks")
+in_thread = settings.pop("in_thread", False)
 
 import raincheck  # noqa: E402
 
@@ -60,6 +62,13 @@ def hold_the_lock(ctx):
     all(iter(ctypes.PyDLL(None).pause, None))
 
 
+def hold_the_lock_in_company(ctx):
+    while len(running) < 2:
+        time.sleep(0.001)
+    ctypes.PyDLL(None).usleep(2_600_000)
+    return about(ctx)
+
+
 def fork_and_crash(ctx):
     if ctx.attempt == 1:
         # A fork from C runs none of Python's hooks, so the child keeps the pipes.
@@ -95,5 +104,5 @@ def handler(action, ctx):
 
 for name in tasks:
     worker.task(name)(handler)
-worker.run()
+ThreadPoolExecutor().submit(worker.run).result() if in_thread else worker.run()
 print("returned")

@@ -38,6 +38,12 @@ def test_a_result_that_is_not_json_names_the_fix(call, value, fix):
     assert fix in failure["message"]
 
 
+def test_text_counts_towards_a_limit_as_utf_8_and_not_as_its_escapes(call):
+    text = "雨" * 200_000
+    assert output(call(lambda ctx: ctx.emit(text))) == [text]
+    assert error(call(lambda ctx: ctx.emit("x" * 2**20)))["code"] == "invalid_output"
+
+
 def test_sys_exit_fails_only_its_attempt(call):
     async def exits_in_a_task(ctx):
         async def exits():

@@ -136,6 +136,24 @@ def a_held_lock_delays_neither_output_nor_the_timeout_and_ends_in_a_kill(start):
 
 
 @case
+def a_handler_may_hold_the_lock_past_the_timeout_of_its_neighbour(start):
+    script = start(["plain", "brief"], concurrency=2, lease=1, grace=0)
+    holder = script.begin("hold_the_lock_in_company")
+    assert error_code(script.submit("spin", "brief")) == "timeout"
+    held = holder.result(timeout=30)
+    assert held["attempt"] == 1
+    assert script.run("about")["loaded_at"] == held["loaded_at"]
+
+
+@case
+def off_the_main_thread_a_stuck_handler_makes_run_raise(start):
+    script = start(["brief"], in_thread=True, lease=1)
+    assert error_code(script.submit("never_stop", "brief")) == "timeout"
+    assert script.exit_code() == 1
+    script.printed("RaincheckError: The handler of .* has not stopped.*Only a new process ends it")
+
+
+@case
 def sigterm_is_heard_while_the_lock_is_held(start):
     script = start(["plain"], grace=0)
     handle = script.submit("hold_the_lock")

@@ -13,7 +13,7 @@ from .files import FileData, Files
 from .log import Log
 from .settings import Settings
 from .steps import Steps
-from .values import to_json
+from .values import size_of, to_json
 
 T = TypeVar("T")
 
@@ -66,11 +66,11 @@ class BaseContext:
         self._steps.check()
         text = to_json(value, "A value of the output", MAX_VALUE_BYTES)
         # The gateway keeps these limits too. Here they bound what waits in memory through an outage.
-        if self._output_values >= MAX_OUTPUT_VALUES or self._output_bytes + len(text) > MAX_OUTPUT_BYTES:
+        if self._output_values >= MAX_OUTPUT_VALUES or self._output_bytes + size_of(text) > MAX_OUTPUT_BYTES:
             cause = f"The output is past its limit of {MAX_OUTPUT_VALUES} values or 16 MB for one operation."
             raise TaskError("invalid_output", f"{cause} Emit less, or store the data with ctx.file.")
         self._output_values += 1
-        self._output_bytes += len(text)
+        self._output_bytes += size_of(text)
         step = self._steps.current()
         self._attempt.send("output", part={"value": text, "step": step.name} if step else {"value": text})
 

@@ -14,8 +14,9 @@ from .attempt import Attempt
 from .channel import Json
 from .endings import ending_of, members_of, unwrap
 from .errors import Stopped, TaskError
+from .log import log_about
 from .stored_errors import describe, restore
-from .values import to_json
+from .values import size_of, to_json
 
 MAX_STEPS = 10_000
 MAX_STORED_BYTES = 64 * 2**20
@@ -96,7 +97,7 @@ class Steps:
         except TaskError as error:
             raise self._attempt.fail(error.code, error.message) from None
         with self._changed:
-            self._bytes += len(text)
+            self._bytes += size_of(text)
         if self._bytes > MAX_STORED_BYTES:
             cause = f'Step "{this.name}" takes the operation past its limit of 64 MB of stored values.'
             raise self._attempt.fail("invalid_output", f"{cause} Store large data with ctx.file, and return the link.")
@@ -105,7 +106,10 @@ class Steps:
 
     def store_error(self, this: Try, error: Exception) -> "Future[Json]":
         cause = unwrap(error)
-        return self._store(this, {**ending_of(cause), "thrown": describe(cause)})
+        outcome = ending_of(cause)
+        if outcome["type"] != "retry-later" and not self._attempt.stopped.is_set():
+            log_about(self._attempt, "warn", f'Step "{this.name}" failed: {outcome["detail"] or outcome["message"]}')
+        return self._store(this, {**outcome, "thrown": describe(cause)})
 
     def give(self, name: str, outcome: Json) -> Any:
         """Returns or raises the same thing for an outcome, whether it is new or replayed."""

@@ -31,6 +31,7 @@ class Supervisor:
         self._dismissed_at = math.inf
         self._give_up_at = math.inf
         self._nudged_at = 0.0
+        self._excused_at = 0.0
 
     def room(self) -> int:
         """How many attempts to claim."""
@@ -153,10 +154,14 @@ class Supervisor:
 
     def _restart_if_stuck(self, now: float, running: list[HeldAttempt]) -> None:
         """Loading a model again is slow, so a stuck handler has a lease's time to end in. The others have the grace."""
+        # A handler cannot stop while another holds the GIL, and that other may be one that is within its time.
+        if not self.host.is_responsive and any(each.interrupted_at == math.inf for each in running):
+            self._excused_at = now
         stuck = min(running, key=lambda each: each.must_stop_at)
-        if now < stuck.must_stop_at + max(self.settings.lease, 2 * STOP_WAIT):
+        stuck_for = now - max(stuck.must_stop_at, self._excused_at)
+        if stuck_for < max(self.settings.lease, 2 * STOP_WAIT):
             return
-        if now >= stuck.must_stop_at + self.settings.grace:
+        if stuck_for >= self.settings.grace:
             self._hand_back(running, "Another handler has not stopped, so the worker cannot go on.")
         if not all(now >= each.interrupted_at + STOP_WAIT for each in running):
             return
