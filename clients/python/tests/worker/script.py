@@ -5,6 +5,7 @@ import json
 import multiprocessing
 import os
 import re
+import resource
 import signal
 import sys
 import time
@@ -76,6 +77,7 @@ def fork_and_crash(ctx):
             time.sleep(60)
             os._exit(0)
         print(f"child {child}", flush=True)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         os.kill(os.getpid(), signal.SIGSEGV)
 
 
