@@ -22,6 +22,7 @@ import type {
 } from '../port.js';
 import type { Answered, Asked, GatewayLink } from './gateway-link.js';
 import type { NativeAnswer, NativeCall, NativeSettle } from './native.js';
+import { Prefetch } from './prefetch.js';
 import { notStored, Renewals } from './renewals.js';
 
 /** No longer than the worker's own poll, so a shutdown hardly waits for it. */
@@ -32,6 +33,7 @@ const SHORT_WAIT_MS = 100;
 const BATCH_LENGTH = 400_000;
 const CALL_LENGTH = 250;
 const CONFIRM_AGAIN_MS = 100;
+const KEEP_EVERY_MS = 1000;
 
 interface Pending {
   call: NativeCall;
@@ -47,12 +49,11 @@ export class HttpPort implements WorkerPort {
   readonly hints: WorkerHints = { on: () => undefined };
   readonly #renewals: Renewals;
   readonly #waiting: Pending[] = [];
-  readonly #receivedAt = new WeakMap<object, number>();
   readonly #keeper: NodeJS.Timeout;
   #inFlight: Pending[] | undefined;
   /** The calls that had not been answered when the keeper last looked. */
   #slow = new Set<Pending>();
-  #claimant: Claimant | undefined;
+  #prefetch: Prefetch | undefined;
   #claiming: Promise<void> | undefined;
   #wantsClaim = false;
   #isGathering = false;
@@ -60,11 +61,15 @@ export class HttpPort implements WorkerPort {
 
   constructor(private readonly link: GatewayLink) {
     this.#renewals = new Renewals(link);
-    this.#keeper = setInterval(() => this.#keepLeases(), Math.min(1000, link.options.leaseMs / 8)).unref();
+    const everyMs = Math.min(KEEP_EVERY_MS, link.options.leaseMs / 8);
+    this.#keeper = setInterval(() => {
+      void this.#handBackHeld(everyMs);
+      this.#keepLeases();
+    }, everyMs).unref();
   }
 
   claim(claimant: Claimant): void {
-    this.#claimant = claimant;
+    this.#prefetch ??= new Prefetch(claimant);
     this.#wantsClaim = true;
     this.#sendSoon();
   }
@@ -97,7 +102,7 @@ export class HttpPort implements WorkerPort {
       ending: ending as NativeSettle['ending'],
       history: isSuccess ? undefined : { attempt: attempt.attempt, failures, uncharged },
       hasFiles: hasFiles || undefined,
-      ranMs: Math.round(performance.now() - (this.#receivedAt.get(attempt) ?? performance.now())),
+      ranMs: Math.round(this.#prefetch?.ended(attempt) ?? 0),
     };
     const answer = await this.#call(call, isSuccess ? ending.result.length : 0);
     if (typeof answer === 'string') return answer as Settled;
@@ -115,7 +120,7 @@ export class HttpPort implements WorkerPort {
   /** The worker asks only when it has stopped claiming. */
   async flushed(): Promise<void> {
     this.#isStopping = true;
-    await this.#claiming;
+    await Promise.all([this.#claiming, this.#handBackHeld(0)]);
   }
 
   close(): void {
@@ -140,9 +145,11 @@ export class HttpPort implements WorkerPort {
   }
 
   #send(): void {
+    this.#prefetch?.startHeld();
     if (this.#inFlight) return;
     const batch = this.#takeBatch();
-    const claim = !this.#claiming && (batch.length > 0 || this.#wantsClaim) ? this.#claimant?.demand() : undefined;
+    const mayClaim = !this.#claiming && !this.#isStopping && (batch.length > 0 || this.#wantsClaim);
+    const claim = mayClaim ? this.#prefetch?.demand() : undefined;
     if (!this.#claiming) this.#wantsClaim = false;
     if (batch.length === 0 && !claim) return;
     const sentAt = performance.now();
@@ -204,18 +211,13 @@ export class HttpPort implements WorkerPort {
   }
 
   async #receive(claim: Claim, { native }: Answered, sentAt: number): Promise<void> {
-    // The claim was waiting at the gateway when the worker was told to stop.
-    if (this.#isStopping) {
-      await Promise.all(native.claimed.map((each) => this.#handBack(each)));
-      return;
-    }
-    const { claimed, since } = native.claimed.some(mustConfirm)
-      ? await this.#confirm(native.claimed)
-      : { claimed: native.claimed, since: sentAt + native.heldMs };
-    const now = performance.now();
-    for (const each of claimed) this.#receivedAt.set(each, now);
+    const { claimed, since } =
+      !this.#isStopping && native.claimed.some(mustConfirm)
+        ? await this.#confirm(native.claimed)
+        : { claimed: native.claimed, since: sentAt + native.heldMs };
     this.#wantsClaim ||= claimed.length < claim.limit;
-    this.#claimant?.receive(claim, { claimed, acceptedTasks: [] }, since);
+    this.#prefetch?.receive(claim, claimed, since);
+    if (this.#isStopping) await this.#handBackHeld(0);
   }
 
   /** Renews the leases before their handlers start, and leaves out any that has gone. */
@@ -230,6 +232,10 @@ export class HttpPort implements WorkerPort {
       for (const [index, each] of given.entries()) if (renewed?.[index] !== 'held') void this.#handBack(each);
       return { claimed: given.filter((_, index) => renewed?.[index] === 'held'), since };
     }
+  }
+
+  async #handBackHeld(olderThanMs: number): Promise<void> {
+    await Promise.all(this.#prefetch?.takeOlderThan(olderThanMs).map((each) => this.#handBack(each)) ?? []);
   }
 
   /** If this fails, the provisional lease lapses. */

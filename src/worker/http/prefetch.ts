@@ -1,0 +1,80 @@
+/**
+ * While attempts are short, a worker would spend most of its time waiting for the gateway. So it then claims ahead of its
+ * free slots, about as many as end in two round trips. Slow work is never claimed ahead on purpose: if some turns up and
+ * fills the slots, what is waiting goes back for other workers.
+ */
+import type { Claim, Claimant, Claimed } from '../port.js';
+
+const SHORT_MS = 50;
+/** Claiming ahead begins after this many short attempts in a row. */
+const STREAK = 100;
+const MAX_AHEAD = 250;
+
+interface Held {
+  claim: Claim;
+  claimed: Claimed[];
+  /** No later than the leases began. */
+  since: number;
+  heldAt: number;
+}
+
+export class Prefetch {
+  readonly #held: Held[] = [];
+  readonly #startedAt = new WeakMap<object, number>();
+  #streak = 0;
+  #endedSinceClaim = 0;
+  /** The worker has no demand while it is full, so its tasks are taken from the last one. */
+  #latest: Claim | undefined;
+
+  constructor(private readonly claimant: Claimant) {}
+
+  /** Call this only for a claim that will be sent. */
+  demand(): Claim | undefined {
+    const room = this.startHeld();
+    const held = this.#held.reduce((sum, { claimed }) => sum + claimed.length, 0);
+    const wanted = this.#streak >= STREAK ? Math.min(MAX_AHEAD, 2 * this.#endedSinceClaim) : 0;
+    const limit = room + Math.max(0, wanted - held);
+    this.#endedSinceClaim = 0;
+    return limit > 0 && this.#latest ? { ...this.#latest, limit } : undefined;
+  }
+
+  receive(claim: Claim, claimed: Claimed[], since: number): void {
+    if (claimed.length === 0) this.claimant.receive(claim, { claimed, acceptedTasks: [] }, since);
+    else this.#held.push({ claim, claimed: [...claimed], since, heldAt: performance.now() });
+    this.startHeld();
+  }
+
+  /** Gives the worker what it has room for, and returns the room that is left. */
+  startHeld(): number {
+    for (;;) {
+      const demand = this.claimant.demand();
+      this.#latest = demand ?? this.#latest;
+      const [first] = this.#held;
+      if (!demand || !first) return demand?.limit ?? 0;
+      const claimed = first.claimed.splice(0, demand.limit);
+      if (first.claimed.length === 0) this.#held.shift();
+      const now = performance.now();
+      for (const each of claimed) this.#startedAt.set(each, now);
+      const limit = Math.min(first.claim.limit, demand.limit);
+      this.claimant.receive({ ...first.claim, limit }, { claimed, acceptedTasks: [] }, first.since);
+    }
+  }
+
+  /** Returns how long the attempt ran. */
+  ended(attempt: object): number {
+    const startedAt = this.#startedAt.get(attempt);
+    if (startedAt === undefined) return 0;
+    const ranMs = performance.now() - startedAt;
+    this.#streak = ranMs < SHORT_MS ? this.#streak + 1 : 0;
+    this.#endedSinceClaim++;
+    return ranMs;
+  }
+
+  /** Gives up the attempts that have waited this long for a slot. */
+  takeOlderThan(ms: number): Claimed[] {
+    const fresh = this.#held.findIndex(({ heldAt }) => performance.now() - heldAt < ms);
+    const old = this.#held.splice(0, fresh < 0 ? this.#held.length : fresh);
+    if (old.length > 0) this.#streak = 0;
+    return old.flatMap(({ claimed }) => claimed);
+  }
+}
