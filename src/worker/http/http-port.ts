@@ -216,8 +216,8 @@ export class HttpPort implements WorkerPort {
         ? await this.#confirm(native.claimed)
         : { claimed: native.claimed, since: sentAt + native.heldMs };
     this.#wantsClaim ||= claimed.length < claim.limit;
-    this.#prefetch?.receive(claim, claimed, since);
-    if (this.#isStopping) await this.#handBackHeld(0);
+    if (this.#isStopping) await Promise.all(claimed.map((each) => this.#handBack(each)));
+    else this.#prefetch?.receive(claim, claimed, since);
   }
 
   /** Renews the leases before their handlers start, and leaves out any that has gone. */

@@ -44,3 +44,10 @@ test('short work is, and what then finds no slot goes back in time', () => {
   expect(prefetch.takeOlderThan(1000).map(({ id }) => id)).toEqual([113, 114, 115, 116]);
   expect(prefetch.demand()).toBeUndefined();
 });
+
+test('the worker is given what it asked for, though it has no demand when the answer comes', () => {
+  const receive = vi.fn();
+  const prefetch = new Prefetch({ demand: vi.fn().mockReturnValueOnce({ limit: 1, tasks: [] }), receive });
+  prefetch.receive(prefetch.demand(), [{ id: 1 }], 0);
+  expect(receive.mock.calls[0][1].claimed).toEqual([{ id: 1 }]);
+});

@@ -25,6 +25,8 @@ export class Prefetch {
   #endedSinceClaim = 0;
   /** The worker has no demand while it is full, so its tasks are taken from the last one. */
   #latest: Claim | undefined;
+  /** The part of the claim in flight that the worker itself asked for. */
+  #room = 0;
 
   constructor(private readonly claimant: Claimant) {}
 
@@ -35,12 +37,15 @@ export class Prefetch {
     const wanted = this.#streak >= STREAK ? Math.min(MAX_AHEAD, 2 * this.#endedSinceClaim) : 0;
     const limit = room + Math.max(0, wanted - held);
     this.#endedSinceClaim = 0;
+    this.#room = room;
     return limit > 0 && this.#latest ? { ...this.#latest, limit } : undefined;
   }
 
   receive(claim: Claim, claimed: Claimed[], since: number): void {
-    if (claimed.length === 0) this.claimant.receive(claim, { claimed, acceptedTasks: [] }, since);
-    else this.#held.push({ claim, claimed: [...claimed], since, heldAt: performance.now() });
+    const held = { claim, claimed: [...claimed], since, heldAt: performance.now() };
+    // The worker takes these even if it has no demand now, as while it replaces a process.
+    if (this.#room > 0) this.#start(held, this.#room);
+    if (held.claimed.length > 0) this.#held.push(held);
     this.startHeld();
   }
 
@@ -51,12 +56,8 @@ export class Prefetch {
       this.#latest = demand ?? this.#latest;
       const [first] = this.#held;
       if (!demand || !first) return demand?.limit ?? 0;
-      const claimed = first.claimed.splice(0, demand.limit);
+      this.#start(first, demand.limit);
       if (first.claimed.length === 0) this.#held.shift();
-      const now = performance.now();
-      for (const each of claimed) this.#startedAt.set(each, now);
-      const limit = Math.min(first.claim.limit, demand.limit);
-      this.claimant.receive({ ...first.claim, limit }, { claimed, acceptedTasks: [] }, first.since);
     }
   }
 
@@ -76,5 +77,12 @@ export class Prefetch {
     const old = this.#held.splice(0, fresh < 0 ? this.#held.length : fresh);
     if (old.length > 0) this.#streak = 0;
     return old.flatMap(({ claimed }) => claimed);
+  }
+
+  #start({ claim, claimed: waiting, since }: Held, room: number): void {
+    const claimed = waiting.splice(0, room);
+    const now = performance.now();
+    for (const each of claimed) this.#startedAt.set(each, now);
+    this.claimant.receive({ ...claim, limit: Math.min(claim.limit, room) }, { claimed, acceptedTasks: [] }, since);
   }
 }
