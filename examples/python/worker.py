@@ -36,4 +36,5 @@ def answer_all(input, ctx):
     return {"questions": len(questions), "answers": ctx.file("answers.csv", table.getvalue())}
 
 
-worker.run()
+if __name__ == "__main__":
+    worker.run()

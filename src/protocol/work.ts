@@ -7,6 +7,11 @@ export const MAX_WORK_ITEMS = 1000;
 /** A worker that waits is heard from this often, which keeps it on the list of live workers. */
 export const MAX_CLAIM_WAIT_MS = 10_000;
 
+/** A lease's text begins with this, which is all that a renewal or a file needs. */
+export function shortLease({ id, fence }: { id: string; fence: string }): string {
+  return `${id}.${fence}`;
+}
+
 export interface WorkerDescription {
   id: string;
   name: string;
@@ -85,7 +90,7 @@ export type ReportedOutcome =
 
 export type ReportedEnding = { files?: FileLink[]; blame?: string[] } & (
   | ReportedOutcome
-  | { type: 'timeout' }
+  | { type: 'timeout'; shared?: boolean }
   | { type: 'handed-back'; begun: boolean }
   | { type: 'crashed'; detail: string; shared?: boolean }
   | { type: 'wait'; steps: string[] }

@@ -1,6 +1,7 @@
 /** The text by which a remote worker names an attempt. Its tenant, task and policy are always read from the store. */
 import { isUploadFence } from '../files/layout.js';
 import { isId } from '../lifecycle/ids.js';
+import { shortLease } from '../protocol/work.js';
 import type { Claimed, Lease, OperationRecord, Store } from '../store/store.js';
 
 /** What a claim knew, and an operation's record does not show. */
@@ -14,11 +15,12 @@ export interface RemoteLease extends Lease {
 /** An attempt whose lease holds. */
 export type HeldAttempt = RemoteLease & OperationRecord & { fence: string };
 
-export function leaseText({ id, fence, failures, uncharged = 0, hasJournal, hasOutput }: Claimed): string {
-  return [id, fence, failures, uncharged, hasJournal ? 1 : 0, hasOutput ? 1 : 0].join('.');
+export function leaseText(claimed: Claimed): string {
+  const { failures, uncharged = 0, hasJournal, hasOutput } = claimed;
+  return [shortLease(claimed), failures, uncharged, hasJournal ? 1 : 0, hasOutput ? 1 : 0].join('.');
 }
 
-/** The id and the fence are enough for a renewal or a file. */
+/** It also reads a `shortLease`. */
 export function parseLease(text: string): RemoteLease {
   const [id = '', fence = '', ...rest] = text.split('.');
   const [failures = 0, uncharged = 0, hasJournal, hasOutput] = rest.map(Number);

@@ -31,7 +31,8 @@ export async function endingOf(
     case 'exception':
       return failureOf(end);
     case 'timeout':
-      return { kind: 'timeout' };
+      if (!end.shared || unpackPolicy(attempt.policy).guarantee === 'at-most-once') return { kind: 'timeout' };
+      return { kind: 'displaced', detail: 'It ran past its timeout while its shared process was blocked.' };
     case 'handed-back':
       return { kind: 'handed-back', detail: 'Its remote worker gave it up.', notBegun: !end.begun };
     case 'crashed':

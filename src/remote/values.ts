@@ -46,7 +46,7 @@ export class Values {
       return job.run(request, this.#findTask);
     return this.checkers.run(tenant, job, request).catch((error: unknown) => {
       if (error instanceof TaskNotFound) return job.run(request, this.#findTask);
-      return toAttemptFailure(error, `The check of ${request.subject.replace('The', 'the')}`);
+      return toAttemptFailure(error, "The gateway's check of a large value");
     });
   }
 

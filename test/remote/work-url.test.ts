@@ -87,7 +87,7 @@ test('the first answer to everything may be lost, and a proxy may refuse one lar
   }
   expect((await gateway.ended(large)).error).toMatchObject({
     code: 'invalid_output',
-    detail: expect.stringMatching(/proxy/),
+    message: expect.stringMatching(/proxy/),
   });
   expect(linesOf(notes).sort()).toEqual([...ids, large].sort());
 });

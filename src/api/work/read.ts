@@ -80,7 +80,7 @@ const report = object({
       'type',
       {
         ...OUTCOMES,
-        timeout: {},
+        timeout: { shared: optional(flag) },
         'handed-back': { begun: flag },
         crashed: { detail: text, shared: optional(flag) },
         wait: { steps: list(stepName) },

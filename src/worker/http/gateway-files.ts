@@ -10,7 +10,7 @@ import { type FileAddress, parseLink, urlName } from '../../files/layout.js';
 import { untilAborted } from '../../files/until-aborted.js';
 import type { RaincheckError } from '../../protocol/errors.js';
 import { FILE_URL_PREFIX, type FileLink } from '../../protocol/wire.js';
-import { WORK_FILE_PATH } from '../../protocol/work.js';
+import { shortLease, WORK_FILE_PATH } from '../../protocol/work.js';
 import { TaskError } from '../../task/task-error.js';
 import type { AttemptFiles } from '../child/attempt-files.js';
 import type { Job } from '../messages.js';
@@ -65,8 +65,8 @@ export function gatewayFiles(address: GatewayAddress): AttemptFiles {
   };
 }
 
-function pathFor({ id, fence }: Job, query: Record<string, string>): string {
-  return `${WORK_FILE_PATH}?${new URLSearchParams({ lease: `${id}.${fence}`, ...query })}`;
+function pathFor(job: Job, query: Record<string, string>): string {
+  return `${WORK_FILE_PATH}?${new URLSearchParams({ lease: shortLease(job), ...query })}`;
 }
 
 /** A stream cannot be sent twice, so it goes to a temporary file. That has no name, so even a kill leaves nothing behind. */

@@ -3,8 +3,6 @@
  * it carries the next claim. With no calls to send, the claim goes alone, and waits at the gateway for work.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { unpackPolicy } from '../../lifecycle/policy.js';
-import { hasHadFreeRetry } from '../../lifecycle/retries.js';
 import type { RaincheckError } from '../../protocol/errors.js';
 import { MAX_WORK_ITEMS } from '../../protocol/work.js';
 import type { JournalAnswer, JournalRequest } from '../../steps/host.js';
@@ -20,6 +18,7 @@ import type {
   WorkerHints,
   WorkerPort,
 } from '../port.js';
+import { Confirmations } from './confirmations.js';
 import type { Answered, Asked, GatewayLink } from './gateway-link.js';
 import type { NativeAnswer, NativeCall, NativeSettle } from './native.js';
 import { Prefetch } from './prefetch.js';
@@ -32,8 +31,15 @@ const SHORT_WAIT_MS = 100;
 /** Under the megabyte that proxies allow by default. A larger call goes alone. */
 const BATCH_LENGTH = 400_000;
 const CALL_LENGTH = 250;
-const CONFIRM_AGAIN_MS = 100;
+/** A shutdown waits this long for the last claim, and for what it hands back. */
+const LAST_CLAIM_MS = CLAIM_WAIT_MS + 2000;
 const KEEP_EVERY_MS = 1000;
+
+const TOO_LARGE: NativeAnswer = {
+  kind: 'refused',
+  cause:
+    'It was refused as too large. Store large data with ctx.file, or raise the limit of any proxy before the gateway.',
+};
 
 interface Pending {
   call: NativeCall;
@@ -48,6 +54,7 @@ export class HttpPort implements WorkerPort {
   /** A waiting claim stands in for hints of work, and a renewal reports a cancel. */
   readonly hints: WorkerHints = { on: () => undefined };
   readonly #renewals: Renewals;
+  readonly #confirmations: Confirmations;
   readonly #waiting: Pending[] = [];
   readonly #keeper: NodeJS.Timeout;
   #inFlight: Pending[] | undefined;
@@ -61,15 +68,16 @@ export class HttpPort implements WorkerPort {
 
   constructor(private readonly link: GatewayLink) {
     this.#renewals = new Renewals(link);
+    this.#confirmations = new Confirmations(this.#renewals, this);
     const everyMs = Math.min(KEEP_EVERY_MS, link.options.leaseMs / 8);
     this.#keeper = setInterval(() => {
-      void this.#handBackHeld(everyMs);
+      this.#handBackHeld(everyMs);
       this.#keepLeases();
     }, everyMs).unref();
   }
 
   claim(claimant: Claimant): void {
-    this.#prefetch ??= new Prefetch(claimant);
+    this.#prefetch ??= new Prefetch(claimant, this.#confirmations, () => this.claim(claimant));
     this.#wantsClaim = true;
     this.#sendSoon();
   }
@@ -106,7 +114,10 @@ export class HttpPort implements WorkerPort {
     };
     const answer = await this.#call(call, isSuccess ? ending.result.length : 0);
     if (typeof answer === 'string') return answer as Settled;
-    throw new Error(answer.kind === 'refused' ? answer.cause : answer.kind);
+    const cause = answer.kind === 'refused' ? answer.cause : answer.kind;
+    if (!isSuccess || answer !== TOO_LARGE) throw new Error(cause);
+    const error = { code: 'invalid_output', message: `The handler's result could not be sent. ${cause}` };
+    return this.settle(attempt, { kind: 'error', permanent: true, error }, hasFiles);
   }
 
   /** See `ReplayHost.wentOn`. */
@@ -120,7 +131,9 @@ export class HttpPort implements WorkerPort {
   /** The worker asks only when it has stopped claiming. */
   async flushed(): Promise<void> {
     this.#isStopping = true;
-    await Promise.all([this.#claiming, this.#handBackHeld(0)]);
+    this.#handBackHeld(0);
+    const handedBack = Promise.all([this.#claiming, this.#confirmations.stop()]).then(() => this.#confirmations.stop());
+    await Promise.race([handedBack, sleep(LAST_CLAIM_MS, undefined, { ref: false })]);
   }
 
   close(): void {
@@ -205,58 +218,32 @@ export class HttpPort implements WorkerPort {
       const { code, message } = thrown as RaincheckError;
       // One call that the gateway refuses must not fail the others.
       if (code !== 'unavailable' && batch.length > 1) for (const pending of batch) await this.#answerAll([pending]);
+      else if (code === 'too_large') batch[0]?.resolve(TOO_LARGE);
       else for (const { reject } of batch) reject(code === 'unavailable' ? thrown : new Error(message));
       return undefined;
     }
   }
 
-  async #receive(claim: Claim, { native }: Answered, sentAt: number): Promise<void> {
-    const { claimed, since } =
-      !this.#isStopping && native.claimed.some(mustConfirm)
-        ? await this.#confirm(native.claimed)
-        : { claimed: native.claimed, since: sentAt + native.heldMs };
+  #receive(claim: Claim, { native: { claimed, heldMs } }: Answered, sentAt: number): void {
     this.#wantsClaim ||= claimed.length < claim.limit;
-    if (this.#isStopping) await Promise.all(claimed.map((each) => this.#handBack(each)));
-    else this.#prefetch?.receive(claim, claimed, since);
+    if (this.#isStopping) this.#confirmations.handBack(claimed);
+    else this.#prefetch?.receive(claim, claimed, sentAt + heldMs);
   }
 
-  /** Renews the leases before their handlers start, and leaves out any that has gone. */
-  async #confirm(given: Claimed[]): Promise<{ claimed: Claimed[]; since: number }> {
-    for (;;) {
-      const since = performance.now();
-      const renewed = await Promise.all(given.map((each) => this.#renewals.renew(each))).catch(() => undefined);
-      if (!renewed && !this.#isStopping) {
-        await sleep(CONFIRM_AGAIN_MS);
-        continue;
-      }
-      for (const [index, each] of given.entries()) if (renewed?.[index] !== 'held') void this.#handBack(each);
-      return { claimed: given.filter((_, index) => renewed?.[index] === 'held'), since };
-    }
-  }
-
-  async #handBackHeld(olderThanMs: number): Promise<void> {
-    await Promise.all(this.#prefetch?.takeOlderThan(olderThanMs).map((each) => this.#handBack(each)) ?? []);
-  }
-
-  /** If this fails, the provisional lease lapses. */
-  async #handBack(claimed: Claimed): Promise<void> {
-    const ending: Ending = { kind: 'handed-back', detail: 'It was stopped before it began.', notBegun: true };
-    await this.settle(claimed, ending, false).catch(() => undefined);
+  #handBackHeld(olderThanMs: number): void {
+    this.#confirmations.handBack(this.#prefetch?.takeOlderThan(olderThanMs) ?? []);
   }
 
   /** The worker stops renewing once a handler has ended, but a large result may take longer than a lease to send. */
   #keepLeases(): void {
-    const unanswered = [...(this.#inFlight ?? []), ...this.#waiting];
+    const unanswered = [...(this.#inFlight ?? []), ...this.#waiting].filter(({ call }) => !isHandBack(call));
     const slow = new Map(unanswered.filter((each) => this.#slow.has(each)).map(({ call }) => [call.fence, call]));
     this.#slow = new Set(unanswered);
     for (const { id, fence } of slow.values()) this.#renewals.renew({ id, fence }).catch(() => undefined);
   }
 }
 
-/**
- * An attempt whose provisional lease lapses runs again at no cost. Most may therefore start at once, and be confirmed by
- * their first renewal. One that has had such a retry may be what kills its workers, so it is confirmed first, and then counts.
- */
-function mustConfirm(claimed: Claimed): boolean {
-  return hasHadFreeRetry(claimed) || unpackPolicy(claimed.policy).guarantee === 'at-most-once';
+/** A renewal would confirm its lease, which would then cost a retry if it lapsed. */
+function isHandBack(call: NativeCall): boolean {
+  return call.verb === 'settle' && call.ending.kind === 'handed-back' && call.ending.notBegun === true;
 }

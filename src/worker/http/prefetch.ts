@@ -1,9 +1,10 @@
 /**
  * While attempts are short, a worker would spend most of its time waiting for the gateway. So it then claims ahead of its
  * free slots, about as many as end in two round trips. Slow work is never claimed ahead on purpose: if some turns up and
- * fills the slots, what is waiting goes back for other workers.
+ * fills the slots, what is waiting goes back for other workers. Its leases are provisional all that time.
  */
 import type { Claim, Claimant, Claimed } from '../port.js';
+import { type Confirmations, isAtMostOnce, mustConfirm } from './confirmations.js';
 
 const SHORT_MS = 50;
 /** Claiming ahead begins after this many short attempts in a row. */
@@ -27,18 +28,29 @@ export class Prefetch {
   #latest: Claim | undefined;
   /** The part of the claim in flight that the worker itself asked for. */
   #room = 0;
+  /** These have a slot that the worker does not know of yet. */
+  readonly #confirming = new Set<Claimed>();
 
-  constructor(private readonly claimant: Claimant) {}
+  /** `onConfirmed` is called when there may be room again. */
+  constructor(
+    private readonly claimant: Claimant,
+    private readonly confirmations: Pick<Confirmations, 'confirm'>,
+    private readonly onConfirmed: () => void,
+  ) {}
 
   /** Call this only for a claim that will be sent. */
   demand(): Claim | undefined {
     const room = this.startHeld();
-    const held = this.#held.reduce((sum, { claimed }) => sum + claimed.length, 0);
+    const held = this.#held.flatMap(({ claimed }) => claimed);
     const wanted = this.#streak >= STREAK ? Math.min(MAX_AHEAD, 2 * this.#endedSinceClaim) : 0;
-    const limit = room + Math.max(0, wanted - held);
+    const limit = room + Math.max(0, wanted - held.length);
     this.#endedSinceClaim = 0;
     this.#room = room;
-    return limit > 0 && this.#latest ? { ...this.#latest, limit } : undefined;
+    if (limit === 0 || !this.#latest) return undefined;
+    // The worker limits at-most-once tasks to the processes that it can start, and does not count what waits here.
+    const isIsolatedWaiting = held.some(isAtMostOnce) || [...this.#confirming].some(isAtMostOnce);
+    const tasks = this.#latest.tasks.filter((task) => !isIsolatedWaiting || task.limit === undefined);
+    return tasks.length > 0 ? { ...this.#latest, limit, tasks } : undefined;
   }
 
   receive(claim: Claim, claimed: Claimed[], since: number): void {
@@ -55,8 +67,9 @@ export class Prefetch {
       const demand = this.claimant.demand();
       this.#latest = demand ?? this.#latest;
       const [first] = this.#held;
-      if (!demand || !first) return demand?.limit ?? 0;
-      this.#start(first, demand.limit);
+      const room = Math.max(0, (demand?.limit ?? 0) - this.#confirming.size);
+      if (room === 0 || !first) return room;
+      this.#start(first, room);
       if (first.claimed.length === 0) this.#held.shift();
     }
   }
@@ -80,9 +93,23 @@ export class Prefetch {
   }
 
   #start({ claim, claimed: waiting, since }: Held, room: number): void {
-    const claimed = waiting.splice(0, room);
+    const next = waiting.splice(0, room);
+    const asked = { ...claim, limit: Math.min(claim.limit, room) };
+    if (!next.some(mustConfirm)) {
+      this.#give(asked, next, since);
+      return;
+    }
+    for (const each of next) this.#confirming.add(each);
+    void this.confirmations.confirm(next).then((confirmed) => {
+      for (const each of next) this.#confirming.delete(each);
+      this.#give(asked, confirmed.claimed, confirmed.since);
+      this.onConfirmed();
+    });
+  }
+
+  #give(claim: Claim, claimed: Claimed[], since: number): void {
     const now = performance.now();
     for (const each of claimed) this.#startedAt.set(each, now);
-    this.claimant.receive({ ...claim, limit: Math.min(claim.limit, room) }, { claimed, acceptedTasks: [] }, since);
+    this.claimant.receive(claim, { claimed, acceptedTasks: [] }, since);
   }
 }

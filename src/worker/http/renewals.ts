@@ -1,6 +1,6 @@
 /** Sends renewals in batches, on requests of their own, so that no large result or slow write holds them up. */
 import { RaincheckError } from '../../protocol/errors.js';
-import { MAX_WORK_ITEMS, type WorkStatus } from '../../protocol/work.js';
+import { MAX_WORK_ITEMS, shortLease, type WorkStatus } from '../../protocol/work.js';
 import type { Renewal, Renewed } from '../port.js';
 import type { GatewayLink } from './gateway-link.js';
 
@@ -27,8 +27,8 @@ export class Renewals {
     const patienceMs = Math.max(1000, this.link.options.leaseMs / 3);
     while (this.#waiting.length > 0) {
       const batch = this.#waiting.splice(0, MAX_WORK_ITEMS);
-      const renew = batch.map(({ renewal: { id, fence, progress } }) => ({
-        lease: `${id}.${fence}`,
+      const renew = batch.map(({ renewal: { progress, ...lease } }) => ({
+        lease: shortLease(lease),
         progress: progress === undefined ? undefined : JSON.parse(progress),
       }));
       const statuses = await this.link.send({ renew }, patienceMs).then(

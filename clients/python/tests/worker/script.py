@@ -95,6 +95,16 @@ def use_a_pool(ctx):
         return pool.apply(abs, [-3])
 
 
+def use_a_spawned_pool(ctx):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(abs, [-3])
+
+
+def nap(ctx):
+    time.sleep(0.05)
+    return ctx.attempt
+
+
 def handler(action, ctx):
     running.add(ctx.id)
     try:

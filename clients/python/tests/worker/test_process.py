@@ -136,10 +136,11 @@ def a_held_lock_delays_neither_output_nor_the_timeout_and_ends_in_a_kill(start):
 
 
 @case
-def a_handler_may_hold_the_lock_past_the_timeout_of_its_neighbour(start):
+def a_handler_may_hold_the_lock_past_the_timeout_of_its_neighbour_which_loses_no_retry(start):
     script = start(["plain", "brief"], concurrency=2, lease=1, grace=0)
     holder = script.begin("hold_the_lock_in_company")
-    assert error_code(script.submit("spin", "brief")) == "timeout"
+    neighbour = script.submit("nap", "brief")
+    assert neighbour.result(timeout=30) == 2
     held = holder.result(timeout=30)
     assert held["attempt"] == 1
     assert script.run("about")["loaded_at"] == held["loaded_at"]
@@ -222,6 +223,27 @@ def a_forked_pool_can_be_terminated_and_the_worker_goes_on(start):
     assert script.run("use_a_pool") == 3
     assert script.run("about")["attempt"] == 1
     assert "Stopping" not in script.output
+
+
+@case
+def a_spawned_process_imports_the_script_and_is_no_second_worker(start):
+    script = start(["plain"])
+    assert script.run("use_a_spawned_pool") == 3
+    assert script.output.count("working on") == 1
+
+
+@case
+def a_small_report_is_sent_again_for_as_long_as_it_takes(start):
+    def refuse_reports(forward):
+        is_refused = b'"report"' in forward.request.body and next(refusals, False)
+        return Answer(502) if is_refused else forward()
+
+    refusals = iter([True] * 12)
+    with Proxy(start.site.gateway) as proxy:
+        proxy.faults.extend([refuse_reports] * 1000)
+        script = start(["plain"], url=proxy.url, lease=1)
+        assert script.run("about")["attempt"] == 1
+        script.process.kill()
 
 
 @case

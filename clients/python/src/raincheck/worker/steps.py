@@ -158,7 +158,7 @@ class Steps:
 
     def _refuse_misuse(self, name: object, function: object) -> None:
         fail = self._attempt.fail
-        if not isinstance(name, str) or not 0 < len(name) <= MAX_NAME_LENGTH:
+        if not isinstance(name, str) or not 0 < _utf16_length(name) <= MAX_NAME_LENGTH:
             raise fail(
                 "handler_error", f"A step's name is text of 1 to {MAX_NAME_LENGTH} characters, not {name!r:.80}."
             )
@@ -171,3 +171,8 @@ class Steps:
         if name in self._called:
             cause = f'The step name "{name}" was used twice in one attempt.'
             raise fail("duplicate_step", f'{cause} Add an index, as in f"{name} {{index}}".')
+
+
+def _utf16_length(text: str) -> int:
+    """As the gateway counts."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2

@@ -1,6 +1,7 @@
 """`Worker`: takes attempts from a gateway, and runs their handlers in this process."""
 
 import inspect
+import multiprocessing
 import os
 import threading
 from collections.abc import Callable
@@ -76,6 +77,10 @@ class Worker:
         """
         if os.name != "posix":
             raise RaincheckError("unavailable", "A Worker needs Linux or macOS. On Windows, run it in WSL.")
+        if getattr(multiprocessing.current_process(), "_inheriting", False):
+            # multiprocessing sets this while a new process imports the main script. An error here would only make
+            # a Pool start another, for ever, whereas a return lets the process do what it was started for.
+            return
         if not self._handlers:
             raise RuntimeError('The worker has no tasks. Put @worker.task("name") on a function before run().')
         if not self._is_running.acquire(blocking=False):

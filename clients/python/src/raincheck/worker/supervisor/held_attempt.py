@@ -30,6 +30,8 @@ class HeldAttempt:
         self.must_stop_at = math.inf
         """When the handler was told that it must stop: the timeout, or the loss of a serial key."""
         self.interrupted_at = math.inf
+        self.held_up_for = 0.0
+        """Seconds for which its process was blocked while other attempts were in it. Any of them may be the cause."""
         self.progress: Json | None = None
         """Set until it has been sent."""
         self.ending: Json | None = None
@@ -143,6 +145,8 @@ class HeldAttempt:
             return
         self.is_end_queued = True
         ending = {**self.ending, "files": self._files}
+        if ending["type"] == "timeout":
+            ending["shared"] = self.held_up_for > self._timeout / 10
         if ending["type"] == "handed-back":
             # A host that has been given it may yet call the handler.
             ending["begun"] = self._began_at < math.inf or self.is_with_host

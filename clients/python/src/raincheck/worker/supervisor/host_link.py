@@ -48,8 +48,12 @@ class HostLink:
         self._pinged_at = None
 
     @property
+    def silent_for(self) -> float:
+        return 0.0 if self._pinged_at is None else time.monotonic() - self._pinged_at
+
+    @property
     def is_responsive(self) -> bool:
-        return self._pinged_at is None or time.monotonic() - self._pinged_at < PATIENCE
+        return self.silent_for < PATIENCE
 
     def nudge(self) -> None:
         """Some C code keeps the GIL but runs signal handlers, as a regular expression does. See `interrupts.py`."""

@@ -5,12 +5,14 @@ import time
 from ...errors import RaincheckError
 from ..channel import Json
 from .gateway import PAUSE
-from .held_attempt import HeldAttempt
+from .held_attempt import HANDED_BACK, HeldAttempt
 from .outbox import BUDGET
 from .supervisor import Supervisor
 
 MOST_FAILURES = 8
-"""A report that fails this often while its lease is being renewed will never get through."""
+"""A large report that fails this often while its lease is being renewed will never get through."""
+LARGE = 100_000
+"""No proxy refuses a body of fewer characters, so such a report is sent again for as long as it takes."""
 
 _SUBJECTS = {"output": "A value of the output", "step": "A step's value", "end": "The result"}
 
@@ -73,10 +75,13 @@ def _answered(attempt: HeldAttempt, answer: Json, sent_at: float) -> None:
 def _not_delivered(supervisor: Supervisor, attempt: HeldAttempt, error: RaincheckError, *, is_alone: bool) -> None:
     if supervisor.gateway.is_outage(error):
         # Some proxies refuse a long body by closing the connection, which looks like an outage but for the renewals.
-        attempt.failures += attempt.resend_at > 0 and attempt.renewed_at > attempt.resend_at - PAUSE
+        is_large = sum(len(part.text) for part in attempt.outbox.sending) >= LARGE
+        was_renewed_since_last_failure = attempt.resend_at > 0 and attempt.renewed_at > attempt.resend_at - PAUSE
+        if was_renewed_since_last_failure:
+            attempt.failures += 1
         attempt.goes_alone = attempt.goes_alone or attempt.failures > 1
         attempt.resend_at = time.monotonic() + PAUSE
-        if attempt.failures >= MOST_FAILURES and error.status not in (429, 503):
+        if is_large and attempt.failures >= MOST_FAILURES and error.status not in (429, 503):
             _give_up(attempt, error)
     elif error.status in (401, 403, 404):
         attempt.resend_at = time.monotonic() + PAUSE
@@ -93,12 +98,15 @@ def _give_up(attempt: HeldAttempt, error: RaincheckError) -> None:
     kind = parts[-1].kind
     if kind == "logs":
         return
+    if kind == "start":
+        attempt.end(HANDED_BACK)
+        return
     if kind == "end" and attempt.has_failed:
         # Not even the news of that got through, so its lease is left to lapse.
         attempt.is_settled = True
         return
     size = sum(len(part.text) for part in parts)
-    cause = f"{_SUBJECTS.get(kind, 'The start')} could not be sent to the gateway, in a request of {size} bytes"
+    cause = f"{_SUBJECTS[kind]} could not be sent to the gateway, in a request of {size} bytes"
     if error.status == 413:
         fix = "Store large data with ctx.file, or raise the limit on bodies in any proxy before the gateway."
         message = f"{cause}, which was refused as too large (HTTP 413). {fix}"

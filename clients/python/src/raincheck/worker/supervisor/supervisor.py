@@ -14,6 +14,8 @@ from .host_link import HostLink
 
 LAST_REPORTS = 3.0
 """Seconds for which a shutdown goes on trying to report, once its grace is over."""
+BLOCKED = 0.2
+"""Seconds after which a host that has not answered a ping counts as blocked."""
 
 
 class Supervisor:
@@ -31,7 +33,8 @@ class Supervisor:
         self._dismissed_at = math.inf
         self._give_up_at = math.inf
         self._nudged_at = 0.0
-        self._excused_at = 0.0
+        self._advanced_at = time.monotonic()
+        self._could_not_stop_until = 0.0
 
     def room(self) -> int:
         """How many attempts to claim."""
@@ -91,6 +94,10 @@ class Supervisor:
     def advance(self) -> None:
         """Called after every event, and ten times a second."""
         now = time.monotonic()
+        if self.host.silent_for > BLOCKED and len(sharing := self._with_host()) > 1:
+            for attempt in sharing:
+                attempt.held_up_for += now - self._advanced_at
+        self._advanced_at = now
         for attempt in list(self.attempts.values()):
             attempt.keep_deadlines(now, self.settings.lease)
             if attempt.is_settled and attempt.stage == "over":
@@ -156,9 +163,9 @@ class Supervisor:
         """Loading a model again is slow, so a stuck handler has a lease's time to end in. The others have the grace."""
         # A handler cannot stop while another holds the GIL, and that other may be one that is within its time.
         if not self.host.is_responsive and any(each.interrupted_at == math.inf for each in running):
-            self._excused_at = now
+            self._could_not_stop_until = now
         stuck = min(running, key=lambda each: each.must_stop_at)
-        stuck_for = now - max(stuck.must_stop_at, self._excused_at)
+        stuck_for = now - max(stuck.must_stop_at, self._could_not_stop_until)
         if stuck_for < max(self.settings.lease, 2 * STOP_WAIT):
             return
         if stuck_for >= self.settings.grace:
