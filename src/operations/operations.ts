@@ -35,6 +35,7 @@ import { DeferredSubmits } from './submit/deferred-submits.js';
 import { type Accepted, Submitter } from './submit/submitter.js';
 import { Uploads } from './submit/uploads.js';
 import { refuseToken, Tokens } from './tokens.js';
+import { UnusedAnswers } from './unused-answers.js';
 
 export type { Accepted, OperationRecord, Submission };
 
@@ -69,6 +70,7 @@ export class Operations {
   readonly batches: Batches;
   readonly schedules: Schedules;
   readonly tokens: Tokens;
+  readonly unusedAnswers: UnusedAnswers;
   readonly deferred: DeferredSubmits;
   readonly checkers: Checkers;
   readonly catalog: Catalog;
@@ -94,6 +96,7 @@ export class Operations {
     this.batches = new Batches(backend, this.submitter, maxFileBytes);
     this.schedules = new Schedules(backend, this.submitter, maxSchedules);
     this.tokens = new Tokens(backend, (caller, id) => this.get(caller, id));
+    this.unusedAnswers = new UnusedAnswers(backend);
     this.#signals = new Signals(backend, this.submitter.inputs);
     this.#reader = new Reader(backend.store, maxBodyBytes);
     this.#waiters = new Waiters(backend.store, backend.events);
