@@ -1,9 +1,14 @@
-/** A client throws away a result that does not fit the tool's `outputSchema`, so that schema must never be too strict. */
+/**
+ * A client throws away a result that does not fit the tool's `outputSchema`. A task's schema cannot promise a fit: it
+ * describes the value before it became JSON, and a deploy may come between the listing, the run and the read. So the
+ * tool's schema describes the usual result, and allows any other.
+ */
+
+import { isPlainObject } from '../../protocol/plain.js';
 import type { AnyTaskOptions } from '../../task/options.js';
 import { type Schema, TEXT } from '../openapi/shapes.js';
 import { jsonSchemaOf } from '../openapi/task-schemas.js';
 import { movedTo, propertiesOf, requiredOf, resolved, saysNothing } from './json-schema.js';
-import { isObject } from './revisions.js';
 import { WAIT_TOOL } from './tool-names.js';
 
 export interface ToolOutput {
@@ -20,13 +25,18 @@ const PENDING = {
   required: ['pending'],
 };
 
+const OTHER = {
+  type: 'object',
+  description: 'A result with null in place of an optional value, or from another version of this tool.',
+};
+
 export function toolOutputOf({ output }: Pick<AnyTaskOptions, 'output'>): ToolOutput {
   const declared = shapeOf(jsonSchemaOf(output, 'output'));
   if (saysNothing(declared)) return { isWrapped: false };
   const isWrapped = !isAlwaysObject(resolved(declared));
   const { schema, $defs } = movedTo(isWrapped ? '#/anyOf/0/properties/result' : '#/anyOf/0', declared);
   const result = isWrapped ? { type: 'object', properties: { result: schema }, required: ['result'] } : schema;
-  return { isWrapped, schema: { type: 'object', anyOf: [result, PENDING], $defs } };
+  return { isWrapped, schema: { type: 'object', anyOf: [result, PENDING, OTHER], $defs } };
 }
 
 function isAlwaysObject({ type, anyOf }: Schema): boolean {
@@ -35,10 +45,10 @@ function isAlwaysObject({ type, anyOf }: Schema): boolean {
 
 /**
  * Keeps types and structure, and drops formats, patterns and bounds. The task's own schema has checked those already,
- * and a client's validator may read them differently: a pattern has lost its flags, and a file's URL is made absolute.
+ * and a client that cannot compile a pattern fails to list any tool.
  */
 function shapeOf(given: unknown): Schema {
-  if (!isObject(given)) return {};
+  if (!isPlainObject(given)) return {};
   const { type, title, description, $ref, $defs, items, prefixItems, additionalProperties, allOf } = given;
   const each = (schemas: unknown): Schema[] | undefined => (Array.isArray(schemas) ? schemas.map(shapeOf) : undefined);
   const properties = Object.fromEntries(propertiesOf(given).map(([name, schema]) => [name, shapeOf(schema)]));
@@ -49,19 +59,20 @@ function shapeOf(given: unknown): Schema {
     title,
     description,
     $ref,
-    enum: given.enum,
+    // A validator refuses to compile an empty list.
+    enum: Array.isArray(given.enum) && given.enum.length > 0 ? given.enum : undefined,
     const: given.const,
     properties: given.properties && properties,
     required: required.length > 0 ? required : undefined,
     additionalProperties:
-      isObject(additionalProperties) && !given.patternProperties ? shapeOf(additionalProperties) : undefined,
+      isPlainObject(additionalProperties) && !given.patternProperties ? shapeOf(additionalProperties) : undefined,
     prefixItems: each(prefixItems),
     // Validators of draft 7, which some clients use, would apply `items` to a tuple's fixed items too.
-    items: isObject(items) && !prefixItems ? shapeOf(items) : undefined,
+    items: isPlainObject(items) && !prefixItems ? shapeOf(items) : undefined,
     // Without their bounds, several branches of a `oneOf` may match.
     anyOf: each(given.anyOf ?? given.oneOf),
     allOf: each(allOf),
-    $defs: isObject($defs)
+    $defs: isPlainObject($defs)
       ? Object.fromEntries(Object.entries($defs).map(([name, schema]) => [name, shapeOf(schema)]))
       : undefined,
   };
