@@ -69,11 +69,21 @@ export const taskResult = (client, id: string, options?: object) =>
 export async function modernClient(target: Target, { withTasks = true } = {}) {
   const { Client, StreamableHTTPClientTransport } = official('client');
   const tasks = new (official('client/ext/tasks').TasksClientExtension)();
-  const options = { versionNegotiation: { mode: { pin: MODERN } }, extensions: withTasks ? [tasks] : [] };
+  const options = {
+    capabilities: { elicitation: {} },
+    versionNegotiation: { mode: { pin: MODERN } },
+    extensions: withTasks ? [tasks] : [],
+  };
   const transport = target.stdio
     ? new (official('client/stdio').StdioClientTransport)(target.stdio)
     : new StreamableHTTPClientTransport(...httpArguments(target));
   return { client: await connected(new Client(INFO, options), transport), tasks };
+}
+
+/** Answers the task's open request for a signal. */
+export async function answerForm(tasks, id: string, signal: string, response: object): Promise<void> {
+  const key = Object.keys((await tasks.get(id)).inputRequests).find((each) => each.startsWith(`${signal}/`));
+  await tasks.update(id, { [key]: response });
 }
 
 export const MODERN_META = {

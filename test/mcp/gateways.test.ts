@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { newGate } from '../rest/shared-server.js';
 import { deployment } from '../rig/deployment.js';
-import { hasClients, legacyClient, MCP_TASKS, modernClient, startTask, taskResult } from './clients.js';
+import { answerForm, hasClients, legacyClient, MCP_TASKS, modernClient, startTask, taskResult } from './clients.js';
 
 test.skipIf(!hasClients)('two gateways serve the requests of one task, and it outlives a kill -9', async () => {
   const site = await deployment({ tasks: MCP_TASKS });
@@ -17,7 +17,10 @@ test.skipIf(!hasClients)('two gateways serve the requests of one task, and it ou
     sentTo.set(method, method === 'tasks/result' ? first.url : second.url);
     return fetch(`${sentTo.get(method)}/mcp`, options);
   };
-  const fillForm = () => ({ action: 'accept', content: { ok: true } });
+  const fillForm = ({ message }) => ({
+    action: 'accept',
+    content: message.includes('"lines" is not valid JSON') ? { ok: true } : { ok: true, lines: '[1,' },
+  });
   const spread = await legacyClient({ url: first.url, fetch: balanced }, fillForm);
   const { structuredContent } = await taskResult(spread, await startTask(spread, 'order'));
   expect([structuredContent, sentTo.get('the answer')]).toEqual([{ approval: { ok: true } }, second.url]);
@@ -37,7 +40,7 @@ test.skipIf(!hasClients)('two gateways serve the requests of one task, and it ou
   await first.stop('SIGKILL');
   open();
   const { tasks } = await modernClient(second);
-  await tasks.update(asking, { approval: { action: 'accept', content: { ok: false } } });
+  await answerForm(tasks, asking, 'approval', { action: 'accept', content: { ok: false } });
   const restarted = await legacyClient(await site.serve());
   expect((await taskResult(restarted, asking)).structuredContent).toEqual({ approval: { ok: false } });
   const waited = await restarted.callTool({ name: '_raincheck_wait', arguments: { id } });

@@ -8,6 +8,7 @@ import { toolOutputOf } from '../../src/api/mcp/output-schema.js';
 import { READ_MESSAGE } from '../../src/api/mcp/read.js';
 import { toolNamesOf, WAIT_TOOL } from '../../src/api/mcp/tool-names.js';
 import { jsonSchemaOf } from '../../src/api/openapi/task-schemas.js';
+import { isPlainObject, writeJson } from '../../src/protocol/plain.js';
 import { hasClients, official } from './clients.js';
 
 const RUNS = { seed: 20_251_125, numRuns: 60 };
@@ -114,19 +115,35 @@ describe.skipIf(!hasClients)('schemas', () => {
       { a: undefined, b: undefined, at: new Date(0) },
     ],
     [z.xor([z.string().min(2), z.string().max(1)]), 'a'],
+    [z.object({ a: z.string() }).optional(), undefined],
+    [z.array(z.string().optional()), [undefined]],
+    [z.tuple([z.string().optional(), z.number().nullish()]), [undefined, undefined]],
+    [z.record(z.enum(['a', 'b']), z.string().optional()), { a: undefined, b: 'b' }],
+    [
+      z.object({ map: z.map(z.string(), z.date()), set: z.set(z.number().optional()) }),
+      { map: new Map([['a', new Date(0)]]), set: new Set([undefined]) },
+    ],
+    [z.object({ a: z.string().default('a'), b: z.string().catch(undefined), c: z.enum([]).optional() }), { b: 1 }],
+    [z.object({ a: z.literal(undefined) }), { a: undefined }],
+    [z.object({ a: z.string().transform(() => undefined) }), { a: 'a' }],
   ];
 
   test("a result fits its tool's schema, and so does the news that it is pending", () => {
     fc.assert(
       fc.property(example, ([output, value]) => {
         const { schema, isWrapped } = toolOutputOf({ output });
-        const result = sent(output.parse(value));
-        expect(fits(schema, isWrapped ? { result } : result)).toBe('fits');
+        const result = JSON.parse(writeJson(output.parse(value), 'result'));
+        expect(fits(schema, isWrapped || !isPlainObject(result) ? { result } : result)).toBe('fits');
         expect(fits(schema, { pending: { id: 'a', status: 'queued' } })).toBe('fits');
       }),
       { ...RUNS, examples: hazards.map((hazard) => [hazard]) },
     );
-    expect(fits(toolOutputOf({ output: z.object({ a: z.number() }) }).schema, { a: 'text' })).not.toBe('fits');
+  });
+
+  test("a tool's schema describes today's result, and allows one from before a deploy", () => {
+    const { schema } = toolOutputOf({ output: z.object({ a: z.number() }) });
+    expect(schema.anyOf[0]).toMatchObject({ properties: { a: { type: 'number' } }, required: ['a'] });
+    expect([fits(schema, { a: 'text' }), fits(schema, { result: 1 })]).toEqual(['fits', 'fits']);
   });
 
   test('any signal has a valid form, and a user who fills it in sends the value that they meant', () => {
@@ -148,6 +165,24 @@ describe.skipIf(!hasClients)('schemas', () => {
       RUNS,
     );
   });
+});
+
+test.each([
+  [
+    z
+      .string()
+      .regex(/^[A-Z]{3}$/)
+      .describe('The code.'),
+    'The code. It must match /^[A-Z]{3}$/.',
+  ],
+  [
+    z.number().positive().lt(9).multipleOf(2),
+    'It must be more than 0. It must be less than 9. It must be a multiple of 2.',
+  ],
+  [z.uuid().nullable(), 'Its format is uuid.'],
+  [z.email(), undefined],
+])('a rule that a form cannot hold is in its description (%#)', (schema, description) => {
+  expect(formOf(jsonSchemaOf(schema, 'input')).requestedSchema.properties.value.description).toBe(description);
 });
 
 test('a field that should hold JSON, and does not, is named', () => {

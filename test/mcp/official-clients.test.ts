@@ -122,8 +122,24 @@ describe.skipIf(!hasClients)('2025-11-25', () => {
     expect((await answer({ ok: true })).structuredContent).toEqual({ approval: { ok: true } });
   });
 
+  test('a wait goes on though a signal is open, until another opens', async () => {
+    const client = await legacyClient(acme());
+    const { structuredContent, content } = await client.callTool({ name: 'stoppable' });
+    const { id } = structuredContent.pending;
+    expect(content[0].text).toContain(`without sending a signal, call _raincheck_wait with {"id":"${id}"}`);
+    const signalsAfter = async (args, options?) =>
+      (
+        await client.callTool({ name: '_raincheck_wait', arguments: args }, undefined, options)
+      ).structuredContent.pending.signals.map(({ name }) => name);
+    expect(await signalsAfter({ id, seconds: 0 })).toEqual(['stop']);
+    const onprogress = () => server.as('ROOT').post(`/v1/operations/${id}/signals/go`, true);
+    expect(await signalsAfter({ id }, { onprogress })).toEqual(['stop', 'approval']);
+  });
+
   test.each([
     ['text_upper', { input: 'é\n"' }, { result: 'É\n"' }],
+    ['nothing', {}, { result: null }],
+    ['gaps', {}, { result: ['a', null] }],
     ['a_b', {}, { result: 'underscore' }],
     ['a:b', {}, { result: 'colon' }],
     ['length', { _input: [1, 2] }, { result: 2 }],
@@ -160,17 +176,21 @@ describe.skipIf(!hasClients)('2026-07-28', () => {
     ]);
   });
 
-  test('signals are input requests, which a refusal or a bad answer leaves open', async () => {
+  test('signals are input requests, and a refused answer is asked for again under a new key', async () => {
     const { tasks } = await modernClient(acme());
     const id = await start(tasks, 'pair');
     const asked = async () => Object.keys((await tasks.get(id)).inputRequests ?? {});
     const accept = (value) => ({ action: 'accept', content: { value } });
-    await expect.poll(asked).toEqual(['left', 'right']);
-    await tasks.update(id, { left: { action: 'decline' }, right: { action: 'cancel' }, other: accept(1) });
-    await expect(tasks.update(id, { left: accept('one') })).rejects.toThrow(/does not fit the signal "left"/);
-    expect(await asked()).toEqual(['left', 'right']);
+    await expect.poll(asked).toHaveLength(2);
+    const [first, right] = await asked();
+    await tasks.update(id, { [first]: accept('one'), other: accept(1) });
+    // That key has had its answer.
+    await tasks.update(id, { [first]: accept(3) });
+    const [left, stillRight] = await asked();
+    expect([left === first, stillRight]).toEqual([false, right]);
+    expect((await tasks.get(id)).inputRequests[left].params.message).toContain('does not fit the signal "left"');
     // The second answer comes while the first has woken the handler, and the third is too late.
-    for (const responses of [{ left: accept(1) }, { right: accept('r') }, { left: accept(2) }])
+    for (const responses of [{ [left]: accept(1) }, { [right]: accept('r') }, { [left]: accept(2) }])
       await tasks.update(id, responses);
     await server.as('ACME').ended(id);
     expect((await tasks.get(id)).result.structuredContent).toEqual({ result: [1, 'r'] });
@@ -180,7 +200,7 @@ describe.skipIf(!hasClients)('2026-07-28', () => {
     const { tasks } = await modernClient(acme());
     const id = await start(tasks, 'invoice');
     await expect.poll(async () => (await tasks.get(id)).statusMessage).toContain('waits for a signal');
-    await tasks.update(id, { paid: { action: 'accept', content: { value: 'true' } } });
+    await tasks.update(id, { 'paid/0/a': { action: 'accept', content: { value: 'true' } } });
     expect(await tasks.get(id)).toMatchObject({ status: 'working', ttlMs: null });
     await tasks.cancel(id);
     await tasks.cancel(id);
@@ -193,14 +213,18 @@ describe.skipIf(!hasClients)('2026-07-28', () => {
     expect([content, structuredContent]).toEqual([[{ type: 'text', text: 'A' }], { result: 'A' }]);
   });
 
-  test("the extension's own package runs a task through its input request", async () => {
+  test("the extension's own package runs a task through its input request, and a refused answer", async () => {
     const { createTaskSessionFromClient } = await import(
       join(TOOLS, '@modelcontextprotocol/ext-tasks/dist/client/index.js')
     );
     const { client } = await modernClient(acme(), { withTasks: false });
     const session = createTaskSessionFromClient(client, {
       endpointId: 'test',
-      v2RequestFraming: { protocolVersion: MODERN, clientInfo: { name: 'test', version: '1' }, clientCapabilities: {} },
+      v2RequestFraming: {
+        protocolVersion: MODERN,
+        clientInfo: { name: 'test', version: '1' },
+        clientCapabilities: { elicitation: {} },
+      },
       async rawDispatch({ method, params }) {
         const headers = {
           'mcp-protocol-version': MODERN,
@@ -210,10 +234,13 @@ describe.skipIf(!hasClients)('2026-07-28', () => {
         const { body } = await server.as('ACME').post('/mcp', { jsonrpc: '2.0', id: 1, method, params }, headers);
         return body.error ? { kind: 'error', error: body.error } : { kind: 'result', result: body.result };
       },
-      onInputRequest: async () => ({ action: 'accept', content: { ok: true } }),
+      onInputRequest: async ({ params }) => ({
+        action: 'accept',
+        content: { value: params.message.includes('was not taken') ? 'ABC' : 'abc' },
+      }),
     });
-    const { outcome } = await (await session.callTool('order', {})).settle();
+    const { outcome } = await (await session.callTool('coupon', {})).settle();
     await session.close();
-    expect(outcome).toMatchObject({ status: 'completed', result: { structuredContent: { approval: { ok: true } } } });
+    expect(outcome).toMatchObject({ status: 'completed', result: { structuredContent: { code: 'ABC' } } });
   });
 });

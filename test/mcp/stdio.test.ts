@@ -34,6 +34,7 @@ test('only the protocol reaches standard output, and the end of the input ends t
     send({ id, method: 'tools/call', params: { name, arguments: args, _meta } });
   const { gate } = newGate({ folder });
   server.stdin.write('\nnot JSON\n');
+  send({ id: 'invalid', method: 'ping', params: [1] });
   call('noisy', 'noisy');
   call('large', 'echo', { text: 'x'.repeat(50_000) });
   call('dropped', 'slow', { gate });
@@ -45,9 +46,10 @@ test('only the protocol reaches standard output, and the end of the input ends t
   const { code, stdout, stderr } = await server.closed;
   const messages = stdout.match(/.+/g).map((line) => JSON.parse(line));
   const answers = Object.fromEntries(messages.filter(({ method }) => !method).map((answer) => [answer.id, answer]));
-  expect([code, Object.keys(answers).sort()]).toEqual([0, ['cut short', 'large', 'noisy', 'undefined']]);
+  expect([code, Object.keys(answers).sort()]).toEqual([0, ['cut short', 'invalid', 'large', 'noisy', 'undefined']]);
   expect(answers).toMatchObject({
     undefined: { error: { code: -32700 } },
+    invalid: { error: { code: -32600 } },
     noisy: { result: { structuredContent: { greeting: 'hello' } } },
     large: { result: { _meta: { 'raincheck/error': { code: 'too_large' } } } },
     'cut short': { result: { structuredContent: { pending: { id: expect.any(String) } } } },
@@ -59,7 +61,7 @@ test('only the protocol reaches standard output, and the end of the input ends t
 
 test.skipIf(!hasClients)('two windows share one store, and files are read as resources', async () => {
   const { stdio } = project();
-  const fillForm = () => ({ action: 'accept', content: { ok: true } });
+  const fillForm = ({ message }) => ({ action: 'accept', content: { ok: message.includes('value.ok') || 'yes' } });
   const [one, { client: other, tasks }] = await Promise.all([
     legacyClient({ stdio: stdio('--tenant', 'acme') }, fillForm),
     modernClient({ stdio: stdio('--workers', '0') }),
@@ -74,6 +76,13 @@ test.skipIf(!hasClients)('two windows share one store, and files are read as res
   const { uri } = (await one.callTool({ name: 'greet', arguments: { name: 'Ada' } })).content[1];
   expect(uri).toMatch(/^raincheck:/);
   expect((await other.readResource({ uri })).contents[0].text).toBe('Hello, Ada!');
+
+  // Either would be a line past the 10 MiB on which the client closes the connection.
+  const long = await one.callTool({ name: 'long', arguments: { length: 5_200_000 } });
+  const path = `/v1/operations/${long._meta['raincheck/operation']}/result`;
+  expect([long.isError, long.content[0].text]).toEqual([true, expect.stringContaining(path)]);
+  const { url } = (await one.callTool({ name: 'zeros', arguments: { size: 1_800_000 } })).structuredContent;
+  await expect(one.readResource({ uri: url })).rejects.toThrow('more than clients read from standard output');
   await Promise.all([one.close(), other.close()]);
 });
 

@@ -78,6 +78,22 @@ export const tasks = [
     signals: { left: z.number(), right: z.string() },
     run: (_, ctx) => Promise.all([ctx.waitFor('left'), ctx.waitFor('right')]),
   }),
+  task({
+    name: 'coupon',
+    signals: { code: z.string().regex(/^[A-Z]{3}$/) },
+    run: async (_, ctx) => ({ code: await ctx.waitFor('code') }),
+  }),
+  /** Has a stop button from the start, and asks for `approval` once an admin has sent `go`. */
+  task({
+    name: 'stoppable',
+    signals: { stop: z.boolean(), approval: z.boolean() },
+    run: (_, ctx) => Promise.race([ctx.waitFor('stop'), ctx.waitFor('go').then(() => ctx.waitFor('approval'))]),
+  }),
+  task({ name: 'nothing', output: z.object({ a: z.string() }).optional(), run: () => undefined }),
+  task({ name: 'gaps', output: z.array(z.string().optional()), run: () => ['a', undefined] }),
+  task({ name: 'long', run: ({ length }) => 'é'.repeat(length) }),
+  task({ name: 'zeros', run: ({ size }, ctx) => ctx.file('zeros.txt', Buffer.alloc(size)) }),
+  task({ name: 'attach', uploads: { scan: { max: '1kb', optional: ({ signed }) => !signed } }, run: () => null }),
   /** Waits for a signal that only an admin may send. */
   task({ name: 'invoice', signals: { note: z.string() }, run: (_, ctx) => ctx.waitFor('paid') }),
 ];

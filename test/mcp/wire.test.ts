@@ -57,10 +57,33 @@ describe('the protocol', () => {
     ['{"jsonrpc":', -32700],
     ['[{"jsonrpc":"2.0","id":1,"method":"ping"}]', -32600],
     ['{"jsonrpc":"2.0","id":null,"method":"ping"}', -32600],
-    ['{"id":1,"method":"ping"}', -32600],
+    ['{"id":1,"result":{}}', -32600],
   ])('%s is a 400 with %i', async (body, code) => {
     const got = await server.as('ACME').send('/mcp', body);
-    expect([got.status, got.body.error.code]).toEqual([400, code]);
+    expect([got.status, got.body.error.code, got.body.id]).toEqual([400, code, undefined]);
+  });
+
+  test.each([
+    ['no version', '"method":"ping"', -32600],
+    ['no method', '"jsonrpc":"2.0"', -32600],
+    ['a list of params', '"jsonrpc":"2.0","method":"ping","params":[1]', -32600],
+    ['a large list of params', `"jsonrpc":"2.0","method":"ping","params":["${'x'.repeat(200_000)}"]`, -32600],
+    ['deep params', `"jsonrpc":"2.0","method":"ping","params":{"a":${'['.repeat(5000)}${']'.repeat(5000)}}`, -32700],
+  ])('a request with %s is refused under its id', async (_, members, code) => {
+    const got = await server.as('ACME').send('/mcp', `{${members},"id":"a"}`);
+    expect([got.status, got.body.error.code, got.body.id]).toEqual([400, code, 'a']);
+  });
+
+  test('a bad cursor is explained in the words of MCP', async () => {
+    expect((await as('ACME').legacy('tasks/list', { cursor: 'x' })).body.error.message).toContain('"nextCursor"');
+  });
+
+  test('a client that has not declared elicitation gets no form, and is told how to answer', async () => {
+    const taskId = await server.as('ACME').submit('order');
+    const task = async () => (await as('ACME').modern('tasks/get', { taskId })).body.result;
+    await expect.poll(task).toMatchObject({ status: 'input_required' });
+    const { inputRequests, statusMessage } = await task();
+    expect([inputRequests, statusMessage]).toEqual([{}, expect.stringContaining('_raincheck_signal')]);
   });
 
   test('the API serves it when it is mounted under a prefix', async () => {
@@ -116,7 +139,10 @@ describe('arguments and results', () => {
     ['import', { label: 'a' }, 'needs the file "csv". Pass "_files"'],
     ['import', { label: 'a', _files: { csv: { base64: 'data:text/csv,a' } } }, 'is not base64'],
     ['import', { label: 'a', _files: { csv: {} } }, 'needs its content'],
-    ['import', { label: 'a', _files: { csv: { text: 'x'.repeat(2000) } } }, 'past its limit'],
+    ['import', { label: 'a', _files: { csv: { text: 'x'.repeat(2000) } } }, 'The file "csv" is past its limit'],
+    ['import', { label: 'a', _files: { input: { text: 'a' } } }, 'takes no file "input". Choose from: csv.'],
+    ['echo', { _files: { csv: { text: 'a' } } }, 'Leave "_files" out.'],
+    ['attach', { signed: true }, 'needs the file "scan" with this input. Pass "_files"'],
     ['_raincheck_wait', { taskId: 'a' }, 'There is no argument "taskId"'],
     ['_raincheck_wait', { id: crypto.randomUUID() }, 'It may have been deleted, or kept past its time.'],
   ])('%s says what is wrong with its arguments (%#)', async (name, args, advice) => {
@@ -167,7 +193,7 @@ describe('access', () => {
   /** What each way to reach an operation says of it. */
   async function everyWayTo(key: string, id: string, signal: string) {
     const client = as(key);
-    const inputResponses = { [signal]: { action: 'accept', content: { ok: true, value: true } } };
+    const inputResponses = { [`${signal}/0/a`]: { action: 'accept', content: { ok: true, value: true } } };
     const answers = await Promise.all([
       ...['get', 'result', 'cancel'].map((verb) => client.legacy(`tasks/${verb}`, { taskId: id })),
       ...['get', 'update', 'cancel'].map((verb) => client.modern(`tasks/${verb}`, { taskId: id, inputResponses })),
@@ -175,7 +201,7 @@ describe('access', () => {
         client.legacy('tools/call', { name: `_raincheck_${verb}`, arguments: { id } }),
       ),
       client.legacy('tools/call', { name: '_raincheck_signal', arguments: { id, name: signal, value: true } }),
-      answer(key, `signal/${id}/${signal}/1`, { ok: true, value: true }),
+      answer(key, `signal/${id}/${signal}/0/a`, { ok: true, value: true }),
     ]);
     const listed = (await client.legacy('tasks/list')).text.includes(id);
     return { listed, codes: [...new Set(answers.map(({ text }) => /"code":"(\w+)"/.exec(text)?.[1]))] };
@@ -212,7 +238,7 @@ describe('access', () => {
     await waiting(id);
     const byTool = await as('ACME').tool('_raincheck_signal', { id, name: 'paid', value: true });
     expect(textOf(byTool)).toContain('Only an admin may send "paid"');
-    expect((await answer('ACME', `signal/${id}/paid/1`, { value: 'true' })).status).toBe(403);
+    expect((await answer('ACME', `signal/${id}/paid/0/a`, { value: 'true' })).status).toBe(403);
     expect((await answer('ACME', 'other', {})).status).toBe(400);
     await waiting(id);
   });

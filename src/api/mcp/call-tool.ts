@@ -1,9 +1,8 @@
 /** `tools/call`: submits, and answers with an MCP task or, to a client without tasks, after a bounded wait. */
 import type { ServedTask } from '../../backend/catalog.js';
 import type { OperationRecord } from '../../operations/operations.js';
-import { Fault, METHOD_NOT_FOUND } from '../rpc/fault.js';
+import { Fault, INVALID_PARAMS, METHOD_NOT_FOUND } from '../rpc/fault.js';
 import { type Call, type Streamed, stringParam } from './call.js';
-import { INVALID_PARAMS } from './faults.js';
 import { OWN_TOOLS } from './own-tools.js';
 import type { ToolArguments } from './read.js';
 import { refusalResult } from './results.js';

@@ -1,11 +1,10 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import type { Result } from '../../operations/operations.js';
 import { refuseLargePart } from '../../protocol/json.js';
-import { Fault } from '../rpc/fault.js';
+import { isPlainObject } from '../../protocol/plain.js';
+import { Fault, INVALID_PARAMS } from '../rpc/fault.js';
 import type { Session } from '../session.js';
-import { INVALID_PARAMS } from './faults.js';
 import { type Message, stringIn } from './read.js';
-import { type Era, isObject, type Meta } from './revisions.js';
+import type { Era, Meta } from './revisions.js';
 
 /** What a transport gives to one request. */
 export interface Channel {
@@ -16,6 +15,8 @@ export interface Channel {
   headers?: IncomingHttpHeaders;
   /** Set if the client is known to be unable to show a form. */
   lacksForms?: boolean;
+  /** The largest stored result that one message can carry. Unset if there is no such limit. */
+  maxResultBytes?: number;
   /** Called with the id of the operation that the request is about. */
   onOperation?(id: string): void;
   /** Called once the request's arguments are no longer held in memory. */
@@ -29,12 +30,13 @@ export interface Call extends Channel {
   message: Message;
   era: Era;
   meta: Meta;
-  /** A method sets this if its answer holds the whole of a result. */
-  fetched?: Result;
 }
 
-/** Yields messages for the client, and returns the request's result. Yielding nothing says that a long wait begins. */
-export type Streamed = AsyncGenerator<object | undefined, object>;
+/** A method yields this before a long wait, so that HTTP sends its headers and keeps the connection alive. */
+export const OPEN_STREAM = Symbol('open the stream');
+
+/** Yields messages for the client, and returns the request's result. */
+export type Streamed = AsyncGenerator<object | typeof OPEN_STREAM, object>;
 export type Method = (call: Call) => object | Promise<object> | Streamed;
 
 export function stringParam({ message }: Call, name: string): string {
@@ -48,5 +50,5 @@ export function objectParam({ params }: Message, name: string): Meta {
   const text = params.get(name) ?? '{}';
   refuseLargePart(text, name);
   const value: unknown = JSON.parse(text);
-  return isObject(value) ? value : {};
+  return isPlainObject(value) ? value : {};
 }

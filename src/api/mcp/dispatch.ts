@@ -3,7 +3,7 @@ import type { Result } from '../../operations/operations.js';
 import { LazyJson } from '../../protocol/json.js';
 import { quote, suggest } from '../../protocol/suggest.js';
 import { METHOD_NOT_FOUND } from '../rpc/fault.js';
-import { type Call, type Channel, type Method, objectParam, type Streamed } from './call.js';
+import { type Call, type Channel, type Method, OPEN_STREAM, objectParam, type Streamed } from './call.js';
 import { callTool } from './call-tool.js';
 import { CORE_TASK_METHODS } from './core-tasks.js';
 import { EXTENSION_TASK_METHODS } from './extension-tasks.js';
@@ -12,6 +12,7 @@ import { readResource } from './files.js';
 import { requireMirrored } from './headers.js';
 import { OWN_TOOLS } from './own-tools.js';
 import type { Message } from './read.js';
+import type { ToolResult } from './results.js';
 import { type Era, eraOf, type Meta, VERSION_KEY } from './revisions.js';
 import { discover, initialize, serverInfo } from './server-info.js';
 import { describeTools } from './tools.js';
@@ -42,15 +43,19 @@ export interface Answer {
   fetched?: Result;
 }
 
-/** Yields the messages that go before the answer, or nothing when a long wait begins. It never rejects. */
-export async function* answerRequest(channel: Channel, message: Message): AsyncGenerator<string | undefined, Answer> {
+/** The text of a message that goes before the answer. */
+type Interim = string | typeof OPEN_STREAM;
+
+/** It never rejects. */
+export async function* answerRequest(channel: Channel, message: Message): AsyncGenerator<Interim, Answer> {
   const id = message.id as string;
   try {
     const call = openCall(channel, message);
     const outcome = await findMethod(call)(call);
-    const result = Symbol.asyncIterator in outcome ? yield* written(outcome as Streamed) : outcome;
+    const { fetched, ...result }: Partial<ToolResult> =
+      Symbol.asyncIterator in outcome ? yield* written(outcome as Streamed) : outcome;
     const text = writeMessage({ id: new LazyJson(id), result: call.era === 'modern' ? modern(result) : result });
-    return { text, status: 200, fetched: call.fetched };
+    return { text, status: 200, fetched };
   } catch (thrown) {
     const error = channel.session.gateway.toPublicError(thrown);
     return { text: writeError(id, error), status: error instanceof ProtocolFault ? error.status : 200 };
@@ -58,6 +63,7 @@ export async function* answerRequest(channel: Channel, message: Message): AsyncG
 }
 
 function openCall(channel: Channel, message: Message): Call {
+  if (message.fault) throw new ProtocolFault(message.fault.number, message.fault.message);
   const { headers } = channel;
   const meta = objectParam(message, '_meta');
   const version = meta[VERSION_KEY];
@@ -74,11 +80,11 @@ function findMethod({ era, message: { method = '' } }: Call): Method {
   throw new ProtocolFault(METHOD_NOT_FOUND, message, undefined, era === 'modern' ? 404 : 200);
 }
 
-async function* written(messages: Streamed): AsyncGenerator<string | undefined, object> {
+async function* written(messages: Streamed): AsyncGenerator<Interim, object> {
   for (;;) {
     const { done, value } = await messages.next();
     if (done) return value;
-    yield value && writeMessage(value);
+    yield value === OPEN_STREAM ? value : writeMessage(value);
   }
 }
 

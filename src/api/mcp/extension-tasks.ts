@@ -1,25 +1,35 @@
 /** Tasks as the extension to 2026-07-28 has them. */
+
+import { digest } from '../../lifecycle/ids.js';
+import type { OperationRecord } from '../../operations/operations.js';
 import { invalid, RaincheckError } from '../../protocol/errors.js';
 import { type Call, type Method, stringParam } from './call.js';
 import { MISSING_CAPABILITY, ProtocolFault } from './faults.js';
 import { findOperation, pollOperation } from './find-operation.js';
+import { elicitation, openQuestions, type Question, questionsFor, takeAnswer } from './questions.js';
 import { membersIn } from './read.js';
 import { outcomeResult } from './results.js';
-import { CAPABILITIES_KEY, declaresTasks, TASKS_EXTENSION } from './revisions.js';
-import { answerSignal, awaitedSignals, elicitation } from './signals.js';
+import { CAPABILITIES_KEY, declaresTasks, type Meta, showsForms, TASKS_EXTENSION } from './revisions.js';
 import { viewTask } from './task-view.js';
 import { WAIT_TOOL } from './tool-names.js';
 
 const MAX_RESPONSES = 1000;
+/** `NAME/COUNT/DIGEST` */
+const REQUEST_KEY = /^(.+)\/(\d+)\/\w+$/s;
 
 export const EXTENSION_TASK_METHODS: Record<string, Method> = {
   async 'tasks/get'(call) {
     const record = await pollOperation(call, taskIdOf(call));
-    if (record.status === 'succeeded' || record.status === 'failed')
-      return { ...viewTask(call, record), result: { resultType: 'complete', ...(await outcomeResult(call, record)) } };
-    const awaited = await awaitedSignals(call.session, record);
-    const requests = awaited.map((name) => [name, elicitation(call.session, record, name)]);
-    return { ...viewTask(call, record, awaited), inputRequests: requests[0] && Object.fromEntries(requests) };
+    if (record.status === 'succeeded' || record.status === 'failed') {
+      const { fetched, ...result } = await outcomeResult(call, record);
+      return { ...viewTask(call, record), result: { resultType: 'complete', ...result }, fetched };
+    }
+    const questions = await openQuestions(call.session, record);
+    if (questions.length === 0) return viewTask(call, record);
+    const lacksForms = !showsForms(call.meta[CAPABILITIES_KEY] as Meta);
+    const asked = lacksForms ? [] : questions.filter(({ isPaused }) => !isPaused);
+    const inputRequests = Object.fromEntries(asked.map((question) => keyedRequest(call, record, question)));
+    return { ...viewTask({ ...call, lacksForms }, record, questions), inputRequests };
   },
 
   async 'tasks/update'(call) {
@@ -31,9 +41,12 @@ export const EXTENSION_TASK_METHODS: Record<string, Method> = {
         'tasks/update needs "inputResponses". Send an object with the keys of the task\'s "inputRequests".',
       );
     // Not only those that hold it up now: the answer to one signal wakes the handler, and the others still stand.
-    const open = await session.operations.openSignals(record);
-    for (const [name, response] of membersIn(given, MAX_RESPONSES))
-      if (open.includes(name)) await answerSignal(session, record, name, response).catch(unlessTooLate);
+    const open = await questionsFor(session, record, await session.operations.openSignals(record));
+    const responses = [...membersIn(given, MAX_RESPONSES)];
+    for (const question of open) {
+      const [, response] = responses.find(([key]) => isCurrentKey(key, question)) ?? [];
+      if (response !== undefined) await takeAnswer(session, record, question.name, response).catch(unlessTooLate);
+    }
     return {};
   },
 
@@ -43,6 +56,21 @@ export const EXTENSION_TASK_METHODS: Record<string, Method> = {
     return {};
   },
 };
+
+/**
+ * A key may not be used again after its answer, nor for a different request. So it has the count of unused answers, and a
+ * digest of the request, which a deploy may change.
+ */
+function keyedRequest({ session }: Call, record: OperationRecord, question: Question): [string, object] {
+  const request = elicitation(session, record, question);
+  return [`${question.name}/${question.count}/${digest(JSON.stringify(request)).slice(0, 8)}`, request];
+}
+
+/** A key's count is the higher one if the stored count has expired while the form was open. */
+function isCurrentKey(key: string, question: Question): boolean {
+  const [, name, count] = REQUEST_KEY.exec(key) ?? [];
+  return name === question.name && Number(count) >= question.count;
+}
 
 /** The extension has a server ignore an answer that is no longer wanted. */
 function unlessTooLate(error: unknown): void {

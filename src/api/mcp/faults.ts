@@ -1,6 +1,5 @@
 import { Fault } from '../rpc/fault.js';
 
-export const INVALID_PARAMS = -32602;
 export const HEADER_MISMATCH = -32020;
 export const MISSING_CAPABILITY = -32021;
 export const UNSUPPORTED_VERSION = -32022;

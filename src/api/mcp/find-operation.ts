@@ -20,10 +20,11 @@ export function pollOperation(channel: Channel, id: string): Promise<OperationRe
   try {
     channel.session.countPoll(id);
   } catch (error) {
+    if (!(error instanceof RateLimited)) throw error;
     // The usual advice names headers of REST.
-    if (error instanceof RateLimited)
-      error.message = `This operation is being polled too fast. Wait ${error.retryAfterS} s, and ask again.`;
-    throw error;
+    const { retryAfterS, policy, throttle } = error;
+    const message = `This operation is being polled too fast. Wait ${retryAfterS} s, and ask again.`;
+    throw new RateLimited(message, retryAfterS * 1000, policy, throttle);
   }
   return findOperation(channel, id);
 }

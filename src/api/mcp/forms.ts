@@ -1,7 +1,7 @@
 /**
  * A form, as MCP's elicitation has it, is a flat object of strings, numbers, booleans and choices. A signal's value may be
  * any JSON. So an object's properties become fields, any other value becomes the one field `value`, and whatever no
- * field can show is typed as JSON.
+ * field can show is entered as JSON text.
  */
 import { invalid, messageOf } from '../../protocol/errors.js';
 import { parseJson, renameBody } from '../../protocol/json.js';
@@ -12,6 +12,8 @@ import { membersIn, stringIn } from './read.js';
 
 const FORMATS: unknown[] = ['email', 'uri', 'date', 'date-time'];
 const MAX_FIELDS = 1000;
+/** A longer pattern says less to a person than the name of its format does. */
+const LONGEST_PATTERN = 40;
 
 export interface Form {
   requestedSchema: Schema;
@@ -69,7 +71,8 @@ function withoutNull({ anyOf, ...schema }: Schema): Schema | undefined {
 }
 
 function primitiveOf(schema: Schema, root: Schema): Schema | undefined {
-  const { type, title, description, minLength, maxLength, minimum, maximum, minItems, maxItems, format } = schema;
+  const { type, title, minLength, maxLength, minimum, maximum, minItems, maxItems, format } = schema;
+  const description = [schema.description, ...rulesInWords(schema)].filter(Boolean).join(' ') || undefined;
   const common = { type, title, description, default: schema.default ?? undefined };
   const choices = choicesOf(schema);
   if (choices) return { ...common, type: 'string', enum: choices };
@@ -80,6 +83,22 @@ function primitiveOf(schema: Schema, root: Schema): Schema | undefined {
     return { ...common, minLength, maxLength, format: FORMATS.includes(format) ? format : undefined };
   const items = type === 'array' && !schema.prefixItems && choicesOf(resolved((schema.items ?? {}) as Schema, root));
   return items ? { ...common, minItems, maxItems, items: { type: 'string', enum: items } } : undefined;
+}
+
+/** The rules of a schema that a field has no keyword for. */
+function rulesInWords(schema: Schema): string[] {
+  const { format, exclusiveMinimum, exclusiveMaximum, multipleOf, uniqueItems, allOf } = schema;
+  const patterns = [schema, ...(Array.isArray(allOf) ? allOf : [])]
+    .map((each) => each?.pattern)
+    .filter((pattern) => typeof pattern === 'string' && (!format || pattern.length <= LONGEST_PATTERN));
+  return [
+    format !== undefined && !FORMATS.includes(format) && `Its format is ${format}.`,
+    ...patterns.map((pattern) => `It must match /${pattern}/.`),
+    exclusiveMinimum !== undefined && `It must be more than ${exclusiveMinimum}.`,
+    exclusiveMaximum !== undefined && `It must be less than ${exclusiveMaximum}.`,
+    multipleOf !== undefined && `It must be a multiple of ${multipleOf}.`,
+    uniqueItems === true && 'No item may be repeated.',
+  ].filter((rule) => rule !== false);
 }
 
 function choicesOf(schema: Schema): string[] | undefined {

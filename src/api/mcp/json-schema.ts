@@ -1,6 +1,7 @@
 /** Reads and moves the JSON Schemas that schema libraries write. */
+
+import { isPlainObject } from '../../protocol/plain.js';
 import type { Schema } from '../openapi/shapes.js';
-import { isObject } from './revisions.js';
 
 const NOTES = ['$schema', 'title', 'description', 'default', 'examples'];
 
@@ -14,12 +15,12 @@ export function resolved(schema: Schema, root: Schema = schema): Schema {
   const { $ref, ...beside } = schema;
   const name = typeof $ref === 'string' ? /^#\/\$defs\/([^/]+)$/.exec($ref)?.[1] : undefined;
   const target = name === undefined ? undefined : (root.$defs as Schema | undefined)?.[name];
-  return isObject(target) ? { ...target, ...beside } : schema;
+  return isPlainObject(target) ? { ...target, ...beside } : schema;
 }
 
 /** The schema `true` becomes `{}`, since clients take only objects here. */
 export function propertiesOf({ properties = {} }: Schema): [name: string, schema: Schema][] {
-  return Object.entries(properties as Schema).map(([name, each]) => [name, isObject(each) ? each : {}]);
+  return Object.entries(properties as Schema).map(([name, each]) => [name, isPlainObject(each) ? each : {}]);
 }
 
 export function requiredOf({ required }: Schema): string[] {

@@ -37,12 +37,21 @@ const DEFINITIONS: Definition[] = [
     name: WAIT_TOOL,
     description:
       'Waits for an operation that another tool started, and gives its result. If it is still pending, call this again.',
-    properties: { id: ID, seconds: { type: 'number', minimum: 0, description: 'To wait less long. 0 only looks.' } },
+    properties: {
+      id: ID,
+      seconds: {
+        type: 'number',
+        minimum: 0,
+        description:
+          'The most seconds to wait. Leave it out to wait as long as the server allows. With 0, it answers at once with the current state.',
+      },
+    },
     required: ['id'],
     annotations: { title: 'Wait for an operation', readOnlyHint: true },
     async run(call, given) {
-      const waitMs = secondsIn(given) * 1000;
-      return waitForResult(call, await pollOperation(call, text(given, 'id')), waitMs);
+      const mostMs = secondsIn(given) * 1000;
+      const record = await pollOperation(call, text(given, 'id'));
+      return waitForResult(call, record, { mostMs, despite: await call.session.operations.openSignals(record) });
     },
   },
   {

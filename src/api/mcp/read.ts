@@ -27,28 +27,57 @@ export interface Message {
   toolArguments?: ToolArguments;
   /** JSON text. Unset in a response that is an error. */
   result?: string;
+  /** Why a request is invalid. It is returned, not thrown, so that the error can be sent under the request's id. */
+  fault?: { number: number; message: string };
 }
 
 export const READ_MESSAGE: Job<{ body: Uint8Array }, Message> = {
   name: 'mcp',
   run({ body }) {
-    const json = readJson(body);
-    if (json.startsWith('[')) throw new Fault(INVALID_REQUEST, 'MCP has no batches. Send each message alone.');
-    const members = membersIn(json, MAX_MEMBERS);
-    const [id, method, params = '{}'] = ['id', 'method', 'params'].map((name) => members.get(name));
-    const isResponse = method === undefined && (members.has('result') || members.has('error'));
-    const isCall = method?.startsWith('"') && params.startsWith('{') && (id === undefined || /^["\d-]/.test(id));
-    if (members.get('jsonrpc') !== '"2.0"' || !(isResponse || isCall)) {
-      const fix = 'Send {"jsonrpc": "2.0", "id": 1, "method": "…", "params": {…}}.';
-      throw new Fault(INVALID_REQUEST, `This is not an MCP message. ${fix}`);
+    const json = orParseError(() => decodeText(body));
+    try {
+      orParseError(() => checkEnvelope(json, ENVELOPE_LEVELS));
+      return splitMessage(json.trim());
+    } catch (error) {
+      const id = requestIdIn(json.trim());
+      if (id === undefined || !(error instanceof Fault)) throw error;
+      return { id, method: '', params: new Map(), fault: { number: error.number, message: error.message } };
     }
-    if (method === undefined) return { id, params: new Map(), result: members.get('result') };
-    const given = membersOf(params, MAX_MEMBERS);
-    const toolArguments = splitArguments(given.get('arguments'));
-    given.delete('arguments');
-    return { id, method: JSON.parse(method), params: given, toolArguments };
   },
 };
+
+function splitMessage(json: string): Message {
+  if (json.startsWith('[')) throw new Fault(INVALID_REQUEST, 'MCP has no batches. Send each message alone.');
+  const members = membersIn(json, MAX_MEMBERS);
+  const [id, method, params = '{}'] = ['id', 'method', 'params'].map((name) => members.get(name));
+  const isCall = method?.startsWith('"') && params.startsWith('{') && (id === undefined || /^["\d-]/.test(id));
+  if (members.get('jsonrpc') !== '"2.0"' || !(isResponse(members) || isCall)) {
+    const fix = 'Send {"jsonrpc": "2.0", "id": 1, "method": "…", "params": {…}}.';
+    throw new Fault(INVALID_REQUEST, `This is not an MCP message. ${fix}`);
+  }
+  if (method === undefined) return { id, params: new Map(), result: members.get('result') };
+  const given = membersOf(params, MAX_MEMBERS);
+  const toolArguments = splitArguments(given.get('arguments'));
+  given.delete('arguments');
+  return { id, method: JSON.parse(method), params: given, toolArguments };
+}
+
+function isResponse(members: Map<string, string>): boolean {
+  return !members.has('method') && (members.has('result') || members.has('error'));
+}
+
+/** The id of a request that may not even be JSON, if it can be read. A response's id is not one to answer under. */
+function requestIdIn(text: string): string | undefined {
+  try {
+    const members = membersIn(text, MAX_MEMBERS);
+    const id = members.get('id') ?? '';
+    if (isResponse(members) || !/^["\d-]/.test(id)) return undefined;
+    JSON.parse(id);
+    return id;
+  } catch {
+    return undefined;
+  }
+}
 
 /** The first members of valid JSON text. Anything but an object has none. */
 export function membersIn(json: string | undefined, limit: number): Map<string, string> {
@@ -60,11 +89,9 @@ export function stringIn(json: string | undefined): string | undefined {
   return json?.startsWith('"') ? JSON.parse(json) : undefined;
 }
 
-function readJson(body: Uint8Array): string {
+function orParseError<T>(read: () => T): T {
   try {
-    const text = decodeText(body);
-    checkEnvelope(text, ENVELOPE_LEVELS);
-    return text.trim();
+    return read();
   } catch (error) {
     throw new Fault(PARSE_ERROR, messageOf(error));
   }

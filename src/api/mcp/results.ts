@@ -1,8 +1,9 @@
 /** The results of tools: an operation's outcome, a refusal, or the news that there is no outcome yet. */
 import type { OperationRecord, Result } from '../../operations/operations.js';
 import { viewError } from '../../operations/read/view.js';
-import type { RaincheckError } from '../../protocol/errors.js';
+import { RaincheckError } from '../../protocol/errors.js';
 import { LazyJson } from '../../protocol/json.js';
+import { formatSize } from '../../protocol/size.js';
 import type { OperationError } from '../../protocol/wire.js';
 import type { Session } from '../session.js';
 import type { Call } from './call.js';
@@ -23,6 +24,8 @@ export interface ToolResult {
   structuredContent?: unknown;
   isError?: boolean;
   _meta?: Meta;
+  /** Set if this holds the whole of a stored result. It is for the transport, and is not sent. */
+  fetched?: Result;
 }
 
 export function textResult(text: string): ToolResult {
@@ -59,7 +62,10 @@ export function pendingResult(session: Session, record: OperationRecord, awaited
   const text = [
     describeState(operation, awaited),
     'There is no result yet. Do not start it again.',
-    ...(asks.length > 0 ? asks : [`Call ${WAIT_TOOL} with {"id":"${id}"} for the result.`]),
+    ...asks,
+    asks.length > 0
+      ? `To wait on without sending a signal, call ${waitCall(id)}.`
+      : `Call ${waitCall(id)} for the result.`,
     `${CANCEL_TOOL} stops it.`,
   ];
   return {
@@ -69,16 +75,43 @@ export function pendingResult(session: Session, record: OperationRecord, awaited
   };
 }
 
+/** For a wait that an error cut short. It must not read as a failed call, or a model would start the work again. */
+export function interruptedResult({ id, status }: OperationRecord, { code, message }: RaincheckError): ToolResult {
+  const state =
+    status === 'succeeded' ? 'succeeded, but its result could not be sent' : 'was started, but the wait for it failed';
+  // The usual advice for this code is to repeat the request.
+  const cause = code === 'internal' ? 'The server failed, and its log says why.' : message;
+  const fix = code === 'unknown_operation' ? '' : ` Do not start it again. Call ${waitCall(id)}.`;
+  return errorAbout(id, new RaincheckError(code, `Operation ${id} ${state}. ${cause}${fix}`));
+}
+
+function tooLargeResult({ id }: Result, bytes: number, maxBytes: number): ToolResult {
+  const cause = `Operation ${id} succeeded, but its result has ${formatSize(bytes)}, and a message here holds ${formatSize(maxBytes)}.`;
+  const fix = `Do not start it again. Run "raincheck serve" on the same store, and download /v1/operations/${id}/result from it.`;
+  return errorAbout(id, new RaincheckError('too_large', `${cause} ${fix}`));
+}
+
+function errorAbout(id: string, error: RaincheckError): ToolResult {
+  const result = refusalResult(error);
+  return { ...result, _meta: { ...result._meta, [OPERATION_KEY]: id } };
+}
+
+function waitCall(id: string): string {
+  return `${WAIT_TOOL} with {"id":"${id}"}`;
+}
+
 async function successResult(call: Call, fetched: Result): Promise<ToolResult> {
   call.reserve?.(fetched.result.length + Math.min(fetched.result.length, LONGEST_TEXT));
   const { json, links } = await withResourceLinks(call.session, fetched.result.trim());
+  const bytes = Buffer.byteLength(json);
+  if (bytes > (call.maxResultBytes ?? bytes)) return tooLargeResult(fetched, bytes, call.maxResultBytes as number);
   const task = taskNamed(call.session, fetched.task);
   const isWrapped = !json.startsWith('{') || (task !== undefined && schemasOf(task).output.isWrapped);
-  call.fetched = fetched;
   return {
     content: [{ type: 'text', text: shortened(json.startsWith('"') ? JSON.parse(json) : json) }, ...links],
     structuredContent: new LazyJson(isWrapped ? `{"result":${json}}` : json),
     _meta: { [OPERATION_KEY]: fetched.id },
+    fetched,
   };
 }
 

@@ -2,8 +2,11 @@
  * Up to 2025-11-25 a client begins with `initialize`, and tasks are in the core. From 2026-07-28 every request carries
  * its version and its client's capabilities, and tasks are an extension. MCP calls the two eras legacy and modern.
  */
+
+import { isPlainObject } from '../../protocol/plain.js';
 import { quote } from '../../protocol/suggest.js';
-import { INVALID_PARAMS, ProtocolFault, UNSUPPORTED_VERSION } from './faults.js';
+import { INVALID_PARAMS } from '../rpc/fault.js';
+import { ProtocolFault, UNSUPPORTED_VERSION } from './faults.js';
 
 export const MODERN_VERSION = '2026-07-28';
 /** Newest first. A client of 2025-06-18 ignores what it is told about tasks. */
@@ -26,15 +29,16 @@ export function eraOf(method: string, meta: Meta, header: string | undefined): E
     const message = `MCP ${quote(requested)} is not served. Use one of ${VERSIONS.join(', ')}.`;
     throw new ProtocolFault(UNSUPPORTED_VERSION, message, { supported: VERSIONS, requested });
   }
-  if (meta[VERSION_KEY] === MODERN_VERSION && isObject(meta[CAPABILITIES_KEY])) return 'modern';
+  if (meta[VERSION_KEY] === MODERN_VERSION && isPlainObject(meta[CAPABILITIES_KEY])) return 'modern';
   const fix = `Put "${VERSION_KEY}" and "${CAPABILITIES_KEY}" in params._meta.`;
   throw new ProtocolFault(INVALID_PARAMS, `In MCP ${MODERN_VERSION}, each request describes its client. ${fix}`);
 }
 
 export function declaresTasks(meta: Meta): boolean {
-  return isObject((meta[CAPABILITIES_KEY] as { extensions?: Meta }).extensions?.[TASKS_EXTENSION]);
+  return isPlainObject((meta[CAPABILITIES_KEY] as { extensions?: Meta }).extensions?.[TASKS_EXTENSION]);
 }
 
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
+/** `capabilities` are a client's. One that names no mode of elicitation means forms. */
+export function showsForms({ elicitation }: Meta): boolean {
+  return isPlainObject(elicitation) && (elicitation.form !== undefined || elicitation.url === undefined);
 }

@@ -9,9 +9,9 @@ import { findSubmitHeader, requirePlainJson } from '../http/request.js';
 import { SMALL_BYTES } from '../quotas.js';
 import { isFault } from '../rpc/fault.js';
 import type { Session } from '../session.js';
-import type { Channel } from './call.js';
-import { takeResponse } from './core-tasks.js';
+import { type Channel, OPEN_STREAM } from './call.js';
 import { type Answer, answerRequest } from './dispatch.js';
+import { takeResponse } from './form-requests.js';
 import { type Message, READ_MESSAGE } from './read.js';
 import { writeError } from './write.js';
 
@@ -84,7 +84,7 @@ async function respond(exchange: Exchange, channel: Channel, message: Message): 
     return reply.sendJson(textOf(next.value));
   }
   await sendEvents(exchange, async function* (): AsyncGenerator<ServerEvent | ServerEvent[]> {
-    for (; !next.done; next = await messages.next()) yield next.value === undefined ? [] : { data: next.value };
+    for (; !next.done; next = await messages.next()) yield next.value === OPEN_STREAM ? [] : { data: next.value };
     yield { data: textOf(next.value) };
   });
   // After a hang-up, this lets the wait see that it is over, and clean up.

@@ -2,17 +2,22 @@
 import type { Writable } from 'node:stream';
 import { RaincheckError } from '../../protocol/errors.js';
 import { linesOf } from '../../protocol/lines.js';
+import { formatSize } from '../../protocol/size.js';
 import { Reservation } from '../quotas.js';
 import type { Session } from '../session.js';
-import { type Channel, objectParam } from './call.js';
-import { takeResponse } from './core-tasks.js';
+import { type Channel, OPEN_STREAM, objectParam } from './call.js';
 import { answerRequest } from './dispatch.js';
+import { takeResponse } from './form-requests.js';
 import { type Message, READ_MESSAGE } from './read.js';
-import { isObject } from './revisions.js';
+import { showsForms } from './revisions.js';
 import { writeError } from './write.js';
 
 /** Far past `--max-body`, because a large request must be read to learn the id under which to refuse it. */
-const LONGEST_LINE = 2 ** 28;
+const LONGEST_INPUT_LINE = 2 ** 28;
+/** The official clients close the connection once they hold 10 MiB, which may include the start of the next line. */
+const LONGEST_OUTPUT_LINE = 10 * 2 ** 20 - 2 ** 17;
+/** Leaves room in a line for the result's links, and for its copy as text. */
+const MAX_RESULT_BYTES = 9 * 2 ** 20;
 const BLANKS = [0x09, 0x0d, 0x20];
 
 /** Where nothing listens, the base of a file's URL. A client reads such a URL as a resource. */
@@ -52,7 +57,6 @@ export class StdioServer {
 
   #take(message: Message): void {
     const { id, method, params } = message;
-    if (method === 'initialize') this.#lacksForms = !showsForms(objectParam(message, 'capabilities').elicitation);
     if (method === 'notifications/cancelled') this.#requests.get(params.get('requestId') ?? '')?.abort();
     if (id === undefined) return;
     const work = method === undefined ? this.#takeResponse(message) : this.#answer(id, message);
@@ -73,14 +77,15 @@ export class StdioServer {
     const slot = new Reservation(gateway.quotas.requests);
     const canceled = new AbortController();
     this.#requests.set(id, canceled);
-    const send = async (text: string | undefined): Promise<boolean> =>
-      text !== undefined && !canceled.signal.aborted && this.#write(text);
+    const send = async (text: string): Promise<boolean> => !canceled.signal.aborted && this.#write(text);
     try {
       slot.growTo(1);
+      if (message.method === 'initialize') this.#lacksForms = !showsForms(objectParam(message, 'capabilities'));
       const messages = answerRequest(this.#channel(canceled.signal), message);
       let next = await messages.next();
-      for (; !next.done; next = await messages.next()) await send(next.value);
+      for (; !next.done; next = await messages.next()) if (next.value !== OPEN_STREAM) await send(next.value);
       const { text, fetched } = next.value;
+      refuseLongAnswer(text);
       if ((await send(text)) && fetched) operations.delivered(fetched);
     } catch (error) {
       await send(writeError(id, gateway.toPublicError(error)));
@@ -91,24 +96,27 @@ export class StdioServer {
   }
 
   #channel(abandoned: AbortSignal): Channel {
-    return { session: this.session, abandoned, lacksForms: this.#lacksForms };
+    return { session: this.session, abandoned, lacksForms: this.#lacksForms, maxResultBytes: MAX_RESULT_BYTES };
   }
 
   /** Resolves to whether the line was written. */
   #write(line: string): Promise<boolean> {
+    if (Buffer.byteLength(line) > LONGEST_OUTPUT_LINE) return Promise.resolve(false);
     return new Promise((resolve) => this.output.write(`${line}\n`, (error) => resolve(!error)));
   }
 }
 
-/** A client that names no mode means forms. */
-function showsForms(elicitation: unknown): boolean {
-  return isObject(elicitation) && (elicitation.form !== undefined || elicitation.url === undefined);
+function refuseLongAnswer(line: string): void {
+  const bytes = Buffer.byteLength(line);
+  if (bytes <= LONGEST_OUTPUT_LINE) return;
+  const cause = `The answer has ${formatSize(bytes)}, which is more than clients read from standard output.`;
+  throw new RaincheckError('too_large', `${cause} Run "raincheck serve" on the same store, and ask over HTTP.`);
 }
 
 function refuseLongLine(bytes: number): void {
-  if (bytes <= LONGEST_LINE) return;
+  if (bytes <= LONGEST_INPUT_LINE) return;
   throw new RaincheckError(
     'too_large',
-    `A line of input is past ${LONGEST_LINE} bytes. End each message with a line feed.`,
+    `A line of input is past ${LONGEST_INPUT_LINE} bytes. End each message with a line feed.`,
   );
 }

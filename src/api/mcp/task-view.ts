@@ -2,7 +2,9 @@
 import type { OperationRecord } from '../../operations/operations.js';
 import { hasEnded, iso, type Operation, type Status } from '../../protocol/wire.js';
 import type { Call } from './call.js';
+import type { Question } from './questions.js';
 import type { Era } from './revisions.js';
+import { SIGNAL_TOOL, WAIT_TOOL } from './tool-names.js';
 
 /** Most operations are quick, so a young one is polled sooner than `Retry-After`, in whole seconds, could say. */
 const SOONEST_POLL_MS = 200;
@@ -27,8 +29,9 @@ const WAITS: Record<NonNullable<Operation['waitsFor']>, string> = {
   children: 'other operations',
 };
 
-/** `awaited` names the signals that the client can answer. */
-export function viewTask({ session, era }: Call, record: OperationRecord, awaited: string[] = []): object {
+export function viewTask(call: Call, record: OperationRecord, questions: Question[] = []): object {
+  const { session, era } = call;
+  const awaited = questions.map(({ name }) => name);
   const { id, status, createdAt, startedAt, finishedAt, keptUntil } = record;
   // Nothing live is ever deleted, so the time to live is known only at the end.
   const ttl = keptUntil === undefined ? null : Math.max(0, Math.round(keptUntil - createdAt));
@@ -39,11 +42,23 @@ export function viewTask({ session, era }: Call, record: OperationRecord, awaite
   return {
     taskId: id,
     status: STATUSES[era][status] ?? (awaited.length > 0 ? 'input_required' : 'working'),
-    statusMessage: describeState(session.view(record), awaited),
+    statusMessage: [describeState(session.view(record), awaited), ...howToAnswer(call, questions)].join(' '),
     createdAt: iso(createdAt),
     lastUpdatedAt: iso(finishedAt ?? startedAt ?? createdAt),
     ...(era === 'legacy' ? { ttl, pollInterval: pollMs } : { ttlMs: ttl, pollIntervalMs: pollMs }),
   };
+}
+
+/** Says nothing while the client has a form for each signal. */
+function howToAnswer({ lacksForms }: Call, questions: Question[]): string[] {
+  if (lacksForms && questions.length > 0) {
+    const fix = `Answer with the tool ${SIGNAL_TOOL}. ${WAIT_TOOL} with "seconds": 0 gives the value's schema.`;
+    return ['This client did not declare "elicitation", so it gets no form.', fix];
+  }
+  const paused = questions.filter(({ isPaused }) => isPaused).map(({ name }) => name);
+  if (paused.length === 0) return [];
+  const pause = `The form for "${paused.join('" and "')}" was closed with no answer, and comes again within a minute.`;
+  return [pause, `The tool ${SIGNAL_TOOL} takes an answer now.`];
 }
 
 /** A task must begin as `working`, even if the call was a repeat and its operation has ended. */

@@ -1,9 +1,9 @@
 /** Writes MCP messages, each on one line. */
 import type { RaincheckError } from '../../protocol/errors.js';
 import { LazyJson } from '../../protocol/json.js';
-import { numberOf } from '../rpc/fault.js';
+import { INVALID_PARAMS, numberOf } from '../rpc/fault.js';
 import { RateLimited } from '../session.js';
-import { INVALID_PARAMS, ProtocolFault } from './faults.js';
+import { ProtocolFault } from './faults.js';
 
 /** MCP counts a name or an id that leads nowhere as a bad parameter. */
 const MISSING = ['unknown_task', 'unknown_operation', 'not_found'];

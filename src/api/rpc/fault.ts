@@ -4,7 +4,7 @@ import { HTTP_STATUS, RaincheckError } from '../../protocol/errors.js';
 export const PARSE_ERROR = -32700;
 export const INVALID_REQUEST = -32600;
 export const METHOD_NOT_FOUND = -32601;
-const INVALID_PARAMS = -32602;
+export const INVALID_PARAMS = -32602;
 const INTERNAL_ERROR = -32603;
 
 export const MAX_BATCH = 100;
