@@ -52,9 +52,10 @@ export class RemoteWorkers {
     const calls = native?.calls ?? [];
     const hasItems = renew.length + report.length + calls.length > 0;
     const unknown = worker.tasks.filter((task) => !this.#assignments.serves(task, request));
-    const seen = this.#presence.saw(
-      unknown.length > 0 ? { ...worker, tasks: worker.tasks.filter((task) => !unknown.includes(task)) } : worker,
-    );
+    const tasks = unknown.length > 0 ? worker.tasks.filter((task) => !unknown.includes(task)) : worker.tasks;
+    // Its next request may be ten seconds away, so what it ends here no longer counts.
+    const running = Math.max(0, (worker.running ?? 0) - report.filter(({ end }) => end).length);
+    const seen = this.#presence.saw({ ...worker, tasks, running });
 
     const renewing = Promise.all(renew.map((renewal) => this.#renew(renewal, leaseMs)));
     const answering = Promise.all(

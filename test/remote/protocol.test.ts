@@ -43,8 +43,10 @@ describe.concurrent('a worker in another language', () => {
     });
     expect(await attempt.renew({ done: 1, total: null, message: 'm' })).toBe('ok');
     expect((await suite.api.operation(id)).progress).toEqual({ done: 1, message: 'm' });
+    worker.running = 2;
     expect(await attempt.end({ type: 'result', value: '{\n"a": 1}' })).toEqual({ status: 'ok' });
     expect((await suite.api.result(id)).text).toBe('{"a":1}');
+    await vi.waitUntil(async () => (await listed())[0].running === 1, 10_000);
     await ask({ worker: { ...worker, capacity: 0 } });
     expect(await listed()).toEqual([]);
   });
