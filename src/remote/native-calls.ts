@@ -1,9 +1,11 @@
 /** Answers the calls of Raincheck's own remote worker. The store fences each write, and each read needs a lease that holds. */
 import type { Backend } from '../backend/backend.js';
 import { serveJournal } from '../operations/journal.js';
-import type { JournalAnswer } from '../steps/host.js';
+import { invalid } from '../protocol/errors.js';
+import type { ChildrenRequest, JournalAnswer } from '../steps/host.js';
 import { lingerEntry } from '../steps/records.js';
 import type { Lease, Settled } from '../store/store.js';
+import { keyingOptions } from '../task/check-input.js';
 import type { NativeAnswer, NativeCall, NativeSettle, NativeWork } from '../worker/http/native.js';
 import type { Ending } from '../worker/port.js';
 import { findHeld } from './lease.js';
@@ -25,9 +27,18 @@ export class NativeCalls {
   }
 
   async #journal({ id, fence, request, gates }: NativeCall & { verb: 'journal' }): Promise<JournalAnswer> {
+    if (request.verb === 'append' && request.children) this.#requireSameKeys(request.children);
     const isFenced = request.verb === 'append-side' || (request.verb === 'append' && !request.children);
     const attempt = isFenced ? { id, fence, tenant: '', task: '' } : await findHeld(this.backend.store, { id, fence });
     return attempt ? serveJournal(this.backend, { ...attempt, gates }, request) : { kind: 'lost' };
+  }
+
+  /** The worker works out its children's keys. One that it left out would let them escape their order or their limit. */
+  #requireSameKeys({ task, keyedBy = [] }: ChildrenRequest): void {
+    const missing = keyingOptions(this.backend.catalog.find(task).options).filter((name) => !keyedBy.includes(name));
+    if (missing.length === 0) return;
+    const cause = `The gateway's task "${task}" has ${missing.join(' and ')}, and the worker's does not.`;
+    throw invalid(`${cause} A worker that starts it as a child needs the same options, so share one definition.`);
   }
 
   async #settle(call: Lease & NativeSettle, { checksOutput }: NativeWork): Promise<Settled> {

@@ -4,6 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { childId, randomId } from '../lifecycle/ids.js';
 import { shown } from '../protocol/keys.js';
 import { quote, suggest } from '../protocol/suggest.js';
+import { keyingOptions } from '../task/check-input.js';
 import type { AnyTaskOptions } from '../task/options.js';
 import { atOf, delayOf, priorityOf } from '../task/start-options.js';
 import type { ChildOptions, MapOptions } from '../task/step-types.js';
@@ -50,7 +51,7 @@ export function planSubmit(
         const task = findTask(replay, name, named);
         const checked = await new ChildInputs(replay.host, task, call).check(input);
         const child = { ...checked, id: checked.id ?? randomId() };
-        const children = { task: task.name, children: [child], traceparent, ...start };
+        const children = { task: task.name, keyedBy: keyingOptions(task), children: [child], traceparent, ...start };
         await replay.journal.append(
           { entries: [namedEntry({ kind: 'submit', name, child: child.id })], children },
           { advances: true },
@@ -215,7 +216,16 @@ async function startRound(
   };
   const from = known?.round?.through ?? 0;
   const checked = await new ChildInputs(host, task, call, held).checkAll(inputs, from, known, base.failsFast);
-  const request = { task: task.name, isRetry: known?.isRetry, priority, delayMs, at, traceparent, lineage: below };
+  const request = {
+    task: task.name,
+    keyedBy: keyingOptions(task),
+    isRetry: known?.isRetry,
+    priority,
+    delayMs,
+    at,
+    traceparent,
+    lineage: below,
+  };
 
   let sample = kind === 'map' && !known ? sampleInputs(inputs) : undefined;
   for (const { through, batch } of batchesOf(checked, inputs.length)) {

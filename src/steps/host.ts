@@ -21,6 +21,8 @@ export interface CheckedChild extends Pick<CheckedInput, 'orderKey' | 'limitKey'
 export interface ChildrenRequest {
   task: string;
   children: CheckedChild[];
+  /** See `keyingOptions`. A gateway compares them with those of its own definition of the task. */
+  keyedBy?: string[];
   /** A child that exists, and has failed or was canceled, is retried. */
   isRetry?: boolean;
   priority?: number;

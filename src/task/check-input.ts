@@ -144,3 +144,8 @@ function taskCodeFailed({ name }: InputRules, part: string, error: unknown): Rai
   const cause = `The ${part} of task "${name}" failed on this input (${messageOf(error).slice(0, 300)}).`;
   return invalid(`${cause} Correct the input, or the task.`);
 }
+
+/** Those of a task's options that work out an operation's id, keys or tags from its input. */
+export function keyingOptions(rules: InputRules): string[] {
+  return (['identity', 'order', 'perKey', 'tags'] as const).filter((name) => rules[name] !== undefined);
+}

@@ -55,4 +55,7 @@ export const nests = task({
   run: () => createRaincheck({ tasks: [double] }).submit(double, '1'),
 });
 
+export const ordered = task({ name: 'ordered', order: { key: () => 'k', mode: 'serial' }, run: () => null });
+export const parent = task({ name: 'parent', retries: 0, run: (_, ctx) => ctx.submit('child', ordered) });
+
 export const app = hooks({ onFailure: ({ task: name }) => console.log(`dead letter of ${name}`) });

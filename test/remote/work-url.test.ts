@@ -61,6 +61,21 @@ describe.concurrent('a remote worker', () => {
     expect(readdirSync(worker.cwd)).toEqual([]);
   });
 
+  test("starts a child only with the gateway's order", async ({ onTestFinished: defer }) => {
+    const runWith = async (file: string) => {
+      const other = launch(['work', file, '--url', gateway.url, '--only', 'parent'], {
+        env,
+        defer: (end) => defer(async () => void (await end())),
+      });
+      const operation = await gateway.ended(await gateway.submit('parent'));
+      await other.stop();
+      return operation;
+    };
+    expect((await runWith(`${ROOT}/test/remote/unkeyed-tasks.ts`)).error.detail).toContain('has order, and the');
+    expect((await gateway.get('/v1/operations?task=ordered')).body.operations).toEqual([]);
+    expect((await runWith(HANDLED)).status).toBe('succeeded');
+  });
+
   test('serves its health and metrics', async () => {
     expect((await worker.metrics.get('/readyz')).status).toBe(200);
     expect((await worker.metrics.get('/metrics')).text).toContain('raincheck_worker_capacity 16');

@@ -99,6 +99,7 @@ const children = object({
     object({ id, input: stored, orderKey: optional(text), limitKey: optional(text), tags: optional(list(text)) }),
     MAX_WORK_ITEMS,
   ),
+  keyedBy: optional(list(text)),
   isRetry: optional(flag),
   priority: optional(whole(-1e9, 1e9)),
   delayMs: optional(span),
