@@ -6,12 +6,13 @@ import type { Backend } from '../backend/backend.js';
 import { serveJournal } from '../operations/journal.js';
 import { CleanRun, isAtEnd } from '../output/clean-run.js';
 import { findEntry, PLACE, type Place, placeEntries } from '../output/entries.js';
+import { MAX_VALUE_BYTES } from '../output/limits.js';
 import { OutputWriter } from '../output/output-writer.js';
 import type { SideQuery } from '../output/side-access.js';
 import type { OutputItem } from '../protocol/work.js';
 import type { JournalPage, NewEntry } from '../store/store.js';
 import type { HeldAttempt } from './lease.js';
-import { readValue } from './value-jobs.js';
+import { canKeep, readValue } from './value-jobs.js';
 
 /** An attempt that is still repeating earlier output needs all of it, which is kept in memory for this long. */
 const KEEP_MS = 5000;
@@ -50,7 +51,7 @@ export class ReportedOutput {
     const { run, writer, entries } = resumed;
     for (const item of items) {
       if (item.replayed !== undefined) run.stepGiven(item.replayed);
-      else run.emit(JSON.stringify(readValue(item.value, 'A value of the output')), item.step);
+      else run.emit(storedText(item.value), item.step);
     }
     if (step?.retries) run.tryFailed(step.name);
     if (step) writer.secure();
@@ -109,6 +110,11 @@ export class ReportedOutput {
   #read({ id }: HeldAttempt, query: SideQuery): Promise<JournalPage> {
     return this.backend.store.readJournal({ ...query, id, journal: 'output' });
   }
+}
+
+function storedText(sent: string): string {
+  const value = readValue(sent, 'A value of the output');
+  return canKeep(sent, MAX_VALUE_BYTES) ? sent : JSON.stringify(value);
 }
 
 function keyOf({ fence, number }: Place): string {

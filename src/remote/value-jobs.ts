@@ -20,6 +20,8 @@ export interface ValueRequest {
   /** Begins a message, as in "The handler's result". */
   subject: string;
   maxBytes: number;
+  /** See `canKeep`. A step's value is not kept as it was sent, since a replay could not give it so. */
+  keepsText?: boolean;
 }
 
 export const HANDLER_INPUT: Job<ValueRequest, Checked> = {
@@ -32,16 +34,22 @@ export const HANDLER_INPUT: Job<ValueRequest, Checked> = {
 
 export const HANDLER_VALUE: Job<ValueRequest, Checked> = {
   name: 'handler-value',
-  async run({ task, text, subject, maxBytes }, findTask: FindTask) {
+  async run({ task, text, subject, maxBytes, keepsText }, findTask: FindTask) {
     const options = task === undefined ? undefined : await findTask(task);
     try {
       const value = readValue(text, subject);
-      return encodeResult(options ? await checkOutput(options, value) : value, maxBytes);
+      if (options) return encodeResult(await checkOutput(options, value), maxBytes);
+      return keepsText && canKeep(text, maxBytes) ? text : encodeResult(value, maxBytes);
     } catch (thrown) {
       return toAttemptFailure(thrown);
     }
   },
 };
+
+/** Whether JSON can be stored as it was sent. Writing it again would turn 1.0 into 1, and move keys that are numbers. */
+export function canKeep(text: string, maxBytes: number): boolean {
+  return !/[\n\r]/.test(text) && text.isWellFormed() && Buffer.byteLength(text) <= maxBytes;
+}
 
 /** Reads by the same rules as an input, so no integer is rounded. Throws `invalid_output`. */
 export function readValue(text: string, subject: string): unknown {

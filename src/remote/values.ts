@@ -28,7 +28,7 @@ export class Values {
   }
 
   result(tenant: string, task: string, text: string): Promise<Checked> {
-    const request = { text, subject: "The handler's result", maxBytes: this.maxResultBytes };
+    const request = { text, subject: "The handler's result", maxBytes: this.maxResultBytes, keepsText: true };
     return this.#run(tenant, HANDLER_VALUE, this.hasSchema(task, 'output') ? { ...request, task } : request);
   }
 

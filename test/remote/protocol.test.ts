@@ -155,6 +155,14 @@ describe.concurrent('a worker in another language', () => {
     expect((await suite.api.ended(unfit)).error).toMatchObject({ code: 'invalid_output', message: /output schema/ });
   });
 
+  test('has its result and output stored as it sent them', async () => {
+    const value = '{"2":1.0,"1":1.152921504606847e+18}';
+    const id = await suite.api.submit('exact');
+    await (await workerFor('exact').start()).report({ output: [{ value }], end: { type: 'result', value } });
+    expect((await suite.api.result(id)).text).toBe(value);
+    expect((await suite.api.get(`/v1/operations/${id}/output`)).text).toContain(value);
+  });
+
   test('fails only its own attempt with a value that cannot be stored', async () => {
     const { start } = workerFor('bad');
     const values = {
