@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { workerKeys } from '../api/access.js';
-import { Catalog } from '../backend/catalog.js';
+import { Catalog, type ServedTask } from '../backend/catalog.js';
 import { SetupError } from '../protocol/errors.js';
 import type { Collected } from '../task/collect.js';
 import { upstreamTasks } from '../task/upstream/tasks.js';
@@ -26,7 +26,7 @@ export type RemoteSettings = CoreSettings & WorkSettings & { workerUrl: string; 
 export class RemoteWorker {
   readonly tasks: string[];
   readonly metrics: Metrics;
-  readonly #catalog: Catalog;
+  readonly #served: ServedTask[];
   readonly #link: GatewayLink;
   readonly #port: HttpPort;
   readonly #key: string | undefined = workerKeys(process.env.RAINCHECK_WORKER_KEY)[0];
@@ -39,9 +39,10 @@ export class RemoteWorker {
     private readonly log: Log,
   ) {
     const { workerUrl: url, workers, concurrency, only, lease: leaseMs } = settings;
-    this.#catalog = new Catalog([...withHooks(collected), ...upstreamTasks(upstreamOf(settings, true))]);
-    const served = tasksToWork(this.#catalog, only);
+    const catalog = new Catalog([...withHooks(collected), ...upstreamTasks(upstreamOf(settings, true))]);
+    const served = tasksToWork(catalog, only);
     if (served.length === 0) throw new SetupError(NOTHING_TO_WORK_ON);
+    this.#served = served;
     this.tasks = served.map(({ name }) => name);
     this.metrics = new Metrics(this.tasks);
     const self = { id: randomUUID(), name: `${hostname()}:${process.pid}`, startedAt: Date.now() };
@@ -72,7 +73,6 @@ export class RemoteWorker {
     if (!limits) return false;
     const { settings, log, metrics } = this;
     const { workerUrl: url, store, namespace, logLevel, tasksFile, workers, concurrency, lease: leaseMs } = settings;
-    const served = this.#catalog.only(this.tasks);
     const capacity = workers * concurrency;
     const runner = new Supervisor({
       setup: {
@@ -82,7 +82,7 @@ export class RemoteWorker {
         maxResultBytes: limits.result,
         maxFileBytes: limits.file,
       },
-      tasks: supervisedTasks(served),
+      tasks: supervisedTasks(this.#served),
       workers,
       capacity,
       callStore: this.#callStore,

@@ -57,6 +57,10 @@ export function newFileToken(): string {
   return randomBytes(24).toString('base64url');
 }
 
+export function isFileToken(text: string): boolean {
+  return /^[\w-]{32}$/.test(text);
+}
+
 export function isMediaType(text: string): boolean {
   return /^[\w.+-]+\/[\w.+-]+(\s*;[ -~]{1,200})?$/.test(text);
 }

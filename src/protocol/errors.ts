@@ -44,6 +44,10 @@ export function invalid(message: string, cause?: unknown): RaincheckError {
   return new RaincheckError('invalid_input', message, cause === undefined ? undefined : { cause });
 }
 
+export function isOutage(error: unknown): error is RaincheckError {
+  return error instanceof RaincheckError && error.code === 'unavailable';
+}
+
 /** A result was asked of an operation that failed or was canceled. `error` is the operation's own. */
 export class OperationFailed extends RaincheckError {
   override readonly name: string = 'OperationFailed';

@@ -1,11 +1,11 @@
 /** Turns a remote worker's claim into the attempts that it is sent. */
 import type { Backend } from '../backend/backend.js';
-import { linkTo } from '../files/layout.js';
 import { unpackPolicy } from '../lifecycle/policy.js';
 import { MAX_CLAIM_WAIT_MS, MAX_WORK_ITEMS, type RemoteAttempt } from '../protocol/work.js';
 import type { ClaimableTask, Claimed } from '../store/store.js';
-import { uploadsIn, withUploads } from '../task/stored-input.js';
+import { hasUploads, uploadsIn, withUploads } from '../task/stored-input.js';
 import { isBuiltIn } from '../task/task.js';
+import { uploadLinks } from '../worker/child/open.js';
 import type { NativeRequest, NativeWork } from '../worker/http/native.js';
 import type { Ending } from '../worker/port.js';
 import type { Claims, OnHangUp, Taken } from './claims.js';
@@ -98,13 +98,11 @@ export class Assignments {
 function remoteAttempt(claimed: Claimed, input: string): RemoteAttempt {
   const { id, task, tenant, attempt, serial, alone } = claimed;
   const { timeoutMs, traceparent } = unpackPolicy(claimed.policy);
-  const links = Object.entries(uploadsIn(claimed.input)).map(([name, file]) => [name, linkTo(id, file)]);
-  const uploads = links.length > 0 ? Object.fromEntries(links) : undefined;
+  const uploads = hasUploads(claimed.input) ? uploadLinks(claimed) : undefined;
   const marks = { serial: serial || undefined, alone: alone || undefined };
   return { lease: leaseText(claimed), id, task, tenant, attempt, input, uploads, timeoutMs, traceparent, ...marks };
 }
 
 function withInput(claimed: Claimed, input: string): Claimed {
-  const uploads = uploadsIn(claimed.input);
-  return { ...claimed, input: Object.keys(uploads).length > 0 ? withUploads(input, uploads) : input };
+  return { ...claimed, input: hasUploads(claimed.input) ? withUploads(input, uploadsIn(claimed.input)) : input };
 }

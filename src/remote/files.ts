@@ -1,8 +1,7 @@
 /** Remote attempts' files, which pass through the gateway both ways. */
-import { lookup } from 'mime-types';
 import type { Backend } from '../backend/backend.js';
 import type { Files } from '../files/files.js';
-import { folderKey, linkTo, newFileToken, parseLink, type StoredFile } from '../files/layout.js';
+import { folderKey, isFileToken, linkTo, newFileToken, parseLink, type StoredFile } from '../files/layout.js';
 import { locateFile } from '../operations/read/files.js';
 import { invalid, RaincheckError } from '../protocol/errors.js';
 import type { FileLink } from '../protocol/wire.js';
@@ -17,12 +16,13 @@ export class RemoteFiles {
   /** `open` gives the bytes. It is called only once the lease is known to hold. */
   async put(
     lease: string,
-    { name, type = lookup(name) || 'application/octet-stream' }: { name: string; type?: string },
+    { name, type: givenType }: { name: string; type?: string },
     open: () => AsyncIterable<Uint8Array>,
   ): Promise<FileLink> {
     const { store, fileRetention } = this.backend;
     const files = this.#files;
     const attempt = await this.#held(lease);
+    const type = givenType ?? ((await import('mime-types')).lookup(name) || 'application/octet-stream');
     const token = newFileToken();
     const putting = files.put(`${folderKey(store.id, attempt)}/${token}`, open(), new AbortController().signal);
     await putting.catch(() => undefined);
@@ -60,7 +60,7 @@ export class RemoteFiles {
 
   async #own(attempt: Lease, token: string, size: number | undefined): Promise<LocatedFile | undefined> {
     const key = `${folderKey(this.backend.store.id, attempt)}/${token}`;
-    return size !== undefined && /^[\w-]{32}$/.test(token) && (await this.#files.has(key)) ? { key, size } : undefined;
+    return size !== undefined && isFileToken(token) && (await this.#files.has(key)) ? { key, size } : undefined;
   }
 
   async #held(lease: string): Promise<HeldAttempt> {

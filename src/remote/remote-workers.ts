@@ -1,7 +1,7 @@
 /** The gateway's side of the worker protocol. It keeps nothing that another gateway would need. */
 import type { Backend } from '../backend/backend.js';
 import type { Checkers } from '../operations/submit/checkers/pool.js';
-import { messageOf, RaincheckError } from '../protocol/errors.js';
+import { isOutage, messageOf } from '../protocol/errors.js';
 import { quote, suggest } from '../protocol/suggest.js';
 import type { Reported, WorkAnswer, WorkRequest, WorkStatus } from '../protocol/work.js';
 import { announcedCommits } from '../store/events.js';
@@ -117,8 +117,4 @@ export class RemoteWorkers {
 
 function mayQueueWork(call: NativeCall): boolean {
   return call.verb !== 'journal' || (call.request.verb === 'append' && call.request.children !== undefined);
-}
-
-function isOutage(error: unknown): boolean {
-  return error instanceof RaincheckError && error.code === 'unavailable';
 }

@@ -95,6 +95,7 @@ export class ReportedSteps {
   }
 
   async blame(names: string[]): Promise<void> {
+    if (names.length === 0) return;
     const { history } = await this.journal.get();
     const keys = names.map((name) => keyOf('step', name)).filter((key) => history.steps.get(key)?.outcome?.failure);
     if (keys.length > 0) await this.write([{ entries: [blameEntry(history.retries, keys)] }]);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf, RaincheckError } from '../protocol/errors.js';
+import { isOutage, messageOf } from '../protocol/errors.js';
 import type { JournalAnswer, JournalRequest } from '../steps/host.js';
 import type { LeasedAttempt, WorkerPort } from './port.js';
 
@@ -19,8 +19,7 @@ export async function answerJournalRequest(
     try {
       return await port.journal(attempt, request);
     } catch (error) {
-      const isOutage = error instanceof RaincheckError && error.code === 'unavailable';
-      if (!isOutage) return { kind: 'refused', cause: messageOf(error) };
+      if (!isOutage(error)) return { kind: 'refused', cause: messageOf(error) };
     }
     await sleep(ASK_AGAIN_MS);
   } while (isWanted());

@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { OperationRecord } from '../../operations/operations.js';
-import { invalid, RaincheckError } from '../../protocol/errors.js';
+import { invalid, isOutage } from '../../protocol/errors.js';
 import { hasEnded } from '../../protocol/wire.js';
 import type { Session } from '../session.js';
 import type { Channel } from './call.js';
@@ -82,6 +82,6 @@ export async function takeResponse(channel: Channel, { id, result }: Message): P
 
 /** A stream stays open while the store is down, as any watch does. */
 function noneInOutage(error: unknown): Question[] {
-  if (error instanceof RaincheckError && error.code === 'unavailable') return [];
+  if (isOutage(error)) return [];
   throw error;
 }

@@ -1,7 +1,7 @@
 import { Deadline } from '../../operations/read/waiters.js';
 import { LARGE_BYTES } from '../../operations/submit/checkers/job.js';
 import { refuseToken } from '../../operations/tokens.js';
-import { invalid, RaincheckError } from '../../protocol/errors.js';
+import { invalid, isOutage, RaincheckError } from '../../protocol/errors.js';
 import { ENVELOPE_BYTES, type Json, refuseLargePart } from '../../protocol/json.js';
 import { quote, suggest } from '../../protocol/suggest.js';
 import type { Exchange } from '../http/exchange.js';
@@ -75,7 +75,7 @@ export class Calls {
     if (this.#stopError) throw this.#stopError;
     const answer = await method.run(this.session, params, this.#deadlineIn).catch((error: unknown) => {
       // The remaining calls would each wait as long, and fail the same way.
-      if (error instanceof RaincheckError && error.code === 'unavailable') this.#stopError = error;
+      if (isOutage(error)) this.#stopError = error;
       throw error;
     });
     this.#operationIds.push(answer.id);

@@ -1,5 +1,5 @@
 /** Reads a remote worker's request. Nothing of a wrong shape may reach the store, where it could fail a write midway. */
-import { isMediaType, LONGEST_FILE_NAME, parseLink } from '../../files/layout.js';
+import { isFileToken, isMediaType, LONGEST_FILE_NAME, parseLink } from '../../files/layout.js';
 import { isId } from '../../lifecycle/ids.js';
 import { invalid, messageOf } from '../../protocol/errors.js';
 import { decodeText } from '../../protocol/json.js';
@@ -44,7 +44,7 @@ export const fileName: Shape = textThat(
 );
 export const mediaType: Shape = textThat('a media type, such as "text/csv"', isMediaType);
 
-const url = textThat("a file's link", (value) => /^[\w-]{32}$/.test(parseLink(value)?.token ?? ''));
+const url = textThat("a file's link", (value) => isFileToken(parseLink(value)?.token ?? ''));
 const files = optional(list(object({ name: fileName, type: mediaType, size: whole(0), url })));
 const thrown = optional(textThat(`up to ${LONGEST_THROWN} characters`, ({ length }) => length <= LONGEST_THROWN));
 

@@ -1,7 +1,15 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { Backend } from '../../backend/backend.js';
 import type { ByteRange, Download, Presentation } from '../../files/files.js';
-import { type FileAddress, folderKey, isUploadFence, type StoredFile, uploadKey, urlName } from '../../files/layout.js';
+import {
+  type FileAddress,
+  folderKey,
+  isFileToken,
+  isUploadFence,
+  type StoredFile,
+  uploadKey,
+  urlName,
+} from '../../files/layout.js';
 import { isId } from '../../lifecycle/ids.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import type { LocatedFile } from '../../steps/host.js';
@@ -41,7 +49,7 @@ export async function locateFile(
   tenant: string | undefined,
   { id, token, name }: FileAddress,
 ): Promise<KeptFile | undefined> {
-  const [record] = isId(id) && /^[\w-]{32}$/.test(token) ? await store.get([id]) : [];
+  const [record] = isId(id) && isFileToken(token) ? await store.get([id]) : [];
   if (!record || (tenant !== undefined && record.tenant !== tenant)) return undefined;
   const file =
     ofSuccess(store, record, token) ?? (await ofStep(store, record, token)) ?? (await uploaded(store, record, token));

@@ -1,6 +1,6 @@
 /** `ctx.transaction`. Nothing of Raincheck's is locked until the handler's work is done, and then only until the commit. */
 import pg from 'pg';
-import { RaincheckError } from '../../protocol/errors.js';
+import { isOutage } from '../../protocol/errors.js';
 import type { Lease, StoreOptions, Transacted, Transactor } from '../store.js';
 import { addressOf } from './address.js';
 import { Connections } from './connections.js';
@@ -62,7 +62,7 @@ export async function openPostgresTransactor(url: string, { namespace, clock }: 
       return true;
     } catch (error) {
       // Closing the connection rolls back too, and needs no answer from a server that is down.
-      const isDown = error instanceof RaincheckError && error.code === 'unavailable';
+      const isDown = isOutage(error);
       reusable = !isDown && (await connections.within(client.query('ROLLBACK')).then(Boolean, () => false));
       if (sqlState(error) === LEASE_LOST) return false;
       throw error;

@@ -64,7 +64,7 @@ export class AttemptContext implements Context {
     this.task = run.job.task;
     this.attempt = run.job.attempt;
     this.tenant = run.job.tenant;
-    this.uploads = hasUploads(run.job.input) ? uploadLinks(run) : NO_UPLOADS;
+    this.uploads = hasUploads(run.job.input) ? uploadLinks(run.job) : NO_UPLOADS;
     this.maxResultBytes = run.resources.setup.maxResultBytes;
     this.traceparent = run.span && traceparentOf(run.span);
     Object.defineProperty(this, 'signal', AttemptContext.#LAZY.signal);

@@ -14,8 +14,8 @@ import type { Run } from './run.js';
 export const NO_SUCH_FILE =
   "There is no such file. A link opens only for its own tenant, and while its operation is kept. Make a child's file in a step.";
 
-export function uploadLinks({ job }: Run): Record<string, FileLink> {
-  return Object.fromEntries(Object.entries(uploadsIn(job.input)).map(([name, file]) => [name, linkTo(job.id, file)]));
+export function uploadLinks({ id, input }: { id: string; input: string }): Record<string, FileLink> {
+  return Object.fromEntries(Object.entries(uploadsIn(input)).map(([name, file]) => [name, linkTo(id, file)]));
 }
 
 export async function openFile(

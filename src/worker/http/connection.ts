@@ -64,13 +64,7 @@ export class Connection {
 
   async json<Answer>(call: Call): Promise<Answer> {
     const response = await this.send(call);
-    const body = await new Promise<string>((resolve, reject) => {
-      let received = '';
-      response.setEncoding('utf8').on('data', (chunk: string) => {
-        received += chunk;
-      });
-      response.on('end', () => resolve(received)).on('error', (error) => reject(this.unreachable(error)));
-    });
+    const body = await text(response).catch((error: unknown) => Promise.reject(this.unreachable(error)));
     try {
       return JSON.parse(body) as Answer;
     } catch {
