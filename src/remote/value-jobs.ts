@@ -46,9 +46,12 @@ export const HANDLER_VALUE: Job<ValueRequest, Checked> = {
   },
 };
 
-/** Whether JSON can be stored as it was sent. Writing it again would turn 1.0 into 1, and move keys that are numbers. */
+/**
+ * Whether JSON can be stored as it was sent. Writing it again would turn 1.0 into 1, and move keys that are numbers.
+ * Readers that do not parse it rely on its being one line with no padding, and on plain slashes in its file links.
+ */
 export function canKeep(text: string, maxBytes: number): boolean {
-  return !/[\n\r]/.test(text) && text.isWellFormed() && Buffer.byteLength(text) <= maxBytes;
+  return !/[\n\r]|^\s|\s$|\\\//.test(text) && text.isWellFormed() && Buffer.byteLength(text) <= maxBytes;
 }
 
 /** Reads by the same rules as an input, so no integer is rounded. Throws `invalid_output`. */
