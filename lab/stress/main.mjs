@@ -13,19 +13,33 @@
  * - `unworked`: a backlog with no worker puts only 500 notices in the broker, and survives the broker being wiped.
  * - `million`: each of the dashboard's reads takes under 250 ms.
  * - `soak`: no memory, handles or disk use grows. Under five minutes, heaps that are still warming up can look like a leak.
+ *
+ * These run on every store, unless `--stores` names some, and show that a crowd does not slow its neighbours:
+ *
+ * - `many-tasks`: a backlog over 500 tasks drains at 0.8 of the rate with one, or more.
+ * - `idle-readers`: 2,000 idle readers of streams, or of output, add under 100 transactions a second.
+ * - `hanging-webhooks`: beside one tenant's 500 calls to a receiver that hangs, other calls take under a second.
+ * - `timers`: beside 100,000 delays or sleeps that end together, another task's timers are under a second late.
+ * - `deletion`: a million operations are deleted with no long lock, and SQLite and Redis give the space back.
  */
 import { availableParallelism, cpus } from 'node:os';
 import { Argument, program } from 'commander';
-import { numberWhere } from '../flags.mjs';
+import { STORES } from '../bench/servers.mjs';
+import { numberWhere, selection, wholeFrom } from '../flags.mjs';
 import { inSandbox } from '../sandbox.mjs';
 import { million, unworked } from './cases/backlogs.mjs';
 import { abandoned, slow } from './cases/connections.mjs';
+import { deletion } from './cases/deletion.mjs';
+import { idleReaders } from './cases/idle-readers.mjs';
 import { heldSubmits, largeInputs } from './cases/large-inputs.mjs';
+import { manyTasks } from './cases/many-tasks.mjs';
 import { outages } from './cases/outages.mjs';
 import { slowHandlers, slowStore } from './cases/overload.mjs';
 import { soak } from './cases/soak.mjs';
+import { timers } from './cases/timers.mjs';
 import { uploads } from './cases/uploads.mjs';
 import { waiters } from './cases/waiters.mjs';
+import { hangingWebhooks } from './cases/webhooks.mjs';
 
 const CASES = {
   'slow-handlers': slowHandlers,
@@ -39,6 +53,11 @@ const CASES = {
   outages,
   unworked,
   million,
+  'many-tasks': manyTasks,
+  'idle-readers': idleReaders,
+  'hanging-webhooks': hangingWebhooks,
+  timers,
+  deletion,
   soak,
 };
 
@@ -49,6 +68,13 @@ program
   .description('Overloads a real server on loopback, and fails if it breaks a promise of docs/limits.md.')
   .addArgument(new Argument('[cases...]', 'all by default').choices(Object.keys(CASES)))
   .option('--minutes <n>', 'how long the soak lasts', minutes, 20)
+  .addOption(selection('--stores <names>', Object.keys(STORES)))
+  .option(
+    '--timer-lead <n>',
+    'on a slow machine, how many times as long "timers" has to store its crowd',
+    wholeFrom(1),
+    1,
+  )
   .parse();
 if (process.platform !== 'linux') program.error('This reads memory and handles from /proc, so run it on Linux.');
 

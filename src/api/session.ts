@@ -37,6 +37,7 @@ export class Session implements Caller {
   readonly token: TokenGrant | undefined;
   readonly traceparent: unknown;
   readonly operations: Operations;
+  waitsForOutcome = false;
 
   constructor(
     readonly gateway: Gateway,

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { type Backend, createBackend } from '../backend/backend.js';
 import { Catalog } from '../backend/catalog.js';
 import { batchTask } from '../background/batches/batch-task.js';
+import { CALL_SLOTS } from '../background/call-slots.js';
 import { readSchedules, type Schedule } from '../background/cron.js';
 import { keepFailureHookRegistered } from '../background/failure-hook.js';
 import { scheduleTask } from '../background/schedule-task.js';
@@ -29,11 +30,14 @@ import { BrokerService, checkBroker } from './broker-service.js';
 import { type BuiltInOptions, builtInWorker } from './built-in-worker.js';
 import { type CoreSettings, DEFAULT_FILES, upstreamOf, type WorkSettings } from './settings.js';
 import { hostOf } from './store-proxy.js';
-import { addWorkerGauges, refuseUploads, supervisedTasks, tasksToWork } from './worker-parts.js';
+import { addWorkerGauges, promptTasks, refuseUploads, supervisedTasks, tasksToWork } from './worker-parts.js';
 
 const BATCH_PATIENCE_MS = 1000;
 /** Most deployments have no batch or schedule, and should hardly pay for looking. */
 const FLOW_THROTTLE_MS = 200;
+
+/** A pause, a cancel or a higher priority takes up to `holdMs` to reach what a worker has claimed ahead. */
+const PREFETCH = { shortMs: 20, holdMs: 50 };
 
 export type Role = 'gateway' | 'worker';
 
@@ -115,8 +119,9 @@ export class Service {
     const deferredWorker = await broker?.startDeferredWorker(this.#handlerSetup());
     if (deferredWorker) this.listeners.push(deferredWorker);
     const { callbacks } = this.operations;
-    if (callbacks.enabled)
-      await this.#startBuiltInWorker([(await import('../background/webhooks.js')).webhookTask(callbacks)]);
+    if (!callbacks.enabled) return;
+    const { webhookTask } = await import('../background/webhooks.js');
+    await this.#startBuiltInWorker([webhookTask(callbacks)], { capacity: CALL_SLOTS });
   }
 
   /** A gateway also takes the submits that come through its broker. */
@@ -148,7 +153,8 @@ export class Service {
       : new LocalRunner(this.tasks, setup, this.host);
     const port = storePort(this.backend);
     const intake = this.#broker?.intake(limits, capacity) ?? new StoreIntake(port.hints, limits);
-    const worker = new Worker(port, runner, intake, { capacity, leaseMs: lease, log, metrics });
+    const prefetch = { ...PREFETCH, promptTasks: promptTasks(tasks) };
+    const worker = new Worker(port, runner, intake, { capacity, leaseMs: lease, log, metrics, prefetch });
     this.#worker = worker;
     await worker.start();
     addWorkerGauges(metrics, worker, capacity);

@@ -4,7 +4,7 @@ import { type Notice, readNotice } from '../broker/notice.js';
 import { dealTurns, startingAfter } from '../lifecycle/turns.js';
 import type { Admission, Demand } from '../worker/admission.js';
 import type { Intake } from '../worker/intake.js';
-import type { ClaimAnswer, ClaimableTask, Claimed } from '../worker/port.js';
+import type { Claim, ClaimAnswer, ClaimableTask, Claimed } from '../worker/port.js';
 import { NOTICE_WINDOW, type Relay } from './relay.js';
 
 const REVIEW_MS = 250;
@@ -14,6 +14,8 @@ const FAST_WINDOW_FACTOR = 4;
 const RECENT_ROOM_MS = 1000;
 /** How long a notice is kept while its task cannot be run here. */
 const UNUSABLE_MS = 250;
+/** A notice costs more than a short attempt does, so while a worker claims ahead, one stands for this many operations. */
+const AHEAD_PER_NOTICE = 32;
 
 interface ReceivedNotice {
   notice: Notice;
@@ -30,6 +32,8 @@ interface TaskNotices extends ClaimableTask {
 export class BrokerIntake implements Intake {
   readonly #tasks: Map<string, TaskNotices>;
   readonly #inUse = new Map<Claimed, ReceivedNotice>();
+  /** Running attempts whose notices had to be acknowledged before they ended. */
+  readonly #acknowledgedEarly = new Set<Claimed>();
   #subscription: Subscription | undefined;
   #reviewer: NodeJS.Timeout | undefined;
   #lastTask: string | undefined;
@@ -75,11 +79,12 @@ export class BrokerIntake implements Intake {
     this.#reviewer = setInterval(() => this.#review(admission), REVIEW_MS).unref();
   }
 
-  demand(room: number, admission: Admission): Demand | undefined {
+  demand(room: number, admission: Admission, isAhead: boolean): Demand | undefined {
+    const perNotice = isAhead ? AHEAD_PER_NOTICE : 1;
     const noticed = startingAfter([...this.#tasks.values()], this.#lastTask).filter(({ held }) => held.length > 0);
     const lanes = (admission.admit(noticed) as TaskNotices[]).map(({ held, ...task }) => ({
       ...task,
-      size: Math.min(held.length, task.limit ?? room),
+      size: Math.min(held.length * perNotice, task.limit ?? room),
       limit: 0,
     }));
     const turns = dealTurns(lanes, room);
@@ -87,14 +92,15 @@ export class BrokerIntake implements Intake {
     return turns.length > 0 ? { limit: turns.length, tasks: lanes.filter(({ limit }) => limit > 0) } : undefined;
   }
 
-  claimed({ tasks }: Demand, { claimed, claimAgainInMs }: ClaimAnswer, sentAt: number): void {
+  claimed({ tasks, provisional }: Claim, { claimed, claimAgainInMs }: ClaimAnswer, sentAt: number): void {
+    const perNotice = provisional ? AHEAD_PER_NOTICE : 1;
     this.#running += claimed.length;
     this.#lastTask = tasks.at(-1)?.name;
     for (const { name, limit = 0 } of tasks) {
       const { held } = this.#tasks.get(name) as TaskNotices;
       const attempts = claimed.filter(({ task }) => task === name);
-      for (const [index, received] of held.splice(0, attempts.length).entries()) {
-        this.#inUse.set(attempts[index] as Claimed, received);
+      for (const [index, received] of held.splice(0, Math.ceil(attempts.length / perNotice)).entries()) {
+        this.#inUse.set(attempts[index * perNotice] as Claimed, received);
         this.relay.took(received.notice);
       }
       // The claim hit its limit in bytes and left work behind, so the next claim needs these notices.
@@ -114,6 +120,7 @@ export class BrokerIntake implements Intake {
     this.#hadRoomUntil = performance.now() + RECENT_ROOM_MS;
     this.#inUse.get(attempt)?.delivery.ack();
     this.#inUse.delete(attempt);
+    this.#acknowledgedEarly.delete(attempt);
   }
 
   /** Unacknowledged notices return to the broker when the connection closes. */
@@ -139,16 +146,18 @@ export class BrokerIntake implements Intake {
   #review(admission: Admission): void {
     const overdueAt = performance.now() - (this.link.kind.ackWithinMs ?? Number.POSITIVE_INFINITY);
     for (const [attempt, { delivery, receivedAt }] of this.#inUse) {
-      if (receivedAt < overdueAt && this.#inUse.delete(attempt)) delivery.ack();
+      if (receivedAt >= overdueAt) continue;
+      this.#inUse.delete(attempt);
+      this.#acknowledgedEarly.add(attempt);
+      delivery.ack();
     }
     for (const { name, held } of this.#tasks.values()) {
       // Unusable notices would fill the window, so drop them. A worker with room asks for them again.
       const uselessAt = admission.takes(name) ? overdueAt : Math.max(overdueAt, performance.now() - UNUSABLE_MS);
       while (held[0] && held[0].receivedAt < uselessAt) held.shift()?.delivery.ack();
     }
-    const acknowledgedEarly = this.#running - this.#inUse.size;
     const windows = this.#settledSinceReview >= this.capacity ? FAST_WINDOW_FACTOR : 1;
     this.#settledSinceReview = 0;
-    this.#subscription?.setWindow(Math.max(0, windows * this.capacity - acknowledgedEarly));
+    this.#subscription?.setWindow(Math.max(0, windows * this.capacity - this.#acknowledgedEarly.size));
   }
 }

@@ -14,6 +14,8 @@ export interface Caller {
   traceparent?: unknown;
   /** Set if the caller has only a token, and so few of its tenant's rights. */
   token?: TokenGrant;
+  /** Set if the caller will wait for the outcome of its submit, and so is not shown a place in the queue. */
+  waitsForOutcome?: boolean;
 }
 
 /** What a token allows. It has either an `operation` or a `task`. */

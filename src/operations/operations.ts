@@ -24,9 +24,9 @@ import { type Followed, type OutputRead, Outputs } from './read/output.js';
 import { Reader } from './read/reader.js';
 import { outlineSteps } from './read/step-outline.js';
 import { readSteps, type StepQuery } from './read/steps.js';
-import { type Outcomes, readOutcomes, type StreamRead } from './read/streams.js';
+import { type Outcomes, readOutcomes, type StreamRead, streamWaiters } from './read/streams.js';
 import { viewOperation } from './read/view.js';
-import { type Deadline, Waiters } from './read/waiters.js';
+import { type Deadline, operationWaiters, type Waiters } from './read/waiters.js';
 import { Watchers } from './read/watchers.js';
 import { Schedules } from './schedules.js';
 import { Signals } from './signals.js';
@@ -84,6 +84,7 @@ export class Operations {
   readonly #signals: Signals;
   readonly #reader: Reader;
   readonly #waiters: Waiters;
+  readonly #streamWaiters: Waiters;
   readonly #watchers: Watchers;
   readonly #outputs: Outputs;
   readonly #logs: Logs;
@@ -106,7 +107,8 @@ export class Operations {
     this.#histories = new Histories(backend.store);
     this.#signals = new Signals(backend, this.submitter.inputs, this.#histories);
     this.#reader = new Reader(backend.store, maxBodyBytes);
-    this.#waiters = new Waiters(backend.store, backend.events);
+    this.#waiters = operationWaiters(backend.store, backend.events);
+    this.#streamWaiters = streamWaiters(backend);
     this.#watchers = new Watchers(backend.store, backend.events);
     this.#outputs = new Outputs(backend.store, backend.events, this.#waiters);
     this.#logs = new Logs(backend.store, this.#waiters);
@@ -116,7 +118,7 @@ export class Operations {
   /** Waits for the outcome of a submit that was just accepted. It never rejects, since the submit is already stored. */
   async outcomeOf(caller: Caller, { kind, operation }: Accepted, deadline: Deadline): Promise<Fetched> {
     if (kind === 'created') {
-      const { success, over } = await this.#waiters.forOperation(operation.id, deadline).woken;
+      const { success, over } = await this.#waiters.add(operation.id, deadline).woken;
       if (success) return { id: operation.id, task: operation.task, ...success };
       if (over) deadline.abandon();
     }
@@ -227,7 +229,7 @@ export class Operations {
   }
 
   outcomes(caller: Caller, read: StreamRead, deadline?: Deadline): Promise<Outcomes> {
-    return readOutcomes(this.backend, this.#waiters, caller, read, deadline);
+    return readOutcomes(this.backend, this.#streamWaiters, caller, read, deadline);
   }
 
   file(address: FileAddress | undefined): Promise<FoundFile> {
@@ -309,6 +311,7 @@ export class Operations {
   close(): void {
     this.#reader.close();
     this.#waiters.close();
+    this.#streamWaiters.close();
     this.#watchers.close();
     this.#outputs.close();
     this.#logs.close();
@@ -338,6 +341,11 @@ export class Operations {
     if (!result?.operation) throw unknownOperation(id);
     return { applied: result.applied, operation: result.operation };
   }
+}
+
+/** Whether `Operations.delivered` has anything to do for this result. */
+export function awaitsDelivery({ policy }: Result): boolean {
+  return unpackPolicy(policy).keepAfterFetchMs !== undefined;
 }
 
 function stateOf({ status, attempt, progress, outlook, suspended }: OperationRecord): string {

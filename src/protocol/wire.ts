@@ -257,7 +257,11 @@ export interface Issue {
   message: string;
 }
 
+/** A cache of one: the operations of one commit share their times. */
+let latest = { time: Number.NaN, text: '' };
+
 /** A time as it goes on the wire. */
 export function iso<Time extends number | null | undefined>(time: Time): Time extends number ? string : undefined {
-  return (typeof time === 'number' ? new Date(time).toISOString() : undefined) as ReturnType<typeof iso<Time>>;
+  if (typeof time === 'number' && time !== latest.time) latest = { time, text: new Date(time).toISOString() };
+  return (typeof time === 'number' ? latest.text : undefined) as ReturnType<typeof iso<Time>>;
 }

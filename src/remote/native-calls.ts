@@ -43,7 +43,8 @@ export class NativeCalls {
 
   async #settle(call: Lease & NativeSettle, { checksOutput }: NativeWork): Promise<Settled> {
     const { id, fence, task, ending, history, hasFiles = false, ranMs } = call;
-    const { catalog, store, metrics } = this.backend;
+    const { catalog, store, commits, metrics } = this.backend;
+    if (ending.kind === 'release') return commits.settle({ id, fence, verdict: ending });
     const isKnown = catalog.terms.has(task);
     if (isKnown) metrics.ran(task, ranMs);
     const needsCheck =

@@ -3,12 +3,14 @@
  * that must be inside its one round trip. Put any other rule here, or higher.
  */
 import { startingAfter } from '../lifecycle/turns.js';
-import type { Claim, ClaimableTask, Hint, ListQuery, OperationRecord, Outlook, Page, Store } from './store.js';
+import type { Claim, ClaimableTask, Hint, ListQuery, OperationRecord, Outlook, Page, Store, Sweep } from './store.js';
 import { AHEAD_CAP, PATIENCE_MS, type StoredRecord, type Submission, type Write, type Written } from './store.js';
+import { type Backlogged, type Lookahead, nextLookahead } from './timer-crowds.js';
 
 /** Its tasks are in the order of their turns. Each task's tenants go by name, in a circle that begins after `lastTenant`. */
 export type ClaimInTurn = Omit<Claim, 'tasks'> & { tasks: (ClaimableTask & { lastTenant?: string })[] };
 export type EngineWrite = Omit<Write, 'claim'> & { claim?: ClaimInTurn };
+export type EngineSweep = Sweep & { backlogged?: Backlogged };
 /** The page begins beyond `cursor`, which is an operation's number in the order of acceptance. */
 export type EngineListQuery = Omit<ListQuery, 'cursor'> & { cursor: number };
 
@@ -17,11 +19,12 @@ export type EngineListQuery = Omit<ListQuery, 'cursor'> & { cursor: number };
  * `readRecords` may repeat a name, and the last one counts. `pause` hints only to other handles.
  * `attempts` may give the text `null` as an error.
  */
-export interface Engine extends Omit<Store, 'write' | 'list' | 'oversight'> {
+export interface Engine extends Omit<Store, 'write' | 'sweep' | 'list' | 'oversight'> {
   readonly oversight: Omit<Store['oversight'], 'readRecords'> & {
     readRecords(kind: string, since: number): Promise<StoredRecord[]>;
   };
   write(write: EngineWrite, patienceMs: number): Promise<Written>;
+  sweep(limit: number, ahead?: Lookahead): Promise<EngineSweep>;
   list(query: EngineListQuery): Promise<Page>;
 }
 
@@ -30,6 +33,7 @@ export function storeOn(engine: Engine): Store {
   // Each handle keeps its own turns, so that fairness costs no write.
   let lastTask: string | undefined;
   const lastTenants = new Map<string, string>();
+  let lookahead: Lookahead | undefined;
 
   async function writeAndClaim(write: Write, claim: Claim, patienceMs: number): Promise<Written> {
     const tasks = startingAfter(claim.tasks, lastTask).map((task) => ({
@@ -64,6 +68,11 @@ export function storeOn(engine: Engine): Store {
     },
     write: (write, patienceMs = PATIENCE_MS) =>
       write.claim ? writeAndClaim(write, write.claim, patienceMs) : engine.write(write, patienceMs),
+    async sweep(limit) {
+      const { backlogged, ...sweep } = await engine.sweep(limit, lookahead);
+      lookahead = nextLookahead(lookahead, backlogged, limit);
+      return sweep;
+    },
     list(query) {
       const cursor = Number(query.cursor ?? (query.oldestFirst ? 0 : Number.POSITIVE_INFINITY));
       return engine.list({ ...query, cursor: Math.min(cursor, Number.MAX_SAFE_INTEGER) });
@@ -86,7 +95,7 @@ export type TaskOutlook = Pick<Outlook, 'running' | 'meanRunMs' | 'paused'>;
 
 /** The record of an operation that has just gone to the back of its queue. It spares an engine the read. */
 export function atBackOfQueue(
-  { id, tenant, task, terms, tags }: Submission,
+  { id, tenant, task, terms, tags, folder }: Submission,
   now: number,
   ahead: number,
   ofTask: TaskOutlook,
@@ -103,5 +112,6 @@ export function atBackOfQueue(
     outlook,
   };
   if (tags?.length) record.tags = tags;
+  if (folder !== undefined) record.folders = [folder];
   return record;
 }

@@ -1,7 +1,7 @@
 /**
- * Group commit, with no timers. One write is in flight at a time, and whatever arrives meanwhile goes into the next:
- * a lone request is written at once, and a busy server pays one fsync for hundreds. Each write also carries the
- * worker's next claim.
+ * Group commit, with no timers. Whatever arrives while a write is in flight goes into the next: a lone request is written
+ * at once, and a busy server pays one fsync for hundreds. A write also carries the worker's next claim, unless one is in
+ * flight. Under load a second write is sent behind the first, so that the store does not wait for this event loop.
  */
 import { clearImmediate, setImmediate, setTimeout } from 'node:timers';
 import { RaincheckError } from '../protocol/errors.js';
@@ -23,8 +23,8 @@ import type {
 } from './store.js';
 import { BATCH_BYTES, BATCH_ITEMS, CHILD_BATCH, PATIENCE_MS } from './store.js';
 
-/** Once this many submits are waiting, a write starts without waiting for the event loop's turn to end. */
-const MIN_EAGER_SUBMITS = 24;
+/** With this many requests waiting, a write waits neither for the event loop's turn to end, nor for the write before it. */
+const EAGER_BATCH = 24;
 const MAX_UNSPLIT_APPENDS = 40;
 /** A slow store is given only the submits that it can write in about this long, so that renewals get their turn. */
 const TARGET_WRITE_MS = 500;
@@ -66,7 +66,10 @@ export class GroupCommit {
   #claimWanted = false;
   #isPaused = false;
   #gathering: NodeJS.Immediate | undefined;
-  #inFlight: Promise<void> | undefined;
+  #inFlight: Promise<void>[] = [];
+  #isClaiming = false;
+  /** A write is in flight that no other may pass. */
+  #isExclusive = false;
 
   constructor(
     private readonly store: Store,
@@ -120,49 +123,75 @@ export class GroupCommit {
     this.#start();
   }
 
-  /** Resolves once the write that is in flight, if any, has been answered. */
+  /** Resolves once the writes that are in flight have been answered. */
   async flushed(): Promise<void> {
-    await this.#inFlight;
+    await Promise.all(this.#inFlight);
   }
 
   /** Called just before a request is added to its backlog, and when a claim is wanted. */
   #start(): void {
-    if (this.#inFlight || this.#isPaused) return;
+    if (this.#isPaused) return;
+    if (this.#inFlight.length > 0) {
+      this.#sendBehind();
+      return;
+    }
     // Requests from the rest of this turn of the event loop share the write. A long turn must not leave the store idle.
     this.#gathering ??= setImmediate(() => this.#send());
-    if (this.#accepts.waiting.length >= MIN_EAGER_SUBMITS) this.#send();
+    if (this.#accepts.waiting.length >= EAGER_BATCH) this.#send();
+  }
+
+  /**
+   * The first write may have to be repeated, and the second would then pass it. So none follows a write whose order
+   * matters: one with an append, or a submit to a stream.
+   */
+  #sendBehind(): void {
+    if (!this.store.pipelines || this.#inFlight.length > 1 || this.#isExclusive) return;
+    const isWorthIt = this.#accepts.waiting.length + this.#settlements.waiting.length >= EAGER_BATCH;
+    if (isWorthIt || (this.#claimWanted && !this.#isClaiming)) this.#send();
   }
 
   #send(): void {
     clearImmediate(this.#gathering);
     this.#gathering = undefined;
-    this.#claimWanted = false;
+    const mayClaim = !this.#isClaiming;
+    // A claim must follow a write that has none, to take what that makes claimable.
+    this.#claimWanted = !mayClaim;
     // Under sustained overload the oldest submits are nearly out of time, and would make the whole write time out.
     const longestWaitMs = Math.max(PATIENCE_MS / 2, PATIENCE_MS - 2 * this.#lastWriteMs);
     for (const pending of this.#accepts.takeOlderThan(performance.now() - longestWaitMs)) pending.reject(overloaded());
     const append = [...this.#appends.take(mostAppends(this.#appends.waiting)), ...this.#signals.take()];
     const pauseMs = append.length * this.pauseMsPerAppend;
-    this.#inFlight = this.#commit({
+    const batch = {
       accept: this.#accepts.take(this.#mostAccepts),
       append,
       renew: this.#renewals.take(),
       settle: this.#settlements.take(this.#mostSettlements()),
       fetched: this.#fetches.take(),
-      claim: this.claimant?.demand(),
-    }).then((answerAll) => {
-      this.#inFlight = undefined;
+      claim: mayClaim ? this.claimant?.demand() : undefined,
+    };
+    const isExclusive = append.length > 0 || batch.accept.some(({ request }) => request.order);
+    this.#isExclusive ||= isExclusive;
+    this.#isClaiming ||= batch.claim !== undefined;
+    const writing: Promise<void> = this.#commit(batch).then((answerAll) => {
+      this.#inFlight = this.#inFlight.filter((each) => each !== writing);
+      if (isExclusive) this.#isExclusive = false;
+      if (batch.claim) this.#isClaiming = false;
       // The next write starts first, so that the store works while this one's callers are answered.
       this.#isPaused = pauseMs >= 1;
       if (this.#isPaused) setTimeout(() => this.#sendAnyWaiting(), pauseMs);
       else this.#sendAnyWaiting();
-      answerAll?.();
+      // A pool hands out its connection only after the microtasks have run, and the answers are microtasks.
+      if (answerAll && this.#inFlight.length > 0 && !this.store.pipelines) setImmediate(answerAll);
+      else answerAll?.();
     });
+    this.#inFlight.push(writing);
   }
 
   #sendAnyWaiting(): void {
     this.#isPaused = false;
     const backlogs = [this.#accepts, this.#appends, this.#signals, this.#renewals, this.#settlements, this.#fetches];
-    if (this.#claimWanted || backlogs.some((backlog) => backlog.waiting.length > 0)) this.#send();
+    if (this.#inFlight.length > 0) this.#sendBehind();
+    else if (this.#claimWanted || backlogs.some((backlog) => backlog.waiting.length > 0)) this.#send();
   }
 
   /** An attempt's last log lines need its lease, so its settlement waits if they did not fit in this write. */
@@ -223,7 +252,7 @@ export class GroupCommit {
     if (accepts <= 1) return;
     this.#lastWriteMs = tookMs;
     const fitting = Math.floor((accepts * TARGET_WRITE_MS) / Math.max(1, tookMs));
-    this.#mostAccepts = Math.min(BATCH_ITEMS, Math.max(MIN_EAGER_SUBMITS, fitting));
+    this.#mostAccepts = Math.min(BATCH_ITEMS, Math.max(EAGER_BATCH, fitting));
   }
 
   /** For a batch that the store rejected although it is reachable. One bad item must not fail the rest. */

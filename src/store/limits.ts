@@ -15,6 +15,9 @@ export const EXPIRY_BATCH = 500;
 /** The most held numbers of one sender that a single step releases. `sweep` releases the rest. */
 export const RELEASE_BATCH = 500;
 
+/** The most due timers that one sweep examines as it looks past a crowd. */
+export const TIMER_WINDOW = 4000;
+
 /** `ahead` is counted up to here and no further, so that it costs the same behind any backlog. */
 export const AHEAD_CAP = 1000;
 /** The weight of the latest attempt in a task's mean run time. */

@@ -45,6 +45,8 @@ export interface Store {
   readonly oversight: Oversight;
   /** Only a store that runs on a server has this. While it has a refusal, callers must send no submissions. */
   readonly durability?: Durability;
+  /** Set if writes that are in flight together are applied in the order in which they were sent. */
+  readonly pipelines?: true;
 
   /**
    * Accepts, appends, renews, settles, counts fetches and then claims, in that order and in one commit. A write that has not
@@ -75,6 +77,8 @@ export interface Store {
   attempts(id: string): Promise<AttemptRecord[]>;
   list(query: ListQuery): Promise<Page>;
   readStream(query: StreamQuery): Promise<StreamPage>;
+  /** For each of up to `BATCH_ITEMS` streams, the last position that can be read, or 0. Readers poll this, so it must be cheap. */
+  readableThrough(streams: Pick<StreamQuery, 'tenant' | 'stream'>[]): Promise<number[]>;
   readJournal(query: JournalQuery): Promise<JournalPage>;
   /** One page for each of up to `BATCH_ITEMS` ranges, in one round trip. Readers of output poll this, so an empty page must be cheap. */
   readJournals(ranges: JournalRange[]): Promise<JournalPage[]>;

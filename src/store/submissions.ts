@@ -43,6 +43,8 @@ export interface Submission {
   tags?: string[];
   /** Letters, digits and dashes. If the operation is created or reopened, this is added to its `folders`, as a fence is. */
   folder?: string;
+  /** The caller waits for the outcome, so a store may leave the `outlook` out of its answer. */
+  needsNoOutlook?: true;
 }
 
 export interface Order {

@@ -95,8 +95,17 @@ export interface Suspension {
   error?: string;
 }
 
+/**
+ * For an attempt that never began. The operation goes back to its place in the queue, and the attempt is neither counted
+ * nor listed. A start that a rate limit counted stays counted. The two fields are those of its `Claimed`.
+ */
+export interface Release extends Pick<Claimed, 'waitedMs' | 'expiresAt'> {
+  kind: 'release';
+}
+
 export type Verdict =
   | Success
+  | Release
   | Suspension
   | { kind: 'fail'; failure: Failure }
   /** Requeues the operation in its old place. `charged` adds to `failures`. `alone` sets `Claimed.alone`. */
@@ -122,7 +131,7 @@ export type Settled = 'applied' | 'canceled' | 'lost';
 export interface Claim {
   worker: string;
   leaseMs: number;
-  /** The answer may never reach the worker. Each lease is *provisional* until it is first renewed. */
+  /** The answer may never reach the worker, or the worker may not start it all at once. Each lease is *provisional* until it is first renewed. */
   provisional?: boolean;
   limit: number;
   tasks: ClaimableTask[];
@@ -160,6 +169,8 @@ export interface Claimed extends Lease {
   /** An earlier attempt was in a shared process that died, so this one needs a process to itself. */
   alone: boolean;
   serial: boolean;
+  /** When it had to start by. Only a provisional claim tells this. */
+  expiresAt?: number;
   /** The time since it came due, which was at its acceptance or reopening, or at the end of its delay, hold or wait. */
   waitedMs: number;
 }

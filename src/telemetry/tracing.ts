@@ -16,10 +16,12 @@ import {
 export type { Span };
 
 const TRACEPARENT = /^(?!ff)[\da-f]{2}-([\da-f]{32})-([\da-f]{16})-([\da-f]{2})(?:-|$)/;
+const SDK_GLOBALS = Symbol.for('opentelemetry.js.api.1');
 const FLUSH_MS = 500;
 
 /** Like `startAttemptSpan`, it returns undefined if there is no trace. */
 export function startSubmitSpan(task: string, traceparent: unknown): Span | undefined {
+  if (traceparent === undefined && !hasSdk()) return undefined;
   const active = context.active();
   const sent = contextOf(traceparent);
   // Where the HTTP server is instrumented, its span is already a child of the caller's.
@@ -40,6 +42,7 @@ export function startAttemptSpan(job: {
   attempt: number;
   traceparent?: string;
 }): Span | undefined {
+  if (job.traceparent === undefined && !hasSdk()) return undefined;
   const attributes = { 'raincheck.task': job.task, 'raincheck.operation': job.id, 'raincheck.attempt': job.attempt };
   return start(`run ${job.task}`, SpanKind.CONSUMER, contextOf(job.traceparent) ?? ROOT_CONTEXT, attributes);
 }
@@ -70,6 +73,11 @@ export function traceparentOf(span: Span): string {
 export async function flushSpans(): Promise<void> {
   const provider = (trace.getTracerProvider() as ProxyTracerProvider).getDelegate() as { forceFlush?(): Promise<void> };
   await Promise.race([provider.forceFlush?.().catch(() => undefined), sleep(FLUSH_MS)]);
+}
+
+/** Every copy of version 1 of the API keeps what an SDK registers under this name. */
+function hasSdk(): boolean {
+  return SDK_GLOBALS in globalThis;
 }
 
 function start(name: string, kind: SpanKind, parent: Context, attributes: Attributes): Span | undefined {

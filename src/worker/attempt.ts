@@ -1,7 +1,8 @@
 import { type Policy, unpackPolicy } from '../lifecycle/policy.js';
 import { formatDuration } from '../protocol/duration.js';
+import { handlerInput } from '../task/upstream/input.js';
 import type { AttemptJournals } from './attempt-journals.js';
-import type { StopReason } from './messages.js';
+import type { Job, StopReason } from './messages.js';
 import type { Claimed, Ending } from './port.js';
 import type { Runner } from './runner.js';
 
@@ -54,6 +55,19 @@ export class Attempt {
   get policy(): Policy {
     this.#policy ??= unpackPolicy(this.claimed.policy);
     return this.#policy;
+  }
+
+  toJob(storeId: string): Job {
+    const { key, claimed } = this;
+    const { id, fence, tenant, task, attempt, policy, hasJournal, hasOutput, lineage } = claimed;
+    const { traceparent, guarantee } = this.policy;
+    const job: Job = { key, id, fence, tenant, task, input: handlerInput(claimed), attempt, policy, storeId };
+    if (hasJournal) job.hasJournal = hasJournal;
+    if (hasOutput) job.hasOutput = hasOutput;
+    if (lineage !== undefined) job.lineage = lineage;
+    if (traceparent !== undefined) job.traceparent = traceparent;
+    if (guarantee === 'at-most-once') job.atMostOnce = true;
+    return job;
   }
 
   /** Aborts the handler's signal. With `killInMs`, also kills the handler if it is still running by then. */

@@ -3,11 +3,13 @@ import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { compileCache } from '../loader/cache.js';
+import { BusyMap } from '../protocol/busy-map.js';
 import { signalGroups } from '../task/foreign/process-tree.js';
 import { SUPERVISED } from '../task/foreign/reaper.js';
 import { HAS_SESSIONS } from '../task/foreign/spawned.js';
 import { SHUTDOWN_MS } from '../task/hooks.js';
 import { debuggableOptions } from '../task/node-flags.js';
+import { youngGenerationFlags } from '../task/young-generation.js';
 import { queueOf, STREAMS } from '../telemetry/output.js';
 import { LineBuffer } from '../telemetry/output-queue.js';
 import { WATCHDOG_FD } from './child/watchdog-memory.js';
@@ -39,7 +41,7 @@ interface ProcessListener {
 /** The worker's handle on one handler process. */
 export class HandlerProcess {
   /** The attempts that it is running, by their keys. */
-  readonly jobs: Map<number, Job> = new Map();
+  readonly jobs: BusyMap<number, Job> = new BusyMap();
   /** The keys of attempts that would not stop. The process is killed once its other attempts have ended. */
   readonly pendingKills: Set<number> = new Set();
   readonly exited: Promise<void>;
@@ -66,6 +68,7 @@ export class HandlerProcess {
   constructor(setup: ProcessSetup, listener: ProcessListener) {
     const entry = createRequire(import.meta.url).resolve('#built/worker/child/main.js');
     const { release, ...forNode } = debuggableOptions();
+    forNode.execArgv.unshift(...youngGenerationFlags());
     const stdio: StdioOptions = ['ignore', 'pipe', 'pipe', 'ipc', 'pipe'];
     // It gets its own session, so that a terminal's Ctrl-C does not reach the programs that it starts.
     const options = { ...forNode, stdio, detached: HAS_SESSIONS, [SUPERVISED]: true };

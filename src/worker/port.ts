@@ -1,10 +1,10 @@
 import type { AttemptFailure } from '../lifecycle/retries.js';
 import type { JournalAnswer, JournalRequest, Suspended } from '../steps/host.js';
-import type { Claim, Claimed, Lease, Renewal, Renewed, Settled, Success, Written } from '../store/store.js';
+import type { Claim, Claimed, Lease, Release, Renewal, Renewed, Settled, Success, Written } from '../store/store.js';
 
 export { PATIENCE_MS } from '../store/limits.js';
 export type { ClaimableTask, Transacted } from '../store/store.js';
-export type { Claim, Claimed, Renewal, Renewed, Settled, Success };
+export type { Claim, Claimed, Release, Renewal, Renewed, Settled, Success };
 
 export interface ClaimAnswer extends Pick<Written, 'claimed' | 'claimAgainInMs'> {
   /** The tasks of any submits that went in the same write. No hint comes for those. */
@@ -25,8 +25,14 @@ export type LeasedAttempt = Pick<
   'id' | 'fence' | 'tenant' | 'task' | 'policy' | 'attempt' | 'failures' | 'uncharged' | 'gates'
 >;
 
-/** How an attempt ended. `committed`: `ctx.transaction` has already settled the lease. */
-export type Ending = Success | { kind: 'committed' } | Suspended | AttemptFailure;
+/** `ctx.transaction` has already settled the lease, with this result. */
+interface Committed {
+  kind: 'committed';
+  result: string;
+}
+
+/** How an attempt ended. */
+export type Ending = Success | Committed | Suspended | AttemptFailure;
 
 /** Either may be lost: the worker also polls for work, and a renewal also reports a cancel. */
 export interface WorkerHints {
@@ -51,7 +57,7 @@ export interface WorkerPort {
   renew(renewal: Renewal): Promise<Renewed>;
   /** An append to `logs` is applied before any later settlement of its attempt, so the worker does not wait for it. */
   journal(attempt: LeasedAttempt, request: JournalRequest): Promise<JournalAnswer>;
-  settle(attempt: LeasedAttempt, ending: Ending, hasFiles: boolean): Promise<Settled>;
+  settle(attempt: LeasedAttempt, ending: Ending | Release, hasFiles: boolean, ranMs?: number): Promise<Settled>;
   /** Keeps the files of an attempt whose success is stored, or removes those of any other. It never rejects. */
   finishFiles(attempt: Lease, succeeded: boolean): Promise<void>;
   /** Resolves once any claim that is in flight has been answered. */

@@ -31,12 +31,14 @@ export function storePort(backend: Backend): WorkerPort {
       const { id, fence, task, policy } = attempt;
       const hasFiles = madeFiles || undefined;
       if (ending.kind === 'committed') {
-        events.emit('ended', id);
+        events.emit('ended', id, { result: ending.result, policy });
         events.emit('work');
       } else if (ending.kind === 'succeed') {
         const settled = await commits.settle({ id, fence, verdict: ending, hasFiles });
         if (settled !== 'applied') return settled;
         events.emit('ended', id, { result: ending.result, policy });
+      } else if (ending.kind === 'release') {
+        return commits.settle({ id, fence, verdict: ending });
       } else if (ending.kind === 'suspend') {
         return settleSuspension(backend, { ...attempt, hasFiles }, ending);
       } else {

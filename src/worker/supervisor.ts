@@ -5,6 +5,7 @@
  */
 
 import { availableParallelism } from 'node:os';
+import { BusyMap } from '../protocol/busy-map.js';
 import { SetupError } from '../protocol/errors.js';
 import type { JournalAnswer } from '../steps/host.js';
 import type { Log } from '../telemetry/log.js';
@@ -41,7 +42,7 @@ export class Supervisor implements Runner {
   readonly #groups: Groups;
   readonly #pool: Pool;
   readonly #file: TasksFile;
-  readonly #processByKey = new Map<number, HandlerProcess>();
+  readonly #processByKey = new BusyMap<number, HandlerProcess>();
   /** Jobs that have no process yet, oldest first. */
   readonly #waiting = new Map<number, { job: Job; alone: boolean }>();
   #listener: RunnerListener | undefined;
@@ -116,7 +117,7 @@ export class Supervisor implements Runner {
       this.#move((process.jobs.get(key) as Job).task, 'did not stop at its timeout');
       this.#reconcile();
     }
-    return [...process.jobs.keys()].some((other) => !process.pendingKills.has(other));
+    return process.jobs.keys().some((other) => !process.pendingKills.has(other));
   }
 
   kill(key: number, cause: string): boolean {
@@ -266,7 +267,7 @@ export class Supervisor implements Runner {
       if (!process.exitRequested) this.#file.failed(detail);
     } else if (!process.exitRequested)
       this.options.log.warn({ process: process.pid, attempts: jobs.size, detail }, 'A handler process ended.');
-    const culprit = process.lastTask ?? (group?.kind === 'alone' ? [...jobs.values()][0]?.task : undefined);
+    const culprit = process.lastTask ?? (group?.kind === 'alone' ? jobs.values()[0]?.task : undefined);
     if (culprit !== undefined && !process.exitRequested) this.#move(culprit, 'ended its process');
     for (const key of jobs.keys()) this.#end(key, endingOf(process, key, detail));
     this.#reconcile();

@@ -3,8 +3,8 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AttemptFailure } from '../lifecycle/retries.js';
+import { BusyMap } from '../protocol/busy-map.js';
 import { messageOf, RaincheckError } from '../protocol/errors.js';
-import { handlerInput } from '../task/upstream/input.js';
 import type { Log } from '../telemetry/log.js';
 import type { Metrics } from '../telemetry/metrics.js';
 import { Admission } from './admission.js';
@@ -16,12 +16,15 @@ import {
   type Claim,
   type ClaimAnswer,
   type Claimant,
+  type Claimed,
   type Ending,
   PATIENCE_MS,
   type Settled,
   type WorkerPort,
 } from './port.js';
+import { Prefetch, type PrefetchOptions } from './prefetch.js';
 import type { Runner } from './runner.js';
+import { Unstarted } from './unstarted.js';
 
 /** How often deadlines, renewals and progress are checked while any attempt is running. */
 const TICK_MS = 50;
@@ -31,7 +34,10 @@ const RENEW_MS = 1000;
 const SLOW_POLL_MS = 1000;
 const SETTLE_AGAIN_MS = 250;
 /** Past this size, two claims are faster than one: the store works on the second while handlers run the first. */
-const MAX_CLAIM = 250;
+const MAX_CLAIM = 500;
+/** A shutdown waits this long for the store to take back what had not started. */
+const RELEASE_MS = 2000;
+const NO_PREFETCH: PrefetchOptions = { shortMs: 0, holdMs: 0, promptTasks: new Set() };
 
 interface WorkerOptions {
   /** Attempts at once. */
@@ -39,12 +45,16 @@ interface WorkerOptions {
   leaseMs: number;
   log: Log;
   metrics: Pick<Metrics, 'ran'>;
+  /** Unset for a worker that never claims ahead. */
+  prefetch?: PrefetchOptions;
 }
 
 export class Worker implements Claimant {
   readonly name: string = `${hostname()}:${process.pid}`;
-  readonly #running = new Map<number, Attempt>();
+  readonly #running = new BusyMap<number, Attempt>();
   readonly #admission: Admission;
+  readonly #prefetch: Prefetch;
+  readonly #unstarted: Unstarted;
   /** Attempts whose handlers have stopped, and whose endings are not yet stored. */
   #settling = 0;
   /** The settling attempts that are storing their output, or whose write has failed. They keep their slots, which bounds memory. */
@@ -63,6 +73,17 @@ export class Worker implements Claimant {
     private readonly options: WorkerOptions,
   ) {
     this.#admission = new Admission(runner);
+    this.#prefetch = new Prefetch(options.prefetch ?? NO_PREFETCH);
+    this.#unstarted = new Unstarted(port, options.leaseMs, {
+      freeSlots: () => this.#freeSlots,
+      start: (claimed, leasedAt) => this.#start(claimed, leasedAt),
+      released: (claimed) => {
+        this.#prefetch.stop();
+        intake.settled?.(claimed);
+        this.#unstarted.fill();
+        this.wake();
+      },
+    });
   }
 
   async start(): Promise<void> {
@@ -74,6 +95,7 @@ export class Worker implements Claimant {
     await this.intake.start(this.wake, this.#admission);
     this.port.hints.on('canceled', (id) => {
       for (const attempt of this.#running.values()) if (attempt.claimed.id === id) attempt.stop('canceled');
+      this.#unstarted.release(({ claimed }) => claimed.id === id);
     });
     this.#claiming = true;
     this.#poller = setInterval(this.wake, SLOW_POLL_MS);
@@ -87,12 +109,14 @@ export class Worker implements Claimant {
     this.intake.stop();
     // A claim may be in flight.
     await this.port.flushed();
+    await Promise.race([this.#unstarted.stop(), sleep(RELEASE_MS, undefined, { ref: false })]);
     this.runner.drain?.();
     await Promise.race([this.#idle(), graceOver]);
-    for (const attempt of [...this.#running.values()]) attempt.stop('shutdown', STOP_MS);
+    for (const attempt of this.#running.values()) attempt.stop('shutdown', STOP_MS);
     // If the store is unreachable, give up, and let the remaining leases lapse.
     await Promise.race([this.#idle(), sleep(STOP_MS + PATIENCE_MS, undefined, { ref: false })]);
     this.#gaveUp = true;
+    this.#unstarted.close();
     clearInterval(this.#ticker);
     await this.runner.close();
   }
@@ -102,52 +126,33 @@ export class Worker implements Claimant {
   }
 
   demand(): Claim | undefined {
-    const { capacity, leaseMs } = this.options;
-    const room = Math.min(MAX_CLAIM, capacity - this.#running.size - this.#stuck);
-    const demand = this.#claiming && room > 0 ? this.intake.demand(room, this.#admission) : undefined;
-    return demand && { worker: this.name, leaseMs, ...demand };
+    const room = this.#freeSlots - this.#unstarted.size;
+    const most = this.#wanted;
+    const demand = most > 0 ? this.intake.demand(most, this.#admission, most > room) : undefined;
+    if (!demand) return undefined;
+    const claim = { worker: this.name, leaseMs: this.options.leaseMs, ...demand };
+    // The runner does not count what has yet to reach it.
+    const { isolatedTasks } = this.runner;
+    if (isolatedTasks.size > 0 && this.#unstarted.hasAtMostOnce)
+      claim.tasks = claim.tasks.filter(({ name }) => !isolatedTasks.has(name));
+    if (claim.tasks.length === 0) return undefined;
+    return claim.limit > room ? this.#prefetch.beyond(claim, room) : claim;
   }
 
   receive(claim: Claim, answer: ClaimAnswer, sentAt: number): void {
-    const { claimed } = answer;
+    const { provisional = false } = claim;
     this.intake.claimed(claim, answer, sentAt);
     this.#admission.claimed(claim, answer, sentAt);
-    for (const operation of claimed) {
-      const { id, fence, tenant, task, attempt, alone, policy, hasJournal, hasOutput, lineage } = operation;
-      const input = handlerInput(operation);
-      const key = ++this.#lastKey;
-      const record = new Attempt(key, operation, sentAt, this.options.leaseMs, this.runner);
-      if (record.isLosingKey(performance.now())) {
-        const detail = 'Its claim took most of its lease to arrive.';
-        void this.#finish(record, { kind: 'handed-back', detail, notBegun: true });
-        continue;
-      }
-      const { traceparent, guarantee } = record.policy;
-      const atMostOnce = guarantee === 'at-most-once' || undefined;
-      this.#running.set(key, record);
-      const { storeId } = this.port;
-      this.runner.run(
-        {
-          key,
-          id,
-          fence,
-          tenant,
-          task,
-          input,
-          attempt,
-          policy,
-          hasJournal,
-          hasOutput,
-          lineage,
-          traceparent,
-          atMostOnce,
-          storeId,
-        },
-        alone,
-      );
+    const mayBeMore = this.#prefetch.claimed(claim, answer.claimed) || answer.claimed.length === MAX_CLAIM;
+    const { holdMs } = this.options.prefetch ?? NO_PREFETCH;
+    const releaseAt = provisional && !this.#claiming ? 0 : performance.now() + holdMs;
+    for (const claimed of answer.claimed) {
+      if (!provisional) this.#start(claimed, sentAt);
+      else this.#unstarted.add({ claimed, leasedAt: sentAt, releaseAt }, this.#prefetch.isPrompt(claimed));
     }
-    if (claimed.length > 0) this.#ticker ??= setInterval(() => this.#tick(), TICK_MS);
-    if (claimed.length === MAX_CLAIM || this.intake.hasMore || this.#admission.hasMore) this.#claimSoon();
+    this.#unstarted.fill();
+    if (this.#unstarted.size > 0) this.#keepTicking();
+    if (mayBeMore || this.intake.hasMore || this.#admission.hasMore) this.#claimSoon();
   }
 
   /** There may be new work. */
@@ -156,8 +161,33 @@ export class Worker implements Claimant {
     this.#claimSoon();
   };
 
+  get #freeSlots(): number {
+    return this.options.capacity - this.#running.size - this.#stuck;
+  }
+
+  /** The most that a claim should take now. */
+  get #wanted(): number {
+    return this.#claiming ? Math.min(MAX_CLAIM, this.#freeSlots - this.#unstarted.size + this.#prefetch.ahead) : 0;
+  }
+
+  #start(claimed: Claimed, leasedAt: number): void {
+    const attempt = new Attempt(++this.#lastKey, claimed, leasedAt, this.options.leaseMs, this.runner);
+    if (claimed.serial && attempt.isLosingKey(performance.now())) {
+      const detail = 'Its claim took most of its lease to arrive.';
+      void this.#finish(attempt, { kind: 'handed-back', detail, notBegun: true });
+      return;
+    }
+    this.#running.set(attempt.key, attempt);
+    this.runner.run(attempt.toJob(this.port.storeId), claimed.alone);
+    this.#keepTicking();
+  }
+
+  #keepTicking(): void {
+    this.#ticker ??= setInterval(() => this.#tick(), TICK_MS);
+  }
+
   #claimSoon(): void {
-    if (this.demand()) this.port.claim(this);
+    if (this.#wanted > 0 && this.intake.demand(1, this.#admission, false)) this.port.claim(this);
   }
 
   #idle(): Promise<void> {
@@ -169,6 +199,7 @@ export class Worker implements Claimant {
 
   #tick(): void {
     const now = performance.now();
+    this.#unstarted.release(({ releaseAt }) => now >= releaseAt);
     const renewEveryMs = Math.min(RENEW_MS, this.options.leaseMs / 4);
     for (const attempt of this.#running.values()) {
       const due = attempt.progress !== undefined || now - attempt.renewedAt >= renewEveryMs;
@@ -176,9 +207,9 @@ export class Worker implements Claimant {
     }
     // Enforce after the I/O phase: if this loop was blocked, reports of endings and blockages are still unread.
     setImmediate(() => {
-      for (const attempt of this.#running.values()) attempt.enforce(now);
+      for (const attempt of this.#running.values()) if (this.#running.has(attempt.key)) attempt.enforce(now);
     });
-    if (this.#running.size > 0) return;
+    if (this.#running.size + this.#unstarted.size > 0) return;
     clearInterval(this.#ticker);
     this.#ticker = undefined;
   }
@@ -233,11 +264,13 @@ export class Worker implements Claimant {
     this.#running.delete(attempt.key);
     this.#settling++;
     const { claimed } = attempt;
-    if (attempt.startedAt !== undefined) this.options.metrics.ran(claimed.task, performance.now() - attempt.startedAt);
+    const ranMs = attempt.startedAt === undefined ? 0 : performance.now() - attempt.startedAt;
+    if (attempt.startedAt !== undefined) this.options.metrics.ran(claimed.task, ranMs);
+    this.#prefetch.ended(ranMs, reported.kind === 'succeed' ? reported.result.length : 0);
     const ending = attempt.journals?.needsFinishing ? await this.#finishJournals(attempt.journals, reported) : reported;
-    const settled = await this.port
-      .settle(claimed, ending, attempt.hasFiles)
-      .catch((error: unknown) => this.#settleAgain(attempt, ending, error));
+    const settling = this.port.settle(claimed, ending, attempt.hasFiles, ranMs);
+    this.#unstarted.fill();
+    const settled = await settling.catch((error: unknown) => this.#settleAgain(attempt, ending, error));
     this.intake.settled?.(claimed);
     // The end may have freed a serial key or a maxRunning slot, and a transaction's commit carries no claim.
     if (ending.kind === 'committed' || this.#admission.takesTurns(claimed.task)) this.wake();
@@ -269,6 +302,7 @@ export class Worker implements Claimant {
         });
     }
     this.#stuck--;
+    this.#unstarted.fill();
     this.wake();
     if (!settled)
       this.options.log.error(

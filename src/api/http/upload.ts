@@ -83,20 +83,20 @@ export class Upload {
           body = appended(body, size, chunk, limit);
           size += chunk.length;
         } catch (error) {
-          stopWatching();
-          request.off('data', onData);
+          request.off('data', onData).off('end', onEnd).off('close', onEnd).off('error', onEnd);
           // Release now, or uploads read in this same tick would be refused too, and none might finish.
           this.reservation.release();
           reject(error);
         }
       };
-      const stopWatching = finished(request, (error) => {
-        stopWatching();
-        request.off('data', onData);
-        if (!error) resolve(size === body.length ? body : body.subarray(0, size));
-        else reject(unreadable(error));
-      });
-      request.on('data', onData).resume();
+      // These listeners cost a fraction of what `finished` does. The request must not keep the body once it is read.
+      const onEnd = (): void => {
+        if (!request.readableEnded) reject(unreadable(request.errored ?? new Error('Premature close')));
+        else resolve(size === body.length ? body : body.subarray(0, size));
+        request.off('data', onData).off('end', onEnd).off('close', onEnd).off('error', onEnd);
+      };
+      if (request.destroyed) onEnd();
+      else request.on('data', onData).on('end', onEnd).on('close', onEnd).on('error', onEnd).resume();
     });
   }
 }

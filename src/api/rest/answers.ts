@@ -1,5 +1,5 @@
 /** How REST answers with an operation, or with its result. */
-import type { Accepted, Fetched, OperationRecord } from '../../operations/operations.js';
+import { type Accepted, awaitsDelivery, type Fetched, type OperationRecord } from '../../operations/operations.js';
 import { operationJson, viewError } from '../../operations/read/view.js';
 import type { SubmitOptions } from '../../operations/submit/submission.js';
 import { RaincheckError } from '../../protocol/errors.js';
@@ -9,7 +9,7 @@ import { hasEnded, type Operation } from '../../protocol/wire.js';
 import type { Exchange } from '../http/exchange.js';
 import { toProblem } from '../http/problem.js';
 import type { Reply } from '../http/reply.js';
-import { submitOptions } from '../http/request.js';
+import { preferredWait, submitOptions } from '../http/request.js';
 import type { Session } from '../session.js';
 import { sendUpstreamAnswer } from '../upstream/answer.js';
 
@@ -25,6 +25,7 @@ export async function answerSubmit(
   // These checks come before the body is read, so a client that sent `Expect: 100-continue` need not send it.
   const options = submitOptions(exchange.request.headers);
   session.countSubmit();
+  session.waitsForOutcome = preferredWait(exchange.request.headers.prefer) > 0;
   const accepted = await submit(options);
   exchange.upload.reservation.release();
   const deadline = exchange.deadline();
@@ -111,7 +112,7 @@ function sendAccepted(reply: Reply, session: Session, record: OperationRecord, r
 export async function sendFetched(reply: Reply, session: Session, fetched: Fetched, asJson = false): Promise<void> {
   reply.setOperationId(fetched.id);
   if (fetched.result !== undefined) {
-    reply.onceSent(() => session.operations.delivered(fetched));
+    if (awaitsDelivery(fetched)) reply.onceSent(() => session.operations.delivered(fetched));
     if (isUpstreamTask(fetched.task) && !asJson) await sendUpstreamAnswer(reply, session, fetched);
     else reply.sendJson(fetched.result);
   } else if (fetched.error === undefined) {

@@ -147,6 +147,7 @@ const ending = tagged('kind', {
     notBegun,
     retryAfterMs,
   },
+  release: { waitedMs: finite, expiresAt: optional(finite) },
   timeout: { retryAfterMs },
   crashed: { detail: text },
   displaced: { detail: text, busyProcessKilled: optional(flag), notBegun },

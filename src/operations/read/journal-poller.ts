@@ -6,7 +6,7 @@ import { clearTimeout, setImmediate, setTimeout } from 'node:timers';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { JournalPage, JournalRange, Store } from '../../store/store.js';
 
-const READ_BATCH = 250;
+const READ_BATCH = 500;
 const PAUSE_MS_PER_RANGE = 0.04;
 
 /** `readAt` is a `performance.now()` time, no later than the start of the read. */

@@ -31,7 +31,7 @@ export class Logs {
     requireCursor(after);
     const whole: JournalRange = { id, journal: 'logs', after: 0, limit: KEPT_LINES, maxBytes: 2 ** 30 };
     for (let waiting = deadline; ; ) {
-      const ending = waiting && this.waiters.forOperation(id, waiting);
+      const ending = waiting && this.waiters.add(id, waiting);
       try {
         const done = hasEnded((await find()).status);
         const readAt = performance.now();

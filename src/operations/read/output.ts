@@ -49,7 +49,7 @@ export class Outputs {
     let tail: OutputTail | undefined;
     for (let waiting = deadline; ; ) {
       // The wait begins before the read, so that no end can slip between the two.
-      const ending = waiting && this.waiters.forOperation(id, waiting);
+      const ending = waiting && this.waiters.add(id, waiting);
       let isListening = true;
       try {
         // Output is stored before the ending, so a page that is read after an ended record lacks nothing.

@@ -6,7 +6,7 @@ import type { StreamEntry, StreamPage } from '../../store/store.js';
 import type { Caller } from '../caller.js';
 import { streamName } from '../submit/submission.js';
 import { pageSize } from './listing.js';
-import type { Deadline, Waiters } from './waiters.js';
+import { type Deadline, Waiters } from './waiters.js';
 
 const PAGE_BYTES = 4 * 2 ** 20;
 
@@ -21,6 +21,19 @@ export interface Outcomes {
   entries: StreamEntry[];
   next: number;
   skipped: Gap[];
+}
+
+/** What a reader waits for. Its JSON is the reader's key. */
+type Place = [tenant: string, stream: string, after: number];
+
+export function streamWaiters({ store, events }: Pick<Backend, 'store' | 'events'>): Waiters {
+  const waiters = new Waiters(async (keys) => {
+    const places = keys.map((key) => JSON.parse(key) as Place);
+    const readable = await store.readableThrough(places.map(([tenant, stream]) => ({ tenant, stream })));
+    return keys.filter((_, at) => (readable[at] as number) > (places[at] as Place)[2]);
+  });
+  events.on('outcome', waiters.hint).on('ended', waiters.hint);
+  return waiters;
 }
 
 /** The next outcomes of one key, by position. With a deadline, it waits until there is a new outcome or gap. */
@@ -45,6 +58,7 @@ export async function readOutcomes(
     () => store.readStream(query),
     ({ through }) => through > after,
     deadline,
+    JSON.stringify([tenant, query.stream, after] satisfies Place),
   );
   return { entries: page.entries, next: page.through, skipped: gaps(after, page) };
 }

@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { StoreEvents } from '../../store/events.js';
 import type { Store } from '../../store/store.js';
-import { Deadline, Waiters } from './waiters.js';
+import { Deadline, operationWaiters } from './waiters.js';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
@@ -9,8 +9,8 @@ afterEach(() => void vi.useRealTimers());
 function setUp() {
   const events = new StoreEvents();
   const ended = vi.fn(async (_ids: string[]): Promise<string[]> => []);
-  const waiters = new Waiters({ ended } as unknown as Store, events);
-  const wait = (id: string, deadline = new Deadline(60_000)) => waiters.forOperation(id, deadline).woken;
+  const waiters = operationWaiters({ ended } as unknown as Store, events);
+  const wait = (id: string, deadline = new Deadline(60_000)) => waiters.add(id, deadline).woken;
   return { events, ended, waiters, wait };
 }
 

@@ -1,7 +1,8 @@
 /**
- * Callers who wait for an outcome. An operation that ends in this process wakes its waiters at once. For other
- * operations, a hint or a slow poll starts one read for all waiters. The more waiters there are, the rarer that read.
+ * Callers who wait for an outcome, each under a key. A hint or a slow poll starts one read for all of them, which finds
+ * the keys whose wait is over. The more waiters there are, the rarer that read.
  */
+import { BusyMap } from '../../protocol/busy-map.js';
 import type { StoreEvents } from '../../store/events.js';
 import type { Store } from '../../store/store.js';
 
@@ -10,8 +11,6 @@ const PAUSE_MS_PER_CALLER = 0.05;
 const READ_BATCH = 1000;
 /** Node fires a timer that is longer than this at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
-/** The key for callers who wait for any operation to end. */
-const ANY = '';
 
 /** How long one caller will wait. */
 export class Deadline {
@@ -43,37 +42,35 @@ interface Wait {
 
 type Wake = (woken: Woken) => void;
 
+/** Its keys are operations' ids. One that ends in this process wakes its waiters at once. */
+export function operationWaiters(store: Store, events: StoreEvents): Waiters {
+  const waiters = new Waiters((ids) => store.ended(ids));
+  events.on('outcome', waiters.hint).on('ended', (id, success) => waiters.wake(id, { over: false, success }));
+  return waiters;
+}
+
 export class Waiters {
-  readonly #byId = new Map<string, Set<Wake>>();
+  readonly #byKey = new BusyMap<string, Set<Wake>>();
   #timer: NodeJS.Timeout | undefined;
   #timerAt = Number.POSITIVE_INFINITY;
   #checking = false;
   #hinted = false;
   #closed = false;
 
-  constructor(
-    private readonly store: Store,
-    events: StoreEvents,
-  ) {
-    events.on('outcome', () => this.#hint());
-    events.on('ended', (id, success) => {
-      this.#wake(id, { over: false, success });
-      if (this.#byId.has(ANY)) this.#hint();
-    });
-  }
+  constructor(private readonly findOver: (keys: string[]) => Promise<string[]>) {}
 
-  forOperation(id: string, deadline: Deadline): Wait {
+  add(key: string, deadline: Deadline): Wait {
     const leftMs = deadline.until - performance.now();
     if (this.#closed || leftMs <= 0) return { woken: Promise.resolve({ over: true }), stop: () => undefined };
-    const wakes = this.#byId.get(id) ?? new Set<Wake>();
-    this.#byId.set(id, wakes);
+    const wakes = this.#byKey.get(key) ?? new Set<Wake>();
+    this.#byKey.set(key, wakes);
     let resolve: Wake;
     const woken = new Promise<Woken>((resolveWoken) => {
       resolve = resolveWoken;
     });
     const wake: Wake = (how) => {
       clearTimeout(timer);
-      if (wakes.delete(wake) && wakes.size === 0) this.#byId.delete(id);
+      if (wakes.delete(wake) && wakes.size === 0) this.#byKey.delete(key);
       resolve(how);
     };
     const stop = (): void => wake({ over: true });
@@ -84,16 +81,16 @@ export class Waiters {
     return { woken, stop };
   }
 
-  /** Calls `read` each time that `id` (by default, any operation) may have ended, until `done` or the deadline. */
+  /** Calls `read` each time that the wait under `key` may be over, until `done` or the deadline. */
   async readUntil<Value>(
     read: () => Promise<Value>,
     done: (value: Value) => boolean,
-    deadline?: Deadline,
-    id: string = ANY,
+    deadline: Deadline | undefined,
+    key: string,
   ): Promise<Value> {
     for (let waiting = deadline; ; ) {
       // The wait begins before the read, so that no end can slip between the two.
-      const wait = waiting && this.forOperation(id, waiting);
+      const wait = waiting && this.add(key, waiting);
       try {
         const value = await read();
         if (!wait || done(value)) return value;
@@ -108,21 +105,22 @@ export class Waiters {
   close(): void {
     this.#closed = true;
     clearTimeout(this.#timer);
-    for (const id of [...this.#byId.keys()]) this.#wake(id, { over: true });
+    for (const key of this.#byKey.keys()) this.wake(key, { over: true });
   }
 
-  #wake(id: string, woken: Woken): void {
-    for (const wake of this.#byId.get(id) ?? []) wake(woken);
+  wake(key: string, woken: Woken): void {
+    for (const wake of this.#byKey.get(key) ?? []) wake(woken);
   }
 
-  #hint(): void {
+  readonly hint = (): void => {
+    if (this.#byKey.size === 0) return;
     this.#hinted = true;
-    this.#checkIn(Math.min(SLOW_POLL_MS, (this.#byId.size + (this.#byId.get(ANY)?.size ?? 0)) * PAUSE_MS_PER_CALLER));
-  }
+    this.#checkIn(Math.min(SLOW_POLL_MS, this.#byKey.size * PAUSE_MS_PER_CALLER));
+  };
 
   #checkIn(ms: number): void {
     const at = performance.now() + ms;
-    if (this.#checking || this.#byId.size === 0 || at >= this.#timerAt) return;
+    if (this.#checking || this.#byKey.size === 0 || at >= this.#timerAt) return;
     clearTimeout(this.#timer);
     this.#timerAt = at;
     this.#timer = setTimeout(() => void this.#check(), ms);
@@ -132,17 +130,16 @@ export class Waiters {
     this.#timerAt = Number.POSITIVE_INFINITY;
     this.#checking = true;
     this.#hinted = false;
-    this.#wake(ANY, { over: false });
-    const ids = [...this.#byId.keys()];
+    const keys = this.#byKey.keys();
     try {
-      for (let start = 0; start < ids.length; start += READ_BATCH) {
-        for (const id of await this.store.ended(ids.slice(start, start + READ_BATCH))) this.#wake(id, { over: false });
+      for (let start = 0; start < keys.length; start += READ_BATCH) {
+        for (const key of await this.findOver(keys.slice(start, start + READ_BATCH))) this.wake(key, { over: false });
       }
     } catch {
       // Callers keep waiting through an outage, which the sweeper reports.
     }
     this.#checking = false;
-    if (this.#hinted) this.#hint();
+    if (this.#hinted) this.hint();
     else this.#checkIn(SLOW_POLL_MS);
   }
 }

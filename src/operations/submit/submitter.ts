@@ -116,6 +116,7 @@ export class Submitter {
       submission.fingerprint = fingerprintWith(uploads, submission.fingerprint);
       if (task.options.identity) submission.id = derivedId(tenant, task.name, { of: submission.id, uploads });
     }
+    if (caller.waitsForOutcome) submission.needsNoOutlook = true;
     if (options.at !== undefined) this.#startTimes.set(submission, atOf(options) as number);
     if (!task.tenantLimits) backend.limitFollower.submitted(task, submission, limitKey);
     if (token) await grantToToken(backend, token, submission.id);

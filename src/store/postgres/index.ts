@@ -72,7 +72,7 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
     oversight: oversight({ read, readRows, commits, announcer, testTime }),
     write: (write, patienceMs) => writer.write(write, patienceMs),
     act: (action, ids) => writer.act(action, ids),
-    sweep: (limit) => writer.sweep(limit),
+    sweep: (limit, ahead) => writer.sweep(limit, ahead),
     resizeGates: (resizes) => writer.resizeGates(resizes),
     offer: (offer) => writer.offer(offer),
     async acceptWithin(transaction, submission) {
@@ -113,6 +113,7 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
       const page = await read<StreamPage>('read_stream', tenant, stream, after, limit, maxBytes);
       return { ...page, entries: page.entries.map(withoutNulls) };
     },
+    readableThrough: (streams) => read('read_readable_through', JSON.stringify(streams)),
     async readJournal(query) {
       if (query.names) return read('read_named_entries', testTime(), query.id, query.journal, query.names);
       return (await readJournals([query]))[0] as JournalPage;

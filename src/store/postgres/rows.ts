@@ -35,6 +35,10 @@ export function taskRow({ name, limit, maxRunning, rateLimit, lastTenant }: Clai
   return { name, limit, maxRunning, max: rateLimit?.max, perMs: wholeMs(rateLimit?.perMs), last: lastTenant };
 }
 
+export function claimRow(claim: ClaimInTurn): string {
+  return JSON.stringify({ ...claim, tasks: claim.tasks.map(taskRow) });
+}
+
 function followUpRow({ tenant, task, to, withResult, line, terms }: FollowUp): object {
   return { tenant, task, address: to, with_result: withResult, line, ...termsRow(terms) };
 }
@@ -56,39 +60,41 @@ function watchForResizes(): (task: string, tenant: string, gates: Gate[]) => boo
 }
 
 /** The server accepts a row with `repeats` by itself, since it depends on an earlier one. */
-export function submissionRows(submissions: Submission[]): object[] {
+export function submissionRows(submissions: Submission[], needsSurvey?: (each: Submission) => boolean): object[] {
   const resizesGate = watchForResizes();
   const seen = new Set<string>();
   const seenBefore = (name: string): boolean => seen.size === seen.add(name).size;
-  return submissions.map(({ id, tenant, task, key, sender, order, ...rest }, index) => {
+  return submissions.map((submission, index) => {
+    const { id, tenant, task, key, sender, order } = submission;
     const repeatsKey = key !== undefined && seenBefore(`${tenant}\0${task}\0${key}`);
-    const gates = rest.gates?.length ? rest.gates : undefined;
+    const gates = submission.gates?.length ? submission.gates : undefined;
     const resizes = gates && resizesGate(task, tenant, gates);
     return {
       n: index + 1,
       id,
       tenant,
       task,
-      input: rest.input,
-      priority: rest.priority,
-      delay: wholeMs(rest.delayMs) || undefined,
-      ...termsRow(rest.terms),
-      if_exists: rest.ifExists,
-      awaits_fetch: rest.awaitsFetch,
+      input: submission.input,
+      priority: submission.priority,
+      delay: wholeMs(submission.delayMs) || undefined,
+      ...termsRow(submission.terms),
+      if_exists: submission.ifExists,
+      awaits_fetch: submission.awaitsFetch,
       key,
-      fingerprint: rest.fingerprint,
+      fingerprint: submission.fingerprint,
       sender: sender?.name,
       number: sender?.number,
       gap_timeout: wholeMs(sender?.gapTimeoutMs),
       stream: order?.stream,
       serial: order?.serial,
       block: order?.block,
-      max_queued: rest.maxQueued,
+      max_queued: submission.maxQueued,
       repeats: seenBefore(id) || repeatsKey || resizes || undefined,
-      follow_ups: rest.followUps?.length ? rest.followUps.map(followUpRow) : undefined,
+      follow_ups: submission.followUps?.length ? submission.followUps.map(followUpRow) : undefined,
       gates,
-      tags: rest.tags?.length ? rest.tags : undefined,
-      folder: rest.folder,
+      tags: submission.tags?.length ? submission.tags : undefined,
+      folder: submission.folder,
+      unsurveyed: needsSurvey?.(submission) === false || undefined,
     };
   });
 }
@@ -172,6 +178,7 @@ export function settlementRow(settlement: Settlement, index: number): object {
   };
   if (verdict.kind === 'succeed') return { ...row, status: 'succeeded', result: verdict.result, files: verdict.files };
   if (verdict.kind === 'fail') return { ...row, status: 'failed', ...verdict.failure };
+  if (verdict.kind === 'release') return { ...row, status: 'queued', expires_at: verdict.expiresAt };
   if (verdict.kind === 'suspend') {
     const { waitsFor, seen, wakeAt, progress, error } = verdict;
     return { ...row, status: 'running', waits_for: waitsFor, seen, wake_at: wholeMs(wakeAt), progress, error };

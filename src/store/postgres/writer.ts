@@ -1,66 +1,49 @@
 /** The verbs that write. */
-import { atBackOfQueue, type EngineWrite, type TaskOutlook } from '../engine.js';
-import type { Acceptance, Action, ActionResult, Append, Claimed, Offer, Offered, Outlook } from '../store.js';
-import { AHEAD_CAP, PATIENCE_MS, type Resize, type Submission, type Sweep, type Written } from '../store.js';
+import type { EngineSweep, EngineWrite } from '../engine.js';
+import type { Acceptance, Action, ActionResult, Append, Claimed, Offer, Offered } from '../store.js';
+import { PATIENCE_MS, type Resize, type Submission, type Written } from '../store.js';
+import type { Lookahead } from '../timer-crowds.js';
 import { type AppendAnswers, divideAppends } from './appends.js';
 import type { Commits } from './commits.js';
 import { type Announcer, HINTS } from './hints.js';
+import { needsSurvey, Outlooks } from './outlooks.js';
+import { PlainWrites } from './plain-writes.js';
 import {
+  claimRow,
   renewalRow,
   resizeRows,
   settlementRow,
   submissionRows,
   taskRow,
   termsRow,
-  toAcceptance,
   toClaimed,
   toRecord,
   wholeMs,
   withoutNulls,
 } from './rows.js';
+import { byPlace, type WriteAnswer } from './write-answer.js';
 
 /** A slow write can commit a timer this long after the timer came due. */
 const TIMER_LAG_MS = PATIENCE_MS + 1000;
 /** This often, a sweep ignores `#sweptThrough`, in case a timer was committed later still or the clock was set back. */
 const FULL_SWEEP_MS = 30_000;
+/** The search for lapsed leases visits every task, so with many tasks the sweeps that follow one leave it out for a while. */
+const LAPSE_PAUSE = { fromTasks: 20, msPerTask: 5, mostMs: 3000 };
 
-/** One tenant's queue for one task. */
-interface Lane {
-  task: string;
-  tenant: string;
-  /** How many could be claimed before the batch. */
-  ready: number;
-  running: number;
-  meanRunMs: number | null;
-  paused: boolean;
-}
-
-interface AcceptedBatch {
-  now: number;
-  lanes: Lane[];
-  /** By place in the batch, from 1. A submission that has none was created, and is in the queue. */
-  answers: [number, Acceptance][];
-}
-
-/** The places in the batch, from 1, that got each answer. */
-type Places<Answer extends string> = Record<Answer, number[] | null>;
-
-interface WriteAnswer extends AppendAnswers {
-  accepted: AcceptedBatch | null;
-  renewed: Places<'held' | 'canceled'> | null;
-  settled: Places<'applied' | 'canceled'> | null;
-  claimed: { claimed: Claimed[]; claimAgainInMs: number | null; storeId: string | null } | null;
-  followedUp: boolean | null;
-  closedGroups: boolean | null;
-  gateDueInMs: number | null;
-  /** True if it woke an operation, accepted or admitted a child, or queued what a gate held. */
-  madeWork: boolean | null;
+interface SweepAnswer extends EngineSweep {
+  nextDue: number | null;
+  storeId: string;
+  /** How many tasks it searched for lapsed leases. */
+  tasks: number | null;
 }
 
 export class Writer {
+  readonly #outlooks = new Outlooks();
+  readonly #plainWrites: PlainWrites;
   /** Every timer before this time is done. */
   #sweptThrough = 0;
   #fullSweepAt = 0;
+  #findLapsedAt = 0;
 
   /** `storeId` changes if the schema is dropped and made again. A claim reports it before any file is written. */
   constructor(
@@ -68,22 +51,28 @@ export class Writer {
     private readonly commits: Commits,
     private readonly announcer: Announcer,
     private readonly clock: () => number | null,
-  ) {}
+  ) {
+    this.#plainWrites = new PlainWrites(commits, clock);
+  }
 
-  async write(
-    { accept = [], append = [], renew = [], settle = [], fetched, claim }: EngineWrite,
-    patienceMs: number,
-  ): Promise<Written> {
+  async write(write: EngineWrite, patienceMs: number): Promise<Written> {
+    const { accept = [], append = [], renew = [], settle = [], fetched, claim } = write;
+    const giveUpAt = performance.now() + patienceMs;
     const appends = divideAppends(append);
-    const batches = [submissionRows(accept), renew.map(renewalRow), settle.map(settlementRow)];
-    const values = [
-      this.clock(),
-      ...batches.map((rows) => (rows.length > 0 ? JSON.stringify(rows) : null)),
-      claim ? JSON.stringify({ ...claim, tasks: claim.tasks.map(taskRow) }) : null,
-      fetched ? JSON.stringify(fetched.map(({ id, keepForMs }) => ({ id, keep_for: wholeMs(keepForMs) }))) : null,
-      ...appends.values,
-    ];
-    const answer = await this.commits.run<WriteAnswer>('write', values, patienceMs);
+    const known = this.#outlooks.known();
+    const isUnknown = (submission: Submission): boolean => needsSurvey(submission, known);
+    let answer = this.#plainWrites.suits(write) && (await this.#plainWrites.write(write, isUnknown, patienceMs));
+    if (!answer) {
+      const batches = [submissionRows(accept, isUnknown), renew.map(renewalRow), settle.map(settlementRow)];
+      const values = [
+        this.clock(),
+        ...batches.map((rows) => (rows.length > 0 ? JSON.stringify(rows) : null)),
+        claim ? claimRow(claim) : null,
+        fetched ? JSON.stringify(fetched.map(({ id, keepForMs }) => ({ id, keep_for: wholeMs(keepForMs) }))) : null,
+        ...appends.values,
+      ];
+      answer = await this.commits.run<WriteAnswer>('write', values, giveUpAt - performance.now());
+    }
     const { claimed = [], claimAgainInMs = null } = answer.claimed ?? {};
     this.storeId = answer.claimed?.storeId ?? this.storeId;
 
@@ -91,14 +80,15 @@ export class Writer {
     if (settle.length > 0 || answer.madeWork || mayLeaveWork(accept, claimed)) this.announcer.announce(['work']);
     if (settle.length > 0) this.announcer.announce(['outcome']);
     if (append.some(({ journal }) => journal === 'output')) this.announcer.announce(['output']);
-    const accepted = answer.accepted ? acceptances(accept, answer.accepted) : [];
+    const accepted = answer.accepted ? this.#outlooks.acceptances(accept, answer.accepted, known) : [];
+    if (claimed.length > 0) this.#outlooks.forget();
     this.#noticePastTimers(accepted, append);
     return {
       accepted,
       renewed: byPlace(renew.length, answer.renewed),
       settled: byPlace(settle.length, answer.settled),
       claimed: claimed.map(toClaimed),
-      ...(append.length > 0 ? { appended: appends.inOrder(answer) } : {}),
+      ...(append.length > 0 ? { appended: appends.inOrder(answer as AppendAnswers) } : {}),
       ...(claimAgainInMs === null ? {} : { claimAgainInMs }),
       ...(answer.followedUp ? { followedUp: true } : {}),
       ...(answer.closedGroups ? { closedGroups: true } : {}),
@@ -137,23 +127,29 @@ export class Writer {
     const request = { ...action, terms: Object.fromEntries(terms.map(([task, each]) => [task, termsRow(each)])) };
     const values = [this.clock(), JSON.stringify(request), ids];
     const { results } = await this.commits.run<{ results: ActionResult[] }>('act', values);
+    this.#outlooks.forget();
     if (results.some(({ applied }) => applied)) this.announcer.announce(HINTS);
     return results.map(({ applied, operation }) =>
       operation ? { applied, operation: toRecord(operation) } : { applied },
     );
   }
 
-  async sweep(limit: number): Promise<Sweep> {
+  async sweep(limit: number, ahead?: Lookahead): Promise<EngineSweep> {
     const full = performance.now() >= this.#fullSweepAt;
     if (full) this.#fullSweepAt = performance.now() + FULL_SWEEP_MS;
-    const values = [this.clock(), full ? 0 : this.#sweptThrough, limit];
-    const answer = await this.commits.run<Sweep & { nextDue: number | null; storeId: string }>('sweep', values);
-    const { now, lapsed, removedWithFiles, changed, nextDue, expired } = answer;
+    const findsLapsed = performance.now() >= this.#findLapsedAt;
+    const values = [this.clock(), full ? 0 : this.#sweptThrough, limit, ahead && JSON.stringify(ahead), findsLapsed];
+    const answer = await this.commits.run<SweepAnswer>('sweep', values);
+    if (answer.tasks !== null && answer.lapsed.length < limit) {
+      const { fromTasks, msPerTask, mostMs } = LAPSE_PAUSE;
+      this.#findLapsedAt = performance.now() + Math.min(mostMs, (answer.tasks - fromTasks) * msPerTask);
+    }
+    const { now, lapsed, removedWithFiles, changed, nextDue, expired, backlogged } = answer;
     this.storeId = answer.storeId;
     this.#sweptThrough = Math.min(nextDue ?? now, now - TIMER_LAG_MS);
     if (changed) this.announcer.announce(HINTS);
     const next = nextDue === null ? {} : { nextInMs: Math.max(0, nextDue - now) };
-    return { now, lapsed, removedWithFiles, changed, ...next, ...(expired && { expired }) };
+    return { now, lapsed, removedWithFiles, changed, ...next, ...(expired && { expired }), backlogged };
   }
 }
 
@@ -161,34 +157,4 @@ export class Writer {
 function mayLeaveWork(accept: Submission[], claimed: Claimed[]): boolean {
   const started = new Set(claimed.map(({ id }) => id));
   return accept.some(({ id, sender }) => sender !== undefined || !started.has(id));
-}
-
-function byPlace<Answer extends string>(count: number, places: Places<Answer> | null): (Answer | 'lost')[] {
-  const answers = Array<Answer | 'lost'>(count).fill('lost');
-  for (const answer in places)
-    for (const place of places[answer as Answer] ?? []) answers[place - 1] = answer as Answer;
-  return answers;
-}
-
-/** A new operation's outlook comes from its lane's state before the batch, and the items ahead of it in the batch. */
-function acceptances(submissions: Submission[], { now, lanes, answers }: AcceptedBatch): Acceptance[] {
-  const lanesByName = new Map(lanes.map((lane) => [`${lane.task}\0${lane.tenant}`, lane]));
-  const given = new Map(answers);
-  return submissions.map((submission, index) => {
-    const found = given.get(index + 1);
-    const answer = found && toAcceptance(found);
-    if (answer && answer.kind !== 'created') return answer;
-    const lane = lanesByName.get(`${submission.task}\0${submission.tenant}`) as Lane;
-    const ofTask: TaskOutlook = { running: lane.running };
-    if (lane.meanRunMs !== null) ofTask.meanRunMs = lane.meanRunMs;
-    if (lane.paused) ofTask.paused = true;
-    if (!answer) {
-      const operation = atBackOfQueue(submission, now, lane.ready++, ofTask);
-      if (submission.folder !== undefined) operation.folders = [submission.folder];
-      return { kind: 'created', operation };
-    }
-    const outlook: Outlook = { now, ahead: 0, ...answer.operation.outlook, ...ofTask };
-    if (!outlook.waitsFor) outlook.ahead = Math.min(lane.ready++, AHEAD_CAP);
-    return { kind: 'created', operation: { ...answer.operation, outlook } };
-  });
 }

@@ -79,6 +79,7 @@ export async function openRedisStore(url: string, { namespace, clock }: StoreOpt
       return context.storeId;
     },
     durability: checker.durability,
+    pipelines: true,
     oversight: oversight(runner),
     write: (request, patienceMs) => write(runner, request, patienceMs),
     async act(given, ids) {
@@ -86,7 +87,7 @@ export async function openRedisStore(url: string, { namespace, clock }: StoreOpt
       const action = { ...given, terms, statuses: statusesFor(given) };
       return (await runner.run<ActionResult[]>(ACT, { action, ids })).answer;
     },
-    sweep: async (limit) => (await runner.run<Sweep>(SWEEP, { limit })).answer,
+    sweep: async (limit, ahead) => (await runner.run<Sweep>(SWEEP, { limit, ahead })).answer,
     async resizeGates(all) {
       let admitted = false;
       for (let from = 0; from < all.length; from += BATCH_ITEMS) {

@@ -17,19 +17,43 @@ local function skipGaps()
   return #overdue
 end
 
-local function endDelays()
-  local members = Sorted.due(Layout.delayed, limit)
-  for _, member in ipairs(members) do
-    local _, id = Text.splitAtColon(member)
-    local op = Operation.get(id)
-    if Operation.isSuspended(op) then
-      Suspensions.wake(op, op.flow.wakeAt)
-    else
-      Sorted.remove(Layout.delayed, member)
-      Queue.schedule(op)
-    end
+local function operationsOf(members)
+  local ids, ops = {}, {}
+  for at, member in ipairs(members) do ids[at] = select(2, Text.splitAtColon(member)) end
+  Hash.preload(Layout.operations, ids)
+  for at, id in ipairs(ids) do ops[at] = Operation.get(id) end
+  return ops
+end
+
+local function endTimer(op, tasks)
+  tasks[#tasks + 1] = op.task
+  if Operation.isSuspended(op) then return Suspensions.wake(op, op.flow.wakeAt) end
+  Sorted.remove(Layout.delayed, Queue.delayMember(op))
+  Queue.schedule(op)
+end
+
+-- A range cannot begin between members of one score, so this puts a marker there, and takes its rank.
+local function dueAfter(time, seq)
+  local marker = Text.padded(seq) .. ';'
+  Sorted.add(Layout.delayed, time, marker)
+  local first = Sorted.call(Layout.delayed, 'ZRANK', marker)
+  Sorted.remove(Layout.delayed, marker)
+  local last = math.min(first + Constants.TIMER_WINDOW, Sorted.call(Layout.delayed, 'ZCOUNT', '-inf', Call.now)) - 1
+  return last < first and {} or Sorted.call(Layout.delayed, 'ZRANGE', first, last)
+end
+
+-- Ends delays and timed waits. Returns how many, and a `Backlogged` if that is its limit. See timer-crowds.ts.
+local function endTimers(ahead)
+  local tasks, crowded, lookedTo = {}, {}, nil
+  for _, op in ipairs(operationsOf(Sorted.due(Layout.delayed, limit))) do endTimer(op, tasks) end
+  if #tasks < limit then return #tasks, nil end
+  for _, task in ipairs(ahead and ahead.crowded or {}) do crowded[task] = true end
+  for _, op in ipairs(ahead and operationsOf(dueAfter(ahead.after[1], ahead.after[2])) or {}) do
+    if #tasks == 2 * limit then break end
+    lookedTo = {op.notBefore or op.flow.wakeAt, op.seq}
+    if not crowded[op.task] then endTimer(op, tasks) end
   end
-  return #members
+  return #tasks, {tasks = tasks, lookedTo = lookedTo}
 end
 
 -- `Pins.release` makes it due again.
@@ -109,7 +133,8 @@ local sweptChildren = hasFlows and sweepChildren()
 local expired = Endings.expireOverdue(limit)
 -- A pending follow-up may be the one that a line waits for, so no gap is skipped until all have been accepted.
 local followUpsRemain = FollowUps.acceptPending(true)
-local moved = expired + (followUpsRemain and 0 or skipGaps()) + endDelays()
+local moved = expired + (followUpsRemain and 0 or skipGaps())
+local ended, backlogged = endTimers(Call.request.ahead)
 if hasFlows then Gates.sweep(limit) end
 local removedWithFiles = removePastRetention()
 forgetBindings()
@@ -117,6 +142,7 @@ followUpsRemain = FollowUps.acceptPending() or followUpsRemain
 local workRemains = (hasFlows and (childrenRemain() or Gates.areBehind())) or followUpsRemain
 return Commit.answer({
   now = Call.now, lapsed = findLapsed(), removedWithFiles = removedWithFiles, expired = Commit.expired,
-  changed = sweptChildren or FollowUps.acceptedAny or (hasFlows and Gates.admittedAny) or moved + #Commit.removed > 0,
-  nextInMs = workRemains and 0 or nextDueIn(),
+  changed = sweptChildren or FollowUps.acceptedAny or (hasFlows and Gates.admittedAny)
+    or moved + ended + #Commit.removed > 0,
+  nextInMs = workRemains and 0 or nextDueIn(), backlogged = backlogged,
 })

@@ -1,7 +1,11 @@
 -- `Store.write`: accepts, appends, renews, settles, counts fetches and claims, in that order. It may touch any key.
 
 local request, ids = Call.request, {}
-for _, items in ipairs({request.accept, request.renew, request.settle, request.append}) do
+local accept, settle = request.accept, request.settle
+for _, given in ipairs({accept.ids, settle.ids}) do
+  for at = 1, #given do ids[#ids + 1] = given[at] end
+end
+for _, items in ipairs({request.renew, request.append}) do
   for _, item in ipairs(items) do
     if not item.journal then ids[#ids + 1] = item.id end
   end
@@ -30,7 +34,10 @@ local function applyAppends(appends)
 end
 
 local written = {now = Call.now, tasks = {}, accepted = {}, renewed = {}, settled = {}, claimed = {}}
-for at, submission in ipairs(request.accept) do
+local submission
+for at, id in ipairs(accept.ids) do
+  submission = accept.settings[at] or submission
+  submission.id, submission.input = id, accept.inputs[at]
   -- A repeat may find what another connection wrote a moment ago.
   Commit.mustWrite = true
   if not written.tasks[submission.task] then
@@ -41,14 +48,19 @@ for at, submission in ipairs(request.accept) do
 end
 if request.append then written.appended = applyAppends(request.append) end
 for at, renewal in ipairs(request.renew) do written.renewed[at] = Leases.renew(renewal) end
-for at, settlement in ipairs(request.settle) do written.settled[at] = Leases.settle(settlement) end
+local success = {verdict = {kind = 'succeed'}}
+for at, settlement in ipairs(settle.verdicts) do
+  if type(settlement) ~= 'table' then success.verdict.result, settlement = settlement, success end
+  settlement.id, settlement.fence = settle.ids[at], settle.fences[at]
+  written.settled[at] = Leases.settle(settlement)
+end
 for _, fetch in ipairs(request.fetched or {}) do countFetch(fetch) end
 FollowUps.acceptPending()
 if request.claim then
   written.claimed, written.claimAgainInMs = Claim.work(request.claim)
   -- A claim fails overdue operations, which may have follow-ups.
   FollowUps.acceptPending()
-elseif #request.settle > 0 then
+elseif #settle.ids > 0 then
   -- A place under maxRunning may have come free, and this process is not taking it.
   Commit.hints.work = true
 end

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { atBackOfQueue, type EngineWrite, type TaskOutlook } from '../engine.js';
-import type { Acceptance, Append, Appended, Children, Claimed, Settlement, Submission, Written } from '../store.js';
+import type { EngineWrite } from '../engine.js';
+import { type Accepted, haveSameSettings, toAcceptances } from '../runs.js';
+import type { Append, Appended, Children, Claimed, Settlement, Submission, Written } from '../store.js';
 import { decodeGates, encodeGates } from './gate-list.js';
 import { Attachments, type Carried } from './message.js';
 import { script } from './script.js';
@@ -11,14 +12,10 @@ const WRITE = script('writes', writeLua);
 const WRITE_IF_ROOM = script('grows', writeLua);
 
 type PlainRow = [string, string, string, string, Carried, string, number, number, boolean, boolean, number];
-type Past = Pick<Claimed, 'uncharged' | 'hasJournal' | 'hasOutput'>;
-type ClaimedRow = [...PlainRow, lineage?: string | false, gates?: string | false, past?: Past];
+type Rest = Pick<Claimed, 'uncharged' | 'hasJournal' | 'hasOutput' | 'expiresAt'>;
+type ClaimedRow = [...PlainRow, lineage?: string | false, gates?: string | false, rest?: Rest];
 
-interface Answer extends Omit<Written, 'accepted' | 'appended' | 'claimed'> {
-  now: number;
-  tasks: Record<string, TaskOutlook>;
-  /** A number is for a new operation at the back of its queue, and says how many are ahead of it. */
-  accepted: (Acceptance | number)[];
+interface Answer extends Omit<Written, 'accepted' | 'appended' | 'claimed'>, Accepted {
   /** A number is the position of a written append's last entry. */
   appended?: (Exclude<Appended['kind'], 'written'> | number)[];
   claimed: ClaimedRow[];
@@ -29,11 +26,11 @@ export async function write(runner: ScriptRunner, given: EngineWrite, patienceMs
   const attachments = new Attachments();
   const hasSideAppends = append.some(({ journal }) => journal) || undefined;
   const request = {
-    accept: accept.map((submission) => carrySubmission(submission, attachments)),
+    accept: carrySubmissions(accept, attachments),
     append: append.length > 0 ? append.map((each) => carryAppend(each, attachments)) : undefined,
     hasSideAppends,
     renew,
-    settle: settle.map((settlement) => carryResult(settlement, attachments)),
+    settle: carrySettlements(settle, attachments),
     fetched,
     // The last group of a UUID is 48 random bits.
     claim: claim && { ...claim, nonce: randomUUID().slice(-12) },
@@ -50,27 +47,24 @@ export async function write(runner: ScriptRunner, given: EngineWrite, patienceMs
   const { now, tasks, appended, ...written } = answer;
   return {
     ...written,
-    accepted: answer.accepted.map((each, at) => {
-      if (typeof each !== 'number') return each;
-      const submission = accept[at] as Submission;
-      const operation = atBackOfQueue(submission, now, each, tasks[submission.task] as TaskOutlook);
-      if (submission.tags?.length) operation.tags = submission.tags;
-      if (submission.folder) operation.folders = [submission.folder];
-      return { kind: 'created', operation };
-    }),
+    accepted: toAcceptances(accept, answer),
     ...(appended && { appended: appended.map((each) => toAppended(each, now)) }),
     claimed: answer.claimed.map((row) => toClaimed(row, textOf)),
   };
 }
 
-function carrySubmission(submission: Submission, attachments: Attachments): object {
-  const input = attachments.carry(submission.input);
-  if (input === submission.input && !submission.gates && !submission.tags) return submission;
-  return { ...submission, input, ...carryLists(submission) };
+/** `settings` has the rest of a submission, or false if that is the same as for the one before. */
+function carrySubmissions(submissions: Submission[], attachments: Attachments): object {
+  return {
+    ids: submissions.map(({ id }) => id),
+    inputs: submissions.map(({ input }) => attachments.carry(input)),
+    settings: submissions.map((each, at) => !haveSameSettings(each, submissions[at - 1]) && settingsOf(each)),
+  };
 }
 
-function carryLists({ gates, tags }: Submission): object {
-  return { gates: encodeGates(gates), tags: tags?.length ? tags : undefined };
+function settingsOf(submission: Submission): object {
+  const { gates, tags } = submission;
+  return { ...submission, id: undefined, input: undefined, gates: encodeGates(gates), tags: tags?.length ? tags : undefined };
 }
 
 function carryAppend(append: Append, attachments: Attachments): object {
@@ -92,37 +86,8 @@ function carrySideAppend({ id, fence, journal, entries }: Append, attachments: A
   return { id, fence, journal, texts, names, replaces: entries.map(({ replaces }) => replaces ?? false) };
 }
 
-/**
- * A map's children mostly differ only in id and input, and Redis is slow to decode the rest for each. So `settings` has
- * the rest of a submission, or false if that is the same as for the one before.
- */
 function carryChildren({ submissions, lineage, group }: Children, attachments: Attachments): object {
-  return {
-    lineage,
-    group,
-    ids: submissions.map(({ id }) => id),
-    inputs: submissions.map(({ input }) => attachments.carry(input)),
-    settings: submissions.map(
-      (each, at) =>
-        !haveSameSettings(each, submissions[at - 1]) && {
-          ...each,
-          ...carryLists(each),
-          id: undefined,
-          input: undefined,
-        },
-    ),
-  };
-}
-
-function haveSameSettings(one: Submission, other: Submission | undefined): boolean {
-  if (!other) return false;
-  const fields = [...Object.keys(one), ...Object.keys(other)] as (keyof Submission)[];
-  return fields.every((field) => field === 'id' || field === 'input' || isSame(field, one[field], other[field]));
-}
-
-/** Gates and tags are worked out for each child, so equal lists are seldom one object. */
-function isSame(field: keyof Submission, one: unknown, other: unknown): boolean {
-  return one === other || ((field === 'gates' || field === 'tags') && JSON.stringify(one) === JSON.stringify(other));
+  return { lineage, group, ...carrySubmissions(submissions, attachments) };
 }
 
 /** Any of these would stop the script midway, or spoil a group or a page. */
@@ -139,11 +104,16 @@ function refuseMalformed({ fence, journal, entries, children }: Append): void {
     throw new TypeError('A group needs one whole number in its indexes for each submission.');
 }
 
-function carryResult(settlement: Settlement, attachments: Attachments): object {
-  const { id, fence, verdict, ifLapsed, ifProvisional, hasFiles } = settlement;
-  if (verdict.kind !== 'succeed') return { id, fence, verdict, ifLapsed, ifProvisional, hasFiles };
-  const { kind, result, files } = verdict;
-  return { id, fence, verdict: { kind, result: attachments.carry(result), files }, ifLapsed, ifProvisional, hasFiles };
+/** For a success with nothing else to tell, `verdicts` has only its result. For any other it has the rest of the settlement. */
+function carrySettlements(settlements: Settlement[], attachments: Attachments): object {
+  const verdicts = settlements.map(({ verdict, ifLapsed, ifProvisional, hasFiles }) => {
+    if (verdict.kind !== 'succeed') return { verdict, ifLapsed, ifProvisional, hasFiles };
+    const { kind, files } = verdict;
+    const result = attachments.carry(verdict.result);
+    const isPlain = files === undefined && !ifLapsed && !ifProvisional && !hasFiles;
+    return isPlain ? result : { verdict: { kind, result, files }, ifLapsed, ifProvisional, hasFiles };
+  });
+  return { ids: settlements.map(({ id }) => id), fences: settlements.map(({ fence }) => fence), verdicts };
 }
 
 function toAppended(answer: NonNullable<Answer['appended']>[number], at: number): Appended {
@@ -151,9 +121,9 @@ function toAppended(answer: NonNullable<Answer['appended']>[number], at: number)
 }
 
 function toClaimed(row: ClaimedRow, textOf: (carried: Carried) => string): Claimed {
-  const [id, fence, tenant, task, input, policy, attempt, failures, alone, serial, waitedMs, lineage, gates, past] =
+  const [id, fence, tenant, task, input, policy, attempt, failures, alone, serial, waitedMs, lineage, gates, rest] =
     row;
   const plain = { id, fence, tenant, task, input: textOf(input), policy, attempt, failures, alone, serial, waitedMs };
   if (lineage === undefined) return plain;
-  return { ...plain, ...(lineage !== false && { lineage }), ...(gates && { gates: decodeGates(gates) }), ...past };
+  return { ...plain, ...(lineage !== false && { lineage }), ...(gates && { gates: decodeGates(gates) }), ...rest };
 }

@@ -1,5 +1,6 @@
 import type Database from 'better-sqlite3';
 import { invalid, messageOf } from '../../protocol/errors.js';
+import { toAcceptances } from '../runs.js';
 import type { Acceptance, Submission } from '../store.js';
 import { accept } from './accept.js';
 import { databaseOf, requireTransaction } from './callers-database.js';
@@ -23,7 +24,7 @@ export class CallerConnections {
       // Inside a transaction this is a savepoint, so a failure leaves the caller's own writes as they were.
       return database.transaction(() => {
         const commit = new Commit(db, now);
-        const [acceptance] = accept(commit, [submission]);
+        const [acceptance] = toAcceptances([submission], accept(commit, [submission]));
         commit.saveCounters();
         return acceptance as Acceptance;
       })();

@@ -1,5 +1,6 @@
 import { standing } from '../../lifecycle/sender.js';
 import { atBackOfQueue, type TaskOutlook } from '../engine.js';
+import type { Accepted } from '../runs.js';
 import type { Acceptance, OperationRecord, Outlook, Refusal, Submission } from '../store.js';
 import type { Commit } from './commit.js';
 import { reopenWith, share, wouldReopen } from './existing.js';
@@ -13,7 +14,7 @@ import { type Binding, isLive, rowById, rowBySeq } from './rows.js';
 import { bindNumber, findNumber, findSender } from './senders.js';
 import { addTags } from './tags.js';
 
-export function accept(commit: Commit, submissions: Submission[]): Acceptance[] {
+export function accept(commit: Commit, submissions: Submission[]): Accepted {
   const taskOutlooks = new Map<string, TaskOutlook>();
   const created = new NewOperations(commit);
   const accepted = submissions.map((submission) => {
@@ -22,10 +23,10 @@ export function accept(commit: Commit, submissions: Submission[]): Acceptance[] 
     return acceptOne(commit, submission, outlook, created);
   });
   created.flush();
-  return accepted;
+  return { now: commit.now, tasks: Object.fromEntries(taskOutlooks), accepted };
 }
 
-function acceptOne(commit: Commit, submission: Submission, outlook: TaskOutlook, created: NewOperations): Acceptance {
+function acceptOne(commit: Commit, submission: Submission, outlook: TaskOutlook, created: NewOperations): Acceptance | number {
   const { db } = commit;
   const sender = submission.sender && findSender(db, submission.tenant, submission.sender.name);
   const number = submission.sender?.number ?? 0;
@@ -46,8 +47,8 @@ function acceptOne(commit: Commit, submission: Submission, outlook: TaskOutlook,
   // Only its gates can hold a direct operation. If it also goes to the back of a line, its record needs no read.
   const direct = !found && !early && !submission.order && !submission.delayMs;
   const seq = found ? found.seq : created.add(submission, direct ? 'direct' : 'indirect');
-  const plain = direct && submission.priority <= 0 ? newRecord(commit, submission, outlook, created) : undefined;
-  if (!plain || sender) created.flush();
+  const plain = direct && submission.priority <= 0 ? newAnswer(commit, submission, outlook, created) : undefined;
+  if (plain === undefined || sender) created.flush();
   if (found ? reopens : !direct) {
     const row = found ? reopenWith(commit, found, submission) : rowBySeq(db, seq);
     if (early || row.waits_for === 'sender') waitFor(commit, row, 'sender');
@@ -61,23 +62,16 @@ function acceptOne(commit: Commit, submission: Submission, outlook: TaskOutlook,
   if (added && added.fresh.length > 0) addFollowUps(commit, seq, added.fresh);
 
   const kind = found ? (reopens ? 'reopened' : 'existing') : 'created';
-  if (plain) return { kind, operation: plain };
+  if (plain !== undefined) return plain;
   return { kind, operation: readOperation(db, found?.id ?? submission.id, commit.now) as OperationRecord };
 }
 
-/** The record of the direct operation that was added last. */
-function newRecord(
-  commit: Commit,
-  submission: Submission,
-  ofTask: TaskOutlook,
-  { heldAt }: NewOperations,
-): OperationRecord {
-  const ahead = (heldAt ? heldAt.held : commit.lane(submission).ready) - 1;
-  const record = atBackOfQueue(submission, commit.now, ahead, ofTask);
-  if (heldAt) Object.assign(record.outlook as Outlook, { waitsFor: 'gate', gate: describeGate(commit.db, heldAt) });
-  if (submission.tags?.length) record.tags = submission.tags;
-  if (submission.folder !== undefined) record.folders = [submission.folder];
-  return record;
+/** For the direct operation that was added last. */
+function newAnswer(commit: Commit, submission: Submission, ofTask: TaskOutlook, { heldAt }: NewOperations): Acceptance | number {
+  if (!heldAt) return commit.lane(submission).ready - 1;
+  const operation = atBackOfQueue(submission, commit.now, heldAt.held - 1, ofTask);
+  Object.assign(operation.outlook as Outlook, { waitsFor: 'gate', gate: describeGate(commit.db, heldAt) });
+  return { kind: 'created', operation };
 }
 
 function refuse(reason: Refusal, by: 'key' | 'sender' | 'limit' | 'followUps'): Acceptance {

@@ -6,7 +6,7 @@ import type { Commit } from './commit.js';
 import { expireOverdue } from './endings.js';
 import { DUE } from './rows.js';
 import { spendPlaces } from './spent-places.js';
-import { countClaimable, logStarts, roomUnderLimits } from './task-limits.js';
+import { countClaimable, logStarts, roomUnderLimits, withClaimableWork } from './task-limits.js';
 
 interface TenantLane {
   tenant: string;
@@ -41,12 +41,9 @@ export function claim(commit: Commit, request: ClaimInTurn): Pick<Written, 'clai
   if (expireOverdue(commit, EXPIRY_BATCH) === EXPIRY_BATCH) return { claimed: [], claimAgainInMs: 0 };
   commit.saveCounters();
 
-  const tasks = request.tasks.map((task) => {
+  const tasks = withClaimableWork(commit, request.tasks).map((task) => {
     const lanes = lanesWithWork(commit, task.name, task.lastTenant, request.limit);
-    const turns =
-      lanes.length > 0
-        ? dealTurns(lanes, Math.min(request.limit, task.limit ?? request.limit, roomUnderLimits(commit, task)))
-        : [];
+    const turns = dealTurns(lanes, Math.min(request.limit, task.limit ?? request.limit, roomUnderLimits(commit, task)));
     return { task, lanes, turns, size: turns.length, dealt: 0, started: 0 };
   });
   const dealt = dealTurns(tasks, request.limit).map((share) => {
@@ -65,8 +62,8 @@ export function claim(commit: Commit, request: ClaimInTurn): Pick<Written, 'clai
   }
 
   const waits: number[] = claimed.length < dealt.length ? [0] : [];
-  for (const { task, lanes, started } of tasks) {
-    if (!task.rateLimit || lanes.length === 0) continue;
+  for (const { task, started } of tasks) {
+    if (!task.rateLimit) continue;
     const window = logStarts(commit, task.name, started);
     // The count is from before this claim, and includes the lanes that it did not reach.
     const workLeft = countClaimable(commit, task.name) > started;
@@ -76,7 +73,6 @@ export function claim(commit: Commit, request: ClaimInTurn): Pick<Written, 'clai
 }
 
 function lanesWithWork(commit: Commit, task: string, last: string | undefined, limit: number): TenantLane[] {
-  if (countClaimable(commit, task) === 0) return [];
   const { db } = commit;
   const select = 'SELECT tenant, ready AS size, 0 AS dealt FROM ns_lanes INDEXED BY ns_lanes_ready WHERE ready > 0';
   if (last === undefined) return db.all(`${select} AND task = ? ORDER BY tenant LIMIT ?`, task, limit);
@@ -142,6 +138,7 @@ function lease(
       serial: !!serial,
       waitedMs,
     };
+    if (provisional && expires_at !== null) claimed.expiresAt = expires_at;
     if (candidate.uncharged !== null) claimed.uncharged = candidate.uncharged;
     if (candidate.has_journal) claimed.hasJournal = true;
     if (candidate.has_output) claimed.hasOutput = true;

@@ -45,6 +45,8 @@ export class Connection {
 
   /** Every commit is on the disk before it returns. `fullfsync` makes that so on macOS too. */
   makeDurable(): void {
+    // Only an empty file can be given this at no cost. See `shrinker.ts`.
+    if (this.database.pragma('page_count', { simple: true }) === 0) this.database.pragma('auto_vacuum = INCREMENTAL');
     this.database.exec(`
       PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
       PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864`);

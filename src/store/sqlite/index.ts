@@ -5,7 +5,8 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { makeFolder } from '../../files/make-folder.js';
 import { messageOf, RaincheckError, SetupError } from '../../protocol/errors.js';
 import { type Engine, storeOn } from '../engine.js';
-import type { ActionResult, Hint, Offered, Store, StoreOptions, Sweep, Written } from '../store.js';
+import { toAcceptances } from '../runs.js';
+import type { ActionResult, Hint, Offered, Store, StoreOptions, Sweep } from '../store.js';
 import { PATIENCE_MS } from '../store.js';
 import { CallerConnections } from './accept-within.js';
 import { Connection, outageAsUnavailable, type ReadStep } from './connection.js';
@@ -15,12 +16,12 @@ import { countChildren, readFullGates, readLanes, readLeases } from './load.js';
 import { migrate } from './migrate.js';
 import { readHolders } from './read-gates.js';
 import { readJournal, readJournals } from './read-journal.js';
-import { readStream } from './read-stream.js';
+import { findStream, readStream } from './read-stream.js';
 import { readAttempts, readEnded, readOperation } from './reads.js';
 import { readRecords } from './status-records.js';
 import { ThreadLink } from './thread-link.js';
 import { readDeadLetters, readObstacle, readTrouble } from './trouble.js';
-import { commitWrite, type WriteReply, type WriteRequest } from './writer.js';
+import { commitWrite, type WriteReply, type WriteRequest, type WrittenAsRuns } from './writer.js';
 
 interface Parts extends Pick<Store, 'close'> {
   listeners: ((hint: Hint) => void)[];
@@ -108,6 +109,7 @@ function assemble({ reader, commit, clock, listeners, close }: Parts): Engine {
 
   return {
     id: reader.only<{ id: string }>('SELECT id FROM ns_store').id,
+    pipelines: true,
     oversight: {
       counts: () => readCounts(readStep, clock),
       trouble: () => readTrouble(readStep),
@@ -122,9 +124,13 @@ function assemble({ reader, commit, clock, listeners, close }: Parts): Engine {
       putRecords: async (records) => void (await commit({ verb: 'putRecords', records }, PATIENCE_MS)),
       readRecords: (kind, since) => readRecords(readStep, kind, since, clock()),
     },
-    write: (write, patienceMs) => commit({ verb: 'write', write }, patienceMs) as Promise<Written>,
+    async write(write, patienceMs) {
+      const reply = (await commit({ verb: 'write', write }, patienceMs)) as WrittenAsRuns;
+      const { now, tasks, ...written } = reply;
+      return { ...written, accepted: toAcceptances(write.accept ?? [], reply) };
+    },
     act: (action, ids) => commit({ verb: 'act', action, ids }, PATIENCE_MS) as Promise<ActionResult[]>,
-    sweep: (limit) => commit({ verb: 'sweep', limit }, PATIENCE_MS) as Promise<Sweep>,
+    sweep: (limit, ahead) => commit({ verb: 'sweep', limit, ahead }, PATIENCE_MS) as Promise<Sweep>,
     resizeGates: (resizes) => commit({ verb: 'resizeGates', resizes }, PATIENCE_MS) as Promise<boolean>,
     offer: (offer) => commit({ verb: 'offer', offer }, PATIENCE_MS) as Promise<Offered[]>,
     get: (ids, include) => read(() => ids.map((id) => readOperation(reader, id, clock(), include))),
@@ -132,6 +138,7 @@ function assemble({ reader, commit, clock, listeners, close }: Parts): Engine {
     attempts: (id) => read(() => readAttempts(reader, id)),
     list: (query) => read(() => list(reader, query)),
     readStream: (query) => read(() => readStream(reader, query)),
+    readableThrough: (streams) => read(() => streams.map((each) => findStream(reader, each)?.readable ?? 0)),
     readJournal: (query) => read(() => readJournal(reader, query, clock())),
     readJournals: (ranges) => read(() => readJournals(reader, ranges, clock())),
     holders: (gate) => read(() => readHolders(reader, gate)),

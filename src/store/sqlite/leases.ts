@@ -103,6 +103,15 @@ export function settle(commit: Commit, settlements: Settlement[]): Settled[] {
       afterCanceledHandler(commit, lease);
       return 'canceled';
     }
+    if (verdict.kind === 'release') {
+      commit.db.run(
+        'UPDATE ns_operations SET expires_at = ?, restarts = 1 WHERE seq = ?',
+        verdict.expiresAt,
+        lease.seq,
+      );
+      putBack(commit, lease);
+      return 'applied';
+    }
     if (verdict.kind === 'suspend') {
       if (verdict.error !== undefined) recordAttempt(commit, lease, { error: verdict.error });
       suspend(commit, lease, verdict);
@@ -164,6 +173,10 @@ function requeue(
     commit.now + delayMs,
     lease.seq,
   );
+  putBack(commit, lease);
+}
+
+function putBack(commit: Commit, lease: LeaseRow): void {
   const row = rowBySeq(commit.db, lease.seq);
   commit.lane(row).queued++;
   schedule(commit, row);

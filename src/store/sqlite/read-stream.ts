@@ -2,11 +2,21 @@ import type { StreamEntry, StreamPage, StreamQuery } from '../store.js';
 import type { Connection } from './connection.js';
 import { firstOpenPosition, withoutNulls } from './reads.js';
 
-export function readStream(db: Connection, { tenant, stream: name, after, limit, maxBytes }: StreamQuery): StreamPage {
+/** The stream's number, and the last position that can be read. */
+export function findStream(
+  db: Connection,
+  { tenant, stream: name }: Pick<StreamQuery, 'tenant' | 'stream'>,
+): { stream: number; readable: number } | undefined {
   const sql = 'SELECT stream, last FROM ns_streams WHERE tenant = ? AND name = ?';
   const found = db.one<{ stream: number; last: number }>(sql, tenant, name);
+  return found && { stream: found.stream, readable: (firstOpenPosition(db, found.stream) ?? found.last + 1) - 1 };
+}
+
+export function readStream(db: Connection, query: StreamQuery): StreamPage {
+  const { after, limit, maxBytes } = query;
+  const found = findStream(db, query);
   if (!found) return { entries: [], through: after };
-  const readable = (firstOpenPosition(db, found.stream) ?? found.last + 1) - 1;
+  const { readable } = found;
 
   const entries: StreamEntry[] = [];
   let bytes = 0;

@@ -25,16 +25,7 @@ export function wakeForNews(commit: Commit, seq: number, position: number): void
     wake(commit, seq, commit.now);
 }
 
-export function wakeOverdue(commit: Commit, limit: number): void {
-  const overdue = commit.db.all<{ seq: number; wake_at: number }>(
-    'SELECT seq, wake_at FROM ns_suspensions WHERE wake_at <= ? ORDER BY wake_at, seq LIMIT ?',
-    commit.now,
-    limit,
-  );
-  for (const { seq, wake_at } of overdue) wake(commit, seq, wake_at);
-}
-
-function wake(commit: Commit, seq: number, dueAt: number): void {
+export function wake(commit: Commit, seq: number, dueAt: number): void {
   commit.db.run(`UPDATE ns_operations SET status = 'queued', not_before = ? WHERE seq = ?`, dueAt, seq);
   const row = rowBySeq(commit.db, seq);
   endSuspension(commit, row);

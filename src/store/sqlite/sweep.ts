@@ -1,19 +1,19 @@
-import type { Lapsed, Lease, Sweep } from '../store.js';
+import type { EngineSweep } from '../engine.js';
+import type { Lapsed, Lease } from '../store.js';
+import type { Lookahead } from '../timer-crowds.js';
 import { CLOSING_GROUPS, cancelUnawaited } from './closed-groups.js';
 import type { Commit } from './commit.js';
 import { expireOverdue, type RemovedRow, remove } from './endings.js';
 import { clearForgottenJournals, FORGOTTEN_JOURNALS, hasNeededFiles } from './forgotten-journals.js';
 import { GATES_BEHIND } from './gate-records.js';
 import { catchUpGates } from './gates.js';
-import { schedule } from './queue.js';
 import { withoutNulls } from './reads.js';
-import { type OperationRow, SELECT_ROW } from './rows.js';
 import { releaseOverdue } from './senders.js';
 import { clearRemovedSideJournals, REMOVED_SIDE_JOURNALS } from './side-journals.js';
 import { freeSpentPlaces } from './spent-places.js';
-import { wakeOverdue } from './suspension.js';
+import { endTimers } from './timers.js';
 
-export function sweep(commit: Commit, limit: number): Sweep {
+export function sweep(commit: Commit, limit: number, ahead?: Lookahead): EngineSweep {
   const { db, now } = commit;
   const canceled = cancelUnawaited(commit, limit);
   clearForgottenJournals(commit, limit);
@@ -21,8 +21,8 @@ export function sweep(commit: Commit, limit: number): Sweep {
   const expired = expireOverdue(commit, limit);
   catchUpGates(commit, limit);
   freeSpentPlaces(commit, limit);
-  const moved = expired + releaseOverdue(commit, limit) + endDelays(commit, limit);
-  wakeOverdue(commit, limit);
+  const moved = expired + releaseOverdue(commit, limit);
+  const { ended, backlogged } = endTimers(commit, limit, ahead);
   const removed = removePastRetention(commit, limit);
   db.run(
     'DELETE FROM ns_keys WHERE (tenant, task, key) IN (SELECT tenant, task, key FROM ns_keys WHERE forget_at <= ? LIMIT ?)',
@@ -35,17 +35,10 @@ export function sweep(commit: Commit, limit: number): Sweep {
     lapsed: lapsedLeases(commit, limit),
     removedWithFiles: removed.flat(),
     expired: commit.expired,
-    changed: canceled + moved + removed.length + commit.admitted > 0 || commit.woke,
+    changed: canceled + moved + ended + removed.length + commit.admitted > 0 || commit.woke,
     nextInMs: nextDueIn(commit),
+    backlogged,
   };
-}
-
-const DELAYED = `${SELECT_ROW} WHERE waits_for = 'delay' AND not_before <= ? ORDER BY not_before, seq LIMIT ?`;
-
-function endDelays(commit: Commit, limit: number): number {
-  const due = commit.db.all<OperationRow>(DELAYED, commit.now, limit);
-  for (const row of due) schedule(commit, row);
-  return due.length;
 }
 
 /** Returns, for each operation that it removed, the attempts whose files are to be deleted. */

@@ -13,6 +13,16 @@ export function countClaimable({ db }: Commit, task: string): number {
   return db.one<{ ready: number }>('SELECT ready FROM ns_tasks WHERE task = ? AND NOT paused', task)?.ready ?? 0;
 }
 
+/** Those of the tasks that have any, in the same order. */
+export function withClaimableWork<Task extends ClaimableTask>({ db }: Commit, tasks: Task[]): Task[] {
+  const { names } = db.only<{ names: string }>(
+    'SELECT json_group_array(task) AS names FROM json_each(?) CROSS JOIN ns_tasks ON task = value WHERE ready AND NOT paused',
+    JSON.stringify(tasks.map(({ name }) => name)),
+  );
+  const claimable = new Set(JSON.parse(names));
+  return tasks.filter(({ name }) => claimable.has(name));
+}
+
 /** How many more attempts the task's limits allow now. */
 export function roomUnderLimits(commit: Commit, { name, maxRunning, rateLimit }: ClaimableTask): number {
   const { db, now } = commit;

@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import { RaincheckError, SetupError } from '../../protocol/errors.js';
 import type { Hint } from '../store.js';
+import { decodeWritten, encodeWrite } from './write-messages.js';
 import type { WriteReply, WriteRequest } from './writer.js';
 
 export interface ThreadData {
@@ -11,17 +12,13 @@ export interface ThreadData {
   started: BigInt64Array;
 }
 
-/** A `write` and its reply cross as JSON text, which costs a fraction of cloning so many small objects. */
+/** A `write` and its reply cross as text: see `write-messages.ts`. */
 export type ToThread = { request: WriteRequest | string; deadline: number; now?: number } | 'close';
 
 export type FromThread =
   | { kind: 'reply'; reply?: WriteReply | string }
   | { kind: 'failure'; type: 'setup' | 'unavailable' | 'fault'; message: string }
   | { kind: 'hints'; hints: Hint[] };
-
-export function decode<Value>(value: Value | string): Value {
-  return typeof value === 'string' ? (JSON.parse(value) as Value) : value;
-}
 
 /** A clock that every thread shares, and that never jumps. */
 export function monotonicMs(): number {
@@ -47,12 +44,12 @@ export class ThreadLink {
   constructor(path: string, namespace: string, onHint: (hint: Hint) => void) {
     const entry = createRequire(import.meta.url).resolve('#built/store/sqlite/writer-thread.js');
     const workerData: ThreadData = { path, namespace, started: this.#started };
-    this.#thread = new Worker(entry, { workerData, execArgv: [] });
+    this.#thread = new Worker(entry, { workerData, execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 12 } });
     this.#exited = new Promise((resolve) => this.#thread.once('exit', () => resolve()));
     this.opened = new Promise((resolve, reject) => this.#callers.push({ resolve, reject }));
     this.#thread.on('message', (message: FromThread) => {
       if (message.kind === 'hints') for (const hint of message.hints) onHint(hint);
-      else if (message.kind === 'reply') this.#callers.shift()?.resolve(decode(message.reply));
+      else if (message.kind === 'reply') this.#callers.shift()?.resolve(decodeReply(message.reply));
       else this.#callers.shift()?.reject(revive(message));
     });
   }
@@ -62,7 +59,7 @@ export class ThreadLink {
     return new Promise((resolve, reject) => {
       const deadline = monotonicMs() + patienceMs;
       this.#thread.postMessage({
-        request: request.verb === 'write' ? JSON.stringify(request) : request,
+        request: request.verb === 'write' ? encodeWrite(request.write) : request,
         deadline,
         now,
       } satisfies ToThread);
@@ -92,6 +89,10 @@ export class ThreadLink {
     this.#closed = true;
     return this.#exited;
   }
+}
+
+function decodeReply(reply: WriteReply | string): WriteReply {
+  return typeof reply === 'string' ? decodeWritten(reply) : reply;
 }
 
 function revive({ type, message }: Extract<FromThread, { kind: 'failure' }>): Error {

@@ -1,11 +1,14 @@
 /** The thread that writes to a SQLite file. It alone waits for the lock and the disk, so no event loop has to. */
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { messageOf, RaincheckError, SetupError } from '../../protocol/errors.js';
+import type { Sweep } from '../store.js';
 import { Connection, outageAsUnavailable, unlessBusy } from './connection.js';
 import { migrate } from './migrate.js';
-import { decode, type FromThread, monotonicMs, type ThreadData, type ToThread } from './thread-link.js';
+import { Shrinker } from './shrinker.js';
+import { type FromThread, monotonicMs, type ThreadData, type ToThread } from './thread-link.js';
 import { Watcher } from './watcher.js';
-import { commitWrite } from './writer.js';
+import { decodeWrite, encodeWritten } from './write-messages.js';
+import { commitWrite, type WriteRequest, type WrittenAsRuns } from './writer.js';
 
 /** SQLite's own busy handler backs off to 100 ms, and so starves beside a writer that is always busy. */
 const LOCK_POLL_MS = 0.5;
@@ -40,6 +43,7 @@ function open(): Connection {
 
 function serve(db: Connection): void {
   const watcher = new Watcher(db, (hints) => send({ kind: 'hints', hints }));
+  const shrinker = new Shrinker(db);
   port.on('message', (message: ToThread) => {
     if (message === 'close') {
       watcher.stop();
@@ -49,12 +53,14 @@ function serve(db: Connection): void {
     }
     Atomics.add(started, 0, 1n);
     try {
-      const request = decode(message.request);
+      const request: WriteRequest =
+        typeof message.request === 'string' ? { verb: 'write', write: decodeWrite(message.request) } : message.request;
       db.syncCommits(request.verb !== 'offer' && request.verb !== 'putRecords');
       waitForLock(() => db.tryBegin(), message.deadline);
       const reply = commitWrite(db, request, message.now ?? Date.now());
       watcher.noteOwnCommit();
-      send({ kind: 'reply', reply: request.verb === 'write' ? JSON.stringify(reply) : reply });
+      if (request.verb === 'sweep' && shrinker.step()) (reply as Sweep).nextInMs = 0;
+      send({ kind: 'reply', reply: request.verb === 'write' ? encodeWritten(reply as WrittenAsRuns) : reply });
     } catch (error) {
       sendFailure(outageAsUnavailable(error));
     }

@@ -1,4 +1,5 @@
 import type { EngineWrite } from '../engine.js';
+import type { Accepted } from '../runs.js';
 import type {
   Action,
   ActionResult,
@@ -10,6 +11,7 @@ import type {
   Sweep,
   Written,
 } from '../store.js';
+import type { Lookahead } from '../timer-crowds.js';
 import { accept } from './accept.js';
 import { act } from './act.js';
 import { append } from './append.js';
@@ -28,14 +30,15 @@ import { pause } from './task-limits.js';
 export type WriteRequest =
   | { verb: 'write'; write: EngineWrite }
   | { verb: 'act'; action: Action; ids: string[] }
-  | { verb: 'sweep'; limit: number }
+  | { verb: 'sweep'; limit: number; ahead?: Lookahead }
   | { verb: 'resizeGates'; resizes: Resize[] }
   | { verb: 'offer'; offer: Offer }
   | { verb: 'pause'; task: string; paused: boolean }
   | { verb: 'skipGap'; sender: Parameters<Oversight['skipGap']>[0] }
   | { verb: 'putRecords'; records: StatusRecord[] };
 
-export type WriteReply = Written | ActionResult[] | Sweep | Offered[] | boolean | undefined;
+export type WrittenAsRuns = Omit<Written, 'accepted'> & Accepted;
+export type WriteReply = WrittenAsRuns | ActionResult[] | Sweep | Offered[] | boolean | undefined;
 
 /** Runs a verb that writes. The caller has begun the transaction and holds the write lock. This commits or rolls back. */
 export function commitWrite(db: Connection, request: WriteRequest, now: number): WriteReply {
@@ -51,7 +54,7 @@ export function commitWrite(db: Connection, request: WriteRequest, now: number):
 }
 
 function apply(commit: Commit, request: WriteRequest): WriteReply {
-  if (request.verb === 'sweep') return sweep(commit, request.limit);
+  if (request.verb === 'sweep') return sweep(commit, request.limit, request.ahead);
   if (request.verb === 'offer') return offer(commit, request.offer);
   if (request.verb === 'pause') return void pause(commit, request.task, request.paused);
   if (request.verb === 'skipGap') return skipGap(commit, request.sender);
@@ -68,7 +71,7 @@ function apply(commit: Commit, request: WriteRequest): WriteReply {
   const settled = settle(commit, write.settle ?? []);
   for (const fetch of write.fetched ?? []) countFetch(commit, fetch);
   return {
-    accepted,
+    ...accepted,
     appended,
     renewed,
     settled,

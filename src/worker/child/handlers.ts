@@ -1,3 +1,4 @@
+import { BusyMap } from '../../protocol/busy-map.js';
 import type { JournalAnswer } from '../../steps/host.js';
 import { currentAttempt } from '../../task/current-attempt.js';
 import { programsOf, trackAttemptsPrograms } from '../../task/foreign/spawned.js';
@@ -15,7 +16,7 @@ import { Run } from './run.js';
 /** The attempts that one process is running. */
 export class Handlers {
   readonly #resources: Resources;
-  readonly #runs = new Map<number, Run>();
+  readonly #runs = new BusyMap<number, Run>();
   readonly #orphans = new OrphanedPrograms();
   readonly #watch: LoopWatch | undefined;
   readonly #hasUsersCode: boolean;

@@ -6,6 +6,7 @@ import { trackAllPrograms } from '../../task/foreign/spawned.js';
 import { loadTasks } from '../../task/load.js';
 import { describeThrown } from '../../task/thrown.js';
 import { upstreamTasks } from '../../task/upstream/tasks.js';
+import { hideYoungGenerationFlag } from '../../task/young-generation.js';
 import { createLog, logToWorker } from '../../telemetry/log.js';
 import { STREAMS, setBlocking } from '../../telemetry/output.js';
 import { flushSpans } from '../../telemetry/tracing.js';
@@ -101,3 +102,4 @@ for (const name of STREAMS) {
   process[name].on('error', () => undefined);
 }
 trackAllPrograms();
+hideYoungGenerationFlag();

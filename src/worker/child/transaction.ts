@@ -3,7 +3,8 @@
 import { isAsyncFunction } from 'node:util/types';
 import { beforeCommit } from '../../steps/endings.js';
 import { currentStep } from '../../steps/step.js';
-import type { Ending, Transacted } from '../port.js';
+import type { Transacted } from '../port.js';
+import type { Channel } from './channel.js';
 import { flushSideJournals } from './output.js';
 import { usageError } from './resources.js';
 import type { Run } from './run.js';
@@ -26,8 +27,7 @@ export function transact<Result>(run: Run, work: (connection: unknown) => Result
       await commit(run, work, (returned) => ({ kind: 'append', ...toWrite(returned) }));
     }) as Promise<Awaited<Result>>;
   }
-  const end = (): Promise<Awaited<Result>> =>
-    commit(run, work, (returned) => run.toSuccess(returned), { kind: 'committed' });
+  const end = (): Promise<Awaited<Result>> => commit(run, work, (returned) => run.toSuccess(returned), true);
   const transaction = run.replay ? run.replay.hold(beforeCommit(run.replay).then(end)) : end();
   run.transaction = transaction;
   // A handler may catch a rollback and continue. If it never awaits the transaction, a rollback fails the attempt.
@@ -56,38 +56,53 @@ async function commit<Result>(
   run: Run,
   work: (connection: unknown) => Result,
   toStored: (returned: unknown) => Transacted | Promise<Transacted>,
-  ending?: Ending,
+  endsAttempt = false,
 ): Promise<Awaited<Result>> {
   const { job, channel } = run;
   const transactor = await run.resources.transactor.get();
   if (transactor.exclusive && isAsyncFunction(work)) throw usageError(MUST_BE_SYNCHRONOUS);
 
-  if (ending) run.output?.conclude();
+  if (endsAttempt) run.output?.conclude();
   await flushSideJournals(run);
 
   let returned: Awaited<Result> | undefined;
+  let stored: Transacted | undefined;
   try {
     const committed = await transactor.transact(job, async (connection) => {
-      if (transactor.exclusive) {
-        // Only the worker can stop a function that never returns, so tell the worker about the lock first.
-        channel.post({ kind: 'lock', key: job.key, held: true });
-        await channel.flush();
-      }
+      if (transactor.exclusive) await takeLock(run);
       requireLive(run);
       returned = await (transactor.exclusive ? synchronously(run, work, connection) : work(connection));
       if (!transactor.exclusive) await flushSideJournals(run);
-      const stored = await toStored(returned);
+      stored = await toStored(returned);
       requireLive(run);
       return stored;
     });
     if (!committed)
       throw new Error('The operation was canceled or its lease lost, so the transaction was rolled back.');
-    if (ending) run.end(ending);
+    if (stored?.kind === 'succeed') run.end({ kind: 'committed', result: stored.result });
     return returned as Awaited<Result>;
   } finally {
-    if (transactor.exclusive) channel.post({ kind: 'lock', key: job.key, held: false });
+    releaseLock(run);
     void channel.flush();
   }
+}
+
+/** Of the transactions that share a commit, the latest to begin answers for the store's lock. */
+const lockHolders = new WeakMap<Channel, Run>();
+
+/** Only the worker can stop a function that never returns, so it hears of the lock before the function is called. */
+function takeLock(run: Run): Promise<void> {
+  const { channel, job } = run;
+  releaseLock(lockHolders.get(channel) ?? run);
+  lockHolders.set(channel, run);
+  channel.post({ kind: 'lock', key: job.key, held: true });
+  return channel.flush();
+}
+
+function releaseLock(run: Run): void {
+  if (lockHolders.get(run.channel) !== run) return;
+  lockHolders.delete(run.channel);
+  run.channel.post({ kind: 'lock', key: run.job.key, held: false });
 }
 
 /** A handler that did not await the transaction may have thrown since, and then the worker stops watching the lock. */

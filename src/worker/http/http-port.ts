@@ -12,16 +12,15 @@ import type {
   Claimed,
   Ending,
   LeasedAttempt,
+  Release,
   Renewal,
   Renewed,
   Settled,
   WorkerHints,
   WorkerPort,
 } from '../port.js';
-import { Confirmations } from './confirmations.js';
 import type { Answered, Asked, GatewayLink } from './gateway-link.js';
 import type { NativeAnswer, NativeCall, NativeSettle } from './native.js';
-import { Prefetch } from './prefetch.js';
 import { notStored, Renewals } from './renewals.js';
 
 /** No longer than the worker's own poll, so a shutdown hardly waits for it. */
@@ -31,8 +30,8 @@ const SHORT_WAIT_MS = 100;
 /** Under the megabyte that proxies allow by default. A larger call goes alone. */
 const BATCH_LENGTH = 400_000;
 const CALL_LENGTH = 250;
-/** A shutdown waits this long for the last claim, and for what it hands back. */
-const LAST_CLAIM_MS = CLAIM_WAIT_MS + 2000;
+/** A shutdown waits this long for the last claim. */
+const LAST_CLAIM_MS = CLAIM_WAIT_MS + 1000;
 const KEEP_EVERY_MS = 1000;
 
 const TOO_LARGE: NativeAnswer = {
@@ -54,30 +53,24 @@ export class HttpPort implements WorkerPort {
   /** A waiting claim stands in for hints of work, and a renewal reports a cancel. */
   readonly hints: WorkerHints = { on: () => undefined };
   readonly #renewals: Renewals;
-  readonly #confirmations: Confirmations;
   readonly #waiting: Pending[] = [];
   readonly #keeper: NodeJS.Timeout;
   #inFlight: Pending[] | undefined;
   /** The calls that had not been answered when the keeper last looked. */
   #slow = new Set<Pending>();
-  #prefetch: Prefetch | undefined;
+  #claimant: Claimant | undefined;
   #claiming: Promise<void> | undefined;
   #wantsClaim = false;
   #isGathering = false;
-  #isStopping = false;
 
   constructor(private readonly link: GatewayLink) {
     this.#renewals = new Renewals(link);
-    this.#confirmations = new Confirmations(this.#renewals, this);
     const everyMs = Math.min(KEEP_EVERY_MS, link.options.leaseMs / 8);
-    this.#keeper = setInterval(() => {
-      this.#handBackHeld(everyMs);
-      this.#keepLeases();
-    }, everyMs).unref();
+    this.#keeper = setInterval(() => this.#keepLeases(), everyMs).unref();
   }
 
   claim(claimant: Claimant): void {
-    this.#prefetch ??= new Prefetch(claimant, this.#confirmations, () => this.claim(claimant));
+    this.#claimant = claimant;
     this.#wantsClaim = true;
     this.#sendSoon();
   }
@@ -98,7 +91,7 @@ export class HttpPort implements WorkerPort {
     ) as Promise<JournalAnswer>;
   }
 
-  async settle(attempt: LeasedAttempt, ending: Ending, hasFiles: boolean): Promise<Settled> {
+  async settle(attempt: LeasedAttempt, ending: Ending | Release, hasFiles: boolean, ranMs = 0): Promise<Settled> {
     const { id, fence, task, failures, uncharged } = attempt;
     const isSuccess = ending.kind === 'succeed';
     const call: NativeCall = {
@@ -110,7 +103,7 @@ export class HttpPort implements WorkerPort {
       ending: ending as NativeSettle['ending'],
       history: isSuccess ? undefined : { attempt: attempt.attempt, failures, uncharged },
       hasFiles: hasFiles || undefined,
-      ranMs: Math.round(this.#prefetch?.ended(attempt) ?? 0),
+      ranMs: Math.round(ranMs),
     };
     const answer = await this.#call(call, isSuccess ? ending.result.length : 0);
     if (typeof answer === 'string') return answer as Settled;
@@ -128,12 +121,8 @@ export class HttpPort implements WorkerPort {
   /** The gateway does this when it stores the ending. */
   async finishFiles(): Promise<void> {}
 
-  /** The worker asks only when it has stopped claiming. */
   async flushed(): Promise<void> {
-    this.#isStopping = true;
-    this.#handBackHeld(0);
-    const handedBack = Promise.all([this.#claiming, this.#confirmations.stop()]).then(() => this.#confirmations.stop());
-    await Promise.race([handedBack, sleep(LAST_CLAIM_MS, undefined, { ref: false })]);
+    await Promise.race([this.#claiming, sleep(LAST_CLAIM_MS, undefined, { ref: false })]);
   }
 
   close(): void {
@@ -158,11 +147,10 @@ export class HttpPort implements WorkerPort {
   }
 
   #send(): void {
-    this.#prefetch?.startHeld();
     if (this.#inFlight) return;
     const batch = this.#takeBatch();
-    const mayClaim = !this.#claiming && !this.#isStopping && (batch.length > 0 || this.#wantsClaim);
-    const claim = mayClaim ? this.#prefetch?.demand() : undefined;
+    const mayClaim = !this.#claiming && (batch.length > 0 || this.#wantsClaim);
+    const claim = mayClaim ? this.#claimant?.demand() : undefined;
     if (!this.#claiming) this.#wantsClaim = false;
     if (batch.length === 0 && !claim) return;
     const sentAt = performance.now();
@@ -226,17 +214,13 @@ export class HttpPort implements WorkerPort {
 
   #receive(claim: Claim, { native: { claimed, heldMs } }: Answered, sentAt: number): void {
     this.#wantsClaim ||= claimed.length < claim.limit;
-    if (this.#isStopping) this.#confirmations.handBack(claimed);
-    else this.#prefetch?.receive(claim, claimed, sentAt + heldMs);
-  }
-
-  #handBackHeld(olderThanMs: number): void {
-    this.#confirmations.handBack(this.#prefetch?.takeOlderThan(olderThanMs) ?? []);
+    // The gateway makes every lease provisional, since its answer may be lost.
+    this.#claimant?.receive({ ...claim, provisional: true }, { claimed, acceptedTasks: [] }, sentAt + heldMs);
   }
 
   /** The worker stops renewing once a handler has ended, but a large result may take longer than a lease to send. */
   #keepLeases(): void {
-    const unanswered = [...(this.#inFlight ?? []), ...this.#waiting].filter(({ call }) => !isHandBack(call));
+    const unanswered = [...(this.#inFlight ?? []), ...this.#waiting].filter(({ call }) => !isRelease(call));
     const slow = new Map(unanswered.filter((each) => this.#slow.has(each)).map(({ call }) => [call.fence, call]));
     this.#slow = new Set(unanswered);
     for (const { id, fence } of slow.values()) this.#renewals.renew({ id, fence }).catch(() => undefined);
@@ -244,6 +228,6 @@ export class HttpPort implements WorkerPort {
 }
 
 /** A renewal would confirm its lease, which would then cost a retry if it lapsed. */
-function isHandBack(call: NativeCall): boolean {
-  return call.verb === 'settle' && call.ending.kind === 'handed-back' && call.ending.notBegun === true;
+function isRelease(call: NativeCall): boolean {
+  return call.verb === 'settle' && call.ending.kind === 'release';
 }

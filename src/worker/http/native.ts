@@ -5,14 +5,14 @@
 import type { History } from '../../lifecycle/retries.js';
 import type { WorkAnswer, WorkRequest } from '../../protocol/work.js';
 import type { JournalAnswer, JournalRequest } from '../../steps/host.js';
-import type { Claimed, Ending, Settled } from '../port.js';
+import type { Claimed, Ending, Release, Settled } from '../port.js';
 
 export const NATIVE_VERSION = 1;
 
 export interface NativeSettle {
   verb: 'settle';
   task: string;
-  ending: Exclude<Ending, { kind: 'committed' }>;
+  ending: Exclude<Ending, { kind: 'committed' }> | Release;
   /** Unset for a success. */
   history?: History;
   hasFiles?: boolean;

@@ -145,11 +145,11 @@ END $$;
 -- A child has a "parent". One in a group also has a "child_index".
 ALTER TYPE submission ADD ATTRIBUTE awaits_fetch boolean, ADD ATTRIBUTE parent text, ADD ATTRIBUTE lineage text,
   ADD ATTRIBUTE child_index bigint, ADD ATTRIBUTE held boolean,
-  ADD ATTRIBUTE gates jsonb, ADD ATTRIBUTE tags text[], ADD ATTRIBUTE folder text;
+  ADD ATTRIBUTE gates jsonb, ADD ATTRIBUTE tags text[], ADD ATTRIBUTE folder text, ADD ATTRIBUTE unsurveyed boolean;
 CREATE TYPE resize AS (task text COLLATE "C", tenant text COLLATE "C", name text COLLATE "C", width bigint, per_ms bigint);
--- A suspension's status is "running".
+-- A suspension's status is "running". A release's is "queued", with no error.
 ALTER TYPE settlement ADD ATTRIBUTE has_files boolean, ADD ATTRIBUTE waits_for text, ADD ATTRIBUTE seen bigint,
-  ADD ATTRIBUTE wake_at bigint, ADD ATTRIBUTE progress text, ADD ATTRIBUTE if_provisional boolean;
+  ADD ATTRIBUTE wake_at bigint, ADD ATTRIBUTE progress text, ADD ATTRIBUTE if_provisional boolean, ADD ATTRIBUTE expires_at bigint;
 -- A long text is sent apart from the JSON, and "long_text" is its place among those, from 1.
 CREATE TYPE new_entry AS (name text COLLATE "C", replaces boolean, text text, long_text int);
 -- "seq" comes with a fence. The appends of one "round" are to different operations, and one with children is alone.
@@ -158,8 +158,13 @@ CREATE TYPE append AS (
   resets_failures boolean, children submission[], group_name text COLLATE "C", width bigint, fails_fast boolean);
 -- The first three arrays have an item for each append. The rest have one for each entry: its append and its place in it.
 CREATE TYPE output_appends AS (seqs bigint[], ids text[], fences text[], appends int[], places int[], texts text[]);
+-- For write_plain. Each array has an item for each submission or success. "keys" is NULL if none has a key.
+CREATE TYPE plain_submissions AS (
+  ids text[], tenants text[], tasks text[], inputs text[], policies text[], keep_fors bigint[], keep_failed_fors bigint[],
+  keys text[], fingerprints text[]);
+CREATE TYPE successes AS (seqs bigint[], ids text[], fences text[], results text[]);
 
--- Version 2's judge, foresee, let_in, do_due, follow, note_run_time and cancel now have other names. They are left for a
--- later migration to drop, since a call that began before this one commits may still need them.
-DROP FUNCTION IF EXISTS write, join_line, lock_rows, lock_for_write, tally, tallies_since, read_tallies,
+-- Version 2's judge, foresee, let_in, do_due, follow, note_run_time, lapsed_leases and cancel now have other names. They are
+-- left for a later migration to drop, since a call that began before this one commits may still need them.
+DROP FUNCTION IF EXISTS write, sweep, join_line, lock_rows, lock_for_write, tally, tallies_since, read_tallies,
   list_operations, read_outlook;

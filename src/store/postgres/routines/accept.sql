@@ -135,14 +135,15 @@ BEGIN
     LIMIT _cap) waiting);
 END $$;
 
--- Reads each lane of a batch once. _tight maps each lane that the batch could fill to its count of queued operations.
+-- Reads each lane of a batch once, unless nothing needs it: see outlooks.ts. _tight maps each lane that the batch could
+-- fill to its count of queued operations.
 CREATE OR REPLACE FUNCTION survey_lanes(_batch submission[], OUT _lanes json[], OUT _tight jsonb) LANGUAGE plpgsql AS $$
 DECLARE
   l record; b bookmarks; _queued bigint;
 BEGIN
   _tight := '{}';
   FOR l IN SELECT task, tenant, count(*) AS size, min(max_queued) AS lowest, max(max_queued) AS highest
-    FROM unnest(_batch) GROUP BY 1, 2 ORDER BY 1, 2
+    FROM unnest(_batch) GROUP BY 1, 2 HAVING bool_or(unsurveyed IS NULL OR max_queued IS NOT NULL) ORDER BY 1, 2
   LOOP
     IF b.task IS DISTINCT FROM l.task THEN b := move_bookmark(l.task, true); END IF;
     _lanes := _lanes || json_build_object('task', l.task, 'tenant', l.tenant,

@@ -25,7 +25,7 @@ BEGIN
     ), started AS MATERIALIZED (
       SELECT t.*, o.id, o.input, o.policy, o.attempt + 1 AS attempt, o.failures, o.alone, o.serial, o.stream,
         o.uncharged, o.lineage, o.journal, o.output_journal, o.gates,
-        num_nonnulls(o.uncharged, o.lineage, o.journal, o.output_journal, o.gates) = 0 AS is_plain,
+        num_nonnulls(o.uncharged, o.lineage, o.journal, o.output_journal, o.gates, t.expires_at) = 0 AS is_plain,
         t.seq::text || '-' || (o.attempt + 1)::text || _salt AS fence,
         greatest(0, _now - coalesce(o.not_before, o.created_at)) AS "waitedMs"
       FROM taken t, operation(t.seq) o ORDER BY t.turn
@@ -40,7 +40,8 @@ BEGIN
     FROM started, LATERAL (
       SELECT id, fence, _tenant AS tenant, b.task, input, policy, attempt, failures, alone, serial, "waitedMs") plain,
       LATERAL (SELECT plain.*, uncharged, lineage, nullif(journal IS NOT NULL, false) AS "hasJournal",
-        nullif(output_journal IS NOT NULL, false) AS "hasOutput", nullif(gates, '[]') AS gates) whole;
+        nullif(output_journal IS NOT NULL, false) AS "hasOutput", nullif(gates, '[]') AS gates,
+        CASE WHEN _progress = '' THEN expires_at END AS "expiresAt") whole;
 
     IF _rated IS NOT NULL THEN PERFORM spend_places(_rated, _now); END IF;
     CONTINUE WHEN _expiring IS NULL;
@@ -122,6 +123,16 @@ BEGIN
   RETURN _window.oldest + _per_ms - _now;
 END $$;
 
+-- Those of a claim's tasks that have something in the queue, in the same order.
+CREATE OR REPLACE FUNCTION with_ready_work(_tasks jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE
+  _ready jsonb;
+BEGIN
+  PERFORM save_tallies();
+  SELECT jsonb_object_agg(task, true) INTO _ready FROM read_tallies() WHERE ready > 0;
+  RETURN (SELECT coalesce(jsonb_agg(task), '[]') FROM jsonb_array_elements(_tasks) task WHERE _ready ? (task ->> 'name'));
+END $$;
+
 -- The request lists tasks in the order of their turns, each with the tenant that it served last.
 CREATE OR REPLACE FUNCTION claim(_request jsonb, _clock bigint) RETURNS json LANGUAGE plpgsql AS $$
 DECLARE
@@ -134,7 +145,10 @@ BEGIN
     WHERE task ?| '{maxRunning,max}';
   END IF;
   _now := clock(_clock);
+  -- A survey costs as much as leasing five operations, so of many tasks only those that can get a turn are surveyed.
+  IF jsonb_array_length(_tasks) > :FEW_TASKS THEN _tasks := with_ready_work(_tasks); END IF;
   FOR i IN 1..jsonb_array_length(_tasks) LOOP
+    EXIT WHEN cardinality(_round) >= _left + :FEW_TASKS;
     t := _tasks -> (i - 1);
     b := move_bookmark(t ->> 'name', false);
     CONTINUE WHEN b.fronts = '{}';
@@ -160,7 +174,7 @@ BEGIN
     _round := _next;
   END LOOP;
 
-  FOR i IN 1..jsonb_array_length(_tasks) LOOP
+  FOR i IN 1..coalesce(array_upper(_started, 1), 0) LOOP
     t := _tasks -> (i - 1);
     IF _started[i] > 0 THEN PERFORM tally(t ->> 'name', 0, -_started[i], 0); END IF;
     CONTINUE WHEN _started[i] IS NULL OR NOT t ? 'max';

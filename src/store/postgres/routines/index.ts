@@ -27,6 +27,7 @@ import locks from './locks.sql';
 import offer from './offer.sql';
 import outcomes from './outcomes.sql';
 import output from './output.sql';
+import plainWrite from './plain-write.sql';
 import queue from './queue.sql';
 import reads from './reads.sql';
 import senders from './senders.sql';
@@ -37,6 +38,7 @@ import sweep from './sweep.sql';
 import tags from './tags.sql';
 import tallies from './tallies.sql';
 import timeSpans from './time-spans.sql';
+import timers from './timers.sql';
 import trouble from './trouble.sql';
 import { fillVariables } from './variables.js';
 import write from './write.sql';
@@ -45,7 +47,7 @@ const FILES = [
   ...[basics, locks, bookmarks, tallies, queue, senders, endings, reads, list, acceptFresh, fetches, accept],
   ...[gates, gateArrivals, gatePlaces, tags, timeSpans],
   ...[journal, output, journalReads, droppedJournals, suspensions, children, outcomes],
-  ...[followUps, leases, claim, write, offer, act, sweep, staging, counts, trouble, load, statusRecords],
+  ...[followUps, leases, claim, write, plainWrite, offer, act, timers, sweep, staging, counts, trouble, load, statusRecords],
 ];
 
 export const ROUTINES: string = fillVariables(FILES.join(''));

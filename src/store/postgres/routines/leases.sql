@@ -14,11 +14,16 @@ BEGIN
   RETURN json_build_object('held', _held, 'canceled', _stopped);
 END $$;
 
+-- A settlement with no error is a release.
 CREATE OR REPLACE FUNCTION requeue(s settlement, l leases, _now bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-  INSERT INTO attempts VALUES (l.seq, l.attempt, l.worker, l.started_at, _now, s.error);
-  UPDATE operations SET attempt = l.attempt, started_at = l.started_at, failures = failures + s.charged::int,
-    alone = alone OR s.alone, not_before = _now + s.delay, expires_at = NULL WHERE seq = l.seq;
+  IF s.error IS NOT NULL THEN
+    INSERT INTO attempts VALUES (l.seq, l.attempt, l.worker, l.started_at, _now, s.error);
+    UPDATE operations SET attempt = l.attempt, started_at = l.started_at, failures = failures + s.charged::int,
+      alone = alone OR s.alone, not_before = _now + s.delay, expires_at = NULL WHERE seq = l.seq;
+  ELSIF s.expires_at IS NOT NULL THEN
+    UPDATE operations SET expires_at = s.expires_at WHERE seq = l.seq;
+  END IF;
   PERFORM schedule(l.seq, _now);
 END $$;
 

@@ -78,6 +78,13 @@ BEGIN
     UNION ALL SELECT attempt, worker, started_at, NULL, NULL FROM leases WHERE seq = _seq AND NOT canceled) a);
 END $$;
 
+CREATE OR REPLACE FUNCTION read_readable_through(_streams json) RETURNS json LANGUAGE plpgsql STABLE :ENTRY_POINT AS $$
+BEGIN
+  RETURN to_json(ARRAY(
+    SELECT coalesce((SELECT head - 1 FROM streams WHERE tenant = wanted.tenant AND name = wanted.stream), 0)
+    FROM json_to_recordset(_streams) wanted (tenant text COLLATE "C", stream text COLLATE "C")));
+END $$;
+
 CREATE OR REPLACE FUNCTION read_stream(_tenant text, _name text, _after bigint, _limit int, _max_bytes bigint) RETURNS json
 LANGUAGE plpgsql STABLE :ENTRY_POINT AS $$
 DECLARE

@@ -2,12 +2,14 @@
 -- are done, and they may have left many dead rows. It takes the advisory lock "sweep", and then those of lock_rows.
 -- A closed group that has pending children counts as a timer, and so do a dropped journal and a gate with more to admit.
 
-CREATE OR REPLACE FUNCTION lapsed_leases(_limit int, _now bigint) RETURNS json LANGUAGE plpgsql STABLE AS $$
+-- _tasks is how many tasks it looked through.
+CREATE OR REPLACE FUNCTION find_lapsed(_limit int, _now bigint, OUT _found json, OUT _tasks int) LANGUAGE plpgsql STABLE AS $$
 DECLARE
   _task text := (SELECT max(task) FROM bookmarks); b bookmarks; _lapsed json[] := '{}'::json[];
 BEGIN
+  _tasks := 0;
   WHILE _task IS NOT NULL LOOP
-    b := bookmark_of(_task);
+    b := bookmark_of(_task); _tasks := _tasks + 1;
     _lapsed := _lapsed || ARRAY(
       SELECT json_strip_nulls(json_build_object('id', l.id, 'fence', l.fence, 'task', l.task, 'attempt', l.attempt,
         'policy', coalesce(o.policy, ''), 'failures', coalesce(o.failures, 0), 'provisional', nullif(l.progress = '', false),
@@ -15,7 +17,7 @@ BEGIN
       FROM leases_of(b) l LEFT JOIN operation(l.seq) o ON true WHERE l.until <= _now LIMIT _limit - cardinality(_lapsed));
     _task := (SELECT task FROM bookmarks WHERE task < _task ORDER BY task DESC LIMIT 1);
   END LOOP;
-  RETURN to_json(_lapsed);
+  _found := to_json(_lapsed);
 END $$;
 
 CREATE OR REPLACE FUNCTION next_due(_since bigint) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
@@ -53,8 +55,8 @@ BEGIN
 END $$;
 
 -- Picks what is due, locks it, and checks each timer again. Sweepers take turns, since they would pick the same rows.
-CREATE OR REPLACE FUNCTION run_due_timers(_since bigint, _limit int, _now bigint, OUT _changed boolean, OUT _with_files json)
-LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION run_due_timers(_since bigint, _limit int, _now bigint, _ahead jsonb, OUT _changed boolean,
+  OUT _with_files json, OUT _backlogged json) LANGUAGE plpgsql AS $$
 DECLARE
   _overdue bigint[]; _delayed bigint[]; _unkept bigint[]; _senders bigint[]; _up_to bigint[]; _seq bigint; s senders;
   _orphans bigint[]; _sleepers bigint[]; _dropped bigint[]; _needs bigint[]; _unneeded bigint[]; _at_gates record;
@@ -66,11 +68,9 @@ BEGIN
     SELECT array_agg(n), array_agg(DISTINCT child) INTO _needs, _unneeded
     FROM (SELECT n, child FROM needed_files WHERE journal = ANY (_dropped) LIMIT _limit) first;
   END IF;
-  _sleepers := ARRAY(SELECT seq FROM suspensions WHERE wake_at BETWEEN _since AND _now ORDER BY wake_at, seq LIMIT _limit);
+  SELECT * INTO _delayed, _sleepers, _backlogged FROM due_timers(_since, _limit, _now, _ahead);
   _overdue := ARRAY(SELECT seq FROM operations WHERE expires_at BETWEEN _since AND _now ORDER BY expires_at LIMIT _limit);
   _unkept := ARRAY(SELECT seq FROM operations WHERE kept_until BETWEEN _since AND _now ORDER BY kept_until LIMIT _limit);
-  _delayed := ARRAY(SELECT seq FROM operations WHERE waits_for = 'delay' AND not_before BETWEEN _since AND _now
-    ORDER BY not_before, seq LIMIT _limit);
   SELECT array_agg(sender), array_agg(number) INTO _senders, _up_to FROM (
     SELECT sender, max(number) AS number FROM (
       SELECT sender, number FROM numbers WHERE held_until BETWEEN _since AND _now ORDER BY held_until LIMIT _limit) due
@@ -99,7 +99,7 @@ BEGIN
     SELECT * INTO s FROM senders WHERE sender = _senders[i];
     PERFORM release_held(s, _up_to[i], _now);
   END LOOP;
-  FOREACH _seq IN ARRAY _delayed LOOP PERFORM schedule(seq, _now) FROM operation(_seq) WHERE waits_for = 'delay'; END LOOP;
+  IF _delayed <> '{}' THEN PERFORM end_delays(_delayed, _now); END IF;
   _sleepers := ARRAY(SELECT due FROM unnest(_sleepers) due WHERE (SELECT wake_at FROM suspensions WHERE seq = due) <= _now);
   IF _sleepers <> '{}' THEN PERFORM wake(_sleepers, true, _now); END IF;
   SELECT * INTO _unkept, _with_files FROM remove_unkept(_unkept, _now);
@@ -109,19 +109,21 @@ BEGIN
     OR current_setting('raincheck.made_work', true) IS NOT DISTINCT FROM 'on';
 END $$;
 
-CREATE OR REPLACE FUNCTION sweep(_deadline bigint, _clock bigint, _since bigint, _limit int) RETURNS json
-LANGUAGE plpgsql :ENTRY_POINT AS $$
+CREATE OR REPLACE FUNCTION sweep(_deadline bigint, _clock bigint, _since bigint, _limit int, _ahead jsonb = NULL,
+  _finds_lapsed boolean = true) RETURNS json LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
   _now bigint := clock(_clock); _due bigint := next_due(_since); _changed boolean := false; _with_files json;
+  _backlogged json; _lapsed json := '[]'; _tasks int;
 BEGIN
   PERFORM begin_verb(_deadline);
   IF _due <= _now THEN
-    SELECT * INTO _changed, _with_files FROM run_due_timers(_due, _limit, _now);
+    SELECT * INTO _changed, _with_files, _backlogged FROM run_due_timers(_due, _limit, _now, _ahead);
     _due := next_due(_due);
   END IF;
   PERFORM save_tallies(), fold_tallies();
-  RETURN json_build_object('now', _now, 'lapsed', lapsed_leases(_limit, _now), 'changed', _changed, 'nextDue', _due,
+  IF _finds_lapsed THEN SELECT * INTO _lapsed, _tasks FROM find_lapsed(_limit, _now); END IF;
+  RETURN json_build_object('now', _now, 'lapsed', _lapsed, 'tasks', _tasks, 'changed', _changed, 'nextDue', _due,
     'expired', nullif(current_setting('raincheck.expired', true), '')::json,
     'removedWithFiles', coalesce(_with_files, '[]'), 'storeId', (SELECT id FROM store),
-    'serverTime', check_deadline(_deadline));
+    'backlogged', _backlogged, 'serverTime', check_deadline(_deadline));
 END $$;

@@ -7,22 +7,22 @@
 CREATE OR REPLACE FUNCTION tally(_task text, _live bigint, _ready bigint, _failed bigint, _waiting bigint = 0)
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  _all jsonb := coalesce(nullif(current_setting('raincheck.tallies', true), ''), '{}')::jsonb;
-  _was jsonb := coalesce(_all -> _task, '[0, 0, 0, 0]'); _ignored text;
+  _ignored text;
 BEGIN
-  _all[_task] := to_jsonb(ARRAY[_was[0]::bigint + _live, _was[1]::bigint + _ready, _was[2]::bigint + _failed,
-    _was[3]::bigint + _waiting]);
-  _ignored := set_config('raincheck.tallies', _all::text, true);
+  _ignored := set_config('raincheck.tallies', concat(current_setting('raincheck.tallies', true), ',[', to_json(_task), ',',
+    _live, ',', _ready, ',', _failed, ',', _waiting, ']'), true);
 END $$;
 
 CREATE OR REPLACE FUNCTION save_tallies() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-  _all jsonb := nullif(current_setting('raincheck.tallies', true), '')::jsonb;
+  _changes text := nullif(current_setting('raincheck.tallies', true), '');
 BEGIN
-  IF _all IS NULL THEN RETURN; END IF;
+  IF _changes IS NULL THEN RETURN; END IF;
   INSERT INTO tallies (task, live, ready, failed, waiting)
-  SELECT key, value[0]::bigint, value[1]::bigint, value[2]::bigint, coalesce(value[3]::bigint, 0)
-  FROM jsonb_each(_all) WHERE value <> '[0, 0, 0, 0]';
+  SELECT * FROM (
+    SELECT c ->> 0, sum(c[1]::int), sum(c[2]::int), sum(c[3]::int), sum(c[4]::int)
+    FROM jsonb_array_elements(('[' || substr(_changes, 2) || ']')::jsonb) c GROUP BY 1) sums (task, a, b, c, d)
+  WHERE (a, b, c, d) <> (0, 0, 0, 0);
   PERFORM set_config('raincheck.tallies', '', true);
 END $$;
 

@@ -31,6 +31,8 @@ const TUNING = {
   MANY_ARRIVALS: 100,
   /** A task with more fronts than this has none in its bookmark, since every write would have to check them all. */
   MAX_FRONTS: 200,
+  /** A claim surveys every task of up to this many. It also surveys this many spare ones, whose work others may be taking. */
+  FEW_TASKS: 12,
   /** A sweep folds the tallies once there are this many more than one for each task, and at most `MAX_FOLDED` at once. */
   SPARE_TALLIES: 100,
   MAX_FOLDED: 50_000,

@@ -46,12 +46,17 @@ END $$;
 CREATE OR REPLACE FUNCTION settle_within() RETURNS void LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
   s settlement := json_populate_record(NULL::settlement, current_setting('raincheck.settlement')::json);
+  _clock bigint := nullif(current_setting('raincheck.clock'), '')::bigint; _is_applied boolean;
 BEGIN
-  PERFORM commit_durably(), lock_rows(NULL, NULL, ARRAY[s.seq], _may_end => ARRAY[s.seq]);
-  IF settle(ARRAY[s], clock(nullif(current_setting('raincheck.clock'), '')::bigint)) ->> 'applied' IS NULL THEN
-    RAISE 'the lease is lost or canceled' USING ERRCODE = :'LEASE_LOST';
+  PERFORM commit_durably();
+  IF s.files IS NULL AND lock_if_plain(ARRAY[s.seq]) THEN
+    _is_applied := succeed_plain((ARRAY[s.seq], ARRAY[s.id], ARRAY[s.fence], ARRAY[s.result]), clock(_clock)) IS NOT NULL;
+  ELSE
+    PERFORM lock_rows(NULL, NULL, ARRAY[s.seq], _may_end => ARRAY[s.seq]);
+    _is_applied := settle(ARRAY[s], clock(_clock)) ->> 'applied' IS NOT NULL;
+    PERFORM save_tallies();
   END IF;
-  PERFORM save_tallies();
+  IF NOT _is_applied THEN RAISE 'the lease is lost or canceled' USING ERRCODE = :'LEASE_LOST'; END IF;
 END $$;
 
 -- The same for an append under the handler's lease.

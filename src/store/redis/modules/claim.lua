@@ -76,10 +76,10 @@ local function waitForWindow(share)
   return Tasks.windowMovesIn(share.task)
 end
 
--- What earlier attempts have left, if anything.
-local function pastOf(flow)
-  if not (flow.uncharged or flow.entries or flow.output) then return nil end
-  return {uncharged = flow.uncharged, hasJournal = flow.entries and true, hasOutput = flow.output}
+-- The rarest fields of a `Claimed`, if it has any.
+local function restOf(flow, expiresAt)
+  if not (flow.uncharged or flow.entries or flow.output or expiresAt) then return nil end
+  return {uncharged = flow.uncharged, hasJournal = flow.entries and true, hasOutput = flow.output, expiresAt = expiresAt}
 end
 
 -- Returns the claimed rows, and how soon to claim again.
@@ -109,16 +109,17 @@ function Claim.work(claim)
     lane.taken, share.started = lane.taken + 1, share.started + 1
     local op = Operation.get(lane.front[lane.taken])
     local waitedMs = math.max(0, Call.now - Operation.dueAt(op))
+    local expiresAt = claim.provisional and op.expiresAt or nil
     lease(op, claim)
     if share.roomInWindow then Sorted.add(Layout.starts(op.task), Call.now, op.fence) end
     local input, size = Operation.payload(op, 'input')
     bytes = bytes + size
     -- The row ends at its first nil, so a plain operation's ends with `waitedMs`, and most children's with `gates`.
-    local flow = op.flow
+    local flow = op.flow or (expiresAt and {})
     claimed[at] = {
       op.id, op.fence, op.tenant, op.task, input, op.policy, op.attempt, op.failures, op.alone or false,
       op.serial or false, waitedMs, flow and (flow.lineage or false),
-      flow and (flow.gates or false), flow and pastOf(flow),
+      flow and (flow.gates or false), flow and restOf(flow, expiresAt),
     }
   end
 

@@ -29,12 +29,28 @@ local function succeed(op, verdict, task)
   Endings.finish(op, 'succeeded')
 end
 
-local function requeue(op, verdict)
-  op.status, op.notBefore, op.alone = 'queued', Call.now + verdict.delayMs, op.alone or verdict.alone
-  op.dueAt = op.notBefore
-  if verdict.charged then op.failures = op.failures + 1 end
+local function putBack(op)
+  op.status = 'queued'
   Lanes.countQueued(Lanes.get(op.task, op.tenant), 1)
   Queue.schedule(op)
+end
+
+local function requeue(op, verdict)
+  op.notBefore, op.alone = Call.now + verdict.delayMs, op.alone or verdict.alone
+  op.dueAt = op.notBefore
+  if verdict.charged then op.failures = op.failures + 1 end
+  putBack(op)
+end
+
+-- Undoes what the claim changed. If the attempt before is not listed, its start is not known any more.
+local function release(op, verdict)
+  local dueAt, listed = op.startedAt - verdict.waitedMs, redis.call('LINDEX', Layout.attemptsKey(op.id), -1)
+  local before = listed and cmsgpack.unpack(listed) or {0}
+  op.attempt, op.worker, op.fence, op.progress = op.attempt - 1, nil, nil, nil
+  op.dueAt, op.expiresAt = dueAt ~= op.createdAt and dueAt or nil, verdict.expiresAt
+  if before[1] == op.attempt then op.startedAt = before[3] end
+  if op.expiresAt then Sorted.add(Layout.expiring, op.expiresAt, op.id) end
+  putBack(op)
 end
 
 -- A canceled handler has stopped. That frees its places, its stream, and its operation if that has been retried since.
@@ -70,6 +86,8 @@ function Leases.settle(settlement)
   end
   if verdict.kind == 'succeed' then
     succeed(op, verdict, task)
+  elseif verdict.kind == 'release' then
+    release(op, verdict)
   elseif verdict.kind == 'suspend' then
     if verdict.error then Endings.recordAttempt(op, verdict) end
     Suspensions.begin(op, verdict)

@@ -29,7 +29,13 @@ end
 function Sorted.add(set, score, member)
   local pending = pendingFor(set, 'ZADD')
   local count = #pending
-  pending[count + 1], pending[count + 2] = score, member
+  -- Redis is slow to turn a number into text, and a batch's timers mostly share their score.
+  if score ~= set.score then
+    set.score, set.scoreText = score, nil
+  else
+    set.scoreText = set.scoreText or string.format('%.17g', score)
+  end
+  pending[count + 1], pending[count + 2] = set.scoreText or score, member
 end
 
 -- Takes back the set's last change, if that is an addition that has not been sent. Returns true if it did.

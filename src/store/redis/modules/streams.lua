@@ -14,6 +14,13 @@ function Streams.next(name)
   return Sorted.call(Layout.open(name), 'ZRANGE', 0, 0)[1]
 end
 
+function Streams.readableThrough(name)
+  local stream = Hash.get(Layout.streams, name)
+  if not stream then return 0 end
+  local _, firstOpen = Sorted.lowest(Layout.open(name))
+  return (firstOpen or stream.last + 1) - 1
+end
+
 function Streams.takePosition(op)
   op.position = Streams.count(op.stream, 'last', 1)
   Sorted.add(Layout.entries(op.stream), op.position, Text.digits(op.position) .. ':' .. op.id)

@@ -12,17 +12,19 @@ import holdersLua from './holders.lua';
 import { readJournal, readJournals } from './journals.js';
 import listLua from './list.lua';
 import readStreamLua from './read-stream.lua';
+import readableThroughLua from './readable-through.lua';
 
 const GET = script('reads', getLua);
 const ENDED = script('reads', endedLua);
 const ATTEMPTS = script('reads', attemptsLua);
 const LIST = script('reads', listLua);
 const READ_STREAM = script('reads', readStreamLua);
+const READABLE_THROUGH = script('reads', readableThroughLua);
 const HOLDERS = script('reads', holdersLua);
 
 type Reads = Pick<
   Engine,
-  'get' | 'ended' | 'attempts' | 'list' | 'readStream' | 'readJournal' | 'readJournals' | 'holders'
+  'get' | 'ended' | 'attempts' | 'list' | 'readStream' | 'readableThrough' | 'readJournal' | 'readJournals' | 'holders'
 >;
 
 export function reads(runner: ScriptRunner): Reads {
@@ -57,6 +59,7 @@ export function reads(runner: ScriptRunner): Reads {
       return answer;
     },
 
+    readableThrough: async (streams) => (await runner.run<number[]>(READABLE_THROUGH, { streams })).answer,
     readJournal: (query) => readJournal(runner, query),
     readJournals: (ranges) => readJournals(runner, ranges),
     holders: async (gate) => (await runner.run<string[]>(HOLDERS, gate)).answer,

@@ -2,10 +2,7 @@
 
 local request = Call.request
 local name, after = Text.join(request.tenant, request.stream), '(' .. Text.digits(request.after)
-local stream = Hash.get(Layout.streams, name)
-if not stream then return Call.answer({entries = {}, through = 0}) end
-local _, firstOpen = Sorted.lowest(Layout.open(name))
-local readable = (firstOpen or stream.last + 1) - 1
+local readable = Streams.readableThrough(name)
 
 -- Returns an entry and its size. There is none if its operation has been removed, and the sweep has yet to delete it.
 local function entryAt(position, id)

@@ -1,0 +1,40 @@
+/**
+ * Sweeps end delays and waits in the order of their times, so a crowd that ends together would hold up every timer
+ * behind it. While a sweep leaves such a crowd unfinished, the next ones therefore also look past it: each examines the
+ * next `TIMER_WINDOW` due timers, and ends up to its limit of those that belong to other tasks. Each task's timers
+ * still end in order.
+ */
+
+/** A place in the order of timers: a time, and an operation's number in the order of acceptance. */
+export type TimerPlace = [at: number, seq: number];
+
+export interface Lookahead {
+  /** The tasks to pass over. */
+  crowded: string[];
+  /** Every timer of another task up to here has been ended. */
+  after: TimerPlace;
+}
+
+/** What an engine's sweep adds to its answer, if it ended as many delays or as many waits as its limit allows. */
+export interface Backlogged {
+  /** The task of each timer that it ended. */
+  tasks: string[];
+  /** The last timer that its lookahead dealt with, if it examined any. */
+  lookedTo?: TimerPlace;
+}
+
+/** A task is crowded once it has more than this share of one sweep's limit. */
+const CROWDED_SHARE = 0.25;
+
+export function nextLookahead(
+  last: Lookahead | undefined,
+  backlogged: Backlogged | undefined,
+  limit: number,
+): Lookahead | undefined {
+  if (!backlogged) return undefined;
+  const crowded = new Set(last?.crowded);
+  const counts = new Map<string, number>();
+  for (const task of backlogged.tasks) counts.set(task, (counts.get(task) ?? 0) + 1);
+  for (const [task, count] of counts) if (count > limit * CROWDED_SHARE) crowded.add(task);
+  return crowded.size > 0 ? { crowded: [...crowded], after: backlogged.lookedTo ?? last?.after ?? [0, 0] } : undefined;
+}
