@@ -22,3 +22,21 @@ test.each([
   expect(acknowledged).toEqual(expected);
   expect(intake.hasMore).toBe(expected.length === 0);
 });
+
+test('a notice stands for one operation, or for 32 while the worker claims ahead', async () => {
+  const acknowledged = [];
+  const subscribe = ({ receive }) => {
+    for (const number of [1, 2, 3])
+      receive({ body: Buffer.from(JSON.stringify({ task: 'report', number })), ack: () => acknowledged.push(number) });
+  };
+  const admission = { admit: (tasks) => tasks, takes: () => true };
+  const intake = new BrokerIntake({ subscribe }, { took() {} }, [{ name: 'report' }], 8);
+  await intake.start(() => undefined, admission);
+  onTestFinished(() => intake.stop());
+
+  expect([intake.demand(500, admission, false).limit, intake.demand(500, admission, true).limit]).toEqual([3, 96]);
+  const claimed = Array.from({ length: 40 }, () => ({ task: 'report' }));
+  intake.claimed({ ...intake.demand(40, admission, true), provisional: true }, { claimed }, performance.now());
+  for (const each of claimed) intake.settled(each);
+  expect([acknowledged, intake.hasMore]).toEqual([[1, 2], true]);
+});

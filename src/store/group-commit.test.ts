@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { RaincheckError } from '../protocol/errors.js';
-import { claimOf, ids, submission, succeed } from './conformance/builders.js';
+import { claimOf, ids, order, submission, succeed } from './conformance/builders.js';
 import { GroupCommit } from './group-commit.js';
 import { storeAt } from './open.js';
 import { PATIENCE_MS } from './store.js';
 
 /** On a real store. `before` sees each write first, and may hold it up or fail it. */
-async function setUp(before = (_write): unknown => undefined) {
+async function setUp(before = (_write): unknown => undefined, pipelines = undefined) {
   const store = await storeAt('memory:').open({ namespace: 'raincheck' });
   onTestFinished(() => store.close());
   const writes = [];
@@ -17,7 +17,7 @@ async function setUp(before = (_write): unknown => undefined) {
     return store.write(request, patienceMs);
   };
   const claimFailures = [];
-  const commits = new GroupCommit({ write }, { written() {}, failed: (error) => claimFailures.push(error) });
+  const commits = new GroupCommit({ write, pipelines }, { written() {}, failed: (error) => claimFailures.push(error) });
   const accept = (id) => commits.accept(submission(id));
   const stored = async (wanted) => (await store.get(wanted)).flatMap((record) => record?.id ?? []);
   return { commits, accept, stored, writes, claimFailures };
@@ -51,6 +51,29 @@ test('what arrives during a write goes into the next, a thousand at most, and ea
   release();
   expect((await answers).map(({ operation }) => operation.id)).toEqual(ids('a', 1200));
   expect(writes.map((write) => write.accept.length)).toEqual([1, 1000, 200]);
+});
+
+test.for([
+  ['plain', undefined, [1, 24]],
+  ['to a stream', order(), [1]],
+])('where the store keeps their order, one full write follows a %s one at once', async ([, inStream, sizes]) => {
+  let release: () => void;
+  const held = new Promise<void>((resolve) => {
+    release = resolve;
+  });
+  const { commits, accept, stored, writes } = await setUp(() => held, true);
+  commits.claimant = { demand: () => claimOf({ limit: 100 }), receive: vi.fn() };
+  const first = commits.accept(submission({ id: 'first', order: inStream }));
+  await expect.poll(() => writes.length).toBe(1);
+  const rest = ids('a', 60).map(accept);
+  expect(writes.map((write) => write.accept.length)).toEqual(sizes);
+  expect(writes.filter(({ claim }) => claim)).toHaveLength(1);
+  release();
+  await Promise.all([first, ...rest]);
+  expect(await stored(ids('a', 60))).toHaveLength(60);
+  const claimed = () =>
+    commits.claimant.receive.mock.calls.flatMap(([, written]) => written.claimed.map(({ id }) => id));
+  await expect.poll(claimed).toEqual(['first', ...ids('a', 60)]);
 });
 
 test('a submit that has waited too long is refused, and never written', async () => {

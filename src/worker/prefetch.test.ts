@@ -1,70 +1,164 @@
-import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { Prefetch } from './prefetch.js';
+/** A real worker on a real store. The runner is the test, which ends each attempt when it chooses. */
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { createBackend } from '../backend/backend.js';
+import { Catalog } from '../backend/catalog.js';
+import { packPolicy } from '../lifecycle/policy.js';
+import { ids, submission } from '../store/conformance/builders.js';
+import { storeAt } from '../store/open.js';
+import { StoreIntake } from './store-intake.js';
+import { storePort } from './store-port.js';
+import { Worker } from './worker.js';
 
-const plain = (id: number) => ({ id, attempt: 1, failures: 0, policy: '["at-least-once"]' });
-const once = (id: number) => ({ ...plain(id), policy: '["at-most-once"]' });
+const SLOTS = 4;
+const HOLD_MS = 50;
+const termsOf = (guarantee) => ({ policy: packPolicy({ guarantee, retries: 0, backoffMs: 0, timeoutMs: 1e9 }) });
+const turn = () => new Promise(setImmediate);
 
-beforeEach(() => void vi.useFakeTimers({ toFake: ['performance'] }));
+beforeEach(() => void vi.useFakeTimers({ toFake: ['performance', 'setInterval', 'clearInterval'] }));
 afterEach(() => void vi.useRealTimers());
 
-/** A worker with four slots, behind an endless backlog. */
-function working() {
-  const running = [];
-  const tasks = [{ name: 'plain' }, { name: 'once', limit: 8 }];
-  const confirm = vi.fn(async (claimed) => ({ claimed, since: 0 }));
-  const worker = {
-    demand: () => (running.length < 4 ? { limit: 4 - running.length, tasks } : undefined),
-    receive: (_claim, { claimed }) => void running.push(...claimed),
+async function working(tasks = ['short', 'once']) {
+  const clock = { now: 1e12 };
+  const store = await storeAt('memory:').open({ namespace: 'raincheck', clock: () => clock.now });
+  const write = vi.spyOn(store, 'write');
+  const backend = createBackend(new Catalog([]), store, undefined, 'silent');
+  const [running, started] = [[], []];
+  let listener;
+  const runner = {
+    ...{ unrunnableTasks: new Set(), isolatedTasks: new Set(), isolatedSlots: 0, abort() {}, async close() {} },
+    async start(given) {
+      listener = given;
+    },
+    run(job) {
+      listener.report({ kind: 'started', key: job.key });
+      running.push(job);
+      started.push(job.id);
+      expect(running.length).toBeLessThanOrEqual(SLOTS);
+    },
   };
-  const prefetch = new Prefetch(worker, { confirm }, () => {});
-  let last = 0;
-  /** Claims, and then ends what is running after `ms`. Returns the size of the claim. */
-  function round(ms: number) {
-    const claim = prefetch.demand();
-    if (claim)
-      prefetch.receive(
-        claim,
-        Array.from({ length: claim.limit }, () => plain(++last)),
-        0,
-      );
-    expect(running.length).toBe(4);
-    vi.advanceTimersByTime(ms);
-    for (const each of running.splice(0)) prefetch.ended(each);
-    return claim?.limit ?? 0;
+  const intake = new StoreIntake(
+    backend.events,
+    tasks.map((name) => ({ name })),
+  );
+  const prefetch = { shortMs: 20, holdMs: HOLD_MS, promptTasks: new Set(['once']) };
+  const worker = new Worker(storePort(backend), runner, intake, {
+    ...backend,
+    capacity: SLOTS,
+    leaseMs: 1e6,
+    prefetch,
+  });
+  await worker.start();
+  onTestFinished(() => store.close());
+
+  async function settled() {
+    for (let count = 0; count < 4; count++) await turn();
   }
-  return { prefetch, running, round, confirm };
+  async function submit(names, given = {}) {
+    const terms = termsOf(given.task === 'once' ? 'at-most-once' : 'at-least-once');
+    await store.write({ accept: names.map((id) => submission({ id, task: 'short', terms, ...given })) });
+    worker.wake();
+    await settled();
+  }
+  /** Ends what is running after `ms`, this many times. */
+  async function rounds(count, ms = 0) {
+    for (let round = 0; round < count; round++) {
+      vi.advanceTimersByTime(ms);
+      for (const { key } of [...running]) {
+        running.shift();
+        listener.report({ kind: 'ended', key, ending: { kind: 'succeed', result: '1' } });
+      }
+      await settled();
+    }
+  }
+  const leased = async () => (await store.oversight.leases([worker.name])).map(({ id }) => id);
+  const waiting = async () => (await leased()).filter((id) => !started.includes(id));
+  const holdOver = () => Promise.resolve(vi.advanceTimersByTime(2 * HOLD_MS)).then(settled);
+  return { store, backend, clock, worker, write, running, started, submit, rounds, leased, waiting, holdOver };
 }
 
-test('slow work is never claimed ahead', () => {
-  const { round } = working();
-  expect(new Set(Array.from({ length: 100 }, () => round(50)))).toEqual(new Set([4]));
+async function claimingAhead() {
+  const rig = await working();
+  await rig.submit(ids('a', 300));
+  await rig.rounds(30);
+  const ahead = await rig.waiting();
+  expect(ahead.length).toBeGreaterThan(0);
+  return { ...rig, ahead };
+}
+
+test('slow work is never claimed ahead', async () => {
+  const { submit, rounds, write } = await working();
+  await submit(ids('a', 300));
+  await rounds(60, 20);
+  const claims = write.mock.calls.flatMap(([{ claim }]) => claim ?? []);
+  expect(claims.filter(({ limit, provisional }) => limit > SLOTS || provisional)).toEqual([]);
 });
 
-test('short work is, and what then finds no slot goes back in time', () => {
-  const { prefetch, running, round } = working();
-  expect(Array.from({ length: 27 }, () => round(1)).slice(24)).toEqual([4, 12, 4]);
-  prefetch.startHeld();
-  expect(running.map(({ id }) => id)).toEqual([109, 110, 111, 112]);
-  expect(prefetch.takeOlderThan(1000)).toEqual([]);
-  vi.advanceTimersByTime(1000);
-  expect(prefetch.takeOlderThan(1000).map(({ id }) => id)).toEqual([113, 114, 115, 116]);
-  expect(prefetch.demand()).toBeUndefined();
+test('short work is, and starts once each, in order', async () => {
+  const { rounds, started, leased } = await claimingAhead();
+  await rounds(50);
+  expect([started, await leased()]).toEqual([ids('a', 300), []]);
 });
 
-test('the worker is given what it asked for, though it has no demand when the answer comes', () => {
-  const receive = vi.fn();
-  const prefetch = new Prefetch({ demand: vi.fn().mockReturnValueOnce({ limit: 1, tasks: [{}] }), receive });
-  prefetch.receive(prefetch.demand(), [plain(1)], 0);
-  expect(receive.mock.calls[0][1].claimed).toEqual([plain(1)]);
+test('what finds no slot goes back as if it had never been claimed, so a higher priority passes it', async () => {
+  const { store, ahead, holdOver, submit, rounds, started } = await claimingAhead();
+  await holdOver();
+  for (const record of await store.get(ahead)) expect(record).toMatchObject({ status: 'queued', attempt: 0 });
+  expect(await store.attempts(ahead[0])).toEqual([]);
+  await submit(['urgent'], { priority: 1 });
+  await rounds(1);
+  expect(started.slice(-SLOTS)).toEqual(['urgent', ...ahead.slice(0, SLOTS - 1)]);
 });
 
-test('at-most-once work is confirmed only once it has a slot, and no more is claimed meanwhile', async () => {
-  const { prefetch, running, round, confirm } = working();
-  for (let count = 0; count < 25; count++) round(1);
-  prefetch.receive(prefetch.demand(), [1, 2, 3, 4, 5, 6].map(once), 0);
-  expect([prefetch.startHeld(), running]).toEqual([0, []]);
-  await confirm.mock.results[0].value;
-  expect(confirm.mock.calls).toEqual([[[1, 2, 3, 4].map(once)]]);
-  for (const each of running.splice(0)) prefetch.ended(each);
-  expect(prefetch.demand().tasks).toEqual([{ name: 'plain' }]);
+test('it does not start after its hold, as when the task has been paused meanwhile', async () => {
+  const { store, rounds, started, leased } = await claimingAhead();
+  const before = started.length;
+  await store.oversight.pause('short', true);
+  await rounds(1, HOLD_MS);
+  expect([started.length, await leased()]).toEqual([before, []]);
+});
+
+test('one that is canceled never starts', async () => {
+  const { store, backend, ahead, rounds, started } = await claimingAhead();
+  await store.act({ kind: 'cancel' }, [ahead[0]]);
+  backend.events.emit('canceled', ahead[0]);
+  await rounds(50);
+  expect(started).toEqual(ids('a', 300).filter((id) => id !== ahead[0]));
+});
+
+test("its worker's death costs it no retry, and a shutdown gives it back", async () => {
+  const { store, clock, worker, ahead, rounds } = await claimingAhead();
+  clock.now += 2e6;
+  const { lapsed } = await store.sweep(100);
+  expect(lapsed.filter(({ id }) => ahead.includes(id)).map(({ provisional }) => provisional)).toEqual(
+    ahead.map(() => true),
+  );
+
+  const stopping = worker.stop(new Promise(() => {}));
+  await turn();
+  await rounds(3);
+  await stopping;
+  expect((await store.get(ahead.slice(-1)))[0]).toMatchObject({ status: 'queued', attempt: 0 });
+});
+
+test('at-most-once work gets its turns beside it, and starts only under a lease that is confirmed', async () => {
+  const { store, clock, submit, rounds, started, running } = await claimingAhead();
+  await submit(ids('o', 40), { task: 'once' });
+  for (let round = 0; round < 30; round++) {
+    await rounds(1);
+    clock.now += 2e6;
+    const provisional = (await store.sweep(100)).lapsed.filter((each) => each.provisional).map(({ id }) => id);
+    expect(running.filter(({ id, task }) => task === 'once' && provisional.includes(id))).toEqual([]);
+  }
+  expect(started.filter((id) => id.startsWith('o'))).toEqual(ids('o', 40));
+});
+
+test('many backlogged tasks take turns from claim to claim, and a quiet one is in every claim', async () => {
+  const busy = ids('task', 20);
+  const { submit, rounds, started, write } = await working([...busy, 'quiet']);
+  for (const task of busy) await submit(ids(`${task}-`, 30), { task });
+  await rounds(60);
+  const { tasks } = write.mock.calls.findLast(([{ claim }]) => claim)[0].claim;
+  expect(tasks.map(({ name }) => name)).toEqual([expect.any(String), expect.any(String), 'quiet']);
+  await rounds(120);
+  expect(new Set(started).size).toBe(600);
 });

@@ -24,6 +24,8 @@ export interface Waiting {
 interface Listener {
   freeSlots(): number;
   start(claimed: Claimed, leasedAt: number): void;
+  /** An attempt is about to go back. The write that takes it must not claim it again. */
+  releasing(): void;
   /** It has gone back to the queue, or turned out to be canceled or lost. */
   released(claimed: Claimed): void;
 }
@@ -97,6 +99,7 @@ export class Unstarted {
 
   /** A confirmation may have been stored with no answer, so this keeps trying. */
   async #release(claimed: Claimed): Promise<void> {
+    this.listener.releasing();
     const { waitedMs, expiresAt } = claimed;
     const release = { kind: 'release', waitedMs, expiresAt } as const;
     while (!(await this.port.settle(claimed, release, false).catch(() => this.#state === 'closed')))

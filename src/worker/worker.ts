@@ -77,8 +77,8 @@ export class Worker implements Claimant {
     this.#unstarted = new Unstarted(port, options.leaseMs, {
       freeSlots: () => this.#freeSlots,
       start: (claimed, leasedAt) => this.#start(claimed, leasedAt),
+      releasing: () => this.#prefetch.stop(),
       released: (claimed) => {
-        this.#prefetch.stop();
         intake.settled?.(claimed);
         this.#unstarted.fill();
         this.wake();

@@ -35,6 +35,12 @@ export function settle(model: Model, settlement: Settlement) {
   if (verdict.kind === 'succeed') end(model, operation, 'succeeded', { result, files, fence });
   if (verdict.kind === 'fail') end(model, operation, 'failed', { failure });
   if (verdict.kind === 'suspend') suspend(model, operation, verdict);
+  if (verdict.kind === 'release') {
+    operation.attempts.pop();
+    Object.assign(operation, { status: 'queued', startedAt: lease.startedBefore, expiresAt: verdict.expiresAt });
+    operation.attempt--;
+    model.schedule(operation);
+  }
   if (verdict.kind === 'retry') {
     operation.status = 'queued';
     operation.failures += verdict.charged ? 1 : 0;
@@ -111,13 +117,15 @@ function start(model: Model, { worker, leaseMs, provisional }: Claim, claimed: C
     policy: terms.policy,
     serial: order?.serial ?? false,
     waitedMs: model.now - dueAt,
+    expiresAt: provisional && operation.expiresAt,
   });
+  const startedBefore = operation.startedAt;
   operation.status = 'running';
   operation.startedAt = model.now;
   operation.stage = operation.expiresAt = undefined;
   spendPlaces(model, operation);
   attempts.push({ attempt, worker, startedAt: model.now });
-  model.leases.push({ operation, fence, attempt, until: model.now + leaseMs, provisional });
+  model.leases.push({ operation, fence, attempt, until: model.now + leaseMs, provisional, claimed, startedBefore });
   model.starts.push({ task, at: model.now });
 }
 

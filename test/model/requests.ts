@@ -153,6 +153,11 @@ export class Requests {
     const settlement = this.underLease(rest);
     if (unseen !== undefined) verdict.seen = Math.max(0, lastPosition(this.model.find(settlement.id)) - unseen);
     if (wakeInMs !== undefined) verdict.wakeAt = this.model.now + wakeInMs;
+    if (verdict.kind === 'release') {
+      const { waitedMs = 0, expiresAt } =
+        this.model.leases.find(({ fence }) => fence === settlement.fence)?.claimed ?? {};
+      Object.assign(verdict, { waitedMs, expiresAt });
+    }
     return { ...settlement, verdict };
   }
 

@@ -113,6 +113,7 @@ const verdict = fc.oneof(
   success,
   suspension,
   shape({ kind: oneOf('fail'), failure }),
+  shape({ kind: oneOf('release') }),
   shape({ kind: oneOf('retry'), failure, delayMs: brief, charged: fc.boolean(), alone: rarely(4, yes) }),
 );
 

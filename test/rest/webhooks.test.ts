@@ -57,6 +57,28 @@ test('a callback is signed, and carries the ended operation, however it ended an
   expect(await hook.verified(2)).toMatchObject({ type: 'operation.canceled', data: { id: later } });
 });
 
+test("one tenant's calls that hang hold up no other tenant's, and those that were put off are all made", async () => {
+  const api = await (await deployment({ tasks, env: { ...ENV, ...KEYS } })).serve();
+  const [held, seen] = [[], new Set()];
+  const slow = createServer((request, response) => {
+    seen.add(request.headers['webhook-id']);
+    if (seen.size > 256) response.end();
+    else held.push(response);
+  }).listen(0, '127.0.0.1');
+  await once(slow, 'listening');
+  onTestFinished(() => void slow.close().closeAllConnections());
+  const header = { 'raincheck-callback': `http://127.0.0.1:${slow.address().port}` };
+  await Promise.all(Array.from({ length: 300 }, () => api.as('A').submit('echo', 1, header)));
+  await expect.poll(() => held.length).toBe(256);
+
+  const hook = await receiver();
+  await api.as('G').submit('echo', 1, hook.header);
+  await expect.poll(() => hook.calls.length).toBe(1);
+  expect([seen.size, held.filter(({ destroyed }) => destroyed)]).toEqual([256, []]);
+  for (const response of held) response.end();
+  await expect.poll(() => seen.size).toBe(300);
+});
+
 test('a redirect is not followed, and the call is repeated under the same id, across a kill', async () => {
   const site = await deployment({ env: ENV });
   const [api, hook] = await Promise.all([site.serve(), receiver(307)]);

@@ -3,6 +3,13 @@ import { claimOf, fail, ids, keyed, numbered, ordered, submission, TASK, TENANT,
 import { brief, type It, T0 } from './rig.js';
 
 export function accepting(it: It): void {
+  it('keeps maxQueued for submissions that need no outlook', async ({ submit, drain }) => {
+    const limited = ['b', 'c'].map((id) => ({ id, needsNoOutlook: true as const, maxQueued: 2 }));
+    await submit({ id: 'a', needsNoOutlook: true });
+    expect(await submit(...limited)).toEqual(['created b', 'queue_full by limit']);
+    expect(await drain()).toEqual(['a', 'b']);
+  });
+
   it('stores a submission as a queued operation, and nothing more', async ({ accept, store }) => {
     const operation = {
       id: 'a',

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { ids, TASK } from './builders.js';
+import { claimOf, ids, submission, TASK } from './builders.js';
 import type { It } from './rig.js';
 
 const NAMES = ['a', 'b', 'c'];
@@ -11,6 +11,20 @@ function shares(started: string[]): number[] {
 
 export function fairness(it: It): void {
   const tasks = [TASK, ...NAMES].map((name) => ({ name }));
+
+  it('serves many tasks in turn, whichever have work, and what the same write accepts', async ({ store, start }) => {
+    const names = ids('task', 60);
+    const many = { tasks: names.map((name) => ({ name })), limit: 2 };
+    const accept = (chosen: string[], suffix: string) => chosen.map((task) => submission({ id: task + suffix, task }));
+    const first = await store.write({ accept: accept(names.slice(-1), '!'), claim: claimOf(many) });
+    expect(first.claimed).toMatchObject([{ id: 'task60!' }]);
+    const busy = names.filter((_, at) => at % 3 > 0);
+    await store.write({ accept: accept(busy, '-1') });
+    const second = await store.write({ accept: accept(busy, '-2'), claim: claimOf(many) });
+    const started = second.claimed.map(({ id }) => id);
+    while (started.length < busy.length) started.push(...(await start(many)));
+    expect(started).toEqual(busy.map((task) => `${task}-1`));
+  });
 
   for (const party of ['tenant', 'task']) {
     const backlogs = (...sizes: number[]) =>

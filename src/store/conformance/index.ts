@@ -26,6 +26,7 @@ import { offering } from './offering.js';
 import { outlook } from './outlook.js';
 import { oversight } from './oversight.js';
 import { rateGates } from './rate-gates.js';
+import { releasing } from './releasing.js';
 import { reopening } from './reopening.js';
 import { retention } from './retention.js';
 import { type Backend, testsOn } from './rig.js';
@@ -59,6 +60,7 @@ export function describeStore(name: string, backend: Backend): void {
     describe('gates', () => gates(it));
     describe('gates that are rates', () => rateGates(it));
     describe('leases', () => leases(it));
+    describe('releasing', () => releasing(it));
     describe('attempts', () => attempts(it));
     describe('actions', () => actions(it));
     describe('delays and deadlines', () => timing(it));

@@ -1,9 +1,16 @@
 import { expect } from 'vitest';
 import { CANCELED } from '../failures.js';
-import { again, BLOCK, BOOM, fail, ids, ordered, succeed } from './builders.js';
+import { again, BLOCK, BOOM, fail, ids, ordered, STREAM, succeed, TENANT } from './builders.js';
 import type { It } from './rig.js';
 
 export function streams(it: It): void {
+  it('tells how far each of many streams can be read', async ({ begin, settle, store }) => {
+    await begin(ordered('a'), ordered('b'), ordered('c'), ordered('d', { stream: '"other"' }));
+    for (const id of ['a', 'c', 'd']) await settle(id);
+    const streams = [STREAM, '"none"', '"other"'].map((stream) => ({ tenant: TENANT, stream }));
+    expect(await store.readableThrough([...streams, { tenant: 'globex', stream: STREAM }])).toEqual([1, 0, 1, 0]);
+  });
+
   it('reads an unknown stream, or past the end of one, as empty', async ({ page, run }) => {
     expect(await page()).toEqual({ entries: [], through: 0 });
     expect(await page({ after: 7 })).toEqual({ entries: [], through: 7 });

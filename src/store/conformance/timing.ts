@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { EXPIRED } from '../failures.js';
-import { again, fail, ids, serial } from './builders.js';
+import { again, fail, ids, serial, sleep } from './builders.js';
 import { type It, T0 } from './rig.js';
 
 const within100 = { terms: { startWithinMs: 100 } };
@@ -21,6 +21,26 @@ export function timing(it: It): void {
     await submit('after');
     expect(await drain()).toEqual(['before', 'z', 'y', 'late', 'after']);
   });
+
+  for (const kind of ['delays', 'waits']) {
+    it(`ends another task's timers, in order, while a crowd of ${kind} is still due`, async (rig) => {
+      const other = { tasks: [{ name: 'other' }] };
+      const crowd = ids('c', 60);
+      await rig.submit(...crowd.map((id) => ({ id, delayMs: kind === 'delays' ? 100 : 0 })), {
+        id: 'z',
+        task: 'other',
+      });
+      for (const id of [...(await rig.start({ limit: 60 })), ...(await rig.start(other))])
+        await rig.settle(id, sleep(T0 + (id === 'z' ? 101 : 100)));
+      await rig.submit(...ids('o', 7).map((id) => ({ id, task: 'other', delayMs: 100 })));
+      rig.advance(101);
+      for (let sweeps = 0; sweeps < 3; sweeps++) expect((await rig.store.sweep(5)).nextInMs).toBe(0);
+      const started = await rig.drain(other);
+      expect([started.filter((id) => id !== 'z'), started.includes('z')]).toEqual([ids('o', 7), true]);
+      await rig.pass(0);
+      expect(await rig.drain()).toEqual(crowd);
+    });
+  }
 
   it('keeps the priority of a delayed operation', async ({ submit, pass, drain }) => {
     await submit('a', { id: 'b', delayMs: 100, priority: 1 });

@@ -15,7 +15,9 @@ const MOST_SKIPPED = 64;
 /** What a plain submission may have, besides a priority of 0. */
 const PLAIN_FIELDS = new Set(['id', 'tenant', 'task', 'input', 'terms', 'key', 'fingerprint', 'needsNoOutlook']);
 
-interface PlainAnswer extends Pick<WriteAnswer, 'claimed' | 'gateDueInMs' | 'madeWork'>, Pick<AcceptedBatch, 'now' | 'lanes'> {
+interface PlainAnswer
+  extends Pick<WriteAnswer, 'claimed' | 'gateDueInMs' | 'madeWork'>,
+    Pick<AcceptedBatch, 'now' | 'lanes'> {
   needsRules?: true;
   applied: number[] | null;
   /** Set if the submissions were leased as they were accepted. */

@@ -33,6 +33,14 @@ local function applyAppends(appends)
   return answers
 end
 
+-- `given` is a success's result, or else the rest of a settlement.
+local function applyVerdict(id, fence, given)
+  if PlainAttempts.succeed(id, fence, given) then return 'applied' end
+  local settlement = type(given) == 'table' and given or {verdict = {kind = 'succeed', result = given}}
+  settlement.id, settlement.fence = id, fence
+  return Leases.settle(settlement)
+end
+
 local written = {now = Call.now, tasks = {}, accepted = {}, renewed = {}, settled = {}, claimed = {}}
 local submission
 for at, id in ipairs(accept.ids) do
@@ -48,12 +56,7 @@ for at, id in ipairs(accept.ids) do
 end
 if request.append then written.appended = applyAppends(request.append) end
 for at, renewal in ipairs(request.renew) do written.renewed[at] = Leases.renew(renewal) end
-local success = {verdict = {kind = 'succeed'}}
-for at, settlement in ipairs(settle.verdicts) do
-  if type(settlement) ~= 'table' then success.verdict.result, settlement = settlement, success end
-  settlement.id, settlement.fence = settle.ids[at], settle.fences[at]
-  written.settled[at] = Leases.settle(settlement)
-end
+for at, verdict in ipairs(settle.verdicts) do written.settled[at] = applyVerdict(settle.ids[at], settle.fences[at], verdict) end
 for _, fetch in ipairs(request.fetched or {}) do countFetch(fetch) end
 FollowUps.acceptPending()
 if request.claim then

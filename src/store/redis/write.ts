@@ -64,7 +64,13 @@ function carrySubmissions(submissions: Submission[], attachments: Attachments): 
 
 function settingsOf(submission: Submission): object {
   const { gates, tags } = submission;
-  return { ...submission, id: undefined, input: undefined, gates: encodeGates(gates), tags: tags?.length ? tags : undefined };
+  return {
+    ...submission,
+    id: undefined,
+    input: undefined,
+    gates: encodeGates(gates),
+    tags: tags?.length ? tags : undefined,
+  };
 }
 
 function carryAppend(append: Append, attachments: Attachments): object {

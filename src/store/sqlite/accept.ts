@@ -26,7 +26,12 @@ export function accept(commit: Commit, submissions: Submission[]): Accepted {
   return { now: commit.now, tasks: Object.fromEntries(taskOutlooks), accepted };
 }
 
-function acceptOne(commit: Commit, submission: Submission, outlook: TaskOutlook, created: NewOperations): Acceptance | number {
+function acceptOne(
+  commit: Commit,
+  submission: Submission,
+  outlook: TaskOutlook,
+  created: NewOperations,
+): Acceptance | number {
   const { db } = commit;
   const sender = submission.sender && findSender(db, submission.tenant, submission.sender.name);
   const number = submission.sender?.number ?? 0;
@@ -67,7 +72,12 @@ function acceptOne(commit: Commit, submission: Submission, outlook: TaskOutlook,
 }
 
 /** For the direct operation that was added last. */
-function newAnswer(commit: Commit, submission: Submission, ofTask: TaskOutlook, { heldAt }: NewOperations): Acceptance | number {
+function newAnswer(
+  commit: Commit,
+  submission: Submission,
+  ofTask: TaskOutlook,
+  { heldAt }: NewOperations,
+): Acceptance | number {
   if (!heldAt) return commit.lane(submission).ready - 1;
   const operation = atBackOfQueue(submission, commit.now, heldAt.held - 1, ofTask);
   Object.assign(operation.outlook as Outlook, { waitsFor: 'gate', gate: describeGate(commit.db, heldAt) });

@@ -47,7 +47,22 @@ const FILES = [
   ...[basics, locks, bookmarks, tallies, queue, senders, endings, reads, list, acceptFresh, fetches, accept],
   ...[gates, gateArrivals, gatePlaces, tags, timeSpans],
   ...[journal, output, journalReads, droppedJournals, suspensions, children, outcomes],
-  ...[followUps, leases, claim, write, plainWrite, offer, act, timers, sweep, staging, counts, trouble, load, statusRecords],
+  ...[
+    followUps,
+    leases,
+    claim,
+    write,
+    plainWrite,
+    offer,
+    act,
+    timers,
+    sweep,
+    staging,
+    counts,
+    trouble,
+    load,
+    statusRecords,
+  ],
 ];
 
 export const ROUTINES: string = fillVariables(FILES.join(''));

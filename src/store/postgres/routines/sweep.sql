@@ -113,7 +113,7 @@ CREATE OR REPLACE FUNCTION sweep(_deadline bigint, _clock bigint, _since bigint,
   _finds_lapsed boolean = true) RETURNS json LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
   _now bigint := clock(_clock); _due bigint := next_due(_since); _changed boolean := false; _with_files json;
-  _backlogged json; _lapsed json := '[]'; _tasks int;
+  _backlogged json; _lapsed json := '[]'::json; _tasks int;
 BEGIN
   PERFORM begin_verb(_deadline);
   IF _due <= _now THEN

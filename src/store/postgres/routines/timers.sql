@@ -4,7 +4,7 @@
 CREATE OR REPLACE FUNCTION look_past_crowd(_ahead jsonb, _limit int, _now bigint, OUT _delayed bigint[], OUT _sleepers bigint[],
   OUT _looked_to bigint[]) LANGUAGE plpgsql STABLE AS $$
 DECLARE
-  _at bigint := _ahead -> 'after' ->> 0; _seq bigint := _ahead -> 'after' ->> 1;
+  _at bigint := (_ahead -> 'after' -> 0)::bigint; _seq bigint := (_ahead -> 'after' -> 1)::bigint;
 BEGIN
   WITH examined AS MATERIALIZED (
     (SELECT not_before AS at, seq, task, false AS is_wait FROM operations

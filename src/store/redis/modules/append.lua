@@ -17,7 +17,7 @@ local function addEntry(op, entry)
   return Journal.add(op, Call.textOf(entry.text), entry.name)
 end
 
--- Returns one child's submission, given that of the child before, whose table it may reuse. See `carryChildren`.
+-- Returns one child's submission, given that of the child before, whose table it may reuse. See `carrySubmissions`.
 local function submissionAt(children, at, previous)
   local submission = children.settings[at] or previous
   submission.id, submission.input = children.ids[at], children.inputs[at]

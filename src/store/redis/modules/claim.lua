@@ -47,15 +47,31 @@ local function shareOf(task, limit)
   return share
 end
 
--- The nonce is random, so a fence is new even after a failover has turned the counter back.
-local function lease(op, claim)
+-- The rarest fields of a `Claimed`, if it has any.
+local function restOf(flow, expiresAt)
+  if not (flow.uncharged or flow.entries or flow.output or expiresAt) then return nil end
+  return {uncharged = flow.uncharged, hasJournal = flow.entries and true, hasOutput = flow.output, expiresAt = expiresAt}
+end
+
+-- Returns the claimed row, and the size of its input. The nonce is random, so a fence is new even after a failover has
+-- turned the counter back.
+local function lease(op, claim, lapsesAt)
+  local waitedMs, expiresAt = math.max(0, Call.now - Operation.dueAt(op)), claim.provisional and op.expiresAt or nil
   op.status, op.attempt, op.startedAt, op.worker = 'running', op.attempt + 1, Call.now, claim.worker
   op.fence = string.format('%d-%s', op.seq, claim.nonce)
   if op.dueAt then op.dueAt = nil end
   Queue.stopExpiry(op)
   if op.flow and op.flow.gates then Gates.start(op) end
-  Sorted.add(Layout.leases, Call.now + claim.leaseMs - (claim.provisional and 0.5 or 0), op.fence .. ':' .. op.id)
+  Sorted.add(Layout.leases, lapsesAt, op.fence .. ':' .. op.id)
   Operation.save(op)
+  local input, size = Operation.payload(op, 'input')
+  -- The row ends at its first nil, so a plain operation's ends with `waitedMs`, and most children's with `gates`.
+  local flow = op.flow or (expiresAt and {})
+  return {
+    op.id, op.fence, op.tenant, op.task, input, op.policy, op.attempt, op.failures, op.alone or false,
+    op.serial or false, waitedMs, flow and (flow.lineage or false),
+    flow and (flow.gates or false), flow and restOf(flow, expiresAt),
+  }, size
 end
 
 local function leaveQueues(share)
@@ -76,12 +92,6 @@ local function waitForWindow(share)
   return Tasks.windowMovesIn(share.task)
 end
 
--- The rarest fields of a `Claimed`, if it has any.
-local function restOf(flow, expiresAt)
-  if not (flow.uncharged or flow.entries or flow.output or expiresAt) then return nil end
-  return {uncharged = flow.uncharged, hasJournal = flow.entries and true, hasOutput = flow.output, expiresAt = expiresAt}
-end
-
 -- Returns the claimed rows, and how soon to claim again.
 function Claim.work(claim)
   -- If more than one batch is overdue, some could still be at the front. The next claim or sweep expires those.
@@ -96,6 +106,7 @@ function Claim.work(claim)
   end
 
   local claimed, bytes, againInMs = {}, 0, nil
+  local lapsesAt = Call.now + claim.leaseMs - (claim.provisional and 0.5 or 0)
   for at, share in ipairs(dealt) do
     if bytes >= Constants.CLAIM_BYTES then
       againInMs = 0
@@ -107,20 +118,11 @@ function Claim.work(claim)
       Hash.preload(Layout.operations, lane.front)
     end
     lane.taken, share.started = lane.taken + 1, share.started + 1
-    local op = Operation.get(lane.front[lane.taken])
-    local waitedMs = math.max(0, Call.now - Operation.dueAt(op))
-    local expiresAt = claim.provisional and op.expiresAt or nil
-    lease(op, claim)
-    if share.roomInWindow then Sorted.add(Layout.starts(op.task), Call.now, op.fence) end
-    local input, size = Operation.payload(op, 'input')
-    bytes = bytes + size
-    -- The row ends at its first nil, so a plain operation's ends with `waitedMs`, and most children's with `gates`.
-    local flow = op.flow or (expiresAt and {})
-    claimed[at] = {
-      op.id, op.fence, op.tenant, op.task, input, op.policy, op.attempt, op.failures, op.alone or false,
-      op.serial or false, waitedMs, flow and (flow.lineage or false),
-      flow and (flow.gates or false), flow and restOf(flow, expiresAt),
-    }
+    local id = lane.front[lane.taken]
+    local row, size = PlainAttempts.lease(id, claim, lapsesAt), nil
+    if not row then row, size = lease(Operation.get(id), claim, lapsesAt) end
+    if share.roomInWindow then Sorted.add(Layout.starts(lane.task), Call.now, row[2]) end
+    claimed[at], bytes = row, bytes + (size or #row[5])
   end
 
   for _, share in ipairs(shares) do

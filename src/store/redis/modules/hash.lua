@@ -3,7 +3,8 @@
 
 local prefix, changedHashes = Call.prefix, {}
 
--- `rows` holds false for a field that is known to be absent. `changed` becomes the set of fields to flush.
+-- `rows` holds false for a field that is known to be absent. `texts` becomes the fields that are held as they are stored,
+-- until someone gets their rows. `changed` becomes the set of fields to flush.
 function Hash.new(name, encode, decode) return {key = prefix .. name, encode = encode, decode = decode, rows = {}} end
 
 local function unchanged(text) return text end
@@ -18,17 +19,20 @@ local function decodeRow(hash, field, stored)
 end
 
 function Hash.preload(hash, fields)
-  local rows, found = hash.rows, Call.withAll('HMGET', hash.key, fields)
+  hash.texts = hash.texts or {}
+  local texts, found = hash.texts, Call.withAll('HMGET', hash.key, fields)
   for at = 1, #fields do
     local field = fields[at]
-    if rows[field] == nil then rows[field] = decodeRow(hash, field, found[at]) end
+    if texts[field] == nil then texts[field] = found[at] end
   end
 end
 
 function Hash.get(hash, field)
   local row = hash.rows[field]
   if row == nil then
-    row = decodeRow(hash, field, redis.call('HGET', hash.key, field))
+    local text = hash.texts and hash.texts[field]
+    if text == nil then text = redis.call('HGET', hash.key, field) end
+    row = decodeRow(hash, field, text)
     hash.rows[field] = row
   end
   return row or nil
@@ -41,9 +45,18 @@ function Hash.put(hash, field, row)
   hash.changed[field] = true
 end
 
+-- The text of a preloaded field, unless its row is in use.
+function Hash.stored(hash, field) return hash.rows[field] == nil and hash.texts[field] end
+
+-- Replaces a text that `Hash.stored` gave.
+function Hash.putStored(hash, field, text)
+  if not hash.changed then hash.changed, changedHashes[#changedHashes + 1] = {}, hash end
+  hash.texts[field], hash.changed[field] = text, true
+end
+
 -- Deletes the whole hash, with any changes so far.
 function Hash.unlink(hash)
-  hash.rows, hash.changed = {}, hash.changed and {}
+  hash.rows, hash.texts, hash.changed = {}, nil, hash.changed and {}
   redis.call('UNLINK', hash.key)
 end
 
@@ -51,8 +64,8 @@ local function flush(hash)
   local encode, written, count, deleted = hash.encode or cmsgpack.pack, {}, 0, {}
   for field in pairs(hash.changed) do
     local row = hash.rows[field]
-    if row then
-      written[count + 1], written[count + 2] = field, encode(row)
+    if row ~= false then
+      written[count + 1], written[count + 2] = field, row and encode(row) or hash.texts[field]
       count = count + 2
     else
       deleted[#deleted + 1] = field

@@ -22,6 +22,7 @@ import Operation from './operation.lua';
 import Outcomes from './outcomes.lua';
 import PendingFollowUps from './pending-follow-ups.lua';
 import Pins from './pins.lua';
+import PlainAttempts from './plain-attempts.lua';
 import Queue from './queue.lua';
 import Record from './record.lua';
 import Senders from './senders.lua';
@@ -62,6 +63,7 @@ export const MODULES: { [name: string]: string } = {
   Outcomes,
   PendingFollowUps,
   Pins,
+  PlainAttempts,
   Queue,
   Record,
   Senders,

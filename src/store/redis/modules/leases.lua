@@ -24,8 +24,7 @@ end
 local function succeed(op, verdict, task)
   Operation.setPayload(op, 'result', verdict.result)
   if verdict.files or op.progress then op.files, op.progress = verdict.files, nil end
-  local runMs, mean = Call.now - op.startedAt, task.meanRunMs
-  task.meanRunMs = mean and mean + Constants.RUN_TIME_SMOOTHING * (runMs - mean) or runMs
+  Tasks.addRunTime(task, Call.now - op.startedAt)
   Endings.finish(op, 'succeeded')
 end
 
@@ -42,13 +41,13 @@ local function requeue(op, verdict)
   putBack(op)
 end
 
--- Undoes what the claim changed. If the attempt before is not listed, its start is not known any more.
+-- Undoes what the claim changed.
 local function release(op, verdict)
   local dueAt, listed = op.startedAt - verdict.waitedMs, redis.call('LINDEX', Layout.attemptsKey(op.id), -1)
   local before = listed and cmsgpack.unpack(listed) or {0}
   op.attempt, op.worker, op.fence, op.progress = op.attempt - 1, nil, nil, nil
   op.dueAt, op.expiresAt = dueAt ~= op.createdAt and dueAt or nil, verdict.expiresAt
-  if before[1] == op.attempt then op.startedAt = before[3] end
+  if before[1] == op.attempt then op.startedAt = before[3] else op.startedAt = op.flow.unlistedStart end
   if op.expiresAt then Sorted.add(Layout.expiring, op.expiresAt, op.id) end
   putBack(op)
 end
@@ -89,7 +88,7 @@ function Leases.settle(settlement)
   elseif verdict.kind == 'release' then
     release(op, verdict)
   elseif verdict.kind == 'suspend' then
-    if verdict.error then Endings.recordAttempt(op, verdict) end
+    if verdict.error then Endings.recordAttempt(op, verdict) else Operation.flow(op).unlistedStart = op.startedAt end
     Suspensions.begin(op, verdict)
   else
     Endings.recordAttempt(op, verdict.failure)

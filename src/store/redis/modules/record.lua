@@ -2,6 +2,7 @@
 
 -- The fields that every operation comes to have are a struct, in which 0 or '' means unset.
 local COMMON = '<I6I6i2I4I4I6I6I6ddssssssss'
+Record.COMMON = COMMON
 
 -- Most children have only a few fields more, which follow as a second struct: CHILD_MARK, `dueAt`, `waitsFor`, and the
 -- flow's `held`, `parent`, `lineage` and `first`. No MessagePack value begins with that mark.
@@ -21,6 +22,7 @@ local WHOLE_CHILD = COMMON .. CHILD
 --     folders          The fences whose files it keeps, each after a space.
 --     seen, wakeAt     As in its suspension.
 --     uncharged        As in `Claimed`.
+--     unlistedStart    When the latest attempt that is not in `attempts:ID` started.
 --     run, awaited     As a parent: see groups.lua.
 --     parent, lineage  As a child.
 --     first, others    The groups in which it is pending: see memberships.lua.

@@ -15,6 +15,12 @@ function Tasks.count(name, field, change)
   return state
 end
 
+-- `state` is from `Tasks.count`.
+function Tasks.addRunTime(state, ms)
+  local mean = state.meanRunMs
+  state.meanRunMs = mean and mean + Constants.RUN_TIME_SMOOTHING * (ms - mean) or ms
+end
+
 function Tasks.roomToRun(task)
   return task.maxRunning and task.maxRunning - Tasks.state(task.name).running or math.huge
 end

@@ -1,0 +1,39 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { CallSlots } from './call-slots.js';
+
+/** Makes calls until one is put off, and returns the functions that end them. */
+function fill(slots: CallSlots, tenant: string, host: string) {
+  const ends = [];
+  for (let taken = slots.take(tenant, host, 0); typeof taken !== 'number'; taken = slots.take(tenant, host, 0))
+    ends.push(taken);
+  return ends;
+}
+
+test('one tenant and host get a quarter of the slots, and get them again once their calls end', () => {
+  const slots = new CallSlots();
+  const ends = fill(slots, 'acme', 'hangs');
+  expect(ends).toHaveLength(256);
+  expect(fill(slots, 'acme', 'other').length).toBeGreaterThan(50);
+  expect(fill(slots, 'globex', 'hangs').length).toBeGreaterThan(50);
+  ends[0]();
+  for (const end of ends.slice(1)) end();
+  expect(fill(slots, 'acme', 'hangs').length).toBeGreaterThan(50);
+});
+
+test('neither one tenant with many hosts, nor many tenants with one, leave a newcomer with no slot', () => {
+  const crowds = fc.property(fc.integer({ min: 1, max: 300 }), fc.boolean(), (count, isOneTenant) => {
+    const slots = new CallSlots();
+    for (let n = 0; n < count; n++)
+      fill(slots, isOneTenant ? 'acme' : `tenant${n}`, isOneTenant ? `host${n}` : 'hangs');
+    expect(fill(slots, 'new', 'elsewhere').length).toBeGreaterThanOrEqual(128);
+  });
+  fc.assert(crowds, { seed: 1, numRuns: 20 });
+});
+
+test('calls are put off for about as long as a slot takes to come free, and never for more than 30 s', () => {
+  const slots = new CallSlots();
+  fill(slots, 'acme', 'slow');
+  const waits = Array.from({ length: 100_000 }, () => slots.take('acme', 'slow', 1000));
+  expect([waits[0], waits[255], Math.max(...waits)]).toEqual([1004, 2000, 30_000]);
+});
