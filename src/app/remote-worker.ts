@@ -19,7 +19,7 @@ import { StoreIntake } from '../worker/store-intake.js';
 import { Supervisor } from '../worker/supervisor.js';
 import { Worker } from '../worker/worker.js';
 import { type CoreSettings, upstreamOf, type WorkSettings } from './settings.js';
-import { addWorkerGauges, NOTHING_TO_WORK_ON, promptTasks, supervisedTasks, tasksToWork } from './worker-parts.js';
+import { addWorkerGauges, NOTHING_TO_WORK_ON, supervisedTasks, tasksToWork } from './worker-parts.js';
 
 export type RemoteSettings = CoreSettings & WorkSettings & { workerUrl: string; tasksFile: string };
 
@@ -93,7 +93,7 @@ export class RemoteWorker {
       this.tasks.map((name) => ({ name })),
     );
     // What is claimed ahead may wait for two round trips to a distant gateway.
-    const prefetch = { shortMs: 50, holdMs: Math.min(1000, leaseMs / 8), promptTasks: promptTasks(this.#served) };
+    const prefetch = { shortMs: 50, holdMs: Math.min(1000, leaseMs / 8), promptTasks: this.#link.promptTasks };
     this.#worker = new Worker(this.#port, runner, intake, { capacity, leaseMs, log, metrics, prefetch });
     addWorkerGauges(metrics, this.#worker, capacity);
     await this.#worker.start();

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { type Backend, createBackend } from '../backend/backend.js';
-import { Catalog } from '../backend/catalog.js';
+import { Catalog, promptTasks } from '../backend/catalog.js';
 import { batchTask } from '../background/batches/batch-task.js';
 import { CALL_SLOTS } from '../background/call-slots.js';
 import { readSchedules, type Schedule } from '../background/cron.js';
@@ -30,7 +30,7 @@ import { BrokerService, checkBroker } from './broker-service.js';
 import { type BuiltInOptions, builtInWorker } from './built-in-worker.js';
 import { type CoreSettings, DEFAULT_FILES, upstreamOf, type WorkSettings } from './settings.js';
 import { hostOf } from './store-proxy.js';
-import { addWorkerGauges, promptTasks, refuseUploads, supervisedTasks, tasksToWork } from './worker-parts.js';
+import { addWorkerGauges, refuseUploads, supervisedTasks, tasksToWork } from './worker-parts.js';
 
 const BATCH_PATIENCE_MS = 1000;
 /** Most deployments have no batch or schedule, and should hardly pay for looking. */
@@ -153,7 +153,7 @@ export class Service {
       : new LocalRunner(this.tasks, setup, this.host);
     const port = storePort(this.backend);
     const intake = this.#broker?.intake(limits, capacity) ?? new StoreIntake(port.hints, limits);
-    const prefetch = { ...PREFETCH, promptTasks: promptTasks(tasks) };
+    const prefetch = { ...PREFETCH, promptTasks: new Set(promptTasks(tasks)) };
     const worker = new Worker(port, runner, intake, { capacity, leaseMs: lease, log, metrics, prefetch });
     this.#worker = worker;
     await worker.start();

@@ -35,15 +35,6 @@ export function supervisedTasks(tasks: ServedTask[]): SupervisedTask[] {
   return tasks.map(({ name, policy }) => ({ name, atMostOnce: policy.guarantee === 'at-most-once' }));
 }
 
-/** See `PrefetchOptions`. */
-export function promptTasks(tasks: ServedTask[]): Set<string> {
-  const mayHaveRate = (limits: object | undefined): boolean =>
-    typeof limits === 'function' || Reflect.get(limits ?? {}, 'rateLimit') !== undefined;
-  const isPrompt = ({ options, policy }: ServedTask): boolean =>
-    policy.guarantee === 'at-most-once' || [options, options.perTenant, options.perKey].some(mayHaveRate);
-  return new Set(tasks.filter(isPrompt).map(({ name }) => name));
-}
-
 export function addWorkerGauges(metrics: Metrics, worker: Worker, capacity: number): void {
   metrics.gauge('worker_running', 'Attempts that this process is running.', () => worker.running);
   metrics.gauge('worker_capacity', 'Attempts that this process can run at once.', () => capacity);

@@ -21,6 +21,8 @@ export interface ServedTask {
   tenantLimits?: TenantLimits;
   stream?: string;
   publishesOutcomes: boolean;
+  /** An attempt must start as soon as it is claimed, since the claim counts towards a rate limit, or it is at-most-once. */
+  startsPromptly: boolean;
 }
 
 interface Viewer {
@@ -108,6 +110,8 @@ function serve({ name, options }: Task, publishesOutcomes: boolean): ServedTask 
     },
     tenantLimits: fixedLimitsOf(options),
     stream: order && (order.stream ?? name),
+    startsPromptly:
+      policy.guarantee === 'at-most-once' || [options, options.perTenant, options.perKey].some(mayHaveRate),
     publishesOutcomes,
   };
 }
@@ -121,4 +125,13 @@ function refuseMixedModes(tasks: ServedTask[]): void {
       `Tasks "${first.name}" and "${task.name}" share the stream "${task.stream}", but not its order.mode. Give both the same one.`,
     );
   }
+}
+
+/** Limits that are a function of the tenant may have one. */
+function mayHaveRate(limits: object | undefined): boolean {
+  return typeof limits === 'function' || Reflect.get(limits ?? {}, 'rateLimit') !== undefined;
+}
+
+export function promptTasks(tasks: ServedTask[]): string[] {
+  return tasks.filter(({ startsPromptly }) => startsPromptly).map(({ name }) => name);
 }

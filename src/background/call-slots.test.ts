@@ -26,9 +26,16 @@ test('neither one tenant with many hosts, nor many tenants with one, leave a new
     const slots = new CallSlots();
     for (let n = 0; n < count; n++)
       fill(slots, isOneTenant ? 'acme' : `tenant${n}`, isOneTenant ? `host${n}` : 'hangs');
-    expect(fill(slots, 'new', 'elsewhere').length).toBeGreaterThanOrEqual(128);
+    expect(fill(slots, 'new', 'elsewhere').length).toBeGreaterThan(100);
   });
   fc.assert(crowds, { seed: 1, numRuns: 20 });
+});
+
+test("a first call to a host gets a slot beside 50 of its own tenant's hosts that hang, or 200 other tenants'", () => {
+  const [own, others] = [new CallSlots(), new CallSlots()];
+  for (let n = 0; n < 50; n++) fill(own, 'acme', `host${n}`);
+  for (let n = 0; n < 200; n++) fill(others, `tenant${n}`, `host${n}`);
+  expect([own, others].map((slots) => fill(slots, 'acme', 'healthy').length)).toEqual([1, 1]);
 });
 
 test('calls are put off for about as long as a slot takes to come free, and never for more than 30 s', () => {

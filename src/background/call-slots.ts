@@ -1,9 +1,11 @@
 /**
  * Shares a gateway's slots for webhook calls. A tenant, a host, and one tenant's calls to one host may each hold only a
- * share of the slots that are still free. So receivers that hang always leave slots for others, however many calls they get.
+ * share of the slots that are still free. The last `RESERVED_SLOTS` are only for a tenant that has no call to that host, so
+ * receivers that hang leave slots for others, however many calls they get.
  */
 
-export const CALL_SLOTS = 1024;
+const RESERVED_SLOTS = 256;
+export const CALL_SLOTS: number = 1024 + RESERVED_SLOTS;
 const SHORTEST_WAIT_MS = 50;
 const LONGEST_WAIT_MS = 30_000;
 
@@ -20,11 +22,7 @@ interface Holder {
 
 export class CallSlots {
   readonly #holders = new Map<string, Holder>();
-  #free: number;
-
-  constructor(slots: number = CALL_SLOTS) {
-    this.#free = slots;
-  }
+  #free = CALL_SLOTS;
 
   /** Returns a function that frees the slot or, if there is none for this call, the milliseconds to put it off by. */
   take(tenant: string, host: string, now: number = performance.now()): (() => void) | number {
@@ -33,9 +31,11 @@ export class CallSlots {
       [`${tenant} `, 1 / 2],
       [` ${host}`, 1],
     ];
+    const isFirst = !this.#holders.has(`${tenant} ${host}`);
+    const free = isFirst ? this.#free : this.#free - RESERVED_SLOTS;
     for (const [name, share] of shares) {
       const holder = this.#holders.get(name);
-      if (holder && holder.calls.size >= share * this.#free) return book(holder, now);
+      if (holder && holder.calls.size >= share * free) return book(holder, now);
     }
     const call = { startedAt: now };
     for (const [name] of shares) {

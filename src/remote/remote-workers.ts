@@ -72,9 +72,10 @@ export class RemoteWorkers {
 
     const answer: NativeWorkAnswer = { renewed, reported, claimed: [], limits: this.limits };
     if (unknown.length > 0) answer.unknown = unknown.map((task) => this.#unknown(task));
-    if (native) answer.native = { answers, claimed: taken.claimed, heldMs: Math.max(0, taken.sentAt - receivedAt) };
-    else answer.claimed = taken.attempts;
-    return answer;
+    if (!native) return { ...answer, claimed: taken.attempts };
+    const heldMs = Math.max(0, taken.sentAt - receivedAt);
+    const promptTasks = tasks.filter((task) => this.#backend.catalog.find(task).startsPromptly);
+    return { ...answer, native: { answers, claimed: taken.claimed, heldMs, promptTasks } };
   }
 
   /** Ends the claims that are waiting. Renewals and reports are still answered. */

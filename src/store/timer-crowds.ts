@@ -2,7 +2,8 @@
  * Sweeps end delays and waits in the order of their times, so a crowd that ends together would hold up every timer
  * behind it. While a sweep leaves such a crowd unfinished, the next ones therefore also look past it: each examines the
  * next `TIMER_WINDOW` due timers, and ends up to its limit of those that belong to other tasks. Each task's timers
- * still end in order.
+ * still end in order. A task may have had only a burst, so on reaching the last due timer the lookahead begins afresh,
+ * unless it has been passing over just one task.
  */
 
 /** A place in the order of timers: a time, and an operation's number in the order of acceptance. */
@@ -21,20 +22,25 @@ export interface Backlogged {
   tasks: string[];
   /** The last timer that its lookahead dealt with, if it examined any. */
   lookedTo?: TimerPlace;
+  /** True if its lookahead dealt with all the rest that are due. */
+  reachedEnd?: boolean;
 }
 
 /** A task is crowded once it has more than this share of one sweep's limit. */
 const CROWDED_SHARE = 0.25;
 
 export function nextLookahead(
-  last: Lookahead | undefined,
+  used: Lookahead | undefined,
   backlogged: Backlogged | undefined,
   limit: number,
 ): Lookahead | undefined {
   if (!backlogged) return undefined;
+  const last = backlogged.reachedEnd && used?.crowded.length !== 1 ? undefined : used;
   const crowded = new Set(last?.crowded);
   const counts = new Map<string, number>();
   for (const task of backlogged.tasks) counts.set(task, (counts.get(task) ?? 0) + 1);
   for (const [task, count] of counts) if (count > limit * CROWDED_SHARE) crowded.add(task);
-  return crowded.size > 0 ? { crowded: [...crowded], after: backlogged.lookedTo ?? last?.after ?? [0, 0] } : undefined;
+  return crowded.size > 0
+    ? { crowded: [...crowded], after: last ? (backlogged.lookedTo ?? last.after) : [0, 0] }
+    : undefined;
 }

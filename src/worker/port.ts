@@ -9,6 +9,10 @@ export type { Claim, Claimed, Release, Renewal, Renewed, Settled, Success };
 export interface ClaimAnswer extends Pick<Written, 'claimed' | 'claimAgainInMs'> {
   /** The tasks of any submits that went in the same write. No hint comes for those. */
   acceptedTasks: string[];
+  /** Set if the leases are provisional whatever the claim asked for. */
+  provisional?: true;
+  /** How long after it was sent the claim waited for work. */
+  heldMs?: number;
 }
 
 /** The worker's side of a claim. It stays in the worker's process: only the `Claim` and its answer travel. */

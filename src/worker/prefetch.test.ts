@@ -1,4 +1,5 @@
 /** A real worker on a real store. The runner is the test, which ends each attempt when it chooses. */
+import fc from 'fast-check';
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { createBackend } from '../backend/backend.js';
 import { Catalog } from '../backend/catalog.js';
@@ -59,11 +60,11 @@ async function working(tasks = ['short', 'once']) {
     worker.wake();
     await settled();
   }
-  /** Ends what is running after `ms`, this many times. */
-  async function rounds(count, ms = 0) {
+  /** Ends what is running after `ms`, or `most` of it, this many times. */
+  async function rounds(count, ms = 0, most = SLOTS) {
     for (let round = 0; round < count; round++) {
       vi.advanceTimersByTime(ms);
-      for (const { key } of [...running]) {
+      for (const { key } of running.slice(0, most)) {
         running.shift();
         listener.report({ kind: 'ended', key, ending: { kind: 'succeed', result: '1' } });
       }
@@ -73,7 +74,7 @@ async function working(tasks = ['short', 'once']) {
   const leased = async () => (await store.oversight.leases([worker.name])).map(({ id }) => id);
   const waiting = async () => (await leased()).filter((id) => !started.includes(id));
   const holdOver = () => Promise.resolve(vi.advanceTimersByTime(2 * HOLD_MS)).then(settled);
-  return { store, backend, clock, worker, write, running, started, submit, rounds, leased, waiting, holdOver };
+  return { store, backend, clock, worker, runner, write, running, started, submit, rounds, leased, waiting, holdOver };
 }
 
 async function claimingAhead() {
@@ -140,16 +141,48 @@ test("its worker's death costs it no retry, and a shutdown gives it back", async
   expect((await store.get(ahead.slice(-1)))[0]).toMatchObject({ status: 'queued', attempt: 0 });
 });
 
-test('at-most-once work gets its turns beside it, and starts only under a lease that is confirmed', async () => {
-  const { store, clock, submit, rounds, started, running } = await claimingAhead();
+test('however its holds run out, it starts in order', async () => {
+  const waits = fc.array(fc.constantFrom(0, 0, 0, 10, 19, 30, 45, 60), { minLength: 20, maxLength: 20 });
+  const inOrder = fc.asyncProperty(waits, async (pauses) => {
+    const { rounds, started } = await claimingAhead();
+    for (const ms of pauses) await rounds(1, ms, 1);
+    await rounds(50);
+    expect(started).toEqual(ids('a', 300));
+  });
+  await fc.assert(inOrder, { seed: 1, numRuns: 30 });
+});
+
+test('a prompt task is never claimed ahead, and gets its turns all the same', async () => {
+  const { submit, rounds, started, write } = await claimingAhead();
   await submit(ids('o', 40), { task: 'once' });
-  for (let round = 0; round < 30; round++) {
-    await rounds(1);
-    clock.now += 2e6;
-    const provisional = (await store.sweep(100)).lapsed.filter((each) => each.provisional).map(({ id }) => id);
-    expect(running.filter(({ id, task }) => task === 'once' && provisional.includes(id))).toEqual([]);
-  }
+  await rounds(35, 10);
   expect(started.filter((id) => id.startsWith('o'))).toEqual(ids('o', 40));
+  const ahead = write.mock.calls.flatMap(([{ claim }]) => (claim?.provisional ? claim.tasks : []));
+  expect(new Set(ahead.map(({ name }) => name))).toEqual(new Set(['short']));
+});
+
+test('an operation that was submitted as at-most-once starts in its turn, under a lease that is confirmed', async () => {
+  const { store, clock, submit, rounds, started, running } = await claimingAhead();
+  await submit(['old'], { terms: termsOf('at-most-once') });
+  await submit(ids('b', 20));
+  while (!started.includes('old')) await rounds(1);
+  clock.now += 2e6;
+  expect(running.map(({ id }) => id)).toContain('old');
+  expect((await store.sweep(100)).lapsed.find(({ id }) => id === 'old').provisional).toBeUndefined();
+  await rounds(10);
+  expect(started).toEqual([...ids('a', 300), 'old', ...ids('b', 20)]);
+});
+
+test('a backlogged task that can no longer run here leaves the worker idle', async () => {
+  const busy = ids('task', 6);
+  const { submit, rounds, runner, write } = await working(busy);
+  for (const task of busy) await submit(ids(`${task}-`, 60), { task });
+  await rounds(35);
+  runner.unrunnableTasks = new Set(busy.slice(1));
+  await rounds(60);
+  write.mockClear();
+  await rounds(3);
+  expect(write).not.toHaveBeenCalled();
 });
 
 test('many backlogged tasks take turns from claim to claim, and a quiet one is in every claim', async () => {

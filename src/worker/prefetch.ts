@@ -10,58 +10,65 @@ const STREAK = 100;
 const MAX_AHEAD = 1000;
 /** Each task in a claim has a fixed cost in the store, so when many have short work, a turn is this many attempts. */
 const TURN = 100;
-/** An attempt with a larger input and result does not count as short, which bounds the memory of what is claimed ahead. */
+/** An attempt with a larger input or result does not count as short, which bounds the memory of what is claimed ahead. */
 const SMALL_LENGTH = 16_384;
+/** A worker that has prompt tasks breaks off claiming ahead this often, for a claim that includes them. */
+const PROMPT_EVERY_MS = 100;
 
 export interface PrefetchOptions {
   /** An attempt that takes less than this is short. */
   shortMs: number;
   /** The longest that a claimed attempt waits for a slot. */
   holdMs: number;
-  /** Tasks whose starts must follow their claims closely: those with a rate limit, and at-most-once ones. */
+  /** These are never claimed ahead. See `ServedTask.startsPromptly`. */
   promptTasks: ReadonlySet<string>;
 }
 
 export class Prefetch {
-  /** How many attempts to have waiting for a slot. */
-  ahead = 0;
+  #ahead = 0;
   #streak = 0;
   #endedSinceClaim = 0;
+  #promptDueAt = 0;
   /** The tasks that took all that their last turn allowed, in the order of their next turns. */
   readonly #backlogged = new Set<string>();
+  /** The claims that left out a backlogged task. */
+  readonly #narrowed = new WeakSet<Claim>();
 
   constructor(private readonly options: PrefetchOptions) {}
 
+  /** How many attempts to have waiting for a slot. */
+  get ahead(): number {
+    return this.options.promptTasks.size > 0 && performance.now() >= this.#promptDueAt ? 0 : this.#ahead;
+  }
+
   /**
-   * For a claim of more than the `room` that is free. Its leases are provisional, so a crash charges no retry for what
-   * had not begun. A prompt task gets at least one turn, and taking it ends the streak, so it cannot be starved.
-   * Backlogged tasks take turns from one claim to the next, and every other task is in each claim.
+   * For a claim of more than the worker has slots for. Its leases are provisional, so a crash charges no retry for what
+   * had not begun. Backlogged tasks take turns from one claim to the next, unless a broker's notices limit them.
    */
-  beyond(claim: Claim, room: number): Claim {
+  beyond(given: Claim): Claim {
+    const offered = given.tasks.filter(({ name }) => !this.options.promptTasks.has(name));
+    const unlimited = new Set(offered.filter(({ limit }) => limit === undefined).map(({ name }) => name));
+    const inLine = [...this.#backlogged].filter((name) => unlimited.has(name));
+    const notInTurn = new Set(inLine.slice(Math.max(2, Math.ceil(given.limit / TURN))));
+    const claim = { ...given, tasks: offered.filter(({ name }) => !notInTurn.has(name)), provisional: true };
+    if (notInTurn.size > 0) this.#narrowed.add(claim);
+    return claim;
+  }
+
+  /** Returns true if another claim should follow at once, since this one may have left work behind. */
+  claimed(claim: Claim, claimed: Claimed[]): boolean {
     const { promptTasks } = this.options;
-    const most = Math.max(1, room);
-    const notInTurn = new Set([...this.#backlogged].slice(Math.max(2, Math.ceil(claim.limit / TURN))));
-    const tasks = claim.tasks
-      .filter(({ name, limit }) => limit !== undefined || !notInTurn.has(name))
-      .map((task) => (promptTasks.has(task.name) ? { ...task, limit: Math.min(most, task.limit ?? most) } : task));
-    return { ...claim, tasks, provisional: true };
-  }
-
-  isPrompt({ task }: Claimed): boolean {
-    return this.options.promptTasks.has(task);
-  }
-
-  /** Returns true if there may be a backlog that another claim should take from at once. */
-  claimed({ limit, tasks }: Claim, claimed: Claimed[]): boolean {
-    if (claimed.some((each) => this.isPrompt(each) || each.input.length > SMALL_LENGTH)) this.#streak = 0;
-    const isFull = claimed.length === limit;
-    if (!isFull && this.#backlogged.size > 0) for (const { name } of tasks) this.#backlogged.delete(name);
-    if (isFull && tasks.length > 1) this.#passTurns(tasks, claimed);
-    const isWorthIt = this.#streak >= STREAK && (isFull || this.#backlogged.size > 0);
-    // A large claim and a small one would otherwise alternate.
-    this.ahead = isWorthIt ? Math.min(MAX_AHEAD, Math.max(2 * this.#endedSinceClaim, Math.floor(0.9 * this.ahead))) : 0;
+    if (claimed.some(({ task, input }) => promptTasks.has(task) || input.length > SMALL_LENGTH)) this.#streak = 0;
+    if (!claim.provisional) this.#promptDueAt = performance.now() + PROMPT_EVERY_MS;
+    const isFull = claimed.length === claim.limit;
+    if (isFull) this.#passTurns(claim, claimed);
+    else if (this.#backlogged.size > 0) for (const { name } of claim.tasks) this.#backlogged.delete(name);
+    const isWorthIt = this.#streak >= STREAK && (isFull || this.#narrowed.has(claim));
+    // It shrinks slowly, or a large claim and a small one would alternate.
+    const ahead = Math.max(2 * this.#endedSinceClaim, Math.floor(0.9 * this.#ahead));
+    this.#ahead = isWorthIt ? Math.min(MAX_AHEAD, ahead) : 0;
     this.#endedSinceClaim = 0;
-    return isWorthIt || (!isFull && this.#backlogged.size > 0);
+    return isWorthIt || claim.provisional === true;
   }
 
   ended(ranMs: number, resultLength: number): void {
@@ -73,11 +80,12 @@ export class Prefetch {
   /** Claims no more ahead until there has been a new streak. */
   stop(): void {
     this.#streak = 0;
-    this.ahead = 0;
+    this.#ahead = 0;
   }
 
   /** Tasks take equal turns in a claim, so those that had more work got the same number, or one fewer. */
-  #passTurns(tasks: Claim['tasks'], claimed: Claimed[]): void {
+  #passTurns({ tasks }: Claim, claimed: Claimed[]): void {
+    if (tasks.length === 1) return;
     const counts = new Map<string, number>();
     for (const { task } of claimed) counts.set(task, (counts.get(task) ?? 0) + 1);
     const fullTurn = Math.max(...counts.values()) - 1;

@@ -163,7 +163,7 @@ export class Supervisor implements Runner {
       spare.group = SHARED;
       missingShared--;
     }
-    for (const { job, alone } of [...this.#waiting.values()]) this.#place(job, alone);
+    for (const { job, alone } of [...this.#waiting.values()]) if (this.#waiting.has(job.key)) this.#place(job, alone);
     if (this.#state === 'working') this.#keepSpares(Math.max(0, missingShared));
     this.unrunnableTasks = new Set(this.options.tasks.map(({ name }) => name).filter((task) => !this.#canRun(task)));
     this.#listener?.ready();

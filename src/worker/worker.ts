@@ -73,17 +73,21 @@ export class Worker implements Claimant {
     private readonly options: WorkerOptions,
   ) {
     this.#admission = new Admission(runner);
-    this.#prefetch = new Prefetch(options.prefetch ?? NO_PREFETCH);
-    this.#unstarted = new Unstarted(port, options.leaseMs, {
-      freeSlots: () => this.#freeSlots,
-      start: (claimed, leasedAt) => this.#start(claimed, leasedAt),
-      releasing: () => this.#prefetch.stop(),
-      released: (claimed) => {
-        intake.settled?.(claimed);
-        this.#unstarted.fill();
-        this.wake();
+    const { leaseMs, prefetch = NO_PREFETCH } = options;
+    this.#prefetch = new Prefetch(prefetch);
+    this.#unstarted = new Unstarted(
+      port,
+      { leaseMs, holdMs: prefetch.holdMs },
+      {
+        freeSlots: () => this.#freeSlots,
+        start: (claimed, leasedAt) => this.#start(claimed, leasedAt),
+        released: (claimed) => {
+          intake.settled?.(claimed);
+          this.wake();
+        },
+        timedOut: () => this.#prefetch.stop(),
       },
-    });
+    );
   }
 
   async start(): Promise<void> {
@@ -95,7 +99,7 @@ export class Worker implements Claimant {
     await this.intake.start(this.wake, this.#admission);
     this.port.hints.on('canceled', (id) => {
       for (const attempt of this.#running.values()) if (attempt.claimed.id === id) attempt.stop('canceled');
-      this.#unstarted.release(({ claimed }) => claimed.id === id);
+      this.#unstarted.canceled(id);
     });
     this.#claiming = true;
     this.#poller = setInterval(this.wake, SLOW_POLL_MS);
@@ -126,31 +130,21 @@ export class Worker implements Claimant {
   }
 
   demand(): Claim | undefined {
-    const room = this.#freeSlots - this.#unstarted.size;
-    const most = this.#wanted;
-    const demand = most > 0 ? this.intake.demand(most, this.#admission, most > room) : undefined;
-    if (!demand) return undefined;
-    const claim = { worker: this.name, leaseMs: this.options.leaseMs, ...demand };
-    // The runner does not count what has yet to reach it.
-    const { isolatedTasks } = this.runner;
-    if (isolatedTasks.size > 0 && this.#unstarted.hasAtMostOnce)
-      claim.tasks = claim.tasks.filter(({ name }) => !isolatedTasks.has(name));
-    if (claim.tasks.length === 0) return undefined;
-    return claim.limit > room ? this.#prefetch.beyond(claim, room) : claim;
+    if (!this.#mayClaim) return undefined;
+    const room = this.#room;
+    const { ahead } = this.#prefetch;
+    const larger = ahead > 0 ? this.#claimOf(room + ahead, true) : undefined;
+    const claim = larger && larger.limit > room ? this.#prefetch.beyond(larger) : undefined;
+    return claim?.tasks.length ? claim : this.#claimOf(room, false);
   }
 
   receive(claim: Claim, answer: ClaimAnswer, sentAt: number): void {
-    const { provisional = false } = claim;
+    const { claimed, provisional = claim.provisional, heldMs = 0 } = answer;
     this.intake.claimed(claim, answer, sentAt);
     this.#admission.claimed(claim, answer, sentAt);
-    const mayBeMore = this.#prefetch.claimed(claim, answer.claimed) || answer.claimed.length === MAX_CLAIM;
-    const { holdMs } = this.options.prefetch ?? NO_PREFETCH;
-    const releaseAt = provisional && !this.#claiming ? 0 : performance.now() + holdMs;
-    for (const claimed of answer.claimed) {
-      if (!provisional) this.#start(claimed, sentAt);
-      else this.#unstarted.add({ claimed, leasedAt: sentAt, releaseAt }, this.#prefetch.isPrompt(claimed));
-    }
-    this.#unstarted.fill();
+    const mayBeMore = this.#prefetch.claimed(claim, claimed) || claimed.length === MAX_CLAIM;
+    if (provisional) this.#unstarted.add(claimed, sentAt, sentAt + heldMs);
+    else for (const each of claimed) this.#start(each, sentAt);
     if (this.#unstarted.size > 0) this.#keepTicking();
     if (mayBeMore || this.intake.hasMore || this.#admission.hasMore) this.#claimSoon();
   }
@@ -165,9 +159,25 @@ export class Worker implements Claimant {
     return this.options.capacity - this.#running.size - this.#stuck;
   }
 
-  /** The most that a claim should take now. */
-  get #wanted(): number {
-    return this.#claiming ? Math.min(MAX_CLAIM, this.#freeSlots - this.#unstarted.size + this.#prefetch.ahead) : 0;
+  /** It is negative while attempts are waiting for slots. */
+  get #room(): number {
+    return this.#freeSlots - this.#unstarted.size;
+  }
+
+  get #mayClaim(): boolean {
+    return this.#claiming && !this.#unstarted.isReleasing && this.#room + this.#prefetch.ahead > 0;
+  }
+
+  #claimOf(most: number, isAhead: boolean): Claim | undefined {
+    const demand = most > 0 ? this.intake.demand(Math.min(MAX_CLAIM, most), this.#admission, isAhead) : undefined;
+    if (!demand) return undefined;
+    // The runner does not count what has yet to reach it.
+    const { isolatedTasks } = this.runner;
+    const isIsolatedWaiting = isolatedTasks.size > 0 && this.#unstarted.hasAtMostOnce;
+    const tasks = isIsolatedWaiting ? demand.tasks.filter(({ name }) => !isolatedTasks.has(name)) : demand.tasks;
+    return tasks.length > 0
+      ? { worker: this.name, leaseMs: this.options.leaseMs, limit: demand.limit, tasks }
+      : undefined;
   }
 
   #start(claimed: Claimed, leasedAt: number): void {
@@ -187,7 +197,7 @@ export class Worker implements Claimant {
   }
 
   #claimSoon(): void {
-    if (this.#wanted > 0 && this.intake.demand(1, this.#admission, false)) this.port.claim(this);
+    if (this.#mayClaim && this.intake.demand(1, this.#admission, false)) this.port.claim(this);
   }
 
   #idle(): Promise<void> {
@@ -199,7 +209,7 @@ export class Worker implements Claimant {
 
   #tick(): void {
     const now = performance.now();
-    this.#unstarted.release(({ releaseAt }) => now >= releaseAt);
+    this.#unstarted.releaseOverdue();
     const renewEveryMs = Math.min(RENEW_MS, this.options.leaseMs / 4);
     for (const attempt of this.#running.values()) {
       const due = attempt.progress !== undefined || now - attempt.renewedAt >= renewEveryMs;
@@ -269,7 +279,7 @@ export class Worker implements Claimant {
     this.#prefetch.ended(ranMs, reported.kind === 'succeed' ? reported.result.length : 0);
     const ending = attempt.journals?.needsFinishing ? await this.#finishJournals(attempt.journals, reported) : reported;
     const settling = this.port.settle(claimed, ending, attempt.hasFiles, ranMs);
-    this.#unstarted.fill();
+    this.#unstarted.fillSoon();
     const settled = await settling.catch((error: unknown) => this.#settleAgain(attempt, ending, error));
     this.intake.settled?.(claimed);
     // The end may have freed a serial key or a maxRunning slot, and a transaction's commit carries no claim.
@@ -302,7 +312,7 @@ export class Worker implements Claimant {
         });
     }
     this.#stuck--;
-    this.#unstarted.fill();
+    this.#unstarted.fillSoon();
     this.wake();
     if (!settled)
       this.options.log.error(

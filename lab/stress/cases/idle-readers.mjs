@@ -14,6 +14,9 @@ const READERS = 2000;
 const EVERY_MS = 25;
 const WATCH_S = 6;
 const MOST_PER_SECOND = 100;
+const MOST_CPU = 0.25;
+/** The gateway looks for 2,000 readers' news at most this often. */
+const MOST_DELAY_MS = 100;
 
 export const idleReaders = onEveryStore((name, check) =>
   withSite(name, async ({ sandbox, store, serve, work }) => {
@@ -36,8 +39,10 @@ export const idleReaders = onEveryStore((name, check) =>
       for (const reader of readers) reader.destroy();
       const added = Math.round(crowded.calls - alone.calls);
       const cost = `${calls ? `${added} transactions a second and ` : ''}${Math.round(100 * (crowded.cpu - alone.cpu))}% of a core`;
+      const holds =
+        added < MOST_PER_SECOND && crowded.cpu - alone.cpu < MOST_CPU && crowded.ms - alone.ms < MOST_DELAY_MS;
       const delivery = `news took ${crowded.ms} ms, and ${alone.ms} ms without them`;
-      check(`${READERS} idle readers of ${kind} added ${cost}; ${delivery}`, added < MOST_PER_SECOND);
+      check(`${READERS} idle readers of ${kind} added ${cost}; ${delivery}`, holds);
     }
   }),
 );

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { EXPIRED } from '../failures.js';
-import { again, fail, ids, serial, sleep } from './builders.js';
+import { again, fail, ids, serial, sleep, TASK } from './builders.js';
 import { type It, T0 } from './rig.js';
 
 const within100 = { terms: { startWithinMs: 100 } };
@@ -34,13 +34,28 @@ export function timing(it: It): void {
         await rig.settle(id, sleep(T0 + (id === 'z' ? 101 : 100)));
       await rig.submit(...ids('o', 7).map((id) => ({ id, task: 'other', delayMs: 100 })));
       rig.advance(101);
-      for (let sweeps = 0; sweeps < 3; sweeps++) expect((await rig.store.sweep(5)).nextInMs).toBe(0);
+      for (let sweeps = 0; sweeps < 5; sweeps++) expect((await rig.store.sweep(5)).nextInMs).toBe(0);
       const started = await rig.drain(other);
       expect([started.filter((id) => id !== 'z'), started.includes('z')]).toEqual([ids('o', 7), true]);
       await rig.pass(0);
       expect(await rig.drain()).toEqual(crowd);
     });
   }
+
+  it("does not leave a task's timers behind a crowd because it had a burst of them", async (rig) => {
+    const other = { tasks: [{ name: 'other' }] };
+    const delayed = (names: string[], delayMs: number, task = TASK) => names.map((id) => ({ id, task, delayMs }));
+    await rig.submit(
+      ...delayed(ids('c', 60), 100),
+      ...delayed(ids('o', 7), 101, 'other'),
+      ...delayed(['z'], 200, 'other'),
+    );
+    for (const ms of [101, 0, 0, 0, 99, 0, 0, 0]) {
+      rig.advance(ms);
+      await rig.store.sweep(5);
+    }
+    expect(await rig.drain(other)).toEqual([...ids('o', 7), 'z']);
+  });
 
   it('keeps the priority of a delayed operation', async ({ submit, pass, drain }) => {
     await submit('a', { id: 'b', delayMs: 100, priority: 1 });

@@ -47,13 +47,15 @@ local function endTimers(ahead)
   local tasks, crowded, lookedTo = {}, {}, nil
   for _, op in ipairs(operationsOf(Sorted.due(Layout.delayed, limit))) do endTimer(op, tasks) end
   if #tasks < limit then return #tasks, nil end
-  for _, task in ipairs(ahead and ahead.crowded or {}) do crowded[task] = true end
-  for _, op in ipairs(ahead and operationsOf(dueAfter(ahead.after[1], ahead.after[2])) or {}) do
+  if not ahead then return #tasks, {tasks = tasks} end
+  for _, task in ipairs(ahead.crowded) do crowded[task] = true end
+  local examined = operationsOf(dueAfter(ahead.after[1], ahead.after[2]))
+  for _, op in ipairs(examined) do
     if #tasks == 2 * limit then break end
     lookedTo = {op.notBefore or op.flow.wakeAt, op.seq}
     if not crowded[op.task] then endTimer(op, tasks) end
   end
-  return #tasks, {tasks = tasks, lookedTo = lookedTo}
+  return #tasks, {tasks = tasks, lookedTo = lookedTo, reachedEnd = #examined < Constants.TIMER_WINDOW and #tasks < 2 * limit}
 end
 
 -- `Pins.release` makes it due again.

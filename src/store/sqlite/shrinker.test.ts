@@ -38,5 +38,5 @@ test('so they do in a file that was made without auto_vacuum', async () => {
 });
 
 test("but one that has an application's tables too is never rebuilt, since that could renumber their rows", async () => {
-  expect(await sizeAfterDeleting('CREATE TABLE notes (text)')).toBeGreaterThan(15 * MB);
+  expect(await sizeAfterDeleting('CREATE TABLE raincheck_audit (text)')).toBeGreaterThan(15 * MB);
 });

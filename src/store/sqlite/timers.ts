@@ -50,11 +50,13 @@ export function endTimers(
   if (ahead) {
     const [at, seq] = ahead.after;
     const most = tasks.length + limit;
-    for (const timer of db.all<Timer>(FURTHER, { now, at, seq, limit: TIMER_WINDOW })) {
+    const examined = db.all<Timer>(FURTHER, { now, at, seq, limit: TIMER_WINDOW });
+    for (const timer of examined) {
       if (tasks.length === most) break;
       if (!ahead.crowded.includes(timer.task)) end(timer);
       backlogged.lookedTo = [timer.at, timer.seq];
     }
+    backlogged.reachedEnd = examined.length < TIMER_WINDOW && tasks.length < most;
   }
   return { ended: tasks.length, backlogged };
 }

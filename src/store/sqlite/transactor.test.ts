@@ -7,16 +7,18 @@ import { claimOf, submission, succeed } from '../conformance/builders.js';
 import { openSqliteStore } from './index.js';
 import { openSqliteTransactor } from './transactor.js';
 
-const TABLES = `
+const tables = (key: string) => `
   CREATE TABLE rows (name TEXT PRIMARY KEY);
-  CREATE TABLE links (name REFERENCES rows DEFERRABLE INITIALLY DEFERRED)`;
+  CREATE TABLE links (name REFERENCES rows ${key});
+  PRAGMA foreign_keys = OFF;
+  INSERT INTO links VALUES ('old orphan')`;
 
-/** Runs the transactions a, b and c together. Each inserts its name, and b then runs `sql`. */
-async function together(sql: string) {
+/** Runs the transactions a, b and c together. Each inserts its name, and then runs its SQL, if it has any. */
+async function together(sql: Record<string, string>, key = '') {
   const folder = mkdtempSync(join(tmpdir(), 'raincheck-shared-'));
   const [path, options] = [join(folder, 'store.db'), { namespace: 'raincheck' }];
   const store = await openSqliteStore(path, options);
-  const database = new Database(path).exec(TABLES);
+  const database = new Database(path).exec(tables(key));
   const transactor = await openSqliteTransactor(path, options);
   const clock = vi.spyOn(performance, 'now').mockReturnValue(0);
   onTestFinished(async () => {
@@ -33,7 +35,7 @@ async function together(sql: string) {
       transactor.transact(lease, async (db) => {
         seenOutside.push(...rows());
         db.prepare('INSERT INTO rows VALUES (?)').run(lease.id);
-        if (lease.id === 'b') db.exec(sql);
+        db.exec(sql[lease.id] ?? '');
         return succeed();
       }),
     ),
@@ -42,20 +44,48 @@ async function together(sql: string) {
   return { answers: answers.map(({ value = 'threw' }) => value), rows: rows(), statuses, seenOutside };
 }
 
+const ONLY_B_FAILS = {
+  answers: [true, 'threw', true],
+  rows: ['a', 'c'],
+  statuses: ['succeeded', 'running', 'succeeded'],
+};
+const ORPHAN = "INSERT INTO links VALUES ('missing')";
+
 test('transactions that wait together share one commit', async () => {
   const statuses = Array(3).fill('succeeded');
-  const all = { answers: [true, true, true], rows: ['a', 'b', 'c'], statuses, seenOutside: [] };
-  expect(await together('SELECT 1')).toEqual(all);
+  expect(await together({})).toEqual({ answers: [true, true, true], rows: ['a', 'b', 'c'], statuses, seenOutside: [] });
 });
 
 test.for([
-  "INSERT INTO rows VALUES ('b')",
-  "INSERT OR ROLLBACK INTO rows VALUES ('b')",
-  "INSERT INTO links VALUES ('missing')",
+  "INSERT INTO rows VALUES ('a')",
+  "INSERT OR ROLLBACK INTO rows VALUES ('a')",
+  `PRAGMA defer_foreign_keys = ON; ${ORPHAN}`,
   'ROLLBACK',
   'ROLLBACK; BEGIN',
   'COMMIT',
-])('one that fails by %s takes no other with it', async (sql) => {
-  const statuses = ['succeeded', 'running', 'succeeded'];
-  expect(await together(sql)).toMatchObject({ answers: [true, 'threw', true], rows: ['a', 'c'], statuses });
+])('one that fails by %s takes no other with it', async (b) => {
+  expect(await together({ b })).toMatchObject(ONLY_B_FAILS);
+});
+
+test('none fails on account of a write that was not committed', async () => {
+  const seat = "INSERT INTO rows VALUES ('seat')";
+  const tries = [seat, 'SELECT no_such_column'];
+  const { answers, rows } = await together({
+    get a() {
+      return tries.shift();
+    },
+    b: seat,
+    c: 'ROLLBACK',
+  });
+  expect([answers, rows]).toEqual([
+    ['threw', true, 'threw'],
+    ['b', 'seat'],
+  ]);
+});
+
+test.for([
+  ['DEFERRABLE INITIALLY DEFERRED', ORPHAN],
+  ['', `PRAGMA defer_foreign_keys = ON; ${ORPHAN}`],
+])("none hides another's broken key (%s)", async ([key, b]) => {
+  expect(await together({ b, c: "DELETE FROM links WHERE name = 'old orphan'" }, key)).toMatchObject(ONLY_B_FAILS);
 });

@@ -1,6 +1,7 @@
 /**
  * `ctx.transaction`. The transactions that are waiting share one commit, each under a savepoint, so one that throws is
- * rolled back alone. If one takes the whole commit with it, as a broken deferred constraint does, the others run again.
+ * rolled back alone. Each has seen the writes of those before it, so none is answered until the commit has succeeded. If
+ * it fails, as when one of them rolls everything back, each runs again by itself.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Lease, Settlement, StoreOptions, Transacted, Transactor } from '../store.js';
@@ -13,6 +14,9 @@ import { findLeases, settle } from './leases.js';
 /** Once a commit has held the lock for this long, no more transactions join it. */
 const SHARED_MS = 5;
 
+/** SQLite keeps one count of broken deferred keys for a whole commit, in which one transaction could hide another's. */
+const DEFERRED_KEY = "SELECT 1 FROM sqlite_schema WHERE type = 'table' AND sql LIKE '%INITIALLY%DEFERRED%'";
+
 interface Pending {
   lease: Lease;
   work(connection: unknown): Promise<Transacted>;
@@ -20,6 +24,13 @@ interface Pending {
   alone?: boolean;
   resolve(committed: boolean): void;
   reject(error: unknown): void;
+}
+
+/** A transaction in the open commit, with what it will be told. */
+interface Member {
+  pending: Pending;
+  isApplied?: boolean;
+  failure?: { error: unknown };
 }
 
 export async function openSqliteTransactor(
@@ -56,57 +67,61 @@ class SqliteTransactor implements Transactor {
 
   async #commitAll(): Promise<void> {
     while (this.#waiting.length > 0) {
-      await this.#commitSome();
+      const first: Member = { pending: this.#waiting.shift() as Pending };
+      const members = [first];
+      try {
+        await this.#commit(members).finally(() => this.db.rollBack());
+        for (const { pending, isApplied = false, failure } of members)
+          if (failure) pending.reject(failure.error);
+          else pending.resolve(isApplied);
+      } catch (error) {
+        if (members.length === 1) first.pending.reject(first.failure ? first.failure.error : error);
+        else this.#waiting.unshift(...members.map(({ pending }) => ({ ...pending, alone: true })));
+      }
       // Other processes poll for the lock, and would never find it free.
       if (this.#waiting.length > 0) await sleep(1);
     }
     this.#working = undefined;
   }
 
-  async #commitSome(): Promise<void> {
+  /** `members` has the first, and gains the others that join. */
+  async #commit(members: Member[]): Promise<void> {
     const { db } = this;
-    /** Those that a failure of the whole commit would undo. */
-    const members: Pending[] = [];
+    // Other handlers share this event loop, so it polls for the lock instead of blocking on it.
+    while (!db.tryBegin()) await sleep(1);
+    const joinUntil = db.one(DEFERRED_KEY) ? Number.NEGATIVE_INFINITY : performance.now() + SHARED_MS;
     const successes: Settlement[] = [];
-    try {
-      let next = this.#waiting.shift() as Pending;
-      members.push(next);
-      // Other handlers share this event loop, so it polls for the lock instead of blocking on it.
-      while (!db.tryBegin()) await sleep(1);
-      const joinUntil = performance.now() + SHARED_MS;
-      for (;;) {
-        db.run('SAVEPOINT ns_transaction');
-        if (!(await this.#apply(next, successes).catch(next.reject))) {
-          members.pop();
-          db.run('ROLLBACK TO ns_transaction');
-        }
-        db.run('RELEASE ns_transaction');
-        if (next.alone || this.#waiting.length === 0 || performance.now() >= joinUntil) break;
-        next = this.#waiting.shift() as Pending;
-        members.push(next);
+    for (const member of members) {
+      db.run('SAVEPOINT ns_transaction');
+      try {
+        member.isApplied = await this.#apply(member.pending, successes);
+      } catch (error) {
+        member.failure = { error };
       }
-      this.#write((commit) => settle(commit, successes));
-      db.run('COMMIT');
-      for (const { resolve } of members) resolve(true);
-    } catch (error) {
-      this.#runAgain(members, error);
-    } finally {
-      db.rollBack();
+      if (!member.isApplied) db.run('ROLLBACK TO ns_transaction');
+      db.run('RELEASE ns_transaction');
+      if (this.#waiting.length > 0 && !member.pending.alone && performance.now() < joinUntil && !this.#defersKeys())
+        members.push({ pending: this.#waiting.shift() as Pending });
     }
+    this.#write((commit) => settle(commit, successes));
+    db.run('COMMIT');
   }
 
-  /** Resolves to true if its writes are to be committed. Otherwise it has been answered, or this rejects. */
-  async #apply({ lease: { id, fence }, work, resolve }: Pending, successes: Settlement[]): Promise<boolean> {
+  /** Resolves to true if its writes are to be committed. */
+  async #apply({ lease: { id, fence }, work }: Pending, successes: Settlement[]): Promise<boolean> {
     // Nobody else can write while the lock is held, so a fence that holds now still holds at the commit.
-    const holds = findLeases(this.db, [{ id, fence }])[0]?.canceled === 0;
-    let isApplied = holds && !successes.some((each) => each.fence === fence);
-    if (isApplied) {
-      const outcome = await withGuardedConnection(this.db, work);
-      if (outcome.kind === 'succeed') successes.push({ id, fence, verdict: outcome });
-      else isApplied = this.#write((commit) => append(commit, [{ ...outcome, id, fence }]))[0]?.kind === 'written';
-    }
-    if (!isApplied) resolve(false);
-    return isApplied;
+    if (findLeases(this.db, [{ id, fence }])[0]?.canceled !== 0 || successes.some((each) => each.fence === fence))
+      return false;
+    const outcome = await withGuardedConnection(this.db, work);
+    if (outcome.kind === 'append')
+      return this.#write((commit) => append(commit, [{ ...outcome, id, fence }]))[0]?.kind === 'written';
+    successes.push({ id, fence, verdict: outcome });
+    return true;
+  }
+
+  /** A handler can turn this on, and it then lasts until the commit. */
+  #defersKeys(): boolean {
+    return this.db.only<{ defer_foreign_keys: number }>('PRAGMA defer_foreign_keys').defer_foreign_keys === 1;
   }
 
   #write<Answer>(statements: (commit: Commit) => Answer): Answer {
@@ -114,10 +129,5 @@ class SqliteTransactor implements Transactor {
     const answer = statements(commit);
     commit.saveCounters();
     return answer;
-  }
-
-  #runAgain(members: Pending[], error: unknown): void {
-    if (members[0]?.alone) members[0].reject(error);
-    else this.#waiting.unshift(...members.map((each) => ({ ...each, alone: true })));
   }
 }

@@ -28,6 +28,8 @@ export interface LinkOptions extends Pick<NativeWork, 'checksInput' | 'checksOut
 export class GatewayLink {
   /** Why the latest request failed, if it did. */
   failure: string | undefined;
+  /** The gateway's file decides the tasks' options, so it says which these are. */
+  readonly promptTasks: Set<string> = new Set();
   readonly #reportedTasks = new Set<string>();
   #patienceMs = PATIENCE_MS;
   #heartbeat: NodeJS.Timeout | undefined;
@@ -69,6 +71,7 @@ export class GatewayLink {
       const answer = await this.#post(asked, patienceMs ?? this.#patienceMs);
       if (this.failure) this.options.log.info('The gateway is back.');
       this.failure = undefined;
+      for (const task of answer.native.promptTasks) this.promptTasks.add(task);
       if (asked.calls?.length) this.#patienceMs = PATIENCE_MS;
       for (const { task, message } of answer.unknown ?? []) {
         if (!this.#reportedTasks.has(task)) this.options.log.warn({ task }, message);

@@ -215,7 +215,7 @@ export class HttpPort implements WorkerPort {
   #receive(claim: Claim, { native: { claimed, heldMs } }: Answered, sentAt: number): void {
     this.#wantsClaim ||= claimed.length < claim.limit;
     // The gateway makes every lease provisional, since its answer may be lost.
-    this.#claimant?.receive({ ...claim, provisional: true }, { claimed, acceptedTasks: [] }, sentAt + heldMs);
+    this.#claimant?.receive(claim, { claimed, acceptedTasks: [], provisional: true, heldMs }, sentAt);
   }
 
   /** The worker stops renewing once a handler has ended, but a large result may take longer than a lease to send. */

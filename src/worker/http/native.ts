@@ -42,6 +42,6 @@ export interface NativeRequest extends WorkRequest {
 }
 
 export interface NativeWorkAnswer extends WorkAnswer {
-  /** `heldMs` is how long the gateway had held the request before the leases began. */
-  native?: { answers: NativeAnswer[]; claimed: Claimed[]; heldMs: number };
+  /** `heldMs` is how long the gateway had held the request before the leases began. `promptTasks` are not to be claimed ahead. */
+  native?: { answers: NativeAnswer[]; claimed: Claimed[]; heldMs: number; promptTasks: string[] };
 }

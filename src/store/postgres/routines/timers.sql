@@ -2,7 +2,7 @@
 
 -- The timers that a lookahead takes, and the place of the last one that it dealt with.
 CREATE OR REPLACE FUNCTION look_past_crowd(_ahead jsonb, _limit int, _now bigint, OUT _delayed bigint[], OUT _sleepers bigint[],
-  OUT _looked_to bigint[]) LANGUAGE plpgsql STABLE AS $$
+  OUT _looked_to bigint[], OUT _reached_end boolean) LANGUAGE plpgsql STABLE AS $$
 DECLARE
   _at bigint := (_ahead -> 'after' -> 0)::bigint; _seq bigint := (_ahead -> 'after' -> 1)::bigint;
 BEGIN
@@ -16,15 +16,16 @@ BEGIN
     SELECT * FROM examined WHERE NOT _ahead -> 'crowded' ? task ORDER BY at, seq LIMIT _limit
   )
   SELECT array_agg(seq ORDER BY at, seq) FILTER (WHERE NOT is_wait), array_agg(seq ORDER BY at, seq) FILTER (WHERE is_wait),
-    CASE WHEN count(*) = _limit THEN max(ARRAY[at, seq]) ELSE (SELECT max(ARRAY[at, seq]) FROM examined) END
-  INTO _delayed, _sleepers, _looked_to FROM taken;
+    CASE WHEN count(*) = _limit THEN max(ARRAY[at, seq]) ELSE (SELECT max(ARRAY[at, seq]) FROM examined) END,
+    count(*) < _limit AND (SELECT count(*) FROM examined) < :TIMER_WINDOW
+  INTO _delayed, _sleepers, _looked_to, _reached_end FROM taken;
 END $$;
 
 -- _backlogged is a Backlogged, or NULL.
 CREATE OR REPLACE FUNCTION due_timers(_since bigint, _limit int, _now bigint, _ahead jsonb, OUT _delayed bigint[],
   OUT _sleepers bigint[], OUT _backlogged json) LANGUAGE plpgsql STABLE AS $$
 DECLARE
-  _further record; _looked_to bigint[];
+  _further record; _looked_to bigint[]; _reached_end boolean;
 BEGIN
   _delayed := ARRAY(SELECT seq FROM operations WHERE waits_for = 'delay' AND not_before BETWEEN _since AND _now
     ORDER BY not_before, seq LIMIT _limit);
@@ -34,9 +35,9 @@ BEGIN
     _further := look_past_crowd(_ahead, _limit, _now);
     _delayed := _delayed || ARRAY(SELECT seq FROM unnest(_further._delayed) seq WHERE seq <> ALL (_delayed));
     _sleepers := _sleepers || ARRAY(SELECT seq FROM unnest(_further._sleepers) seq WHERE seq <> ALL (_sleepers));
-    _looked_to := _further._looked_to;
+    _looked_to := _further._looked_to; _reached_end := _further._reached_end;
   END IF;
-  _backlogged := json_strip_nulls(json_build_object('lookedTo', _looked_to,
+  _backlogged := json_strip_nulls(json_build_object('lookedTo', _looked_to, 'reachedEnd', _reached_end,
     'tasks', ARRAY(SELECT task FROM unnest(_delayed || _sleepers) due, operation(due))));
 END $$;
 
