@@ -55,7 +55,8 @@ local function endTimers(ahead)
     lookedTo = {op.notBefore or op.flow.wakeAt, op.seq}
     if not crowded[op.task] then endTimer(op, tasks) end
   end
-  return #tasks, {tasks = tasks, lookedTo = lookedTo, reachedEnd = #examined < Constants.TIMER_WINDOW and #tasks < 2 * limit}
+  local reachedEnd = #examined < Constants.TIMER_WINDOW and #tasks < 2 * limit
+  return #tasks, {tasks = tasks, lookedTo = lookedTo, reachedEnd = reachedEnd}
 end
 
 -- `Pins.release` makes it due again.

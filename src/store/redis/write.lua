@@ -56,7 +56,9 @@ for at, id in ipairs(accept.ids) do
 end
 if request.append then written.appended = applyAppends(request.append) end
 for at, renewal in ipairs(request.renew) do written.renewed[at] = Leases.renew(renewal) end
-for at, verdict in ipairs(settle.verdicts) do written.settled[at] = applyVerdict(settle.ids[at], settle.fences[at], verdict) end
+for at, verdict in ipairs(settle.verdicts) do
+  written.settled[at] = applyVerdict(settle.ids[at], settle.fences[at], verdict)
+end
 for _, fetch in ipairs(request.fetched or {}) do countFetch(fetch) end
 FollowUps.acceptPending()
 if request.claim then

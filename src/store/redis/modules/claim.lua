@@ -50,7 +50,8 @@ end
 -- The rarest fields of a `Claimed`, if it has any.
 local function restOf(flow, expiresAt)
   if not (flow.uncharged or flow.entries or flow.output or expiresAt) then return nil end
-  return {uncharged = flow.uncharged, hasJournal = flow.entries and true, hasOutput = flow.output, expiresAt = expiresAt}
+  local hasJournal = flow.entries and true
+  return {uncharged = flow.uncharged, hasJournal = hasJournal, hasOutput = flow.output, expiresAt = expiresAt}
 end
 
 -- Returns the claimed row, and the size of its input. The nonce is random, so a fence is new even after a failover has

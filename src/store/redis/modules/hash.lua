@@ -3,8 +3,8 @@
 
 local prefix, changedHashes = Call.prefix, {}
 
--- `rows` holds false for a field that is known to be absent. `texts` becomes the fields that are held as they are stored,
--- until someone gets their rows. `changed` becomes the set of fields to flush.
+-- `rows` holds false for a field that is known to be absent. `texts` becomes the fields that are held as they are
+-- stored, until someone gets their rows. `changed` becomes the set of fields to flush.
 function Hash.new(name, encode, decode) return {key = prefix .. name, encode = encode, decode = decode, rows = {}} end
 
 local function unchanged(text) return text end

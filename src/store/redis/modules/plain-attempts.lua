@@ -8,22 +8,23 @@ local operations = Layout.operations
 function PlainAttempts.lease(id, claim, lapsesAt)
   local stored = Hash.stored(operations, id)
   if not stored then return nil end
-  local seq, turn, priority, attempt, failures, createdAt, _, _, _, keepFor, _, tenant, task, policy, _, _, input, _, rest =
-    struct.unpack(Record.COMMON, stored)
+  local seq, turn, priority, attempt, failures, createdAt, _, _, _, keepFor, _, tenant, task, policy, _, _, input, _,
+    rest = struct.unpack(Record.COMMON, stored)
   if rest <= #stored or input == '' then return nil end
   local fence = string.format('%d-%s', seq, claim.nonce)
   Hash.putStored(operations, id, struct.pack(Record.COMMON, seq, turn, priority, attempt + 1, failures, createdAt,
     Call.now, 0, 0, keepFor, 'running', tenant, task, policy, claim.worker, fence, input, ''))
   Sorted.add(Layout.leases, lapsesAt, fence .. ':' .. id)
-  return {id, fence, tenant, task, input, policy, attempt + 1, failures, false, false, math.max(0, Call.now - createdAt)}
+  local waitedMs = math.max(0, Call.now - createdAt)
+  return {id, fence, tenant, task, input, policy, attempt + 1, failures, false, false, waitedMs}
 end
 
 -- Does what `Leases.settle` does for a success with a short result. Returns true if it did.
 function PlainAttempts.succeed(id, fence, result)
   local stored = Hash.stored(operations, id)
   if not stored or type(result) ~= 'string' then return nil end
-  local seq, turn, priority, attempt, failures, createdAt, startedAt, _, _, keepFor, status, tenant, task, policy, worker,
-    held, input, _, rest = struct.unpack(Record.COMMON, stored)
+  local seq, turn, priority, attempt, failures, createdAt, startedAt, _, _, keepFor, status, tenant, task, policy,
+    worker, held, input, _, rest = struct.unpack(Record.COMMON, stored)
   if rest <= #stored or status ~= 'running' or held ~= fence then return nil end
   local keptUntil = Call.now + keepFor
   Hash.putStored(operations, id, struct.pack(Record.COMMON, seq, turn, priority, attempt, failures, createdAt,
