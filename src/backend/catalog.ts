@@ -21,7 +21,7 @@ export interface ServedTask {
   tenantLimits?: TenantLimits;
   stream?: string;
   publishesOutcomes: boolean;
-  /** An attempt must start as soon as it is claimed, since the claim counts towards a rate limit, or it is at-most-once. */
+  /** An attempt must start as soon as it is claimed: it is at-most-once, or its claim counts for a rate limit or `startWithin`. */
   startsPromptly: boolean;
 }
 
@@ -111,7 +111,9 @@ function serve({ name, options }: Task, publishesOutcomes: boolean): ServedTask 
     tenantLimits: fixedLimitsOf(options),
     stream: order && (order.stream ?? name),
     startsPromptly:
-      policy.guarantee === 'at-most-once' || [options, options.perTenant, options.perKey].some(mayHaveRate),
+      policy.guarantee === 'at-most-once' ||
+      options.startWithin !== undefined ||
+      [options, options.perTenant, options.perKey].some(mayHaveRate),
     publishesOutcomes,
   };
 }

@@ -5,7 +5,7 @@ import { CallSlots } from './call-slots.js';
 /** Makes calls until one is put off, and returns the functions that end them. */
 function fill(slots: CallSlots, tenant: string, host: string) {
   const ends = [];
-  for (let taken = slots.take(tenant, host, 0); typeof taken !== 'number'; taken = slots.take(tenant, host, 0))
+  for (let taken = slots.take(tenant, host, 0, 0); typeof taken !== 'number'; taken = slots.take(tenant, host, 0, 0))
     ends.push(taken);
   return ends;
 }
@@ -26,7 +26,7 @@ test('neither one tenant with many hosts, nor many tenants with one, leave a new
     const slots = new CallSlots();
     for (let n = 0; n < count; n++)
       fill(slots, isOneTenant ? 'acme' : `tenant${n}`, isOneTenant ? `host${n}` : 'hangs');
-    expect(fill(slots, 'new', 'elsewhere').length).toBeGreaterThan(100);
+    expect(fill(slots, 'new', 'elsewhere').length).toBeGreaterThan(30);
   });
   fc.assert(crowds, { seed: 1, numRuns: 20 });
 });
@@ -38,9 +38,27 @@ test("a first call to a host gets a slot beside 50 of its own tenant's hosts tha
   expect([own, others].map((slots) => fill(slots, 'acme', 'healthy').length)).toEqual([1, 1]);
 });
 
-test('calls are put off for about as long as a slot takes to come free, and never for more than 30 s', () => {
+test("it gets one even while its tenant's calls to another host have more than the tenant's share", () => {
+  const slots = new CallSlots();
+  for (const tenant of ['acme', 'b', 'c', 'd', 'e']) fill(slots, tenant, `${tenant}-hangs`);
+  expect(fill(slots, 'acme', 'healthy')).toHaveLength(1);
+});
+
+test('a call is put off for about as long as a slot takes to come free, but for no more than its age', () => {
   const slots = new CallSlots();
   fill(slots, 'acme', 'slow');
-  const waits = Array.from({ length: 100_000 }, () => slots.take('acme', 'slow', 1000));
-  expect([waits[0], waits[255], Math.max(...waits)]).toEqual([1004, 2000, 30_000]);
+  const waits = (ageMs, length) => Array.from({ length }, () => slots.take('acme', 'slow', ageMs, 1000));
+  const young = waits(0, 10_000);
+  expect([young[0], young[255], Math.max(...young)]).toEqual([1004, 2000, 30_000]);
+  expect(Math.max(...waits(60_000, 10_000))).toBe(60_000);
+});
+
+test('calls that hang do not lengthen the waits of prompt ones', () => {
+  const [sameHost, sameTenant] = [new CallSlots(), new CallSlots()];
+  sameHost.take('acme', 'healthy', 0, 0);
+  for (const host of ['hangs', 'hangs too']) fill(sameTenant, 'acme', host);
+  for (const slots of [sameHost, sameTenant]) {
+    const answers = Array.from({ length: 257 }, () => slots.take('acme', 'healthy', 0, 10_000));
+    expect(answers.find((answer) => typeof answer === 'number')).toBeLessThanOrEqual(100);
+  }
 });

@@ -23,7 +23,7 @@ export function webhookTask(callbacks: Callbacks): Task {
   const slots = new CallSlots();
   return builtInTask(WEBHOOK_TASK, async (input: Input, ctx: Context) => {
     const url = new URL(input.to.url);
-    const free = slots.take(ctx.tenant, url.host);
+    const free = slots.take(ctx.tenant, url.host, Date.now() - input.cause.finishedAt);
     if (typeof free === 'number') throw new RetryLater(`${free}ms`);
     await call(callbacks, url, input, ctx).finally(free);
   });

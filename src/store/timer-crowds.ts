@@ -26,7 +26,7 @@ export interface Backlogged {
   reachedEnd?: boolean;
 }
 
-/** A task is crowded once it has more than this share of one sweep's limit. */
+/** A task is crowded once it has more than this share of one sweep's limit or, if none has, over half the mean number. */
 const CROWDED_SHARE = 0.25;
 
 export function nextLookahead(
@@ -39,8 +39,8 @@ export function nextLookahead(
   const crowded = new Set(last?.crowded);
   const counts = new Map<string, number>();
   for (const task of backlogged.tasks) counts.set(task, (counts.get(task) ?? 0) + 1);
-  for (const [task, count] of counts) if (count > limit * CROWDED_SHARE) crowded.add(task);
-  return crowded.size > 0
-    ? { crowded: [...crowded], after: last ? (backlogged.lookedTo ?? last.after) : [0, 0] }
-    : undefined;
+  const isSpread = Math.max(...counts.values()) <= limit * CROWDED_SHARE;
+  const most = isSpread ? backlogged.tasks.length / counts.size / 2 : limit * CROWDED_SHARE;
+  for (const [task, count] of counts) if (count > most) crowded.add(task);
+  return { crowded: [...crowded], after: last ? (backlogged.lookedTo ?? last.after) : [0, 0] };
 }

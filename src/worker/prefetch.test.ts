@@ -2,10 +2,11 @@
 import fc from 'fast-check';
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 import { createBackend } from '../backend/backend.js';
-import { Catalog } from '../backend/catalog.js';
+import { Catalog, promptTasks } from '../backend/catalog.js';
 import { packPolicy } from '../lifecycle/policy.js';
 import { ids, submission } from '../store/conformance/builders.js';
 import { storeAt } from '../store/open.js';
+import { task } from '../task/task.js';
 import { StoreIntake } from './store-intake.js';
 import { storePort } from './store-port.js';
 import { Worker } from './worker.js';
@@ -159,6 +160,40 @@ test('a prompt task is never claimed ahead, and gets its turns all the same', as
   expect(started.filter((id) => id.startsWith('o'))).toEqual(ids('o', 40));
   const ahead = write.mock.calls.flatMap(([{ claim }]) => (claim?.provisional ? claim.tasks : []));
   expect(new Set(ahead.map(({ name }) => name))).toEqual(new Set(['short']));
+});
+
+test.for([3, 150])(
+  'a prompt task gets its share beside %i backlogged tasks, and so does each of them',
+  async (count) => {
+    const tasks = [...ids('task', count), 'once'];
+    const { store, submit, rounds, started } = await working(tasks);
+    const terms = termsOf('at-least-once');
+    const backlog = (task) => ids(`${task}-`, 3000 / count).map((id) => submission({ id, task, terms }));
+    await store.write({ accept: tasks.slice(0, -1).flatMap(backlog) });
+    await submit([]);
+    await rounds(40);
+    await submit(ids('once-', 300), { task: 'once' });
+    await rounds(15, 10);
+    const from = started.length;
+    await rounds(230, 10);
+    const shares = tasks.map((task) => started.slice(from).filter((id) => id.startsWith(`${task}-`)).length);
+    expect(Math.max(...shares) - Math.min(...shares)).toBeLessThanOrEqual(1);
+    expect(Math.min(...shares)).toBeGreaterThan(0);
+  },
+);
+
+test('prompt tasks are those that a late start would wrong', () => {
+  const rateLimit = { max: 1, per: '1s' };
+  const options = {
+    plain: { maxRunning: 1 },
+    once: { guarantee: 'at-most-once' },
+    rated: { rateLimit },
+    planned: { perTenant: () => ({}) },
+    urgent: { startWithin: '1s' },
+  };
+  const catalog = new Catalog(Object.entries(options).map(([name, each]) => task({ name, ...each, run() {} })));
+  const served = Object.keys(options).map((name) => catalog.find(name));
+  expect(promptTasks(served)).toEqual(['once', 'rated', 'planned', 'urgent']);
 });
 
 test('an operation that was submitted as at-most-once starts in its turn, under a lease that is confirmed', async () => {

@@ -12,7 +12,7 @@ const MAX_AHEAD = 1000;
 const TURN = 100;
 /** An attempt with a larger input or result does not count as short, which bounds the memory of what is claimed ahead. */
 const SMALL_LENGTH = 16_384;
-/** A worker that has prompt tasks breaks off claiming ahead this often, for a claim that includes them. */
+/** A worker that has prompt tasks breaks off claiming ahead this often, to check whether they have work. */
 const PROMPT_EVERY_MS = 100;
 
 export interface PrefetchOptions {
@@ -28,7 +28,10 @@ export class Prefetch {
   #ahead = 0;
   #streak = 0;
   #endedSinceClaim = 0;
-  #promptDueAt = 0;
+  #checkDueAt = 0;
+  #claimedSincePrompt = Number.POSITIVE_INFINITY;
+  /** The claims that check for prompt work. */
+  readonly #checks = new WeakSet<Claim>();
   /** The tasks that took all that their last turn allowed, in the order of their next turns. */
   readonly #backlogged = new Set<string>();
   /** The claims that left out a backlogged task. */
@@ -38,7 +41,20 @@ export class Prefetch {
 
   /** How many attempts to have waiting for a slot. */
   get ahead(): number {
-    return this.options.promptTasks.size > 0 && performance.now() >= this.#promptDueAt ? 0 : this.#ahead;
+    return this.#isCheckDue ? 0 : this.#ahead;
+  }
+
+  get #isCheckDue(): boolean {
+    return this.#ahead > 0 && this.options.promptTasks.size > 0 && performance.now() >= this.#checkDueAt;
+  }
+
+  /** For a claim of free slots. A check asks for prompt tasks alone, since the others could fill it. */
+  within(given: Claim): Claim {
+    if (!this.#isCheckDue) return given;
+    const tasks = given.tasks.filter(({ name }) => this.options.promptTasks.has(name));
+    const claim = tasks.length > 0 ? { ...given, tasks, limit: 1 } : given;
+    this.#checks.add(claim);
+    return claim;
   }
 
   /**
@@ -57,13 +73,19 @@ export class Prefetch {
 
   /** Returns true if another claim should follow at once, since this one may have left work behind. */
   claimed(claim: Claim, claimed: Claimed[]): boolean {
-    const { promptTasks } = this.options;
-    if (claimed.some(({ task, input }) => promptTasks.has(task) || input.length > SMALL_LENGTH)) this.#streak = 0;
-    if (!claim.provisional) this.#promptDueAt = performance.now() + PROMPT_EVERY_MS;
+    const hasPrompt = claimed.some(({ task }) => this.options.promptTasks.has(task));
+    this.#claimedSincePrompt = hasPrompt ? 0 : this.#claimedSincePrompt + claimed.length;
+    if (hasPrompt || claimed.some(({ input }) => input.length > SMALL_LENGTH)) this.stop();
+    if (this.#checks.has(claim)) {
+      this.#checkDueAt = performance.now() + PROMPT_EVERY_MS;
+      return true;
+    }
     const isFull = claimed.length === claim.limit;
     if (isFull) this.#passTurns(claim, claimed);
     else if (this.#backlogged.size > 0) for (const { name } of claim.tasks) this.#backlogged.delete(name);
-    const isWorthIt = this.#streak >= STREAK && (isFull || this.#narrowed.has(claim));
+    // Tasks take turns, so a prompt task may have more work until every task has had one since its last.
+    const isClear = this.#streak >= STREAK && this.#claimedSincePrompt >= claim.tasks.length;
+    const isWorthIt = isClear && (isFull || this.#narrowed.has(claim));
     // It shrinks slowly, or a large claim and a small one would alternate.
     const ahead = Math.max(2 * this.#endedSinceClaim, Math.floor(0.9 * this.#ahead));
     this.#ahead = isWorthIt ? Math.min(MAX_AHEAD, ahead) : 0;

@@ -135,7 +135,9 @@ export class Worker implements Claimant {
     const { ahead } = this.#prefetch;
     const larger = ahead > 0 ? this.#claimOf(room + ahead, true) : undefined;
     const claim = larger && larger.limit > room ? this.#prefetch.beyond(larger) : undefined;
-    return claim?.tasks.length ? claim : this.#claimOf(room, false);
+    if (claim?.tasks.length) return claim;
+    const ordinary = this.#claimOf(room, false);
+    return ordinary && this.#prefetch.within(ordinary);
   }
 
   receive(claim: Claim, answer: ClaimAnswer, sentAt: number): void {

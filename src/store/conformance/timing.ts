@@ -42,6 +42,14 @@ export function timing(it: It): void {
     });
   }
 
+  it("ends another task's timer while a crowd that is spread over many tasks is still due", async (rig) => {
+    const crowd = ids('c', 80).map((id, at) => ({ id, task: `crowd${at % 8}`, delayMs: 100 }));
+    await rig.submit(...crowd, { id: 'z', task: 'other', delayMs: 101 });
+    rig.advance(101);
+    for (let sweeps = 0; sweeps < 3; sweeps++) await rig.store.sweep(16);
+    expect(await rig.drain({ tasks: [{ name: 'other' }] })).toEqual(['z']);
+  });
+
   it("does not leave a task's timers behind a crowd because it had a burst of them", async (rig) => {
     const other = { tasks: [{ name: 'other' }] };
     const delayed = (names: string[], delayMs: number, task = TASK) => names.map((id) => ({ id, task, delayMs }));

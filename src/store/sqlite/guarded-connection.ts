@@ -30,6 +30,10 @@ function endedByHandler(): TaskError {
   return new TaskError('handler_error', ENDS_TRANSACTION);
 }
 
+export function isEndedByHandler(error: unknown): boolean {
+  return error instanceof TaskError && error.message === ENDS_TRANSACTION;
+}
+
 class GuardedConnection {
   readonly database: Database.Database;
   readonly #iterators: Iterator<unknown>[] = [];

@@ -6,10 +6,10 @@ import fetchesAndJournals from './migrations/002-fetches-and-journals.sql';
 /** In the order of their numbers. A released migration is never edited. */
 const MIGRATIONS: string[] = [tables, fetchesAndJournals];
 
-/** Runs under the write lock. The version has a table of its own, because `user_version` belongs to the file's owner. */
 /** Without their namespace. */
 export const OWN_TABLES: string[] = ['migrations', ...(MIGRATIONS.join().match(/(?<=CREATE TABLE ns_)\w+/g) ?? [])];
 
+/** Runs under the write lock. The version has a table of its own, because `user_version` belongs to the file's owner. */
 export function migrate(db: Connection): void {
   db.script('CREATE TABLE IF NOT EXISTS ns_migrations (version INTEGER PRIMARY KEY)');
   const { version } = db.only<{ version: number }>('SELECT coalesce(max(version), 0) AS version FROM ns_migrations');

@@ -67,6 +67,11 @@ test.for([
   expect(await together({ b })).toMatchObject(ONLY_B_FAILS);
 });
 
+test('one that wrote after ending the transaction is not run again', async () => {
+  const { answers, rows } = await together({ b: "ROLLBACK; INSERT INTO rows VALUES ('stray' || random())" });
+  expect([answers, rows]).toEqual([ONLY_B_FAILS.answers, ['a', 'c', expect.stringContaining('stray')]]);
+});
+
 test('none fails on account of a write that was not committed', async () => {
   const seat = "INSERT INTO rows VALUES ('seat')";
   const tries = [seat, 'SELECT no_such_column'];

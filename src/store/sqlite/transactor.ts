@@ -1,14 +1,14 @@
 /**
  * `ctx.transaction`. The transactions that are waiting share one commit, each under a savepoint, so one that throws is
  * rolled back alone. Each has seen the writes of those before it, so none is answered until the commit has succeeded. If
- * it fails, as when one of them rolls everything back, each runs again by itself.
+ * it fails, each runs again by itself, except one that ended the transaction, whose later writes may have been committed.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Lease, Settlement, StoreOptions, Transacted, Transactor } from '../store.js';
 import { append } from './append.js';
 import { Commit } from './commit.js';
 import { Connection, unlessBusy } from './connection.js';
-import { CREATE_COMMIT_GUARD, withGuardedConnection } from './guarded-connection.js';
+import { CREATE_COMMIT_GUARD, isEndedByHandler, withGuardedConnection } from './guarded-connection.js';
 import { findLeases, settle } from './leases.js';
 
 /** Once a commit has held the lock for this long, no more transactions join it. */
@@ -67,16 +67,16 @@ class SqliteTransactor implements Transactor {
 
   async #commitAll(): Promise<void> {
     while (this.#waiting.length > 0) {
-      const first: Member = { pending: this.#waiting.shift() as Pending };
-      const members = [first];
+      const members: Member[] = [{ pending: this.#waiting.shift() as Pending }];
       try {
         await this.#commit(members).finally(() => this.db.rollBack());
         for (const { pending, isApplied = false, failure } of members)
           if (failure) pending.reject(failure.error);
           else pending.resolve(isApplied);
       } catch (error) {
-        if (members.length === 1) first.pending.reject(first.failure ? first.failure.error : error);
-        else this.#waiting.unshift(...members.map(({ pending }) => ({ ...pending, alone: true })));
+        for (const { pending, failure = { error } } of members.reverse())
+          if (members.length === 1 || isEndedByHandler(failure.error)) pending.reject(failure.error);
+          else this.#waiting.unshift({ ...pending, alone: true });
       }
       // Other processes poll for the lock, and would never find it free.
       if (this.#waiting.length > 0) await sleep(1);

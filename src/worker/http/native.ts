@@ -7,7 +7,7 @@ import type { WorkAnswer, WorkRequest } from '../../protocol/work.js';
 import type { JournalAnswer, JournalRequest } from '../../steps/host.js';
 import type { Claimed, Ending, Release, Settled } from '../port.js';
 
-export const NATIVE_VERSION = 1;
+export const NATIVE_VERSION = 2;
 
 export interface NativeSettle {
   verb: 'settle';
