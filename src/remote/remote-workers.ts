@@ -74,7 +74,7 @@ export class RemoteWorkers {
     if (unknown.length > 0) answer.unknown = unknown.map((task) => this.#unknown(task));
     if (!native) return { ...answer, claimed: taken.attempts };
     const heldMs = Math.max(0, taken.sentAt - receivedAt);
-    const promptTasks = tasks.filter((task) => this.#backend.catalog.find(task).startsPromptly);
+    const promptTasks = tasks.filter((task) => this.#backend.catalog.get(task)?.startsPromptly);
     return { ...answer, native: { answers, claimed: taken.claimed, heldMs, promptTasks } };
   }
 

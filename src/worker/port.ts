@@ -1,10 +1,25 @@
 import type { AttemptFailure } from '../lifecycle/retries.js';
 import type { JournalAnswer, JournalRequest, Suspended } from '../steps/host.js';
-import type { Claim, Claimed, Lease, Release, Renewal, Renewed, Settled, Success, Written } from '../store/store.js';
+import type {
+  Claimed,
+  Lease,
+  Release,
+  Renewal,
+  Renewed,
+  Settled,
+  Claim as StoreClaim,
+  Success,
+  Written,
+} from '../store/store.js';
 
 export { PATIENCE_MS } from '../store/limits.js';
 export type { ClaimableTask, Transacted } from '../store/store.js';
-export type { Claim, Claimed, Release, Renewal, Renewed, Settled, Success };
+export type { Claimed, Release, Renewal, Renewed, Settled, Success };
+
+export interface Claim extends StoreClaim {
+  /** It only checks whether some tasks have work, and other work is waiting, so it must not wait for any. */
+  isCheck?: true;
+}
 
 export interface ClaimAnswer extends Pick<Written, 'claimed' | 'claimAgainInMs'> {
   /** The tasks of any submits that went in the same write. No hint comes for those. */

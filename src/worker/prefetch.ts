@@ -30,8 +30,6 @@ export class Prefetch {
   #endedSinceClaim = 0;
   #checkDueAt = 0;
   #claimedSincePrompt = Number.POSITIVE_INFINITY;
-  /** The claims that check for prompt work. */
-  readonly #checks = new WeakSet<Claim>();
   /** The tasks that took all that their last turn allowed, in the order of their next turns. */
   readonly #backlogged = new Set<string>();
   /** The claims that left out a backlogged task. */
@@ -52,9 +50,7 @@ export class Prefetch {
   within(given: Claim): Claim {
     if (!this.#isCheckDue) return given;
     const tasks = given.tasks.filter(({ name }) => this.options.promptTasks.has(name));
-    const claim = tasks.length > 0 ? { ...given, tasks, limit: 1 } : given;
-    this.#checks.add(claim);
-    return claim;
+    return { ...given, ...(tasks.length > 0 && { tasks, limit: 1 }), isCheck: true };
   }
 
   /**
@@ -76,7 +72,7 @@ export class Prefetch {
     const hasPrompt = claimed.some(({ task }) => this.options.promptTasks.has(task));
     this.#claimedSincePrompt = hasPrompt ? 0 : this.#claimedSincePrompt + claimed.length;
     if (hasPrompt || claimed.some(({ input }) => input.length > SMALL_LENGTH)) this.stop();
-    if (this.#checks.has(claim)) {
+    if (claim.isCheck) {
       this.#checkDueAt = performance.now() + PROMPT_EVERY_MS;
       return true;
     }

@@ -97,10 +97,14 @@ export class Unstarted {
     if (at >= 0) void this.#release((this.#waiting.splice(at, 1)[0] as Waiting).claimed);
   }
 
-  /** Releases everything, and resolves once that is stored. An outage can put that off until `close`. */
-  stop(): Promise<void> {
+  /** Releases everything, now and from now on. */
+  stop(): void {
     this.#state = 'stopping';
     this.#releaseAll();
+  }
+
+  /** Resolves once every release is stored. An outage can put that off until `close`. */
+  released(): Promise<void> {
     return new Promise((resolve) => {
       this.#onIdle = resolve;
       if (this.#releasing + this.#confirming.length === 0) resolve();

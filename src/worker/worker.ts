@@ -111,9 +111,10 @@ export class Worker implements Claimant {
     this.#claiming = false;
     clearInterval(this.#poller);
     this.intake.stop();
+    this.#unstarted.stop();
     // A claim may be in flight.
     await this.port.flushed();
-    await Promise.race([this.#unstarted.stop(), sleep(RELEASE_MS, undefined, { ref: false })]);
+    await Promise.race([this.#unstarted.released(), sleep(RELEASE_MS, undefined, { ref: false })]);
     this.runner.drain?.();
     await Promise.race([this.#idle(), graceOver]);
     for (const attempt of this.#running.values()) attempt.stop('shutdown', STOP_MS);

@@ -41,6 +41,8 @@ export function releasing(it: It): void {
   it('keeps its serial key, and its place in a gate', async (rig) => {
     await rig.submit(serial('a'), serial('b'), gated('c', [gate('one')]), gated('d', [gate('one')]));
     for (const each of await rig.claim({ provisional: true })) await rig.settle(each, release(each));
-    expect(await rig.drain({ limit: 1 })).toEqual(['a', 'c', 'b', 'd']);
+    expect(await rig.start()).toEqual(['a', 'c']);
+    for (const id of ['a', 'c']) await rig.settle(id);
+    expect((await rig.drain()).sort()).toEqual(['b', 'd']);
   });
 }

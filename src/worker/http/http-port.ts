@@ -175,11 +175,12 @@ export class HttpPort implements WorkerPort {
     return this.#waiting.splice(0, tooMany < 0 ? this.#waiting.length : tooMany);
   }
 
-  #asking({ limit, tasks }: Claim): Asked {
+  #asking({ limit, tasks, isCheck }: Claim): Asked {
     const hasAll = tasks.length === this.link.options.describe().tasks.length;
+    const waitMs = hasAll ? CLAIM_WAIT_MS : SHORT_WAIT_MS;
     const isPlain = hasAll && tasks.every((task) => task.limit === undefined);
     return {
-      claim: { limit, waitMs: hasAll ? CLAIM_WAIT_MS : SHORT_WAIT_MS },
+      claim: { limit, waitMs: isCheck ? 0 : waitMs },
       tasks: isPlain ? undefined : tasks.map(({ name, limit: most }) => ({ name, limit: most })),
     };
   }
