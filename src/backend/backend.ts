@@ -7,6 +7,7 @@ import { createLog, type Log, type LogLevel } from '../telemetry/log.js';
 import { Metrics } from '../telemetry/metrics.js';
 import type { Catalog } from './catalog.js';
 import { FileRetention } from './file-retention.js';
+import { JournalReads } from './journal-reads.js';
 import { LimitFollower } from './limits.js';
 import { StoreClock } from './store-clock.js';
 
@@ -23,6 +24,7 @@ export interface Backend {
   bulkCommits: GroupCommit;
   /** For output, so that a flood of it is part of no submit's, renewal's or claim's write. */
   outputCommits: GroupCommit;
+  journalReads: JournalReads;
   events: StoreEvents;
   /** Unset where no place for files has been named. */
   files: Files | undefined;
@@ -50,6 +52,7 @@ export function createBackend(catalog: Catalog, store: Store, files: Files | und
     commits,
     bulkCommits,
     outputCommits,
+    journalReads: new JournalReads(store),
     events,
     log,
     metrics,

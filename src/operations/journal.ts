@@ -23,7 +23,8 @@ export async function serveJournal(
 ): Promise<JournalAnswer> {
   const { store, events, metrics } = backend;
   const { id, fence, tenant } = attempt;
-  if (request.verb === 'read') return { kind: 'page', ...(await readJournalPage(store, id, request.after)) };
+  if (request.verb === 'read')
+    return { kind: 'page', ...(await backend.journalReads.read({ id, after: request.after, ...PAGE })) };
   if (request.verb === 'locate') return { kind: 'located', file: await locateFile(store, tenant, request) };
   if (request.verb === 'read-side')
     return { kind: 'page', ...(await store.readJournal({ ...request.query, id, journal: request.journal })) };

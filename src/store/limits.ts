@@ -16,7 +16,7 @@ export const EXPIRY_BATCH = 500;
 export const RELEASE_BATCH = 500;
 
 /** The most due timers that one sweep examines as it looks past a crowd. */
-export const TIMER_WINDOW = 4000;
+export const TIMER_WINDOW = 10_000;
 
 /** `ahead` is counted up to here and no further, so that it costs the same behind any backlog. */
 export const AHEAD_CAP = 1000;

@@ -109,4 +109,13 @@ export function sideJournals(it: It): void {
     expect(pages).toEqual(await Promise.all(cases.map(([query]) => rig.store.readJournal(query))));
     expect(await rig.store.readJournals([])).toEqual([]);
   });
+
+  it('reads many main journals at once, when some are large', async (rig) => {
+    const texts = { a: '1', b: `"${'b'.repeat(600_000)}"`, c: `"${'c'.repeat(600_000)}"`, d: '4' };
+    await rig.begin(...Object.keys(texts));
+    for (const [id, text] of Object.entries(texts)) await rig.append(id, text);
+    const pages = await rig.store.readJournals(['a', 'b', 'unknown', 'c', 'd', 'a'].map((id) => range(id)));
+    const read = pages.map((page) => page.entries.map(({ text }) => text));
+    expect(read).toEqual([['1'], [texts.b], [], [texts.c], ['4'], ['1']]);
+  });
 }

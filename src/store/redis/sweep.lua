@@ -17,12 +17,11 @@ local function skipGaps()
   return #overdue
 end
 
-local function operationsOf(members)
-  local ids, ops = {}, {}
-  for at, member in ipairs(members) do ids[at] = select(2, Text.splitAtColon(member)) end
+local function preloadTimers(members)
+  local ids, idFrom = {}, #Text.padded(0) + 2
+  for at = 1, #members do ids[at] = string.sub(members[at], idFrom) end
   Hash.preload(Layout.operations, ids)
-  for at, id in ipairs(ids) do ops[at] = Operation.get(id) end
-  return ops
+  return ids
 end
 
 local function endTimer(op, tasks)
@@ -45,15 +44,20 @@ end
 -- Ends delays and timed waits. Returns how many, and a `Backlogged` if that is its limit. See timer-crowds.ts.
 local function endTimers(ahead)
   local tasks, crowded, lookedTo = {}, {}, nil
-  for _, op in ipairs(operationsOf(Sorted.due(Layout.delayed, limit))) do endTimer(op, tasks) end
+  for _, id in ipairs(preloadTimers(Sorted.due(Layout.delayed, limit))) do endTimer(Operation.get(id), tasks) end
   if #tasks < limit then return #tasks, nil end
   if not ahead then return #tasks, {tasks = tasks} end
   for _, task in ipairs(ahead.crowded) do crowded[task] = true end
-  local examined = operationsOf(dueAfter(ahead.after[1], ahead.after[2]))
-  for _, op in ipairs(examined) do
-    if #tasks == 2 * limit then break end
-    lookedTo = {op.notBefore or op.flow.wakeAt, op.seq}
-    if not crowded[op.task] then endTimer(op, tasks) end
+  local examined = preloadTimers(dueAfter(ahead.after[1], ahead.after[2]))
+  for at, id in ipairs(examined) do
+    local stored = at < #examined and Hash.stored(Layout.operations, id)
+    -- Most are passed over, so only their tasks are decoded.
+    if not (stored and crowded[Record.taskOf(stored)]) then
+      local op = Operation.get(id)
+      lookedTo = {op.notBefore or op.flow.wakeAt, op.seq}
+      if not crowded[op.task] then endTimer(op, tasks) end
+      if #tasks == 2 * limit then break end
+    end
   end
   local reachedEnd = #examined < Constants.TIMER_WINDOW and #tasks < 2 * limit
   return #tasks, {tasks = tasks, lookedTo = lookedTo, reachedEnd = reachedEnd}

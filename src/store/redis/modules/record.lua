@@ -90,6 +90,10 @@ function Record.encode(op)
   })
 end
 
+-- The task follows the numbers, the status and the tenant.
+local TEXTS_FROM = struct.size(string.match(COMMON, '^[^s]+')) + 1
+function Record.taskOf(stored) return (select(3, struct.unpack('sss', stored, TEXTS_FROM))) end
+
 function Record.decode(stored, id)
   local seq, turn, priority, attempt, failures, createdAt, startedAt, finishedAt, keptUntil, keepFor,
     status, tenant, task, policy, worker, fence, input, result, rest = struct.unpack(COMMON, stored)

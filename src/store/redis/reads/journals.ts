@@ -32,27 +32,34 @@ interface SidePages {
 }
 
 export async function readJournal(runner: ScriptRunner, query: JournalQuery): Promise<JournalPage> {
-  if (!query.journal) return readMain(runner, query);
+  if (!query.journal) return (await readMains(runner, [query]))[0] as JournalPage;
   if (query.names) return readSideNames(runner, { ...query, names: [...new Set(query.names)] });
   return (await readSideRanges(runner, [query]))[0] as JournalPage;
 }
 
-/** Nothing polls a main journal, so each of those gets a script of its own. They are all sent at once. */
 export async function readJournals(runner: ScriptRunner, ranges: JournalRange[]): Promise<JournalPage[]> {
   const ofSides = ranges.filter(({ journal }) => journal);
-  const [sides, mains] = await Promise.all([
-    readSideRanges(runner, ofSides),
-    Promise.all(ranges.filter(({ journal }) => !journal).map((range) => readMain(runner, range))),
-  ]);
+  const ofMains = ranges.filter(({ journal }) => !journal);
+  const [sides, mains] = await Promise.all([readSideRanges(runner, ofSides), readMains(runner, ofMains)]);
   let [side, main] = [0, 0];
   return ranges.map(({ journal }) => (journal ? sides[side++] : mains[main++]) as JournalPage);
 }
 
-async function readMain(runner: ScriptRunner, query: JournalQuery): Promise<JournalPage> {
-  const { answer, textOf } = await runner.read<MainPage>(READ_MAIN, query, (page) => page.positions !== '');
-  const { positions, firstText, more, now } = answer;
+/** One script reads them all, unless the pages are very long. */
+async function readMains(runner: ScriptRunner, queries: JournalQuery[]): Promise<JournalPage[]> {
+  const pages: JournalPage[] = [];
+  const hasEntries = (read: MainPage[]): boolean => read.some(({ positions }) => positions !== '');
+  while (pages.length < queries.length) {
+    const { answer, textOf } = await runner.read(READ_MAIN, { queries: queries.slice(pages.length) }, hasEntries);
+    for (const page of answer) pages.push(fromMainPage(page, textOf));
+  }
+  return pages;
+}
+
+function fromMainPage(page: MainPage, textOf: (attachment: number) => string): JournalPage {
+  const { positions, firstText, more, now } = page;
   if (firstText === undefined) return { entries: [], more, now };
-  const times = answer.times.split(' ');
+  const times = page.times.split(' ');
   const entries = positions.split(' ').map((position, index) => ({
     position: Number(position),
     at: Number(times[index]),
