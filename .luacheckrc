@@ -24,7 +24,7 @@ not_globals = {'io', 'os', 'package', 'require', 'print', 'debug', 'dofile', 'lo
 -- script.ts refuses a field of Constants that it does not have.
 read_globals = {
   'KEYS', 'ARGV', 'Constants', redis = {fields = {'call', 'pcall', 'sha1hex', 'acl_check_cmd'}},
-  cjson = {fields = {'encode', 'decode'}}, cmsgpack = packer, struct = packer,
+  cjson = {fields = {'encode', 'decode'}}, cmsgpack = packer, struct = {fields = {'pack', 'size', 'unpack'}},
 }
 
 -- A module's fields are those that its own file defines and another file uses. So a misspelt name is reported as an

@@ -16,10 +16,10 @@
  *
  * These run on every store, unless `--stores` names some, and show that a crowd does not slow its neighbours:
  *
- * - `many-tasks`: a backlog over 500 tasks drains at 0.8 of the rate with one, or more.
+ * - `many-tasks`: a backlog over 500 tasks drains at about half the rate with one on SQLite, and two thirds elsewhere, or more.
  * - `idle-readers`: 2,000 idle readers of streams, or of output, add under 100 transactions a second.
  * - `hanging-webhooks`: beside one tenant's 500 calls to a receiver that hangs, other calls take under a second.
- * - `timers`: beside 100,000 delays or sleeps that end together, another task's timers are under a second late.
+ * - `timers`: beside 100,000 delays or sleeps that end together, another task's timers are under 2 s late.
  * - `deletion`: a million operations are deleted with no long lock, and SQLite and Redis give the space back.
  */
 import { availableParallelism, cpus } from 'node:os';

@@ -25,16 +25,18 @@ export const idleReaders = onEveryStore((name, check) =>
     const talkers = await submitMany(api, READERS, () => ({ task: 'talker', input: { key: 'idle' } }));
     await within(30, async () => (await api.get('/v1/stats')).body.tasks.some(({ waiting }) => waiting === READERS));
     const calls = await callCounter(sandbox, store);
+    // Postgres counts the last transactions of a connection that goes idle up to ten seconds late.
+    const settleMs = name === 'postgres' ? 11_000 : 1500;
     const kinds = {
       streams: { task: 'ordered', paths: talkers.map((_, n) => `/v1/streams/ordered/idle-${n}`) },
       output: { task: 'talker', paths: talkers.map((id) => `/v1/operations/${id}/events`) },
     };
     for (const [kind, { task, paths }] of Object.entries(kinds)) {
+      await sleep(settleMs);
       const alone = await watch(api, task, calls);
       const readers = [];
       for (const path of paths) readers.push(await read(api, path, 'id: '));
-      // Postgres counts transactions up to a second late.
-      await sleep(1500);
+      await sleep(settleMs);
       const crowded = await watch(api, task, calls);
       for (const reader of readers) reader.destroy();
       const added = Math.round(crowded.calls - alone.calls);
@@ -69,7 +71,7 @@ async function watch(api, task, calls = async () => 0) {
   for (let n = 0; n < (WATCH_S * 1000) / EVERY_MS; n++) {
     if (n % 10 === 0) deliveries.push(deliver(crypto.randomUUID()));
     else submits.push(api.submit(task, { key: 'busy' }));
-    await sleep(began + (n + 1) * EVERY_MS - performance.now());
+    await sleep(Math.max(0, began + (n + 1) * EVERY_MS - performance.now()));
   }
   await Promise.all(submits);
   const ms = Math.round(summarize(await Promise.all(deliveries)).median);

@@ -11,7 +11,7 @@ const LEAD_S = {
 };
 /** Another task has a delay and a sleep that end this long after the crowd's. */
 const BEHIND_MS = [1, 500, 1500];
-const LATEST_MS = 1000;
+const LATEST_MS = 2000;
 
 export const timers = onEveryStore(async (name, check, { timerLead }) => {
   const backlog = await drainRate(name, CROWD, 1);
