@@ -1,30 +1,30 @@
 import { expect, it } from 'vitest';
 import { JournalReads } from './journal-reads.js';
 
-const range = (after) => ({ id: 'a', after, limit: 1, maxBytes: 1 });
+const range = (id, after = 0) => ({ id, after, limit: 1, maxBytes: 2 ** 21 });
+/** A page that says how it was read. */
+const singly = async ({ id, maxBytes }) => `${id} singly ${maxBytes}`;
 
-it('gives each read its own page, from as few round trips as the limit allows', async () => {
-  const sizes = [];
+it('batches short first pages, up to a limit, and reads later pages singly and whole', async () => {
   const reads = new JournalReads({
-    async readJournals(ranges) {
-      sizes.push(ranges.length);
-      return ranges.map(({ after }) => ({ entries: [], more: false, now: after }));
-    },
+    readJournal: singly,
+    readJournals: async (ranges) => ranges.map(({ id, maxBytes }) => `${id} of ${ranges.length} ${maxBytes}`),
   });
-  const afters = Array.from({ length: 230 }, (_, n) => n);
-  const pages = await Promise.all(afters.map((after) => reads.read(range(after))));
-  expect([pages.map(({ now }) => now), sizes]).toEqual([afters, [100, 100, 30]]);
+  const ids = Array.from({ length: 70 }, (_, n) => n);
+  const pages = await Promise.all([reads.read(range('later', 1)), ...ids.map((id) => reads.read(range(id)))]);
+  expect(pages).toEqual(['later singly 2097152', ...ids.map((id) => `${id} of ${id < 64 ? 64 : 6} 16384`)]);
 });
 
-it('does not add a read to a round trip that has begun, or fail it with that one', async () => {
-  let later;
+it('adds no read to a batch that has begun, and reads singly after one has failed', async () => {
+  let meanwhile;
   const reads = new JournalReads({
-    async readJournals([{ after }]) {
-      if (after === 2) return [{ entries: [], more: false, now: 2 }];
-      later = reads.read(range(2));
-      throw new Error('The store is down.');
+    readJournal: singly,
+    async readJournals([{ id }]) {
+      if (id === 'b') return ['b in the next batch'];
+      meanwhile = reads.read(range('b'));
+      throw new Error('It took too long.');
     },
   });
-  await expect(reads.read(range(1))).rejects.toThrow('The store is down.');
-  expect((await later).now).toBe(2);
+  await expect(reads.read(range('a'))).rejects.toThrow('It took too long.');
+  expect([await meanwhile, await reads.read(range('a'))]).toEqual(['b in the next batch', 'a singly 2097152']);
 });

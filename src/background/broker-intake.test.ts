@@ -3,8 +3,9 @@ import { BrokerIntake } from './broker-intake.js';
 
 test.each([
   ['keeps the notices that a claim left over when it stopped at its size', 0, []],
+  ['keeps them when it stopped at a lower limit than the task had', undefined, [], { limit: 1 }],
   ['acknowledges the notices that a claim left over when no more work could start', undefined, ['b', 'c']],
-])('%s', async (_, claimAgainInMs, expected) => {
+])('%s', async (_, claimAgainInMs, expected, narrowed = {}) => {
   const acknowledged = [];
   const subscribe = ({ receive }) => {
     for (const [at, id] of ['a', 'b', 'c'].entries()) {
@@ -18,7 +19,7 @@ test.each([
   onTestFinished(() => intake.stop());
 
   const written = { claimed: [{ id: 'a', task: 'report' }], claimAgainInMs };
-  intake.claimed(intake.demand(8, admission), written, performance.now());
+  intake.claimed({ ...intake.demand(8, admission), ...narrowed }, written, performance.now());
   expect(acknowledged).toEqual(expected);
   expect(intake.hasMore).toBe(expected.length === 0);
 });

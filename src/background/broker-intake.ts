@@ -92,7 +92,7 @@ export class BrokerIntake implements Intake {
     return turns.length > 0 ? { limit: turns.length, tasks: lanes.filter(({ limit }) => limit > 0) } : undefined;
   }
 
-  claimed({ tasks, provisional }: Claim, { claimed, claimAgainInMs }: ClaimAnswer, sentAt: number): void {
+  claimed({ tasks, provisional, limit: most }: Claim, { claimed, claimAgainInMs }: ClaimAnswer, sentAt: number): void {
     const perNotice = provisional ? AHEAD_PER_NOTICE : 1;
     this.#running += claimed.length;
     this.#lastTask = tasks.at(-1)?.name;
@@ -103,8 +103,8 @@ export class BrokerIntake implements Intake {
         this.#inUse.set(attempts[index * perNotice] as Claimed, received);
         this.relay.took(received.notice);
       }
-      // The claim hit its limit in bytes and left work behind, so the next claim needs these notices.
-      if (claimAgainInMs === 0) continue;
+      // The claim hit its limit in bytes or in number, and may have left work behind, so the next needs these notices.
+      if (claimAgainInMs === 0 || claimed.length === most) continue;
       // The task had no more work that could start, so notices that arrived before the claim are stale.
       while (attempts.length < limit && held[0] && held[0].receivedAt <= sentAt) {
         const { notice, delivery } = held.shift() as ReceivedNotice;

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { CallSlots } from './call-slots.js';
+import { CALL_SLOTS, CallSlots } from './call-slots.js';
 
 /** Makes calls until one is put off, and returns the functions that end them. */
 function fill(slots: CallSlots, tenant: string, host: string) {
@@ -29,6 +29,16 @@ test('neither one tenant with many hosts, nor many tenants with one, leave a new
     expect(fill(slots, 'new', 'elsewhere').length).toBeGreaterThan(30);
   });
   fc.assert(crowds, { seed: 1, numRuns: 20 });
+});
+
+test('one tenant gets about half of the slots, and one host 70%', () => {
+  const [tenant, host] = [new CallSlots(), new CallSlots()];
+  const held = [0, 0];
+  for (let n = 0; n < 1000; n++) {
+    held[0] += fill(tenant, 'acme', `host${n}`).length;
+    held[1] += fill(host, `tenant${n}`, 'hangs').length;
+  }
+  expect(held.map((count) => Math.round((10 * count) / CALL_SLOTS))).toEqual([5, 7]);
 });
 
 test("a first call to a host gets a slot beside 50 of its own tenant's hosts that hang, or 200 other tenants'", () => {

@@ -17,11 +17,16 @@ export async function withGuardedConnection<Result>(
 ): Promise<Result> {
   db.run('INSERT INTO ns_commit_guard VALUES (1, 0)');
   const guarded = new GuardedConnection(db.database);
+  // A ROLLBACK takes the row with it, even if a BEGIN follows.
+  const wasEnded = (): boolean => !db.database.inTransaction || db.run('DELETE FROM ns_commit_guard') === 0;
   const result = await Promise.resolve(guarded.database)
     .then(work)
-    .finally(() => guarded.end());
-  // A ROLLBACK takes the row with it, even if a BEGIN follows.
-  if (!db.database.inTransaction || db.run('DELETE FROM ns_commit_guard') === 0) throw endedByHandler();
+    .finally(() => guarded.end())
+    .catch((error: unknown) => {
+      // A statement's failure can also end it, but then nothing has been written since.
+      throw guarded.saidRollback && wasEnded() ? endedByHandler() : error;
+    });
+  if (wasEnded()) throw endedByHandler();
   return result;
 }
 
@@ -36,6 +41,7 @@ export function isEndedByHandler(error: unknown): boolean {
 
 class GuardedConnection {
   readonly database: Database.Database;
+  saidRollback = false;
   readonly #iterators: Iterator<unknown>[] = [];
   #ended = false;
 
@@ -67,10 +73,13 @@ class GuardedConnection {
   #call(target: object, name: string | symbol, args: unknown[]): unknown {
     if (this.#ended) throw new TaskError('handler_error', USED_LATE);
     if (name === 'close' || !this.unguarded.inTransaction) throw endedByHandler();
+    const source: unknown = Reflect.get(target, 'source') ?? args[0];
+    const sql = typeof source === 'string' ? source : '';
+    this.saidRollback ||= /\bROLLBACK\b(?<!\bOR\s+ROLLBACK)/i.test(sql);
     try {
       return Reflect.apply(Reflect.get(target, name), target, args);
     } catch (error) {
-      throw isRefusedCommit(error, String(Reflect.get(target, 'source') ?? args[0])) ? endedByHandler() : error;
+      throw isRefusedCommit(error, sql) ? endedByHandler() : error;
     }
   }
 }

@@ -67,8 +67,8 @@ test.for([
   expect(await together({ b })).toMatchObject(ONLY_B_FAILS);
 });
 
-test('one that wrote after ending the transaction is not run again', async () => {
-  const { answers, rows } = await together({ b: "ROLLBACK; INSERT INTO rows VALUES ('stray' || random())" });
+test.for(['', '; SELECT nope'])('one that wrote after ending the transaction is not run again%s', async (rest) => {
+  const { answers, rows } = await together({ b: `ROLLBACK; INSERT INTO rows VALUES ('stray' || random())${rest}` });
   expect([answers, rows]).toEqual([ONLY_B_FAILS.answers, ['a', 'c', expect.stringContaining('stray')]]);
 });
 
