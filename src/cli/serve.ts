@@ -7,8 +7,8 @@ import { NO_WORKERS, NOTHING_TO_WORK_ON, tasksToWork } from '../app/worker-parts
 import { SetupError } from '../protocol/errors.js';
 import { storeAt } from '../store/open.js';
 import { collect } from '../task/collect.js';
+import { limitHeapGrowth } from '../task/heap-growth.js';
 import { loadTasks } from '../task/load.js';
-import { limitYoungGeneration } from '../task/young-generation.js';
 import { createLog } from '../telemetry/log.js';
 import { captureOutput } from '../telemetry/output.js';
 import { flushSpans } from '../telemetry/tracing.js';
@@ -49,7 +49,7 @@ export async function run(
   if (file === undefined && flags.upstream === undefined)
     throw new SetupError('There is nothing to run. Name a tasks file, or an HTTP service with --upstream URL.');
   captureOutput();
-  limitYoungGeneration();
+  limitHeapGrowth();
   const host: Host = { settings: flags };
   setProcessHost(host);
   const tasksFile = file === undefined ? undefined : resolve(file);

@@ -23,9 +23,13 @@ export function hideYoungGenerationFlag(): void {
   if (process.execArgv[0] === FLAG) process.execArgv.shift();
 }
 
-/** For a process that is running already, and can no longer set the size. Node 24's V8 can be told to stop growing it. */
-export function limitYoungGeneration(): void {
+/**
+ * For a process that is running already, and can no longer set the size. Node 24's V8 can be told to stop growing it,
+ * and to collect the old generation when it has grown by half, where it might otherwise grow fourfold.
+ */
+export function limitHeapGrowth(): void {
   if (isChosenByUser() || !process.versions.v8.startsWith('13.')) return;
+  setFlagsFromString('--heap-growing-percent=50');
   let isFull = false;
   new PerformanceObserver(() => {
     const bytes = getHeapSpaceStatistics().find(({ space_name }) => space_name === 'new_space')?.space_size ?? 0;
