@@ -13,13 +13,14 @@
  *
  * Profiles, by `node --cpu-prof` and `pg_stat_statements`, show what limits each measure:
  *
- * - Round trips: CPU. With 64 callers the cores also wait about 30% of the time, since an operation takes two commits.
- * - Submits: the gateway's event loop, at about 47 µs each. Redis's server adds 29 µs, and Postgres's 70.
- * - Drain: a batch is claimed, run and settled in turn. Overlapping two batches of 32 was slower on every store, and
- *   claiming ahead would put retries at stake for work that has not started.
- * - Drain on Postgres: the server spends 56 µs on an operation, where graphile-worker's whole job takes 33. Storing the
- *   result rewrites the row and its indexes (19 µs), and the claim and the lease take 16.
- * - Latency on Postgres: one routine accepts and claims, and its commit is synced before the handler starts.
+ * - Round trips and submits: CPU, which the load shares, and not the syncs. With no sync at all, round trips rise by
+ *   about a tenth. Running a handler before its operation is stored gains more, but breaks pauses and attempts' records.
+ * - Drain: the store's one writer, since a worker claims ahead.
+ * - Drain on Postgres: storing a result rewrites the operation's row and its indexes. A table of outcomes gains about a
+ *   fifth, which is still behind the peers, and every read and list would need a join.
+ * - `ctx.transaction` on Postgres: each has its own connection and commit. Sharing one is three times as fast, but then a
+ *   slow or failed function holds up the others. Sending the result in the commit's SQL gains under a tenth, and would
+ *   put results in the server's log.
  */
 import { writeFileSync } from 'node:fs';
 import { commandWithTrials, selection, wholeFrom } from '../flags.mjs';
