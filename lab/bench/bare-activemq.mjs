@@ -4,7 +4,7 @@ import { BROKERS } from './servers.mjs';
 /** The messages in flight. Raincheck keeps the same number of notices in a broker for each task. */
 const WINDOW = 500;
 
-/** Measures ActiveMQ with no store and no handler, which is the upper limit for any queue built on it. */
+/** Measures ActiveMQ with no store and no handler: the upper limit for a queue that sends a message for each job. */
 export const bareActivemq = {
   name: 'activemq-bare',
   measures: ['drain'],

@@ -25,6 +25,7 @@ const flags = new Command('npm run faults --')
   .option('--operations <count>', 'for each scenario', wholeFrom(1), 100_000)
   .option('--faults <count>', 'for each scenario', wholeFrom(0), 200)
   .option('--only <pattern>', 'only the faults whose names match this regular expression')
+  .option('--short', 'only short at-least-once work, with a backlog, so that workers claim ahead')
   .option('--seed <number>', 'chooses the workload and the faults', wholeFrom(0), 1)
   .option('--minutes <count>', 'gives up on a scenario after this long', wholeFrom(1), 20)
   .option('--out <folder>', 'for the results, and the history of a scenario that breaks anything', '.raincheck/faults')
@@ -44,8 +45,9 @@ async function run(name: string, scenario: Scenario): Promise<Finding> {
   const giveUp = (): void => overdue.abort(new Error(`It ran past --minutes. See ${history}.`));
   const timer = setTimeout(giveUp, flags.minutes * 60_000);
   const signal = AbortSignal.any([interrupted.signal, overdue.signal]);
-  const { operations, faults, seed } = flags;
-  const plan = { scenario, operations, faults, seed, only: new RegExp(flags.only ?? ''), history, signal, say };
+  const { operations, faults, seed, short } = flags;
+  const only = new RegExp(flags.only ?? '');
+  const plan = { scenario, operations, faults, seed, short, only, history, signal, say };
   const finding = await runScenario(plan).finally(() => clearTimeout(timer));
   say(`${finding.passed ? 'passed' : `FAILED. See ${history}.`}\n  ${describeFinding(finding)}`);
   if (finding.passed && finding.violations.length === 0 && !flags.keep) rmSync(history, { recursive: true });

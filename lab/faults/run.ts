@@ -1,15 +1,19 @@
 /** Runs one scenario: starts its servers, drives the workload through faults, and checks the history. */
 import { mkdirSync, rmSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Stats } from '../../src/protocol/stats.js';
 import { type Defer, scope } from '../../test/services/program.js';
 import { check, type Verdict } from './check/check.js';
 import { now, openRecorder, readHistory } from './history.js';
 import { faultsOf } from './nemesis/faults.js';
 import { injectAll } from './nemesis/nemesis.js';
+import { FEW_SLOTS } from './settings.js';
 import { openSite, type SiteSetup } from './site/site.js';
 import { Calls } from './workload/calls.js';
 import { drain } from './workload/drain.js';
 import { recordFinalState } from './workload/final-state.js';
 import { Gateways } from './workload/gateways.js';
+import { SHORT_STORIES, STORIES } from './workload/stories.js';
 import { Workload } from './workload/workload.js';
 
 export interface Plan extends SiteSetup {
@@ -51,7 +55,7 @@ async function drive(plan: Plan, defer: Defer): Promise<string[]> {
   const gateways = new Gateways(site.gateways, signal);
   defer(() => gateways.close());
   const calls = new Calls(gateways, record);
-  const workload = new Workload(calls, seed, site.store.ledger !== undefined);
+  const workload = new Workload(calls, plan.short ? SHORT_STORIES : STORIES, seed, site.store.ledger !== undefined);
   const reporter = setInterval(() => say?.(`${calls.accepted.size} operations`), 15_000);
   defer(() => clearInterval(reporter));
   const faults = faultsOf(site, workload).filter(({ name }) => only.test(name));
@@ -61,9 +65,10 @@ async function drive(plan: Plan, defer: Defer): Promise<string[]> {
   const progress = (): number => calls.accepted.size / operations;
   const injecting = injectAll({ faults, count: plan.faults, seed, progress, record, signal });
   const calling = workload.run(() => injected && progress() >= 1);
-  await Promise.all([injecting.then(() => (injected = true)), calling]).catch(async (error: unknown) => {
+  const watching = plan.short && requireClaimsAhead(calls, () => injected, say);
+  await Promise.all([injecting.then(() => (injected = true)), calling, watching]).catch(async (error: unknown) => {
     stopping.abort(error);
-    await Promise.allSettled([injecting, calling]);
+    await Promise.allSettled([injecting, calling, watching]);
     throw error;
   });
 
@@ -73,4 +78,17 @@ async function drive(plan: Plan, defer: Defer): Promise<string[]> {
   say?.('reading the final state');
   await recordFinalState(calls, site, readHistory(history, 'file'));
   return [site.store.skipped ?? [], site.files.fill ? [] : 'full disks (this user may not mount a tmpfs)'].flat();
+}
+
+/** A run of short work proves nothing unless the workers often hold more than they have slots for. */
+async function requireClaimsAhead(calls: Calls, enough: () => boolean, say: Plan['say']): Promise<void> {
+  let [samples, ahead] = [0, 0];
+  for (; !enough(); samples++) {
+    await sleep(200);
+    const { tasks } = await calls.read<Stats>('/v1/stats');
+    if (tasks.reduce((sum, { running }) => sum + running, 0) > 4 * FEW_SLOTS) ahead++;
+  }
+  const share = `workers held over twice their slots in ${ahead} of ${samples} samples`;
+  if (ahead < samples / 4) throw new Error(`Too little was claimed ahead: ${share}.`);
+  say?.(share);
 }

@@ -28,7 +28,10 @@ interface TaskNotices extends ClaimableTask {
   held: ReceivedNotice[];
 }
 
-/** With a broker, a worker claims one operation for each notice, and acknowledges it once the ending is stored. */
+/**
+ * With a broker, a worker claims one operation for each notice, or several while it claims ahead. It acknowledges the
+ * notice once an ending is stored.
+ */
 export class BrokerIntake implements Intake {
   readonly #tasks: Map<string, TaskNotices>;
   readonly #inUse = new Map<Claimed, ReceivedNotice>();

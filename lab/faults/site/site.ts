@@ -5,7 +5,7 @@ import { type Defer, newFolder } from '../../../test/services/program.js';
 import { TcpProxy } from '../../../test/services/proxy.js';
 import type { Recorder } from '../history.js';
 import type { Scenario } from '../scenarios.js';
-import { LEASE_MS, RETRIES } from '../settings.js';
+import { FEW_SLOTS, LEASE_MS, RETRIES } from '../settings.js';
 import type { BrokerSite } from './brokers.js';
 import { processClock } from './clock.js';
 import { type Disk, smallDisk } from './disk.js';
@@ -17,6 +17,8 @@ const instrumented = (name: string): string => fileURLToPath(new URL(`../instrum
 export interface SiteSetup {
   scenario: Scenario;
   operations: number;
+  /** Gives the workers few slots, so that short work builds a backlog. */
+  short?: boolean;
   /** The path of the command-line script to test. Default: this checkout's build. */
   cli?: string;
   /** A folder for the history and the logs. It is emptied first. */
@@ -32,7 +34,7 @@ export interface Site {
 }
 
 export async function openSite(setup: SiteSetup, record: Recorder, defer: Defer): Promise<Site> {
-  const { scenario, operations, cli, history } = setup;
+  const { scenario, operations, short, cli, history } = setup;
   const folder = newFolder(defer);
   const store = await scenario.store(defer, operations);
   const broker = await scenario.broker?.(defer);
@@ -66,6 +68,6 @@ export async function openSite(setup: SiteSetup, record: Recorder, defer: Defer)
   const two = (role: string, command: 'serve' | 'work', flags: string[]): Promise<Instance[]> =>
     Promise.all([1, 2].map((number) => start(`${role}-${number}`, command, flags)));
   const gateways = await two('gateway', 'serve', ['--port', '0', '--workers', '0', '--poll-limit', '0']);
-  const workers = await two('worker', 'work', ['--concurrency', '32']);
+  const workers = await two('worker', 'work', ['--concurrency', String(short ? FEW_SLOTS : 32)]);
   return { store, broker, files, gateways, workers };
 }

@@ -14,7 +14,7 @@ export interface Caller {
   hasTransactions: boolean;
 }
 
-interface Story {
+export interface Story {
   weight: number;
   tell(caller: Caller): Promise<unknown>;
 }
@@ -180,5 +180,26 @@ export const STORIES: Story[] = [
       ];
       return calls.submit(random.pick(mistakes));
     },
+  ),
+];
+
+const quick = ({ random }: Caller): object => ({ ms: 2, throws: random.chance(0.01) ? 1 : 0 });
+const quickly = (weight: number, task: string, keys = 0): Story => ({
+  weight,
+  tell: (caller) =>
+    submitAndFollow(caller, caller.request(task, { ...quick(caller), ...(keys && keyAmong(caller.random, keys)) })),
+});
+
+/** Nothing here is slow or at-most-once, since either stops a worker from claiming ahead. */
+export const SHORT_STORIES: Story[] = [
+  quickly(60, 'plain'),
+  quickly(10, 'exact'),
+  quickly(10, 'results', 16),
+  quickly(15, 'serial', 256),
+  after(
+    3,
+    (caller) => caller.request('plain', quick(caller)),
+    ({ calls, random }, id) =>
+      Promise.all([calls.outcome(id), sleep(random.between(0, 1000)).then(() => calls.act('cancel', id))]),
   ),
 ];

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Random } from '../random.js';
 import type { Calls, Request } from './calls.js';
-import { STORIES } from './stories.js';
+import type { Story } from './stories.js';
 
 const CALLERS = 128;
 const READ_EVERY_MS = 10;
@@ -17,6 +17,7 @@ export class Workload {
 
   constructor(
     readonly calls: Calls,
+    private readonly stories: Story[],
     private readonly seed: number,
     private readonly hasTransactions: boolean,
   ) {}
@@ -42,7 +43,7 @@ export class Workload {
       let n = this.#stories * STORY_NUMBERS;
       const request = (task: string, input?: object): Request => numbered(n++, task, input);
       const before = calls.accepted.size;
-      await random.weighted(STORIES).tell({ calls, random, request, sender, hasTransactions });
+      await random.weighted(this.stories).tell({ calls, random, request, sender, hasTransactions });
       // During an outage a story can fail immediately, so pause to avoid a busy loop.
       if (calls.accepted.size === before) await sleep(100);
     }

@@ -12,6 +12,8 @@ const LEAD_S = {
 /** Another task has a delay and a sleep that end this long after the crowd's. */
 const BEHIND_MS = [1, 500, 1500];
 const LATEST_MS = 2000;
+/** The crowd's lowest rate, as a ratio to a backlog's. */
+const SLOWEST = { delays: 0.35, sleeps: 0.1 };
 
 export const timers = onEveryStore(async (name, check, { timerLead }) => {
   const backlog = await drainRate(name, CROWD, 1);
@@ -19,7 +21,8 @@ export const timers = onEveryStore(async (name, check, { timerLead }) => {
     const { lastMs, othersMs } = await endTogether(name, kind, 1000 * LEAD_S[name][kind] * timerLead);
     const ratio = (1000 * CROWD) / lastMs / backlog;
     const measured = `the last of ${CROWD} ${kind} ran ${lastMs} ms late (${ratio.toFixed(2)}x the rate of a backlog)`;
-    check(`${measured}, and another task's timers at most ${othersMs} ms late`, othersMs < LATEST_MS);
+    const holds = ratio >= SLOWEST[kind] && othersMs < LATEST_MS;
+    check(`${measured}, and another task's timers at most ${othersMs} ms late`, holds);
   }
 });
 

@@ -14,7 +14,7 @@ const tables = (key: string) => `
   INSERT INTO links VALUES ('old orphan')`;
 
 /** Runs the transactions a, b and c together. Each inserts its name, and then runs its SQL, if it has any. */
-async function together(sql: Record<string, string>, key = '') {
+async function together(sql: Record<string, string>, key = '', onFailure?: (error: Error) => void) {
   const folder = mkdtempSync(join(tmpdir(), 'raincheck-shared-'));
   const [path, options] = [join(folder, 'store.db'), { namespace: 'raincheck' }];
   const store = await openSqliteStore(path, options);
@@ -41,6 +41,7 @@ async function together(sql: Record<string, string>, key = '') {
     ),
   );
   const statuses = (await store.get(names)).map(({ status }) => status);
+  onFailure?.(answers.find(({ reason }) => reason)?.reason);
   return { answers: answers.map(({ value = 'threw' }) => value), rows: rows(), statuses, seenOutside };
 }
 
@@ -70,6 +71,18 @@ test.for([
 test.for(['', '; SELECT nope'])('one that wrote after ending the transaction is not run again%s', async (rest) => {
   const { answers, rows } = await together({ b: `ROLLBACK; INSERT INTO rows VALUES ('stray' || random())${rest}` });
   expect([answers, rows]).toEqual([ONLY_B_FAILS.answers, ['a', 'c', expect.stringContaining('stray')]]);
+});
+
+test.for([
+  ["SELECT 'rollback'", 'UNIQUE constraint failed'],
+  ['SAVEPOINT s; ROLLBACK TO s', 'UNIQUE constraint failed'],
+  ['-- undo\n rollback; BEGIN', 'Leave COMMIT'],
+  ['/* undo */ ROLLBACK TRANSACTION; BEGIN', 'Leave COMMIT'],
+])('a statement that fails and ends the transaction after %j says: %s', async ([first, says]) => {
+  const onFailure = vi.fn();
+  const b = `${first}; INSERT OR ROLLBACK INTO rows VALUES ('twice'), ('twice')`;
+  expect(await together({ b }, '', onFailure)).toMatchObject(ONLY_B_FAILS);
+  expect(onFailure.mock.lastCall[0].message).toContain(says);
 });
 
 test('none fails on account of a write that was not committed', async () => {
