@@ -151,8 +151,13 @@ test('a parent whose child is canceled does not say that it was canceled itself'
   expect((await raincheck.finish(id)).error.message).toBe('A child of step "label" was canceled.');
 });
 
+/** Quick children can end within the first attempt, so the sleep makes sure of a replay. */
 const replayedWith = (first, later) =>
-  flow((_, ctx) => ctx.map('all', 'echo', ctx.attempt === 1 ? first : later).catch(() => 'swallowed'));
+  flow(async (_, ctx) => {
+    const results = await ctx.map('all', 'echo', ctx.attempt === 1 ? first : later).catch(() => 'swallowed');
+    await ctx.sleep('then', '1h');
+    return results;
+  });
 
 test.each([
   [[1, 2, 3], [1, 2], /"all" began with 3 inputs, and now has 2.*ctx\.step/],

@@ -90,9 +90,12 @@ function Record.encode(op)
   })
 end
 
--- The task follows the numbers, the status and the tenant.
-local TEXTS_FROM = struct.size(string.match(COMMON, '^[^s]+')) + 1
-function Record.taskOf(stored) return (select(3, struct.unpack('sss', stored, TEXTS_FROM))) end
+-- The task follows the numbers, the status and the tenant. Loading must not use struct, which may be missing.
+local textsFrom
+function Record.taskOf(stored)
+  textsFrom = textsFrom or struct.size(string.match(COMMON, '^[^s]+')) + 1
+  return (select(3, struct.unpack('sss', stored, textsFrom)))
+end
 
 function Record.decode(stored, id)
   local seq, turn, priority, attempt, failures, createdAt, startedAt, finishedAt, keptUntil, keepFor,
