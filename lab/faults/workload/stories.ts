@@ -183,7 +183,7 @@ export const STORIES: Story[] = [
   ),
 ];
 
-const quick = ({ random }: Caller): object => ({ ms: 2, throws: random.chance(0.01) ? 1 : 0 });
+const quick = ({ random }: Caller): object => ({ ms: random.chance(0.1) ? 2 : 0, throws: random.chance(0.01) ? 1 : 0 });
 const quickly = (weight: number, task: string, keys = 0): Story => ({
   weight,
   tell: (caller) =>
