@@ -39,10 +39,11 @@ export function toMarkdown(findings: Finding[]): string {
   ].join('\n');
 }
 
-export function describeFinding({ faults, endings, violations, failures }: Finding): string {
+export function describeFinding({ faults, endings, violations, failures, claimedAhead }: Finding): string {
   return [
     `faults: ${listed(faults)}`,
     `endings: ${listed(endings)}`,
+    ...(claimedAhead === undefined ? [] : [`claims ahead: in ${Math.round(100 * claimedAhead)}% of samples`]),
     ...violations
       .slice(0, SHOWN)
       .map(({ invariant, kind, subject, says }) => `${invariant}, ${kind}: ${subject} ${says}`),

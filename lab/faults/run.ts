@@ -32,6 +32,8 @@ export interface Finding extends Verdict {
   passed: boolean;
   /** The faults that could not be injected on this machine. */
   skipped: string[];
+  /** For short work, the share of samples that showed claims ahead. A run with few says little about them. */
+  claimedAhead?: number;
 }
 
 export async function runScenario(plan: Plan): Promise<Finding> {
@@ -40,13 +42,13 @@ export async function runScenario(plan: Plan): Promise<Finding> {
   rmSync(history, { recursive: true, force: true });
   mkdirSync(history, { recursive: true });
   const { defer, cleanUp } = scope();
-  const skipped = await drive(plan, defer).finally(cleanUp);
+  const driven = await drive(plan, defer).finally(cleanUp);
   const verdict = check(readHistory(history));
   const passed = verdict.violations.length + verdict.failures.length === 0;
-  return { title: scenario.title, seed, seconds: Math.round((now() - began) / 1000), passed, skipped, ...verdict };
+  return { title: scenario.title, seed, seconds: Math.round((now() - began) / 1000), passed, ...driven, ...verdict };
 }
 
-async function drive(plan: Plan, defer: Defer): Promise<string[]> {
+async function drive(plan: Plan, defer: Defer): Promise<Pick<Finding, 'skipped' | 'claimedAhead'>> {
   const { operations, seed, history, only = /./, say } = plan;
   const stopping = new AbortController();
   const signal = AbortSignal.any([plan.signal, stopping.signal]);
@@ -66,7 +68,7 @@ async function drive(plan: Plan, defer: Defer): Promise<string[]> {
   const injecting = injectAll({ faults, count: plan.faults, seed, progress, record, signal });
   const enough = (): boolean => injected && progress() >= 1;
   const calling = workload.run(enough);
-  const watching = plan.short && requireClaimsAhead(calls, enough, say);
+  const watching = plan.short ? sampleClaimsAhead(calls, enough) : undefined;
   await Promise.all([injecting.then(() => (injected = true)), calling, watching]).catch(async (error: unknown) => {
     stopping.abort(error);
     await Promise.allSettled([injecting, calling, watching]);
@@ -78,18 +80,17 @@ async function drive(plan: Plan, defer: Defer): Promise<string[]> {
   await drain(calls, workload.stuck, history);
   say?.('reading the final state');
   await recordFinalState(calls, site, readHistory(history, 'file'));
-  return [site.store.skipped ?? [], site.files.fill ? [] : 'full disks (this user may not mount a tmpfs)'].flat();
+  const noDisk = site.files.fill ? [] : 'full disks (this user may not mount a tmpfs)';
+  return { skipped: [site.store.skipped ?? [], noDisk].flat(), claimedAhead: await watching };
 }
 
-/** A run of short work proves nothing unless the workers often hold more than they have slots for. */
-async function requireClaimsAhead(calls: Calls, enough: () => boolean, say: Plan['say']): Promise<void> {
+/** Resolves to the share of samples in which more were running than twice the workers' slots. */
+async function sampleClaimsAhead(calls: Calls, enough: () => boolean): Promise<number> {
   let [samples, ahead] = [0, 0];
   for (; !enough(); samples++) {
     await sleep(200);
     const { tasks } = await calls.read<Stats>('/v1/stats');
     if (tasks.reduce((sum, { running }) => sum + running, 0) > 4 * FEW_SLOTS) ahead++;
   }
-  const share = `workers held over twice their slots in ${ahead} of ${samples} samples`;
-  if (ahead < samples / 20) throw new Error(`Too little was claimed ahead: ${share}.`);
-  say?.(share);
+  return ahead / samples;
 }

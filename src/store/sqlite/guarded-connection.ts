@@ -7,7 +7,7 @@ const ENDS_TRANSACTION =
   'The function given to ctx.transaction ended the transaction, or tried to. Leave COMMIT, ROLLBACK and close to Raincheck.';
 const USED_LATE = 'The database and its statements work only inside the ctx.transaction that gave them.';
 /** ROLLBACK as a statement's first word, unless it only returns to a savepoint. */
-const ROLLS_BACK = /(^|;|\n|\*\/)[^\S\n]*ROLLBACK\b(?!\s+(TRANSACTION\s+)?TO\b)/i;
+const ROLLS_BACK = /(^|;|\n|\*\/)[^\S\n]*ROLLBACK\b(?<!\bOR\s+ROLLBACK)(?!\s+(TRANSACTION\s+)?TO\b)/i;
 
 /** The driver has no commit hook. But SQLite refuses a COMMIT while a row of this table breaks its foreign key. */
 export const CREATE_COMMIT_GUARD = `CREATE TEMP TABLE ns_commit_guard (

@@ -80,7 +80,7 @@ test.for([
   ['/* undo */ ROLLBACK TRANSACTION; BEGIN', 'Leave COMMIT'],
 ])('a statement that fails and ends the transaction after %j says: %s', async ([first, says]) => {
   const onFailure = vi.fn();
-  const b = `${first}; INSERT OR ROLLBACK INTO rows VALUES ('twice'), ('twice')`;
+  const b = `${first}; INSERT OR\n ROLLBACK INTO rows VALUES ('twice'), ('twice')`;
   expect(await together({ b }, '', onFailure)).toMatchObject(ONLY_B_FAILS);
   expect(onFailure.mock.lastCall[0].message).toContain(says);
 });
