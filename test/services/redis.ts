@@ -55,9 +55,9 @@ export async function startRedis(defer: Defer, { program = findRedis(), config =
   };
 }
 
-/** Fsyncs only once a second, for a test that makes thousands of sequential writes and never kills its server. */
+/** Writes nothing to disk, where other tests can stall it, for one that makes thousands of writes and never kills it. */
 export async function startUnsyncedRedis(defer: Defer, program?: string) {
-  const server = await startRedis(defer, { program, config: ['appendfsync everysec'] });
+  const server = await startRedis(defer, { program, config: ['appendonly no'] });
   return { ...server, url: `${server.url}?volatile=true` };
 }
 
