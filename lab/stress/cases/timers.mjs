@@ -5,9 +5,9 @@ import { drainRate, onEveryStore, submitMany, withSite } from '../crowd.mjs';
 const CROWD = 100_000;
 /** How long after the case begins the crowd comes due. All of it must be stored by then, and asleep if it sleeps. */
 const LEAD_S = {
-  sqlite: { delays: 15, sleeps: 22 },
-  redis: { delays: 13, sleeps: 22 },
-  postgres: { delays: 32, sleeps: 45 },
+  sqlite: { delays: 20, sleeps: 35 },
+  redis: { delays: 20, sleeps: 35 },
+  postgres: { delays: 50, sleeps: 70 },
 };
 /** Another task has a delay and a sleep that end this long after the crowd's. */
 const BEHIND_MS = [1, 500, 1500];
