@@ -37,9 +37,9 @@ async function submitAndFollow({ calls, random }: Caller, request: Request): Pro
   }
 }
 
-const simply = (weight: number, task: string, more?: (caller: Caller) => object): Story => ({
+const simply = (weight: number, task: string, more?: (caller: Caller) => object, behave = behaviour): Story => ({
   weight,
-  tell: (caller) => submitAndFollow(caller, caller.request(task, { ...behaviour(caller.random), ...more?.(caller) })),
+  tell: (caller) => submitAndFollow(caller, caller.request(task, { ...behave(caller.random), ...more?.(caller) })),
 });
 
 const keyAmong = (random: Random, count: number) => ({ key: `k${random.between(1, count)}` });
@@ -183,22 +183,17 @@ export const STORIES: Story[] = [
   ),
 ];
 
-const quick = ({ random }: Caller): object => ({ ms: random.chance(0.1) ? 2 : 0, throws: random.chance(0.01) ? 1 : 0 });
-const quickly = (weight: number, task: string, keys = 0): Story => ({
-  weight,
-  tell: (caller) =>
-    submitAndFollow(caller, caller.request(task, { ...quick(caller), ...(keys && keyAmong(caller.random, keys)) })),
-});
+const brisk = (random: Random): object => ({ ms: random.chance(0.1) ? 2 : 0, throws: random.chance(0.01) ? 1 : 0 });
 
 /** Nothing here is slow or at-most-once, since either stops a worker from claiming ahead. */
 export const SHORT_STORIES: Story[] = [
-  quickly(60, 'plain'),
-  quickly(10, 'exact'),
-  quickly(10, 'results', 16),
-  quickly(15, 'serial', 256),
+  simply(60, 'plain', undefined, brisk),
+  simply(10, 'exact', undefined, brisk),
+  simply(10, 'results', ({ random }) => keyAmong(random, 16), brisk),
+  simply(15, 'serial', ({ random }) => keyAmong(random, 256), brisk),
   after(
     3,
-    (caller) => caller.request('plain', quick(caller)),
+    (caller) => caller.request('plain', brisk(caller.random)),
     ({ calls, random }, id) =>
       Promise.all([calls.outcome(id), sleep(random.between(0, 1000)).then(() => calls.act('cancel', id))]),
   ),
