@@ -80,8 +80,7 @@ async function drive(plan: Plan, defer: Defer): Promise<Pick<Finding, 'skipped' 
   await drain(calls, workload.stuck, history);
   say?.('reading the final state');
   await recordFinalState(calls, site, readHistory(history, 'file'));
-  const noDisk = site.files.fill ? [] : 'full disks (this user may not mount a tmpfs)';
-  return { skipped: [site.store.skipped ?? [], noDisk].flat(), claimedAhead: await watching };
+  return { skipped: [site.store.skipped ?? [], site.files.skipped ?? []].flat(), claimedAhead: await watching };
 }
 
 /** Resolves to the share of samples in which more were running than twice the workers' slots. */

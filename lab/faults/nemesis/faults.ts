@@ -1,14 +1,13 @@
 /** Every fault that can be injected into a site. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { TcpProxy } from '../../../test/services/proxy.js';
+import { atOnce, briefly, type FaultKind, type Inject, pastLease } from '../fault.js';
 import { now } from '../history.js';
 import type { Random } from '../random.js';
 import { LEASE_MS } from '../settings.js';
 import type { Clock } from '../site/clock.js';
-import type { Disk } from '../site/disk.js';
 import type { Instance } from '../site/instance.js';
 import type { Site } from '../site/site.js';
-import type { Server } from '../site/stores.js';
 import type { Workload } from '../workload/workload.js';
 
 const HOUR_MS = 3_600_000;
@@ -17,22 +16,14 @@ export interface Fault {
   name: string;
   /** Faults can run at the same time, but only on different targets. */
   target: string;
-  /** How often the fault is chosen. Faults that stop all work for seconds have low weights. */
   weight: number;
-  /** Resolves when the fault is over. `false` means that it affected nothing, and must be injected again. */
-  inject(random: Random): Promise<unknown>;
+  inject: Inject;
 }
 
-type Kind = [name: string, weight: number, inject: Fault['inject']];
-
-const on = (target: string, kinds: (Kind | undefined)[]): Fault[] =>
+const on = (target: string, kinds: (FaultKind | undefined)[]): Fault[] =>
   kinds.filter((kind) => kind !== undefined).map(([name, weight, inject]) => ({ name, target, weight, inject }));
 
-const pastLease = (random: Random): number => random.between(1.2 * LEASE_MS, 2 * LEASE_MS);
-const briefly = (random: Random): number => random.between(100, 1000);
-
 export function faultsOf({ gateways, workers, store, broker, files }: Site, workload: Workload): Fault[] {
-  const { failOver } = store;
   return [
     ...gateways.flatMap((gateway) => on(gateway.setup.name, gatewayFaults(gateway))),
     ...workers.flatMap((worker) => on(worker.setup.name, workerFaults(worker))),
@@ -42,15 +33,11 @@ export function faultsOf({ gateways, workers, store, broker, files }: Site, work
       ...on(`${name} link`, storeLink ? linkFaults('store', storeLink, store.commits) : []),
       ...on(`${name} clock`, [clock && ['clock of a process jumps', 2, (random) => jumpEitherWay(clock, random)]]),
     ]),
-    ...on('store', [
-      ...serverFaults('store', store.server),
-      failOver && ['store fails over', 4, (random) => failOver(random.chance(0.25) ? 2 * LEASE_MS : 100)],
-      diskFault('SQLite', store.disk),
-    ]),
+    ...on('store', store.faults),
     ...on('store clock', store.clock ? storeClockFaults(store.clock, workload) : []),
-    ...on('broker', [...serverFaults('broker', broker?.server), broker?.wipe && ['broker wiped', 0.7, broker.wipe]]),
-    ...on('broker link', broker ? linkFaults('broker', broker.link) : []),
-    ...on('files', [diskFault('files', files)]),
+    ...on('broker', broker?.faults ?? []),
+    ...on('broker link', broker?.link ? linkFaults('broker', broker.link) : []),
+    ...on('files', files.faults),
   ];
 }
 
@@ -62,18 +49,18 @@ async function pause(instance: Instance, whom: 'itself' | 'everyone' | 'handlers
   return found;
 }
 
-function gatewayFaults(gateway: Instance): Kind[] {
+function gatewayFaults(gateway: Instance): FaultKind[] {
   return [
-    ['gateway killed', 3, () => gateway.kill('SIGKILL')],
+    ['gateway killed', 3, atOnce(() => gateway.kill('SIGKILL'))],
     ['gateway paused', 1, (random) => pause(gateway, 'itself', pastLease(random))],
   ];
 }
 
-function workerFaults(worker: Instance): Kind[] {
+function workerFaults(worker: Instance): FaultKind[] {
   const whom = (random: Random) => random.pick(['itself', 'everyone'] as const);
   return [
-    ['worker killed', 2, (random) => worker.kill('SIGKILL', whom(random))],
-    ['worker shut down', 0.5, () => worker.kill('SIGTERM')],
+    ['worker killed', 2, atOnce((random) => worker.kill('SIGKILL', whom(random)))],
+    ['worker shut down', 0.5, atOnce(() => worker.kill('SIGTERM'))],
     ['worker paused', 2, (random) => pause(worker, whom(random), pastLease(random))],
     ['handlers killed', 1, async () => worker.signal('SIGKILL', 'handlers')],
     ['handlers paused', 0.5, (random) => pause(worker, 'handlers', pastLease(random))],
@@ -81,7 +68,7 @@ function workerFaults(worker: Instance): Kind[] {
 }
 
 /** Each of these faults submits an operation whose handler blocks or crashes the process that runs it. */
-function handlerFaults(workload: Workload): Kind[] {
+function handlerFaults(workload: Workload): FaultKind[] {
   const run = async (input: object): Promise<void> => {
     await workload.submit('plain', input);
     await sleep(LEASE_MS);
@@ -92,7 +79,7 @@ function handlerFaults(workload: Workload): Kind[] {
   ];
 }
 
-function linkFaults(end: string, link: TcpProxy, commits?: RegExp[]): (Kind | undefined)[] {
+function linkFaults(end: string, link: TcpProxy, commits?: RegExp[]): (FaultKind | undefined)[] {
   return [
     [`${end} connections cut`, 2, (random) => link.cut(random.chance(0.2) ? pastLease(random) : briefly(random))],
     [
@@ -109,30 +96,12 @@ function linkFaults(end: string, link: TcpProxy, commits?: RegExp[]): (Kind | un
   ];
 }
 
-function serverFaults(role: string, server: Server | undefined): Kind[] {
-  if (!server) return [];
-  const freeze = async (random: Random): Promise<void> => {
-    server.freeze();
-    await sleep(random.between(LEASE_MS, 3 * LEASE_MS));
-    server.thaw();
-  };
-  return [
-    [`${role} killed`, role === 'store' ? 2 : 0.7, () => server.restart()],
-    [`${role} paused`, 1, freeze],
-  ];
-}
-
-function diskFault(under: string, disk: Disk | undefined): Kind | undefined {
-  const fill = disk?.fill;
-  return fill && [`disk full under ${under}`, 3, (random) => fill(random.between(500, 1500))];
-}
-
 async function jumpEitherWay(clock: Clock, random: Random): Promise<void> {
   clock.jump(random.between(-24 * HOUR_MS, 24 * HOUR_MS));
 }
 
 /** Setting the store's clock back extends every lease and delay by the same amount, so backward jumps are small. */
-function storeClockFaults(clock: Clock, { calls }: Workload): Kind[] {
+function storeClockFaults(clock: Clock, { calls }: Workload): FaultKind[] {
   const jump = async (ms: number): Promise<void> => {
     const from = now();
     clock.jump(ms);

@@ -24,7 +24,8 @@ export async function injectAll({ faults, count, seed, progress, record, signal 
   async function inject(planned: PlannedFault): Promise<void> {
     const { name, target } = planned.fault;
     const from = now();
-    if ((await planned.fault.inject(planned.random)) !== false) return record({ type: 'fault', name, target, from });
+    if ((await planned.fault.inject(planned.random, () => {})) !== false)
+      return record({ type: 'fault', name, target, from });
     begun--;
     pending.push(planned);
   }

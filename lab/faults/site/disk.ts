@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import type { Defer } from '../../../test/services/program.js';
+import type { FaultKind } from '../fault.js';
 
 export interface Disk {
   path: string;
@@ -32,4 +33,8 @@ export function smallDisk(path: string, megabytes: number, defer: Defer): Disk {
     await rm(filler, { force: true });
   }
   return { path, fill };
+}
+
+export function diskFaults(under: string, { fill }: Disk): FaultKind[] {
+  return fill ? [[`disk full under ${under}`, 3, (random) => fill(random.between(500, 1500))]] : [];
 }

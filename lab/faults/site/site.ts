@@ -6,11 +6,11 @@ import { TcpProxy } from '../../../test/services/proxy.js';
 import type { Recorder } from '../history.js';
 import type { Scenario } from '../scenarios.js';
 import { FEW_SLOTS, LEASE_MS, RETRIES } from '../settings.js';
-import type { BrokerSite } from './brokers.js';
+import type { BrokerSite } from './brokers/broker.js';
 import { processClock } from './clock.js';
-import { type Disk, smallDisk } from './disk.js';
+import { type FilesSite, onDisk } from './files.js';
 import { Instance } from './instance.js';
-import type { StoreSite } from './stores.js';
+import type { StoreSite } from './stores/store.js';
 
 const instrumented = (name: string): string => fileURLToPath(new URL(`../instrumented/${name}`, import.meta.url));
 
@@ -28,7 +28,7 @@ export interface SiteSetup {
 export interface Site {
   store: StoreSite;
   broker?: BrokerSite;
-  files: Disk;
+  files: FilesSite;
   gateways: Instance[];
   workers: Instance[];
 }
@@ -38,7 +38,7 @@ export async function openSite(setup: SiteSetup, record: Recorder, defer: Defer)
   const folder = newFolder(defer);
   const store = await scenario.store(defer, operations);
   const broker = await scenario.broker?.(defer);
-  const files = smallDisk(join(folder, 'files'), Math.ceil(8 + operations / 4000), defer);
+  const files = await (scenario.files ?? onDisk)(defer, operations);
 
   async function start(name: string, command: 'serve' | 'work', flags: string[]): Promise<Instance> {
     const { url, link } = await store.connect();
@@ -51,7 +51,7 @@ export async function openSite(setup: SiteSetup, record: Recorder, defer: Defer)
       FAULTS_RETRIES: String(RETRIES),
       RAINCHECK_STORE: url,
       RAINCHECK_BROKER: (callerLink && broker?.gatewayUrl) ?? broker?.url,
-      RAINCHECK_FILES: files.path,
+      ...files.env,
       RAINCHECK_LEASE: `${LEASE_MS}ms`,
       RAINCHECK_GRACE: '200ms',
       // Callers fill every gap in their sequence numbers, so no gap may time out.

@@ -1,6 +1,4 @@
 /** Records the final state: operations, results, streams, files and the handlers' rows. */
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Attempt, Operation, OperationList } from '../../../src/protocol/wire.js';
 import { within } from '../../within.mjs';
 import type { Event, Result } from '../history.js';
@@ -30,7 +28,7 @@ export async function recordFinalState(calls: Calls, site: Site, filesWritten: E
   await sixteenAtOnce(filesWritten, ({ id, attempt, url }) => calls.download(id, attempt, url));
   for (const row of (await site.store.ledger?.()) ?? []) calls.record({ type: 'row', ...row });
   await searching;
-  for (const name of await sweptFolders(site.files.path, succeeded)) calls.record({ type: 'folder', name });
+  for (const name of await sweptFolders(site, succeeded)) calls.record({ type: 'folder', name });
 }
 
 async function recordKept(calls: Calls, operations: Operation[]): Promise<void> {
@@ -58,13 +56,12 @@ async function countHandedBack(calls: Calls, id: string): Promise<number> {
 }
 
 /** Lists the attempts' folders, after waiting up to `SWEEP_SECONDS` for orphaned ones to be removed. */
-async function sweptFolders(root: string, succeeded: Set<string>): Promise<string[]> {
-  const list = (): string[] => readdirSync(root).flatMap((store) => readdirSync(join(root, store)));
-  await within(SWEEP_SECONDS, () => {
-    const owners = list().map((name) => name.split('.')[0] as string);
+async function sweptFolders({ files }: Site, succeeded: Set<string>): Promise<string[]> {
+  await within(SWEEP_SECONDS, async () => {
+    const owners = (await files.folders()).map((name) => name.split('.')[0] as string);
     return new Set(owners.filter((id) => succeeded.has(id))).size === owners.length;
   });
-  return list();
+  return files.folders();
 }
 
 function inBatches<Item>(items: Item[], size: number, work: (batch: Item[]) => Promise<void>): Promise<unknown> {

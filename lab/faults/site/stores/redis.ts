@@ -1,0 +1,67 @@
+import type { Defer } from '../../../../test/services/program.js';
+import { behindProxy, TcpProxy } from '../../../../test/services/proxy.js';
+import { type RedisServer, startRedis } from '../../../../test/services/redis.js';
+import { within } from '../../../within.mjs';
+import { type Inject, serverFaults } from '../../fault.js';
+import { LEASE_MS } from '../../settings.js';
+import type { OpenStore } from './store.js';
+
+const REDIS_COMMITS = [/"accept":\[\{|"settle":\[\{/, /"accept":\[\{|"claim":|"action":|"window":/];
+
+export const redis: OpenStore = async (defer) => {
+  const server = await startRedis(defer);
+  return {
+    connect: () => behindProxy(defer, server.url),
+    faults: serverFaults('store', server, 2),
+    commits: REDIS_COMMITS,
+  };
+};
+
+/** Redis's default fsync policy, which Raincheck accepts if the primary has a replica. */
+const REPLICATED = ['appendfsync everysec'];
+
+/**
+ * A Redis primary and its replica. After a failover the proxies point to the new primary, as a hosted Redis's address
+ * does. Before it, replication traffic is dropped or, with `disconnectedMs`, the replica is disconnected for that long.
+ */
+export function replicatedRedis({ query = '', disconnectedMs = 0 } = {}): OpenStore {
+  return async (defer) => {
+    const links: TcpProxy[] = [];
+    let primary = await startRedis(defer, { config: REPLICATED });
+    const replication = await TcpProxy.open(defer, primary.port);
+    let replica = await startReplica(defer, primary, replication);
+    const failOver: Inject = async (random, struck) => {
+      const lagMs = random.chance(0.25) ? 2 * LEASE_MS : 100;
+      await (disconnectedMs ? replication.cut(disconnectedMs) : replication.halfOpen(lagMs));
+      await primary.kill();
+      struck();
+      await replica.call(['REPLICAOF', 'NO', 'ONE']);
+      primary = replica;
+      for (const link of [...links, replication]) link.target = primary.port;
+      replica = await startReplica(defer, primary, replication);
+    };
+    return {
+      async connect() {
+        const proxied = await behindProxy(defer, primary.url + query);
+        links.push(proxied.link);
+        return proxied;
+      },
+      commits: REDIS_COMMITS,
+      faults: [['store fails over', 4, failOver]],
+    };
+  };
+}
+
+/** Resolves when the replica has caught up, including the writes that the primary accepted during the first sync. */
+async function startReplica(defer: Defer, primary: RedisServer, through: TcpProxy): Promise<RedisServer> {
+  const replica = await startRedis(defer, { config: [...REPLICATED, `replicaof 127.0.0.1 ${through.port}`] });
+  let written: number | undefined;
+  const caughtUp = await within(60, async () => {
+    const info = String(await primary.call(['INFO', 'replication']));
+    const acknowledged = Number(/state=online,offset=(\d+)/.exec(info)?.[1]);
+    if (acknowledged >= 0) written ??= Number(/master_repl_offset:(\d+)/.exec(info)?.[1]);
+    return written !== undefined && acknowledged >= written;
+  });
+  if (caughtUp) return replica;
+  throw new Error('A new Redis replica did not catch up within a minute.');
+}
