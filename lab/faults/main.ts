@@ -15,7 +15,8 @@ import { Command, Option } from 'commander';
 import { wholeFrom } from '../flags.mjs';
 import { describeFinding, toMarkdown } from './report.js';
 import { type Finding, runScenario } from './run.js';
-import { SCENARIOS, type Scenario } from './scenarios.js';
+import { SCENARIOS } from './scenarios.js';
+import type { Scenario } from './site/site.js';
 
 const NAMES = Object.keys(SCENARIOS);
 
@@ -45,9 +46,10 @@ async function run(name: string, scenario: Scenario): Promise<Finding> {
   const giveUp = (): void => overdue.abort(new Error(`It ran past --minutes. See ${history}.`));
   const timer = setTimeout(giveUp, flags.minutes * 60_000);
   const signal = AbortSignal.any([interrupted.signal, overdue.signal]);
-  const { operations, faults, seed, short } = flags;
+  const { operations, faults, seed } = flags;
+  const mix = flags.short ? 'short' : scenario.firstBuild ? 'one-shot' : 'full';
   const only = new RegExp(flags.only ?? '');
-  const plan = { scenario, operations, faults, seed, short, only, history, signal, say };
+  const plan = { scenario, operations, faults, seed, mix, only, timesRecovery: true, history, signal, say } as const;
   const finding = await runScenario(plan).finally(() => clearTimeout(timer));
   say(`${finding.passed ? 'passed' : `FAILED. See ${history}.`}\n  ${describeFinding(finding)}`);
   if (finding.passed && finding.violations.length === 0 && !flags.keep) rmSync(history, { recursive: true });

@@ -1,5 +1,6 @@
 /** Formats the results of scenarios. */
 import { availableParallelism, cpus } from 'node:os';
+import { summarize, tally } from '../statistics.mjs';
 import type { Finding } from './run.js';
 
 const SHOWN = 10;
@@ -27,11 +28,12 @@ export function toMarkdown(findings: Finding[]): string {
     passed ? title : `${title}: **failed**`,
     ...[operations, sum(faults), interrupted, ...Object.values(counts), seconds].map(figure),
   ]);
-  const table = [head, head.map((_, column) => (column === 0 ? '---' : '--:')), ...rows];
   const seeds = [...new Set(findings.map(({ seed }) => seed))].join(', ');
   const skipped = [...new Set(findings.flatMap((finding) => finding.skipped))];
   return [
-    ...table.map((cells) => `| ${cells.join(' | ')} |`),
+    ...markdown(head, rows),
+    '',
+    ...recoveryTable(findings),
     '',
     `Seed ${seeds}, on ${availableParallelism()} cores (${cpus()[0]?.model.trim()}), with Node ${process.versions.node}.`,
     ...(skipped.length > 0 ? [`Skipped: ${skipped.join('; ')}.`] : []),
@@ -39,10 +41,30 @@ export function toMarkdown(findings: Finding[]): string {
   ].join('\n');
 }
 
-export function describeFinding({ faults, endings, violations, failures, claimedAhead }: Finding): string {
+/** Seconds from each kind of fault until the site had recovered, over all the scenarios. */
+function recoveryTable(findings: Finding[]): string[] {
+  const names = [...new Set(findings.flatMap(({ recoveries }) => Object.keys(recoveries)))].sort();
+  const rows = names.map((name) => {
+    const timesIn = ({ recoveries }: Finding): number[] => recoveries[name] ?? [];
+    const times = findings.flatMap(timesIn);
+    const { median, max } = summarize(times);
+    const worstIn = findings.find((finding) => timesIn(finding).includes(max))?.title as string;
+    return [name, figure(times.length), ...[median, max].map((ms) => (ms / 1000).toFixed(1)), worstIn];
+  });
+  return markdown(['fault', 'timed', 'median', 'worst', 'worst in'], rows);
+}
+
+function markdown(head: string[], rows: string[][]): string[] {
+  const table = [head, head.map((_, column) => (column === 0 ? '---' : '--:')), ...rows];
+  return table.map((cells) => `| ${cells.join(' | ')} |`);
+}
+
+export function describeFinding({ faults, endings, events, violations, failures, claimedAhead }: Finding): string {
   return [
     `faults: ${listed(faults)}`,
     `endings: ${listed(endings)}`,
+    `events: ${listed(events)}`,
+    ...(violations.length > 0 ? [`violations: ${listed(tally(violations.map(({ rule }) => rule)))}`] : []),
     ...(claimedAhead === undefined ? [] : [`claims ahead: in ${Math.round(100 * claimedAhead)}% of samples`]),
     ...violations
       .slice(0, SHOWN)

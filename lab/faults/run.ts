@@ -7,13 +7,13 @@ import { check, type Verdict } from './check/check.js';
 import { now, openRecorder, readHistory } from './history.js';
 import { faultsOf } from './nemesis/faults.js';
 import { injectAll } from './nemesis/nemesis.js';
+import { Probes } from './nemesis/probes.js';
 import { FEW_SLOTS } from './settings.js';
 import { openSite, type SiteSetup } from './site/site.js';
 import { Calls } from './workload/calls.js';
 import { drain } from './workload/drain.js';
 import { recordFinalState } from './workload/final-state.js';
 import { Gateways } from './workload/gateways.js';
-import { SHORT_STORIES, STORIES } from './workload/stories.js';
 import { Workload } from './workload/workload.js';
 
 export interface Plan extends SiteSetup {
@@ -21,6 +21,8 @@ export interface Plan extends SiteSetup {
   seed: number;
   /** Injects only the faults whose names match. */
   only?: RegExp;
+  /** Lets some faults run alone, to time the recovery from them. */
+  timesRecovery?: boolean;
   signal: AbortSignal;
   say?(news: string): void;
 }
@@ -43,7 +45,7 @@ export async function runScenario(plan: Plan): Promise<Finding> {
   mkdirSync(history, { recursive: true });
   const { defer, cleanUp } = scope();
   const driven = await drive(plan, defer).finally(cleanUp);
-  const verdict = check(readHistory(history));
+  const verdict = check(await readHistory(history));
   const passed = verdict.violations.length + verdict.failures.length === 0;
   return { title: scenario.title, seed, seconds: Math.round((now() - began) / 1000), passed, ...driven, ...verdict };
 }
@@ -57,29 +59,35 @@ async function drive(plan: Plan, defer: Defer): Promise<Pick<Finding, 'skipped' 
   const gateways = new Gateways(site.gateways, signal);
   defer(() => gateways.close());
   const calls = new Calls(gateways, record);
-  const workload = new Workload(calls, plan.short ? SHORT_STORIES : STORIES, seed, site.store.ledger !== undefined);
-  const reporter = setInterval(() => say?.(`${calls.accepted.size} operations`), 15_000);
+  const workload = new Workload(calls, site, plan, defer);
+  await workload.prepare();
+  const probes = plan.timesRecovery ? new Probes(site, workload, signal, defer) : undefined;
+  const reporter = setInterval(() => say?.(`${calls.progress.operations} operations`), 15_000);
   defer(() => clearInterval(reporter));
   const faults = faultsOf(site, workload).filter(({ name }) => only.test(name));
   if (plan.faults > 0 && faults.length === 0) throw new Error(`No fault of this scenario matches ${only}.`);
 
   let injected = false;
-  const progress = (): number => calls.accepted.size / operations;
-  const injecting = injectAll({ faults, count: plan.faults, seed, progress, record, signal });
+  const progress = (): number => calls.progress.operations / operations;
+  const nemesis = injectAll({ faults, count: plan.faults, seed, progress, record, probes, signal });
+  const upgrading = plan.scenario.upgrade?.(site, progress, signal);
+  const injecting = Promise.all([nemesis, upgrading]);
   const enough = (): boolean => injected && progress() >= 1;
   const calling = workload.run(enough);
-  const watching = plan.short ? sampleClaimsAhead(calls, enough) : undefined;
+  const watching = plan.mix === 'short' ? sampleClaimsAhead(calls, enough) : undefined;
   await Promise.all([injecting.then(() => (injected = true)), calling, watching]).catch(async (error: unknown) => {
     stopping.abort(error);
-    await Promise.allSettled([injecting, calling, watching]);
+    await Promise.allSettled([nemesis, upgrading, calling, watching]);
     throw error;
   });
 
   say?.('draining');
-  await Promise.all([...site.gateways, ...site.workers].map(({ ready }) => ready));
-  await drain(calls, workload.stuck, history);
+  await Promise.all(
+    [...site.gateways, ...site.workers, ...site.remotes.map(({ worker }) => worker)].map(({ ready }) => ready),
+  );
+  await drain(workload);
   say?.('reading the final state');
-  await recordFinalState(calls, site, readHistory(history, 'file'));
+  await recordFinalState(calls, site, await readHistory(history, 'file'));
   return { skipped: [site.store.skipped ?? [], site.files.skipped ?? []].flat(), claimedAhead: await watching };
 }
 

@@ -1,18 +1,8 @@
-import type { OpenBroker } from './site/brokers/broker.js';
 import { activemq, kafka, pubSub, rabbitmq, zeromq } from './site/brokers/single.js';
-import type { OpenFiles } from './site/files.js';
+import type { Scenario } from './site/site.js';
 import { postgres } from './site/stores/postgres.js';
 import { redis, replicatedRedis } from './site/stores/redis.js';
 import { sqlite } from './site/stores/sqlite.js';
-import type { OpenStore } from './site/stores/store.js';
-
-export interface Scenario {
-  title: string;
-  store: OpenStore;
-  broker?: OpenBroker;
-  /** Default: a folder. */
-  files?: OpenFiles;
-}
 
 export const SCENARIOS: Record<string, Scenario> = {
   sqlite: { title: 'SQLite', store: sqlite },

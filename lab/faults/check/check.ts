@@ -2,9 +2,17 @@
 import { tally } from '../../statistics.mjs';
 import type { Event } from '../history.js';
 import { attemptsAreBounded, supersededIsUnseen, transactionCommitsOnce } from './attempts.js';
-import { Evidence, type Kind, type Rule, type Violation } from './evidence.js';
+import {
+  childCancelHasCause,
+  childrenEndWithParent,
+  childStartsOnce,
+  parentGetsChildrensOutcomes,
+} from './children.js';
+import { Evidence, groupBy, type Kind, type Rule, type Violation } from './evidence.js';
 import { noFileIsLeft, onlyWinnersAreServed } from './files.js';
-import { oneWinner, outcomeHasCause, resultNeverChanges } from './outcomes.js';
+import { activeLimitsHold, ratesHold } from './limits.js';
+import { outcomesArePublished, publishedSubmitsRun, webhooksArrive } from './notifications.js';
+import { oneWinner, outcomeHasCause, resultNeverChanges, uploadsArriveWhole } from './outcomes.js';
 import {
   acknowledgedIsKept,
   nothingRunsUnasked,
@@ -14,42 +22,70 @@ import {
   retryTakesEffect,
 } from './requests.js';
 import { serialRunsInTurn } from './serial.js';
+import {
+  readersEndClean,
+  replaysAgree,
+  signalsHaveOneWinner,
+  sleepsLast,
+  stepCommitsOnce,
+  storedStepRunsOnce,
+} from './steps.js';
 import { pagesAreInOrder, positionsFollowSubmits, streamsAreComplete } from './streams.js';
+import { crashFailsNoOther, tenantsAreApart } from './tenants.js';
+import { eachTickRunsOnce } from './ticks.js';
 
 const INVARIANTS = {
   /** An acknowledged operation is there until it is deleted or past its keeping. An acknowledged retry runs. */
-  acknowledged: [acknowledgedIsKept, retryTakesEffect],
+  acknowledged: [acknowledgedIsKept, retryTakesEffect, publishedSubmitsRun],
   /** Nothing exists or runs that was refused, or never submitted. */
   unasked: [nothingRunsUnasked],
   /** One key, number or identity is one operation, and a sound repeat is not refused. */
   deduplication: [oneOperationEach],
   /** A result never changes, and is what a handler returned. Each cancel and failure has a recorded cause. */
-  results: [resultNeverChanges, outcomeHasCause],
+  results: [resultNeverChanges, outcomeHasCause, uploadsArriveWhole],
   /** No result, progress or file of a superseded attempt is seen. A transaction commits once, with its result. */
   fence: [supersededIsUnseen, transactionCommitsOnce, onlyWinnersAreServed],
   /** At-most-once starts once, and the rest at most `retries + 3` times, besides retries by hand and hand-backs. */
   attempts: [attemptsAreBounded],
   /** A stream shows every position in turn, in the order of submits. A serial key's handlers run one at a time. */
   order: [pagesAreInOrder, streamsAreComplete, positionsFollowSubmits, serialRunsInTurn],
-  /** Readers disagree about an outcome only if someone may have reopened it between them. */
-  winner: [oneWinner],
-  /** Everything ends, even while one key is stuck. */
+  /** Readers disagree about an outcome only if someone may have reopened it. One signal or its timeout wins. */
+  winner: [oneWinner, signalsHaveOneWinner],
+  /** Everything ends, even while one key and one tenant are stuck. */
   draining: [queueDrains],
   /** Nothing live is deleted, nothing deleted comes back, and no file is left. */
   retention: [removalIsRight, noFileIsLeft],
+  /** A stored step never runs again, and every attempt is given the same. No sleep ends early. */
+  steps: [storedStepRunsOnce, replaysAgree, stepCommitsOnce, sleepsLast],
+  /** Each child is started once, its parent gets its outcome, and it is canceled when its parent ends, and only then. */
+  children: [childStartsOnce, parentGetsChildrensOutcomes, childrenEndWithParent, childCancelHasCause],
+  /** No tenant sees another's operations, and a crash fails no other tenant's or task's work. */
+  tenants: [tenantsAreApart, crashFailsNoOther],
+  /** No limit on active operations, running attempts or starts is passed. */
+  limits: [activeLimitsHold, ratesHold],
+  /** A reader who obeys each reset ends with the output of one clean run. */
+  output: [readersEndClean],
+  /** Each tick is one operation, and none is skipped unless a fault held up its schedule. */
+  schedules: [eachTickRunsOnce],
+  /** Each outcome reaches its webhook and, in its stream's order, the broker. */
+  notifications: [webhooksArrive, outcomesArePublished],
 } satisfies Record<string, Rule[]>;
 
 export type Invariant = keyof typeof INVARIANTS;
 
 export interface Verdict {
-  /** The number of requests that were acknowledged. */
+  /** With children, but without ticks and Raincheck's own operations, such as webhooks. */
   operations: number;
-  /** Operations that ended as `worker_lost`, or had more attempts than their handlers' own failures explain. */
+  /** Operations that ended as `worker_lost`, or had more attempts than their handlers' own failures explain. Any that may wait is left out. */
   interrupted: number;
   /** The number of operations left in the store, by error code or else by final state. */
   endings: Record<string, number>;
   faults: Record<string, number>;
-  violations: (Violation & { invariant: Invariant })[];
+  /** For each kind of fault, the milliseconds that recovery took each time that it ran alone. */
+  recoveries: Record<string, number[]>;
+  /** How many events of each type the rules had to go on. */
+  events: Record<string, number>;
+  violations: (Violation & { invariant: Invariant; rule: string })[];
   /** How many subjects have a violation of each kind. */
   counts: Record<Kind, number>;
   /** Failures that break no invariant: a process that exited unexpectedly, or a 500 response. */
@@ -59,19 +95,35 @@ export interface Verdict {
 export function check(history: Event[]): Verdict {
   const evidence = new Evidence(history);
   const violations = Object.entries(INVARIANTS).flatMap(([invariant, rules]) =>
-    rules.flatMap((rule) => [...rule(evidence)]).map((found) => ({ invariant: invariant as Invariant, ...found })),
+    rules.flatMap((rule) =>
+      [...rule(evidence)].map((found) => ({ invariant: invariant as Invariant, rule: rule.name, ...found })),
+    ),
   );
   const count = (kind: Kind): number =>
     new Set(violations.filter((found) => found.kind === kind).map(({ subject }) => subject)).size;
-  const internal = [...evidence.all('submit'), ...evidence.all('action')].filter(({ status }) => status === 500);
+  const internal = (['submit', 'action', 'signal', 'peek', 'download'] as const)
+    .flatMap((type) => evidence.all(type))
+    .filter(({ status }) => status === 500);
+  const timed = groupBy(
+    evidence.all('fault').filter(({ recoveryMs }) => recoveryMs !== undefined),
+    ({ name }) => name,
+  );
+  const acrossDeploys = [...evidence.operations.values()].filter(({ starts }) =>
+    starts.some(({ version }) => version !== starts[0].version),
+  );
   return {
-    operations: [...evidence.requests.values()].filter((submits) => submits.some(({ id }) => id)).length,
-    interrupted: [...evidence.operations.values()].filter(({ kept, ends }) => {
+    operations: evidence.operations.size,
+    interrupted: [...evidence.operations.values()].filter(({ kept, ends, starts }) => {
+      if (starts.length === 0 || starts[0].version !== undefined) return kept?.code === 'worker_lost';
       const ownFailures = ends.filter(({ how }) => how !== 'returned').length;
       return kept && (kept.code === 'worker_lost' || (kept.attempt ?? 0) > ownFailures + 1);
     }).length,
     endings: tally(evidence.all('kept').map(({ state, code }) => code ?? state)),
     faults: tally(evidence.all('fault').map(({ name }) => name)),
+    recoveries: Object.fromEntries(
+      [...timed].map(([name, all]) => [name, all.map(({ recoveryMs }) => recoveryMs as number)]),
+    ),
+    events: { ...evidence.counts(), 'operations that ran two versions': acrossDeploys.length },
     violations,
     counts: {
       lost: count('lost'),

@@ -1,11 +1,11 @@
 /** Indexes a history's events by type, by request and by operation. */
-import type { Event } from '../history.js';
+import type { Event, RequestName } from '../history.js';
 
 export type Kind = 'lost' | 'invented' | 'duplicated' | 'out of order';
 
 export interface Violation {
   kind: Kind;
-  /** An operation's id, a request's number or a stream's name. */
+  /** An operation's id, or the name of a request, a stream or a limit. */
   subject: string;
   says: string;
 }
@@ -21,10 +21,12 @@ export const violation = (kind: Kind, subject: string | number, says: string): V
 /** The events of one operation. Each list is oldest first. */
 export interface OperationHistory {
   id: string;
-  /** The number of the request that created the operation. `submits` has every try at that request. */
-  n?: number;
+  /** The request that created the operation. `submits` has every try at that request. */
+  n?: RequestName;
   submits: Event<'submit'>[];
   task?: string;
+  /** Set for a child. */
+  spawn?: Event<'spawn'>;
   actions: Event<'action'>[];
   /** The states that were observed. If the operation is still in the store, the last entry is its final state. */
   seen: Event<'seen'>[];
@@ -34,13 +36,17 @@ export interface OperationHistory {
 }
 
 export class Evidence {
-  readonly requests: Map<number, Event<'submit'>[]>;
+  /** A child counts as a request that got no answer. */
+  readonly requests: Map<RequestName, Event<'submit'>[]>;
+  /** The operations that each request became. */
+  readonly made: Map<RequestName | undefined, OperationHistory[]>;
   readonly operations = new Map<string, OperationHistory>();
   readonly #byType: Map<string, Event[]>;
 
   constructor(history: Event[]) {
     this.#byType = groupBy(history, ({ type }) => type);
     this.requests = groupBy(this.all('submit'), ({ n }) => n);
+    const spawns = this.#requestChildren();
     for (const { id, n } of this.all('submit')) if (id) this.#operation(id).n ??= n;
     for (const action of this.all('action')) this.#operation(action.id).actions.push(action);
     for (const seen of this.all('seen')) this.#operation(seen.id).seen.push(seen);
@@ -56,13 +62,37 @@ export class Evidence {
       operation.seen.push({ ...kept, type: 'seen', sent: kept.at });
     }
     for (const operation of this.operations.values()) {
-      operation.submits = this.requests.get(operation.n as number) ?? [];
+      operation.submits = this.requests.get(operation.n as RequestName) ?? [];
       operation.task = operation.submits[0]?.task;
+      operation.spawn = spawns.get(operation.n);
     }
+    this.made = groupBy(this.operations.values(), ({ n }) => n);
   }
 
   all<Type extends Event['type']>(type: Type): Event<Type>[] {
     return (this.#byType.get(type) ?? []) as Event<Type>[];
+  }
+
+  counts(): Record<string, number> {
+    return Object.fromEntries([...this.#byType].map(([type, events]) => [type, events.length]));
+  }
+
+  /** Whether the store's clock may have jumped forward between these times. */
+  hasLeap(from: number, to: number): boolean {
+    return this.all('leap').some((leap) => leap.at >= from && leap.from <= to);
+  }
+
+  #requestChildren(): Map<RequestName | undefined, Event<'spawn'>> {
+    const spawns = new Map<RequestName | undefined, Event<'spawn'>>();
+    for (const spawn of this.all('spawn')) {
+      const { task, at } = spawn;
+      const tenant = this.requests.get(spawn.of)?.[0]?.tenant as string;
+      for (const n of childrenOf(spawn).filter((each) => !spawns.has(each))) {
+        spawns.set(n, spawn);
+        this.requests.set(n, [{ type: 'submit', n, task, tenant, status: 0, sent: at, at }]);
+      }
+    }
+    return spawns;
   }
 
   #operation(id: string): OperationHistory {
@@ -71,6 +101,9 @@ export class Evidence {
     return operation;
   }
 }
+
+export const childrenOf = ({ of, name, count }: Event<'spawn'>): string[] =>
+  Array.from({ length: count }, (_, index) => `${of}/${name}/${index}`);
 
 interface Call {
   sent: number;

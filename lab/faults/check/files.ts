@@ -1,12 +1,22 @@
-/** Checks that a result's file is served while its operation exists, and that no other file is served or left. */
+/** Checks that a result's or a step's file is served while its operation exists, and that no other is served or left. */
 import { groupBy, type Rule, violation } from './evidence.js';
+import { storedSteps } from './steps.js';
+
+/** An upload's folder does not name its operation, so these are only counted. */
+export const UPLOADS = 'uploads';
+export const ownerOf = (folder: string): string =>
+  folder.startsWith('upload-') ? UPLOADS : (folder.split('.')[0] as string);
 
 export const onlyWinnersAreServed: Rule = function* (evidence) {
-  for (const { id, attempt, status, text, sent } of evidence.all('download')) {
+  const stored = storedSteps(evidence);
+  for (const { id, attempt, step, status, text, sent } of evidence.all('download')) {
     const { kept, seen = [] } = evidence.operations.get(id) ?? {};
     // If the operation has since been removed, an earlier response shows which attempt succeeded.
-    const winner = (kept ?? seen.find(({ result, at }) => result && at <= sent))?.result?.attempt;
+    const { result } = kept ?? seen.find((each) => each.result && each.at <= sent) ?? {};
+    const winner = step ? stored.get(`${id}/${step}`) : result?.attempt;
     const removed = seen.some(({ state, at }) => state === 'gone' && at <= sent);
+    // A step can be stored though no attempt lived to be given it.
+    if (step && winner === undefined) continue;
     if (status !== 200) {
       if (kept && attempt === winner) yield violation('lost', id, `has a file that was answered ${status}`);
     } else if (attempt !== winner || removed) {
@@ -18,9 +28,17 @@ export const onlyWinnersAreServed: Rule = function* (evidence) {
 };
 
 export const noFileIsLeft: Rule = function* (evidence) {
-  for (const [id, folders] of groupBy(evidence.all('folder'), ({ name }) => name.split('.')[0] as string)) {
-    const allowed = evidence.operations.get(id)?.kept?.result?.url ? 1 : 0;
-    if (folders.length > allowed)
-      yield violation('invented', id, `left ${folders.length - allowed} folders of files behind`);
+  const withStepFiles = new Set(evidence.all('file').flatMap(({ id, step }) => (step ? id : [])));
+  function allowedFor(owner: string): number {
+    if (owner === UPLOADS)
+      return evidence.all('kept').filter(({ task }) => /^(upload|raincheck\.batch)$/.test(task)).length;
+    const { kept, task } = evidence.operations.get(owner) ?? {};
+    // A batch keeps its list of children and its results, which two attempts may have written.
+    if (kept && task === 'batch') return 2;
+    return kept && (kept.result?.url || withStepFiles.has(owner)) ? 1 : 0;
+  }
+  for (const [owner, { length }] of groupBy(evidence.all('folder'), ({ name }) => ownerOf(name))) {
+    if (length > allowedFor(owner))
+      yield violation('invented', owner, `left ${length - allowedFor(owner)} folders of files behind`);
   }
 };

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { hasEnded, type Status } from '../../../src/protocol/wire.js';
 import type { Event } from '../history.js';
-import { RETRIES } from '../settings.js';
+import { isAtMostOnce, RETRIES } from '../settings.js';
 import { asked, type OperationHistory, type Rule, reopeners, spanOf, violation } from './evidence.js';
 
 type Seen = Event<'seen'>;
@@ -44,6 +44,13 @@ function mayReopenBetween(operation: OperationHistory, one: Seen, other: Seen): 
     .some(({ from, to }) => from <= Math.max(one.at, other.at) && to >= Math.min(one.sent, other.sent));
 }
 
+export const uploadsArriveWhole: Rule = function* ({ operations }) {
+  for (const { id, submits, seen } of operations.values()) {
+    if (seen.some(({ result }) => result && result.digest !== submits[0]?.digest) && submits.length > 0)
+      yield violation('invented', id, 'read an upload that is not the one that was sent');
+  }
+};
+
 export const outcomeHasCause: Rule = function* ({ operations }) {
   for (const operation of operations.values()) {
     const baseless = operation.seen.find((seen) => isEnded(seen) && !hasCause(operation, seen));
@@ -57,10 +64,13 @@ function hasCause(operation: OperationHistory, seen: Seen): boolean {
   const attempt = result?.attempt ?? seen.attempt;
   const ended = (how: Event<'end'>['how']): boolean =>
     operation.ends.some((end) => end.how === how && end.at <= at && end.attempt === (attempt ?? end.attempt));
+  // `children.ts` checks a batch's result, and why an awaited child was canceled.
+  if (state === 'succeeded' && operation.task === 'batch') return true;
+  if (state === 'canceled' && operation.spawn?.awaited) return true;
   if (state === 'succeeded')
     return ended('returned') && (result ? result.n === operation.n : seen !== operation.seen.at(-1) || !operation.kept);
   if (state === 'canceled') return asked(operation, 'cancel').some(({ sent }) => sent <= at);
   if (code === 'refused') return ended('refused');
-  const spent = attempt === undefined || attempt > (operation.task === 'once' ? 0 : RETRIES);
+  const spent = attempt === undefined || attempt > (isAtMostOnce(operation.task) ? 0 : RETRIES);
   return spent && (code === 'handler_error' ? ended('threw') : code === 'worker_lost' || code === 'timeout');
 }

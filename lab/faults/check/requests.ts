@@ -44,10 +44,10 @@ export const nothingRunsUnasked: Rule = function* ({ operations }) {
   }
 };
 
-export const oneOperationEach: Rule = function* ({ operations, requests }) {
-  const byRequest = groupBy(operations.values(), ({ n }) => n);
-  for (const [n, submits] of requests) {
-    const made = byRequest.get(n) ?? [];
+export const oneOperationEach: Rule = function* (evidence) {
+  for (const [n, submits] of evidence.requests) {
+    const made = evidence.made.get(n) ?? [];
+    if (made[0]?.spawn) continue;
     if (made.length > 1) yield violation('duplicated', n, `became ${made.map(({ id }) => id).join(' and ')}`);
     else if (made.length > 0 && submits.some(({ bad }) => bad === 'used key'))
       yield violation('duplicated', n, "was accepted under another's key");
@@ -56,7 +56,7 @@ export const oneOperationEach: Rule = function* ({ operations, requests }) {
         yield violation('lost', n, `was sound, and was refused with ${status}`);
     }
   }
-  for (const [id, submits] of groupBy([...requests.values()].flat(), ({ id }) => id)) {
+  for (const [id, submits] of groupBy(evidence.all('submit'), ({ id }) => id)) {
     if (id && submits.some(({ n }) => n !== submits[0]?.n)) yield violation('lost', id, 'stands for two requests');
   }
 };
@@ -65,7 +65,8 @@ export const queueDrains: Rule = function* (evidence) {
   for (const { id, state } of evidence.all('kept')) {
     if (state === 'queued' || state === 'running') yield violation('lost', id, `is still ${state}`);
   }
-  for (const { id } of evidence.all('starved')) yield violation('lost', id, 'did not end while another key was stuck');
+  for (const { id } of evidence.all('starved'))
+    yield violation('lost', id, 'did not end while another key or tenant was stuck');
 };
 
 export const removalIsRight: Rule = function* ({ operations }) {

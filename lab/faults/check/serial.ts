@@ -55,8 +55,6 @@ function findClash(earlier: Span, later: Span): { says: string; late: Span[]; fr
  */
 function isExcused(evidence: Evidence, { start, until, won }: Span, rivalAt: number): boolean {
   const freezes = evidence.all('stall').filter(({ pid }) => pid === start.worker);
-  const within = (from: number) => (event: { from: number; at: number }) => event.at >= from && event.from <= until;
-  return (
-    !won && (freezes.some(within(rivalAt - LEASE_MS / 4)) || evidence.all('leap').some(within(rivalAt - LEASE_MS)))
-  );
+  const wasFrozen = freezes.some(({ from, at }) => at >= rivalAt - LEASE_MS / 4 && from <= until);
+  return !won && (wasFrozen || evidence.hasLeap(rivalAt - LEASE_MS, until));
 }

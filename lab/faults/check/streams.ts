@@ -52,14 +52,15 @@ export const streamsAreComplete: Rule = function* (evidence) {
 
 /**
  * Positions must follow a sender's sequence numbers. Without numbers, a submit that was acknowledged before another was
- * sent must have the earlier position.
+ * sent must have the earlier position. A broker's confirm promises no position.
  */
 export const positionsFollowSubmits: Rule = function* (evidence) {
   for (const outcomes of shownStreams(evidence).values()) {
     let [lastNumber, lastSent] = [0, Number.NEGATIVE_INFINITY];
     for (const id of new Set(outcomes.map((each) => each.id))) {
       const { submits = [] } = evidence.operations.get(id) ?? ({} as Partial<OperationHistory>);
-      const { number } = submits[0] ?? ({} as Partial<Event<'submit'>>);
+      const { number, published } = submits[0] ?? ({} as Partial<Event<'submit'>>);
+      if (published) continue;
       const answeredAt = submits.find((submit) => submit.id === id)?.at ?? Number.POSITIVE_INFINITY;
       if (number === undefined ? answeredAt < lastSent : number < lastNumber)
         yield violation('out of order', id, 'has a position behind one that was submitted after it');

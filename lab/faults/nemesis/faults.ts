@@ -4,7 +4,7 @@ import type { TcpProxy } from '../../../test/services/proxy.js';
 import { atOnce, briefly, type FaultKind, type Inject, pastLease } from '../fault.js';
 import { now } from '../history.js';
 import type { Random } from '../random.js';
-import { LEASE_MS } from '../settings.js';
+import { HOG, LEASE_MS } from '../settings.js';
 import type { Clock } from '../site/clock.js';
 import type { Instance } from '../site/instance.js';
 import type { Site } from '../site/site.js';
@@ -20,13 +20,20 @@ export interface Fault {
   inject: Inject;
 }
 
-const on = (target: string, kinds: (FaultKind | undefined)[]): Fault[] =>
-  kinds.filter((kind) => kind !== undefined).map(([name, weight, inject]) => ({ name, target, weight, inject }));
+const on = (target: string, kinds: (FaultKind | undefined)[], share = 1): Fault[] =>
+  kinds
+    .filter((kind) => kind !== undefined)
+    .map(([name, weight, inject]) => ({ name, target, weight: share * weight, inject }));
 
-export function faultsOf({ gateways, workers, store, broker, files }: Site, workload: Workload): Fault[] {
+export function faultsOf(site: Site, workload: Workload): Fault[] {
+  const { gateways, workers, remotes, store, broker, files, changeSteps } = site;
   return [
     ...gateways.flatMap((gateway) => on(gateway.setup.name, gatewayFaults(gateway))),
-    ...workers.flatMap((worker) => on(worker.setup.name, workerFaults(worker))),
+    ...workers.flatMap((worker) => on(worker.setup.name, [...workerFaults(worker), deployFault(worker, changeSteps)])),
+    ...remotes.flatMap(({ worker, link }) => [
+      ...on(worker.setup.name, remoteFaults(worker)),
+      ...on(`${worker.setup.name} link`, linkFaults('remote worker', link, [/^POST /]), 0.3),
+    ]),
     ...on('handlers', handlerFaults(workload)),
     ...[...gateways, ...workers].flatMap(({ setup: { name, callerLink, storeLink, clock } }) => [
       ...on(`${name} caller link`, callerLink ? linkFaults('caller', callerLink, [/^POST /]) : []),
@@ -67,15 +74,31 @@ function workerFaults(worker: Instance): FaultKind[] {
   ];
 }
 
+/** The other worker keeps the old steps until it next restarts, as in a rolling deploy. */
+function deployFault(worker: Instance, changeSteps: Site['changeSteps']): FaultKind | undefined {
+  const deploy = (): Promise<void> => {
+    changeSteps?.();
+    return worker.kill('SIGTERM');
+  };
+  return changeSteps && ['deploy changes steps', 1.5, atOnce(deploy)];
+}
+
+function remoteFaults(worker: Instance): FaultKind[] {
+  return [
+    ['remote worker killed', 1.5, atOnce(() => worker.kill('SIGKILL', 'everyone'))],
+    ['remote worker paused', 1, (random) => pause(worker, 'everyone', pastLease(random))],
+  ];
+}
+
 /** Each of these faults submits an operation whose handler blocks or crashes the process that runs it. */
 function handlerFaults(workload: Workload): FaultKind[] {
-  const run = async (input: object): Promise<void> => {
-    await workload.submit('plain', input);
+  const run = async (task: string, input: object): Promise<void> => {
+    await workload.submit(HOG, task, input);
     await sleep(LEASE_MS);
   };
   return [
-    ['event loop blocked', 1.5, (random) => run({ blockMs: pastLease(random) })],
-    ['handler crashes', 0.5, () => run({ crashes: true })],
+    ['event loop blocked', 1.5, atOnce((random) => run('plain', { blockMs: pastLease(random) }))],
+    ['handler crashes', 1, atOnce((random) => run(random.pick(['plain', 'once']), { crashes: true }))],
   ];
 }
 

@@ -3,6 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { now, type Recorder } from '../history.js';
 import { Random } from '../random.js';
 import type { Fault } from './faults.js';
+import type { Probes } from './probes.js';
+
+/** Faults overlap, so recovery is timed only for those that run alone: the first of each kind, and one in this many. */
+const ALONE_EVERY = 8;
 
 export interface Schedule {
   faults: Fault[];
@@ -11,21 +15,31 @@ export interface Schedule {
   /** The fraction of the planned operations that has been accepted. */
   progress(): number;
   record: Recorder;
+  /** Without them no fault runs alone, and no recovery is timed. */
+  probes?: Probes;
   signal: AbortSignal;
 }
 
 /** Resolves when `count` faults have been injected and have ended. */
-export async function injectAll({ faults, count, seed, progress, record, signal }: Schedule): Promise<void> {
+export async function injectAll({ faults, count, seed, progress, record, probes, signal }: Schedule): Promise<void> {
   const pending = planFaults(faults, count, new Random(seed, 'faults'));
   const active = new Map<string, Promise<void>>();
   let failure: unknown;
   let begun = 0;
 
-  async function inject(planned: PlannedFault): Promise<void> {
-    const { name, target } = planned.fault;
+  async function inject(planned: PlannedFault, alone?: Probes): Promise<void> {
+    const { fault, random } = planned;
+    const interrupted = await alone?.begin();
     const from = now();
-    if ((await planned.fault.inject(planned.random, () => {})) !== false)
-      return record({ type: 'fault', name, target, from });
+    let recovering: Promise<number | undefined> | undefined;
+    const struck = (): void => {
+      recovering ??= timeRecovery(alone, interrupted);
+      recovering.catch(() => undefined);
+    };
+    const affected = await fault.inject(random, struck);
+    struck();
+    const recoveryMs = await recovering;
+    if (affected !== false) return record({ type: 'fault', name: fault.name, target: fault.target, from, recoveryMs });
     begun--;
     pending.push(planned);
   }
@@ -35,7 +49,14 @@ export async function injectAll({ faults, count, seed, progress, record, signal 
     const at = due ? pending.findIndex(({ fault }) => !active.has(fault.target)) : -1;
     for (const planned of at < 0 ? [] : pending.splice(at, 1)) {
       const { target } = planned.fault;
-      const over = inject(planned).catch((error: unknown) => {
+      const alone = planned.isAlone ? probes : undefined;
+      const others = [...active.values()];
+      const injecting = alone
+        ? Promise.all(others)
+            .then(() => alone.run())
+            .then(() => inject(planned, alone))
+        : inject(planned);
+      const over = injecting.catch((error: unknown) => {
         failure ??= error;
       });
       begun++;
@@ -43,6 +64,7 @@ export async function injectAll({ faults, count, seed, progress, record, signal 
         target,
         over.then(() => void active.delete(target)),
       );
+      if (alone) await over;
     }
     await sleep(20);
   }
@@ -51,16 +73,29 @@ export async function injectAll({ faults, count, seed, progress, record, signal 
   if (failure !== undefined) throw failure;
 }
 
+async function timeRecovery(probes?: Probes, interrupted?: () => Promise<unknown>): Promise<number | undefined> {
+  if (!probes) return undefined;
+  const from = now();
+  // Let a kill that follows `struck` land first.
+  await sleep(1);
+  await Promise.all([interrupted?.(), probes.run()]);
+  return Math.round(now() - from);
+}
+
 interface PlannedFault {
   fault: Fault;
   random: Random;
+  isAlone: boolean;
 }
 
 /** Plans one fault of each kind, if `count` allows, and chooses the rest at random by weight. */
 function planFaults(faults: Fault[], count: number, random: Random): PlannedFault[] {
   const eachKind = [...new Map(random.shuffled(faults).map((fault) => [fault.name, fault])).values()].slice(0, count);
   const rest = Array.from({ length: count - eachKind.length }, () => random.weighted(faults));
-  return random
-    .shuffled([...eachKind, ...rest])
-    .map((fault) => ({ fault, random: new Random(random.between(0, 2 ** 32), fault.name) }));
+  const planned: Record<string, number> = {};
+  return random.shuffled([...eachKind, ...rest]).map((fault) => {
+    const earlier = planned[fault.name] ?? 0;
+    planned[fault.name] = earlier + 1;
+    return { fault, random: new Random(random.between(0, 2 ** 32), fault.name), isAlone: earlier % ALONE_EVERY === 0 };
+  });
 }

@@ -9,7 +9,7 @@ export interface FilesSite {
   /** `RAINCHECK_FILES`, and any keys that go with it. */
   env: Record<string, string>;
   faults: FaultKind[];
-  /** The names of the folders that hold a file or part of one. Each begins with its operation's id. */
+  /** The names of the folders that hold a file or part of one. Each begins with its operation's id, or `upload-`. */
   folders(): Promise<string[]>;
   /** Describes the faults that cannot be injected on this machine. */
   skipped?: string;
@@ -18,7 +18,7 @@ export interface FilesSite {
 export type OpenFiles = (defer: Defer, operations: number) => Promise<FilesSite>;
 
 export const onDisk: OpenFiles = async (defer, operations) => {
-  const disk = smallDisk(join(newFolder(defer), 'files'), Math.ceil(16 + operations / 2000), defer);
+  const disk = smallDisk(join(newFolder(defer), 'files'), Math.ceil(128 + operations / 3000), defer);
   return {
     env: { RAINCHECK_FILES: disk.path },
     faults: diskFaults('files', disk),

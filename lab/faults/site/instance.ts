@@ -15,6 +15,8 @@ export interface InstanceSetup {
   name: string;
   args: string[];
   options: RaincheckOptions;
+  /** Default: Raincheck's command line. */
+  start?: typeof startRaincheck;
   log: string;
   record: Recorder;
   /** Unset on SQLite, where all the processes share the store's clock. */
@@ -69,10 +71,10 @@ export class Instance {
   }
 
   async #tryToStart(): Promise<boolean> {
-    const { name, args, options, log, record, callerLink } = this.setup;
+    const { name, args, options, log, record, callerLink, start = startRaincheck } = this.setup;
     const onOutput = (text: string): void => appendFileSync(log, text);
     // Detach the process so that Ctrl-C reaches only the lab's own process, which then calls `stop`.
-    const program = startRaincheck(args, () => undefined, { ...options, detached: true, onOutput });
+    const program = start(args, () => undefined, { ...options, detached: true, onOutput });
     let serving = false;
     this.#pid = program.pid;
     this.#killed = false;

@@ -1,26 +1,34 @@
 /** Once the faults are over, waits for all the work to end. */
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Operation, OperationList } from '../../../src/protocol/wire.js';
+import { type Operation, type OperationList, SCHEDULE_TASK } from '../../../src/protocol/wire.js';
 import type { Calls } from './calls.js';
+import type { Workload } from './workload.js';
 
 /** If the unfinished operations stay the same for this long, the wait gives up. */
 const STILL_MS = 60_000;
 
-/** Waits for every operation except those in `stuck`. Then it unblocks their key, and waits for them too. */
-export async function drain(calls: Calls, stuck: Set<string>, history: string): Promise<void> {
+/** Schedules go on until the site stops. */
+export const isOfSchedule = ({ task }: Operation): boolean => task === 'tick' || task === SCHEDULE_TASK;
+
+/** Waits for every operation except those that are stuck. Then it frees those, and waits for them too. */
+export async function drain(workload: Workload): Promise<void> {
+  const { calls, stuck, messages } = workload;
   const starved = await awaitEnds(calls, stuck);
   for (const { id } of starved) calls.record({ type: 'starved', id });
-  writeFileSync(join(history, 'unstuck'), '');
-  await awaitEnds(calls, new Set(starved.map(({ id }) => id)));
+  await workload.unstick();
+  const givenUp = new Set(starved.map(({ id }) => id));
+  await awaitEnds(calls, givenUp);
+  if (!messages) return;
+  // Submits can still be waiting in the broker.
+  await messages.settled();
+  await awaitEnds(calls, givenUp);
 }
 
 /** Retries the failed operations that block keys, and returns whatever is still unfinished when progress stops. */
 async function awaitEnds(calls: Calls, except: Set<string>): Promise<Operation[]> {
   const list = async (query: string): Promise<Operation[]> =>
     (await calls.read<OperationList>(`/v1/operations?limit=1000&${query}`)).operations.filter(
-      ({ id }) => !except.has(id),
+      (operation) => !except.has(operation.id) && !isOfSchedule(operation),
     );
   let [last, changedAt, emptyReads] = ['', performance.now(), 0];
   // An operation can move from one list to another between two reads, so one empty read is not enough.

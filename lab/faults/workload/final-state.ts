@@ -1,13 +1,17 @@
 /** Records the final state: operations, results, streams, files and the handlers' rows. */
-import type { Attempt, Operation, OperationList } from '../../../src/protocol/wire.js';
+import { type Attempt, BATCH_TASK, type Operation, type OperationList } from '../../../src/protocol/wire.js';
+import { tally } from '../../statistics.mjs';
 import { within } from '../../within.mjs';
-import type { Event, Result } from '../history.js';
-import { RETRIES } from '../settings.js';
+import { ownerOf, UPLOADS } from '../check/files.js';
+import type { Event, RequestName, Result } from '../history.js';
+import { ADMIN, isAtMostOnce, RETRIES } from '../settings.js';
 import type { Site } from '../site/site.js';
 import { type Calls, observedIn } from './calls.js';
 
 const RPC_BATCH = 100;
 const SWEEP_SECONDS = 20;
+/** The folder of an upload that a kill cut short stays until its record is stale. */
+const FOLDERS_SECONDS = 90;
 
 export async function recordFinalState(calls: Calls, site: Site, filesWritten: Event<'file'>[]): Promise<void> {
   // Retention has to finish first, so that nothing is deleted while the state is read.
@@ -15,39 +19,45 @@ export async function recordFinalState(calls: Calls, site: Site, filesWritten: E
   await within(SWEEP_SECONDS, async () => (await calls.read<OperationList>(brief)).operations.length === 0);
   // Restart a worker, since only at start-up does it search for files that killed workers left behind.
   const searching = site.workers[0]?.kill('SIGTERM');
-  const succeeded = new Set<string>();
+  const owners: Owners = { folders: new Map(), uploads: 0 };
   for (let cursor: string | null = ''; cursor !== null; ) {
     const page: OperationList = await calls.read(`/v1/operations?limit=1000${cursor && `&cursor=${cursor}`}`);
-    await inBatches(page.operations, RPC_BATCH, (batch) => recordKept(calls, batch));
-    for (const { id, status } of page.operations) if (status === 'succeeded') succeeded.add(id);
+    const submitted = page.operations.filter(({ task }) => task === BATCH_TASK || !/^(tick$|raincheck\.)/.test(task));
+    await inBatches(submitted, RPC_BATCH, (batch) => recordKept(calls, batch));
+    for (const { id, task, tenant = ADMIN, createdAt } of page.operations)
+      if (task === 'tick') calls.record({ type: 'tick', id, schedule: tenant, createdAt: Date.parse(createdAt) });
+    for (const operation of submitted) addOwner(owners, operation);
     cursor = page.next;
   }
-  await sixteenAtOnce([...calls.streams], async (stream) => {
+  await sixteenAtOnce([...calls.progress.cursors.keys()], async (stream) => {
     for (let after = -1, next = 0; next > after; next = await calls.readStream(stream, after)) after = next;
   });
-  await sixteenAtOnce(filesWritten, ({ id, attempt, url }) => calls.download(id, attempt, url));
+  await sixteenAtOnce(filesWritten, (file) => calls.download(file));
   for (const row of (await site.store.ledger?.()) ?? []) calls.record({ type: 'row', ...row });
   await searching;
-  for (const name of await sweptFolders(site, succeeded)) calls.record({ type: 'folder', name });
+  for (const name of await sweptFolders(site, owners)) calls.record({ type: 'folder', name });
 }
 
 async function recordKept(calls: Calls, operations: Operation[]): Promise<void> {
   const body = operations.map(({ id }) => ({ jsonrpc: '2.0', id, method: 'operations.result', params: [id] }));
   let answers: { id: string; result?: Result; error?: { code: number } }[];
-  do answers = JSON.parse((await calls.gateways.sendUntilAnswered({ method: 'POST', path: '/v1/rpc', body })).text);
+  do
+    answers = JSON.parse(
+      (await calls.sendUntilAnswered({ method: 'POST', path: '/v1/rpc', body, timeoutMs: 10_000 })).text,
+    );
   while (answers.some(({ error }) => error?.code === 503));
   const results = new Map(answers.map(({ id, result }) => [id, result]));
   for (const operation of operations) {
     const { id, task, position, attempt } = operation;
-    const n = calls.ids.has(id) ? undefined : await numberOf(calls, id);
-    const handedBack = attempt > (task === 'once' ? 1 : RETRIES + 3) ? await countHandedBack(calls, id) : undefined;
     const result = results.get(id);
+    const n = calls.progress.ids.has(id) ? undefined : (result?.n ?? (await numberOf(calls, id)));
+    const handedBack = attempt > (isAtMostOnce(task) ? 1 : RETRIES + 3) ? await countHandedBack(calls, id) : undefined;
     calls.record({ type: 'kept', id, task, position, n, handedBack, ...observedIn(operation), result });
   }
 }
 
-async function numberOf(calls: Calls, id: string): Promise<number> {
-  return (await calls.read<{ input: { n: number } }>(`/v1/operations/${id}?include=input`)).input.n;
+async function numberOf(calls: Calls, id: string): Promise<RequestName> {
+  return (await calls.read<{ input: { n: RequestName } }>(`/v1/operations/${id}?include=input`)).input.n;
 }
 
 async function countHandedBack(calls: Calls, id: string): Promise<number> {
@@ -55,11 +65,25 @@ async function countHandedBack(calls: Calls, id: string): Promise<number> {
   return attempts.filter(({ error }) => /^The worker (had to stop|gave back)/.test(error?.message ?? '')).length;
 }
 
-/** Lists the attempts' folders, after waiting up to `SWEEP_SECONDS` for orphaned ones to be removed. */
-async function sweptFolders({ files }: Site, succeeded: Set<string>): Promise<string[]> {
-  await within(SWEEP_SECONDS, async () => {
-    const owners = (await files.folders()).map((name) => name.split('.')[0] as string);
-    return new Set(owners.filter((id) => succeeded.has(id))).size === owners.length;
+/** At most what may remain. The checker is stricter, and this only says when to stop waiting for the sweeper. */
+interface Owners {
+  folders: Map<string, number>;
+  uploads: number;
+}
+
+function addOwner(owners: Owners, { id, task, status }: Operation): void {
+  if (task === 'upload' || task === BATCH_TASK) owners.uploads++;
+  if (task === BATCH_TASK) owners.folders.set(id, Number.POSITIVE_INFINITY);
+  else if (task === 'flow' || status === 'succeeded') owners.folders.set(id, 1);
+}
+
+/** Lists the folders, after waiting for orphaned ones to be removed. */
+async function sweptFolders({ files }: Site, { folders, uploads }: Owners): Promise<string[]> {
+  await within(FOLDERS_SECONDS, async () => {
+    const counts = tally((await files.folders()).map(ownerOf));
+    return Object.entries<number>(counts).every(
+      ([owner, count]) => count <= (owner === UPLOADS ? uploads : (folders.get(owner) ?? 0)),
+    );
   });
   return files.folders();
 }

@@ -3,6 +3,7 @@ import { Agent } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { overAgent } from '../../transport.mjs';
 import { now } from '../history.js';
+import type { Random } from '../random.js';
 import type { Instance } from '../site/instance.js';
 
 const TIMEOUT_MS = 3000;
@@ -11,8 +12,10 @@ const AVOID_MS = 100;
 
 export interface HttpRequest {
   method?: string;
+  /** A whole URL is called as it is. */
   path: string;
   headers?: Record<string, string>;
+  /** A `Buffer` is sent as it is, and anything else as JSON. */
   body?: unknown;
   timeoutMs?: number;
 }
@@ -24,6 +27,7 @@ export interface Answer {
   text: string;
   /** The operation's id, from the `Raincheck-Operation` header. */
   id?: string;
+  location?: string;
 }
 
 const isDefinite = ({ status }: { status: number }): boolean => status > 0 && status < 500;
@@ -67,6 +71,12 @@ export class Gateways {
     }
   }
 
+  /** The address of any gateway, for a call that this class cannot make. */
+  anyUrl(random: Random): string {
+    this.signal.throwIfAborted();
+    return random.pick(this.#targets).url;
+  }
+
   close(): void {
     this.#agent.destroy();
   }
@@ -75,8 +85,10 @@ export class Gateways {
     const { method, path, body, timeoutMs = TIMEOUT_MS } = request;
     const headers = { ...(body !== undefined && { 'content-type': 'application/json' }), ...request.headers };
     try {
-      const answer = await this.#transport(url + path, { method, headers, body: JSON.stringify(body), timeoutMs });
-      return { status: answer.status, text: answer.text, id: answer.headers.get('raincheck-operation') };
+      const bytes = Buffer.isBuffer(body) ? body : JSON.stringify(body);
+      const answer = await this.#transport(new URL(path, url), { method, headers, body: bytes, timeoutMs });
+      const [id, location] = ['raincheck-operation', 'location'].map(answer.headers.get);
+      return { status: answer.status, text: answer.text, id, location };
     } catch {
       return { status: 0, text: '' };
     }

@@ -1,69 +1,28 @@
-/** A story is one sequence of calls that a caller makes. Its weight says how often it is chosen. */
+/** Stories of work that has no steps. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Random } from '../random.js';
-import { LEASE_MS, RETRIES } from '../settings.js';
-import type { Calls, Request } from './calls.js';
-
-export interface Caller {
-  calls: Calls;
-  random: Random;
-  /** Builds a request with a new number and a new idempotency key. */
-  request(task: string, input?: object): Request;
-  /** This caller's sender name, and the last sequence number that it used. */
-  sender: { name: string; number: number };
-  hasTransactions: boolean;
-}
-
-export interface Story {
-  weight: number;
-  tell(caller: Caller): Promise<unknown>;
-}
+import type { Random } from '../../random.js';
+import { LEASE_MS, RETRIES } from '../../settings.js';
+import type { Request } from '../calls.js';
+import { after, type Caller, type Story, submitting } from './story.js';
 
 /** A slow attempt's rerun is slower, so that it is still running when the superseded attempt resumes from a pause. */
-function behaviour(random: Random): object {
+export function behaviour(random: Random): object {
   if (random.chance(0.06)) return { ms: random.between(20, 200), rerunMs: LEASE_MS };
   if (random.chance(0.03)) return { throws: random.between(1, RETRIES + 1) };
   return random.chance(0.01) ? { refuses: 1 } : {};
 }
 
-/** Submits, and sometimes waits for the outcome. The waits keep callers from getting far ahead of the workers. */
-async function submitAndFollow({ calls, random }: Caller, request: Request): Promise<void> {
-  const [repeats, looks, waits] = [random.chance(0.04), random.chance(0.03), random.chance(0.1)];
-  const [id] = await Promise.all([calls.submit(request), repeats && request.key && calls.submit(request)]);
-  if (id && looks) await sleep(60).then(() => calls.look(id));
-  // One order key can be blocked for a long time while other work continues, so wait less for an ordered operation.
-  for (let turns = request.input.key ? 1 : 7; id && waits && turns > 0; turns--) {
-    if ((await calls.outcome(id)).state !== 'live') return;
-  }
-}
-
-const simply = (weight: number, task: string, more?: (caller: Caller) => object, behave = behaviour): Story => ({
-  weight,
-  tell: (caller) => submitAndFollow(caller, caller.request(task, { ...behave(caller.random), ...more?.(caller) })),
-});
+const simply = (weight: number, task: string, more?: (caller: Caller) => object, behave = behaviour): Story =>
+  submitting(weight, (caller) => caller.request(task, { ...behave(caller.random), ...more?.(caller) }));
 
 const keyAmong = (random: Random, count: number) => ({ key: `k${random.between(1, count)}` });
-
-/** A story that submits the request from `begin`, and calls `then` if the submit is accepted. */
-const after = (
-  weight: number,
-  begin: (caller: Caller) => Request,
-  then: (caller: Caller, id: string, request: Request) => Promise<unknown>,
-): Story => ({
-  weight,
-  async tell(caller) {
-    const request = begin(caller);
-    const id = await caller.calls.submit(request);
-    if (id) await then(caller, id, request);
-  },
-});
 
 function anyKind({ random, request }: Caller, input: object): Request {
   const task = random.pick(['plain', 'once', 'exact', 'serial', 'results']);
   return request(task, { ...input, ...(/serial|results/.test(task) && keyAmong(random, 16)) });
 }
 
-export const STORIES: Story[] = [
+export const ONE_SHOT_STORIES: Story[] = [
   simply(30, 'plain'),
   simply(12, 'once'),
   simply(8, 'exact', ({ random, hasTransactions }) => ({ transacts: hasTransactions && random.chance(0.5) })),
@@ -74,10 +33,7 @@ export const STORIES: Story[] = [
     ...keyAmong(random, 64),
     ...(random.chance(0.005) && { ms: 2 * LEASE_MS, rerunMs: 20 }),
   })),
-  {
-    weight: 10,
-    tell: (caller) => submitAndFollow(caller, { ...caller.request('plain', behaviour(caller.random)), key: undefined }),
-  },
+  submitting(10, ({ random, request }) => ({ ...request('plain', behaviour(random)), key: undefined })),
   {
     weight: 3,
     tell(caller) {
@@ -117,7 +73,7 @@ export const STORIES: Story[] = [
     ({ random, request }) => request('plain', { file: true, ...behaviour(random) }),
     async ({ calls }, id) => {
       const { result } = await calls.outcome(id);
-      if (result?.url) await calls.download(id, result.attempt, result.url);
+      if (result?.url) await calls.download({ id, attempt: result.attempt, url: result.url });
     },
   ),
   // A quick operation finishes before an earlier slow one with the same key. The stream must still show them in order.
@@ -127,7 +83,7 @@ export const STORIES: Story[] = [
     async ({ calls, request }, _, { input: { key } }) => {
       const quick = await calls.submit(request('results', { key }));
       if (quick) await calls.outcome(quick);
-      await calls.follow(`results/${key}`);
+      await calls.follow(`results/${key}/${calls.tenant}`);
     },
   ),
   // A cancel races with the handler's return. The cancel's response and a waiting reader must agree on the outcome.
