@@ -14,6 +14,7 @@ import {
   newFolder,
   PATH,
   type Program,
+  type ProgramOptions,
   signalEach,
   startProgram,
 } from './program.js';
@@ -29,8 +30,7 @@ export const findPostgres18 = () => findFromCondaForge('Postgres 18', 'postgres-
 export const findPgBouncer = () => findProgram('PgBouncer', 'pgbouncer', PATH, 'apt-get install pgbouncer');
 
 /** Postgres and PgBouncer refuse to run as root. Under root they run as the user `postgres`, in a folder that it owns. */
-function home(defer: Defer) {
-  const cwd = newFolder(defer);
+function home(defer: Defer, cwd = newFolder(defer)) {
   if (process.getuid?.() !== 0) return { cwd };
   const [uid, gid] = ['-u', '-g'].map((flag) => Number(execFileSync('id', [flag, 'postgres'], { encoding: 'utf8' })));
   chownSync(cwd, uid, gid);
@@ -40,6 +40,8 @@ function home(defer: Defer) {
 export interface PostgresOptions {
   /** Default: `findPostgres()`. */
   program?: string;
+  /** An empty folder for the data and the WAL. Default: a new one. */
+  folder?: string;
   settings?: Record<string, string | number>;
   /** Flags for `initdb`. Default: `--no-locale`. */
   initdb?: string[];
@@ -64,7 +66,7 @@ function installCertificate({ ca, cert, key }: Certificate, data: string) {
 /** Starts a server on which the user `postgres` needs no password, and every other user needs one. */
 export async function startPostgres(defer: Defer, options: PostgresOptions = {}) {
   const { program = findPostgres(), settings, initdb = ['--no-locale'], env, logins = [], certificate } = options;
-  const owner = home(defer);
+  const owner = home(defer, options.folder);
   const data = join(owner.cwd, 'data');
   const [port] = await freePorts(1);
   const init = ['-A', 'trust', '-U', 'postgres', '-E', 'UTF8', ...initdb, '--no-sync', data];
@@ -74,7 +76,6 @@ export async function startPostgres(defer: Defer, options: PostgresOptions = {})
   const tls = certificate && installCertificate(certificate, data);
   const all = {
     listen_addresses: '127.0.0.1',
-    port,
     unix_socket_directories: '',
     max_connections: 300,
     ...tls,
@@ -82,7 +83,11 @@ export async function startPostgres(defer: Defer, options: PostgresOptions = {})
   };
   for (const [name, value] of Object.entries(all))
     appendFileSync(join(data, 'postgresql.conf'), `${name}='${value}'\n`);
+  return runServer(defer, program, data, port, { ...owner, env: { ...process.env, ...env } });
+}
 
+/** Starts a server on a data folder that is ready, and returns its controls. */
+async function runServer(defer: Defer, program: string, data: string, port: number, options: ProgramOptions) {
   let server: Program | undefined;
 
   /** Backends are not in the server's process group, so signal each. Suspend the server first, so it forks no more. */
@@ -93,7 +98,7 @@ export async function startPostgres(defer: Defer, options: PostgresOptions = {})
   }
 
   async function start() {
-    server = startProgram(program, ['-D', data], () => undefined, { ...owner, env: { ...process.env, ...env } });
+    server = startProgram(program, ['-D', data, '-p', String(port)], () => undefined, options);
     await server.printed(/ready to accept (read-only )?connections/);
   }
 
@@ -117,7 +122,7 @@ export async function startPostgres(defer: Defer, options: PostgresOptions = {})
     program: () => server,
     /** Runs one statement, on a connection of its own, and returns its rows. */
     async query(sql: string) {
-      const client = await new pg.Client(url).connect();
+      const client = await new pg.Client(url).on('error', () => undefined).connect();
       return (await client.query(sql).finally(() => client.end())).rows;
     },
     /** The server's log since its latest start. */
@@ -138,17 +143,42 @@ export async function startPostgres(defer: Defer, options: PostgresOptions = {})
 
 export type Postgres = Awaited<ReturnType<typeof startPostgres>>;
 
+export interface StandbyOptions {
+  /** Default: a free one. */
+  port?: number;
+  /** The port that it streams from, such as a proxy's. Default: the primary's. */
+  through?: number;
+  /** Its `application_name`. */
+  name?: string;
+  /** A replication slot to create and use. */
+  slot?: string;
+}
+
 /** Starts a standby, and resolves when it is streaming from the primary. */
-export async function startStandby(defer: Defer, primary: Pick<Postgres, 'url'>, program = findPostgres()) {
+export async function startStandby(
+  defer: Defer,
+  primary: Pick<Postgres, 'url' | 'port'>,
+  options: StandbyOptions = {},
+) {
+  const { port = (await freePorts(1))[0], through = primary.port, name = 'standby', slot } = options;
+  const program = findPostgres();
   const owner = home(defer);
   const data = join(owner.cwd, 'data');
-  const [port] = await freePorts(1);
-  const copy = ['-d', primary.url, '-D', data, '--write-recovery-conf', '--checkpoint=fast', '--no-sync'];
+  const copy = ['-d', primary.url, '-D', data, '--checkpoint=fast', '--no-sync', '--no-manifest'];
+  if (slot) copy.push('--create-slot', '--slot', slot);
   await promisify(execFile)(join(dirname(program), 'pg_basebackup'), copy, owner);
-  const standby = startProgram(program, ['-D', data, '-p', String(port)], () => undefined, owner);
-  defer(() => standby.stop('SIGQUIT'));
-  await standby.printed(/started streaming WAL/);
-  return { url: `postgres://postgres@127.0.0.1:${port}/postgres`, port };
+  writeFileSync(join(data, 'standby.signal'), '');
+  // This replaces whatever ALTER SYSTEM has set on the primary.
+  writeFileSync(
+    join(data, 'postgresql.auto.conf'),
+    `primary_conninfo='host=127.0.0.1 port=${through} user=postgres application_name=${name}'
+primary_slot_name='${slot ?? ''}'
+wal_retrieve_retry_interval=100
+`,
+  );
+  const standby = await runServer(defer, program, data, port, owner);
+  await standby.program().printed(/started streaming WAL/);
+  return standby;
 }
 
 /** Starts PgBouncer in transaction pooling mode. */
@@ -156,10 +186,12 @@ export async function startPgBouncer(defer: Defer, behind: Pick<Postgres, 'port'
   const owner = home(defer);
   const [port] = await freePorts(1);
   writeFileSync(join(owner.cwd, 'users.txt'), '"postgres" ""\n');
-  writeFileSync(
-    join(owner.cwd, 'pgbouncer.ini'),
-    `[databases]
-* = host=127.0.0.1 port=${behind.port}
+  const configure = (target: number) =>
+    writeFileSync(
+      join(owner.cwd, 'pgbouncer.ini'),
+      `[databases]
+postgres = host=127.0.0.1 port=${target}
+* = host=127.0.0.1 port=${target}
 [pgbouncer]
 listen_addr = 127.0.0.1
 listen_port = ${port}
@@ -168,10 +200,21 @@ auth_type = trust
 auth_file = users.txt
 pool_mode = transaction
 max_client_conn = 300
+server_login_retry = 1
 log_connections = 0
 log_disconnections = 0
 `,
-  );
-  await startProgram(program, ['pgbouncer.ini'], defer, owner).printed(/process up/);
-  return { url: `postgres://postgres@127.0.0.1:${port}/postgres`, port };
+    );
+  configure(behind.port);
+  const bouncer = startProgram(program, ['pgbouncer.ini'], defer, owner);
+  await bouncer.printed(/process up/);
+  return {
+    url: `postgres://postgres@127.0.0.1:${port}/postgres`,
+    port,
+    /** Edits the configuration and reloads it. Clients stay connected. */
+    pointAt(server: Pick<Postgres, 'port'>) {
+      configure(server.port);
+      bouncer.signal('SIGHUP');
+    },
+  };
 }

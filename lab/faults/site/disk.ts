@@ -7,6 +7,8 @@ import { promisify } from 'node:util';
 import type { Defer } from '../../../test/services/program.js';
 import type { FaultKind } from '../fault.js';
 
+const SPARE_MEGABYTES = 32;
+
 export interface Disk {
   path: string;
   /** Keeps the disk full for `ms`. Unset if the user may not mount a tmpfs, in which case `path` is a plain folder. */
@@ -21,8 +23,18 @@ export function smallDisk(path: string, megabytes: number, defer: Defer): Disk {
   // Unmount lazily, since a process that was just killed may still have a file open.
   defer(() => spawnSync('umount', ['--lazy', path]));
   const filler = join(path, 'filler');
+  const resize = (to: number) => promisify(execFile)('mount', ['-o', `remount,size=${to}m`, path]);
+
+  /** Shrinks the disk to little more than is in use, so that filling a large one takes no time or memory. */
+  async function shrink(): Promise<void> {
+    const { blocks, bfree, bsize } = statfsSync(path);
+    const usedMegabytes = Math.ceil(((blocks - bfree) * bsize) / 2 ** 20);
+    // This fails if the files have outgrown the spare room meanwhile. `dd` then has more to fill.
+    await resize(Math.min(megabytes, usedMegabytes + SPARE_MEGABYTES)).catch(() => undefined);
+  }
 
   async function fill(ms: number): Promise<void> {
+    await shrink();
     const over = performance.now() + ms;
     // Repeat, to fill any space that is freed meanwhile. `dd` is expected to fail when the disk is full.
     do {
@@ -31,6 +43,7 @@ export function smallDisk(path: string, megabytes: number, defer: Defer): Disk {
       await sleep(100);
     } while (performance.now() < over);
     await rm(filler, { force: true });
+    await resize(megabytes);
   }
   return { path, fill };
 }

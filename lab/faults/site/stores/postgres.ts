@@ -3,15 +3,24 @@ import { join } from 'node:path';
 import { startPostgres } from '../../../../test/services/postgres.js';
 import { newFolder } from '../../../../test/services/program.js';
 import { behindProxy } from '../../../../test/services/proxy.js';
+import { within } from '../../../within.mjs';
 import { serverFaults } from '../../fault.js';
 import { serverClock } from '../clock.js';
+import { diskFaults, smallDisk } from '../disk.js';
 import { LEDGER, type OpenStore } from './store.js';
 
-export const postgres: OpenStore = async (defer) => {
+export const POSTGRES_COMMITS = [/\.write(_plain)?\(/, /\.write(_plain)?\(|\.act\(|\.offer\(|COMMIT/, /COMMIT|\.act\(/];
+
+export const postgres: OpenStore = async (defer, operations) => {
   const folder = newFolder(defer);
   chmodSync(folder, 0o755);
   const clock = serverClock(join(folder, 'clock'));
-  const server = await startPostgres(defer, { env: clock?.env, settings: { max_wal_size: '128MB' } });
+  const disk = smallDisk(join(folder, 'disk'), Math.ceil(2048 + operations / 100), defer);
+  const server = await startPostgres(defer, {
+    folder: disk.path,
+    env: clock?.env,
+    settings: { max_wal_size: '128MB' },
+  });
   /** libfaketime names its shared memory after Postgres's main process, and leaves it behind after a kill. */
   const deferCleanUp = (): void => {
     const pid = Number.parseInt(readFileSync(join(server.data, 'postmaster.pid'), 'utf8'), 10);
@@ -19,13 +28,32 @@ export const postgres: OpenStore = async (defer) => {
     for (const path of clock ? paths : []) defer(() => rmSync(path, { force: true }));
   };
   deferCleanUp();
+  const restart = (): Promise<void> => server.restart().finally(deferCleanUp);
+
+  /** Postgres panics if it cannot write its WAL, and exits if it then cannot recover. A service manager restarts it. */
+  async function fill(ms: number): Promise<void> {
+    await disk.fill?.(ms);
+    const isBack = await within(120, async () => {
+      if (server.program()?.child.exitCode !== null) await restart();
+      return server.query('SELECT').then(Boolean, () => false);
+    });
+    if (!isBack) throw new Error(`Postgres did not come back after its disk was full:\n${server.log().slice(-2000)}`);
+  }
+
   await server.query(LEDGER);
+  const skipped = [
+    !clock && "jumps of Postgres's clock (libfaketime is not installed)",
+    !disk.fill && 'a full disk under Postgres (this user may not mount a tmpfs)',
+  ];
   return {
     connect: () => behindProxy(defer, server.url),
-    faults: serverFaults('store', { ...server, restart: () => server.restart().then(deferCleanUp) }, 2),
-    commits: [/\.write\(/, /\.write\(|\.act\(|\.offer\(|COMMIT/, /COMMIT|\.act\(/],
+    faults: [
+      ...serverFaults('store', { ...server, restart }, 2),
+      ...diskFaults('Postgres', { ...disk, fill: disk.fill && fill }),
+    ],
+    commits: POSTGRES_COMMITS,
     clock,
     ledger: () => server.query('SELECT * FROM ledger'),
-    skipped: clock ? undefined : "jumps of Postgres's clock (libfaketime is not installed)",
+    skipped: skipped.filter(Boolean).join(', and ') || undefined,
   };
 };
