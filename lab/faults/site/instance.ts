@@ -11,12 +11,20 @@ import type { Clock } from './clock.js';
 const RESTART_MS = 300;
 const START_LIMIT_MS = 120_000;
 
+/** A command-line script, and a tasks file that imports the same Raincheck. */
+export interface Build {
+  cli: string;
+  tasks: string;
+}
+
 export interface InstanceSetup {
   name: string;
   args: string[];
   options: RaincheckOptions;
   /** Default: Raincheck's command line. */
   start?: typeof startRaincheck;
+  /** Runs in place of `options.cli` and `args[1]`, until `upgrade` or until it refuses the store's newer schema. */
+  firstBuild?: Build;
   log: string;
   record: Recorder;
   /** Unset on SQLite, where all the processes share the store's clock. */
@@ -33,9 +41,22 @@ export class Instance {
   #closed: Promise<unknown> | undefined;
   #killed = false;
   #stopped = false;
+  #oldBuild: Build | undefined;
 
   constructor(readonly setup: InstanceSetup) {
+    this.#oldBuild = setup.firstBuild;
     this.ready = this.#start();
+  }
+
+  get isOld(): boolean {
+    return this.#oldBuild !== undefined;
+  }
+
+  /** Replaces a process of `firstBuild`, and resolves when the new one is ready. */
+  async upgrade(): Promise<void> {
+    const wasOld = this.isOld;
+    this.#oldBuild = undefined;
+    await (wasOld ? this.kill('SIGTERM') : this.ready);
   }
 
   /** `itself` is the main process, `handlers` its children, and `everyone` both. Returns whether any was running. */
@@ -72,9 +93,11 @@ export class Instance {
 
   async #tryToStart(): Promise<boolean> {
     const { name, args, options, log, record, callerLink, start = startRaincheck } = this.setup;
+    const old = this.#oldBuild;
     const onOutput = (text: string): void => appendFileSync(log, text);
     // Detach the process so that Ctrl-C reaches only the lab's own process, which then calls `stop`.
-    const program = start(args, () => undefined, { ...options, detached: true, onOutput });
+    const spawning = { ...options, cli: old?.cli ?? options.cli, detached: true, onOutput };
+    const program = start(old ? [args[0], old.tasks, ...args.slice(2)] : args, () => undefined, spawning);
     let serving = false;
     this.#pid = program.pid;
     this.#killed = false;
@@ -96,6 +119,7 @@ export class Instance {
       serving = true;
     } catch {
       // The process exited before it was ready. Its log has the reason.
+      if (/newer than this Raincheck knows/.test(program.output.stderr)) this.#oldBuild = undefined;
     }
     clearTimeout(tooSlow);
     return serving;
