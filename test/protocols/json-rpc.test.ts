@@ -117,6 +117,17 @@ test('a batch runs in order, answers no notification, and one bad call spoils no
   expect(await api.post('/v1/rpc', [request('list', [])])).toMatchObject({ status: 204, text: '' });
 });
 
+test('a batch of many results makes Node warn of no leak', async () => {
+  const id = await api.submit('echo', 1);
+  const { body } = await api.post(
+    '/v1/rpc',
+    Array.from({ length: 20 }, (_, n) => request('result', [id, 30], n)),
+  );
+  expect(body.map(({ result }) => result)).toEqual(Array(20).fill(1));
+  await api.get('/healthz');
+  expect(api.output.stderr).not.toContain('MaxListeners');
+});
+
 test("a batch's answer is bounded", async () => {
   const id = await api.submit('echo', 'a'.repeat(60_000));
   const batch = [1, 2, 3].map((n) => request('result', [id, 30], n));

@@ -46,6 +46,8 @@ export class Calls {
     readonly session: Session,
   ) {
     exchange.onHangUp(() => this.#deadline?.abandon());
+    // Each result in a batch listens for the answer to be sent.
+    exchange.reply.response.setMaxListeners(0);
   }
 
   /** Answers the requests in turn. Each is removed from `requests`, and the body's reservation shrinks to match. */
