@@ -5,8 +5,8 @@ import type { Terms } from './records.js';
  * Each time that an operation (the cause) ends, the store accepts each of its follow-ups as a new operation, with a new
  * UUID, priority 0, and the input `{"to":…,"cause":…}`.
  *
- * A submission that finds an existing operation adds its own follow-ups, except those whose `task` and `to` the
- * operation already has. If the operation is live or is being reopened, and would then have more than `MAX_FOLLOW_UPS`,
+ * A submission that finds an existing operation adds its own follow-ups, except those that the operation already has (see
+ * `isSameFollowUp`). If the operation is live or is being reopened, and would then have more than `MAX_FOLLOW_UPS`,
  * the submission is refused. If it stays ended, the added follow-ups are accepted at once, and it keeps those that fit.
  */
 export interface FollowUp {
@@ -26,6 +26,12 @@ export interface FollowUp {
    * - If the cause has no position, or the sender refuses the number, the follow-up is accepted outside the line.
    */
   line?: string;
+}
+
+/** A last member `baseUrl` of `to` says only which gateway was asked, so a repeat through another is the same follow-up. */
+export function isSameFollowUp(one: FollowUp, other: FollowUp): boolean {
+  const destination = ({ to }: FollowUp): string => to.replace(/,"baseUrl":.*/, '}');
+  return one.task === other.task && destination(one) === destination(other);
 }
 
 /**

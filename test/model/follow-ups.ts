@@ -2,12 +2,12 @@
  * When follow-ups come due. Their ids, and their order within one verb, are the store's to choose. So the model only
  * lists them in `due`, and accepts each once it has found it in the store.
  */
-import { type FollowUp, LINE_PATIENCE_MS, MAX_FOLLOW_UPS } from '../../src/store/store.js';
+import { type FollowUp, isSameFollowUp, LINE_PATIENCE_MS, MAX_FOLLOW_UPS } from '../../src/store/store.js';
 import type { Model, Operation } from './state.js';
 
 /** Those of `given` that the operation does not have. */
 export function newFollowUps(operation: Operation | undefined, given: FollowUp[] = []) {
-  return given.filter(({ task, to }) => !operation?.followUps.some((kept) => kept.task === task && kept.to === to));
+  return given.filter((each) => !operation?.followUps.some((kept) => isSameFollowUp(kept, each)));
 }
 
 export function addFollowUps(model: Model, operation: Operation, added: FollowUp[]) {

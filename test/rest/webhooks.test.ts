@@ -44,7 +44,7 @@ test('a callback is signed, and carries the ended operation, however it ended an
   expect(payload).toEqual({ type: 'operation.succeeded', timestamp: data.finishedAt, data });
   expect(hook.calls[0].url).toBe('/hook?a=1');
 
-  await api.submit('echo', 1, { ...hook.header, 'idempotency-key': 'k' });
+  await (await site.serve('--workers', '0')).submit('echo', 1, { ...hook.header, 'idempotency-key': 'k' });
   await api.submit('crash', {}, hook.header);
   expect(await hook.verified(1)).toMatchObject({
     type: 'operation.failed',

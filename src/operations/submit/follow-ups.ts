@@ -24,13 +24,13 @@ const TO_WEBHOOK: Terms = {
 
 export interface CallbackAddress {
   url: string;
-  /** Where the caller reaches the API. */
+  /** Where the caller reaches the API. It must come last: see `isSameFollowUp`. */
   baseUrl?: string;
 }
 
 /** A webhook belongs to the caller's tenant, so that the tenant can find and retry its failed webhooks. */
-export function callBack(submission: Submission, address: CallbackAddress): FollowUp {
-  const to = JSON.stringify({ ...subjectOf(submission), ...address });
+export function callBack(submission: Submission, { url, baseUrl }: CallbackAddress): FollowUp {
+  const to = JSON.stringify({ ...subjectOf(submission), url, baseUrl });
   return { tenant: submission.tenant, task: WEBHOOK_TASK, to, terms: TO_WEBHOOK, withResult: false };
 }
 

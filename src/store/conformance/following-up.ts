@@ -115,6 +115,16 @@ export function followingUp(it: It): void {
     expect(await addresses(rig)).toEqual(['here', 'there']);
   });
 
+  it('a repeat through another gateway adds no follow-up', async (rig) => {
+    const through = (id: string, url: string, baseUrl?: string) =>
+      keyed(id, 'k', { followUps: [followUp({ url, baseUrl })] });
+    await rig.submit(through('a', 'x', 'http://one'));
+    await rig.submit(through('b', 'x', 'http://two'));
+    await rig.drain();
+    await rig.submit(through('c', 'x'), through('d', 'y', 'http://one'));
+    expect((await runFollowUps(rig)).map(({ to }) => to.url).sort()).toEqual(['x', 'y']);
+  });
+
   it('a caller who reopens a failure is told only of the next ending', async (rig) => {
     await rig.run({ id: 'a', ifExists: 'reopen' }, fail());
     await rig.submit(sharer('x', 'reopen'));

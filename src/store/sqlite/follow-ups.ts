@@ -8,6 +8,7 @@ import {
   FAILURES_RECORDS,
   type FailureFollowUp,
   type FollowUp,
+  isSameFollowUp,
   LINE_LOOKAHEAD,
   LINE_PATIENCE_MS,
   MAX_FOLLOW_UPS,
@@ -30,7 +31,7 @@ function isBlocking({ status, block, position }: OperationRow): boolean {
 /** The submission's follow-ups that the operation does not have yet, and whether it has room for them. */
 export function newFollowUps(row: OperationRow, { followUps = [] }: Submission): { fresh: FollowUp[]; fit: boolean } {
   const kept = followUpsOf(row);
-  const fresh = followUps.filter(({ task, to }) => !kept.some((other) => other.task === task && other.to === to));
+  const fresh = followUps.filter((each) => !kept.some((other) => isSameFollowUp(each, other)));
   return { fresh, fit: kept.length + fresh.length <= MAX_FOLLOW_UPS };
 }
 

@@ -38,7 +38,9 @@ BEGIN
   IF s.follow_ups IS NULL OR kind NOT IN ('existing', 'reopened') THEN RETURN; END IF;
   SELECT status, coalesce(follow_ups, '{}') INTO _status, _kept FROM operations WHERE seq = _seq;
   SELECT array_agg(f) INTO fresh FROM unnest(s.follow_ups) f
-  WHERE NOT EXISTS (SELECT FROM unnest(_kept) k WHERE k.task = f.task AND k.address = f.address);
+  -- As in isSameFollowUp.
+  WHERE NOT EXISTS (SELECT FROM unnest(_kept) k WHERE k.task = f.task
+    AND regexp_replace(k.address, ',"baseUrl":.*', '}') = regexp_replace(f.address, ',"baseUrl":.*', '}'));
   -- A child is never refused, so add_follow_ups drops those of its follow-ups that do not fit.
   IF cardinality(_kept || fresh) > :MAX_FOLLOW_UPS AND (kind = 'reopened' OR _status IN ('queued', 'running'))
     AND s.parent IS NULL

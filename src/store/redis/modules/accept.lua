@@ -103,12 +103,18 @@ local function bindNumber(op, submission, sender, early)
   Senders.release(sender, 0)
 end
 
+-- As in store/follow-ups.ts.
+local function isSameFollowUp(one, other)
+  local function destination(followUp) return (string.gsub(followUp.to, ',"baseUrl":.*', '}')) end
+  return one.task == other.task and destination(one) == destination(other)
+end
+
 -- Returns the given follow-ups that the operation does not have yet, and whether they fit.
 local function freshFollowUps(op, given)
   local kept, fresh = op.followed and Hash.get(Layout.followUps, op.id) or {}, {}
   for _, each in ipairs(given) do
     local known = false
-    for _, other in ipairs(kept) do known = known or (other.to == each.to and other.task == each.task) end
+    for _, other in ipairs(kept) do known = known or isSameFollowUp(each, other) end
     if not known then fresh[#fresh + 1] = each end
   end
   return fresh, #kept + #fresh <= Constants.MAX_FOLLOW_UPS
