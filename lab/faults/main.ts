@@ -49,7 +49,7 @@ async function run(name: string, scenario: Scenario): Promise<Finding> {
   const { operations, faults, seed } = flags;
   const mix = flags.short ? 'short' : scenario.firstBuild ? 'one-shot' : 'full';
   const only = new RegExp(flags.only ?? '');
-  const plan = { scenario, operations, faults, seed, mix, only, timesRecovery: true, history, signal, say } as const;
+  const plan = { scenario, operations, faults, seed, mix, only, history, signal, say } as const;
   const finding = await runScenario(plan).finally(() => clearTimeout(timer));
   say(`${finding.passed ? 'passed' : `FAILED. See ${history}.`}\n  ${describeFinding(finding)}`);
   if (finding.passed && finding.violations.length === 0 && !flags.keep) rmSync(history, { recursive: true });

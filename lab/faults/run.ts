@@ -21,8 +21,8 @@ export interface Plan extends SiteSetup {
   seed: number;
   /** Injects only the faults whose names match. */
   only?: RegExp;
-  /** Lets some faults run alone, to time the recovery from them. */
-  timesRecovery?: boolean;
+  /** How long to wait at the end for work and files that do not change. It must outlast an upload's record. */
+  patienceSeconds?: number;
   signal: AbortSignal;
   say?(news: string): void;
 }
@@ -51,7 +51,7 @@ export async function runScenario(plan: Plan): Promise<Finding> {
 }
 
 async function drive(plan: Plan, defer: Defer): Promise<Pick<Finding, 'skipped' | 'claimedAhead'>> {
-  const { operations, seed, history, only = /./, say } = plan;
+  const { operations, seed, history, only = /./, patienceSeconds = 60, say } = plan;
   const stopping = new AbortController();
   const signal = AbortSignal.any([plan.signal, stopping.signal]);
   const record = openRecorder(history, defer);
@@ -61,7 +61,7 @@ async function drive(plan: Plan, defer: Defer): Promise<Pick<Finding, 'skipped' 
   const calls = new Calls(gateways, record);
   const workload = new Workload(calls, site, plan, defer);
   await workload.prepare();
-  const probes = plan.timesRecovery ? new Probes(site, workload, signal, defer) : undefined;
+  const probes = new Probes(site, workload, signal, defer);
   const reporter = setInterval(() => say?.(`${calls.progress.operations} operations`), 15_000);
   defer(() => clearInterval(reporter));
   const faults = faultsOf(site, workload).filter(({ name }) => only.test(name));
@@ -85,9 +85,9 @@ async function drive(plan: Plan, defer: Defer): Promise<Pick<Finding, 'skipped' 
   await Promise.all(
     [...site.gateways, ...site.workers, ...site.remotes.map(({ worker }) => worker)].map(({ ready }) => ready),
   );
-  await drain(workload);
+  await drain(workload, 1000 * patienceSeconds);
   say?.('reading the final state');
-  await recordFinalState(calls, site, await readHistory(history, 'file'));
+  await recordFinalState(calls, site, await readHistory(history, 'file'), patienceSeconds);
   return { skipped: [site.store.skipped ?? [], site.files.skipped ?? []].flat(), claimedAhead: await watching };
 }
 

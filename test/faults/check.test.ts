@@ -178,9 +178,9 @@ describe('the checker', () => {
   ])('says "%s" of %s', (expected, _, events) => expect(faultsIn(events)).toEqual([expected]));
 });
 
-it('reads a history in order, without a line that a kill cut short', () => {
+it('reads a history in order, without a line that a kill cut short', async () => {
   const folder = tempFolder();
   writeFileSync(join(folder, '1.jsonl'), '{"at":2}\n{"at":');
   writeFileSync(join(folder, '2.jsonl'), '{"at":1}\n{"at":3}\n');
-  expect(readHistory(folder)).toEqual([{ at: 1 }, { at: 2 }, { at: 3 }]);
+  expect(await readHistory(folder)).toEqual([{ at: 1 }, { at: 2 }, { at: 3 }]);
 });

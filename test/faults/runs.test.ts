@@ -1,8 +1,8 @@
-import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it, onTestFinished } from 'vitest';
-import { runScenario } from '../../lab/faults/run.js';
-import { SCENARIOS } from '../../lab/faults/scenarios.js';
+import { expect, it, onTestFinished } from 'vitest';
+import { patched, rulesThatMiss } from '../../lab/faults/broken/build.js';
+import { DEFECTS } from '../../lab/faults/broken/defects.js';
 import { launch, ROOT, tempFolder } from '../rig/process.js';
 
 const PATIENCE = { timeout: 300_000 };
@@ -25,59 +25,22 @@ it('survives a short run, prints its table, and writes its results', PATIENCE, a
   expect(Object.keys(faults)).toEqual(expect.arrayContaining(['worker killed', "caller commit's reply lost"]));
 });
 
-describe('a product that is broken on purpose', PATIENCE, () => {
-  /** Copies the build, with each of these texts replaced in its SQLite store, and returns a function that runs it. */
-  function broken(...patches: [file: string, text: string, replacement: string][]) {
-    const copy = tempFolder();
-    for (const name of ['dist', 'package.json']) cpSync(join(ROOT, name), join(copy, name), { recursive: true });
-    symlinkSync(join(ROOT, 'node_modules'), join(copy, 'node_modules'));
-    for (const [file, text, replacement] of patches) {
-      const path = join(copy, 'dist/store/sqlite', file);
-      const source = readFileSync(path, 'utf8');
-      expect(source).toContain(text);
-      writeFileSync(path, source.replace(text, replacement));
-    }
-    const place = { cli: join(copy, 'dist/cli/main.js'), history: join(copy, 'history') };
-    const signal = AbortSignal.timeout(PATIENCE.timeout - 60_000);
-    return (plan = {}) =>
-      runScenario({ scenario: SCENARIOS.sqlite, operations: 1000, faults: 0, seed: 1, signal, ...place, ...plan });
-  }
+it('has defects that all fit the build', () => {
+  for (const patch of Object.values(DEFECTS).flatMap(({ patches }) => patches))
+    expect(patched(ROOT, patch)).toContain(patch[2]);
+});
 
-  const caught = (invariant: string, kind: string, says: RegExp) =>
-    expect.objectContaining({ invariant, kind, says: expect.stringMatching(says) });
-
-  it('is caught without its fence', async () => {
-    const run = broken(
-      ['leases.js', 'byFence.set(fence,', 'byFence.set(id,'],
-      ['leases.js', '(byFence.get(fence)?.id === id ? byFence.get(fence) : undefined)', 'byFence.get(id)'],
-    );
-    // It shows only if a frozen worker wakes while its successor runs. One that froze holding SQLite's lock has none.
-    let finding;
-    for (let seed = 1; seed <= 6 && finding?.passed !== false; seed++)
-      finding = await run({ seed, faults: 4, only: /worker paused/ });
-    expect(finding.violations).toContainEqual(caught('fence', 'duplicated', /has the result of attempt/));
-  });
-
-  it('is caught without its deduplication', async () => {
-    const finding = await broken(['accept.js', 'if (!byKey)', 'if (false)'])();
-    expect(finding.passed).toBe(false);
-    expect(finding.violations).toContainEqual(caught('deduplication', 'duplicated', /^became/));
-  });
-
-  it('is caught without its order, in streams, senders and serial keys', async () => {
-    const run = broken(
-      ['read-stream.js', 'AND e.position <= ?', 'AND NOT e.open AND ? IS NOT NULL'],
-      ['accept.js', "early || row.waits_for === 'sender'", 'false'],
-      ['queue.js', 'row.serial &&', 'false &&'],
-    );
-    const kinds = [/^went from/, /submitted after it/, /^overlapped|^started after/];
-    const violations = [];
-    // The first kind shows only if a stream is read while an earlier position is open, which one run can miss.
-    for (let seed = 1; seed <= 6 && !kinds.every((kind) => violations.some(({ says }) => kind.test(says))); seed++) {
-      const { passed, violations: found } = await run({ seed });
-      expect(passed).toBe(false);
-      violations.push(...found);
-    }
-    for (const says of kinds) expect(violations).toContainEqual(caught('order', 'out of order', says));
-  });
+// `npm run defects` tries every defect alone. These do not hide each other, so one build can have them all.
+it('catches a build with several defects', PATIENCE, async () => {
+  const defects = [
+    'keys are ignored',
+    'sleeps take no time',
+    'a signal that lost is acknowledged',
+    "a map's results are reversed",
+    "a step's transaction runs twice",
+    "an upload's first byte is skipped",
+  ].map((name) => DEFECTS[name]);
+  const [patches, rules] = [defects.flatMap((each) => each.patches), defects.flatMap((each) => each.rules)];
+  const signal = AbortSignal.timeout(PATIENCE.timeout - 60_000);
+  expect(await rulesThatMiss({ patches, rules, plan: { operations: 800 } }, signal)).toEqual([]);
 });

@@ -10,8 +10,8 @@ import {
 } from './children.js';
 import { Evidence, groupBy, type Kind, type Rule, type Violation } from './evidence.js';
 import { noFileIsLeft, onlyWinnersAreServed } from './files.js';
-import { activeLimitsHold, ratesHold } from './limits.js';
-import { outcomesArePublished, publishedSubmitsRun, webhooksArrive } from './notifications.js';
+import { activeLimitsHold, maxRunningHolds, ratesHold } from './limits.js';
+import { outcomesArePublished, outcomesKeepOrder, publishedSubmitsRun, webhooksArrive } from './notifications.js';
 import { oneWinner, outcomeHasCause, resultNeverChanges, uploadsArriveWhole } from './outcomes.js';
 import {
   acknowledgedIsKept,
@@ -32,7 +32,7 @@ import {
 } from './steps.js';
 import { pagesAreInOrder, positionsFollowSubmits, streamsAreComplete } from './streams.js';
 import { crashFailsNoOther, tenantsAreApart } from './tenants.js';
-import { eachTickRunsOnce } from './ticks.js';
+import { eachTickRunsOnce, noTickIsSkipped } from './ticks.js';
 
 const INVARIANTS = {
   /** An acknowledged operation is there until it is deleted or past its keeping. An acknowledged retry runs. */
@@ -62,13 +62,13 @@ const INVARIANTS = {
   /** No tenant sees another's operations, and a crash fails no other tenant's or task's work. */
   tenants: [tenantsAreApart, crashFailsNoOther],
   /** No limit on active operations, running attempts or starts is passed. */
-  limits: [activeLimitsHold, ratesHold],
+  limits: [activeLimitsHold, maxRunningHolds, ratesHold],
   /** A reader who obeys each reset ends with the output of one clean run. */
   output: [readersEndClean],
   /** Each tick is one operation, and none is skipped unless a fault held up its schedule. */
-  schedules: [eachTickRunsOnce],
+  schedules: [eachTickRunsOnce, noTickIsSkipped],
   /** Each outcome reaches its webhook and, in its stream's order, the broker. */
-  notifications: [webhooksArrive, outcomesArePublished],
+  notifications: [webhooksArrive, outcomesArePublished, outcomesKeepOrder],
 } satisfies Record<string, Rule[]>;
 
 export type Invariant = keyof typeof INVARIANTS;

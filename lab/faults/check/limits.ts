@@ -30,14 +30,18 @@ function* atMost(most: number, name: string, spans: Span[]): Iterable<Violation>
   if (peak > most) yield violation('out of order', name, `had ${peak} at once, and its limit is ${most}`);
 }
 
+const spans = (group: OperationHistory[], from: 'first' | 'winner'): Span[] =>
+  group.flatMap((each) => spanOf(each, from));
+
 export const activeLimitsHold: Rule = function* (evidence) {
   const gated = startedOf(evidence, 'gated');
-  const spans = (group: OperationHistory[], from: 'first' | 'winner'): Span[] =>
-    group.flatMap((each) => spanOf(each, from));
   for (const [tenant, group] of groupBy(gated, tenantOf))
     yield* atMost(LIMITS.active[tenant], `perTenant ${tenant}`, spans(group, 'first'));
   for (const [key, group] of groupBy(gated, keyOf))
     yield* atMost(LIMITS.activePerKey, `perKey ${key}`, spans(group, 'first'));
+};
+
+export const maxRunningHolds: Rule = function* (evidence) {
   yield* atMost(LIMITS.running, 'maxRunning', spans(startedOf(evidence, 'capped'), 'winner'));
 };
 

@@ -43,6 +43,9 @@ export const outcomesArePublished: Rule = function* (evidence) {
     if (!wasWiped(submits[0]?.sent, lastHeardOf))
       yield violation('lost', id, 'has an outcome that the broker never carried');
   }
+};
+
+export const outcomesKeepOrder: Rule = function* (evidence) {
   for (const [stream, all] of groupBy(evidence.all('message'), (message) => message.stream)) {
     const early = stream && all.find(({ position = 0 }, index) => position < (all[index - 1]?.position ?? 0));
     if (early) yield violation('out of order', early.id, `was published after a later position of ${stream}`);

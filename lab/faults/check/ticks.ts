@@ -7,27 +7,42 @@ const PERIOD_MS = 1000 * TICK_SECONDS;
 /** A process that is frozen or cut off can store a tick this many periods late. */
 const LATEST = 3;
 
-export const eachTickRunsOnce: Rule = function* (evidence) {
-  const ranAt = new Map(evidence.all('ticked').map(({ id, at }) => [id, at]));
+/** For each schedule: the tick of each period, and those that found no period free. */
+function* schedulesOf(evidence: Evidence) {
   const bySchedule = groupBy(evidence.all('tick'), ({ schedule }) => schedule);
   for (const schedule of evidence.all('setup')[0]?.schedules ?? []) {
     const ticks = (bySchedule.get(schedule) ?? []).toSorted((a, b) => a.createdAt - b.createdAt);
-    if (ticks.length === 0 && evidence.all('kept')[0]?.at - evidence.all('submit')[0]?.at > 3 * PERIOD_MS)
-      yield violation('lost', schedule, 'had no tick');
-    const periods = new Map<number, Event<'tick'>>();
+    const [periods, extra] = [new Map<number, Event<'tick'>>(), [] as Event<'tick'>[]];
     for (const tick of ticks) {
       const period = freePeriod(tick, periods, ticks[0], evidence.all('leap').length > 0);
-      if (period === undefined) yield violation('duplicated', tick.id, `repeats a tick of ${schedule}`);
+      if (period === undefined) extra.push(tick);
       else periods.set(period, tick);
     }
-    const inOrder = [...periods].sort(([a], [b]) => a - b);
-    for (const [index, [period, { id }]] of inOrder.entries()) {
-      const [before, earlier] = inOrder[index - 1] ?? [period - 1];
-      const [from, to] = [earlier && ranAt.get(earlier.id), ranAt.get(id)];
-      if (period - before > 1 && from && to && !maySkip(evidence, from, to))
-        yield violation('lost', id, `follows ${period - before - 1} ticks of ${schedule} that never ran`);
-      // The last may have been stored as the run ended.
-      if (to === undefined && index < inOrder.length - 2) yield violation('lost', id, 'is a tick that never ran');
+    yield { schedule, inOrder: [...periods].sort(([a], [b]) => a - b), extra };
+  }
+}
+
+export const eachTickRunsOnce: Rule = function* (evidence) {
+  const ran = new Set(evidence.all('ticked').map(({ id }) => id));
+  for (const { schedule, inOrder, extra } of schedulesOf(evidence)) {
+    for (const { id } of extra) yield violation('duplicated', id, `repeats a tick of ${schedule}`);
+    // The last two may have been stored as the run ended.
+    for (const [, { id }] of inOrder.slice(0, -2))
+      if (!ran.has(id)) yield violation('lost', id, 'is a tick that never ran');
+  }
+};
+
+export const noTickIsSkipped: Rule = function* (evidence) {
+  const ranAt = new Map(evidence.all('ticked').map(({ id, at }) => [id, at]));
+  const endedAt = evidence.all('kept')[0]?.at ?? 0;
+  for (const { schedule, inOrder } of schedulesOf(evidence)) {
+    const times = inOrder.flatMap(([period, { id }]) => (ranAt.has(id) ? { period, at: ranAt.get(id) as number } : []));
+    if (endedAt - (times.at(-1) ?? evidence.all('setup')[0]).at > (LATEST + 1) * PERIOD_MS)
+      yield violation('lost', schedule, 'stopped ticking');
+    for (const [index, { period, at }] of times.slice(1).entries()) {
+      const skipped = period - times[index].period - 1;
+      if (skipped > 0 && !maySkip(evidence, times[index].at, at))
+        yield violation('lost', schedule, `skipped ${skipped} ticks before period ${period}`);
     }
   }
 };

@@ -22,7 +22,9 @@ export const flows = [
   { name: 'rated', perTenant: { rateLimit: rate }, perKey: { key, rateLimit: ratePerKey } },
   { name: 'far', run: far },
   { name: 'far-once', run: far, guarantee: 'at-most-once' },
+  { name: 'far-probe', run: far },
   { name: 'python', run: remote() },
+  { name: 'python-probe', run: remote() },
   { name: 'python-once', run: remote(), guarantee: 'at-most-once' },
   { name: 'tick', schedule: { cron: FAULTS_CRON }, run: (_, { id }) => record({ type: 'ticked', id }) },
 ].map((options) => task({ ...defaults, signals: { go: defaults.input }, run, ...options }));

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from raincheck import Stopped, TaskError, Worker
 
-worker = Worker(concurrency=8, lease=os.environ["RAINCHECK_LEASE"], grace=os.environ["RAINCHECK_GRACE"])
+worker = Worker(concurrency=32, lease=os.environ["RAINCHECK_LEASE"], grace=os.environ["RAINCHECK_GRACE"])
 history = Path(os.environ["FAULTS_HISTORY"], f"{os.getpid()}-{time.monotonic_ns()}.jsonl")
 journal = os.open(history, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 
@@ -52,6 +52,7 @@ def emit(part, ctx):
 
 @worker.task("python")
 @worker.task("python-once")
+@worker.task("python-probe")
 def follow_plan(input, ctx):
     record("start", ctx, n=input["n"], tenant=ctx.tenant, worker=os.getpid(), pid=os.getpid(), version=0)
     try:

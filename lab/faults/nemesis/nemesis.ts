@@ -5,8 +5,9 @@ import { Random } from '../random.js';
 import type { Fault } from './faults.js';
 import type { Probes } from './probes.js';
 
-/** Faults overlap, so recovery is timed only for those that run alone: the first of each kind, and one in this many. */
+/** Faults overlap, so recovery is timed only for one in this many, which runs alone. A long run counts each kind apart. */
 const ALONE_EVERY = 8;
+const LONG_RUN = 100;
 
 export interface Schedule {
   faults: Fault[];
@@ -15,8 +16,7 @@ export interface Schedule {
   /** The fraction of the planned operations that has been accepted. */
   progress(): number;
   record: Recorder;
-  /** Without them no fault runs alone, and no recovery is timed. */
-  probes?: Probes;
+  probes: Probes;
   signal: AbortSignal;
 }
 
@@ -94,8 +94,9 @@ function planFaults(faults: Fault[], count: number, random: Random): PlannedFaul
   const rest = Array.from({ length: count - eachKind.length }, () => random.weighted(faults));
   const planned: Record<string, number> = {};
   return random.shuffled([...eachKind, ...rest]).map((fault) => {
-    const earlier = planned[fault.name] ?? 0;
-    planned[fault.name] = earlier + 1;
+    const kind = count >= LONG_RUN ? fault.name : 'any';
+    const earlier = planned[kind] ?? 0;
+    planned[kind] = earlier + 1;
     return { fault, random: new Random(random.between(0, 2 ** 32), fault.name), isAlone: earlier % ALONE_EVERY === 0 };
   });
 }

@@ -40,7 +40,7 @@ export class Probes {
   #submit(local: object, remoteMs?: number): Promise<string | undefined>[] {
     const { workload, site } = this;
     const plan = [{ kind: 'emit', name: 'probe', emits: 0, ms: remoteMs }];
-    const remoteTasks = remoteMs !== undefined && site.remotes.length > 0 ? ['far', 'python'] : [];
+    const remoteTasks = remoteMs !== undefined && site.remotes.length > 0 ? ['far-probe', 'python-probe'] : [];
     return [
       ...this.#throughEach.map((calls) => calls.submit(workload.extra('probe', local))),
       ...remoteTasks.map((task) => workload.calls.submit(workload.extra(task, { plan }))),

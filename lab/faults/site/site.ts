@@ -132,7 +132,14 @@ export async function openSite(setup: SiteSetup, record: Recorder, defer: Defer)
     two('worker', 'work', ['--concurrency', String(mix === 'short' ? FEW_SLOTS : 32)]),
     ...(isFull
       ? [
-          startRemote('typescript', gateways[0], ['work', tasks, '--only', 'far,far-once']),
+          startRemote('typescript', gateways[0], [
+            'work',
+            tasks,
+            '--only',
+            'far,far-once,far-probe',
+            '--concurrency',
+            '32',
+          ]),
           startRemote('python', gateways[1], [instrumented('worker.py')], { clock: undefined, start: pythonWorker }),
         ]
       : []),

@@ -4,28 +4,28 @@ import { type Operation, type OperationList, SCHEDULE_TASK } from '../../../src/
 import type { Calls } from './calls.js';
 import type { Workload } from './workload.js';
 
-/** If the unfinished operations stay the same for this long, the wait gives up. */
-const STILL_MS = 60_000;
-
 /** Schedules go on until the site stops. */
 export const isOfSchedule = ({ task }: Operation): boolean => task === 'tick' || task === SCHEDULE_TASK;
 
-/** Waits for every operation except those that are stuck. Then it frees those, and waits for them too. */
-export async function drain(workload: Workload): Promise<void> {
+/**
+ * Waits for every operation except those that are stuck. Then it frees those, and waits for them too. A wait gives up
+ * once nothing has changed for `stillMs`.
+ */
+export async function drain(workload: Workload, stillMs: number): Promise<void> {
   const { calls, stuck, messages } = workload;
-  const starved = await awaitEnds(calls, stuck);
+  const starved = await awaitEnds(calls, stuck, stillMs);
   for (const { id } of starved) calls.record({ type: 'starved', id });
   await workload.unstick();
   const givenUp = new Set(starved.map(({ id }) => id));
-  await awaitEnds(calls, givenUp);
+  await awaitEnds(calls, givenUp, stillMs);
   if (!messages) return;
   // Submits can still be waiting in the broker.
-  await messages.settled();
-  await awaitEnds(calls, givenUp);
+  await messages.settled(stillMs);
+  await awaitEnds(calls, givenUp, stillMs);
 }
 
 /** Retries the failed operations that block keys, and returns whatever is still unfinished when progress stops. */
-async function awaitEnds(calls: Calls, except: Set<string>): Promise<Operation[]> {
+async function awaitEnds(calls: Calls, except: Set<string>, stillMs: number): Promise<Operation[]> {
   const list = async (query: string): Promise<Operation[]> =>
     (await calls.read<OperationList>(`/v1/operations?limit=1000&${query}`)).operations.filter(
       (operation) => !except.has(operation.id) && !isOfSchedule(operation),
@@ -41,7 +41,7 @@ async function awaitEnds(calls: Calls, except: Set<string>): Promise<Operation[]
       .sort()
       .join();
     if (ids !== last) [last, changedAt] = [ids, performance.now()];
-    if (performance.now() - changedAt > STILL_MS) return live;
+    if (performance.now() - changedAt > stillMs) return live;
     emptyReads = live.length === 0 ? emptyReads + 1 : 0;
     await sleep(100);
   }

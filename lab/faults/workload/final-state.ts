@@ -10,10 +10,13 @@ import { type Calls, observedIn } from './calls.js';
 
 const RPC_BATCH = 100;
 const SWEEP_SECONDS = 20;
-/** The folder of an upload that a kill cut short stays until its record is stale. */
-const FOLDERS_SECONDS = 90;
 
-export async function recordFinalState(calls: Calls, site: Site, filesWritten: Event<'file'>[]): Promise<void> {
+export async function recordFinalState(
+  calls: Calls,
+  site: Site,
+  filesWritten: Event<'file'>[],
+  patienceSeconds: number,
+): Promise<void> {
   // Retention has to finish first, so that nothing is deleted while the state is read.
   const brief = '/v1/operations?task=brief&status=succeeded&limit=1';
   await within(SWEEP_SECONDS, async () => (await calls.read<OperationList>(brief)).operations.length === 0);
@@ -35,7 +38,7 @@ export async function recordFinalState(calls: Calls, site: Site, filesWritten: E
   await sixteenAtOnce(filesWritten, (file) => calls.download(file));
   for (const row of (await site.store.ledger?.()) ?? []) calls.record({ type: 'row', ...row });
   await searching;
-  for (const name of await sweptFolders(site, owners)) calls.record({ type: 'folder', name });
+  for (const name of await sweptFolders(site, owners, patienceSeconds)) calls.record({ type: 'folder', name });
 }
 
 async function recordKept(calls: Calls, operations: Operation[]): Promise<void> {
@@ -78,8 +81,8 @@ function addOwner(owners: Owners, { id, task, status }: Operation): void {
 }
 
 /** Lists the folders, after waiting for orphaned ones to be removed. */
-async function sweptFolders({ files }: Site, { folders, uploads }: Owners): Promise<string[]> {
-  await within(FOLDERS_SECONDS, async () => {
+async function sweptFolders({ files }: Site, { folders, uploads }: Owners, seconds: number): Promise<string[]> {
+  await within(seconds, async () => {
     const counts = tally((await files.folders()).map(ownerOf));
     return Object.entries<number>(counts).every(
       ([owner, count]) => count <= (owner === UPLOADS ? uploads : (folders.get(owner) ?? 0)),

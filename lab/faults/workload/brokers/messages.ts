@@ -9,8 +9,6 @@ import { type Calls, observedIn, type Request } from '../calls.js';
 import { CLIENTS, type Publish } from './clients.js';
 
 const TIMEOUT_MS = 10_000;
-/** If no new outcome comes for this long, the rest are taken to be lost. */
-const STILL_MS = 45_000;
 
 type Outcome = Operation & { result?: Result; stream?: string; key?: string };
 
@@ -57,11 +55,11 @@ export class Messages {
     else if (isNew && !this.#heardOf.has(String(input.n))) this.#awaited.add(input.n);
   }
 
-  /** Resolves when every known operation's outcome has come, or when outcomes have stopped coming. */
-  async settled(): Promise<void> {
+  /** Resolves when every known operation's outcome has come, or when none has come for `stillMs`. */
+  async settled(stillMs: number): Promise<void> {
     const isAllHeard = (): boolean =>
       this.#awaited.size === 0 && [...this.calls.progress.ids].every((id) => this.#heardOf.has(id));
-    for (const from = now(); !isAllHeard() && now() - Math.max(from, this.#heardAt) < STILL_MS; ) await sleep(500);
+    for (const from = now(); !isAllHeard() && now() - Math.max(from, this.#heardAt) < stillMs; ) await sleep(500);
   }
 
   #onOutcome = (text: string): void => {

@@ -31,7 +31,8 @@ export async function submitAndFollow({ calls, random }: Caller, request: Reques
   const [id] = await Promise.all([calls.submit(request), repeats && request.key && calls.submit(request)]);
   if (id && looks) await sleep(60).then(() => calls.look(id));
   // One order key can be blocked for a long time while other work continues, so wait less for an ordered operation.
-  if (id && waits) await calls.outcome(id, request.input.key ? 1 : PATIENTLY);
+  // The remote workers are slower, and would fall behind.
+  if (id && (waits || /^(far|python)/.test(request.task))) await calls.outcome(id, request.input.key ? 1 : PATIENTLY);
 }
 
 /** A story that submits the request from `begin`, and may wait for it. */
