@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { durationHint, formatDuration, parseDuration } from './duration.js';
+import { durationHint, formatDuration, parseDuration, parseWait } from './duration.js';
 
 test.each([
   ['30s', 30_000],
@@ -11,11 +11,14 @@ test.each([
   ['7D', 604_800_000],
   ['0s', 0],
   [0.2, 1],
+  ['1.1h', 3_960_000],
+  ['2.007s', 2007],
+  ['.0001s', 1],
 ])('%j is %i ms', (value, expected) => {
   expect(parseDuration(value)).toBe(expected);
 });
 
-test.each(['30', '', 's', '-1s', '1h30m', '101y', -1, Number.NaN, Number.POSITIVE_INFINITY, null, {}])(
+test.each(['30', '', 's', '-1s', '-0s', '1h30m', '101y', -1, Number.NaN, Number.POSITIVE_INFINITY, null, {}])(
   '%j is no duration',
   (value) => {
     expect(parseDuration(value)).toBeUndefined();
@@ -33,4 +36,10 @@ test('a formatted duration reads back exactly', () => {
 
 test.each(['6M', ' 1.5 M ', '6Ms', '6mo', '1 month'])('%j is refused as ambiguous', (value) => {
   expect([parseDuration(value), durationHint(value)]).toEqual([undefined, expect.stringContaining('is ambiguous')]);
+});
+
+test('a time with a space for its T is read by the same rules', () => {
+  expect(parseWait('0012-01-31 10:00Z')).toEqual({ until: 0 });
+  expect(parseWait('0013-13-01 10:00Z')).toBeUndefined();
+  expect(parseWait('2027-01-31 10:00+01:00')).toEqual({ until: Date.UTC(2027, 0, 31, 9) });
 });

@@ -6,6 +6,7 @@ import { readTime } from './time.js';
 export type Duration = string | number;
 
 const LONGEST_MS = ms('100y');
+const LONGEST_TEXT = 41;
 
 export const DURATION_FORM = 'a duration with a unit, such as "500ms", "30s", "10m", "2h" or "7d"';
 
@@ -16,9 +17,17 @@ const MONTHS = /^\d*\.?\d+ *(mos?|mons?|mths?|months?)$/i;
 /** Whole milliseconds, or undefined for anything else. Text needs its unit: "30" could mean seconds or milliseconds. */
 export function parseDuration(value: unknown): number | undefined {
   if (durationHint(value)) return undefined;
-  const parsed =
-    typeof value === 'string' && /^.{1,40}[a-z]$/i.test(value.trim()) ? ms(value.trim() as StringValue) : value;
+  const parsed = typeof value === 'string' ? lengthOf(value.trim()) : value;
   return typeof parsed === 'number' && parsed >= 0 && parsed <= LONGEST_MS ? Math.ceil(parsed) : undefined;
+}
+
+/** Multiplies whole numbers, since in floats 1.1 hours is a little over 3,960,000 ms, and would be rounded up. */
+function lengthOf(text: string): number | undefined {
+  const [, whole, fraction = '', unit] = /^(?=\.?\d)(\d*)(?:\.(\d+))? *([a-z]+)$/i.exec(text) ?? [];
+  const unitMs = unit && text.length <= LONGEST_TEXT ? ms(`1${unit}` as StringValue) : undefined;
+  if (!unitMs) return undefined;
+  const scale = 10n ** BigInt(fraction.length);
+  return Number((BigInt(whole + fraction) * BigInt(unitMs) + scale - 1n) / scale);
 }
 
 /** A sentence to append when a duration is refused for being ambiguous. Empty for any other value. */

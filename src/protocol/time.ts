@@ -6,7 +6,8 @@ const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\
 /** Reads an ISO 8601 time with its zone, or a date, which begins at midnight UTC. Undefined for anything else. */
 export function parseTime(text: string): number | undefined {
   const day = TIME.exec(text)?.[1];
-  const time = Date.parse(text);
+  // With a space, `Date` would guess at the format, and take the year 0012 for December.
+  const time = Date.parse(text.replace(' ', 'T'));
   // `Date` would accept February 30, as a day in March.
   return day && !Number.isNaN(time) && new Date(day).toISOString().startsWith(day) ? time : undefined;
 }

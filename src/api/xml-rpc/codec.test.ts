@@ -67,6 +67,7 @@ test.each([
 test.each([
   [call('<value><i8>9007199254740993</i8></value>'), 'Send it as a string'],
   [call('<value><double>inf</double></value>'), 'not a valid <double>'],
+  [call('<value><dateTime.iso8601>20270230T10:00:00</dateTime.iso8601></value>'), 'not a valid <dateTime'],
   [call('<value><int>1</int><string/></value>'), 'does not belong'],
   [call('<value><struct><member><name>a</name></member></struct></value>'), 'has no <value>'],
   [call('<value><constructor/></value>'), 'does not belong'],

@@ -2,6 +2,7 @@
 import { invalid } from '../../protocol/errors.js';
 import { inexactNumberError, isRepresentable } from '../../protocol/numbers.js';
 import { quote } from '../../protocol/suggest.js';
+import { parseTime } from '../../protocol/time.js';
 
 const DATE_TIME = /^(\d{4})-?(\d\d)-?(\d\d)T(\d\d):?(\d\d):?(\d\d(?:\.\d+)?)(?:(Z)|([+-]\d\d):?(\d\d)?)?$/;
 
@@ -48,7 +49,7 @@ function readDouble(text: string): number | undefined {
 function readDateTime(text: string): string | undefined {
   const [, year, month, day, hour, minute, second, utc = '', hours, minutes = '00'] = DATE_TIME.exec(text.trim()) ?? [];
   const iso = `${year}-${month}-${day}T${hour}:${minute}:${second}${hours ? `${hours}:${minutes}` : utc}`;
-  return year === undefined || Number.isNaN(Date.parse(iso)) ? undefined : iso;
+  return parseTime(hours || utc ? iso : `${iso}Z`) === undefined ? undefined : iso;
 }
 
 function readBase64(text: string): string | undefined {
