@@ -39,7 +39,7 @@ export function parseServerUrl(text: string, form: UrlForm): ServerUrl {
   if (text.includes('#') || `${path}${query}`.includes('@')) throw malformed(form, 'has an @ or # out of place');
   if (hosts?.endsWith(':') && path.startsWith('/')) throw malformed(form, 'has a bad host or port');
   if (!hosts) throw malformed(form, 'has no host');
-  if (/@.*,/.test(login ?? '')) throw malformed(form, 'has a login for each host, and takes one for them all');
+  if (/^[^@]*@.*,/.test(login ?? '')) throw malformed(form, 'has a login for each host, and takes one for them all');
   const secure = scheme.endsWith('s');
   return {
     secure,

@@ -67,3 +67,7 @@ describe('a Redis URL', () => {
     fc.assert(property, SEEDED);
   });
 });
+
+it('a long URL is refused without a try at each place where its path could begin', () => {
+  expect(() => parse(`redis://${'a'.repeat(300_000)}#`)).toThrow('cannot be read');
+});

@@ -33,7 +33,7 @@ const PATHS = {
   sentinel: /^\/(?<primary>[^/]+)(?:\/(?<database>\d{1,9})?)?$/,
   cluster: /^(?:\/0?)?$/,
 };
-const URL_PARTS = /^redis(s?)(?:\+(sentinel|cluster))?:\/\/(?:([^/?#]*)@)?([^/?#@]*)([^?#@]*)(?:\?([^#@]*))?$/;
+const URL_PARTS = /^redis(s?)(?:\+(sentinel|cluster))?:\/\/(?:([^/?#]*)@)?([^/?#@]*)(\/[^?#@]*)?(?:\?([^#@]*))?$/;
 
 /** `ownParameters` are the query parameters that the caller reads. Those for connecting are always allowed. */
 export function parseAddress(url: string, ownParameters: string[]): RedisAddress {
