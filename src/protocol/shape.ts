@@ -58,6 +58,22 @@ export function list(item: Shape, most: number = Number.POSITIVE_INFINITY): Shap
   };
 }
 
+/** Adds a rule about a whole value, which is tested once the value has its shape. */
+export function ruled<Value>(shape: Shape, rule: string, test: (value: Value) => boolean): Shape {
+  return (value) => shape(value) ?? (test(value as Value) ? undefined : ` must ${rule}`);
+}
+
+/** JSON text, whose value has the shape. */
+export function jsonOf(shape: Shape): Shape {
+  return (value) => {
+    try {
+      return text(value) ?? shape(JSON.parse(value as string));
+    } catch {
+      return ` must be JSON text, not ${shown(value)}`;
+    }
+  };
+}
+
 const anObject = mustBe('an object', (value) => typeof value === 'object' && value !== null && !Array.isArray(value));
 
 export function object(fields: Record<string, Shape>): Shape {

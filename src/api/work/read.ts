@@ -5,6 +5,7 @@ import { invalid, messageOf } from '../../protocol/errors.js';
 import { decodeText } from '../../protocol/json.js';
 import {
   flag,
+  jsonOf,
   list,
   mustBe,
   number,
@@ -12,6 +13,7 @@ import {
   oneOf,
   optional,
   requireShape,
+  ruled,
   type Shape,
   tagged,
   text,
@@ -20,6 +22,7 @@ import {
 } from '../../protocol/shape.js';
 import { MAX_WORK_ITEMS } from '../../protocol/work.js';
 import { isFence, isLease } from '../../remote/lease.js';
+import type { ChildrenRequest, JournalWrite } from '../../steps/host.js';
 import { isStepName, MAX_NAME_LENGTH } from '../../steps/limits.js';
 import { NATIVE_VERSION, type NativeRequest } from '../../worker/http/native.js';
 
@@ -35,6 +38,8 @@ const id = textThat("an operation's id", isId);
 const stepName = mustBe(`text of 1 to ${MAX_NAME_LENGTH} characters`, isStepName);
 const time = number(-LAST_TIME, LAST_TIME);
 const span = number(0, LAST_TIME / 2);
+/** Postgres keeps these as `int`. */
+const count = (least: number): Shape => whole(least, 2 ** 31 - 1);
 const finite = mustBe('a number', Number.isFinite);
 
 export const lease: Shape = textThat('as a claim gave it', isLease);
@@ -91,9 +96,22 @@ const report = object({
   ),
 });
 
-const entries = list(object({ name: optional(stored), replaces: optional(flag), text: stored }));
+const areDistinct = (names: unknown[]): boolean => new Set(names).size === names.length;
+/** The store keeps this text too, and others parse it, so a wrong one would fail a whole list. */
+const storedJson =
+  (shape: Shape): Shape =>
+  (value) =>
+    stored(value) ?? jsonOf(shape)(value);
+const progress = object({ done: finite, total: optional(finite), message: optional(text) });
+const operationError = object({ code: text, message: text, detail: optional(text) });
+
+const entries = ruled<JournalWrite['entries']>(
+  list(object({ name: optional(stored), replaces: optional(flag), text: stored })),
+  'have at least one entry, and no name twice',
+  (all) => all.length > 0 && areDistinct(all.flatMap(({ name }) => name ?? [])),
+);
 const sideJournal = oneOf('output', 'logs');
-const children = object({
+const childrenFields = object({
   task: text,
   children: list(
     object({ id, input: stored, orderKey: optional(text), limitKey: optional(text), tags: optional(list(text)) }),
@@ -105,16 +123,21 @@ const children = object({
   delayMs: optional(span),
   at: optional(time),
   traceparent: optional(text),
-  lineage: optional(stored),
+  lineage: optional(storedJson(mustBe('a list', Array.isArray))),
   group: optional(
     object({
       name: textThat('letters, digits and dashes', (value) => /^[a-z\d-]+$/i.test(value)),
-      indexes: list(whole(0)),
+      indexes: list(count(0)),
       width: optional(whole(1)),
       failsFast: flag,
     }),
   ),
 });
+const children = ruled<ChildrenRequest>(
+  childrenFields,
+  'have no id twice and, in a group, one index for each child',
+  ({ children: all, group }) => areDistinct(all.map(({ id }) => id)) && (!group || group.indexes.length === all.length),
+);
 const byNames = object({ names: list(stored) });
 const byRange = object({ after: whole(0), limit: whole(1), maxBytes: whole(1) });
 
@@ -132,22 +155,25 @@ const journalRequest = tagged('verb', {
 const notBegun = optional(flag);
 const retryAfterMs = optional(number(0, Number.MAX_VALUE));
 const ending = tagged('kind', {
-  succeed: { result: stored, files: optional(stored) },
+  succeed: {
+    result: stored,
+    files: optional(storedJson(list(object({ token: text, name: text, type: text, size: whole(0) })))),
+  },
   suspend: {
     waitsFor: oneOf('sleep', 'signal', 'children'),
     seen: optional(whole(0)),
-    wakeAt: optional(finite),
+    wakeAt: optional(time),
     inMs: optional(finite),
-    progress: optional(stored),
-    error: optional(stored),
+    progress: optional(storedJson(progress)),
+    error: optional(storedJson(operationError)),
   },
   error: {
-    error: object({ code: text, message: text, detail: optional(text) }),
+    error: operationError,
     permanent: flag,
     notBegun,
     retryAfterMs,
   },
-  release: { waitedMs: finite, expiresAt: optional(finite) },
+  release: { waitedMs: number(-LAST_TIME / 2, LAST_TIME / 2), expiresAt: optional(time) },
   timeout: { retryAfterMs },
   crashed: { detail: text },
   displaced: { detail: text, busyProcessKilled: optional(flag), notBegun },
@@ -168,7 +194,7 @@ const native = object({
           settle: {
             task: text,
             ending,
-            history: optional(object({ attempt: whole(1), failures: whole(0), uncharged: optional(whole(0)) })),
+            history: optional(object({ attempt: count(1), failures: count(0), uncharged: optional(count(0)) })),
             hasFiles: optional(flag),
             ranMs: span,
           },
@@ -195,12 +221,7 @@ const request = object({
     startedAt: optional(time),
   }),
   leaseMs: optional(whole(300, LONGEST_LEASE_MS)),
-  renew: optional(
-    list(
-      object({ lease, progress: optional(object({ done: finite, total: optional(finite), message: optional(text) })) }),
-      MAX_WORK_ITEMS,
-    ),
-  ),
+  renew: optional(list(object({ lease, progress: optional(progress) }), MAX_WORK_ITEMS)),
   report: optional(list(report, MAX_WORK_ITEMS)),
   claim: optional(object({ limit: whole(0), waitMs: optional(span) })),
   native: optional(native),
