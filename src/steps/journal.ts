@@ -28,7 +28,7 @@ export interface AppendOptions {
  */
 export class Journal {
   readonly history: History = new History();
-  /** The latest time that the store has given, and when it gave it, by `performance.now()`. */
+  /** The time that the store last gave, and when it gave it, by `performance.now()`. */
   now = 0;
   heardAt = 0;
   readonly #keptTokens = new Set<string>();
@@ -134,7 +134,8 @@ export class Journal {
   async #ask(request: JournalRequest): Promise<JournalAnswer> {
     const answer = await this.host.ask(request);
     if (answer.kind === 'page' || answer.kind === 'written') {
-      this.now = Math.max(this.now, answer.kind === 'page' ? answer.now : answer.at);
+      // It follows a clock that goes back. Otherwise a deadline fixed after the jump would seem to have passed.
+      this.now = answer.kind === 'page' ? answer.now : answer.at;
       this.heardAt = performance.now();
     }
     if (answer.kind === 'lost') {
