@@ -28,14 +28,20 @@ export const onlyWinnersAreServed: Rule = function* (evidence) {
 };
 
 export const noFileIsLeft: Rule = function* (evidence) {
-  const withStepFiles = new Set(evidence.all('file').flatMap(({ id, step }) => (step ? id : [])));
+  const withStepFiles = new Map(
+    evidence.all('file').flatMap(({ id, step }) => (step ? [[id, `${id}/${step}`] as const] : [])),
+  );
+  const stored = storedSteps(evidence);
   function allowedFor(owner: string): number {
     if (owner === UPLOADS)
       return evidence.all('kept').filter(({ task }) => /^(upload|raincheck\.batch)$/.test(task)).length;
     const { kept, task } = evidence.operations.get(owner) ?? {};
     // A batch keeps its list of children and its results, which two attempts may have written.
     if (kept && task === 'batch') return 2;
-    return kept && (kept.result?.url || withStepFiles.has(owner)) ? 1 : 0;
+    // If an earlier attempt's step has a file, the attempt that succeeded also has a folder, with only a marker in it.
+    if (kept && withStepFiles.has(owner))
+      return kept.result && kept.result.attempt > (stored.get(withStepFiles.get(owner) as string) ?? 0) ? 2 : 1;
+    return kept?.result?.url ? 1 : 0;
   }
   for (const [owner, { length }] of groupBy(evidence.all('folder'), ({ name }) => ownerOf(name))) {
     if (length > allowedFor(owner))

@@ -5,9 +5,8 @@ import { Random } from '../random.js';
 import type { Fault } from './faults.js';
 import type { Probes } from './probes.js';
 
-/** Faults overlap, so recovery is timed only for one in this many, which runs alone. A long run counts each kind apart. */
-const ALONE_EVERY = 8;
-const LONG_RUN = 100;
+/** A schedule that has fallen behind still leaves this long between the starts of faults. */
+const LEAST_GAP_MS = 200;
 
 export interface Schedule {
   faults: Fault[];
@@ -64,7 +63,7 @@ export async function injectAll({ faults, count, seed, progress, record, probes,
         target,
         over.then(() => void active.delete(target)),
       );
-      if (alone) await over;
+      await (alone ? over : sleep(LEAST_GAP_MS));
     }
     await sleep(20);
   }
@@ -94,9 +93,18 @@ function planFaults(faults: Fault[], count: number, random: Random): PlannedFaul
   const rest = Array.from({ length: count - eachKind.length }, () => random.weighted(faults));
   const planned: Record<string, number> = {};
   return random.shuffled([...eachKind, ...rest]).map((fault) => {
-    const kind = count >= LONG_RUN ? fault.name : 'any';
-    const earlier = planned[kind] ?? 0;
-    planned[kind] = earlier + 1;
-    return { fault, random: new Random(random.between(0, 2 ** 32), fault.name), isAlone: earlier % ALONE_EVERY === 0 };
+    const earlier = planned[fault.name] ?? 0;
+    planned[fault.name] = earlier + 1;
+    const isAlone = runsAlone(fault, earlier, count);
+    return { fault, random: new Random(random.between(0, 2 ** 32), fault.name), isAlone };
   });
+}
+
+/**
+ * Faults overlap, so recovery is timed only for a sample of each kind, which runs alone. That is slow, so a run of under
+ * 1,000 faults samples only those of its servers.
+ */
+function runsAlone({ target }: Fault, earlier: number, count: number): boolean {
+  if (count >= 1000) return earlier % 16 === 0;
+  return /^(store|broker|files)$/.test(target) && earlier % 4 === 0;
 }

@@ -76,8 +76,8 @@ interface Owners {
 
 function addOwner(owners: Owners, { id, task, status }: Operation): void {
   if (task === 'upload' || task === BATCH_TASK) owners.uploads++;
-  if (task === BATCH_TASK) owners.folders.set(id, Number.POSITIVE_INFINITY);
-  else if (task === 'flow' || status === 'succeeded') owners.folders.set(id, 1);
+  if (task === BATCH_TASK || task === 'flow') owners.folders.set(id, 2);
+  else if (status === 'succeeded') owners.folders.set(id, 1);
 }
 
 /** Lists the folders, after waiting for orphaned ones to be removed. */
