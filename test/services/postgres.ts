@@ -148,31 +148,25 @@ export interface StandbyOptions {
   port?: number;
   /** The port that it streams from, such as a proxy's. Default: the primary's. */
   through?: number;
-  /** Its `application_name`. */
-  name?: string;
-  /** A replication slot to create and use. */
-  slot?: string;
 }
 
-/** Starts a standby, and resolves when it is streaming from the primary. */
+/** Starts a standby whose name is "standby", and resolves when it is streaming from the primary. */
 export async function startStandby(
   defer: Defer,
   primary: Pick<Postgres, 'url' | 'port'>,
   options: StandbyOptions = {},
 ) {
-  const { port = (await freePorts(1))[0], through = primary.port, name = 'standby', slot } = options;
+  const { port = (await freePorts(1))[0], through = primary.port } = options;
   const program = findPostgres();
   const owner = home(defer);
   const data = join(owner.cwd, 'data');
   const copy = ['-d', primary.url, '-D', data, '--checkpoint=fast', '--no-sync', '--no-manifest'];
-  if (slot) copy.push('--create-slot', '--slot', slot);
   await promisify(execFile)(join(dirname(program), 'pg_basebackup'), copy, owner);
   writeFileSync(join(data, 'standby.signal'), '');
   // This replaces whatever ALTER SYSTEM has set on the primary.
   writeFileSync(
     join(data, 'postgresql.auto.conf'),
-    `primary_conninfo='host=127.0.0.1 port=${through} user=postgres application_name=${name}'
-primary_slot_name='${slot ?? ''}'
+    `primary_conninfo='host=127.0.0.1 port=${through} user=postgres application_name=standby'
 wal_retrieve_retry_interval=100
 `,
   );

@@ -32,7 +32,11 @@ export class Address {
   current: Host;
   readonly #watchers = new Set<() => void>();
 
-  constructor(readonly hosts: Host[]) {
+  constructor(
+    readonly hosts: Host[],
+    /** Which standbys to wait for: `connected`, `0`, or the default. */
+    readonly wait?: string,
+  ) {
     this.current = hosts[0] as Host;
   }
 
@@ -97,6 +101,7 @@ export function addressOf(url: string, env: NodeJS.ProcessEnv = process.env): Ad
         }),
       };
     }),
+    all.wait,
   );
 }
 

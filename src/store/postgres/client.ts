@@ -21,6 +21,10 @@ export class HostClient extends pg.Client {
     this.#host = host;
     // A broken connection also fails its query, which is where the error is handled.
     this.on('error', () => undefined);
+    // If a commit's wait for a synchronous standby is canceled, Postgres only warns, and then reports success.
+    this.on('notice', ({ routine }) => {
+      if (routine === 'SyncRepWaitForLSN') hangUp(this.connection, new Error('its standby did not confirm a commit'));
+    });
   }
 
   override connect(): Promise<pg.Client>;
@@ -59,10 +63,7 @@ export class HostClient extends pg.Client {
  */
 function watchLogin(connection: pg.Connection): () => boolean {
   let isBound = false;
-  const refuse = (): void => {
-    connection.stream.destroy();
-    connection.emit('error', notBound());
-  };
+  const refuse = (): void => hangUp(connection, notBound());
   connection
     .on('authenticationCleartextPassword', refuse)
     .on('authenticationMD5Password', refuse)
@@ -74,6 +75,12 @@ function watchLogin(connection: pg.Connection): () => boolean {
       isBound = true;
     });
   return () => isBound;
+}
+
+/** Fails whatever is in progress, before the driver reads any later message. */
+function hangUp(connection: pg.Connection, error: Error): void {
+  connection.stream.destroy();
+  connection.emit('error', error);
 }
 
 function notBound(): UnusableServer {

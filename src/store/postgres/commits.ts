@@ -3,6 +3,7 @@ import type pg from 'pg';
 import { PATIENCE_MS } from '../store.js';
 import { type Connections, callRoutine } from './connections.js';
 import { sqlState, TOO_LATE, WRONG_ISOLATION } from './failures.js';
+import type { Sighting, Standbys } from './standbys.js';
 
 /** The share of `patienceMs` that is reserved for the commit and for the answer to arrive. */
 const COMMIT_SHARE = 0.2;
@@ -11,6 +12,13 @@ const MOST_TRIES = 20;
 const RETRYABLE = [TOO_LATE, WRONG_ISOLATION, '40P01', '40001', '23505'];
 /** If this process freezes before its COMMIT, the server ends the session and releases its locks. */
 const BEGIN = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = ${PATIENCE_MS}`;
+
+/**
+ * A repeat writes nothing, so Postgres would not make it wait for a synchronous standby. Yet what it finds may not be
+ * there, if the first commit's wait was ended by a cancel or a restart. A row lock is WAL enough to make it wait.
+ */
+const forceWal = (schema: string): string =>
+  `, CASE WHEN pg_current_xact_id_if_assigned() IS NULL THEN (SELECT true FROM ${schema}.store FOR KEY SHARE) END`;
 
 export class Commits {
   /** The server's time less `performance.now()`. It is taken when an answer arrives, so it errs towards early deadlines. */
@@ -21,20 +29,29 @@ export class Commits {
   constructor(
     private readonly connections: Connections,
     private readonly schema: string,
+    private readonly standbys: Standbys,
   ) {}
 
-  run<Answer>(routine: string, values: unknown[], patienceMs: number = PATIENCE_MS): Promise<Answer> {
+  /** `mayRepeat` marks a call that can acknowledge what an earlier one wrote. */
+  run<Answer>(
+    routine: string,
+    values: unknown[],
+    patienceMs: number = PATIENCE_MS,
+    mayRepeat = false,
+  ): Promise<Answer> {
     const deadline = performance.now() + patienceMs * (1 - COMMIT_SHARE);
-    return this.connections.use(async (client) => {
+    const commit = async (client: pg.PoolClient, { synchronous }: Sighting): Promise<Answer> => {
+      const rest = mayRepeat && synchronous ? forceWal(this.schema) : '';
       for (let tries = 1; ; tries++) {
         try {
-          return await this.#call<Answer>(client, routine, [Math.floor(deadline + this.#clockOffset), ...values]);
+          return await this.#call<Answer>(client, routine, [Math.floor(deadline + this.#clockOffset), ...values], rest);
         } catch (error) {
           if (!this.#prepareRetry(error) || tries === MOST_TRIES || performance.now() >= deadline) throw error;
           if (this.#needsBegin) await client.query('ROLLBACK');
         }
       }
-    }, patienceMs);
+    };
+    return this.standbys.use(this.connections, commit, patienceMs);
   }
 
   async setClock(): Promise<void> {
@@ -42,10 +59,10 @@ export class Commits {
     this.#syncClock((await this.connections.use(read))[0] as number);
   }
 
-  async #call<Answer>(client: pg.PoolClient, routine: string, values: unknown[]): Promise<Answer> {
+  async #call<Answer>(client: pg.PoolClient, routine: string, values: unknown[], rest: string): Promise<Answer> {
     const explicit = this.#needsBegin;
     if (explicit) await client.query(BEGIN);
-    const [answer] = await callRoutine<Answer & { serverTime: number }>(client, this.schema, routine, values);
+    const [answer] = await callRoutine<Answer & { serverTime: number }>(client, this.schema, routine, values, rest);
     this.#syncClock(answer?.serverTime as number);
     if (explicit) await client.query('COMMIT');
     return answer as Answer;

@@ -12,11 +12,11 @@ export async function callRoutine<Row>(
   schema: string,
   name: string,
   values: unknown[],
-  mustBeWritable = false,
+  /** SQL that follows the routine's column. */
+  rest = '',
 ): Promise<Row[]> {
   const places = values.map((_, index) => `$${index + 1}`);
-  const check = mustBeWritable ? ` FROM ${schema}.require_writable()` : '';
-  const { rows } = await client.query(`SELECT ${schema}.${name}(${places})::text AS json${check}`, values);
+  const { rows } = await client.query(`SELECT ${schema}.${name}(${places})::text AS json${rest}`, values);
   return rows.map(({ json }) => JSON.parse(json));
 }
 

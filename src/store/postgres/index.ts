@@ -44,9 +44,12 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
   const testTime = (): number | null => clock?.() ?? null;
   const writers = new Connections(address, { max: WRITERS });
   const readers = new Connections(address, { max: READERS });
-  const commits = new Commits(writers, schema);
-  await commits.setClock().catch((error: unknown) => Promise.reject(cannotConnect(address, error)));
-  const checker = await watchDurability(writers);
+  const checker = await watchDurability(writers, address, schema);
+  const commits = new Commits(writers, schema, checker.standbys);
+  await commits.setClock().catch((error: unknown) => {
+    checker.stop();
+    throw cannotConnect(address, error);
+  });
 
   const announcer = new Announcer(readers, namespace);
   const listener = new Listener(address, namespace, announcer.name);
@@ -56,9 +59,13 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
     listener.tell(['work']);
   });
   // After a switchover, a process that only reads would otherwise go on reading the old primary.
-  const { mustBeWritable } = address.current;
+  const onPrimary = address.current.mustBeWritable ? ` FROM ${schema}.require_writable()` : '';
+  /** For operators, who need to see the store even while a standby is away. */
+  const readUnconfirmed = <Row>(routine: string, ...values: unknown[]): Promise<Row[]> =>
+    readers.use((client) => callRoutine<Row>(client, schema, routine, values, onPrimary));
+  /** A caller is shown nothing that a failover could take back. */
   const readRows = <Row>(routine: string, ...values: unknown[]): Promise<Row[]> =>
-    readers.use((client) => callRoutine<Row>(client, schema, routine, values, mustBeWritable));
+    checker.standbys.use(readers, (client) => callRoutine<Row>(client, schema, routine, values, onPrimary));
   const read = async <Row>(routine: string, ...values: unknown[]): Promise<Row> =>
     (await readRows<Row>(routine, ...values))[0] as Row;
   const readJournals = async (ranges: JournalRange[]): Promise<JournalPage[]> =>
@@ -69,7 +76,7 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
       return writer.storeId;
     },
     durability: checker.durability,
-    oversight: oversight({ read, readRows, commits, announcer, testTime }),
+    oversight: oversight({ readRows: readUnconfirmed, commits, announcer, testTime }),
     write: (write, patienceMs) => writer.write(write, patienceMs),
     act: (action, ids) => writer.act(action, ids),
     sweep: (limit, ahead) => writer.sweep(limit, ahead),

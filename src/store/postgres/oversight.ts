@@ -6,14 +6,16 @@ import type { Announcer } from './hints.js';
 import { statusRecordRow, withoutNulls } from './rows.js';
 
 interface Parts {
-  read<Row>(routine: string, ...values: unknown[]): Promise<Row>;
   readRows<Row>(routine: string, ...values: unknown[]): Promise<Row[]>;
   commits: Commits;
   announcer: Announcer;
   testTime(): number | null;
 }
 
-export function oversight({ read, readRows, commits, announcer, testTime }: Parts): Engine['oversight'] {
+export function oversight({ readRows, commits, announcer, testTime }: Parts): Engine['oversight'] {
+  const read = async <Row>(routine: string, ...values: unknown[]): Promise<Row> =>
+    (await readRows<Row>(routine, ...values))[0] as Row;
+
   async function counts(): Promise<Counts> {
     const { now, tasks } = await read<Counts>('read_census', testTime());
     return { now, tasks: tasks.map(withoutNulls) };

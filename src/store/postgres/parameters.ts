@@ -50,6 +50,12 @@ const RULES = {
   ssl_max_protocol_version: { variable: 'PGSSLMAXPROTOCOLVERSION', values: TLS_VERSIONS },
   requiressl: { variable: 'PGREQUIRESSL', values: ['0', '1'] },
 
+  // Raincheck's own.
+  wait: {
+    values: ['connected', '0'],
+    fix: 'Use connected or 0. To wait for some standbys only, set synchronous_standby_names.',
+  },
+
   // The driver's own, and Prisma's.
   ssl: { values: ['true', '1', 'false', '0', ...SSL_MODES] },
   uselibpqcompat: { values: ['true', 'false'] },

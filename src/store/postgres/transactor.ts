@@ -1,38 +1,44 @@
 /** `ctx.transaction`. Nothing of Raincheck's is locked until the handler's work is done, and then only until the commit. */
 import pg from 'pg';
 import { isOutage } from '../../protocol/errors.js';
-import type { Lease, StoreOptions, Transacted, Transactor } from '../store.js';
+import { type Lease, PATIENCE_MS, type StoreOptions, type Transacted, type Transactor } from '../store.js';
 import { addressOf } from './address.js';
 import { Connections } from './connections.js';
 import { LEASE_LOST, READ_ONLY, sqlState } from './failures.js';
 import { CLOSE_GUARD, explainGuard, openGuard, withGuardedConnection } from './guarded-connection.js';
 import { Announcer, HINTS } from './hints.js';
 import { appendRows, settlementRow } from './rows.js';
+import { type Sighting, Standbys } from './standbys.js';
 
 /** The most transactions that one handler process has open. The rest wait their turn, however long that takes. */
 const AT_ONCE = 8;
 
 export async function openPostgresTransactor(url: string, { namespace, clock }: StoreOptions): Promise<Transactor> {
   const schema = pg.escapeIdentifier(namespace);
-  // The extra connection sends hints.
-  const connections = new Connections(addressOf(url), { max: AT_ONCE + 1, allowExitOnIdle: true });
+  const address = addressOf(url);
+  // The extra connection sends hints, and asks after the standbys.
+  const connections = new Connections(address, { max: AT_ONCE + 1, allowExitOnIdle: true });
+  const standbys = new Standbys(connections, address, schema);
   const announcer = new Announcer(connections, namespace);
 
   /** After a switchover, each idle connection may still be to the old primary. A new one finds the new primary. */
-  async function begin(): Promise<pg.PoolClient> {
+  async function begin(): Promise<{ client: pg.PoolClient; seen: Sighting }> {
     const sql = `BEGIN ISOLATION LEVEL READ COMMITTED; SELECT ${schema}.require_writable(); ${openGuard(schema)}`;
+    await standbys.catchUp(PATIENCE_MS);
     for (let dropped = 0; ; dropped++) {
       const client = await connections.take();
-      const isWritable = client.query(sql).then(Boolean, (error: unknown) => {
-        if (sqlState(error) !== READ_ONLY || dropped > AT_ONCE) throw error;
-        return false;
-      });
-      let hasBegun = false;
+      const beginning = Promise.resolve(standbys.recent() ?? standbys.look(client))
+        .then((seen) => client.query(sql).then(() => seen))
+        .catch((error: unknown) => {
+          if (sqlState(error) !== READ_ONLY || dropped > AT_ONCE) throw error;
+          return undefined;
+        });
+      let seen: Sighting | undefined;
       try {
-        hasBegun = await connections.within(isWritable);
-        if (hasBegun) return client;
+        seen = await connections.within(beginning);
+        if (seen) return { client, seen };
       } finally {
-        if (!hasBegun) client.release(true);
+        if (!seen) client.release(true);
       }
     }
   }
@@ -53,11 +59,12 @@ export async function openPostgresTransactor(url: string, { namespace, clock }: 
   }
 
   async function transact(lease: Lease, work: (connection: unknown) => Promise<Transacted>): Promise<boolean> {
-    const client = await begin();
+    const { client, seen } = await begin();
     let reusable = true;
     try {
       const done = await withGuardedConnection(client, work);
       await connections.within(commit(client, lease, done)).catch((error) => Promise.reject(explainGuard(error)));
+      await standbys.confirm(seen, PATIENCE_MS);
       if (done.kind !== 'append') announcer.announce(HINTS);
       return true;
     } catch (error) {

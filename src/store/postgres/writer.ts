@@ -71,7 +71,8 @@ export class Writer {
         fetched ? JSON.stringify(fetched.map(({ id, keepForMs }) => ({ id, keep_for: wholeMs(keepForMs) }))) : null,
         ...appends.values,
       ];
-      answer = await this.commits.run<WriteAnswer>('write', values, giveUpAt - performance.now());
+      const mayRepeat = accept.length + append.length + settle.length > 0;
+      answer = await this.commits.run<WriteAnswer>('write', values, giveUpAt - performance.now(), mayRepeat);
     }
     const { claimed = [], claimAgainInMs = null } = answer.claimed ?? {};
     this.storeId = answer.claimed?.storeId ?? this.storeId;
@@ -126,7 +127,7 @@ export class Writer {
     const terms = action.kind === 'retry' ? [...(action.terms ?? [])] : [];
     const request = { ...action, terms: Object.fromEntries(terms.map(([task, each]) => [task, termsRow(each)])) };
     const values = [this.clock(), JSON.stringify(request), ids];
-    const { results } = await this.commits.run<{ results: ActionResult[] }>('act', values);
+    const { results } = await this.commits.run<{ results: ActionResult[] }>('act', values, PATIENCE_MS, true);
     this.#outlooks.forget();
     if (results.some(({ applied }) => applied)) this.announcer.announce(HINTS);
     return results.map(({ applied, operation }) =>
