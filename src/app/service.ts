@@ -80,9 +80,11 @@ export class Service {
     const service = new Service(backend, operations, settings, tasks, schedules, role);
     if (proxy) return service;
     try {
+      await backend.oldWorkers.watch();
       service.#stopRegistering = await keepFailureHookRegistered(backend);
       service.#broker = await BrokerService.open(backend, operations, settings, role === 'gateway');
     } catch (error) {
+      backend.oldWorkers.stop();
       service.#stopRegistering?.();
       await store.close();
       throw error;
@@ -179,6 +181,7 @@ export class Service {
     await Promise.all(this.listeners.map((listener) => listener.close()));
     await Promise.all(this.#builtInWorkers.map((worker) => worker.stop(graceOver)));
     this.#stopRegistering?.();
+    this.backend.oldWorkers.stop();
     await this.#background.stop();
     await this.#remoteWorkers?.close();
     await this.operations.checkers.close();

@@ -41,6 +41,7 @@ function serveStoreCalls(backend: Backend): CallStore {
       const { accept, append } = (verb === 'write' ? values[0] : {}) as Write;
       const refusal = (accept?.length || append?.length) && store.durability?.refusal();
       if (refusal) throw refusal;
+      for (const each of accept ?? []) each.input = backend.oldWorkers.readable(each.input);
       const value: unknown = await (verb === 'putRecords' || verb === 'readRecords'
         ? Reflect.apply(store.oversight[verb], store.oversight, values)
         : Reflect.apply(store[verb], store, values));

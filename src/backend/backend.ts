@@ -9,6 +9,7 @@ import type { Catalog } from './catalog.js';
 import { FileRetention } from './file-retention.js';
 import { JournalReads } from './journal-reads.js';
 import { LimitFollower } from './limits.js';
+import { OldWorkers } from './old-workers.js';
 import { StoreClock } from './store-clock.js';
 
 /** About what an append takes, so that a flood of output leaves a store free for about half of the time. */
@@ -30,6 +31,7 @@ export interface Backend {
   files: Files | undefined;
   fileRetention: FileRetention;
   limitFollower: LimitFollower;
+  oldWorkers: OldWorkers;
   log: Log;
   metrics: Metrics;
 }
@@ -59,5 +61,6 @@ export function createBackend(catalog: Catalog, store: Store, files: Files | und
     files,
     fileRetention,
     limitFollower,
+    oldWorkers: new OldWorkers(store),
   };
 }

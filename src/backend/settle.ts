@@ -46,14 +46,20 @@ export async function settleFailure(
 
 /** Past this attempt, one that only ends in a wait is not listed, so that a task which polls for months stays small. */
 const LISTED_WAITS = 1000;
+const PUT_OFF = toFailure({ code: 'handler_error', message: 'The attempt asked to run again later.' });
 
 export async function settleSuspension(
-  { commits, events, metrics }: Backend,
+  { commits, events, metrics, oldWorkers }: Backend,
   { id, task, fence, attempt, hasFiles }: EndedAttempt,
   { inMs, ...suspension }: Suspended,
 ): Promise<Settled> {
   const error = suspension.error ?? (attempt <= LISTED_WAITS ? 'null' : undefined);
-  const settled = await commits.settle({ id, fence, verdict: { ...suspension, error }, hasFiles });
+  // Webhooks and `http()` wait like this by themselves, and a stored suspension would shut old processes out.
+  const asRetry = oldWorkers.areRunning && suspension.seen === undefined && suspension.error === undefined;
+  const verdict: Verdict = asRetry
+    ? { kind: 'retry', failure: PUT_OFF, delayMs: Math.max(0, inMs ?? 0), charged: false }
+    : { ...suspension, error };
+  const settled = await commits.settle({ id, fence, verdict, hasFiles });
   if (suspension.error !== undefined && settled === 'applied') {
     metrics.retried(task);
     events.emit('retrying', { id, task, attempt }, JSON.parse(suspension.error), inMs ?? 0);

@@ -56,9 +56,9 @@ export function asTick(submission: Submission, key: string): Submission {
 }
 
 /** Rejects if the tick should be tried again. */
-export async function acceptTick({ commits, log }: Backend, submission: Submission): Promise<void> {
+export async function acceptTick({ commits, log, oldWorkers }: Backend, submission: Submission): Promise<void> {
   const { task, tenant, key } = submission;
-  const acceptance = await commits.accept(submission);
+  const acceptance = await commits.accept({ ...submission, input: oldWorkers.readable(submission.input) });
   const refusal = acceptance.kind === 'refused' ? acceptance.reason : undefined;
   if (refusal === 'unavailable') throw new Error('The store is out of memory.');
   if (refusal === 'queue_full')

@@ -1,4 +1,5 @@
 /** The status records behind the dashboard. They soon expire, so their format may change between releases. */
+import { WORKER_FORMAT, WORKERS_RECORDS } from '../backend/old-workers.js';
 import type { Cause } from '../lifecycle/causes.js';
 import type { StatusRecord } from '../store/store.js';
 import type { Tally } from '../telemetry/metrics.js';
@@ -10,7 +11,7 @@ export const HISTORY_MINUTES = 60;
 /** How long a lost worker is remembered. */
 export const LOST_MS: number = HISTORY_MINUTES * 60_000;
 
-export const WORKERS_RECORDS = 'workers';
+export { WORKERS_RECORDS };
 /** The same records, kept for longer. A worker that has one of these and none of those is lost. */
 export const UNSTOPPED_WORKERS_RECORDS = 'unstopped-workers';
 export interface WorkerRecord {
@@ -23,7 +24,7 @@ export interface WorkerRecord {
 }
 
 export function workerRecords(id: string, worker: WorkerRecord, hasStopped: boolean): StatusRecord[] {
-  const text = JSON.stringify(worker);
+  const text = JSON.stringify({ ...worker, format: WORKER_FORMAT });
   return [
     { kind: WORKERS_RECORDS, name: id, text, keepForMs: hasStopped ? 0 : ALIVE_MS },
     { kind: UNSTOPPED_WORKERS_RECORDS, name: id, text, keepForMs: hasStopped ? 0 : LOST_MS },

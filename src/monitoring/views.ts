@@ -17,6 +17,6 @@ export async function readOperations(
 }
 
 export function viewWorker({ text, at }: StoredRecord): WorkerStats {
-  const worker = JSON.parse(text) as WorkerRecord;
+  const { format: _, ...worker } = JSON.parse(text) as WorkerRecord & { format?: number };
   return { ...worker, startedAt: iso(worker.startedAt), seenAt: iso(at) };
 }

@@ -30,6 +30,7 @@ export async function serveJournal(
     return { kind: 'page', ...(await store.readJournal({ ...request.query, id, journal: request.journal })) };
   if (request.verb === 'append-side') {
     const { journal, entries } = request;
+    if (journal === 'logs' && backend.oldWorkers.areRunning) return { kind: 'lost' };
     // Logs go with settlements, so that an attempt's last lines cost no write of their own.
     const commits = journal === 'logs' ? backend.commits : backend.outputCommits;
     const appended = await commits.append({ id, fence, journal, entries });

@@ -1,8 +1,10 @@
 import { hash } from 'node:crypto';
 import { expect } from 'vitest';
 import { keyed, numbered, serial } from '../../src/store/conformance/builders.js';
+import { FIRST_USES, startPlainWork } from '../../src/store/conformance/first-uses.js';
 import { MIGRATIONS } from '../../src/store/postgres/migrations.js';
 import { ROUTINES } from '../../src/store/postgres/routines/index.js';
+import { TOO_OLD } from '../../src/store/schema-version.js';
 import { freePorts } from '../services/program.js';
 import { newName, postgresSite } from './site.js';
 
@@ -11,7 +13,7 @@ const at = (login: string, database = 'postgres', port = server.port) =>
   `postgres://${login}@127.0.0.1:${port}/${database}`;
 
 test('a change to the routines comes with a migration, without which no store would get it', () => {
-  expect([MIGRATIONS.length, hash('sha256', ROUTINES).slice(0, 12)]).toEqual([3, 'ed365d6291fb']);
+  expect([MIGRATIONS.length, hash('sha256', ROUTINES).slice(0, 12)]).toEqual([3, '053104a731f9']);
 });
 
 test('many open a new schema at once, and namespaces that differ only in case share nothing', async () => {
@@ -62,6 +64,47 @@ test('an upgrade waits for a read of the counts without deadlocking it', async (
   await expect.poll(async () => (await admin.query(waits)).rowCount).toBe(1);
   await reader.query('LOCK operations IN ACCESS SHARE MODE NOWAIT; COMMIT');
   expect(await (await opening).submit('a')).toEqual(['created a']);
+});
+
+test('an upgrade that waits behind a backup lets running processes write, and finishes after it', async () => {
+  const [backup, admin] = [await connect(), await connect()];
+  await backup.query(`CREATE SCHEMA dumped; SET search_path = dumped;
+    ${MIGRATIONS.slice(0, 2).join(';')}; UPDATE store SET version = 2`);
+  await backup.query('BEGIN; TABLE operations');
+  const opening = open('dumped');
+  const waits = "SELECT FROM pg_locks WHERE relation = 'dumped.operations'::regclass AND NOT granted";
+  await expect.poll(async () => (await admin.query(waits)).rowCount).toBe(1);
+  await admin.query('DELETE FROM dumped.operations');
+  await backup.query('COMMIT');
+  expect(await (await opening).submit('a')).toEqual(['created a']);
+});
+
+test('the calls of an old process work until the first use of a new feature, and then say why they fail', async () => {
+  const { namespace, store } = await open();
+  const old = await connect();
+  await old.query(`SET search_path = ${namespace}`);
+  const lease = await startPlainWork(store);
+  const calls = [
+    'SELECT write(clock(NULL) + 9000, NULL, NULL, NULL, NULL, NULL)',
+    'SELECT sweep(clock(NULL) + 9000, NULL, 0, 10)',
+    `SELECT get_operations(NULL, '{a}', false, false)`,
+  ];
+  for (const use of Object.values(FIRST_USES)) {
+    for (const call of calls) expect((await old.query(call)).rowCount).toBe(1);
+    await store.write(use(lease));
+    for (const call of calls) await expect(old.query(call)).rejects.toMatchObject({ code: '57P03', message: TOO_OLD });
+    await old.query('TRUNCATE new_features_used');
+  }
+});
+
+test("an old gateway's keepAfterFetch is applied", async () => {
+  const { namespace, store, submit, drain } = await open();
+  await submit('a');
+  await drain();
+  const action = JSON.stringify({ kind: 'shorten', keepForMs: 0 });
+  await (await connect()).query(`SELECT ${namespace}.act(${namespace}.clock(NULL) + 9000, NULL, '${action}', '{a}')`);
+  await store.sweep(10);
+  expect(await store.get(['a'])).toEqual([undefined]);
 });
 
 test('an upgrade replaces the routines and keeps the data, and a newer schema is refused', async () => {

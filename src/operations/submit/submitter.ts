@@ -112,6 +112,7 @@ export class Submitter {
       { tenant, task, input, options, gapTimeoutMs, now, limits, uploads: uploads && Object.keys(uploads) },
       task.options.perKey ? check : this.inputs.check,
     );
+    submission.input = backend.oldWorkers.readable(submission.input);
     if (uploads) {
       submission.fingerprint = fingerprintWith(uploads, submission.fingerprint);
       if (task.options.identity) submission.id = derivedId(tenant, task.name, { of: submission.id, uploads });

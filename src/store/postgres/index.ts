@@ -89,7 +89,7 @@ export async function openPostgresStore(url: string, { namespace, clock }: Store
       return acceptance;
     },
     async get(ids, { input = false, result = false } = {}) {
-      const rows = await readRows<OperationRecord | null>('get_operations', testTime(), ids, input, result);
+      const rows = await readRows<OperationRecord | null>('read_operations', testTime(), ids, input, result);
       return rows.map((row) => (row ? toRecord(row) : undefined));
     },
     ended: (ids) => read('read_ended', ids),

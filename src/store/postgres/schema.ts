@@ -1,4 +1,5 @@
 /** Checks the server, and brings the namespace's schema up to date. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import { messageOf, SetupError } from '../../protocol/errors.js';
 import { refuseNewerSchema } from '../schema-version.js';
@@ -13,7 +14,16 @@ const OLDEST_SERVER = 15;
 /** Postgres would cut a longer name short, and so could give two namespaces one schema. */
 const LONGEST_NAME = 63;
 const INSUFFICIENT_PRIVILEGE = '42501';
+const LOCK_NOT_AVAILABLE = '55P03';
+const DEADLOCK = '40P01';
 const DUPLICATE_OBJECT = /^(42P07|42710|42703)$/;
+/**
+ * While a migration waits for a table, as behind `pg_dump`, every running process waits behind it. So it waits for less
+ * than their patience, though for longer than the second after which an autovacuum gives way, and then lets them run.
+ */
+const LOCK_WAIT_MS = 1500;
+const LOCK_PAUSE_MS = 3000;
+const LOCK_TRIES = 12;
 
 interface Installed {
   hasSchema: boolean;
@@ -31,7 +41,9 @@ export async function prepareSchema(address: Address, namespace: string): Promis
     client = await address.connect((host) => new HostClient(host).connect());
     await checkServer(client, address.current);
     const installed = await readInstalled(client, namespace);
-    return installed.version === MIGRATIONS.length ? (installed.id as string) : await migrate(client, namespace);
+    return installed.version === MIGRATIONS.length
+      ? (installed.id as string)
+      : await migrateWhenFree(client, namespace);
   } catch (error) {
     throw explainSetup(error, address, namespace);
   } finally {
@@ -71,6 +83,22 @@ async function readInstalled(client: pg.Client, namespace: string): Promise<Inst
   return { hasSchema: true, id, version };
 }
 
+async function migrateWhenFree(client: pg.Client, namespace: string): Promise<string> {
+  for (let tries = 1; tries <= LOCK_TRIES; tries++) {
+    try {
+      return await migrate(client, namespace);
+    } catch (error) {
+      if (![LOCK_NOT_AVAILABLE, DEADLOCK].includes(sqlState(error))) throw error;
+      await client.query('ROLLBACK');
+      await sleep(LOCK_PAUSE_MS);
+    }
+  }
+  throw new SetupError(
+    `Cannot upgrade the schema "${namespace}", since a long transaction or a backup is using its tables. ` +
+      'Nothing has changed. Start again once that has ended: pg_stat_activity lists it.',
+  );
+}
+
 /** One transaction, under a lock, so that of many processes one migrates and the rest find it done. */
 async function migrate(client: pg.Client, namespace: string): Promise<string> {
   const schema = pg.escapeIdentifier(namespace);
@@ -81,6 +109,7 @@ async function migrate(client: pg.Client, namespace: string): Promise<string> {
   if (version < MIGRATIONS.length) {
     // IF NOT EXISTS would need the right to create schemas, even where this one has been made for us.
     if (!hasSchema) await client.query(`CREATE SCHEMA ${schema}`);
+    await client.query(`SET LOCAL lock_timeout = ${LOCK_WAIT_MS}`);
     await client.query(`SELECT set_config('search_path', $1, true)`, [`${schema}, pg_temp`]);
     const { rows } = await client.query(
       `SELECT has_schema_privilege($1, 'CREATE') AND has_schema_privilege($1, 'USAGE') AS ok`,

@@ -20,6 +20,7 @@ export function accept(commit: Commit, submissions: Submission[]): Accepted {
   const accepted = submissions.map((submission) => {
     const outlook = taskOutlooks.get(submission.task) ?? readTaskOutlook(commit.db, submission.task);
     taskOutlooks.set(submission.task, outlook);
+    if (submission.gates?.length || submission.tags?.length || submission.folder) commit.usesNewFeatures = true;
     return acceptOne(commit, submission, outlook, created);
   });
   created.flush();

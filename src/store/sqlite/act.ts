@@ -24,7 +24,7 @@ function apply(commit: Commit, row: OperationRow, action: Action): boolean {
     return false;
   if (action.kind === 'cancel') {
     // A leased operation is stored as queued.
-    if (action.onlyQueued && commit.db.one('SELECT 1 FROM ns_leases WHERE seq = ? AND NOT canceled', row.seq))
+    if (action.onlyQueued && commit.db.one('SELECT 1 FROM ns_active_leases WHERE seq = ? AND NOT canceled', row.seq))
       return false;
     cancel(commit, row);
   } else if (action.kind === 'retry') {

@@ -6,7 +6,7 @@ import { IN_SEGMENT, journalNumber, type SideHead, segmentStart, slotOf } from '
 /** The rows come as one JSON text, which the driver returns much faster than many separate cells. */
 const LEASED_HEADS = `
   SELECT json_group_array(json_array(value, l.id, fence, coalesce(last, 0), coalesce(segment, 0), coalesce(previous, 0))) AS rows
-  FROM json_each(?) CROSS JOIN ns_leases l ON l.seq = value / 2 LEFT JOIN ns_side_journals ON journal = value
+  FROM json_each(?) CROSS JOIN ns_active_leases l ON l.seq = value / 2 LEFT JOIN ns_side_journals ON journal = value
   WHERE NOT canceled`;
 const SAVE_HEADS = 'INSERT OR REPLACE INTO ns_side_journals (journal, last, segment, previous) SELECT * FROM (ROWS)';
 const DELETE_IF_EMPTY = `

@@ -10,6 +10,7 @@ import { isLive, journalOf, rowById } from './rows.js';
 
 /** An append to a side journal touches nothing that one to a main journal does, so the two kinds need no order. */
 export function append(commit: Commit, appends: Append[]): Appended[] {
+  if (appends.some(({ journal }) => journal !== 'logs')) commit.usesNewFeatures = true;
   const side = appendToSideJournals(
     commit,
     appends.filter(({ journal }) => journal),

@@ -109,7 +109,7 @@ function lease(
   const salt = `-${randomUUID().slice(0, 8)}`;
   const { rank, turn } = front.at(-1) as Candidate;
   db.run(
-    `INSERT OR FAIL INTO ns_leases (seq, id, fence, task, worker, attempt, started_at, until, stream, gated, provisional)
+    `INSERT OR FAIL INTO ns_active_leases (seq, id, fence, task, worker, attempt, started_at, until, stream, gated, provisional)
      SELECT q.seq, id, q.seq || '-' || (attempt + 1) || ?, q.task, ?, attempt + 1, ?, ?, stream, gates IS NOT NULL, ?
      FROM ns_queue q CROSS JOIN ns_operations USING (seq) WHERE q.task = ? AND q.tenant = ? AND (rank, q.turn) <= (?, ?)`,
     ...[salt, worker, now, now + leaseMs, provisional ? 1 : 0, task, tenant, rank, turn],

@@ -34,6 +34,8 @@ export class Commit {
   closedGroups = false;
   /** Set once it has woken a suspended operation. */
   woke = false;
+  /** Set once it has stored something that c089dab would misread. See the end of migration 2. */
+  usesNewFeatures = false;
   /** How many held operations it has let through a gate. */
   admitted = 0;
   /** How soon a sweep has work at a gate because of it. */
@@ -99,6 +101,7 @@ export class Commit {
     for (const [task, { queued, ready, waiting, failed, meanRunMs }] of this.#tasks)
       this.db.run(CHANGE_TASK, task, queued, ready, waiting, failed, meanRunMs);
     if (this.#counter !== undefined) this.db.run(SAVE_COUNTER, this.#counter, this.now, this.now);
+    if (this.usesNewFeatures) this.db.run('UPDATE ns_store SET new_features_used = 1 WHERE NOT new_features_used');
     this.#lanes.clear();
     this.#tasks.clear();
     this.#counter = undefined;

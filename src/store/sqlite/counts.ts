@@ -4,7 +4,7 @@ import { DUE } from './rows.js';
 
 const TASKS = `
   SELECT task, paused, queued, ready, coalesce(running, 0) AS running, waiting, failed
-  FROM ns_tasks LEFT JOIN (SELECT task, count(*) AS running FROM ns_leases WHERE NOT canceled GROUP BY task) USING (task)
+  FROM ns_tasks LEFT JOIN (SELECT task, count(*) AS running FROM ns_active_leases WHERE NOT canceled GROUP BY task) USING (task)
   WHERE paused OR queued OR waiting OR failed OR running ORDER BY task`;
 
 export async function readCounts(readStep: ReadStep, clock: () => number): Promise<Counts> {

@@ -56,7 +56,7 @@ const KEEP_SUSPENSION = `
 export function cancel(commit: Commit, row: OperationRow): void {
   const lease = leaseOf(commit.db, row.seq);
   if (lease && !lease.canceled) {
-    commit.db.run('UPDATE ns_leases SET canceled = 1 WHERE seq = ?', row.seq);
+    commit.db.run('UPDATE ns_active_leases SET canceled = 1 WHERE seq = ?', row.seq);
     commit.db.run('UPDATE ns_streams SET stopping = stopping + 1 WHERE stream = ?', lease.stream);
     recordAttempt(commit, lease, CANCELED);
     if (lease.progress !== null)

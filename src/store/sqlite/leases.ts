@@ -30,7 +30,7 @@ export function findLeases(db: Connection, wanted: Lease[]): (HeldLease | undefi
   const { rows } = db.only<{ rows: string }>(
     `SELECT json_group_array(json_array(l.id, l.fence, l.seq, l.task, l.worker, l.attempt, l.started_at, until, canceled,
        l.stream, position, follow_ups IS NOT NULL, has_journal, awaited, gated)) AS rows
-     FROM json_each(?) CROSS JOIN ns_leases l ON l.seq = value LEFT JOIN ns_operations o ON o.seq = l.seq`,
+     FROM json_each(?) CROSS JOIN ns_active_leases l ON l.seq = value LEFT JOIN ns_operations o ON o.seq = l.seq`,
     JSON.stringify(wanted.map(({ fence }) => Number.parseInt(fence, 10))),
   );
   const byFence = new Map<string, HeldLease>();
@@ -76,7 +76,8 @@ export function renew({ db, now }: Commit, renewals: Renewal[]): Renewed[] {
   return findLeases(db, renewals).map((lease, at) => {
     if (!lease) return 'lost';
     const { leaseMs, progress } = renewals[at] as Renewal;
-    const sql = 'UPDATE ns_leases SET until = ?, provisional = 0, progress = coalesce(?, progress) WHERE seq = ?';
+    const sql =
+      'UPDATE ns_active_leases SET until = ?, provisional = 0, progress = coalesce(?, progress) WHERE seq = ?';
     db.run(sql, now + leaseMs, progress, lease.seq);
     return lease.canceled ? 'canceled' : 'held';
   });
@@ -89,7 +90,7 @@ export function settle(commit: Commit, settlements: Settlement[]): Settled[] {
   const settled = findLeases(commit.db, settlements).map((lease, at): Settled => {
     const { id, fence, verdict, ifLapsed, ifProvisional, hasFiles } = settlements[at] as Settlement;
     if (!lease || ended.has(lease) || (ifLapsed && lease.until > commit.now)) return 'lost';
-    if (ifProvisional && !commit.db.one('SELECT 1 FROM ns_leases WHERE seq = ? AND provisional', lease.seq))
+    if (ifProvisional && !commit.db.one('SELECT 1 FROM ns_active_leases WHERE seq = ? AND provisional', lease.seq))
       return 'lost';
     ended.add(lease);
     if (verdict.kind === 'succeed' && !lease.canceled) {
@@ -97,7 +98,7 @@ export function settle(commit: Commit, settlements: Settlement[]): Settled[] {
       return 'applied';
     }
     succeed(commit, successes.splice(0));
-    commit.db.run('DELETE FROM ns_leases WHERE seq = ?', lease.seq);
+    commit.db.run('DELETE FROM ns_active_leases WHERE seq = ?', lease.seq);
     if (hasFiles || ifLapsed) recordFiles(commit, ABANDONED_FILES_RECORDS, `${id}.${fence}`);
     if (lease.canceled || verdict.kind === 'succeed') {
       afterCanceledHandler(commit, lease);
@@ -132,12 +133,12 @@ function succeed(commit: Commit, successes: [HeldLease, Success][]): void {
   db.runFor(
     `UPDATE OR FAIL ns_operations AS o SET status = 'succeeded', result = column2, files = column3, fence = l.fence,
        worker = l.worker, attempt = l.attempt, started_at = l.started_at, finished_at = ?, kept_until = ? + keep_for
-     FROM (ROWS) CROSS JOIN ns_leases l ON l.seq = column1 WHERE o.seq = l.seq`,
+     FROM (ROWS) CROSS JOIN ns_active_leases l ON l.seq = column1 WHERE o.seq = l.seq`,
     [now, now],
     successes.map(([{ seq }, { result, files }]) => [seq, result, files]),
   );
   db.runFor(
-    'DELETE FROM ns_leases WHERE seq IN (ROWS)',
+    'DELETE FROM ns_active_leases WHERE seq IN (ROWS)',
     [],
     successes.map(([{ seq }]) => [seq]),
   );

@@ -23,21 +23,21 @@ const withStatus = (status: string): Run => indexed('live', `w.status <> 'succee
 export const QUEUED: Source = [withStatus(`'queued'`)];
 
 const EVERYTHING = { table: 'ns_operations w', where: 'true' };
-const LANE = indexed('lane', 'w.task = @task AND w.tenant = @tenant');
+const LANE = indexed('task', 'w.task = @task AND w.tenant = @tenant');
 const TASK = [
-  indexed('lane', `w.task = @task AND w.tenant = 'default'`),
-  indexed('task', `w.tenant <> 'default' AND w.task = @task`),
+  indexed('task', `w.task = @task AND w.tenant = 'default'`),
+  indexed('tenant', `w.tenant <> 'default' AND w.task = @task`),
 ];
 const PARENT = indexed('parent', 'w.parent IS NOT NULL AND w.parent = @parent');
 const TAG = { table: 'ns_tagged w', where: 'w.tag = @tag' };
 const TENANTS_TAG = { table: 'ns_tagged w INDEXED BY ns_tagged_tenant', where: 'w.tag = @tag AND w.tenant = @tenant' };
-const LEASED = { table: 'ns_leases w', where: 'NOT w.canceled' };
+const LEASED = { table: 'ns_active_leases w', where: 'NOT w.canceled' };
 const SUSPENDED = { table: 'ns_suspensions w', where: 'true' };
 const WITH_CODE = [withStatus(`'failed'`), withStatus(`'canceled'`)];
 
 const TASKS_OF_TENANT = `
   SELECT task FROM ns_tasks t
-  WHERE EXISTS (SELECT 1 FROM ns_operations o INDEXED BY ns_operations_lane WHERE o.task = t.task AND tenant = ?)`;
+  WHERE EXISTS (SELECT 1 FROM ns_operations o INDEXED BY ns_operations_task WHERE o.task = t.task AND tenant = ?)`;
 
 /** At least one. */
 export function sourcesFor(db: Connection, query: EngineListQuery): Source[] {

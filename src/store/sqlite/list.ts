@@ -23,7 +23,7 @@ export function list(db: Connection, query: EngineListQuery): Page {
   return Number.isFinite(next) ? { operations, next: String(next) } : { operations };
 }
 
-const IS_LEASED = 'EXISTS (SELECT 1 FROM ns_leases l WHERE l.seq = o.seq AND NOT l.canceled)';
+const IS_LEASED = 'EXISTS (SELECT 1 FROM ns_active_leases l WHERE l.seq = o.seq AND NOT l.canceled)';
 const CONDITIONS = {
   tenant: 'o.tenant = @tenant',
   task: 'o.task = @task',

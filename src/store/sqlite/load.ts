@@ -27,7 +27,7 @@ export function readFullGates(db: Connection): FullGate[] {
 }
 
 const LEASES = `
-  SELECT id, task, worker, started_at AS startedAt FROM ns_leases
+  SELECT id, task, worker, started_at AS startedAt FROM ns_active_leases
   WHERE NOT canceled AND worker IN (SELECT value FROM json_each(?))`;
 
 export function readLeases(db: Connection, workers: string[]): HeldLease[] {
@@ -37,7 +37,7 @@ export function readLeases(db: Connection, workers: string[]): HeldLease[] {
 /** A suspended operation is stored as running, and a leased one as queued. */
 const CHILDREN_AFTER = `
   SELECT CASE WHEN status = 'running' THEN 'waiting'
-    WHEN status = 'queued' AND EXISTS (SELECT 1 FROM ns_leases l WHERE l.seq = o.seq AND NOT canceled) THEN 'running'
+    WHEN status = 'queued' AND EXISTS (SELECT 1 FROM ns_active_leases l WHERE l.seq = o.seq AND NOT canceled) THEN 'running'
     ELSE status END AS shown, count(*) AS count, max(seq) AS last
   FROM (SELECT seq, status FROM ns_operations INDEXED BY ns_operations_parent
     WHERE parent IS NOT NULL AND parent = ? AND seq > ? ORDER BY seq LIMIT 2000) o

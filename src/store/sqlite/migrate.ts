@@ -19,4 +19,6 @@ export function migrate(db: Connection): void {
     db.script(sql);
     db.run('INSERT INTO ns_migrations VALUES (?)', index + 1);
   }
+  // The view is for old processes, and a new store has never had one.
+  if (version === 0) db.script('DROP VIEW ns_leases');
 }

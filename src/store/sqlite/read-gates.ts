@@ -24,7 +24,7 @@ export function describeGate(db: Connection, { gate, name, width, per_ms }: Gate
 /** A canceled attempt's operation may have been removed, and then only its lease has the id. */
 const HOLDERS = `
   SELECT coalesce(o.id, l.id) AS id FROM ns_gates g CROSS JOIN ns_places p USING (gate)
-  LEFT JOIN ns_operations o ON o.seq = p.seq LEFT JOIN ns_leases l ON l.seq = p.seq
+  LEFT JOIN ns_operations o ON o.seq = p.seq LEFT JOIN ns_active_leases l ON l.seq = p.seq
   WHERE g.task = ? AND g.tenant = ? AND name = ? LIMIT ${AHEAD_CAP}`;
 
 export function readHolders(db: Connection, { task, tenant, name }: GateName): string[] {

@@ -6,7 +6,7 @@ import { readHold } from './read-gates.js';
 import { countLeases, type OperationRow, rowById } from './rows.js';
 
 const STATUS = `iif(l.seq IS NULL, o.status, 'running')`;
-export const WITH_LEASE = 'LEFT JOIN ns_leases l ON l.seq = o.seq AND NOT l.canceled';
+export const WITH_LEASE = 'LEFT JOIN ns_active_leases l ON l.seq = o.seq AND NOT l.canceled';
 const SUSPENSION = `
   SELECT json_array(s.waits_for, wake_at, coalesce(last, 0), s.progress)
   FROM ns_suspensions s LEFT JOIN ns_journals USING (seq) WHERE s.seq = o.seq`;
@@ -128,7 +128,7 @@ export function readAttempts(db: Connection, id: string): AttemptRecord[] {
   const rows = db.all<object>(
     `SELECT attempt, worker, started_at AS startedAt, finished_at AS finishedAt, error FROM ns_attempts WHERE seq = @seq
      UNION ALL SELECT attempt, worker, started_at, finished_at, NULL FROM ns_operations WHERE seq = @seq AND status = 'succeeded'
-     UNION ALL SELECT attempt, worker, started_at, NULL, NULL FROM ns_leases WHERE seq = @seq AND NOT canceled
+     UNION ALL SELECT attempt, worker, started_at, NULL, NULL FROM ns_active_leases WHERE seq = @seq AND NOT canceled
      ORDER BY attempt`,
     { seq: rowById(db, id)?.seq ?? null },
   );

@@ -80,9 +80,9 @@ export interface LeaseRow {
 }
 
 export function leaseOf(db: Connection, seq: number): (LeaseRow & { progress: string | null }) | undefined {
-  return db.one('SELECT * FROM ns_leases WHERE seq = ?', seq);
+  return db.one('SELECT * FROM ns_active_leases WHERE seq = ?', seq);
 }
 
 export function countLeases(db: Connection, task: string): number {
-  return db.only<{ n: number }>('SELECT count(*) AS n FROM ns_leases WHERE task = ?', task).n;
+  return db.only<{ n: number }>('SELECT count(*) AS n FROM ns_active_leases WHERE task = ?', task).n;
 }

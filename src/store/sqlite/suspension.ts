@@ -15,6 +15,7 @@ export function suspend(commit: Commit, lease: LeaseRow, { waitsFor, seen, wakeA
   );
   db.run('INSERT INTO ns_suspensions VALUES (?, ?, ?, ?, ?)', lease.seq, waitsFor, seen, wakeAt, progress);
   commit.countSuspended(lease.task, 1);
+  commit.usesNewFeatures = true;
   const hasNews = seen !== undefined && (journalOf(db, lease.seq)?.news ?? 0) > seen;
   if (hasNews || (wakeAt !== undefined && wakeAt <= now)) wake(commit, lease.seq, now);
 }

@@ -78,7 +78,7 @@ function lapsedLeases({ db, now }: Commit, limit: number): Lapsed[] {
   const rows = db.all<{ provisional: number | null }>(
     `SELECT l.id, l.fence, l.task, l.attempt, coalesce(policy, '') AS policy, coalesce(failures, 0) AS failures,
        iif(l.canceled, NULL, l.worker) AS worker, nullif(provisional, 0) AS provisional
-     FROM ns_leases l LEFT JOIN ns_operations USING (seq) WHERE until <= ? LIMIT ?`,
+     FROM ns_active_leases l LEFT JOIN ns_operations USING (seq) WHERE until <= ? LIMIT ?`,
     now,
     limit,
   );

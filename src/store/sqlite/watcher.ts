@@ -7,7 +7,7 @@ const WATCH_MS = 20;
 /** Output must reach its readers sooner than that. Only a leased attempt has any, so an idle store needs no hurry. */
 const WATCH_LEASED_MS = 5;
 
-const ACTIVITY = 'SELECT outputs, EXISTS (SELECT 1 FROM ns_leases) AS leased FROM ns_store';
+const ACTIVITY = 'SELECT outputs, EXISTS (SELECT 1 FROM ns_active_leases) AS leased FROM ns_store';
 
 export class Watcher {
   #timer: NodeJS.Timeout | undefined;

@@ -7,18 +7,24 @@
 -- of the counts takes them the other way round, so this never waits for the second while it holds the first.
 LOCK TABLE staged;
 DO $$
+DECLARE
+  _has_operations boolean;
 BEGIN
   LOOP
     BEGIN
+      _has_operations := false;
       LOCK TABLE operations;
+      _has_operations := true;
       LOCK TABLE tallies NOWAIT;
       EXIT;
     EXCEPTION WHEN lock_not_available THEN
+      -- A lock_timeout has the same code, and is for schema.ts to handle.
+      IF NOT _has_operations THEN RAISE; END IF;
       -- Waiting for the lock, unlike NOWAIT, makes an autovacuum give way. Raising then releases it again.
       BEGIN
         LOCK TABLE tallies;
-        RAISE lock_not_available;
-      EXCEPTION WHEN lock_not_available THEN NULL;
+        RAISE raise_exception;
+      EXCEPTION WHEN raise_exception THEN NULL;
       END;
     END;
   END LOOP;
@@ -127,6 +133,9 @@ CREATE TABLE operation_parents (
   parent text COLLATE "C", seq bigint, tenant text COLLATE "C", task text COLLATE "C", PRIMARY KEY (parent, seq, tenant, task)
 ) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
 
+-- It has a row once old processes must keep away. See routines/old-processes.sql.
+CREATE TABLE new_features_used ();
+
 -- Running processes use the new tables as soon as this commits, so whoever may use "operations" may use these.
 DO $$
 DECLARE
@@ -138,7 +147,7 @@ BEGIN
   LOOP
     EXECUTE format('GRANT %s ON journal_entries, dropped_journals, suspensions, child_groups, pending_children, '
       || 'needed_files, gates, gate_holds, gate_places, spent_places, stream_gate_locks, operation_tags, '
-      || 'operation_parents TO %s', given.privilege_type, given.role);
+      || 'operation_parents, new_features_used TO %s', given.privilege_type, given.role);
   END LOOP;
 END $$;
 

@@ -8,6 +8,12 @@ DECLARE
 BEGIN
   SELECT status, task, finished_at, files INTO o FROM operations WHERE seq = _seq;
   IF NOT FOUND THEN RETURN json_build_object('applied', false); END IF;
+  -- Only c089dab sends this, for keepAfterFetch.
+  IF _kind = 'shorten' THEN
+    UPDATE operations SET kept_until = least(kept_until, _now + (_action ->> 'keepForMs')::numeric::bigint)
+    WHERE seq = _seq AND result IS NOT NULL AND kept_until IS NOT NULL;
+    RETURN json_build_object('applied', FOUND);
+  END IF;
   _applied := :'ALLOWED_STATUSES'::jsonb -> CASE WHEN _only_failed THEN 'onlyFailed' ELSE _kind END ? o.status
     AND (o.finished_at > (_action ->> 'endedBy')::bigint) IS NOT TRUE;
   IF _applied AND _action @> '{"onlyQueued": true}' THEN

@@ -25,6 +25,7 @@ import list from './list.sql';
 import load from './load.sql';
 import locks from './locks.sql';
 import offer from './offer.sql';
+import oldProcesses from './old-processes.sql';
 import outcomes from './outcomes.sql';
 import output from './output.sql';
 import plainWrite from './plain-write.sql';
@@ -62,6 +63,7 @@ const FILES = [
     trouble,
     load,
     statusRecords,
+    oldProcesses,
   ],
 ];
 

@@ -66,6 +66,7 @@ CREATE OR REPLACE FUNCTION append_batch(_batch append[], _long_texts text[], _no
 DECLARE
   _round append[]; _unfenced text[]; _has_children boolean; _latest json[]; _answers json[] := '{}'::json[];
 BEGIN
+  PERFORM shut_out_old_processes() FROM unnest(_batch) WHERE side IS DISTINCT FROM 'logs' LIMIT 1;
   FOR _round, _unfenced, _has_children IN
     SELECT array_agg(a), array_agg(a.id) FILTER (WHERE a.fence IS NULL), bool_or(a.children IS NOT NULL)
     FROM unnest(_batch) a GROUP BY a.round ORDER BY a.round

@@ -14,6 +14,9 @@ BEGIN
   INSERT INTO journal_entries (journal, position, news, at, text)
   SELECT _seqs[e.append], _lasts[e.append] + e.place, 0, _now, e.text
   FROM unnest(a.appends, a.places, a.texts) e (append, place, text) WHERE _lasts[e.append] IS NOT NULL;
-  IF _firsts IS NOT NULL THEN UPDATE operations SET output_journal = seq WHERE seq = ANY (_firsts); END IF;
+  IF _firsts IS NOT NULL THEN
+    UPDATE operations SET output_journal = seq WHERE seq = ANY (_firsts);
+    PERFORM shut_out_old_processes();
+  END IF;
   RETURN json_build_object('now', _now, 'lasts', _lasts);
 END $$;

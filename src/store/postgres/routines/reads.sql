@@ -52,7 +52,7 @@ BEGIN
 END $$;
 
 -- Returns a row for each id, since together they may be too large for one value.
-CREATE OR REPLACE FUNCTION get_operations(_clock bigint, _ids text[], _input boolean, _result boolean) RETURNS SETOF json
+CREATE OR REPLACE FUNCTION read_operations(_clock bigint, _ids text[], _input boolean, _result boolean) RETURNS SETOF json
 LANGUAGE plpgsql STABLE :ENTRY_POINT AS $$
 DECLARE
   _now bigint := clock(_clock);

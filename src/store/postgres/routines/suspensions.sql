@@ -45,6 +45,7 @@ CREATE OR REPLACE FUNCTION suspend(_batch settlement[], _leases leases[], _now b
 DECLARE
   _ignored bigint;
 BEGIN
+  PERFORM shut_out_old_processes();
   WITH given AS MATERIALIZED (
     SELECT s.seq, s.seen, s.wake_at, s.waits_for, s.progress, s.error, l.task, l.attempt, l.worker, l.started_at
     FROM (SELECT unnest(_batch) AS item, unnest(_leases) AS lease) pairs,

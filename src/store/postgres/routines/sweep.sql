@@ -109,8 +109,8 @@ BEGIN
     OR current_setting('raincheck.made_work', true) IS NOT DISTINCT FROM 'on';
 END $$;
 
-CREATE OR REPLACE FUNCTION sweep(_deadline bigint, _clock bigint, _since bigint, _limit int, _ahead jsonb = NULL,
-  _finds_lapsed boolean = true) RETURNS json LANGUAGE plpgsql :ENTRY_POINT AS $$
+CREATE OR REPLACE FUNCTION sweep(_deadline bigint, _clock bigint, _since bigint, _limit int, _ahead jsonb,
+  _finds_lapsed boolean) RETURNS json LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
   _now bigint := clock(_clock); _due bigint := next_due(_since); _changed boolean := false; _with_files json;
   _backlogged json; _lapsed json := '[]'::json; _tasks int;

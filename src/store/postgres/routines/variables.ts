@@ -3,6 +3,7 @@ import pg from 'pg';
 import { LATE_WINDOW } from '../../../lifecycle/sender.js';
 import { CANCELED, EXPIRED } from '../../failures.js';
 import * as limits from '../../limits.js';
+import { TOO_OLD } from '../../schema-version.js';
 import {
   ABANDONED_FILES_RECORDS,
   ALLOWED_STATUSES,
@@ -53,7 +54,7 @@ const VARIABLES: Record<string, string | number> = {
   ...limits,
   ...TUNING,
   ALLOWED_STATUSES: JSON.stringify(ALLOWED_STATUSES),
-  ...{ ENTRY_POINT, ENDED_ENTRY, LATE_WINDOW, HANDLER_COMMITTED, LEASE_LOST, TOO_LATE, WRONG_ISOLATION },
+  ...{ ENTRY_POINT, ENDED_ENTRY, LATE_WINDOW, HANDLER_COMMITTED, LEASE_LOST, TOO_LATE, TOO_OLD, WRONG_ISOLATION },
   ...{ ABANDONED_FILES_RECORDS, FAILURES_RECORDS, REMOVED_FILES_RECORDS },
   ...{ CANCELED_CODE: CANCELED.code, CANCELED_ERROR: CANCELED.error },
   ...{ EXPIRED_CODE: EXPIRED.code, EXPIRED_ERROR: EXPIRED.error },

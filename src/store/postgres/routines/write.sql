@@ -1,7 +1,7 @@
 -- The entry points that accept, append, renew, settle and claim. Each takes its row locks first, in the order of locks.sql.
 
 CREATE OR REPLACE FUNCTION write(_deadline bigint, _clock bigint, _accept json, _renew json, _settle json, _claim jsonb,
-  _fetched json = NULL, _append json = NULL, _long_texts text[] = NULL, _output json = NULL)
+  _fetched json, _append json, _long_texts text[], _output json)
 RETURNS json LANGUAGE plpgsql :ENTRY_POINT AS $$
 DECLARE
   _submissions submission[]; _renewals renewal[]; _settlements settlement[]; _appends append[]; _outputs output_appends;
@@ -65,7 +65,7 @@ DECLARE
   a append := json_populate_record(NULL::append, current_setting('raincheck.append')::json);
   _clock bigint := nullif(current_setting('raincheck.clock'), '')::bigint;
 BEGIN
-  PERFORM commit_durably(), lock_rows(NULL, NULL, NULL, _staying => ARRAY[a.seq]);
+  PERFORM commit_durably(), shut_out_old_processes(), lock_rows(NULL, NULL, NULL, _staying => ARRAY[a.seq]);
   IF (append_round(ARRAY[a], NULL, NULL, clock(_clock)))[1] ->> 1 <> 'written' THEN
     RAISE 'the lease is lost or canceled, or the name is taken' USING ERRCODE = :'LEASE_LOST';
   END IF;

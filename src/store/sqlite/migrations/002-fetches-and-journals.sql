@@ -19,6 +19,7 @@
 --
 -- New tables.
 --
+-- active_leases    Replaces "leases": see the end of this file.
 -- suspensions      One row for each suspended operation. These operations alone are stored with the status "running".
 -- journals         Each journal's last position, and that of its last news. When a journal is removed or forgotten,
 --                  "seq" becomes null, and sweeps delete what belongs to it.
@@ -53,21 +54,21 @@ ALTER TABLE ns_operations ADD COLUMN has_logs INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE ns_operations ADD COLUMN last_progress TEXT;
 ALTER TABLE ns_operations ADD COLUMN entries_at_cancel INTEGER;
 ALTER TABLE ns_tasks ADD COLUMN waiting INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE ns_leases ADD COLUMN gated INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE ns_leases ADD COLUMN provisional INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE ns_store ADD COLUMN latest INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE ns_store ADD COLUMN lag INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE ns_store ADD COLUMN outputs INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE ns_store ADD COLUMN new_features_used INTEGER NOT NULL DEFAULT 0;
 
 UPDATE ns_store SET (latest, lag) = (
     SELECT coalesce(max(so_far), 0), coalesce(max(so_far - created_at), 0)
     FROM (SELECT created_at, max(created_at) OVER (ORDER BY seq) AS so_far FROM ns_operations));
 
 -- These two find any task, any tenant and any pair of them, and the default tenant's operations are in only one.
+-- They keep the old names, which the lists of an old process ask for. Those then give the same answers, more slowly.
 DROP INDEX ns_operations_task;
 DROP INDEX ns_operations_tenant;
-CREATE INDEX ns_operations_lane ON ns_operations (task, tenant);
-CREATE INDEX ns_operations_task ON ns_operations (task) WHERE tenant <> 'default';
+CREATE INDEX ns_operations_task ON ns_operations (task, tenant);
+CREATE INDEX ns_operations_tenant ON ns_operations (task) WHERE tenant <> 'default';
 CREATE INDEX ns_operations_parent ON ns_operations (parent) WHERE parent IS NOT NULL;
 
 CREATE TABLE ns_suspensions (
@@ -119,3 +120,32 @@ CREATE TABLE ns_side_entries (slot INTEGER PRIMARY KEY, at INTEGER NOT NULL, tex
 CREATE TABLE ns_side_names (
     journal INTEGER, name TEXT, position INTEGER NOT NULL, slot INTEGER NOT NULL,
     PRIMARY KEY (journal, name)) WITHOUT ROWID;
+
+-- RENAME would fail if the file's owner had a broken view of their own.
+CREATE TABLE ns_active_leases (
+    seq INTEGER PRIMARY KEY, id TEXT NOT NULL, fence TEXT NOT NULL, task TEXT NOT NULL, worker TEXT NOT NULL,
+    attempt INTEGER NOT NULL, started_at INTEGER NOT NULL, until INTEGER NOT NULL,
+    canceled INTEGER NOT NULL DEFAULT 0, stream INTEGER, progress TEXT,
+    gated INTEGER NOT NULL DEFAULT 0, provisional INTEGER NOT NULL DEFAULT 0);
+INSERT INTO ns_active_leases SELECT *, 0, 0 FROM ns_leases;
+DROP TABLE ns_leases;
+
+-- A process of c089dab never reads the schema's version again, but nearly all that it does reads "leases". So that name
+-- is now a view, which only old processes use. It fails once the store holds something that they would misread, such as
+-- a step. A view cannot RAISE, and a bad JSON path is an error that shows a text of our choosing.
+CREATE VIEW ns_leases AS
+SELECT seq, l.id, fence, task, worker, attempt, started_at, until, canceled, stream, progress
+FROM ns_store CROSS JOIN ns_active_leases l
+WHERE json_extract('1', iif(new_features_used,
+    'The store now uses features that are newer than this Raincheck knows. Upgrade Raincheck in this process', '$'));
+CREATE TRIGGER ns_leases_insert INSTEAD OF INSERT ON ns_leases BEGIN
+    SELECT count(*) FROM ns_leases WHERE seq = NEW.seq;
+    INSERT INTO ns_active_leases (seq, id, fence, task, worker, attempt, started_at, until, stream)
+    VALUES (NEW.seq, NEW.id, NEW.fence, NEW.task, NEW.worker, NEW.attempt, NEW.started_at, NEW.until, NEW.stream);
+END;
+CREATE TRIGGER ns_leases_update INSTEAD OF UPDATE ON ns_leases BEGIN
+    UPDATE ns_active_leases SET until = NEW.until, canceled = NEW.canceled, progress = NEW.progress WHERE seq = OLD.seq;
+END;
+CREATE TRIGGER ns_leases_delete INSTEAD OF DELETE ON ns_leases BEGIN
+    DELETE FROM ns_active_leases WHERE seq = OLD.seq;
+END;
