@@ -2,9 +2,10 @@
 import { execFile } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import type { Defer } from '../../../test/services/program.js';
 
 export const RELEASE = 'c089dab';
 
@@ -33,6 +34,14 @@ export async function releaseFolder(): Promise<string> {
 }
 
 export const releaseCli = async (): Promise<string> => join(await releaseFolder(), 'dist/cli/main.js');
+
+/** The release's command line, and a copy of a tasks file and its neighbours, in which `raincheck` means the release. */
+export async function releaseWith(tasks: string, defer: Defer): Promise<{ cli: string; tasks: string }> {
+  const folder = mkdtempSync(join(await releaseFolder(), 'tasks-'));
+  defer(() => rmSync(folder, { recursive: true }));
+  cpSync(dirname(tasks), folder, { recursive: true });
+  return { cli: await releaseCli(), tasks: join(folder, basename(tasks)) };
+}
 
 async function build(folder: string): Promise<void> {
   await run(ROOT, 'git', 'archive', '--output', join(folder, 'source.tar'), RELEASE).catch((cause: unknown) => {

@@ -1,13 +1,11 @@
 /** A rolling upgrade from the last release, in the order that CHANGELOG.md gives, while the workload and the faults go on. */
-import { cpSync, mkdtempSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import type { Defer } from '../../../test/services/program.js';
 import type { Build, Instance } from '../site/instance.js';
 import type { StoreSite } from '../site/stores/store.js';
 import { killInMigration } from './kill-migration.js';
-import { RELEASE, releaseCli, releaseFolder } from './release.js';
+import { RELEASE, releaseWith } from './release.js';
 
 /** Shares of the planned operations. The four processes are replaced at 30%, 45%, 60% and 75%. */
 const KILL_AT = 0.2;
@@ -23,12 +21,8 @@ export interface UpgradedSite {
   workers: Instance[];
 }
 
-/** The release, with a copy of the lab's tasks inside its folder, where `raincheck` means the release. */
-export async function firstBuild(defer: Defer): Promise<Build> {
-  const folder = mkdtempSync(join(await releaseFolder(), 'tasks-'));
-  defer(() => rmSync(folder, { recursive: true }));
-  cpSync(fileURLToPath(new URL('../instrumented', import.meta.url)), folder, { recursive: true });
-  return { cli: await releaseCli(), tasks: join(folder, 'tasks.mjs') };
+export function firstBuild(defer: Defer): Promise<Build> {
+  return releaseWith(fileURLToPath(new URL('../instrumented/tasks.mjs', import.meta.url)), defer);
 }
 
 export async function upgrade(site: UpgradedSite, progress: () => number, signal: AbortSignal): Promise<void> {
