@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { findOpenssl, newCertificate } from '../services/certificate.js';
 import { freePorts } from '../services/program.js';
+import type { RedisServer } from '../services/redis.js';
+import { disconnect, startCluster, startSentinels, watching } from '../services/redis-failover.js';
 import { eventually, expectHints, hasRedis, refusalOf, site, UNAVAILABLE } from './site.js';
 
 /** Work that was accepted or begun before the failure goes on after it, and so do hints. */
@@ -19,18 +21,26 @@ async function expectToSurvive(open, url: string, fail: () => unknown, failedOve
   await expectHints(one, other);
 }
 
+/** The primary cannot tell the two apart, but only the replica that is cut off could be promoted. */
+async function expectToWaitOnlyForTheLiving(open, url: string, cutOff: RedisServer) {
+  const { submit, report, recovered } = await open(url);
+  await submit('before');
+  await disconnect(cutOff);
+  await eventually(async () => expect(report().refusal).toMatch(/not connected.*could be promoted/));
+  await expect(submit('refused')).rejects.toThrow('only 1 of 2 replicas');
+  expect(await refusalOf(url)).toMatch(/could be promoted.*\?wait=connected/);
+  expect(await (await open(`${url}?wait=connected`)).submit('risked')).toEqual(['created risked']);
+  await cutOff.kill();
+  await recovered();
+  expect([report().refusal, await submit('after')]).toEqual([undefined, ['created after']]);
+}
+
 const tlsOn = (port: number, { ca, cert, key }) => [
   ...[`tls-port ${port}`, `tls-ca-cert-file ${ca}`, `tls-cert-file ${cert}`, `tls-key-file ${key}`],
   ...['port 0', 'tls-auth-clients no', 'tls-replication yes', 'tls-cluster yes'],
 ];
 
 describe.skipIf(!hasRedis).concurrent('Redis with Sentinel', () => {
-  const watching = ({ port }) => [
-    `sentinel monitor main 127.0.0.1 ${port} 1`,
-    'sentinel down-after-milliseconds main 2000',
-    'sentinel failover-timeout main 3000',
-  ];
-
   for (const how of ['kill', 'freeze']) {
     it(`follows a failover after a ${how}`, async (test) => {
       const { start, startReplica, open } = site(test);
@@ -67,6 +77,24 @@ describe.skipIf(!hasRedis).concurrent('Redis with Sentinel', () => {
     expect(await store.ended(acknowledged)).toEqual([]);
   });
 
+  it('writes nothing without a replica that could be promoted, but goes on without a dead one', async (test) => {
+    const { defer, open } = site(test);
+    const { nodes, url } = await startSentinels(defer, 1);
+    await expectToWaitOnlyForTheLiving(open, url, nodes[2]);
+  });
+
+  it('does not believe a sentinel that has lost the others when it says that a replica is dead', async (test) => {
+    const { defer, open } = site(test);
+    const { nodes, sentinels, url } = await startSentinels(defer, 3);
+    const { submit, report, recovered } = await open(url);
+    await Promise.all([sentinels[1], sentinels[2], nodes[2]].map((server) => server.kill()));
+    await eventually(async () => expect(report().refusal).toMatch(/could be promoted/));
+    await expect(submit('refused')).rejects.toMatchObject(UNAVAILABLE);
+    expect(await refusalOf(url)).toMatch(/could be promoted/);
+    await sentinels[1].restart();
+    await recovered();
+  });
+
   it('says what is wrong with a URL', async (test) => {
     const { start } = site(test);
     const sentinel = await start({ sentinel: true, config: watching(await start()) });
@@ -88,49 +116,21 @@ describe.skipIf(!hasRedis).concurrent('Redis with Sentinel', () => {
 });
 
 describe.skipIf(!hasRedis).concurrent('Redis Cluster', () => {
-  /** The first node has every slot but two, which give two more primaries a vote. */
-  async function startCluster(start, count: number) {
-    const buses = await freePorts(count);
-    const config = (bus: number) => ['cluster-enabled yes', `cluster-port ${bus}`, 'cluster-node-timeout 2000'];
-    const nodes = [];
-    for (const bus of buses) nodes.push(await start({ config: config(bus) }));
-    const slots = [
-      ['2', '16383'],
-      ['0', '0'],
-      ['1', '1'],
-    ];
-    for (const [at, node] of nodes.entries()) {
-      await node.call(['CLUSTER', 'SET-CONFIG-EPOCH', String(at + 1)]);
-      if (slots[at]) await node.call(['CLUSTER', 'ADDSLOTSRANGE', ...slots[at]]);
-    }
-    for (const [at, node] of nodes.entries()) {
-      for (const met of nodes.slice(0, at))
-        await met.call(['CLUSTER', 'MEET', '127.0.0.1', String(node.port), String(buses[at])]);
-    }
-    const formed = new RegExp(`cluster_state:ok.*cluster_known_nodes:${count}`, 's');
-    for (const node of nodes)
-      await eventually(async () => expect(await node.call(['CLUSTER', 'INFO'])).toMatch(formed));
-    return nodes;
-  }
-
   it('follows a failover, though the URL names only the node that died', async (test) => {
-    const { start, open } = site(test);
-    const nodes = await startCluster(start, 4);
-    const [primary, , , replica] = nodes;
-    const id = await primary.call(['CLUSTER', 'MYID']);
-    await eventually(async () => expect(await replica.call(['CLUSTER', 'REPLICATE', id])).toBe('OK'));
-    await eventually(async () =>
-      expect(await replica.call(['INFO', 'replication'])).toContain('master_link_status:up'),
-    );
-    for (const node of nodes)
-      await eventually(async () => expect(await node.call(['CLUSTER', 'REPLICAS', id])).toHaveLength(1));
+    const { defer, open } = site(test);
+    const [[primary]] = await startCluster(defer, [1, 0, 0]);
     await expectToSurvive(open, `redis+cluster://127.0.0.1:${primary.port}`, primary.kill);
   });
 
+  it('writes nothing without a replica that could be promoted, but goes on without a dead one', async (test) => {
+    const { defer, open } = site(test);
+    const [[primary, , replica]] = await startCluster(defer, [2, 0, 0]);
+    await expectToWaitOnlyForTheLiving(open, `redis+cluster://127.0.0.1:${primary.port}`, replica);
+  });
+
   it('writes nothing while its slot is being moved, and then follows it', async (test) => {
-    const { start, open } = site(test);
-    const nodes = await startCluster(start, 3);
-    const [from, to, third] = nodes;
+    const { defer, open } = site(test);
+    const [from, to, third] = (await startCluster(defer, [0, 0, 0])).flat();
     expect(await refusalOf(from.url)).toMatch(/node of a cluster.*redis\+cluster/);
     const { submit, claim, recovered } = await open(`redis+cluster://127.0.0.1:${third.port}`);
     await submit('a');

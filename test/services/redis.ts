@@ -22,12 +22,15 @@ export interface RedisSetup {
   /** Lines of redis.conf, which override the defaults in `startRedis`. */
   config?: string[] | ((port: number) => string[]);
   sentinel?: boolean;
+  /** The folder for its data. Default: a new one. */
+  data?: string;
 }
 
 /** Starts a server that fsyncs every write to an append-only file, unless `config` overrides that. */
-export async function startRedis(defer: Defer, { program = findRedis(), config = [], sentinel }: RedisSetup = {}) {
+export async function startRedis(defer: Defer, setup: RedisSetup = {}) {
+  const { program = findRedis(), config = [], sentinel, data = newFolder(defer) } = setup;
   const [port] = await freePorts(1);
-  const [file, data] = [join(newFolder(defer), 'redis.conf'), newFolder(defer)];
+  const file = join(newFolder(defer), 'redis.conf');
   const durable = sentinel ? [] : ['save ""', 'appendonly yes', 'appendfsync always', 'repl-diskless-sync-delay 0'];
   const given = typeof config === 'function' ? config(port) : config;
   writeFileSync(file, ['bind 127.0.0.1', `port ${port}`, `dir "${data}"`, ...durable, ...given, ''].join('\n'));

@@ -35,6 +35,12 @@ export class Dialer {
     return this.#connect(this.#directlyTo(endpoint), signal);
   }
 
+  dialSentinel(endpoint: Endpoint, signal: AbortSignal): Promise<Redis> {
+    const { sentinelUsername: username, sentinelPassword: password } = this.address.parameters;
+    const timeouts = { connectTimeout: SENTINEL_TIMEOUT_MS, socketTimeout: SENTINEL_TIMEOUT_MS };
+    return this.#connect({ ...this.#directlyTo(endpoint), ...timeouts, username, password }, signal, 0);
+  }
+
   #directlyTo(endpoint: Endpoint): RedisOptions {
     return { host: endpoint.host, port: endpoint.port, tls: this.#tlsFor(endpoint) };
   }
@@ -85,11 +91,10 @@ export class Dialer {
     return owner;
   }
 
-  async #connect(where: RedisOptions, signal: AbortSignal): Promise<Redis> {
+  async #connect(where: RedisOptions, signal: AbortSignal, database = this.address.database): Promise<Redis> {
     signal.throwIfAborted();
-    const { username, password, database } = this.address;
+    const { username, password } = this.address;
     const redis = new Redis({
-      ...where,
       username,
       password,
       lazyConnect: true,
@@ -101,6 +106,7 @@ export class Dialer {
       connectTimeout: TIMEOUT_MS,
       socketTimeout: TIMEOUT_MS,
       disconnectTimeout: 0,
+      ...where,
     });
     // `connect` says only that the connection closed. The cause comes as an event.
     let cause: unknown;

@@ -1,10 +1,12 @@
 /** Checks the server against `requirements.ts`: at the start, on each new connection, and once a second. */
 import { type Redis, ReplyError } from 'ioredis';
-import { describeAddress, type RedisAddress } from '../../connections/redis/address.js';
+import { describeAddress } from '../../connections/redis/address.js';
+import type { Dialer } from '../../connections/redis/dialer.js';
 import type { Link } from '../../connections/redis/link.js';
 import { messageOf, SetupError } from '../../protocol/errors.js';
 import { Durability, type Remark } from '../durability.js';
-import { parseInfo, showsReplicas } from './info.js';
+import { parseInfo, parsePairs, showsReplicas } from './info.js';
+import { Promotable } from './promotable.js';
 import { Replicas } from './replicas.js';
 import {
   describeUnreplicated,
@@ -15,6 +17,7 @@ import {
   hasReplica,
   isReplicated,
   lostReplica,
+  REPLICA_CUT_OFF,
   REPLICA_GONE,
   type Requirements,
   type ServerSettings,
@@ -33,6 +36,7 @@ const SAFE_VALUES: Record<string, string> = {
 export class DurabilityCheck {
   readonly durability: Durability = new Durability();
   readonly replicas: Replicas;
+  readonly #promotable: Promotable | undefined;
   #settings: ServerSettings = { info: {}, config: {} };
   /** The server does not sync, and was accepted because it had a replica. This stays set while the replica is away. */
   #reliesOnReplica = false;
@@ -41,32 +45,35 @@ export class DurabilityCheck {
   #timer: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly address: RedisAddress,
+    private readonly dialer: Dialer,
     private readonly requirements: Requirements,
   ) {
     this.replicas = new Replicas(requirements, () => this.#report());
+    this.#promotable = requirements.keepsReplica ? new Promotable(dialer) : undefined;
   }
 
   /** Throws a `SetupError` unless the server meets the requirements. */
   async admit(redis: Redis): Promise<void> {
     await this.check(redis);
     this.replicas.hadOne ||= lostReplica(this.#settings.info);
-    const fault = findWrongServer(this.#settings.info, this.address, this.requirements) ?? this.#findFault();
-    if (fault) throw new SetupError(`Redis at ${describeAddress(this.address)} ${fault}`);
+    const fault = findWrongServer(this.#settings.info, this.dialer.address, this.requirements) ?? this.#findFault();
+    if (fault) throw new SetupError(`Redis at ${describeAddress(this.dialer.address)} ${fault}`);
   }
 
   async check(redis: Redis): Promise<void> {
     const config = await this.#readConfig(redis);
+    await this.#promotable?.refresh(redis);
     const info = parseInfo(await redis.info());
     // A server that is loading its append-only file reports that it has none.
     if (info.loading === '1') throw new Error('LOADING Redis is loading its data');
     // Only the command statistics show whether the backlog is from a replica that has left, or from a backup.
     if (info.repl_backlog_active === '1' && !hasReplica(info))
       Object.assign(info, parseInfo(await redis.info('commandstats')));
-    if (!showsReplicas(info) && !findWrongServer(info, this.address, this.requirements))
+    if (!showsReplicas(info) && !findWrongServer(info, this.dialer.address, this.requirements))
       await this.replicas.probe(redis);
     this.#settings = { info, config };
     this.#reliesOnReplica = findSyncGap(this.#settings) !== undefined && (this.#reliesOnReplica || isReplicated(info));
+    this.replicas.promotable = this.#promotable?.of(info) ?? 0;
     this.replicas.observe(info);
     this.#report();
   }
@@ -78,13 +85,13 @@ export class DurabilityCheck {
 
   stop(): void {
     clearInterval(this.#timer);
+    this.#promotable?.close();
   }
 
   async #readConfig(redis: Redis): Promise<ServerSettings['config']> {
     if (this.#deniedConfig.has(redis)) return {};
     try {
-      const pairs = (await redis.call('config', 'get', ...SYNC_SETTINGS)) as string[];
-      return Object.fromEntries(pairs.flatMap((name, at) => (at % 2 === 0 ? [[name, pairs[at + 1]]] : [])));
+      return parsePairs((await redis.call('config', 'get', ...SYNC_SETTINGS)) as string[]);
     } catch (error) {
       if (!(error instanceof ReplyError) || /^(BUSY|LOADING)\b/.test(messageOf(error))) throw error;
       this.#deniedConfig.add(redis);
@@ -94,6 +101,7 @@ export class DurabilityCheck {
 
   #findFault(): string | undefined {
     if (this.replicas.gone) return REPLICA_GONE;
+    if (this.replicas.cutOff) return REPLICA_CUT_OFF;
     const gap = this.requirements.volatile || this.#reliesOnReplica ? undefined : findSyncGap(this.#settings);
     return findEviction(this.#settings.info) ?? (gap && describeUnreplicated(gap));
   }
@@ -123,8 +131,9 @@ export class DurabilityCheck {
       const text = `Writes to Redis wait for ${countOf(wait)}, and it has ${connected}.`;
       return { level: connected < wait ? 'warn' : 'info', text };
     }
+    if (this.replicas.gone || this.replicas.cutOff)
+      return { level: 'info', text: 'Writes to Redis wait for a replica to connect.' };
     if (connected > 0) return { level: 'info', text: `Writes to Redis wait for its ${countOf(connected)}.` };
-    if (this.replicas.gone) return { level: 'info', text: 'Writes to Redis wait for a replica to connect.' };
     return {
       level: isReplicated(this.#settings.info) || gap ? 'warn' : 'info',
       text: `Redis has no replica connected, so writes go on without one. A failover would lose them.${crash}`,

@@ -42,7 +42,7 @@ const OFFER = script('writes-unreplicated', offerLua);
 
 export async function openRedisStore(url: string, { namespace, clock }: StoreOptions): Promise<Store> {
   const address = parseAddress(url, REQUIREMENT_PARAMETERS);
-  const checker = new DurabilityCheck(address, readRequirements(address));
+  const requirements = readRequirements(address);
   // The braces put every key in one slot of a cluster.
   const prefix = `{${namespace}}:`;
   const context: Context = {
@@ -54,6 +54,7 @@ export async function openRedisStore(url: string, { namespace, clock }: StoreOpt
     clock,
   };
   const dialer = new Dialer(address, prefix);
+  const checker = new DurabilityCheck(dialer, requirements);
   const runner = new ScriptRunner(dialer, context, checker.replicas, (redis) => checker.check(redis));
   const hints = new Hints(dialer, context.channel, context.handle);
   const close = async (): Promise<void> => {

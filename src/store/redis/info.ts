@@ -5,6 +5,11 @@ export function parseInfo(text: string): Info {
   return Object.fromEntries([...text.matchAll(/^(\w+):(.*?)\r?$/gm)].map(([, name, value]) => [name, value]));
 }
 
+/** Reads a flat list of names and values. */
+export function parsePairs(pairs: string[]): Info {
+  return Object.fromEntries(pairs.flatMap((name, at) => (at % 2 === 0 ? [[name, pairs[at + 1]]] : [])));
+}
+
 /** Upstash has no section on replication, and sends every write to its primary. A replica would refuse our scripts. */
 export function isPrimary({ role = 'master' }: Info): boolean {
   return role === 'master';

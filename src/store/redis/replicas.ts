@@ -8,6 +8,8 @@
  * When the last replica leaves, writes stop. The primary cannot tell a replica that has died from one that is across a
  * partition, and has been promoted there. A newly promoted primary needs no replica until it has had one of its own.
  *
+ * Writes also stop while Sentinel or the Cluster could promote a replica that the primary does not list at all.
+ *
  * If the primary has no such list, WAIT counts the replicas. Nothing then shows that one has left, so none is dropped.
  */
 import { type Redis, ReplyError } from 'ioredis';
@@ -55,6 +57,10 @@ export class Replicas {
   connected = 0;
   /** This primary has had a replica that could be promoted. */
   hadOne = false;
+  /** How many replicas Sentinel or the Cluster could promote. */
+  promotable = 0;
+  /** One of those is not connected, and has not just left. */
+  cutOff = false;
   #stream: string | undefined;
   #online: Replica[] = [];
   #departureEndsAt = 0;
@@ -105,12 +111,17 @@ export class Replicas {
     const counted = online.filter((replica) => !this.#cannotAcknowledge(replica, now));
     const count = showsReplicas(info) ? counted.length : (this.#unlisted ?? 0);
     if (count >= this.connected || now >= this.#departureEndsAt) this.#count(count);
+    const absent = showsReplicas(info) ? this.promotable - Number(info.connected_slaves) : 0;
+    const withAbsent = count + Math.max(0, absent);
+    const wasCutOff = this.cutOff;
+    this.cutOff = withAbsent > this.connected;
+    if (this.cutOff !== wasCutOff) this.onChange();
     const { wait } = this.requirements;
     return {
       stream,
       offset: Number(info.master_repl_offset),
       acknowledged: counted.map(({ offset }) => offset),
-      needed: this.gone ? 1 : wait === 'connected' ? this.connected : wait,
+      needed: wait === 'connected' ? Math.max(this.gone ? 1 : 0, this.connected, withAbsent) : wait,
     };
   }
 

@@ -7,7 +7,7 @@ import { type Info, isPrimary, showsReplicas, wasPromoted } from './info.js';
 export interface Requirements {
   /** How many replicas must acknowledge each write. `connected` means all connected ones, which may be none. */
   wait: number | 'connected';
-  /** Once a primary has had a replica, its writes need one. This is the default. */
+  /** Writes need every replica that could be promoted, and at least one once there has been one. This is the default. */
   keepsReplica: boolean;
   /** The user accepts that a crash loses work. */
   volatile: boolean;
@@ -113,6 +113,10 @@ export function lostReplica(info: Info): boolean {
 export const REPLICA_GONE: string =
   'has lost its replica, so a failover could undo new work. Connect a replica. ' +
   'To go on without one, add ?wait=connected to the URL.';
+
+export const REPLICA_CUT_OFF: string =
+  'has a replica that is not connected to it, but could be promoted, so a failover could undo new work. ' +
+  'Connect that replica, or stop it. To go on without it, add ?wait=connected to the URL.';
 
 /** The settings that matter here, and that the server would not show. */
 export function findHidden({ info, config }: ServerSettings, { volatile }: Requirements): string[] {
