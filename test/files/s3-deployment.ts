@@ -117,6 +117,31 @@ export function s3Deployment(s3: S3Server) {
     expect(await uploaded()).toBe(0);
   });
 
+  test('an upload that S3 dies under gets a 503, and works when it is repeated with its key', async () => {
+    const { gateway } = shared;
+    const bytes = randomBytes(9 * 2 ** 20);
+    const send = () =>
+      gateway.request(
+        'POST',
+        '/v1/tasks/measure',
+        { 'idempotency-key': 'k' },
+        form([
+          ['csv', new Blob([bytes])],
+          ['input', '{}'],
+        ]),
+      );
+    proxy.plan(/^PUT .*partNumber=2/, cut, cut, cut, cut);
+    const refused = await send();
+    expect([refused.status, refused.body.error]).toMatchObject([
+      503,
+      { code: 'unavailable', message: 'The file store is unavailable. Repeat the request shortly.' },
+    ]);
+    expect(await shared.uploaded()).toBe(0);
+    const { id } = (await send()).body;
+    expect((await gateway.result(id)).body.sha256).toBe(createHash('sha256').update(bytes).digest('hex'));
+    await gateway.request('DELETE', `/v1/operations/${id}`);
+  });
+
   test('files go at the end of keepFor', async () => {
     const { headers, body } = await shared.gateway.run('brief');
     expect(body.size).toBe(5);

@@ -11,6 +11,7 @@ import {
   uploadKey,
   urlName,
 } from '../../files/layout.js';
+import { refuseOutage } from '../../files/outage.js';
 import { isId } from '../../lifecycle/ids.js';
 import { RaincheckError } from '../../protocol/errors.js';
 import type { FileLink } from '../../protocol/wire.js';
@@ -26,7 +27,7 @@ export interface FoundFile extends StoredFile {
 
 type KeptFile = StoredFile & LocatedFile;
 
-export async function findFile({ store, files }: Backend, address: FileAddress | undefined): Promise<FoundFile> {
+export async function findFile({ store, files, log }: Backend, address: FileAddress | undefined): Promise<FoundFile> {
   const found = address && (await locateFile(store, undefined, address));
   if (!found)
     throw new RaincheckError('not_found', 'There is no such file. A link works only while its operation is kept.');
@@ -35,7 +36,11 @@ export async function findFile({ store, files }: Backend, address: FileAddress |
     ...file,
     async *read() {
       if (!files) throw misplaced();
-      if (file.size > 0) yield* files.read(key, { start: 0, end: file.size - 1 });
+      try {
+        if (file.size > 0) yield* files.read(key, { start: 0, end: file.size - 1 });
+      } catch (error) {
+        refuseOutage(log)(error);
+      }
     },
     download: async (presentation, range) => {
       const download = await files?.get(key, presentation, range);

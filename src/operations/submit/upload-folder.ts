@@ -6,6 +6,7 @@ import type { Backend } from '../../backend/backend.js';
 import { STALE_UPLOAD_MS, UPLOADS_RECORDS } from '../../backend/file-retention.js';
 import type { Files } from '../../files/files.js';
 import { folderKey, newUploadFence, uploadKey } from '../../files/layout.js';
+import { refuseOutage } from '../../files/outage.js';
 import { randomId } from '../../lifecycle/ids.js';
 import { HTTP_STATUS, RaincheckError } from '../../protocol/errors.js';
 import { FILES_RECORD_MS, PATIENCE_MS, type Submission } from '../../store/store.js';
@@ -56,7 +57,8 @@ export class UploadFolder {
       .put(uploadKey(this.#storeId as string, this.#fence, name), data, signal)
       .catch((error: unknown) => {
         throw signal.aborted ? signal.reason : error;
-      });
+      })
+      .catch(refuseOutage(this.backend.log));
   }
 
   async accept(submission: Submission, accept: (submission: Submission) => Promise<Accepted>): Promise<Accepted> {
