@@ -1,24 +1,59 @@
-import type { Defer } from '../../../../test/services/program.js';
+import { readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Defer, newFolder } from '../../../../test/services/program.js';
 import { behindProxy, TcpProxy } from '../../../../test/services/proxy.js';
 import { type RedisServer, startRedis } from '../../../../test/services/redis.js';
 import { within } from '../../../within.mjs';
-import { type Inject, serverFaults } from '../../fault.js';
+import { type FaultKind, type Inject, serverFaults } from '../../fault.js';
 import { LEASE_MS } from '../../settings.js';
+import { diskFaults, smallDisk } from '../disk.js';
 import type { OpenStore } from './store.js';
 
 const REDIS_COMMITS = [/"accept":\[\{|"settle":\[\{/, /"accept":\[\{|"claim":|"action":|"window":/];
 
-export const redis: OpenStore = async (defer) => {
-  const server = await startRedis(defer);
+/** An operation takes about 2 KB. A rewrite needs room for the old file, which has doubled by then, and the new one. */
+const DISK_KB_EACH = 6;
+const RESTART_MS = 100;
+
+export const redis: OpenStore = async (defer, operations) => {
+  const disk = smallDisk(join(newFolder(defer), 'redis'), Math.ceil(512 + (operations * DISK_KB_EACH) / 1000), defer);
+  const server = await startRedis(defer, { data: disk.path });
+  async function restart(): Promise<void> {
+    await server.kill();
+    // Redis never removes what an interrupted rewrite leaves, which would fill the disk in a long run.
+    for (const name of readdirSync(disk.path)) if (name.startsWith('temp-')) rmSync(join(disk.path, name));
+    await server.restart();
+  }
+  const restarting = ([name, weight, fill]: FaultKind): FaultKind => [name, weight, keepingUp(server, restart, fill)];
   return {
     connect: () => behindProxy(defer, server.url),
-    faults: serverFaults('store', server, 2),
+    faults: [...serverFaults('store', { ...server, restart }, 2), ...diskFaults('Redis', disk).map(restarting)],
     commits: REDIS_COMMITS,
+    skipped: disk.fill ? undefined : 'a full disk under Redis (this user may not mount a tmpfs)',
   };
 };
 
+/** Redis exits when it cannot write its append-only file. This restarts it each time, as a service manager would. */
+function keepingUp(server: RedisServer, restart: () => Promise<void>, fill: Inject): Inject {
+  const isUp = (): Promise<boolean> => server.call(['PING']).then(Boolean, () => false);
+  return async (random, struck) => {
+    let [full, exited] = [true, false];
+    const filling = fill(random, () => {}).finally(() => (full = false));
+    for (; full; await sleep(RESTART_MS)) {
+      if (await isUp()) continue;
+      if (!exited) struck();
+      exited = true;
+      // It may also exit as it starts, while the disk is full.
+      await restart().catch(() => undefined);
+    }
+    await filling;
+    if (!(await isUp())) await restart();
+  };
+}
+
 /** Redis's default fsync policy, which Raincheck accepts if the primary has a replica. */
-const REPLICATED = ['appendfsync everysec'];
+export const REPLICATED = ['appendfsync everysec'];
 
 /**
  * A Redis primary and its replica. After a failover the proxies point to the new primary, as a hosted Redis's address
