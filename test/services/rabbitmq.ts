@@ -1,11 +1,12 @@
 /** Throwaway RabbitMQ servers. */
-import { readFileSync, writeFileSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { type Defer, findProgram, freePorts, newFolder, SERVERS, serverControls, startProgram } from './program.js';
 
 const CONDA = join(SERVERS, 'rabbitmq-4');
-/** Erlang flags that use less CPU in tests: one scheduler, with no busy waiting. Benchmarks run without them. */
-const THRIFTY = process.env.VITEST ? '+S 1:1 +sbwt none +sbwtdcpu none +sbwtdio none' : '';
+/** Erlang flags that use less CPU in tests and clusters: one scheduler, with no busy waiting. Benchmarks run without them. */
+const THRIFTY = '+S 1:1 +sbwt none +sbwtdcpu none +sbwtdio none';
 
 export const findRabbitmq = () =>
   findProgram('RabbitMQ', 'rabbitmq-server', ['/usr/lib/rabbitmq/bin'], 'apt-get install rabbitmq-server');
@@ -23,12 +24,18 @@ export interface RabbitmqSetup {
   config?: string[];
   /** Paths of PEM files. If they are given, the server also listens on `tlsPort`, and requires a client certificate. */
   certificate?: { ca: string; cert: string; key: string };
+  /** What the nodes of a cluster share. */
+  cluster?: { epmdPort: number; cookie: string };
 }
 
 export async function startRabbitmq(defer: Defer, setup: RabbitmqSetup = {}) {
-  const { program = findRabbitmq() as string, config = [], certificate } = setup;
+  const { program = findRabbitmq() as string, config = [], certificate, cluster } = setup;
   const folder = newFolder(defer);
-  const [port, tlsPort, epmdPort, clusterPort] = await freePorts(4);
+  const [port, tlsPort, clusterPort] = await freePorts(3);
+  const { epmdPort, cookie } = cluster ?? (await startEpmd(defer, program));
+  writeFileSync(join(folder, '.erlang.cookie'), cookie, { mode: 0o400 });
+  const thrifty = process.env.VITEST || cluster ? THRIFTY : '';
+  const name = `test${port}@localhost`;
   const file = (name: string, lines: string[]) => {
     writeFileSync(join(folder, name), `${lines.join('\n')}\n`);
     return join(folder, name);
@@ -42,13 +49,13 @@ export async function startRabbitmq(defer: Defer, setup: RabbitmqSetup = {}) {
     'ssl_options.fail_if_no_peer_cert = true',
   ];
   const env = {
-    PATH: [...(program.startsWith(CONDA) ? [join(CONDA, 'bin')] : []), process.env.PATH].join(delimiter),
+    PATH: pathFor(program),
     HOME: folder,
     LANG: 'C.UTF-8',
     ERL_EPMD_ADDRESS: '127.0.0.1',
     ERL_EPMD_PORT: String(epmdPort),
     RABBITMQ_DIST_PORT: String(clusterPort),
-    RABBITMQ_NODENAME: `test${port}@localhost`,
+    RABBITMQ_NODENAME: name,
     RABBITMQ_CONF_ENV_FILE: file('env.conf', []),
     RABBITMQ_CONFIG_FILE: file('rabbitmq.conf', [`listeners.tcp.1 = 127.0.0.1:${port}`, ...(tls ?? []), ...config]),
     RABBITMQ_ENABLED_PLUGINS_FILE: file('plugins', ['[].']),
@@ -57,11 +64,8 @@ export async function startRabbitmq(defer: Defer, setup: RabbitmqSetup = {}) {
     RABBITMQ_LOGS: '-',
     // With this, the start script calls `exec`, so signals reach the server itself.
     RABBITMQ_ALLOW_INPUT: 'true',
-    RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: `-noinput -start_epmd false -kernel inet_dist_use_interface {127,0,0,1} ${THRIFTY}`,
+    RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: `-noinput -start_epmd false -kernel inet_dist_use_interface {127,0,0,1} ${thrifty}`,
   };
-  // Start epmd here, or Erlang would start it as a daemon that outlives the tests.
-  await startProgram('epmd', ['-d', '-port', String(epmdPort)], defer, { env }).printed(/epmd running/);
-
   const server = serverControls(
     env.RABBITMQ_MNESIA_BASE,
     () => startProgram(program, [], defer, { env, cwd: folder }),
@@ -71,11 +75,11 @@ export async function startRabbitmq(defer: Defer, setup: RabbitmqSetup = {}) {
   return {
     ...server,
     url: `amqp://127.0.0.1:${port}`,
+    name,
     port,
     tlsPort,
     /** Evaluates Erlang code in the server, and returns its value. rabbitmqctl would take seconds to start. */
     async evaluate(code: string) {
-      const cookie = readFileSync(join(folder, '.erlang.cookie'), 'utf8');
       const args = ['-address', `127.0.0.1:${clusterPort}`, '-c', cookie, '-r', '-e'];
       const call = startProgram('erl_call', args, defer, { env });
       call.stdin.end(`${code}.\n`);
@@ -85,6 +89,30 @@ export async function startRabbitmq(defer: Defer, setup: RabbitmqSetup = {}) {
       return value;
     },
   };
+}
+
+/** Starts three nodes, of which the second and third join the first. */
+export async function startRabbitmqCluster(defer: Defer, program = findRabbitmq() as string) {
+  const cluster = await startEpmd(defer, program);
+  const first = await startRabbitmq(defer, { program, cluster });
+  const config = [
+    'cluster_formation.peer_discovery_backend = classic_config',
+    `cluster_formation.classic_config.nodes.1 = ${first.name}`,
+  ];
+  const join = () => startRabbitmq(defer, { program, cluster, config });
+  return [first, await join(), await join()];
+}
+
+function pathFor(program: string) {
+  return [...(program.startsWith(CONDA) ? [join(CONDA, 'bin')] : []), process.env.PATH].join(delimiter);
+}
+
+/** Otherwise Erlang would start epmd as a daemon that outlives the tests. */
+async function startEpmd(defer: Defer, program: string) {
+  const [epmdPort] = await freePorts(1);
+  const env = { PATH: pathFor(program), ERL_EPMD_ADDRESS: '127.0.0.1' };
+  await startProgram('epmd', ['-d', '-port', String(epmdPort)], defer, { env }).printed(/epmd running/);
+  return { epmdPort, cookie: randomUUID() };
 }
 
 export type RabbitmqServer = Awaited<ReturnType<typeof startRabbitmq>>;
