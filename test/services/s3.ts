@@ -4,7 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { AwsClient } from 'aws4fetch';
 import { NO_AWS_ACCOUNT } from '../rig/raincheck.js';
-import { type Defer, findFromCondaForge, freePorts, newFolder, startProgram } from './program.js';
+import { type Defer, findFromCondaForge, freePorts, newFolder, serverControls, startProgram } from './program.js';
 
 /** Each is undefined if it is not installed. */
 export const MINIO = findFromCondaForge('MinIO', 'minio', 'minio', 'minio-server');
@@ -15,14 +15,19 @@ const BUCKET = 'raincheck-test';
 export async function startMinio(defer: Defer) {
   const [folder, secret, [port]] = [newFolder(defer), randomBytes(16).toString('hex'), await freePorts(1)];
   const settings = { MINIO_ROOT_USER: 'owner', MINIO_ROOT_PASSWORD: secret, MINIO_UPDATE: 'off', MINIO_BROWSER: 'off' };
-  const server = startProgram(MINIO as string, ['server', '--address', `127.0.0.1:${port}`, `${folder}/data`], defer, {
-    cwd: folder,
-    env: { HOME: folder, ...NO_AWS_ACCOUNT, ...settings },
-  });
-  const bucket = await makeBucket(`http://127.0.0.1:${port}`, secret, server.output);
+  const data = `${folder}/data`;
+  const options = { cwd: folder, env: { HOME: folder, ...NO_AWS_ACCOUNT, ...settings } };
+  const server = serverControls(
+    data,
+    () => startProgram(MINIO as string, ['server', '--address', `127.0.0.1:${port}`, data], defer, options),
+    ({ printed }) => printed(/API: http/),
+  );
+  await server.restart();
+  const bucket = await makeBucket(`http://127.0.0.1:${port}`, secret, server.program().output);
   const sts = new AwsClient({ accessKeyId: 'owner', secretAccessKey: secret, service: 'sts', retries: 0 });
 
   return {
+    ...server,
     ...bucket,
     /** Filters here, since only a request with no prefix makes MinIO list every upload begun since it started. */
     uploads: async (prefix: string) => (await bucket.keysIn('?uploads')).filter((key) => key.startsWith(prefix)),
@@ -76,7 +81,17 @@ async function makeBucket(endpoint: string, secret: string, output: { stderr: st
       throw new Error(`${method} ${path} got ${response.status}: ${text}\n${output.stderr.slice(-2000)}`);
     return text;
   }
-  const keysIn = async (path: string) => [...(await call('GET', path)).matchAll(/<Key>(.*?)</g)].map(([, key]) => key);
+  /** Follows a listing of objects through all its pages. */
+  async function keysIn(path: string) {
+    const keys: string[] = [];
+    for (let cursor = ''; ; ) {
+      const page = await call('GET', path + cursor);
+      keys.push(...[...page.matchAll(/<Key>(.*?)</g)].map(([, key]) => key));
+      const next = /<NextContinuationToken>([^<]+)</.exec(page)?.[1];
+      if (!next) return keys;
+      cursor = `&continuation-token=${encodeURIComponent(next)}`;
+    }
+  }
   for (const until = performance.now() + 50_000; ; await sleep(100)) {
     const failure = await call('PUT', '').then(
       () => undefined,
