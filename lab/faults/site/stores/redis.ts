@@ -13,7 +13,7 @@ import type { OpenStore } from './store.js';
 const REDIS_COMMITS = [/"accept":\[\{|"settle":\[\{/, /"accept":\[\{|"claim":|"action":|"window":/];
 
 /** An operation takes about 2 KB. A rewrite needs room for the old file, which has doubled by then, and the new one. */
-const DISK_KB_EACH = 6;
+const DISK_KB_EACH = 10;
 const RESTART_MS = 100;
 
 export const redis: OpenStore = async (defer, operations) => {
