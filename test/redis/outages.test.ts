@@ -1,7 +1,9 @@
+import { readdirSync, statSync, truncateSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { claimOf, ids, keyed, submission, succeed, TASK } from '../../src/store/conformance/builders.js';
 import { deployment } from '../rig/deployment.js';
-import { expectHints, hasRedis, refusalOf, site, UNAVAILABLE } from './site.js';
+import { eventually, expectHints, hasRedis, refusalOf, site, UNAVAILABLE } from './site.js';
 
 function everyVerb({ store }) {
   return [
@@ -40,6 +42,28 @@ describe.skipIf(!hasRedis).concurrent('Redis in trouble', () => {
     expect(await one.statuses('refused')).toEqual(['gone']);
     expect(await one.finish(leases)).toEqual(['applied']);
     await expectHints(one, other);
+  });
+
+  it('never applies a write that a crash cut short, even at the start after next', async (test) => {
+    const { start, open } = site(test);
+    const server = await start();
+    const { submit, claim, recovered } = await open(server.url);
+    await submit('a');
+    await submit('torn');
+    await server.kill();
+    const folder = join(server.data, 'appendonlydir');
+    const file = join(
+      folder,
+      readdirSync(folder).find((name) => name.endsWith('.incr.aof')),
+    );
+    truncateSync(file, statSync(file).size - 1);
+    await server.restart();
+    await recovered();
+    await submit('b');
+    await eventually(async () => expect(await server.call(['INFO'])).toContain('aof_rewrite_in_progress:0'));
+    await server.restart();
+    await recovered();
+    expect(await claim()).toMatchObject([{ id: 'a' }, { id: 'b' }]);
   });
 
   it('gives up on a frozen server, which then applies nothing that was refused', async (test) => {

@@ -23,7 +23,8 @@ export const redis: OpenStore = async (defer, operations) => {
     await server.kill();
     // Redis never removes what an interrupted rewrite leaves, which would fill the disk in a long run.
     for (const name of readdirSync(disk.path)) if (name.startsWith('temp-')) rmSync(join(disk.path, name));
-    await server.restart();
+    // Redis exits once after it has cut a torn write from any file but its last.
+    await server.restart().catch(server.restart);
   }
   const restarting = ([name, weight, fill]: FaultKind): FaultKind => [name, weight, keepingUp(server, restart, fill)];
   return {
