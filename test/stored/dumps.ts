@@ -33,7 +33,10 @@ async function postgres(defer: Defer, dump?: Buffer) {
     url,
     async dump() {
       const flags = ['--schema=raincheck', '--inserts', '--no-owner', url];
-      const sql = execFileSync(join(dirname(findPostgres()), 'pg_dump'), flags, { encoding: 'utf8' });
+      const sql = execFileSync(join(dirname(findPostgres()), 'pg_dump'), flags, {
+        encoding: 'utf8',
+        maxBuffer: 2 ** 26,
+      });
       // These two lines are for psql alone, and its older releases do not know them.
       return Buffer.from(sql.replace(/^\\(un)?restrict .*$/gm, ''));
     },

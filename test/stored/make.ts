@@ -50,6 +50,8 @@ try {
   for (const label of ['sleeping', 'parent']) while (!(await api.operation(ids[label])).waitsFor) await sleep(20);
   [ids.unadmitted, ids.admitted] = (await api.get('/v1/operations?task=part')).body.operations.map(({ id }) => id);
   await addCustomersWork(api, ids);
+  await addSignalsAndRates(api, ids);
+  const { token } = (await api.post('/v1/tokens', { operation: ids.filed })).body;
   await submit('running', { hangs: true });
   while (calls.length === 0 || !(await api.operation(ids.running)).progress) await sleep(20);
   await worker.stop('SIGKILL');
@@ -65,7 +67,7 @@ try {
 
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, kind.file), gzipSync(await store.dump()));
-  writeFileSync(join(folder, 'made.json'), `${JSON.stringify({ at: Date.now(), ids }, null, 2)}\n`);
+  writeFileSync(join(folder, 'made.json'), `${JSON.stringify({ at: Date.now(), ids, token }, null, 2)}\n`);
 } finally {
   await cleanUp();
 }
@@ -91,4 +93,18 @@ async function addCustomersWork(api, ids: Record<string, string>) {
   for (const label of ['uploading', 'batch', 'schedule'])
     while (!(await api.operation(ids[label])).waitsFor) await sleep(20);
   [ids.gated, ids.placed] = await idsOf('limited');
+}
+
+async function addSignalsAndRates(api, ids: Record<string, string>) {
+  ids.signaled = await api.submit('signaled');
+  await api.post(`/v1/operations/${ids.signaled}/signals/early`, 'kept');
+  const isAtLastWait = async () =>
+    (await api.get(`/v1/operations/${ids.signaled}/steps`)).body.steps.some(({ name }) => name === 'last') &&
+    (await api.operation(ids.signaled)).waitsFor === 'signal';
+  while (!(await isAtLastWait())) await sleep(20);
+  [ids.detached, ids.called] = (await api.get('/v1/operations?task=filing')).body.operations.map(({ id }) => id);
+  ids.blamed = await api.submit('blamed');
+  ids.spent = await api.submit('rated', { label: 'spent' });
+  for (const label of ['detached', 'blamed', 'spent']) await api.ended(ids[label]);
+  ids.throttled = await api.submit('rated', { label: 'throttled' });
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { Webhook } from 'standardwebhooks';
 import { expect, test } from 'vitest';
+import { Tokens } from '../../src/operations/tokens.js';
 import { storeAt } from '../../src/store/open.js';
 import { outcomesOf } from '../customers/site.js';
 import { tempFolder, untilTestEnds } from '../rig/process.js';
@@ -45,6 +46,12 @@ const flowsAsStored = (ids: Record<string, string>) =>
     placed: { status: 'queued', parent: ids.batch },
     gated: { ...waitingFor('gate'), parent: ids.batch },
     schedule: { status: 'running', suspended: { waitsFor: 'sleep' } },
+    signaled: { status: 'running', suspended: { waitsFor: 'signal' }, folders: [expect.any(String)] },
+    called: { status: 'succeeded', parent: ids.signaled },
+    detached: { status: 'succeeded' },
+    blamed: { status: 'failed' },
+    spent: { status: 'succeeded' },
+    throttled: waitingFor('gate'),
   };
 const FLOW_COUNTS = { task: 'flow', running: 0, waiting: 2 };
 const LIMITED_COUNTS = { task: 'limited', paused: true, queued: 2, ready: 1 };
@@ -57,9 +64,9 @@ for (const [name, kind] of Object.entries(STORES)) {
 
   test.skipIf(!kind.installed()).for(fixtures)('%s is read whole, and its work is finished', async (fixture) => {
     const read = (file: string) => readFileSync(join(STORED, fixture, file));
-    const { at, ids } = JSON.parse(read('made.json').toString());
+    const { at, ids, token } = JSON.parse(read('made.json').toString());
     const { url } = await kind.start(untilTestEnds, gunzipSync(read(kind.file)));
-    await expectAsStored(url, at, ids);
+    await expectAsStored(url, at, ids, token);
 
     const files = tempFolder();
     cpSync(join(STORED, fixture, 'files'), files, { recursive: true });
@@ -67,7 +74,10 @@ for (const [name, kind] of Object.entries(STORES)) {
     const api = await siteOn(url, files, untilTestEnds).serve();
     await expectRemembered(api, ids);
     await expectFinished(api, ids);
-    if (ids.parent) await Promise.all([expectFlowsFinished(api, ids), expectCustomersWorkFinished(api, ids)]);
+    if (ids.parent)
+      await Promise.all(
+        [expectFlowsFinished, expectCustomersWorkFinished, expectSignalsAndRatesFinished].map((each) => each(api, ids)),
+      );
     await expect.poll(() => calls.length).toBe(2);
     const announced = calls.map(({ body, headers }) => new Webhook(SECRET).verify(body, headers).data.id);
     expect(announced.sort()).toEqual([ids.announced, ids.queued].sort());
@@ -75,7 +85,7 @@ for (const [name, kind] of Object.entries(STORES)) {
 }
 
 /** With the clock at the moment when the fixture was made. */
-async function expectAsStored(url: string, at: number, ids: Record<string, string>) {
+async function expectAsStored(url: string, at: number, ids: Record<string, string>, token?: string) {
   const store = await storeAt(url).open({ namespace: 'raincheck', clock: () => at });
   untilTestEnds(() => store.close());
   const stored = { ...AS_STORED, ...flowsAsStored(ids) };
@@ -87,15 +97,17 @@ async function expectAsStored(url: string, at: number, ids: Record<string, strin
       .map((label) => ids[label])
       .sort(),
   );
+  if (token) expect(await new Tokens({ store }).find(token)).toMatchObject({ operation: ids.filed });
   expect(await store.attempts(ids.failed)).toMatchObject([{ attempt: 1, error: BROKEN.error }]);
   expect((await store.oversight.counts()).tasks).toMatchObject([
-    ...(ids.parent ? [FLOW_COUNTS, LIMITED_COUNTS, PART_COUNTS] : []),
+    ...(ids.parent ? [{ task: 'blamed', failed: 1 }, FLOW_COUNTS, LIMITED_COUNTS, PART_COUNTS] : []),
     { task: 'paused', paused: true, queued: 1 },
     { task: 'plain', queued: 4, ready: 2, running: 1, failed: 1 },
     ...(ids.parent ? [waiting('raincheck.batch'), waiting('raincheck.schedule')] : []),
     { task: 'raincheck.webhook', queued: 1 },
+    ...(ids.parent ? [{ task: 'rated', queued: 1, ready: 0 }] : []),
     { task: 'serial', queued: 1, ready: 0, failed: 1 },
-    ...(ids.parent ? [waiting('uploading')] : []),
+    ...(ids.parent ? [waiting('signaled'), waiting('uploading')] : []),
   ]);
   expect(await store.oversight.trouble()).toMatchObject({
     blockedStreams: [{ id: ids.blocking, position: 2, behind: 1 }],
@@ -153,4 +165,20 @@ async function expectCustomersWorkFinished(api, ids: Record<string, string>) {
   expect((await read(`operations/${ids.uploading}/logs`)).logs).toMatchObject([{ attempt: 1 }, { attempt: 2 }]);
   expect((await read('operations?tag=kept')).operations).toMatchObject([{ id: ids.uploading }]);
   expect((await read('schedules')).schedules).toMatchObject([{ name: 'leap', input: { label: 'replaced' } }]);
+}
+
+async function expectSignalsAndRatesFinished(api, ids: Record<string, string>) {
+  await api.post(`/v1/operations/${ids.signaled}/signals/last`, 'sent');
+  expect((await api.result(ids.signaled)).body).toEqual({
+    pinned: true,
+    long: 'true',
+    refusal: 'refused true',
+    id: ids.detached,
+    timedOut: true,
+    signals: ['sent', 'kept'],
+    files: ['true', 'of a child'],
+  });
+  await api.post(`/v1/operations/${ids.blamed}/retry`);
+  expect((await api.result(ids.blamed)).body).toEqual({ made: true });
+  expect((await api.result(ids.throttled)).body).toEqual({ label: 'throttled' });
 }

@@ -46,3 +46,45 @@ export const flow = task({
     return { made, parts: await ctx.map('parts', part, inputs, { concurrency: 1 }) };
   },
 });
+
+const isMaking = () => Boolean(process.env.MAKING_FIXTURE);
+/** Its default shows whether the input kept the value from its submit. */
+const validate = (value) => ({ value: { pinned: isMaking(), ...value } });
+
+export const filing = define('filing', { internal: true });
+export const rated = define('rated', {
+  order: { key: ({ label }) => label, mode: 'serial' },
+  perKey: { key: () => 'one', rateLimit: { max: 1, per: '1m' } },
+});
+
+/** It stores each kind of call that `flow` does not, and then waits for a signal. */
+export const signaled = task({
+  name: 'signaled',
+  keepFor: '100y',
+  input: { '~standard': { version: 1, vendor: 'stored', validate } },
+  async run({ pinned }, ctx) {
+    const own = await ctx.step('file', () => ctx.file('step.txt', `${isMaking()}`));
+    const long = await ctx.step('in parts', () => `${isMaking()}`.padEnd(3 * 2 ** 20));
+    const refuse = () => Promise.reject(new TaskError('refused', `${isMaking()}`));
+    const refusal = await ctx.step('caught', refuse).catch(({ code, message }) => `${code} ${message}`);
+    const { file } = await ctx.call('child', filing, { label: 'called', file: 'of a child' });
+    const { id } = await ctx.submit('detached', filing, { label: 'detached' });
+    const timedOut = (await ctx.waitFor('never', { timeout: 1 })) === undefined;
+    const signals = [await ctx.waitFor('last'), await ctx.waitFor('early')];
+    const files = await Promise.all([own, file].map(async (link) => text(await ctx.open(link))));
+    return { pinned, long: long.trim(), refusal, id, timedOut, signals, files };
+  },
+});
+
+/** Its second step uses up its retries while a fixture is being made. */
+export const blamed = task({
+  name: 'blamed',
+  keepFor: '100y',
+  retries: 1,
+  backoff: 1,
+  async run(_, ctx) {
+    const made = await ctx.step('first', isMaking);
+    await ctx.step('second', () => (isMaking() ? Promise.reject(new RangeError('It broke.')) : null));
+    return { made };
+  },
+});
