@@ -53,9 +53,11 @@ export interface CheckRequest {
   uploads?: string[];
   /** A handler made the input, so there is no caller who could submit again. */
   isChild?: boolean;
+  /** The most that the schema's defaults may add. Default: no limit. */
+  maxPinsLength?: number;
 }
 
-/** Rejects as `invalid_input`. */
+/** Rejects as `invalid_input`, or as `too_large` for its defaults. */
 export async function checkInput(task: InputRules, input: Json, request: CheckRequest): Promise<CheckedInput> {
   requireUploads(task, request.uploads);
   const copy = (): unknown => JSON.parse(input.text);
@@ -65,14 +67,24 @@ export async function checkInput(task: InputRules, input: Json, request: CheckRe
   );
   // A schema may change the value that it is given.
   const sent = task.input ? copy() : value;
+  const requireRoom = (length: number): void => requireRoomForPins(task, length, request.maxPinsLength);
+  const pins =
+    task.input && (await pinsOf(sent, value, () => runSchema(task, copy(), copy, request.isChild), requireRoom));
+  requireRoom(pins?.length ?? 0);
   return {
     fingerprint: request.repeatable ? fingerprintOf(task.name, sent) : undefined,
-    pins: task.input && (await pinsOf(sent, value, () => runSchema(task, copy(), copy, request.isChild))),
+    pins,
     id: identify(request.tenant, task, value),
     orderKey: orderKeyOf(task, value),
     limitKey: keyOf(task, 'perKey', value),
     tags: tagsOf(task, value),
   };
+}
+
+function requireRoomForPins({ name }: InputRules, length: number, most = Number.POSITIVE_INFINITY): void {
+  if (length <= most) return;
+  const cause = `What the schema of task "${name}" adds to this input is past the limit of ${most} bytes.`;
+  throw new RaincheckError('too_large', `${cause} Send it in smaller parts, or raise --max-body.`);
 }
 
 export function fingerprintOf(task: string, input: unknown): string {

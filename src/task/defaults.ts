@@ -27,21 +27,23 @@ type Fields = Record<string, unknown>;
 
 /**
  * The pins for `output` as JSON text, if it needs any. `sent` must be a copy that the schema has not seen. `runAgain`
- * is called only if a transform makes it unclear which values come from defaults.
+ * is called only if a transform makes it unclear which values come from defaults. `requireRoom` is given the length
+ * of the pins as they grow, and may throw, since a small input can have defaults that would fill the heap.
  */
 export async function pinsOf(
   sent: unknown,
   output: unknown,
   runAgain: () => Promise<unknown>,
+  requireRoom: (length: number) => void,
 ): Promise<string | undefined> {
-  const first = new PinFinder(false);
+  const first = new PinFinder(false, requireRoom);
   const added = first.find(sent, output, undefined);
   if (!first.needsSecondRun) return added;
   const again = await runAgain();
-  const pins = new PinFinder(true).find(sent, output, again);
+  const pins = new PinFinder(true, requireRoom).find(sent, output, again);
   if (isDeepStrictEqual(pins === undefined ? again : applyPins(again, JSON.parse(pins)), output)) return pins;
   // A random transform changed or reordered values that were sent. Only pinning the whole output keeps it consistent.
-  return new PinFinder(true).find(undefined, output, again);
+  return new PinFinder(true, requireRoom).find(undefined, output, again);
 }
 
 /** Ignores a pin if a newer schema has dropped its field or changed its type. */
@@ -59,7 +61,10 @@ class PinFinder {
   needsSecondRun = false;
   readonly #parents = new Set<object>();
 
-  constructor(private readonly hasSecondRun: boolean) {}
+  constructor(
+    private readonly hasSecondRun: boolean,
+    private readonly requireRoom: (length: number) => void,
+  ) {}
 
   find(sent: unknown, output: unknown, again: unknown): string | undefined {
     if (output === sent || output === undefined || this.needsSecondRun) return undefined;
@@ -92,10 +97,13 @@ class PinFinder {
 
   #fields(sent: Fields, output: Fields, again: unknown): string | undefined {
     let pins: string[] | undefined;
+    let length = 0;
     for (const name of Object.keys(output)) {
       const given = Object.hasOwn(sent, name) ? sent[name] : undefined;
       const pin = this.find(given, output[name], (again as Fields | undefined)?.[name]);
       if (pin === undefined) continue;
+      length += pin.length;
+      this.requireRoom(length);
       pins ??= [];
       pins.push(`${JSON.stringify(name)}:${pin}`);
     }
@@ -105,11 +113,17 @@ class PinFinder {
   #items(kind: 'whole' | 'items', sent: unknown[], output: unknown[], again: unknown): string | undefined {
     if (kind === 'items' && sent.length !== output.length) this.#requestSecondRun();
     const runs: { count: number; pin: string | undefined }[] = [];
+    let length = 0;
     for (let index = 0; index < output.length; index++) {
       const pin = this.find(sent[index], output[index], (again as unknown[] | undefined)?.[index]);
       const last = runs.at(-1);
-      if (last && last.pin === pin) last.count++;
-      else runs.push({ count: 1, pin });
+      if (last && last.pin === pin) {
+        last.count++;
+        continue;
+      }
+      runs.push({ count: 1, pin });
+      length += pin?.length ?? 0;
+      this.requireRoom(length);
     }
     if (kind === 'items' && runs.every(({ pin }) => pin === undefined)) return undefined;
     return `["${kind}",[${runs.map(({ count, pin }) => (pin === undefined ? `[${count}]` : `[${count},${pin}]`))}]]`;

@@ -150,3 +150,17 @@ test('a schema, and then the handler, may clone a large input', async () => {
   for (const input of [z.any(), z.any().transform((value) => structuredClone(value))])
     expect(structuredClone(await checkAtAttempt({ input }, stored)).rows).toHaveLength(5000);
 });
+
+test('defaults are refused as soon as they pass their limit, and not once all are written', async () => {
+  const input = z.array(z.object({ note: z.string().default('x'.repeat(2 ** 20)) }));
+  // Written in full, these would be longer than any string can be.
+  const rows = Array.from({ length: 2000 }, (_, index) => (index % 2 ? {} : { note: '' }));
+  const check = (sent: unknown[]) =>
+    checkAtSubmit({ name: 't', input }, parseJson(JSON.stringify(sent)), {
+      tenant: 'a',
+      repeatable: false,
+      maxPinsLength: 4 * 2 ** 20,
+    });
+  await expect(check(rows)).rejects.toMatchObject({ code: 'too_large', message: expect.stringContaining('4194304') });
+  expect((await check(rows.slice(0, 6))).pins.length).toBeGreaterThan(3 * 2 ** 20);
+});

@@ -1,6 +1,5 @@
 /** Decides where an input is checked: in this process if that is sure to be quick, and otherwise in a checker. */
 
-import { RaincheckError } from '../../protocol/errors.js';
 import { hasMoreValues, type Json, LazyJson } from '../../protocol/json.js';
 import { type CheckedInput, type CheckRequest, checkInput, type InputRules } from '../../task/check-input.js';
 import type { Log } from '../../telemetry/log.js';
@@ -27,19 +26,15 @@ export class Inputs {
     private readonly log: Log,
   ) {}
 
-  readonly check = async (task: InputRules, input: Json, request: CheckRequest): Promise<CheckedInput> => {
+  readonly check = async (task: InputRules, input: Json, given: CheckRequest): Promise<CheckedInput> => {
+    const request = { ...given, maxPinsLength: PINS_FACTOR * Math.max(this.maxBodyBytes, 2 ** 20) };
     const needsChecker = this.#needsChecker(task, input, request);
-    let checked: CheckedInput;
     try {
-      checked = await (needsChecker ? this.#checkInChecker(task, input, request) : checkInput(task, input, request));
+      return await (needsChecker ? this.#checkInChecker(task, input, request) : checkInput(task, input, request));
     } catch (error) {
       if (hasMoreValues(input.text.slice(0, LARGE_BYTES), QUICK_AFTER_REFUSAL)) this.#rememberRefusal(request.tenant);
       throw error;
     }
-    const maxBytes = PINS_FACTOR * Math.max(this.maxBodyBytes, 2 ** 20);
-    if (checked.pins === undefined || checked.pins.length <= maxBytes) return checked;
-    const cause = `What the schema of task "${task.name}" adds to this input is past the limit of ${maxBytes} bytes.`;
-    throw new RaincheckError('too_large', `${cause} Send it in smaller parts, or raise --max-body.`);
   };
 
   /** Undefined for text that is not JSON. */
