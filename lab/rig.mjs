@@ -5,6 +5,7 @@ const jiti = createJiti(import.meta.url);
 const load = (path) => jiti.import(`../test/${path}.ts`);
 
 export const { apiAt } = await load('rig/api');
+export const { startPython } = await load('rig/python');
 export const { startRaincheck } = await load('rig/raincheck');
 export const { startActivemq } = await load('services/activemq');
 export const { startBrowser } = await load('services/browser');
