@@ -178,7 +178,7 @@ export function settlementRow(settlement: Settlement, index: number): object {
   };
   if (verdict.kind === 'succeed') return { ...row, status: 'succeeded', result: verdict.result, files: verdict.files };
   if (verdict.kind === 'fail') return { ...row, status: 'failed', ...verdict.failure };
-  if (verdict.kind === 'release') return { ...row, status: 'queued', expires_at: verdict.expiresAt };
+  if (verdict.kind === 'release') return { ...row, status: 'queued', expires_at: wholeMs(verdict.expiresAt) };
   if (verdict.kind === 'suspend') {
     const { waitsFor, seen, wakeAt, progress, error } = verdict;
     return { ...row, status: 'running', waits_for: waitsFor, seen, wake_at: wholeMs(wakeAt), progress, error };
