@@ -53,7 +53,7 @@ async function tryFor(ms, arbitrary, check) {
   });
   for (let round = 0; performance.now() < until; round++) {
     // Each round begins with fast-check's smallest and most extreme values.
-    const run = await fc.check(property, { seed: options.seed * 1_000_003 + round, numRuns: 25 });
+    const run = await fc.check(property, { seed: options.seed * 1_000_003 + round, numRuns: 20 });
     if (run.failed)
       return { ...tally, failure: [fc.stringify(run.counterexample[0]), run.errorInstance?.stack].map(cut).join('\n') };
   }

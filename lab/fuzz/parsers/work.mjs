@@ -10,9 +10,10 @@ import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import fc from 'fast-check';
 import { readWorkRequest } from '#built/api/work/read.js';
+import { linkTo, newFileToken } from '#built/files/layout.js';
 import { randomId } from '#built/lifecycle/ids.js';
 import { NATIVE_VERSION } from '#built/worker/http/native.js';
-import { linearTime, requireClear } from '../checks.mjs';
+import { linearTime, outcomeOf, requireClear } from '../checks.mjs';
 import { anyOf, damaged, withValuesReplaced } from '../damage.mjs';
 import { awkwardText, JSON_TOKENS, jsonText } from '../json-text.mjs';
 import { serve } from '../server.mjs';
@@ -163,15 +164,33 @@ const call = tagged('verb', {
 });
 const native = fields({
   worker,
-  native: fields({ version: anyOf(NATIVE_VERSION), calls: few(call), checksInput: few(name), checksOutput: few(name) }),
+  native: fields({
+    version: anyOf(NATIVE_VERSION),
+    calls: pair(call),
+    checksInput: few(name),
+    checksOutput: few(name),
+  }),
 });
 
 const whole = (messages) => messages.map((message) => JSON.stringify(message) ?? '');
-const sessions = (messages) =>
-  fc.array(
-    often(whole(fc.oneof(messages, withValuesReplaced(messages, wrong))), damaged(whole(messages), JSON_TOKENS)),
-    { minLength: 1, maxLength: 4 },
-  );
+const bodiesOf = (messages) =>
+  often(whole(fc.oneof(messages, withValuesReplaced(messages, wrong))), damaged(whole(messages), JSON_TOKENS));
+const filled = (body, known) => body.replace(/\$([A-Z]+\d?)/g, (all, key) => known[key] ?? all);
+
+const ID = randomId();
+const STAND_INS = { ID, OTHER: ID, NEW1: randomId(), NEW2: randomId(), FENCE: '1-a', LEASE: `${ID}.1-a` };
+STAND_INS.URL = linkTo(ID, { token: newFileToken(), name: 'a.txt' }).url;
+const read = (body) => readWorkRequest(Buffer.from(filled(body, STAND_INS)));
+
+/** A request costs far more than a parse, so a server is sent only those messages that get past the parser. */
+function passes(body) {
+  try {
+    return Boolean(read(body));
+  } catch {
+    return false;
+  }
+}
+const sessions = (messages) => fc.array(bodiesOf(messages).filter(passes), { minLength: 3, maxLength: 8 });
 
 export async function work(sandbox, options) {
   const server = await serve(sandbox, options);
@@ -210,12 +229,7 @@ export async function work(sandbox, options) {
     const ids = bodies.some((body) => body.includes('$NEW')) ? [own.id, known.NEW1, known.NEW2] : [own.id];
     let wasRead = false;
     try {
-      for (const body of bodies)
-        wasRead =
-          (await send(
-            body.replace(/\$([A-Z]+\d?)/g, (all, key) => known[key] ?? all),
-            other,
-          )) || wasRead;
+      for (const body of bodies) wasRead = (await send(filled(body, known), other)) || wasRead;
       const value = randomUUID();
       const end = { type: 'result', value: JSON.stringify(value) };
       await askAs('bystander', { report: [{ lease: other.lease, number: 2, end }] });
@@ -237,8 +251,12 @@ export async function work(sandbox, options) {
 
   const short = whole(documented).filter(({ length }) => length < 2000);
   return {
+    'a message is read or clearly refused': [
+      bodiesOf(fc.oneof(documented, native)),
+      async (body) => !(await outcomeOf(() => read(body))).refusal,
+    ],
     'no message of the documented protocol harms another operation': [sessions(documented), check],
     "nor does one of Raincheck's own worker": [sessions(native), check],
-    'linear time': linearTime(short, JSON_TOKENS, (body) => readWorkRequest(Buffer.from(body))),
+    'linear time': linearTime(short, JSON_TOKENS, read),
   };
 }

@@ -151,6 +151,7 @@ export async function xmlRpc(sandbox, options) {
   const param = fc.oneof(plain(anyOf('echo', id, 1)), plain(settings), value);
   const method = anyOf(...Object.keys(METHODS).filter((name) => name !== 'operations.delete'), 'system.multicall');
   const real = fc.tuple(method, fc.array(param, { maxLength: 3 })).map((parts) => callOf(...parts).xml);
+  const submits = fc.tuple(plain(anyOf('echo')), value).map((params) => callOf('operations.submit', params).xml);
   const data = fc.oneof(fc.jsonValue({ stringUnit: awkwardText }), fc.double({ noNaN: true, noDefaultInfinity: true }));
   return {
     'any spelling of a call gives its values': [
@@ -170,7 +171,7 @@ export async function xmlRpc(sandbox, options) {
       },
     ],
     'a server answers any call with a value or a clear fault': [
-      fc.oneof(real, real, damaged(real, TOKENS)),
+      fc.oneof(real, real, submits, damaged(real, TOKENS)),
       (xml) => checkAnswer(api, inPython, xml),
     ],
     'linear time': linearTime(texts, TOKENS, (xml) => decodeCall(Buffer.from(xml))),
