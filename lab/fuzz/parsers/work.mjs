@@ -172,6 +172,9 @@ const native = fields({
   }),
 });
 
+/** Only the store can tell that a child's id is in use, so that call is refused in the database's own words. */
+const ID_IN_USE = /^UNIQUE constraint failed: \w+_operations\.id$|^duplicate key value .* "operations_/;
+
 const whole = (messages) => messages.map((message) => JSON.stringify(message) ?? '');
 const bodiesOf = (messages) =>
   often(whole(fc.oneof(messages, withValuesReplaced(messages, wrong))), damaged(whole(messages), JSON_TOKENS));
@@ -217,7 +220,7 @@ export async function work(sandbox, options) {
     if (answer.status !== 200) return requireClear(answer.body.detail) ?? false;
     // The store is up, so either of these means that the message broke a write.
     assert.doesNotMatch(answer.text, /"again"|report could not be stored/);
-    for (const { cause } of answer.body.native?.answers ?? []) if (cause) requireClear(cause);
+    for (const { cause } of answer.body.native?.answers ?? []) if (cause && !ID_IN_USE.test(cause)) requireClear(cause);
     return true;
   }
 
