@@ -33,7 +33,6 @@ export async function startRabbitmq(defer: Defer, setup: RabbitmqSetup = {}) {
   const folder = newFolder(defer);
   const [port, tlsPort, clusterPort] = await freePorts(3);
   const { epmdPort, cookie } = cluster ?? (await startEpmd(defer, program));
-  writeFileSync(join(folder, '.erlang.cookie'), cookie, { mode: 0o400 });
   const thrifty = process.env.VITEST || cluster ? THRIFTY : '';
   const name = `test${port}@localhost`;
   const file = (name: string, lines: string[]) => {
@@ -54,6 +53,8 @@ export async function startRabbitmq(defer: Defer, setup: RabbitmqSetup = {}) {
     LANG: 'C.UTF-8',
     ERL_EPMD_ADDRESS: '127.0.0.1',
     ERL_EPMD_PORT: String(epmdPort),
+    // The server briefly starts other Erlangs. One that outlived it would write a cookie file while its folder is removed.
+    ERL_FLAGS: `-setcookie ${cookie}`,
     RABBITMQ_DIST_PORT: String(clusterPort),
     RABBITMQ_NODENAME: name,
     RABBITMQ_CONF_ENV_FILE: file('env.conf', []),
@@ -112,7 +113,7 @@ async function startEpmd(defer: Defer, program: string) {
   const [epmdPort] = await freePorts(1);
   const env = { PATH: pathFor(program), ERL_EPMD_ADDRESS: '127.0.0.1' };
   await startProgram('epmd', ['-d', '-port', String(epmdPort)], defer, { env }).printed(/epmd running/);
-  return { epmdPort, cookie: randomUUID() };
+  return { epmdPort, cookie: `c${randomUUID().replaceAll('-', '')}` };
 }
 
 export type RabbitmqServer = Awaited<ReturnType<typeof startRabbitmq>>;

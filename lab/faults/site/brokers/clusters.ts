@@ -22,7 +22,7 @@ export const kafkaCluster: OpenBroker = async (defer) => {
   const nodes = await newKafkaCluster(defer, (await freePorts(1))[0]);
   await Promise.all(nodes.map((node) => node.start()));
   const isInSync = async (node: Node): Promise<boolean> => {
-    const { stdout } = await promisify(execFile)(kcat, ['-b', hostsOf([node]), '-L', '-J']);
+    const { stdout } = await promisify(execFile)(kcat, ['-b', hostsOf([node]), '-L', '-J', '-m', '30']);
     const { brokers, topics } = JSON.parse(stdout);
     const partitions = topics.flatMap((topic) => topic.partitions);
     return brokers.length === 3 && partitions.every(({ isrs, replicas }) => isrs.length === replicas.length);
