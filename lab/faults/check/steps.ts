@@ -26,11 +26,14 @@ export const replaysAgree: Rule = function* (evidence) {
 export const storedStepRunsOnce: Rule = function* (evidence) {
   const runs = groupBy(evidence.all('step'), nameOf);
   for (const given of givenAs(evidence, 'step')) {
-    const attempts = runs.get(nameOf(given))?.map(({ attempt }) => attempt) ?? [];
+    const own = runs.get(nameOf(given)) ?? [];
+    const attempts = own.map(({ attempt }) => attempt);
+    // A transaction's value is stored before its step's, so a later try can return it.
+    const storedBy = own[0]?.transacts ? given.attempt : (given.value as number);
     const last = Math.max(...attempts);
     if (!attempts.includes(given.value as number))
       yield violation('invented', given.id, `was given a value that "${given.name}" never returned`);
-    else if (last > (given.value as number))
+    else if (last > storedBy)
       yield violation(
         'duplicated',
         given.id,
