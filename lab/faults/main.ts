@@ -19,16 +19,17 @@ import { SCENARIOS } from './scenarios.js';
 import type { Scenario } from './site/site.js';
 
 const NAMES = Object.keys(SCENARIOS);
+const SAFE = NAMES.filter((name) => !SCENARIOS[name].losesWork);
 
 const flags = new Command('npm run faults --')
   .description('Drives Raincheck through faults, and checks what callers and handlers saw against its guarantees.')
-  .addOption(new Option('--scenarios <names...>', 'which to run').choices(NAMES).default(NAMES, 'all'))
-  .option('--operations <count>', 'for each scenario', wholeFrom(1), 100_000)
-  .option('--faults <count>', 'for each scenario', wholeFrom(0), 200)
+  .addOption(new Option('--scenarios <names...>', 'which to run').choices(NAMES).default(SAFE, 'all that should pass'))
+  .option('--operations <count>', 'for each scenario. Default: 1,000,000 on each store alone, and else 100,000', wholeFrom(1))
+  .option('--faults <count>', 'for each scenario. Default: one for every 500 operations', wholeFrom(0))
   .option('--only <pattern>', 'only the faults whose names match this regular expression')
   .option('--short', 'only short work, none of it at-most-once, so that workers claim ahead')
   .option('--seed <number>', 'chooses the workload and the faults', wholeFrom(0), 1)
-  .option('--minutes <count>', 'gives up on a scenario after this long', wholeFrom(1), 20)
+  .option('--minutes <count>', 'gives up on a scenario after this long', wholeFrom(1), 180)
   .option('--out <folder>', 'for the results, and the history of a scenario that breaks anything', '.raincheck/faults')
   .option('--keep', 'keeps every history')
   .parse()
@@ -46,7 +47,7 @@ async function run(name: string, scenario: Scenario): Promise<Finding> {
   const giveUp = (): void => overdue.abort(new Error(`It ran past --minutes. See ${history}.`));
   const timer = setTimeout(giveUp, flags.minutes * 60_000);
   const signal = AbortSignal.any([interrupted.signal, overdue.signal]);
-  const { operations, faults, seed } = flags;
+  const { operations = scenario.isLong ? 1_000_000 : 100_000, faults = Math.ceil(operations / 500), seed } = flags;
   const mix = flags.short ? 'short' : scenario.firstBuild ? 'one-shot' : 'full';
   const only = new RegExp(flags.only ?? '');
   const plan = { scenario, operations, faults, seed, mix, only, history, signal, say } as const;

@@ -29,7 +29,8 @@ export const recorded = (behave, version) => async (input, ctx) => {
 async function behave({ n, ms, rerunMs = ms, blockMs, crashes, throws = 0, refuses = 0, stuck, file, transacts }, ctx) {
   const { id, attempt, signal } = ctx;
   if (crashes) {
-    record({ type: 'crash', id, pid: process.pid });
+    // The last release, which has no steps, does not promise to keep a crash away from at-most-once work.
+    if (ctx.step) record({ type: 'crash', id, pid: process.pid });
     process.exit(1);
   }
   if (blockMs && attempt === 1) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, blockMs);

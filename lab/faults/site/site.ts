@@ -26,6 +26,10 @@ export interface Scenario {
   title: string;
   store: OpenStore;
   broker?: OpenBroker;
+  /** Its default size is ten times the others'. */
+  isLong?: boolean;
+  /** It measures a loss, and so runs only if it is asked for. */
+  losesWork?: boolean;
   /** Default: a folder. */
   files?: OpenFiles;
   /** The build and the tasks file that each process first starts with. It can run only the one-shot mix. */
@@ -73,8 +77,8 @@ export async function openSite(setup: SiteSetup, record: Recorder, defer: Defer)
   const files = await (scenario.files ?? onDisk)(defer, operations);
   const isFull = mix === 'full';
   const hasMessages = isFull && /^(amqp|kafka|activemq):/.test(broker?.url ?? '');
-  const { cli = setup.cli, tasks = instrumented(isFull ? 'all-tasks.mjs' : 'tasks.mjs') } =
-    (await scenario.firstBuild?.(defer)) ?? {};
+  const [cli, tasks] = [setup.cli, instrumented(isFull ? 'all-tasks.mjs' : 'tasks.mjs')];
+  const firstBuild = await scenario.firstBuild?.(defer);
   const versionFile = join(folder, 'version');
   let deploys = 0;
   function changeSteps(): void {
@@ -117,7 +121,7 @@ export async function openSite(setup: SiteSetup, record: Recorder, defer: Defer)
       RAINCHECK_GAP_TIMEOUT: '5d',
     };
     const args = [command, tasks, ...flags, ...(hasMessages ? ['--publish-outcomes'] : [])];
-    return launch(name, args, env, { storeLink: link, callerLink });
+    return launch(name, args, env, { storeLink: link, callerLink, firstBuild });
   }
 
   async function startRemote(name: string, gateway: Instance, args: string[], more = {}) {
