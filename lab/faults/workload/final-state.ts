@@ -46,7 +46,7 @@ async function recordKept(calls: Calls, operations: Operation[]): Promise<void> 
   let answers: { id: string; result?: Result; error?: { code: number } }[];
   do
     answers = JSON.parse(
-      (await calls.sendUntilAnswered({ method: 'POST', path: '/v1/rpc', body, timeoutMs: 10_000 })).text,
+      (await calls.sendUntilAnswered({ method: 'POST', path: '/v1/rpc', body, timeoutMs: 60_000 })).text,
     );
   while (answers.some(({ error }) => error?.code === 503));
   const results = new Map(answers.map(({ id, result }) => [id, result]));
