@@ -5,17 +5,16 @@ import { findRedis } from './test/services/redis.js';
 /** These drive the built command line through `deployment()`, and so run on every store. */
 const ON_EVERY_STORE = [
   'test/{rest,worker,guarantees,order,library,steps}/**/*.test.ts',
-  'test/examples/{bank,chat}.test.ts',
   'test/operating/stats.test.ts',
   'test/customers/crashes.test.ts',
-  'test/dashboard/lists-paging.test.ts',
 ];
 /** These test rules that lie above the store, or whose part in it the conformance suite tests on each. */
 const ONCE = [
   'test/worker/{start-up,tasks-files,replaced-file,logs,output,programs,timeouts,isolation}.test.ts',
-  'test/worker/{poison,shutdown,hooks}.test.ts',
+  'test/worker/{poison,shutdown,hooks,sharing}.test.ts',
   'test/rest/{access,webhooks,files,keep-after-fetch}.test.ts',
-  'test/guarantees/{expiry,at-most-once}.test.ts',
+  'test/guarantees/{expiry,at-most-once,senders}.test.ts',
+  'test/order/streams.test.ts',
   'test/library/{mount,nested}.test.ts',
   'test/steps/{embedded,outage}.test.ts',
 ];
