@@ -16,6 +16,15 @@ test('a change to the routines comes with a migration, without which no store wo
   expect([MIGRATIONS.length, hash('sha256', ROUTINES).slice(0, 12)]).toEqual([3, '053104a731f9']);
 });
 
+test('a start whose read of the schema gets no answer ends with a message', async () => {
+  const namespace = newName();
+  await open(namespace);
+  const locker = await connect();
+  await locker.query(`BEGIN; LOCK TABLE "${namespace}".store`);
+  expect(await refusal(server.url, namespace)).toMatch(/Cannot reach Postgres/);
+  await locker.query('ROLLBACK');
+});
+
 test('many open a new schema at once, and namespaces that differ only in case share nothing', async () => {
   const handles = await Promise.all(Array.from({ length: 8 }, (_, index) => open(index % 2 ? 'My-App' : 'my-app')));
   expect(new Set(handles.map(({ store }) => store.id)).size).toBe(2);

@@ -51,14 +51,16 @@ export async function prepareSchema(address: Address, namespace: string): Promis
   }
 }
 
+/** A connection can fall silent, and a pooler lets a client in even while the server behind it is down. */
+function readPromptly(client: pg.Client, text: string, values?: unknown[]): Promise<pg.QueryResult> {
+  const query = { text, values, query_timeout: PATIENCE_MS };
+  return client.query(query);
+}
+
 async function checkServer(client: pg.Client, { place }: Host): Promise<void> {
-  // A pooler lets a client in even while the server behind it is down.
-  const query = {
-    query_timeout: PATIENCE_MS,
-    text: `SELECT current_setting('server_version_num')::int / 10000 AS major, current_setting('server_encoding') AS encoding,
-      current_setting('transaction_read_only') AS read_only`,
-  };
-  const [{ major, encoding, read_only }] = (await client.query(query)).rows;
+  const settings = `SELECT current_setting('server_version_num')::int / 10000 AS major,
+    current_setting('server_encoding') AS encoding, current_setting('transaction_read_only') AS read_only`;
+  const [{ major, encoding, read_only }] = (await readPromptly(client, settings)).rows;
   if (major < OLDEST_SERVER) {
     throw new SetupError(`Postgres at ${place} is version ${major}. Raincheck needs ${OLDEST_SERVER} or later.`);
   }
@@ -71,14 +73,16 @@ async function checkServer(client: pg.Client, { place }: Host): Promise<void> {
 }
 
 async function readInstalled(client: pg.Client, namespace: string): Promise<Installed> {
-  const { rows } = await client.query(
+  const { rows } = await readPromptly(
+    client,
     `SELECT c.oid FROM pg_namespace n LEFT JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = 'store'
      WHERE n.nspname = $1`,
     [namespace],
   );
   if (!rows[0]?.oid) return { hasSchema: rows.length > 0, version: 0 };
-  const [{ id, version }] = (await client.query(`SELECT id, version FROM ${pg.escapeIdentifier(namespace)}.store`))
-    .rows;
+  const [{ id, version }] = (
+    await readPromptly(client, `SELECT id, version FROM ${pg.escapeIdentifier(namespace)}.store`)
+  ).rows;
   refuseNewerSchema(version, MIGRATIONS.length);
   return { hasSchema: true, id, version };
 }
