@@ -54,7 +54,7 @@ export class Tokens {
     const expiresAt = Math.floor(clock.now()) + keepForMs;
     const stored: StoredToken = { ...allowed, expiresAt, proofs: prove?.(token, allowed.tenant) };
     await store.oversight.putRecords([
-      { kind: kindOfToken(idOf(token)), name: 'token', text: JSON.stringify(stored), keepForMs },
+      { kind: kindOfToken(idOf(token)), name: 'token', text: JSON.stringify(stored), keepForMs, durable: true },
     ]);
     return { token, expiresAt: iso(expiresAt) };
   }

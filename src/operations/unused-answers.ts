@@ -52,6 +52,7 @@ export class UnusedAnswers {
         name: JSON.stringify(signal),
         text: JSON.stringify(stored),
         keepForMs: KEEP_FOR_MS,
+        durable: true,
       },
     ]);
   }

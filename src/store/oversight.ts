@@ -38,7 +38,7 @@ export interface Oversight {
   skipGap(sender: Pick<HeldSender, 'tenant' | 'name' | 'missing'>): Promise<boolean>;
   /** Durable. No later claim or offer takes from a paused task. Resuming sends every handle, this one too, a hint. */
   pause(task: string, paused: boolean): Promise<void>;
-  /** Stores each record, replacing any of the same kind and name. They are durable once a later write is. */
+  /** Stores each record, replacing any of the same kind and name. They are durable once a later write is, or at once if any is `durable`. */
   putRecords(records: StatusRecord[]): Promise<void>;
   /**
    * The unexpired records of one kind, oldest first. With `since`, those stored at that time or later. A record can
@@ -162,6 +162,8 @@ export interface StatusRecord {
   name: string;
   text: string;
   keepForMs: number;
+  /** Nobody would put it again, so it must outlast a crash or a failover as soon as it is stored. */
+  durable?: boolean;
 }
 
 export interface StoredRecord {

@@ -26,6 +26,18 @@ test('fsync = off gets a warning', async () => {
   });
 });
 
+test('a durable status record has been flushed when it is acknowledged', async () => {
+  const [{ store }, admin] = [await open(), await connect()];
+  const position = async (kind: string) =>
+    BigInt((await admin.query(`SELECT pg_current_wal_${kind}_lsn() - '0/0' AS n`)).rows[0].n);
+  await set('wal_writer_delay', '10s');
+  for (const name of 'abcde') {
+    const before = await position('insert');
+    await store.oversight.putRecords([{ kind: 'k', name, text: '', keepForMs: 1000, durable: true }]);
+    expect(await position('flush')).toBeGreaterThan(before);
+  }
+});
+
 test('full_page_writes = off gets a warning', async () => {
   expect((await open()).store.durability.report.remarks).toEqual([]);
   await set('full_page_writes', 'off');

@@ -22,6 +22,9 @@ describe.skipIf(!hasRedis).concurrent.each(['', '?wait=1'])(
       await expect(one.submit(keyed('doubtful', 'k'))).rejects.toThrow('only 0 of 1 replicas');
       await expect(other.submit(keyed('repeat', 'k'))).rejects.toMatchObject(UNAVAILABLE);
       await expect(one.claim()).rejects.toMatchObject(UNAVAILABLE);
+      const record = { kind: 'k', name: 'n', text: '', keepForMs: 1000 };
+      await one.store.oversight.putRecords([record]);
+      await expect(one.store.oversight.putRecords([{ ...record, durable: true }])).rejects.toMatchObject(UNAVAILABLE);
       expect(await one.statuses('a')).toEqual(['queued']);
       expect(await one.store.offer({ window: 1, tasks: [{ name: TASK }] })).toMatchObject([{ ids: ['a'] }]);
       replica.thaw();

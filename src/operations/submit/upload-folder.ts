@@ -78,7 +78,9 @@ export class UploadFolder {
     const renewing = this.#renewing.then(async () => {
       const sentAt = performance.now();
       const record = { kind: UPLOADS_RECORDS, name: this.#fence, text: this.#id, keepForMs: FILES_RECORD_MS };
-      await this.backend.store.oversight.putRecords([record]).finally(() => this.#requireRenewed());
+      // If the first were lost, nothing would name the folder. The last is durable with the operation that follows it.
+      const durable = this.#storeId === undefined;
+      await this.backend.store.oversight.putRecords([{ ...record, durable }]).finally(() => this.#requireRenewed());
       this.#renewedAt = sentAt;
     });
     this.#renewing = renewing.catch(() => undefined);

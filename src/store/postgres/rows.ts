@@ -187,8 +187,8 @@ export function settlementRow(settlement: Settlement, index: number): object {
   return { ...row, status: 'queued', ...failure, delay: wholeMs(delayMs), charged, alone: !!alone };
 }
 
-export function statusRecordRow({ kind, name, text, keepForMs }: StatusRecord, n: number): object {
-  return { n, board: kind, name, text, keep_for: wholeMs(keepForMs) };
+export function statusRecordRow({ kind, name, text, keepForMs, durable }: StatusRecord, n: number): object {
+  return { n, board: kind, name, text, keep_for: wholeMs(keepForMs), durable };
 }
 
 /** SQL's nulls become absent fields. */

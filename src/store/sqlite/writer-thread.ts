@@ -55,7 +55,9 @@ function serve(db: Connection): void {
     try {
       const request: WriteRequest =
         typeof message.request === 'string' ? { verb: 'write', write: decodeWrite(message.request) } : message.request;
-      db.syncCommits(request.verb !== 'offer' && request.verb !== 'putRecords');
+      db.syncCommits(
+        request.verb === 'putRecords' ? request.records.some(({ durable }) => durable) : request.verb !== 'offer',
+      );
       waitForLock(() => db.tryBegin(), message.deadline);
       const reply = commitWrite(db, request, message.now ?? Date.now());
       watcher.noteOwnCommit();

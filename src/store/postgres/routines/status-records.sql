@@ -7,7 +7,8 @@ DECLARE
   _now bigint := clock(_clock);
 BEGIN
   PERFORM begin_verb(_deadline);
-  PERFORM set_config('synchronous_commit', 'off', true);
+  PERFORM set_config('synchronous_commit', 'off', true)
+  WHERE NOT EXISTS (SELECT FROM json_to_recordset(_notes) AS (durable boolean) WHERE durable);
   INSERT INTO notes SELECT DISTINCT ON (board, name) board, name, _now, _now + keep_for, text
   FROM json_to_recordset(_notes) AS (n int, board text, name text, text text, keep_for bigint) ORDER BY board, name, n DESC
   ON CONFLICT (name, board) DO UPDATE SET at = excluded.at, until = excluded.until, text = excluded.text;

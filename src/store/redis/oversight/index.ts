@@ -43,6 +43,7 @@ const OBSTACLE = script('reads', obstacleLua);
 const SKIP_GAP = script('writes', skipGapLua);
 const PAUSE = script('writes', pauseLua);
 const PUT_RECORDS = script('writes-unreplicated', putRecordsLua);
+const PUT_DURABLE_RECORDS = script('writes', putRecordsLua);
 const READ_RECORDS = script('reads', readRecordsLua);
 
 const DEAD_LETTERS_IN_A_SCRIPT = 1000;
@@ -60,7 +61,9 @@ export function oversight(runner: ScriptRunner): Engine['oversight'] {
     obstacle: async (id) => (await runner.run<Obstacle | false>(OBSTACLE, { id })).answer || undefined,
     skipGap: async (sender) => (await runner.run<boolean>(SKIP_GAP, sender)).answer,
     pause: async (task, paused) => void (await runner.run(PAUSE, { task, paused })),
-    putRecords: async (records) => void (await runner.run(PUT_RECORDS, { records })),
+    async putRecords(records) {
+      await runner.run(records.some(({ durable }) => durable) ? PUT_DURABLE_RECORDS : PUT_RECORDS, { records });
+    },
     readRecords: (kind, since) => readRecords(runner, kind, since),
   };
 }
