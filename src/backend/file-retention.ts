@@ -26,6 +26,12 @@ const BATCH = 200;
 export const UPLOADS_RECORDS = 'uploads';
 /** After this long with no renewal, the process is taken to have died. */
 export const STALE_UPLOAD_MS = 30_000;
+/**
+ * A write that was aborted or timed out can still land on S3, after its folder has been removed. So the folder's record
+ * stays for a few more sweeps.
+ */
+const LATE_UPLOAD_MS = 4 * STALE_UPLOAD_MS;
+const LATE_FILE_MS = 25 * 60_000;
 
 export class FileRetention {
   /** Stale uploads whose folders are not here. Their records stay, since another process may have other `--files`. */
@@ -55,7 +61,7 @@ export class FileRetention {
     return this.#withFiles(async (files) => {
       const found: Lease[] = [];
       for (const attempt of attempts) if (await files.remove(this.#keyOf(attempt))) found.push(attempt);
-      await this.#deleteRecords(REMOVED_FILES_RECORDS, found);
+      await this.#expireRecords(REMOVED_FILES_RECORDS, found, 0);
     });
   }
 
@@ -64,9 +70,9 @@ export class FileRetention {
     return this.#withFiles(async (files) => {
       const [record] = await this.store.get([attempt.id]);
       if (record?.fence === attempt.fence) return;
-      if (usesFolder(record, attempt)) await this.keep(attempt);
-      else await files.remove(this.#keyOf(attempt));
-      await this.#deleteRecords(ABANDONED_FILES_RECORDS, [attempt]);
+      const isKept = usesFolder(record, attempt);
+      await (isKept ? this.keep(attempt) : files.remove(this.#keyOf(attempt)));
+      await this.#expireRecords(ABANDONED_FILES_RECORDS, [attempt], isKept ? 0 : LATE_FILE_MS);
     });
   }
 
@@ -108,11 +114,12 @@ export class FileRetention {
       this.#uploadsElsewhere.add(upload.fence);
       return;
     }
-    await this.forgetUpload(upload.fence);
+    await this.forgetUpload(upload);
   }
 
-  forgetUpload(fence: string): Promise<void> {
-    return this.store.oversight.putRecords([{ kind: UPLOADS_RECORDS, name: fence, text: '', keepForMs: 0 }]);
+  forgetUpload({ id, fence }: Lease, wasCutShort = false): Promise<void> {
+    const keepForMs = wasCutShort ? LATE_UPLOAD_MS : 0;
+    return this.store.oversight.putRecords([{ kind: UPLOADS_RECORDS, name: fence, text: id, keepForMs }]);
   }
 
   /** Removes what crashed processes were uploading. `now` is the store's time. */
@@ -144,10 +151,10 @@ export class FileRetention {
     return new Map(attempts.map((attempt) => [folderName(attempt), attempt]));
   }
 
-  async #deleteRecords(kind: string, attempts: Lease[]): Promise<void> {
+  async #expireRecords(kind: string, attempts: Lease[], keepForMs: number): Promise<void> {
     if (attempts.length === 0) return;
     await this.store.oversight.putRecords(
-      attempts.map((each) => ({ kind, name: recordName(each), text: '', keepForMs: 0 })),
+      attempts.map((each) => ({ kind, name: recordName(each), text: '', keepForMs })),
     );
   }
 

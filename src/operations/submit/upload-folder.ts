@@ -27,6 +27,7 @@ export class UploadFolder {
   #renewing: Promise<unknown> = Promise.resolve();
   #timer: NodeJS.Timeout | undefined;
   #mayBeAccepted = false;
+  #wasCutShort = false;
 
   /** `fill` puts the files, and then calls `accept`. The folder is kept only if that gives it to an operation. */
   static async with(backend: Backend, fill: (folder: UploadFolder) => Promise<Accepted>): Promise<Accepted> {
@@ -56,6 +57,7 @@ export class UploadFolder {
     return this.files
       .put(uploadKey(this.#storeId as string, this.#fence, name), data, signal)
       .catch((error: unknown) => {
+        this.#wasCutShort = true;
         throw signal.aborted ? signal.reason : error;
       })
       .catch(refuseOutage(this.backend.log));
@@ -105,7 +107,7 @@ export class UploadFolder {
     if (!accepted && this.#mayBeAccepted) return;
     if (this.#mayBeAccepted && accepted?.kind !== 'existing') await fileRetention.keep(upload);
     else await this.files.remove(folderKey(this.#storeId as string, upload));
-    await fileRetention.forgetUpload(this.#fence);
+    await fileRetention.forgetUpload(upload, this.#wasCutShort);
   }
 }
 
