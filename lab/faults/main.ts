@@ -24,7 +24,11 @@ const SAFE = NAMES.filter((name) => !SCENARIOS[name].losesWork);
 const flags = new Command('npm run faults --')
   .description('Drives Raincheck through faults, and checks what callers and handlers saw against its guarantees.')
   .addOption(new Option('--scenarios <names...>', 'which to run').choices(NAMES).default(SAFE, 'all that should pass'))
-  .option('--operations <count>', 'for each scenario. Default: 1,000,000 on each store alone, and else 100,000', wholeFrom(1))
+  .option(
+    '--operations <count>',
+    'for each scenario. Default: 1,000,000 on each store alone, and else 100,000',
+    wholeFrom(1),
+  )
   .option('--faults <count>', 'for each scenario. Default: one for every 500 operations', wholeFrom(0))
   .option('--only <pattern>', 'only the faults whose names match this regular expression')
   .option('--short', 'only short work, none of it at-most-once, so that workers claim ahead')
