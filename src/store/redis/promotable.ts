@@ -1,6 +1,7 @@
 /**
- * Counts the replicas that Sentinel or the Cluster could promote now. The primary cannot tell a replica that has died
+ * Counts the replicas that Sentinel or the Cluster sees as up. The primary cannot tell a replica that has died
  * from one that is only cut off from it. The second kind could replace it, so no write may be answered without it.
+ * One that is barred from promotion counts too, since it would otherwise fill the place of one that is cut off.
  */
 import { type Redis, ReplyError } from 'ioredis';
 import type { Endpoint } from '../../connections/redis/address.js';
@@ -39,8 +40,8 @@ export class Promotable {
     const trusted = views.filter(({ inMajority }) => inMajority);
     this.#count =
       trusted.length > 0
-        ? Math.max(...trusted.map(({ replicas }) => replicas.filter(isCandidate).length))
-        : Math.max(this.#count, ...views.map(({ replicas }) => replicas.length));
+        ? Math.max(...trusted.map(({ replicas }) => countServers(replicas.filter(isCandidate))))
+        : Math.max(this.#count, ...views.map(({ replicas }) => countServers(replicas)));
     return this.#count;
   }
 
@@ -56,7 +57,7 @@ export class Promotable {
     return {
       primary: parsePairs(primary as string[]).runid,
       inMajority: 2 * (others.filter(isUp).length + 1) > others.length + 1,
-      replicas: replicas.filter((replica) => replica['slave-priority'] !== '0'),
+      replicas,
     };
   }
 
@@ -71,6 +72,11 @@ export class Promotable {
   }
 }
 
+/** A sentinel lists a replica once for each address that it knows it by. */
+export function countServers(replicas: Info[]): number {
+  return new Set(replicas.map(({ runid, name }) => runid || name)).size;
+}
+
 function isUp({ flags = '' }: Info): boolean {
   return !/s_down|disconnected/.test(flags);
 }
@@ -81,14 +87,14 @@ function isCandidate(replica: Info): boolean {
 }
 
 /** The flag `fail` needs a majority of the primaries, unlike `fail?`, which is one node's suspicion. */
-function countInCluster(nodes: string): number {
+export function countInCluster(nodes: string): number {
   const known = nodes.split('\n').map((line) => {
     const [id, , flags = '', primary] = line.split(' ');
     return { id, flags: flags.split(','), primary };
   });
   const myself = known.find(({ flags }) => flags.includes('myself'));
   const replicas = known.filter(({ primary }) => myself && primary === myself.id);
-  return replicas.filter(({ flags }) => !flags.some((flag) => /^(fail|nofailover|noaddr)$/.test(flag))).length;
+  return replicas.filter(({ flags }) => !flags.some((flag) => /^(fail|noaddr)$/.test(flag))).length;
 }
 
 /** A server that is no node of a cluster refuses the command, as do some that are hosted. */
