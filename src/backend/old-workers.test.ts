@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { workerRecords } from '../monitoring/status-records.js';
 import { serveJournal } from '../operations/journal.js';
+import { storeLogs } from '../remote/reported-logs.js';
 import { claimOf, submission } from '../store/conformance/builders.js';
 import { openMemoryStore } from '../store/sqlite/index.js';
 import { withPins, withUploads } from '../task/stored-input.js';
@@ -40,6 +41,7 @@ test('beside an old worker, a log line is not stored, and a RetryLater is a free
   const { store } = backend;
   const [attempt] = (await store.write({ accept: [submission('a')], claim: claimOf() })).claimed;
   await serveJournal(backend, attempt, { verb: 'append-side', journal: 'logs', entries: [{ text: '1' }] });
+  await storeLogs(backend, attempt, 1, [{ level: 'info', message: 'From Python.' }]);
   expect((await store.readJournal({ id: 'a', journal: 'logs', after: 0, limit: 9, maxBytes: 99 })).entries).toEqual([]);
   await settleSuspension(backend, attempt, { kind: 'suspend', waitsFor: 'sleep', wakeAt: 2 ** 45, inMs: 0 });
   expect((await store.write({ claim: claimOf() })).claimed).toMatchObject([{ attempt: 2, failures: 0 }]);

@@ -5,13 +5,14 @@ import { logLine } from '../output/log-line.js';
 import type { ReportedLine } from '../protocol/work.js';
 import type { HeldAttempt } from './lease.js';
 
-/** Logs are dropped, as for any worker, if the store has no room for them. */
+/** Logs are dropped, as for any worker, if the store has no room for them or old workers share it. */
 export async function storeLogs(
-  { store, commits }: Backend,
+  { store, commits, oldWorkers }: Backend,
   { id, fence, attempt }: HeldAttempt,
   number: number,
   lines: ReportedLine[],
 ): Promise<void> {
+  if (oldWorkers.areRunning) return;
   const [open] = (await store.readJournal({ id, journal: 'logs', names: [OPEN_BLOCK] })).entries;
   const tail = open ? parseBlock(open) : { first: 1, lines: [] };
   if (tail.report?.fence === fence && tail.report.number >= number) return;
