@@ -77,8 +77,10 @@ interface Shapes {
   download: Call & Run & { step?: string; text: string };
   /** The last try at sending a signal. */
   signal: Call & { id: string; value: string };
-  /** What a reader of output held when the operation had ended. */
-  read: { id: string; values: string[] };
+  /** What a reader of output held at last. Unless `done`, it was never told that the operation had ended. */
+  read: { id: string; values: string[]; done: boolean };
+  /** A gateway answered 500. */
+  internal: { call: string; text: string };
   /** A call about an operation, made with another tenant's key or another operation's token. */
   peek: { id: string; route: string; status: number };
   listed: { tenant: string; ids: string[] };

@@ -6,8 +6,8 @@
  * A seed fixes the callers' stories and the faults, but not their timing. Faults overlap, and callers go on until the last
  * is over, so there can be more than `--operations`. A kill leaves the page cache, so no fault stands for a power cut.
  *
- * The exit code is 1 if a scenario breaks a rule or does not finish, a gateway or worker ends by itself, or a submit,
- * cancel, retry or delete is answered 500.
+ * The exit code is 1 if a scenario breaks a rule or does not finish, a gateway or worker ends by itself, or a call is
+ * answered 500.
  */
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
@@ -33,7 +33,7 @@ const flags = new Command('npm run faults --')
   .option('--only <pattern>', 'only the faults whose names match this regular expression')
   .option('--short', 'only short work, none of it at-most-once, so that workers claim ahead')
   .option('--seed <number>', 'chooses the workload and the faults', wholeFrom(0), 1)
-  .option('--minutes <count>', 'gives up on a scenario after this long', wholeFrom(1), 180)
+  .option('--minutes <count>', 'gives up on a scenario after this long', wholeFrom(1), 480)
   .option('--out <folder>', 'for the results, and the history of a scenario that breaks anything', '.raincheck/faults')
   .option('--keep', 'keeps every history')
   .parse()

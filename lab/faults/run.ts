@@ -56,7 +56,7 @@ async function drive(plan: Plan, defer: Defer): Promise<Pick<Finding, 'skipped' 
   const signal = AbortSignal.any([plan.signal, stopping.signal]);
   const record = openRecorder(history, defer);
   const site = await openSite(plan, record, defer);
-  const gateways = new Gateways(site.gateways, signal);
+  const gateways = new Gateways(site.gateways, signal, record);
   defer(() => gateways.close());
   const calls = new Calls(gateways, record);
   const workload = new Workload(calls, site, plan, defer);
@@ -86,6 +86,7 @@ async function drive(plan: Plan, defer: Defer): Promise<Pick<Finding, 'skipped' 
     [...site.gateways, ...site.workers, ...site.remotes.map(({ worker }) => worker)].map(({ ready }) => ready),
   );
   await drain(workload, 1000 * patienceSeconds);
+  await Promise.all(calls.progress.afterDrain.map((resume) => resume()));
   say?.('reading the final state');
   await recordFinalState(calls, site, await readHistory(history, 'file'), patienceSeconds);
   return { skipped: [site.store.skipped ?? [], site.files.skipped ?? []].flat(), claimedAhead: await watching };

@@ -20,7 +20,7 @@ export const SCENARIOS: Record<string, Scenario> = {
   'redis-cluster': { title: 'Redis Cluster', store: redisCluster },
   'redis-replica': { title: 'Redis, one replica', store: replicatedRedis() },
   'redis-stale': { title: 'Redis, one replica that disconnects', store: replicatedRedis({ disconnectedMs: 5000 }) },
-  'rabbitmq-cluster': { title: 'Postgres and three RabbitMQ nodes', store: postgres, broker: rabbitmqCluster },
+  'rabbitmq-cluster': { title: 'SQLite and three RabbitMQ nodes', store: sqlite, broker: rabbitmqCluster },
   'kafka-cluster': { title: 'Redis and three Kafka nodes', store: redis, broker: kafkaCluster },
   rabbitmq: { title: 'Postgres and RabbitMQ', store: postgres, broker: rabbitmq },
   kafka: { title: 'Redis and Kafka', store: redis, broker: kafka },

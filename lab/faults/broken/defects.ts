@@ -108,6 +108,10 @@ export const DEFECTS: Record<string, Defect> = {
     ],
     rules: ['readersEndClean'],
   },
+  'output is never done': {
+    patches: [['operations/read/output.js', '"done":', '"done":false,"was":']],
+    rules: ['readersFinish'],
+  },
   'a tick has no key': {
     patches: [['background/cron.js', 'ifExists: undefined, key,', 'ifExists: undefined, key: undefined,']],
     rules: ['eachTickRunsOnce'],

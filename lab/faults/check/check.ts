@@ -24,6 +24,7 @@ import {
 import { serialRunsInTurn } from './serial.js';
 import {
   readersEndClean,
+  readersFinish,
   replaysAgree,
   signalsHaveOneWinner,
   sleepsLast,
@@ -32,7 +33,7 @@ import {
 } from './steps.js';
 import { pagesAreInOrder, positionsFollowSubmits, streamsAreComplete } from './streams.js';
 import { crashFailsNoOther, tenantsAreApart } from './tenants.js';
-import { eachTickRunsOnce, noTickIsSkipped } from './ticks.js';
+import { countSkipped, eachTickRunsOnce, noTickIsSkipped } from './ticks.js';
 
 const INVARIANTS = {
   /** An acknowledged operation is there until it is deleted or past its keeping. An acknowledged retry runs. */
@@ -64,7 +65,7 @@ const INVARIANTS = {
   /** No limit on active operations, running attempts or starts is passed. */
   limits: [activeLimitsHold, maxRunningHolds, ratesHold],
   /** A reader who obeys each reset ends with the output of one clean run. */
-  output: [readersEndClean],
+  output: [readersEndClean, readersFinish],
   /** Each tick is one operation, and none is skipped unless a fault held up its schedule. */
   schedules: [eachTickRunsOnce, noTickIsSkipped],
   /** Each outcome reaches its webhook and, in its stream's order, the broker. */
@@ -101,9 +102,7 @@ export function check(history: Event[]): Verdict {
   );
   const count = (kind: Kind): number =>
     new Set(violations.filter((found) => found.kind === kind).map(({ subject }) => subject)).size;
-  const internal = (['submit', 'action', 'signal', 'peek', 'download'] as const)
-    .flatMap((type) => evidence.all(type))
-    .filter(({ status }) => status === 500);
+  const internal = evidence.all('internal');
   const timed = groupBy(
     evidence.all('fault').filter(({ recoveryMs }) => recoveryMs !== undefined),
     ({ name }) => name,
@@ -123,7 +122,11 @@ export function check(history: Event[]): Verdict {
     recoveries: Object.fromEntries(
       [...timed].map(([name, all]) => [name, all.map(({ recoveryMs }) => recoveryMs as number)]),
     ),
-    events: { ...evidence.counts(), 'operations that ran two versions': acrossDeploys.length },
+    events: {
+      ...evidence.counts(),
+      'operations that ran two versions': acrossDeploys.length,
+      'ticks skipped': countSkipped(evidence),
+    },
     violations,
     counts: {
       lost: count('lost'),
@@ -133,7 +136,9 @@ export function check(history: Event[]): Verdict {
     },
     failures: [
       ...evidence.all('died').map(({ name, output }) => `${name} ended by itself:\n${output}`),
-      ...(internal.length > 0 ? [`${internal.length} calls were answered 500`] : []),
+      ...(internal.length > 0
+        ? [`${internal.length} calls were answered 500, such as ${internal[0].call}: ${internal[0].text}`]
+        : []),
     ],
   };
 }

@@ -78,9 +78,15 @@ export const signalsHaveOneWinner: Rule = function* (evidence) {
   }
 };
 
+export const readersFinish: Rule = function* (evidence) {
+  for (const { id, done } of evidence.all('read'))
+    if (!done) yield violation('lost', id, 'has a reader who never got to its end');
+};
+
 /** A succeeded operation's result lists what one clean run emits. */
 export const readersEndClean: Rule = function* (evidence) {
-  for (const { id, values } of evidence.all('read')) {
+  for (const { id, values, done } of evidence.all('read')) {
+    if (!done) continue;
     const clean = evidence.operations.get(id)?.kept?.result?.output;
     if (!clean || isDeepStrictEqual(values, clean)) continue;
     const kind = values.length < clean.length ? 'lost' : values.length > clean.length ? 'duplicated' : 'out of order';

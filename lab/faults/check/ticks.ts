@@ -47,6 +47,12 @@ export const noTickIsSkipped: Rule = function* (evidence) {
   }
 };
 
+export function countSkipped(evidence: Evidence): number {
+  const skipped = ({ inOrder }: { inOrder: [number, unknown][] }): number =>
+    (inOrder.at(-1)?.[0] ?? -1) - (inOrder[0]?.[0] ?? 0) + 1 - inOrder.length;
+  return [...schedulesOf(evidence)].reduce((sum, schedule) => sum + skipped(schedule), 0);
+}
+
 /** Its own period, or an earlier one that has no tick. After the store's clock goes back, a tick can look early. */
 function freePeriod(
   tick: Event<'tick'>,
@@ -63,10 +69,12 @@ function freePeriod(
 
 /**
  * Of the ticks that pass while a schedule cannot run, only the latest runs. So one may be skipped if the store's clock
- * jumped, or if faults that can hold up a schedule came between the ticks on either side.
+ * jumped, or if a fault that can hold up a schedule for seconds came between the ticks on either side.
  */
 function maySkip(evidence: Evidence, from: number, to: number): boolean {
   const holdsUp = ({ name, from: began, at }: Event<'fault'>): boolean =>
-    at >= from - PERIOD_MS && began <= to && !/^(caller|remote|handler|event loop|disk full under files)/.test(name);
+    at >= from - PERIOD_MS &&
+    began <= to &&
+    !/^(caller|remote|handler|event loop|clock of|store's clock|disk full under files|S3)|reply lost/.test(name);
   return evidence.hasLeap(from - PERIOD_MS, to) || evidence.all('fault').some(holdsUp);
 }

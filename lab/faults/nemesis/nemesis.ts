@@ -106,5 +106,5 @@ function planFaults(faults: Fault[], count: number, random: Random): PlannedFaul
  */
 function runsAlone({ target }: Fault, earlier: number, count: number): boolean {
   if (count >= 1000) return earlier % 16 === 0;
-  return /^(store|broker|files)$/.test(target) && earlier % 4 === 0;
+  return /^(store|broker|broker link|files)$/.test(target) && earlier % 4 === 0;
 }

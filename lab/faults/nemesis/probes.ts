@@ -19,7 +19,7 @@ export class Probes {
     defer: Defer,
   ) {
     this.#throughEach = site.gateways.map((gateway) => {
-      const only = new Gateways([gateway], signal);
+      const only = new Gateways([gateway], signal, workload.calls.record);
       defer(() => only.close());
       return new Calls(only, workload.calls.record, workload.calls.progress);
     });
@@ -32,9 +32,13 @@ export class Probes {
     return () => this.#ended(ids);
   }
 
-  /** Resolves when each gateway has accepted a new operation, and each kind of worker has ended one. */
+  /** Resolves when each gateway has accepted a new operation, each kind of worker has ended one, and the broker has carried one both ways. */
   async run(): Promise<void> {
-    await this.#ended(await Promise.all(this.#submit({}, 0)));
+    const { workload } = this;
+    await Promise.all([
+      Promise.all(this.#submit({}, 0)).then((ids) => this.#ended(ids)),
+      workload.messages?.roundTrip(() => workload.extra('probe', {})),
+    ]);
   }
 
   #submit(local: object, remoteMs?: number): Promise<string | undefined>[] {

@@ -27,6 +27,8 @@ export class Progress {
   readonly ids = new Set<string>();
   /** Each stream, as `{task}/{key}/{tenant}`, and where its reader has got to. */
   readonly cursors = new Map<string, number>();
+  /** What callers have put off until all work has ended. */
+  readonly afterDrain: (() => Promise<void>)[] = [];
 }
 
 export class Calls {

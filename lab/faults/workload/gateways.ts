@@ -2,7 +2,7 @@
 import { Agent } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { overAgent } from '../../transport.mjs';
-import { now } from '../history.js';
+import { now, type Recorder } from '../history.js';
 import type { Random } from '../random.js';
 import type { Instance } from '../site/instance.js';
 
@@ -41,6 +41,7 @@ export class Gateways {
   constructor(
     gateways: Instance[],
     private readonly signal: AbortSignal,
+    private readonly record: Recorder,
   ) {
     this.#targets = gateways.map(({ setup }) => ({
       url: `http://127.0.0.1:${setup.callerLink?.port}`,
@@ -57,6 +58,8 @@ export class Gateways {
     target.busy++;
     const answer = { sent, ...(await this.#exchange(target.url, request)) };
     target.busy--;
+    if (answer.status === 500 && request.path.startsWith('/'))
+      this.record({ type: 'internal', call: `${request.method ?? 'GET'} ${request.path}`, text: answer.text });
     if (!isDefinite(answer)) target.avoidUntil = now() + AVOID_MS;
     return answer;
   }

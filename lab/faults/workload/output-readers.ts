@@ -6,7 +6,8 @@ import { now } from '../history.js';
 import type { Random } from '../random.js';
 import type { Calls } from './calls.js';
 
-const PATIENCE_MS = 120_000;
+const PATIENCE_MS = 20_000;
+const LAST_MS = 20_000;
 
 interface Reader {
   values: string[];
@@ -15,14 +16,19 @@ interface Reader {
   done?: boolean;
 }
 
+/** A reader who has not finished after `PATIENCE_MS` goes on once all work has ended, and then has `LAST_MS`. */
 export async function readOutput(calls: Calls, id: string, random: Random): Promise<void> {
   const readOnce = random.chance(0.5) ? poll : listen;
   const reader: Reader = { values: [] };
-  for (const giveUpAt = now() + PATIENCE_MS; !reader.done && now() < giveUpAt; ) {
-    await readOnce(calls, id, reader, random);
-    await sleep(random.between(0, 100));
+  async function readFor(ms: number, isLast: boolean): Promise<void> {
+    for (const giveUpAt = now() + ms; !reader.done && now() < giveUpAt; ) {
+      await readOnce(calls, id, reader, random);
+      await sleep(random.between(0, 100));
+    }
+    if (reader.done || isLast) calls.record({ type: 'read', id, values: reader.values, done: reader.done === true });
+    else calls.progress.afterDrain.push(() => readFor(LAST_MS, true));
   }
-  if (reader.done) calls.record({ type: 'read', id, values: reader.values });
+  await readFor(PATIENCE_MS, false);
 }
 
 async function poll(calls: Calls, id: string, reader: Reader): Promise<void> {

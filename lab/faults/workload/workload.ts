@@ -15,7 +15,9 @@ import { ONE_SHOT_STORIES, SHORT_STORIES } from './stories/one-shot.js';
 import type { Story } from './stories/story.js';
 import { receiveWebhooks } from './webhooks.js';
 
-const CALLERS = 192;
+const MOST_CALLERS = 192;
+/** A short run has fewer callers, so that it also ends soon on a busy machine. */
+const OPERATIONS_EACH = 50;
 const READ_EVERY_MS = 20;
 /** No story makes more requests than this. */
 const STORY_NUMBERS = 10;
@@ -68,7 +70,8 @@ export class Workload {
 
   /** Resolves when `enough()` is true and every caller has finished its current story. */
   async run(enough: () => boolean): Promise<void> {
-    const callers = Array.from({ length: CALLERS }, (_, index) => this.#call(index, enough));
+    const length = Math.min(MOST_CALLERS, Math.ceil(this.setup.operations / OPERATIONS_EACH));
+    const callers = Array.from({ length }, (_, index) => this.#call(index, enough));
     await Promise.all([...callers, this.#read(enough)]);
   }
 

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Operation } from '../../../../src/protocol/wire.js';
 import { type Defer, scope } from '../../../../test/services/program.js';
+import { within } from '../../../within.mjs';
 import { now, type RequestName, type Result } from '../../history.js';
 import { ADMIN } from '../../settings.js';
 import type { BrokerSite } from '../../site/brokers/broker.js';
@@ -53,6 +54,17 @@ export class Messages {
     calls.record({ type: 'submit', ...described, published: true, sent, status });
     if (status === 0) connection.lose();
     else if (isNew && !this.#heardOf.has(String(input.n))) this.#awaited.add(input.n);
+  }
+
+  /** Publishes a new request every second, for up to two minutes, until the outcome of any has come back. */
+  async roundTrip(next: () => Request): Promise<void> {
+    const sent: Request[] = [];
+    const isBack = (): boolean => sent.some(({ input }) => this.#heardOf.has(String(input.n)));
+    while (sent.length < 120 && !this.#isClosed) {
+      sent.push(next());
+      void this.publish(this.calls, sent.at(-1) as Request);
+      if (await within(1, isBack)) return;
+    }
   }
 
   /** Resolves when every known operation's outcome has come, or when none has come for `stillMs`. */
