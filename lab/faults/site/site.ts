@@ -15,7 +15,7 @@ import { Instance, type InstanceSetup } from './instance.js';
 import type { OpenStore, StoreSite } from './stores/store.js';
 
 /** How many versions of the plans deploys go round. */
-export const VERSIONS = 3;
+const VERSIONS = 3;
 
 const instrumented = (name: string): string => fileURLToPath(new URL(`../instrumented/${name}`, import.meta.url));
 

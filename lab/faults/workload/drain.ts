@@ -5,7 +5,7 @@ import type { Calls } from './calls.js';
 import type { Workload } from './workload.js';
 
 /** Schedules go on until the site stops. */
-export const isOfSchedule = ({ task }: Operation): boolean => task === 'tick' || task === SCHEDULE_TASK;
+const isOfSchedule = ({ task }: Operation): boolean => task === 'tick' || task === SCHEDULE_TASK;
 
 /**
  * Waits for every operation except those that are stuck. Then it frees those, and waits for them too. A wait gives up
