@@ -192,7 +192,7 @@ test('with a synchronous standby, neither a canceled wait nor its repeat is ackn
   const { url } = await plainUser();
   const namespace = newName();
   await set('synchronous_standby_names', 'standby');
-  const { store } = await open(namespace, url);
+  const { store } = await open(namespace, `${url}?options=-c%20client_min_messages=error`);
   expect(store.durability.report).toEqual({ replicas: 1, unsynced: false, remarks: [] });
 
   standby.freeze();
@@ -207,4 +207,21 @@ test('with a synchronous standby, neither a canceled wait nor its repeat is ackn
 
   await set('synchronous_commit', 'local');
   expect((await open(namespace, url)).store.durability.report.refusal).toContain('asynchronous standby');
+});
+
+test('a standby that has left is waited for however long ago that was, unless it was synchronous or the store is a copy', async () => {
+  const standby = await streamingStandby();
+  const [left, copied, managed] = [await open(), await open(), await open()];
+  const admin = await connect();
+  await alterSystem(admin, 'synchronous_standby_names', 'standby');
+  await open(managed.namespace);
+  await alterSystem(admin, 'synchronous_standby_names', '');
+  await standby.kill();
+  await untilRows(REPLICATING, 0);
+  await admin.query(`SET search_path = ${copied.namespace}; ALTER TABLE notes RENAME TO dumped;
+    CREATE TABLE notes (LIKE dumped INCLUDING ALL); INSERT INTO notes TABLE dumped`);
+  await admin.query(`SELECT ${left.namespace}.post_notes(${Date.now() + 9000}, 9e12::bigint, '[]')`);
+  const offerAnew = async ({ namespace }) => offer((await open(namespace)).store, 'a', 2000);
+  expect(await offerAnew(left)).toMatch(/standby has left/);
+  expect([await offerAnew(copied), await offerAnew(managed)]).toEqual(['accepted', 'accepted']);
 });

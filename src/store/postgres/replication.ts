@@ -10,7 +10,7 @@ export interface Replication {
   /** How far the primary has flushed its WAL. Every commit that can be read lies before this. */
   flushed: number;
   standbys: Standby[];
-  /** Some process has lately seen a standby on this timeline. */
+  /** Some process has seen an asynchronous standby on this timeline. */
   recorded: boolean;
 }
 
@@ -20,9 +20,11 @@ export interface Standby {
   flushed: number | null;
 }
 
-/** The kind of the status record that tells a new process of a standby that is away. Its name is the timeline. */
+/**
+ * The kind of the status record that tells a new process of a standby that is away. It never expires. Its name is the
+ * timeline, and its text is the oid of its table, so that it does not count on a server that was restored from a dump.
+ */
 const KIND = 'standby';
-const RECORD_MS = 60_000;
 
 /**
  * A logical WAL sender has a database. Of the physical ones, only a standby replays, and one that is still catching up
@@ -44,7 +46,7 @@ const STANDBYS = `SELECT a.application_name AS name,
  * since a program can change how `pg` parses types.
  */
 const replicationIn = (schema: string): string => `WITH standbys AS (${STANDBYS}),
-  records AS (SELECT name FROM ${schema}.notes WHERE board = '${KIND}' AND until - ${schema}.clock(NULL) > 0),
+  records AS (SELECT name FROM ${schema}.notes WHERE board = '${KIND}' AND text = tableoid::text),
   wal AS MATERIALIZED (SELECT CASE WHEN NOT pg_is_in_recovery()
     AND ($1 OR EXISTS (SELECT FROM standbys) OR EXISTS (SELECT FROM records)) THEN pg_current_wal_flush_lsn() END AS lsn)
   SELECT json_build_object(
@@ -64,8 +66,13 @@ export async function readReplication(
 
 export async function recordStandby(client: pg.ClientBase, schema: string, timeline: string): Promise<void> {
   await client.query(
-    `INSERT INTO ${schema}.notes SELECT '${KIND}', $1, at, at + ${RECORD_MS}, '' FROM ${schema}.clock(NULL) at
-     ON CONFLICT (name, board) DO UPDATE SET at = excluded.at, until = excluded.until`,
-    [timeline],
+    `INSERT INTO ${schema}.notes SELECT '${KIND}', $1, at, ${Number.MAX_SAFE_INTEGER}, $2::regclass::oid::text
+     FROM ${schema}.clock(NULL) at ON CONFLICT (name, board) DO UPDATE SET text = excluded.text`,
+    [timeline, `${schema}.notes`],
   );
+}
+
+/** Its commit does not wait for a synchronous standby, which may be frozen. */
+export async function forgetStandby(client: pg.ClientBase, schema: string): Promise<void> {
+  await client.query(`SET LOCAL synchronous_commit = local; DELETE FROM ${schema}.notes WHERE board = '${KIND}'`);
 }

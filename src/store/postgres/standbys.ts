@@ -13,13 +13,12 @@ import { PATIENCE_MS } from '../store.js';
 import type { Address } from './address.js';
 import type { Connections } from './connections.js';
 import { sqlState, unavailable } from './failures.js';
-import { type Replication, readReplication, recordStandby } from './replication.js';
+import { forgetStandby, type Replication, readReplication, recordStandby } from './replication.js';
 
 /** While there is nothing to wait for, the server is asked again only after this long. */
 const FRESH_MS = 2000;
 /** A standby that leaves is still waited for this long, since it may have left because it was promoted. */
 const DEPARTURE_MS = 3000;
-const RECORD_EVERY_MS = 10_000;
 const SLOWEST_POLL_MS = 50;
 /** The shares of a call's patience by which it gives up on the standbys, before its work and after it. */
 const CATCH_UP_SHARE = 0.25;
@@ -51,7 +50,6 @@ export class Standbys {
   #streamedOn: string | undefined;
   /** The most standbys that have streamed lately. */
   #most = { count: 0, until: 0 };
-  #recordAt = 0;
   /** The state after the latest work that the standbys missed. It is cleared once they have that work. */
   #missed: Sighting | undefined;
   /** The look that calls share: the one under way, and the one after it. */
@@ -130,14 +128,18 @@ export class Standbys {
     this.#latest = seen;
     this.#staleAt = askedAt + FRESH_MS;
     this.onLook?.(seen);
-    if (waits(seen) && haveFlushed(seen, 0) > 0 && askedAt >= this.#recordAt) {
-      this.#recordAt = askedAt + RECORD_EVERY_MS;
-      await recordStandby(client, this.schema, seen.timeline as string).catch((error: unknown) => {
-        // A full or read-only disk, or a clash with another process's record, is no reason to fail the call.
-        if (!sqlState(error)) throw error;
-      });
-    }
+    await this.#record(client, seen).catch((error: unknown) => {
+      // A full disk, or a clash with another process's record, is no reason to fail the call.
+      if (!sqlState(error)) throw error;
+    });
     return seen;
+  }
+
+  async #record(client: pg.ClientBase, seen: Sighting): Promise<void> {
+    if (seen.readOnly) return;
+    if (seen.recorded && seen.synchronous) await forgetStandby(client, this.schema);
+    if (!seen.recorded && waits(seen) && haveFlushed(seen, 0) > 0)
+      await recordStandby(client, this.schema, seen.timeline as string);
   }
 
   #count(replication: Replication): Sighting {
@@ -146,7 +148,6 @@ export class Standbys {
     if (timeline === null || wait === '0') return { ...replication, needed: 0 };
     const [count, now] = [haveFlushed(replication, 0), performance.now()];
     const isNew = timeline !== this.#streamedOn;
-    if (isNew) this.#recordAt = 0;
     if (isNew || count >= this.#most.count || now >= this.#most.until)
       this.#most = { count, until: now + DEPARTURE_MS };
     // Whoever turns synchronous replication off when its standby dies, as Patroni does, means writes to go on.

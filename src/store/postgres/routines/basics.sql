@@ -13,6 +13,8 @@ $$;
 CREATE OR REPLACE FUNCTION commit_durably() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
   IF current_setting('synchronous_commit') = 'off' THEN PERFORM set_config('synchronous_commit', 'on', true); END IF;
+  -- Only a warning shows that the wait for a synchronous standby was canceled.
+  IF current_setting('client_min_messages') = 'error' THEN PERFORM set_config('client_min_messages', 'warning', true); END IF;
 END $$;
 
 -- Returns the server's time. Raises past the deadline, since the caller has been told "unavailable" by then.
