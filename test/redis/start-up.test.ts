@@ -51,6 +51,18 @@ describe.skipIf(!hasRedis).concurrent('opening Redis', () => {
     expect(await first.statuses('a')).toEqual(['gone']);
   });
 
+  it('warns if it may not have a restarted server rewrite its file', async (test) => {
+    const { start, open } = site(test);
+    const server = await start({ config: ['user narrow on >pw ~* &* +@all -bgrewriteaof'] });
+    const narrow = `redis://narrow:pw@127.0.0.1:${server.port}`;
+    await (await open(narrow)).submit('a');
+    await server.restart();
+    const remarksAt = async (url: string) => (await open(url)).store.durability.report.remarks.map(({ text }) => text);
+    const warning = expect.stringContaining('forbids BGREWRITEAOF');
+    expect(await remarksAt(narrow)).toContainEqual(warning);
+    expect(await remarksAt(server.url)).not.toContainEqual(warning);
+  });
+
   it('refuses a user whose rights would stop a script midway', async (test) => {
     const { start, open } = site(test);
     const users = { narrow: '&{raincheck}:* -@dangerous +info', logless: '&* -xadd', deaf: '' };

@@ -24,6 +24,7 @@ import {
   SYNC_SETTINGS,
   type SyncGap,
 } from './requirements.js';
+import { dropTornWrite, MAY_BE_TORN, mayBeTorn } from './torn-write.js';
 
 const CHECK_MS = 1000;
 const SAFE_VALUES: Record<string, string> = {
@@ -42,6 +43,7 @@ export class DurabilityCheck {
   #reliesOnReplica = false;
   /** Connections that were denied CONFIG. They do not ask again, since every denial goes into the server's ACL log. */
   readonly #deniedConfig = new WeakSet<Redis>();
+  #forbidsRewrite = false;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -58,6 +60,13 @@ export class DurabilityCheck {
     this.replicas.hadOne ||= lostReplica(this.#settings.info);
     const fault = findWrongServer(this.#settings.info, this.dialer.address, this.requirements) ?? this.#findFault();
     if (fault) throw new SetupError(`Redis at ${describeAddress(this.dialer.address)} ${fault}`);
+  }
+
+  /** For each new connection, before any script runs on it. */
+  async prepare(redis: Redis): Promise<void> {
+    await this.check(redis);
+    this.#forbidsRewrite = mayBeTorn(this.#settings.info) && !(await dropTornWrite(redis));
+    this.#report();
   }
 
   async check(redis: Redis): Promise<void> {
@@ -113,7 +122,11 @@ export class DurabilityCheck {
       refusal: fault && `Redis ${fault}`,
       replicas: this.requirements.wait === 0 ? 0 : this.replicas.connected,
       unsynced: gap !== undefined,
-      remarks: [this.#remarkOnReplicas(this.#reliesOnReplica ? gap : undefined), ...this.#remarkOnHidden()],
+      remarks: [
+        this.#remarkOnReplicas(this.#reliesOnReplica ? gap : undefined),
+        ...this.#remarkOnHidden(),
+        ...(this.#forbidsRewrite && mayBeTorn(this.#settings.info) ? [MAY_BE_TORN] : []),
+      ],
     });
   }
 

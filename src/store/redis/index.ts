@@ -55,7 +55,7 @@ export async function openRedisStore(url: string, { namespace, clock }: StoreOpt
   };
   const dialer = new Dialer(address, prefix);
   const checker = new DurabilityCheck(dialer, requirements);
-  const runner = new ScriptRunner(dialer, context, checker.replicas, (redis) => checker.check(redis));
+  const runner = new ScriptRunner(dialer, context, checker.replicas, (redis) => checker.prepare(redis));
   const hints = new Hints(dialer, context.channel, context.handle);
   const close = async (): Promise<void> => {
     checker.stop();

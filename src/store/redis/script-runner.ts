@@ -10,7 +10,6 @@ import type { Replicas, Replication } from './replicas.js';
 import { inRounds } from './rounds.js';
 import { SCHEMA_VERSION, type Script, script } from './script.js';
 import { ServerClock } from './server-clock.js';
-import { dropTornWrite } from './torn-write.js';
 import touchLua from './touch.lua';
 import { unavailable } from './unavailable.js';
 
@@ -68,7 +67,6 @@ export class ScriptRunner {
   ) {
     this.link = new Link(dialer, async (redis) => {
       await check(redis);
-      await dropTornWrite(redis);
       const sentAt = performance.now();
       const [seconds, micros] = await redis.time();
       this.#clock.forget();
