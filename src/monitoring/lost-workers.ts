@@ -4,6 +4,7 @@
  */
 import { randomUUID } from 'node:crypto';
 import type { Backend } from '../backend/backend.js';
+import { WORKERS_RECORDS } from '../backend/old-workers.js';
 import type { LostWorker, WorkerStats } from '../protocol/stats.js';
 import { type Lapsed, type Store, type StoredRecord, TROUBLE_LIMIT } from '../store/store.js';
 import { readDepartures } from './departures.js';
@@ -14,7 +15,6 @@ import {
   LOST_MS,
   SHOWN_LEASES,
   UNSTOPPED_WORKERS_RECORDS,
-  WORKERS_RECORDS,
 } from './status-records.js';
 import { readOperations, viewWorker } from './views.js';
 

@@ -1,4 +1,5 @@
 import type { Backend } from '../backend/backend.js';
+import { WORKERS_RECORDS } from '../backend/old-workers.js';
 import { requireTask } from '../operations/read/listing.js';
 import type { History, Obstacle, Stats, TaskStats, TenantStats, TroubleStats } from '../protocol/stats.js';
 import { BATCH_TASK, type ChildCounts, iso, SCHEDULE_TASK } from '../protocol/wire.js';
@@ -10,7 +11,6 @@ import { readLostWorkers } from './lost-workers.js';
 import { PacedReads } from './paced-reads.js';
 import { deploymentMetrics } from './prometheus.js';
 import { RetryGroups } from './retry-groups.js';
-import { WORKERS_RECORDS } from './status-records.js';
 import { readTenants } from './tenants.js';
 import { viewWorker } from './views.js';
 

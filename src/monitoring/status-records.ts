@@ -11,7 +11,6 @@ export const HISTORY_MINUTES = 60;
 /** How long a lost worker is remembered. */
 export const LOST_MS: number = HISTORY_MINUTES * 60_000;
 
-export { WORKERS_RECORDS };
 /** The same records, kept for longer. A worker that has one of these and none of those is lost. */
 export const UNSTOPPED_WORKERS_RECORDS = 'unstopped-workers';
 export interface WorkerRecord {

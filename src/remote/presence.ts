@@ -1,7 +1,8 @@
 /** Keeps remote workers on the list of live workers, from what their requests say of them. */
 import type { Backend } from '../backend/backend.js';
+import { WORKERS_RECORDS } from '../backend/old-workers.js';
 import { departureRecord } from '../monitoring/departures.js';
-import { ALIVE_MS, WORKERS_RECORDS, workerRecords } from '../monitoring/status-records.js';
+import { ALIVE_MS, workerRecords } from '../monitoring/status-records.js';
 import { MAX_CLAIM_WAIT_MS, type WorkerDescription } from '../protocol/work.js';
 import type { StatusRecord } from '../store/store.js';
 

@@ -1,6 +1,6 @@
 /** What an on-call engineer sees of each kind of incident. */
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { WORKERS_RECORDS } from '../../src/monitoring/status-records.js';
+import { WORKERS_RECORDS } from '../../src/backend/old-workers.js';
 import { storeAt } from '../../src/store/open.js';
 import { newGate, sharedServer } from '../rest/shared-server.js';
 import { deployment } from '../rig/deployment.js';

@@ -1,3 +1,4 @@
+import { INPUT_MARK } from '../../protocol/input-mark.js';
 import type { Lease, Store, Write } from '../store.js';
 import { claimOf, entries, gate, sleep, submission } from './builders.js';
 
@@ -6,6 +7,7 @@ export const FIRST_USES: Record<string, (lease: Lease) => Write> = {
   tag: () => ({ accept: [submission({ id: 't', tags: ['t'] })] }),
   gate: () => ({ accept: [submission({ id: 'g', gates: [gate('g')] })] }),
   upload: () => ({ accept: [submission({ id: 'u', folder: 'upload-1' })] }),
+  'stored default': () => ({ accept: [submission({ id: 'd', input: `${INPUT_MARK}"sent":{}}` })] }),
   step: (lease) => ({ append: [{ ...lease, entries: entries('1') }] }),
   signal: ({ id }) => ({ append: [{ id, entries: entries('1') }] }),
   output: (lease) => ({ append: [{ ...lease, journal: 'output', entries: [{ text: '1' }] }] }),

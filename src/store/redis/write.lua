@@ -42,6 +42,8 @@ local function applyVerdict(id, fence, given)
 end
 
 local written = {now = Call.now, tasks = {}, accepted = {}, renewed = {}, settled = {}, claimed = {}}
+-- A process of version 1 would take the mark and what follows it for the caller's input.
+if request.hasMarkedInputs then Call.version = 2 end
 local submission
 for at, id in ipairs(accept.ids) do
   submission = accept.settings[at] or submission

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { INPUT_MARK } from '../../protocol/input-mark.js';
 import type { EngineWrite } from '../engine.js';
 import { type Accepted, haveSameSettings, toAcceptances } from '../runs.js';
 import type { Append, Appended, Children, Claimed, Settlement, Submission, Written } from '../store.js';
@@ -29,6 +30,7 @@ export async function write(runner: ScriptRunner, given: EngineWrite, patienceMs
     accept: carrySubmissions(accept, attachments),
     append: append.length > 0 ? append.map((each) => carryAppend(each, attachments)) : undefined,
     hasSideAppends,
+    hasMarkedInputs: accept.some(({ input }) => input.startsWith(INPUT_MARK)) || undefined,
     renew,
     settle: carrySettlements(settle, attachments),
     fetched,

@@ -1,4 +1,5 @@
 import { standing } from '../../lifecycle/sender.js';
+import { INPUT_MARK } from '../../protocol/input-mark.js';
 import { atBackOfQueue, type TaskOutlook } from '../engine.js';
 import type { Accepted } from '../runs.js';
 import type { Acceptance, OperationRecord, Outlook, Refusal, Submission } from '../store.js';
@@ -20,7 +21,8 @@ export function accept(commit: Commit, submissions: Submission[]): Accepted {
   const accepted = submissions.map((submission) => {
     const outlook = taskOutlooks.get(submission.task) ?? readTaskOutlook(commit.db, submission.task);
     taskOutlooks.set(submission.task, outlook);
-    if (submission.gates?.length || submission.tags?.length || submission.folder) commit.usesNewFeatures = true;
+    const { gates, tags, folder, input } = submission;
+    if (gates?.length || tags?.length || folder || input.startsWith(INPUT_MARK)) commit.usesNewFeatures = true;
     return acceptOne(commit, submission, outlook, created);
   });
   created.flush();

@@ -167,7 +167,8 @@ CREATE OR REPLACE FUNCTION accept_batch(_batch submission[], _now bigint) RETURN
 DECLARE
   _lanes json[]; _tight jsonb; _answers json[] := '{}'::json[]; _from int := 1; s submission; _lane text; _one record;
 BEGIN
-  PERFORM shut_out_old_processes() FROM unnest(_batch) WHERE num_nonnulls(gates, tags, folder) > 0 LIMIT 1;
+  PERFORM shut_out_old_processes() FROM unnest(_batch)
+  WHERE num_nonnulls(gates, tags, folder) > 0 OR starts_with(input, :'INPUT_MARK') LIMIT 1;
   SELECT * INTO _lanes, _tight FROM survey_lanes(_batch);
   FOREACH s IN ARRAY ARRAY(
     SELECT item FROM (

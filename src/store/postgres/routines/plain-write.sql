@@ -56,6 +56,7 @@ DECLARE
   -- As in lease_front.
   _ending text := CASE WHEN _claim IS NOT NULL THEN '-1-' || left(gen_random_uuid()::text, 8) END;
 BEGIN
+  PERFORM shut_out_old_processes() FROM unnest(a.inputs) input WHERE starts_with(input, :'INPUT_MARK') LIMIT 1;
   WITH s AS MATERIALIZED (
     SELECT nextval('counter') AS seq, * FROM unnest(a.ids, a.tenants, a.tasks, a.inputs, a.policies, a.keep_fors,
       a.keep_failed_fors, a.keys, a.fingerprints) item (id, tenant, task, input, policy, keep_for, keep_failed_for, key, fingerprint)

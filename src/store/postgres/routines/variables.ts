@@ -1,6 +1,7 @@
 /** The values that the routines share with TypeScript. As in psql, `:NAME` is the value, and `:'NAME'` quotes it. */
 import pg from 'pg';
 import { LATE_WINDOW } from '../../../lifecycle/sender.js';
+import { INPUT_MARK } from '../../../protocol/input-mark.js';
 import { CANCELED, EXPIRED } from '../../failures.js';
 import * as limits from '../../limits.js';
 import { TOO_OLD } from '../../schema-version.js';
@@ -55,7 +56,7 @@ const VARIABLES: Record<string, string | number> = {
   ...TUNING,
   ALLOWED_STATUSES: JSON.stringify(ALLOWED_STATUSES),
   ...{ ENTRY_POINT, ENDED_ENTRY, LATE_WINDOW, HANDLER_COMMITTED, LEASE_LOST, TOO_LATE, TOO_OLD, WRONG_ISOLATION },
-  ...{ ABANDONED_FILES_RECORDS, FAILURES_RECORDS, REMOVED_FILES_RECORDS },
+  ...{ ABANDONED_FILES_RECORDS, FAILURES_RECORDS, REMOVED_FILES_RECORDS, INPUT_MARK },
   ...{ CANCELED_CODE: CANCELED.code, CANCELED_ERROR: CANCELED.error },
   ...{ EXPIRED_CODE: EXPIRED.code, EXPIRED_ERROR: EXPIRED.error },
 };
