@@ -78,8 +78,10 @@ export class Service {
     const backend = createBackend(catalog, store, files, settings.logLevel);
     const operations = new Operations(backend, settings, callbacks, checkerSetup);
     const service = new Service(backend, operations, settings, tasks, schedules, role);
-    if (proxy) return service;
     try {
+      // This machine's clock may be wrong, and the first sweep may fail or come after the first request.
+      backend.clock.set((await store.oversight.counts()).now);
+      if (proxy) return service;
       await backend.oldWorkers.watch();
       service.#stopRegistering = await keepFailureHookRegistered(backend);
       service.#broker = await BrokerService.open(backend, operations, settings, role === 'gateway');

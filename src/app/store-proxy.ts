@@ -20,7 +20,7 @@ const VERBS: StoreCall['verb'][] = [
   'readJournal',
   'readJournals',
 ];
-const OVERSIGHT_VERBS: StoreCall['verb'][] = ['putRecords', 'readRecords'];
+const OVERSIGHT_VERBS: StoreCall['verb'][] = ['counts', 'putRecords', 'readRecords'];
 /** The proxy gets no hints from the store, so a caller that waits for an outcome or for output polls this often. */
 const POLL_MS = 50;
 
@@ -42,7 +42,7 @@ function serveStoreCalls(backend: Backend): CallStore {
       const refusal = (accept?.length || append?.length) && store.durability?.refusal();
       if (refusal) throw refusal;
       for (const each of accept ?? []) each.input = backend.oldWorkers.readable(each.input);
-      const value: unknown = await (verb === 'putRecords' || verb === 'readRecords'
+      const value: unknown = await (verb === 'counts' || verb === 'putRecords' || verb === 'readRecords'
         ? Reflect.apply(store.oversight[verb], store.oversight, values)
         : Reflect.apply(store[verb], store, values));
       if (verb === 'write') announce(backend, values[0] as Write, value as Written);

@@ -1,4 +1,4 @@
-/** The store's time as of the latest sweep, whatever this machine's clock says. It is never ahead of the store. */
+/** The store's time as of the start or the latest sweep, whatever this machine's clock says. It is never ahead of the store. */
 export class StoreClock {
   #offset = Date.now() - performance.now();
 

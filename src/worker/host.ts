@@ -16,6 +16,7 @@ export interface StoreCall {
     | 'resizeGates'
     | 'readJournal'
     | 'readJournals'
+    | 'counts'
     | 'putRecords'
     | 'readRecords'
     | 'linger';

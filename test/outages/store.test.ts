@@ -1,7 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
+import { Sweeper } from '../../src/background/sweeper.js';
+import { createRaincheck, task } from '../../src/index.js';
 import { storeAt } from '../../src/store/open.js';
 import { deployment } from '../rig/deployment.js';
 import { tempFolder, untilTestEnds } from '../rig/process.js';
@@ -102,6 +104,21 @@ for (const { name, found, start } of STORES) {
         times.every((time, index) => time >= (times[index - 1] ?? 0)),
       );
       expect((await api.operation(later)).waitsFor).toBe('delay');
+    });
+
+    test("a process whose clock is a day out, and whose first sweeps fail, starts by the store's clock", async () => {
+      const { url: store } = await start(untilTestEnds);
+      vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 86_400_000 });
+      const sweeping = vi.spyOn(Sweeper.prototype, 'start').mockResolvedValue();
+      untilTestEnds(() => {
+        vi.useRealTimers();
+        sweeping.mockRestore();
+      });
+      const tick = task({ name: 'tick', run() {} });
+      const raincheck = createRaincheck({ tasks: [tick], store, logLevel: 'silent' });
+      untilTestEnds(() => raincheck.close());
+      const { next } = await raincheck.schedules.put('often', { task: 'tick', cron: '* * * * *' });
+      expect(Date.parse(next) - vi.getRealSystemTime()).toBeLessThan(3_600_000);
     });
   });
 }
