@@ -27,6 +27,20 @@ const RETRIED = [
   seen('a', { state: 'queued', attempt: 1, sent: 2500 }),
 ];
 
+const step = (attempt) => ({ type: 'step', id: 'a', attempt, name: 's', transacts: true });
+const given = (attempt) => ({ type: 'given', id: 'a', attempt, kind: 'step', name: 's', value: 1 });
+/** The first attempt commits a step's transaction, and the second wins. */
+const committed = (...between) => [
+  submit('a'),
+  start('a'),
+  step(1),
+  start('a', 2),
+  ...between,
+  end('a', 2),
+  kept('a', success('a', 2), 2),
+  { type: 'row', id: 'a/s', attempt: 1 },
+];
+
 const ordered = (id, more = {}) => submit(id, { task: 'serial', stream: 'serial/k', ...more });
 const outcome = (id, position, attempt = 1) => ({ id, position, status: 'succeeded', result: { n: n(id), attempt } });
 const page = (...outcomes) => ({ type: 'page', stream: 'serial/k', after: 0, next: outcomes.length, outcomes });
@@ -58,6 +72,7 @@ describe('the checker', () => {
     Object.entries({
       'a plain success': [...DONE, kept('a')],
       'an unanswered submit that ran': [submit('a', { status: 0, id: undefined }), ...ran('a'), kept('a')],
+      'a superseded attempt that hears late of its step': committed(step(2), given(2), given(1)),
       'an unanswered submit that did not': [submit('a', { status: 503, id: undefined })],
       'a delete, and a refused repeat': [...DONE, act('delete', 'a', 204), submit('a', { status: 409, id: undefined })],
       'an unanswered retry that acted late': [
@@ -170,6 +185,7 @@ describe('the checker', () => {
       outlasting({ type: 'stall', pid: 9, from: 2000, at: 6500 }),
     ],
     ['order: lost', 'an outcome missing from its stream', [ordered('a'), ...ran('a'), kept('a')]],
+    ['steps: duplicated', 'a stored step run again', committed(given(1), step(2), given(2))],
     ['draining: lost', 'work that never ends', [submit('a'), kept('a', { state: 'queued' })]],
     ['draining: lost', 'a starved key', [...DONE, { type: 'starved', id: 'a' }, kept('a')]],
     ['retention: invented', 'a file left behind', [...DONE, kept('a'), { type: 'folder', name: 'a.1-1' }]],

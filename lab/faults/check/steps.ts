@@ -27,11 +27,10 @@ export const storedStepRunsOnce: Rule = function* (evidence) {
   const runs = groupBy(evidence.all('step'), nameOf);
   for (const given of givenAs(evidence, 'step')) {
     const own = runs.get(nameOf(given)) ?? [];
-    const attempts = own.map(({ attempt }) => attempt);
-    // A transaction's value is stored before its step's, so a later try can return it.
+    // A transaction's value is stored before its step's, so a later try can return it, until the step's value is given.
+    const last = Math.max(...own.filter((run) => !run.transacts || run.at > given.at).map(({ attempt }) => attempt));
     const storedBy = own[0]?.transacts ? given.attempt : (given.value as number);
-    const last = Math.max(...attempts);
-    if (!attempts.includes(given.value as number))
+    if (!own.some(({ attempt }) => attempt === given.value))
       yield violation('invented', given.id, `was given a value that "${given.name}" never returned`);
     else if (last > storedBy)
       yield violation(
