@@ -34,6 +34,8 @@ export async function startRabbitmq(defer: Defer, setup: RabbitmqSetup = {}) {
   const [port, tlsPort, clusterPort] = await freePorts(3);
   const { epmdPort, cookie } = cluster ?? (await startEpmd(defer, program));
   const thrifty = process.env.VITEST || cluster ? THRIFTY : '';
+  // Erlang yields its CPU often as it starts, which takes minutes if it shares a session with a busy load generator.
+  const detached = cluster !== undefined && !process.env.VITEST;
   const name = `test${port}@localhost`;
   const file = (name: string, lines: string[]) => {
     writeFileSync(join(folder, name), `${lines.join('\n')}\n`);
@@ -69,7 +71,7 @@ export async function startRabbitmq(defer: Defer, setup: RabbitmqSetup = {}) {
   };
   const server = serverControls(
     env.RABBITMQ_MNESIA_BASE,
-    () => startProgram(program, [], defer, { env, cwd: folder }),
+    () => startProgram(program, [], defer, { env, cwd: folder, detached }),
     ({ printed }) => printed(/Server startup complete/),
   );
   await server.restart();

@@ -7,6 +7,8 @@ import { promisify } from 'node:util';
 import type { Defer } from '../../../test/services/program.js';
 import type { FaultKind } from '../fault.js';
 
+/** A tmpfs takes memory only for what it holds. A run can go far past its planned operations, while its faults catch up. */
+const MEGABYTES = 12_000;
 const SPARE_MEGABYTES = 32;
 
 export interface Disk {
@@ -16,9 +18,9 @@ export interface Disk {
 }
 
 /** Mounts a separate tmpfs at `path`, so that filling it affects nothing else. */
-export function smallDisk(path: string, megabytes: number, defer: Defer): Disk {
+export function smallDisk(path: string, defer: Defer): Disk {
   mkdirSync(path);
-  if (spawnSync('mount', ['-t', 'tmpfs', '-o', `size=${megabytes}m`, 'raincheck-faults', path]).status !== 0)
+  if (spawnSync('mount', ['-t', 'tmpfs', '-o', `size=${MEGABYTES}m`, 'raincheck-faults', path]).status !== 0)
     return { path };
   // Unmount lazily, since a process that was just killed may still have a file open.
   defer(() => spawnSync('umount', ['--lazy', path]));
@@ -26,11 +28,11 @@ export function smallDisk(path: string, megabytes: number, defer: Defer): Disk {
   const resize = (to: number) => promisify(execFile)('mount', ['-o', `remount,size=${to}m`, path]);
 
   /** Shrinks the disk to little more than is in use, so that filling a large one takes no time or memory. */
-  async function shrink(): Promise<void> {
+  async function shrink(triesLeft = 5): Promise<void> {
     const { blocks, bfree, bsize } = statfsSync(path);
     const usedMegabytes = Math.ceil(((blocks - bfree) * bsize) / 2 ** 20);
-    // This fails if the files have outgrown the spare room meanwhile. `dd` then has more to fill.
-    await resize(Math.min(megabytes, usedMegabytes + SPARE_MEGABYTES)).catch(() => undefined);
+    // This fails if the files have outgrown the spare room meanwhile.
+    await resize(usedMegabytes + SPARE_MEGABYTES).catch(() => (triesLeft > 0 ? shrink(triesLeft - 1) : undefined));
   }
 
   async function fill(ms: number): Promise<void> {
@@ -38,12 +40,12 @@ export function smallDisk(path: string, megabytes: number, defer: Defer): Disk {
     const over = performance.now() + ms;
     // Repeat, to fill any space that is freed meanwhile. `dd` is expected to fail when the disk is full.
     do {
-      const args = ['if=/dev/zero', `of=${filler}`, 'bs=1M', `count=${megabytes}`, 'oflag=append', 'conv=notrunc'];
+      const args = ['if=/dev/zero', `of=${filler}`, 'bs=1M', `count=${MEGABYTES}`, 'oflag=append', 'conv=notrunc'];
       if (statfsSync(path).bavail > 0) await promisify(execFile)('dd', args).catch(() => undefined);
       await sleep(100);
     } while (performance.now() < over);
     await rm(filler, { force: true });
-    await resize(megabytes);
+    await resize(MEGABYTES);
   }
   return { path, fill };
 }

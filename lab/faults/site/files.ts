@@ -15,10 +15,10 @@ export interface FilesSite {
   skipped?: string;
 }
 
-export type OpenFiles = (defer: Defer, operations: number) => Promise<FilesSite>;
+export type OpenFiles = (defer: Defer) => Promise<FilesSite>;
 
-export const onDisk: OpenFiles = async (defer, operations) => {
-  const disk = smallDisk(join(newFolder(defer), 'files'), Math.ceil(128 + operations / 3000), defer);
+export const onDisk: OpenFiles = async (defer) => {
+  const disk = smallDisk(join(newFolder(defer), 'files'), defer);
   return {
     env: { RAINCHECK_FILES: disk.path },
     faults: diskFaults('files', disk),

@@ -70,11 +70,11 @@ const GATEWAY_ENV = {
 };
 
 export async function openSite(setup: SiteSetup, record: Recorder, defer: Defer): Promise<Site> {
-  const { scenario, operations, mix, history } = setup;
+  const { scenario, mix, history } = setup;
   const folder = newFolder(defer);
-  const store = await scenario.store(defer, operations);
+  const store = await scenario.store(defer);
   const broker = await scenario.broker?.(defer);
-  const files = await (scenario.files ?? onDisk)(defer, operations);
+  const files = await (scenario.files ?? onDisk)(defer);
   const isFull = mix === 'full';
   const hasMessages = isFull && /^(amqp|kafka|activemq):/.test(broker?.url ?? '');
   const [cli, tasks] = [setup.cli, instrumented(isFull ? 'all-tasks.mjs' : 'tasks.mjs')];

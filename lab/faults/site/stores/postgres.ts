@@ -11,11 +11,11 @@ import { LEDGER, type OpenStore } from './store.js';
 
 export const POSTGRES_COMMITS = [/\.write(_plain)?\(/, /\.write(_plain)?\(|\.act\(|\.offer\(|COMMIT/, /COMMIT|\.act\(/];
 
-export const postgres: OpenStore = async (defer, operations) => {
+export const postgres: OpenStore = async (defer) => {
   const folder = newFolder(defer);
   chmodSync(folder, 0o755);
   const clock = serverClock(join(folder, 'clock'));
-  const disk = smallDisk(join(folder, 'disk'), Math.ceil(2048 + operations / 100), defer);
+  const disk = smallDisk(join(folder, 'disk'), defer);
   const server = await startPostgres(defer, {
     folder: disk.path,
     env: clock?.env,

@@ -12,12 +12,10 @@ import type { OpenStore } from './store.js';
 
 const REDIS_COMMITS = [/"accept":\[\{|"settle":\[\{/, /"accept":\[\{|"claim":|"action":|"window":/];
 
-/** An operation takes about 2 KB. A rewrite needs room for the old file, which has doubled by then, and the new one. */
-const DISK_KB_EACH = 10;
 const RESTART_MS = 100;
 
-export const redis: OpenStore = async (defer, operations) => {
-  const disk = smallDisk(join(newFolder(defer), 'redis'), Math.ceil(512 + (operations * DISK_KB_EACH) / 1000), defer);
+export const redis: OpenStore = async (defer) => {
+  const disk = smallDisk(join(newFolder(defer), 'redis'), defer);
   const server = await startRedis(defer, { data: disk.path });
   async function restart(): Promise<void> {
     await server.kill();

@@ -5,9 +5,9 @@ import { processClock } from '../clock.js';
 import { diskFaults, smallDisk } from '../disk.js';
 import { LEDGER, type OpenStore } from './store.js';
 
-export const sqlite: OpenStore = async (defer, operations) => {
+export const sqlite: OpenStore = async (defer) => {
   const folder = newFolder(defer);
-  const disk = smallDisk(join(folder, 'disk'), Math.ceil(96 + operations / 600), defer);
+  const disk = smallDisk(join(folder, 'disk'), defer);
   const path = join(disk.path, 'store.db');
   new Database(path).exec(LEDGER).close();
   return {

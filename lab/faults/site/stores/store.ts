@@ -20,4 +20,4 @@ export interface StoreSite {
   skipped?: string;
 }
 
-export type OpenStore = (defer: Defer, operations: number) => Promise<StoreSite>;
+export type OpenStore = (defer: Defer) => Promise<StoreSite>;
