@@ -6,8 +6,8 @@ local operations, get, put = Layout.operations, Hash.get, Hash.put
 function Operation.get(id) return get(operations, id) end
 function Operation.save(op) put(operations, op.id, op) end
 
--- Returns the operation's `flow` for the caller to change. All that version 2 of the schema adds to a record is in one, so
--- the first raises the version, in the same script. From then on, the scripts of older releases refuse to run.
+-- Returns the operation's `flow` for the caller to change. All that version 2 of the schema adds to a record is in one,
+-- so the first raises the version, in the same script. From then on, the scripts of older releases refuse to run.
 function Operation.flow(op)
   if not op.flow then op.flow, Call.version = {}, 2 end
   put(operations, op.id, op)
