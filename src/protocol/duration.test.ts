@@ -43,3 +43,7 @@ test('a time with a space for its T is read by the same rules', () => {
   expect(parseWait('0013-13-01 10:00Z')).toBeUndefined();
   expect(parseWait('2027-01-31 10:00+01:00')).toEqual({ until: Date.UTC(2027, 0, 31, 9) });
 });
+
+test("a time's fraction is cut to milliseconds, however long it is", () => {
+  expect(parseWait('2027-01-31T10:00:00.00100001000Z')).toEqual({ until: Date.UTC(2027, 0, 31, 10, 0, 0, 1) });
+});

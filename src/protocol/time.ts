@@ -7,7 +7,8 @@ const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\
 export function parseTime(text: string): number | undefined {
   const day = TIME.exec(text)?.[1];
   // With a space, `Date` would guess at the format, and take the year 0012 for December.
-  const time = Date.parse(text.replace(' ', 'T'));
+  // It would also misread a fraction of over nine digits that begins with a zero.
+  const time = Date.parse(text.replace(' ', 'T').replace(/(\.\d{3})\d+/, '$1'));
   // `Date` would accept February 30, as a day in March.
   return day && !Number.isNaN(time) && new Date(day).toISOString().startsWith(day) ? time : undefined;
 }
