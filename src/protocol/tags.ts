@@ -3,7 +3,7 @@ import { invalid } from './errors.js';
 import { shown } from './keys.js';
 
 /** From a task, and as many again from a submit. */
-const MOST_TAGS = 10;
+export const MOST_TAGS = 10;
 const TAG = /^[^\p{Cc}\p{Cs}]{1,100}$/u;
 /** Raincheck's own tags begin with this. No caller gives, sees or filters by one. */
 export const OWN_TAG = 'raincheck.';
@@ -20,9 +20,13 @@ export function requireTags(given: unknown, what: string): string[] {
 
 export function requireTag(given: unknown, what: string): string {
   const tag = Number.isFinite(given) ? String(given) : given;
-  if (typeof tag === 'string' && TAG.test(tag) && !tag.startsWith(OWN_TAG)) return tag;
+  if (typeof tag === 'string' && isTag(tag)) return tag;
   const form = `text of 1 to 100 characters, with no control characters, that does not begin with "${OWN_TAG}"`;
   throw invalid(`${what} must be ${form}, not ${shown(given)}.`);
+}
+
+export function isTag(text: string): boolean {
+  return TAG.test(text) && !text.startsWith(OWN_TAG);
 }
 
 export function joinTags(one: string[] = [], other: string[] = []): string[] | undefined {

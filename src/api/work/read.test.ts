@@ -25,6 +25,7 @@ test.each([
   suspend({ wakeAt: 1, progress: '{"done":1,"total":2,"seen":3}', error: '{"code":"a","message":"b"}' }),
   append({ entries: [{ text: '1' }, { text: '2' }] }),
   start({ lineage: '[1]' }),
+  start({ children: [{ ...child, tags: ['a', 'b'] }] }),
 ])('call %# is passed on as it was sent', (call) => {
   expect(read(call).native.calls).toMatchObject([call]);
 });
@@ -41,6 +42,9 @@ test.each([
   ['no id twice', start({ children: [child, child], group: undefined })],
   ['one index for each child', start({ group: { ...group, indexes: [] } })],
   ['indexes[0] must be a whole number', start({ group: { ...group, indexes: [2 ** 31] } })],
+  ['no tag twice', start({ children: [{ ...child, tags: ['a', 'a'] }] })],
+  ['tags[0] must be a tag', start({ children: [{ ...child, tags: ['\0'] }] })],
+  ['tags[0] must be a tag', start({ children: [{ ...child, tags: ['raincheck.schedule'] }] })],
   ['lineage must be JSON text', start({ lineage: 'a' })],
 ])('a call that would break a write or a later list is refused: %s', (cause, call) => {
   expect(() => read(call)).toThrow(cause);

@@ -20,6 +20,7 @@ import {
   textThat,
   whole,
 } from '../../protocol/shape.js';
+import { isTag, MOST_TAGS } from '../../protocol/tags.js';
 import { MAX_WORK_ITEMS } from '../../protocol/work.js';
 import { isFence, isLease } from '../../remote/lease.js';
 import type { ChildrenRequest, JournalWrite } from '../../steps/host.js';
@@ -111,10 +112,13 @@ const entries = ruled<JournalWrite['entries']>(
   (all) => all.length > 0 && areDistinct(all.flatMap(({ name }) => name ?? [])),
 );
 const sideJournal = oneOf('output', 'logs');
+const tags = ruled<string[]>(list(textThat('a tag', isTag), 2 * MOST_TAGS), 'have no tag twice', (all) =>
+  areDistinct(all),
+);
 const childrenFields = object({
   task: text,
   children: list(
-    object({ id, input: stored, orderKey: optional(text), limitKey: optional(text), tags: optional(list(text)) }),
+    object({ id, input: stored, orderKey: optional(text), limitKey: optional(text), tags: optional(tags) }),
     MAX_WORK_ITEMS,
   ),
   keyedBy: optional(list(text)),
