@@ -112,9 +112,7 @@ const entries = ruled<JournalWrite['entries']>(
   (all) => all.length > 0 && areDistinct(all.flatMap(({ name }) => name ?? [])),
 );
 const sideJournal = oneOf('output', 'logs');
-const tags = ruled<string[]>(list(textThat('a tag', isTag), 2 * MOST_TAGS), 'have no tag twice', (all) =>
-  areDistinct(all),
-);
+const tags = ruled<string[]>(list(textThat('a tag', isTag), 2 * MOST_TAGS), 'have no tag twice', areDistinct);
 const childrenFields = object({
   task: text,
   children: list(
