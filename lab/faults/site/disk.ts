@@ -32,7 +32,10 @@ export function smallDisk(path: string, defer: Defer): Disk {
     const { blocks, bfree, bsize } = statfsSync(path);
     const usedMegabytes = Math.ceil(((blocks - bfree) * bsize) / 2 ** 20);
     // This fails if the files have outgrown the spare room meanwhile.
-    await resize(usedMegabytes + SPARE_MEGABYTES).catch(() => (triesLeft > 0 ? shrink(triesLeft - 1) : undefined));
+    await resize(usedMegabytes + SPARE_MEGABYTES).catch((error: unknown) => {
+      if (triesLeft === 0) throw error;
+      return shrink(triesLeft - 1);
+    });
   }
 
   async function fill(ms: number): Promise<void> {
