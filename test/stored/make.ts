@@ -3,7 +3,9 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
+import amqp from 'amqplib';
 import { scope } from '../services/program.js';
+import { startRabbitmq } from '../services/rabbitmq.js';
 import { STORES } from './dumps.js';
 import { CALLBACK, from, receiveCallbacks, STORED, siteOn } from './site.js';
 
@@ -18,7 +20,9 @@ const TIMERS = '1m';
 const { defer, cleanUp } = scope();
 try {
   const store = await kind.start(defer);
-  const site = siteOn(store.url, join(folder, 'files'), defer, { MAKING_FIXTURE: '1' });
+  const broker = await startRabbitmq(defer);
+  const siteFor = (stage: string) => siteOn(store.url, join(folder, 'files'), defer, { MAKING_FIXTURE: stage });
+  const site = siteFor('first');
   const calls = await receiveCallbacks(503, defer);
   const api = await site.serve('--workers', '0', '--gap-timeout', TIMERS);
   const worker = site.work('--lease', TIMERS);
@@ -48,9 +52,11 @@ try {
   await submit('sleeping', { task: 'flow', sleeps: TIMERS });
   await submit('parent', { task: 'flow' });
   for (const label of ['sleeping', 'parent']) while (!(await api.operation(ids[label])).waitsFor) await sleep(20);
-  [ids.unadmitted, ids.admitted] = (await api.get('/v1/operations?task=part')).body.operations.map(({ id }) => id);
+  [ids.unadmitted, ids.admitted] = await idsOf(api, 'part');
   await addCustomersWork(api, ids);
   await addSignalsAndRates(api, ids);
+  await addNestedWork(api, ids);
+  while ((await idsOf(api, 'raincheck.on-failure')).length > 0) await sleep(20);
   const { token } = (await api.post('/v1/tokens', { operation: ids.filed })).body;
   await submit('running', { hangs: true });
   while (calls.length === 0 || !(await api.operation(ids.running)).progress) await sleep(20);
@@ -63,13 +69,30 @@ try {
   await submit('paused', { task: 'paused' });
   await api.post(`/v1/operations/${await submit('canceled')}/cancel`);
   ids.webhook = calls[0].headers['webhook-id'];
+  await api.ended(await submit('expired', { task: 'expiring' }));
+  ids.hook = await firstOf(api, 'raincheck.on-failure');
   await api.stop();
+
+  const last = await siteFor('narrowed').serve('--workers', '0', '--broker', broker.url);
+  await addDeadlock(last, ids);
+  await addDeferredSubmit(last, broker.url, ids);
+  await last.stop();
 
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, kind.file), gzipSync(await store.dump()));
   writeFileSync(join(folder, 'made.json'), `${JSON.stringify({ at: Date.now(), ids, token }, null, 2)}\n`);
 } finally {
   await cleanUp();
+}
+
+/** A deferred submit's task is unknown to a list until one is stored. */
+async function idsOf(api, task: string) {
+  return (await api.get(`/v1/operations?task=${task}`)).body.operations?.map(({ id }) => id) ?? [];
+}
+
+async function firstOf(api, task: string) {
+  while ((await idsOf(api, task)).length === 0) await sleep(20);
+  return (await idsOf(api, task))[0];
 }
 
 async function addCustomersWork(api, ids: Record<string, string>) {
@@ -87,12 +110,10 @@ async function addCustomersWork(api, ids: Record<string, string>) {
       json,
       JSON.stringify({ task: 'plain', cron: '0 0 29 2 *', input: { label } }),
     );
-  const idsOf = async (task: string) =>
-    (await api.get(`/v1/operations?task=${task}`)).body.operations.map(({ id }) => id);
-  [ids.schedule] = await idsOf('raincheck.schedule');
+  [ids.schedule] = await idsOf(api, 'raincheck.schedule');
   for (const label of ['uploading', 'batch', 'schedule'])
     while (!(await api.operation(ids[label])).waitsFor) await sleep(20);
-  [ids.gated, ids.placed] = await idsOf('limited');
+  [ids.gated, ids.placed] = await idsOf(api, 'limited');
 }
 
 async function addSignalsAndRates(api, ids: Record<string, string>) {
@@ -102,9 +123,33 @@ async function addSignalsAndRates(api, ids: Record<string, string>) {
     (await api.get(`/v1/operations/${ids.signaled}/steps`)).body.steps.some(({ name }) => name === 'last') &&
     (await api.operation(ids.signaled)).waitsFor === 'signal';
   while (!(await isAtLastWait())) await sleep(20);
-  [ids.detached, ids.called] = (await api.get('/v1/operations?task=filing')).body.operations.map(({ id }) => id);
+  [ids.detached, ids.called] = await idsOf(api, 'filing');
   ids.blamed = await api.submit('blamed');
   ids.spent = await api.submit('rated', { label: 'spent' });
   for (const label of ['detached', 'blamed', 'spent']) await api.ended(ids[label]);
   ids.throttled = await api.submit('rated', { label: 'throttled' });
+}
+
+async function addNestedWork(api, ids: Record<string, string>) {
+  ids.jammed = await api.submit('nested', { isParent: true });
+  while (!(await api.operation(ids.jammed)).waitsFor) await sleep(20);
+  [ids.stuck, ids.holding] = await idsOf(api, 'nested');
+  while ((await api.operation(ids.holding)).waitsFor !== 'signal') await sleep(20);
+}
+
+/** A submit applies the lower limit. Once the first child has gone, the parent holds the one place that the second needs. */
+async function addDeadlock(api, ids: Record<string, string>) {
+  ids.narrowing = await api.submit('nested');
+  for (const label of ['narrowing', 'holding']) await api.post(`/v1/operations/${ids[label]}/cancel`);
+  while ((await api.operation(ids.jammed)).waitsFor === 'children') await sleep(20);
+}
+
+async function addDeferredSubmit(api, url: string, ids: Record<string, string>) {
+  const connection = await amqp.connect(url);
+  const channel = await connection.createConfirmChannel();
+  const message = { task: 'paused', input: { label: 'deferred' }, idempotencyKey: 'third' };
+  channel.sendToQueue('raincheck.submit', Buffer.from(JSON.stringify(message)));
+  await channel.waitForConfirms();
+  await connection.close();
+  ids.deferred = await firstOf(api, 'raincheck.deferred:paused');
 }

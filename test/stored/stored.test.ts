@@ -6,8 +6,11 @@ import { Webhook } from 'standardwebhooks';
 import { expect, test } from 'vitest';
 import { Tokens } from '../../src/operations/tokens.js';
 import { storeAt } from '../../src/store/open.js';
+import { FAILURES_RECORDS } from '../../src/store/store.js';
 import { outcomesOf } from '../customers/site.js';
 import { tempFolder, untilTestEnds } from '../rig/process.js';
+import { forSuite } from '../rig/suite.js';
+import { findRabbitmq, startRabbitmq } from '../services/rabbitmq.js';
 import { STORES } from './dumps.js';
 import { from, receiveCallbacks, SECRET, STORED, siteOn } from './site.js';
 
@@ -52,11 +55,23 @@ const flowsAsStored = (ids: Record<string, string>) =>
     blamed: { status: 'failed' },
     spent: { status: 'succeeded' },
     throttled: waitingFor('gate'),
+    expired: { status: 'failed' },
+    hook: { task: 'raincheck.on-failure', status: 'queued' },
+    jammed: { task: 'nested' },
+    stuck: { ...waitingFor('gate'), parent: ids.jammed },
+    holding: { status: 'canceled' },
+    narrowing: { status: 'canceled' },
+    deferred: { status: 'queued' },
   };
 const FLOW_COUNTS = { task: 'flow', running: 0, waiting: 2 };
 const LIMITED_COUNTS = { task: 'limited', paused: true, queued: 2, ready: 1 };
 const waiting = (task: string) => ({ task, waiting: 1 });
+const failed = (task: string) => ({ task, failed: 1 });
+const queued = (task: string) => ({ task, queued: 1 });
 const PART_COUNTS = { task: 'part', paused: true, queued: 2, ready: 1 };
+
+/** Only a process with a broker takes up a deferred submit. */
+const broker = findRabbitmq() && forSuite(startRabbitmq, 120_000);
 
 for (const [name, kind] of Object.entries(STORES)) {
   const fixtures = readdirSync(STORED).filter((each) => each.startsWith(`${name}-`));
@@ -71,16 +86,20 @@ for (const [name, kind] of Object.entries(STORES)) {
     const files = tempFolder();
     cpSync(join(STORED, fixture, 'files'), files, { recursive: true });
     const calls = await receiveCallbacks(204, untilTestEnds);
-    const api = await siteOn(url, files, untilTestEnds).serve();
+    const site = siteOn(url, files, untilTestEnds);
+    const api = await site.serve();
     await expectRemembered(api, ids);
     await expectFinished(api, ids);
     if (ids.parent)
       await Promise.all(
-        [expectFlowsFinished, expectCustomersWorkFinished, expectSignalsAndRatesFinished].map((each) => each(api, ids)),
+        [expectFlowsFinished, expectCustomersWorkFinished, expectSignalsAndRatesFinished, expectFailuresHeard].map(
+          (each) => each(api, ids),
+        ),
       );
     await expect.poll(() => calls.length).toBe(2);
     const announced = calls.map(({ body, headers }) => new Webhook(SECRET).verify(body, headers).data.id);
     expect(announced.sort()).toEqual([ids.announced, ids.queued].sort());
+    if (broker && ids.deferred) await expectDeferredAccepted(await site.serve('--broker', broker.url));
   });
 }
 
@@ -98,13 +117,28 @@ async function expectAsStored(url: string, at: number, ids: Record<string, strin
       .sort(),
   );
   if (token) expect(await new Tokens({ store }).find(token)).toMatchObject({ operation: ids.filed });
+  if (ids.parent) {
+    const recordsOf = async (kind: string) =>
+      (await store.oversight.readRecords(kind)).map(({ text }) => JSON.parse(text));
+    expect(await recordsOf(FAILURES_RECORDS)).toMatchObject([{ task: 'raincheck.on-failure' }]);
+    expect(await recordsOf('contested-places')).toMatchObject([{ parent: ids.jammed }]);
+  }
   expect(await store.attempts(ids.failed)).toMatchObject([{ attempt: 1, error: BROKEN.error }]);
   expect((await store.oversight.counts()).tasks).toMatchObject([
-    ...(ids.parent ? [{ task: 'blamed', failed: 1 }, FLOW_COUNTS, LIMITED_COUNTS, PART_COUNTS] : []),
+    ...(ids.parent
+      ? [failed('blamed'), failed('expiring'), FLOW_COUNTS, LIMITED_COUNTS, { task: 'nested' }, PART_COUNTS]
+      : []),
     { task: 'paused', paused: true, queued: 1 },
     { task: 'plain', queued: 4, ready: 2, running: 1, failed: 1 },
-    ...(ids.parent ? [waiting('raincheck.batch'), waiting('raincheck.schedule')] : []),
-    { task: 'raincheck.webhook', queued: 1 },
+    ...(ids.parent
+      ? [
+          waiting('raincheck.batch'),
+          queued('raincheck.deferred:paused'),
+          queued('raincheck.on-failure'),
+          waiting('raincheck.schedule'),
+        ]
+      : []),
+    queued('raincheck.webhook'),
     ...(ids.parent ? [{ task: 'rated', queued: 1, ready: 0 }] : []),
     { task: 'serial', queued: 1, ready: 0, failed: 1 },
     ...(ids.parent ? [waiting('signaled'), waiting('uploading')] : []),
@@ -179,6 +213,20 @@ async function expectSignalsAndRatesFinished(api, ids: Record<string, string>) {
     files: ['true', 'of a child'],
   });
   await api.post(`/v1/operations/${ids.blamed}/retry`);
-  expect((await api.result(ids.blamed)).body).toEqual({ made: true });
+  expect((await api.result(ids.blamed)).body).toEqual({ made: true, committed: true });
   expect((await api.result(ids.throttled)).body).toEqual({ label: 'throttled' });
+}
+
+/** The gate is wide again by now, so only the stored record can tell the parent of its deadlock. */
+async function expectFailuresHeard(api, ids: Record<string, string>) {
+  expect((await api.ended(ids.jammed)).error.code).toBe('deadlock');
+  await api.printed(new RegExp(`Heard of ${ids.expired}`));
+}
+
+async function expectDeferredAccepted(api) {
+  const listed = async () => (await api.get('/v1/operations?task=paused')).body.operations;
+  await expect.poll(listed).toHaveLength(2);
+  const [{ id }] = await listed();
+  expect((await api.result(id)).body).toEqual({ label: 'deferred' });
+  expect(await api.submit('paused', { label: 'deferred' }, { 'idempotency-key': 'third' })).toBe(id);
 }

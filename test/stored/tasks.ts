@@ -1,11 +1,13 @@
 /** The tasks of the stored fixtures. What they keep is kept for as long as Raincheck allows. */
 import { text } from 'node:stream/consumers';
-import { TaskError, task } from 'raincheck';
+import { hooks, TaskError, task } from 'raincheck';
+
+const isMaking = () => Boolean(process.env.MAKING_FIXTURE);
 
 /** While a fixture is being made, work can hang or fail. Once it is opened again, all of it succeeds. */
 async function run({ label, hangs, fails, file }, ctx) {
-  if (process.env.MAKING_FIXTURE && fails) throw new TaskError('broken', 'It broke.');
-  if (process.env.MAKING_FIXTURE && hangs) {
+  if (isMaking() && fails) throw new TaskError('broken', 'It broke.');
+  if (isMaking() && hangs) {
     ctx.progress({ done: 1, total: 2 });
     await new Promise(() => undefined);
   }
@@ -15,7 +17,8 @@ async function run({ label, hangs, fails, file }, ctx) {
 const define = (name, options = {}) => task({ name, keepFor: '100y', ...options, run });
 
 export const plain = define('plain');
-export const paused = define('paused');
+/** It is full while a fixture is being made, so a broker's submit is deferred. */
+export const paused = define('paused', { maxQueued: isMaking() ? 1 : undefined });
 export const shared = define('shared', { identity: ({ label }) => label });
 export const serial = define('serial', { order: { key: () => 'room', mode: 'serial', onFailure: 'block' } });
 export const part = define('part');
@@ -40,14 +43,13 @@ export const flow = task({
   name: 'flow',
   keepFor: '100y',
   async run({ sleeps }, ctx) {
-    const made = await ctx.step('first', () => Boolean(process.env.MAKING_FIXTURE));
+    const made = await ctx.step('first', isMaking);
     if (sleeps) await ctx.sleep('nap', sleeps);
     const inputs = sleeps ? [] : [{ label: 'admitted' }, { label: 'unadmitted' }];
     return { made, parts: await ctx.map('parts', part, inputs, { concurrency: 1 }) };
   },
 });
 
-const isMaking = () => Boolean(process.env.MAKING_FIXTURE);
 /** Its default shows whether the input kept the value from its submit. */
 const validate = (value) => ({ value: { pinned: isMaking(), ...value } });
 
@@ -76,7 +78,7 @@ export const signaled = task({
   },
 });
 
-/** Its second step uses up its retries while a fixture is being made. */
+/** While a fixture is being made, its second step commits a transaction, and then uses up its retries. */
 export const blamed = task({
   name: 'blamed',
   keepFor: '100y',
@@ -84,7 +86,24 @@ export const blamed = task({
   backoff: 1,
   async run(_, ctx) {
     const made = await ctx.step('first', isMaking);
-    await ctx.step('second', () => (isMaking() ? Promise.reject(new RangeError('It broke.')) : null));
-    return { made };
+    const committed = await ctx.step('second', async () => {
+      const value = process.env.RAINCHECK_STORE.startsWith('redis') || (await ctx.transaction(isMaking));
+      if (isMaking()) throw new RangeError('It broke.');
+      return value;
+    });
+    return { made, committed };
   },
 });
+
+/** Its children need places at its own gate, which is narrowed only at the end of the making. */
+export const nested = task({
+  name: 'nested',
+  keepFor: '100y',
+  perTenant: { maxActive: () => (process.env.MAKING_FIXTURE === 'narrowed' ? 1 : 2) },
+  run: ({ isParent }, ctx) =>
+    isParent ? ctx.map('parts', 'nested', [{}, {}], { onFailure: 'continue' }) : ctx.waitFor('never'),
+});
+
+export const expiring = define('expiring', { startWithin: 1 });
+
+export const app = hooks({ onFailure: ({ id }, ctx) => ctx.log(`Heard of ${id}.`) });
