@@ -1,16 +1,21 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { tempFolder } from '../../test/rig/process.js';
 import { diskFiles } from '../files/disk.js';
 import { folderKey, newUploadFence } from '../files/layout.js';
 import { randomId } from '../lifecycle/ids.js';
 import { openMemoryStore } from '../store/sqlite/index.js';
+import { REMOVED_FILES_RECORDS } from '../store/store.js';
 import { FileRetention, STALE_UPLOAD_MS } from './file-retention.js';
 
-test('a write that lands after its folder was removed is swept too', async () => {
+async function open() {
   const store = await openMemoryStore({ namespace: 'test' });
   onTestFinished(() => store.close());
   const files = diskFiles(tempFolder());
-  const retention = new FileRetention(store, files, console);
+  return { store, files, retention: new FileRetention(store, files, { warn() {} }) };
+}
+
+test('a write that lands after its folder was removed is swept too', async () => {
+  const { store, files, retention } = await open();
   const [attempt, upload] = [
     { id: randomId(), fence: '1-1-a' },
     { id: randomId(), fence: newUploadFence() },
@@ -23,4 +28,19 @@ test('a write that lands after its folder was removed is swept too', async () =>
   await retention.discardOrphans(new AbortController().signal);
   await retention.discardStaleUploads(Date.now() + 2 * STALE_UPLOAD_MS);
   expect(await Promise.all(keys.map(files.has))).toEqual([false, false]);
+});
+
+test('a folder that a late marker makes again is swept, even if its worker has lost the store', async () => {
+  const { store, files, retention } = await open();
+  const attempt = { id: randomId(), fence: '1-1-a' };
+  const folder = folderKey(store.id, attempt);
+  await files.mark(`${folder}/file`);
+  await retention.discardRemoved([attempt]);
+
+  vi.spyOn(store, 'get').mockRejectedValueOnce(new Error('cut off'));
+  await retention.keep(attempt);
+  expect(await files.has(folder)).toBe(true);
+  await retention.discardOrphans(new AbortController().signal);
+  expect(await files.has(folder)).toBe(false);
+  expect(await store.oversight.readRecords(REMOVED_FILES_RECORDS)).toEqual([]);
 });

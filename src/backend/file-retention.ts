@@ -50,18 +50,25 @@ export class FileRetention {
    */
   keep(attempt: Lease): Promise<void> {
     return this.#withFiles(async (files) => {
-      await files.mark(`${this.#keyOf(attempt)}/${KEEP_MARKER}`);
+      await files.mark(this.#markerOf(attempt));
       // If the operation was removed in the meantime, writing the marker has recreated its folder.
       for (const gone of await this.#unused([attempt])) await files.remove(this.#keyOf(gone));
     });
   }
 
-  /** For removed operations. If a folder is not found, as with a different `--files`, its record stays. */
+  /**
+   * For removed operations. If a folder is not found, as with a different `--files`, its record stays. If it had no
+   * marker, a late `keep` may yet make it again, so its record stays for a few more sweeps.
+   */
   discardRemoved(attempts: Lease[]): Promise<void> {
     return this.#withFiles(async (files) => {
-      const found: Lease[] = [];
-      for (const attempt of attempts) if (await files.remove(this.#keyOf(attempt))) found.push(attempt);
-      await this.#expireRecords(REMOVED_FILES_RECORDS, found, 0);
+      const found = { marked: [] as Lease[], unmarked: [] as Lease[] };
+      for (const attempt of attempts) {
+        const isMarked = await files.has(this.#markerOf(attempt));
+        if (await files.remove(this.#keyOf(attempt))) found[isMarked ? 'marked' : 'unmarked'].push(attempt);
+      }
+      await this.#expireRecords(REMOVED_FILES_RECORDS, found.marked, 0);
+      await this.#expireRecords(REMOVED_FILES_RECORDS, found.unmarked, LATE_FILE_MS);
     });
   }
 
@@ -80,7 +87,7 @@ export class FileRetention {
   discardLapsed(attempts: Lease[]): Promise<void> {
     return this.#withFiles(async (files) => {
       for (const attempt of await this.#unused(attempts)) {
-        if (!(await files.has(`${this.#keyOf(attempt)}/${KEEP_MARKER}`))) await files.remove(this.#keyOf(attempt));
+        if (!(await files.has(this.#markerOf(attempt)))) await files.remove(this.#keyOf(attempt));
       }
     });
   }
@@ -108,9 +115,8 @@ export class FileRetention {
   /** For a folder of uploads that nothing writes to any more. It stays only if its operation was accepted with it. */
   async settleUpload(upload: Lease): Promise<void> {
     const files = this.files as Files;
-    const marker = `${this.#keyOf(upload)}/${KEEP_MARKER}`;
     if ((await this.#unused([upload])).length === 0) await this.keep(upload);
-    else if (!(await files.has(marker)) && !(await files.remove(this.#keyOf(upload)))) {
+    else if (!(await files.has(this.#markerOf(upload))) && !(await files.remove(this.#keyOf(upload)))) {
       this.#uploadsElsewhere.add(upload.fence);
       return;
     }
@@ -160,6 +166,10 @@ export class FileRetention {
 
   #keyOf(attempt: Lease): string {
     return folderKey(this.store.id, attempt);
+  }
+
+  #markerOf(attempt: Lease): string {
+    return `${this.#keyOf(attempt)}/${KEEP_MARKER}`;
   }
 }
 
