@@ -62,6 +62,15 @@ const outlasting = (...between) => [
   ...inOrder(2),
 ];
 
+const refusedFor = (ms: number) => [0, ms].map((at) => submit('a', { status: 503, id: undefined, at }));
+const TICKS_IN_A_ROW = [
+  { type: 'setup', schedules: ['acme'] },
+  ...['x', 'y', 'z'].flatMap((id, at) => [
+    { type: 'ticked', id },
+    { type: 'tick', id, schedule: 'acme', createdAt: 5000 + at },
+  ]),
+];
+
 function faultsIn(events: object[]) {
   const history = events.map((event, index) => ({ sent: 1000 * index - 1, at: 1000 * index, ...event }));
   return [...new Set(check(history as never).violations.map(({ invariant, kind }) => `${invariant}: ${kind}`))];
@@ -87,6 +96,8 @@ describe('the checker', () => {
       'a retry that was canceled': [...RETRIED, act('cancel', 'a'), kept('a', CANCELED)],
       'a serial key in order': [...BOTH, ...ran('a'), ...ran('b'), ...inOrder()],
       "a frozen worker's overlap": outlasting({ type: 'stall', pid: 1, from: 2000, at: 6500 }),
+      'an outage soon after a fault': [...refusedFor(31_000), { type: 'fault', name: 'store killed', from: 0 }],
+      'ticks in a row in a leap of the clock': [...TICKS_IN_A_ROW, { type: 'leap', from: 0 }],
       'an overlap after a leap of the clock': outlasting({ type: 'leap', from: 4900 }),
     }),
   )('allows %s', (_, events) => expect(faultsIn(events)).toEqual([]));
@@ -187,6 +198,8 @@ describe('the checker', () => {
     ['order: lost', 'an outcome missing from its stream', [ordered('a'), ...ran('a'), kept('a')]],
     ['steps: duplicated', 'a stored step run again', committed(given(1), step(2), given(2))],
     ['draining: lost', 'work that never ends', [submit('a'), kept('a', { state: 'queued' })]],
+    ['draining: lost', 'an outage with no fault', refusedFor(31_000)],
+    ['schedules: duplicated', 'ticks in a row, long before a leap', [...TICKS_IN_A_ROW, { type: 'leap', from: 6000 }]],
     ['draining: lost', 'a starved key', [...DONE, { type: 'starved', id: 'a' }, kept('a')]],
     ['retention: invented', 'a file left behind', [...DONE, kept('a'), { type: 'folder', name: 'a.1-1' }]],
     ['retention: invented', 'a delete undone', [...DONE, act('delete', 'a', 204), kept('a')]],

@@ -121,6 +121,17 @@ export const DEFECTS: Record<string, Defect> = {
     rules: ['noTickIsSkipped'],
     plan: { operations: 12_000 },
   },
+  'submits are refused for a while': {
+    patches: [
+      [
+        'store/group-commit.js',
+        '!this.#accepts.hasRoomFor(submission.tenant)',
+        'performance.now() > 8000 && performance.now() < 50000',
+      ],
+    ],
+    rules: ['submitsResume'],
+    plan: { operations: 8000 },
+  },
   'a refused webhook is not repeated': {
     patches: [['background/webhooks.js', 'if (status < 300)', 'if (true)']],
     rules: ['webhooksArrive'],

@@ -20,6 +20,7 @@ import {
   queueDrains,
   removalIsRight,
   retryTakesEffect,
+  submitsResume,
 } from './requests.js';
 import { serialRunsInTurn } from './serial.js';
 import {
@@ -52,8 +53,8 @@ const INVARIANTS = {
   order: [pagesAreInOrder, streamsAreComplete, positionsFollowSubmits, serialRunsInTurn],
   /** Readers disagree about an outcome only if someone may have reopened it. One signal or its timeout wins. */
   winner: [oneWinner, signalsHaveOneWinner],
-  /** Everything ends, even while one key and one tenant are stuck. */
-  draining: [queueDrains],
+  /** Everything ends, even while one key and one tenant are stuck. No outage outlasts its fault. */
+  draining: [queueDrains, submitsResume],
   /** Nothing live is deleted, nothing deleted comes back, and no file is left. */
   retention: [removalIsRight, noFileIsLeft],
   /** A stored step never runs again, and every attempt is given the same. No sleep ends early. */

@@ -69,6 +69,23 @@ export const queueDrains: Rule = function* (evidence) {
     yield violation('lost', id, 'did not end while another key or tenant was stuck');
 };
 
+/** No failover takes this long. */
+const LONGEST_OUTAGE_MS = 30_000;
+
+export const submitsResume: Rule = function* (evidence) {
+  const isAfterFault = (time: number): boolean =>
+    evidence.all('fault').some(({ from, at }) => from <= time && time <= at + LONGEST_OUTAGE_MS);
+  let failingSince: number | undefined;
+  for (const { status, at } of evidence.all('submit')) {
+    if (status >= 200 && status < 300) failingSince = undefined;
+    if (status > 0 && status < 500) continue;
+    failingSince ??= at;
+    if (at - failingSince <= LONGEST_OUTAGE_MS || isAfterFault(at)) continue;
+    yield violation('lost', 'the site', `accepted no submit from ${failingSince} ms on, with no fault to explain it`);
+    failingSince = Number.POSITIVE_INFINITY;
+  }
+};
+
 export const removalIsRight: Rule = function* ({ operations }) {
   for (const operation of operations.values()) {
     const { id, kept, task, ends, seen } = operation;

@@ -72,7 +72,7 @@ const GATEWAY_ENV = {
 export async function openSite(setup: SiteSetup, record: Recorder, defer: Defer): Promise<Site> {
   const { scenario, mix, history } = setup;
   const folder = newFolder(defer);
-  const store = await scenario.store(defer);
+  const store = await scenario.store(defer, history);
   const broker = await scenario.broker?.(defer);
   const files = await (scenario.files ?? onDisk)(defer);
   const isFull = mix === 'full';

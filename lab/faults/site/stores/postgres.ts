@@ -1,4 +1,4 @@
-import { chmodSync, readFileSync, rmSync } from 'node:fs';
+import { appendFileSync, chmodSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { startPostgres } from '../../../../test/services/postgres.js';
 import { newFolder } from '../../../../test/services/program.js';
@@ -11,7 +11,15 @@ import { LEDGER, type OpenStore } from './store.js';
 
 export const POSTGRES_COMMITS = [/\.write(_plain)?\(/, /\.write(_plain)?\(|\.act\(|\.offer\(|COMMIT/, /COMMIT|\.act\(/];
 
-export const postgres: OpenStore = async (defer) => {
+/** So that the server's log can explain a stall. */
+const DIAGNOSTICS = {
+  log_lock_waits: 'on',
+  shared_preload_libraries: 'auto_explain',
+  'auto_explain.log_min_duration': '1s',
+  'auto_explain.log_nested_statements': 'on',
+};
+
+export const postgres: OpenStore = async (defer, logs) => {
   const folder = newFolder(defer);
   chmodSync(folder, 0o755);
   const clock = serverClock(join(folder, 'clock'));
@@ -19,16 +27,17 @@ export const postgres: OpenStore = async (defer) => {
   const server = await startPostgres(defer, {
     folder: disk.path,
     env: clock?.env,
-    settings: { max_wal_size: '128MB' },
+    settings: { max_wal_size: '128MB', ...DIAGNOSTICS },
   });
-  /** libfaketime names its shared memory after Postgres's main process, and leaves it behind after a kill. */
-  const deferCleanUp = (): void => {
+  const onStart = (): void => {
+    server.program()?.child.stderr?.on('data', (text) => appendFileSync(join(logs, 'postgres.log'), text));
+    // libfaketime names its shared memory after Postgres's main process, and leaves it behind after a kill.
     const pid = Number.parseInt(readFileSync(join(server.data, 'postmaster.pid'), 'utf8'), 10);
     const paths = [`/dev/shm/faketime_shm_${pid}`, `/dev/shm/sem.faketime_sem_${pid}`];
     for (const path of clock ? paths : []) defer(() => rmSync(path, { force: true }));
   };
-  deferCleanUp();
-  const restart = (): Promise<void> => server.restart().finally(deferCleanUp);
+  onStart();
+  const restart = (): Promise<void> => server.restart().finally(onStart);
 
   /** Postgres panics if it cannot write its WAL, and exits if it then cannot recover. A service manager restarts it. */
   async function fill(ms: number): Promise<void> {

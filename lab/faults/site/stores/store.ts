@@ -20,4 +20,5 @@ export interface StoreSite {
   skipped?: string;
 }
 
-export type OpenStore = (defer: Defer) => Promise<StoreSite>;
+/** `logs` is a folder that is kept with the history. */
+export type OpenStore = (defer: Defer, logs: string) => Promise<StoreSite>;
