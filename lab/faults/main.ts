@@ -1,7 +1,6 @@
 /**
- * `npm run faults -- --help` lists the flags. It needs Linux. Filling a disk needs the right to mount a tmpfs, and moving
- * Postgres's clock needs Debian's libfaketime. Without them those faults are left out, and the table says so. Redis's
- * clock is never moved, since Debian's Redis does not start under libfaketime.
+ * `npm run faults -- --help` lists the flags. It needs Linux and a C compiler. Filling a disk needs the right to mount
+ * a tmpfs. Without it those faults are left out, and the table says so.
  *
  * A seed fixes the callers' stories and the faults, but not their timing. Faults overlap, and callers go on until the last
  * is over, so there can be more than `--operations`. A kill leaves the page cache, so no fault stands for a power cut.

@@ -97,7 +97,6 @@ describe('the checker', () => {
       'a serial key in order': [...BOTH, ...ran('a'), ...ran('b'), ...inOrder()],
       "a frozen worker's overlap": outlasting({ type: 'stall', pid: 1, from: 2000, at: 6500 }),
       'an outage soon after a fault': [...refusedFor(31_000), { type: 'fault', name: 'store killed', from: 0 }],
-      'ticks in a row in a leap of the clock': [...TICKS_IN_A_ROW, { type: 'leap', from: 0 }],
       'an overlap after a leap of the clock': outlasting({ type: 'leap', from: 4900 }),
     }),
   )('allows %s', (_, events) => expect(faultsIn(events)).toEqual([]));
@@ -199,7 +198,7 @@ describe('the checker', () => {
     ['steps: duplicated', 'a stored step run again', committed(given(1), step(2), given(2))],
     ['draining: lost', 'work that never ends', [submit('a'), kept('a', { state: 'queued' })]],
     ['draining: lost', 'an outage with no fault', refusedFor(31_000)],
-    ['schedules: duplicated', 'ticks in a row, long before a leap', [...TICKS_IN_A_ROW, { type: 'leap', from: 6000 }]],
+    ['schedules: duplicated', 'ticks in a row', TICKS_IN_A_ROW],
     ['draining: lost', 'a starved key', [...DONE, { type: 'starved', id: 'a' }, kept('a')]],
     ['retention: invented', 'a file left behind', [...DONE, kept('a'), { type: 'folder', name: 'a.1-1' }]],
     ['retention: invented', 'a delete undone', [...DONE, act('delete', 'a', 204), kept('a')]],

@@ -24,11 +24,13 @@ export interface RedisSetup {
   sentinel?: boolean;
   /** The folder for its data. Default: a new one. */
   data?: string;
+  /** Extra environment variables for the server. */
+  env?: Record<string, string>;
 }
 
 /** Starts a server that fsyncs every write to an append-only file, unless `config` overrides that. */
 export async function startRedis(defer: Defer, setup: RedisSetup = {}) {
-  const { program = findRedis(), config = [], sentinel, data = newFolder(defer) } = setup;
+  const { program = findRedis(), config = [], sentinel, data = newFolder(defer), env } = setup;
   const [port] = await freePorts(1);
   const file = join(newFolder(defer), 'redis.conf');
   const durable = sentinel ? [] : ['save ""', 'appendonly yes', 'appendfsync always', 'repl-diskless-sync-delay 0'];
@@ -37,7 +39,10 @@ export async function startRedis(defer: Defer, setup: RedisSetup = {}) {
 
   const server = serverControls(
     data,
-    () => startProgram(program as string, [file, ...(sentinel ? ['--sentinel'] : [])], defer),
+    () =>
+      startProgram(program as string, [file, ...(sentinel ? ['--sentinel'] : [])], defer, {
+        env: { ...process.env, ...env },
+      }),
     ({ printed }) => printed(/Ready to accept connections|\+monitor/),
   );
   await server.restart();

@@ -6,22 +6,15 @@ import { type Evidence, groupBy, type Rule, violation } from './evidence.js';
 const PERIOD_MS = 1000 * TICK_SECONDS;
 /** A process that is frozen or cut off can store a tick this many periods late. */
 const LATEST = 3;
-/** Postgres's connections see a leap at different times, so one can store a tick by the old time, this many periods early. */
-const EARLIEST_IN_LEAP = 4;
 
 /** For each schedule: the tick of each period, and those that found no period free. */
 function* schedulesOf(evidence: Evidence) {
   const bySchedule = groupBy(evidence.all('tick'), ({ schedule }) => schedule);
-  const ranAt = new Map(evidence.all('ticked').map(({ id, at }) => [id, at]));
-  function earliest({ id }: Event<'tick'>): number {
-    const at = ranAt.get(id) ?? 0;
-    return evidence.hasLeap(at - PERIOD_MS, at) ? EARLIEST_IN_LEAP : Math.min(1, evidence.all('leap').length);
-  }
   for (const schedule of evidence.all('setup')[0]?.schedules ?? []) {
     const ticks = (bySchedule.get(schedule) ?? []).toSorted((a, b) => a.createdAt - b.createdAt);
     const [periods, extra] = [new Map<number, Event<'tick'>>(), [] as Event<'tick'>[]];
     for (const tick of ticks) {
-      const period = freePeriod(tick, periods, ticks[0], earliest(tick));
+      const period = freePeriod(tick, periods, ticks[0], evidence.all('leap').length > 0);
       if (period === undefined) extra.push(tick);
       else periods.set(period, tick);
     }
@@ -65,12 +58,13 @@ function freePeriod(
   tick: Event<'tick'>,
   taken: Map<number, unknown>,
   first: Event<'tick'>,
-  earliest: number,
+  mayBeEarly: boolean,
 ): number | undefined {
   const periodOf = ({ createdAt }: Event<'tick'>): number => Math.floor(createdAt / PERIOD_MS);
   const late = Array.from({ length: LATEST + 1 }, (_, by) => periodOf(tick) - by);
-  const early = Array.from({ length: earliest }, (_, by) => periodOf(tick) + by + 1);
-  return [...late, ...early].find((each) => each >= periodOf(first) && !taken.has(each));
+  return [...late, ...(mayBeEarly ? [periodOf(tick) + 1] : [])].find(
+    (each) => each >= periodOf(first) && !taken.has(each),
+  );
 }
 
 /**

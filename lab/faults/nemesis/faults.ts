@@ -128,9 +128,7 @@ function storeClockFaults(clock: Clock, { calls }: Workload): FaultKind[] {
   const jump = async (ms: number): Promise<void> => {
     const from = now();
     clock.jump(ms);
-    await sleep(clock.lagMs);
-    // Postgres's connections see a jump at different times, so even a backward jump can look like a forward one.
-    if (ms > 0 || clock.lagMs > 0) calls.record({ type: 'leap', from });
+    if (ms > 0) calls.record({ type: 'leap', from });
   };
   return [
     ["store's clock jumps forward", 2, (random) => jump(random.between(LEASE_MS, 10 * LEASE_MS))],

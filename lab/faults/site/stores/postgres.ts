@@ -1,4 +1,4 @@
-import { appendFileSync, chmodSync, readFileSync, rmSync } from 'node:fs';
+import { appendFileSync, chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { startPostgres } from '../../../../test/services/postgres.js';
 import { newFolder } from '../../../../test/services/program.js';
@@ -22,22 +22,17 @@ const DIAGNOSTICS = {
 export const postgres: OpenStore = async (defer, logs) => {
   const folder = newFolder(defer);
   chmodSync(folder, 0o755);
-  const clock = serverClock(join(folder, 'clock'));
+  const clock = serverClock(folder);
   const disk = smallDisk(join(folder, 'disk'), defer);
   const server = await startPostgres(defer, {
     folder: disk.path,
-    env: clock?.env,
+    env: clock.env,
     settings: { max_wal_size: '128MB', ...DIAGNOSTICS },
   });
-  const onStart = (): void => {
-    server.program()?.child.stderr?.on('data', (text) => appendFileSync(join(logs, 'postgres.log'), text));
-    // libfaketime names its shared memory after Postgres's main process, and leaves it behind after a kill.
-    const pid = Number.parseInt(readFileSync(join(server.data, 'postmaster.pid'), 'utf8'), 10);
-    const paths = [`/dev/shm/faketime_shm_${pid}`, `/dev/shm/sem.faketime_sem_${pid}`];
-    for (const path of clock ? paths : []) defer(() => rmSync(path, { force: true }));
-  };
-  onStart();
-  const restart = (): Promise<void> => server.restart().finally(onStart);
+  const keepLog = (): void =>
+    void server.program()?.child.stderr?.on('data', (text) => appendFileSync(join(logs, 'postgres.log'), text));
+  keepLog();
+  const restart = (): Promise<void> => server.restart().finally(keepLog);
 
   /** Postgres panics if it cannot write its WAL, and exits if it then cannot recover. A service manager restarts it. */
   async function fill(ms: number): Promise<void> {
@@ -50,10 +45,6 @@ export const postgres: OpenStore = async (defer, logs) => {
   }
 
   await server.query(LEDGER);
-  const skipped = [
-    !clock && "jumps of Postgres's clock (libfaketime is not installed)",
-    !disk.fill && 'a full disk under Postgres (this user may not mount a tmpfs)',
-  ];
   return {
     connect: () => behindProxy(defer, server.url),
     faults: [
@@ -63,6 +54,6 @@ export const postgres: OpenStore = async (defer, logs) => {
     commits: POSTGRES_COMMITS,
     clock,
     ledger: () => server.query('SELECT * FROM ledger'),
-    skipped: skipped.filter(Boolean).join(', and ') || undefined,
+    skipped: disk.fill ? undefined : 'a full disk under Postgres (this user may not mount a tmpfs)',
   };
 };

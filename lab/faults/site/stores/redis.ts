@@ -7,6 +7,7 @@ import { type RedisServer, startRedis } from '../../../../test/services/redis.js
 import { within } from '../../../within.mjs';
 import { type FaultKind, type Inject, serverFaults } from '../../fault.js';
 import { LEASE_MS } from '../../settings.js';
+import { serverClock } from '../clock.js';
 import { diskFaults, smallDisk } from '../disk.js';
 import type { OpenStore } from './store.js';
 
@@ -15,8 +16,10 @@ const REDIS_COMMITS = [/"accept":\[\{|"settle":\[\{/, /"accept":\[\{|"claim":|"a
 const RESTART_MS = 100;
 
 export const redis: OpenStore = async (defer) => {
-  const disk = smallDisk(join(newFolder(defer), 'redis'), defer);
-  const server = await startRedis(defer, { data: disk.path });
+  const folder = newFolder(defer);
+  const clock = serverClock(folder);
+  const disk = smallDisk(join(folder, 'redis'), defer);
+  const server = await startRedis(defer, { data: disk.path, env: clock.env });
   async function restart(): Promise<void> {
     await server.kill();
     // Redis never removes what an interrupted rewrite leaves, which would fill the disk in a long run.
@@ -29,6 +32,7 @@ export const redis: OpenStore = async (defer) => {
     connect: () => behindProxy(defer, server.url),
     faults: [...serverFaults('store', { ...server, restart }, 2), ...diskFaults('Redis', disk).map(restarting)],
     commits: REDIS_COMMITS,
+    clock,
     skipped: disk.fill ? undefined : 'a full disk under Redis (this user may not mount a tmpfs)',
   };
 };
