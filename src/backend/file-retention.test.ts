@@ -4,7 +4,6 @@ import { diskFiles } from '../files/disk.js';
 import { folderKey, newUploadFence } from '../files/layout.js';
 import { randomId } from '../lifecycle/ids.js';
 import { openMemoryStore } from '../store/sqlite/index.js';
-import { REMOVED_FILES_RECORDS } from '../store/store.js';
 import { FileRetention, STALE_UPLOAD_MS } from './file-retention.js';
 
 async function open() {
@@ -30,11 +29,14 @@ test('a write that lands after its folder was removed is swept too', async () =>
   expect(await Promise.all(keys.map(files.has))).toEqual([false, false]);
 });
 
-test('a folder that a late marker makes again is swept, even if its worker has lost the store', async () => {
+test.for([
+  ["an attempt's folder", '1-1-a', 'file'],
+  ['a marked folder of uploads', newUploadFence(), 'kept'],
+])('%s that a late marker makes again is swept, even if its writer has lost the store', async ([, fence, name]) => {
   const { store, files, retention } = await open();
-  const attempt = { id: randomId(), fence: '1-1-a' };
+  const attempt = { id: randomId(), fence };
   const folder = folderKey(store.id, attempt);
-  await files.mark(`${folder}/file`);
+  await files.mark(`${folder}/${name}`);
   await retention.discardRemoved([attempt]);
 
   vi.spyOn(store, 'get').mockRejectedValueOnce(new Error('cut off'));
@@ -42,5 +44,4 @@ test('a folder that a late marker makes again is swept, even if its worker has l
   expect(await files.has(folder)).toBe(true);
   await retention.discardOrphans(new AbortController().signal);
   expect(await files.has(folder)).toBe(false);
-  expect(await store.oversight.readRecords(REMOVED_FILES_RECORDS)).toEqual([]);
 });

@@ -57,18 +57,19 @@ export class FileRetention {
   }
 
   /**
-   * For removed operations. If a folder is not found, as with a different `--files`, its record stays. If it had no
-   * marker, a late `keep` may yet make it again, so its record stays for a few more sweeps.
+   * For removed operations. If a folder is not found, as with a different `--files`, its record stays. A late `keep`
+   * can make it again, so the record stays for a few more sweeps unless the folder's only marker was already there.
    */
   discardRemoved(attempts: Lease[]): Promise<void> {
     return this.#withFiles(async (files) => {
-      const found = { marked: [] as Lease[], unmarked: [] as Lease[] };
+      const found = { quiet: [] as Lease[], watched: [] as Lease[] };
       for (const attempt of attempts) {
-        const isMarked = await files.has(this.#markerOf(attempt));
-        if (await files.remove(this.#keyOf(attempt))) found[isMarked ? 'marked' : 'unmarked'].push(attempt);
+        // Both its gateway and a sweeper may mark a folder of uploads.
+        const isQuiet = !isUploadFence(attempt.fence) && (await files.has(this.#markerOf(attempt)));
+        if (await files.remove(this.#keyOf(attempt))) found[isQuiet ? 'quiet' : 'watched'].push(attempt);
       }
-      await this.#expireRecords(REMOVED_FILES_RECORDS, found.marked, 0);
-      await this.#expireRecords(REMOVED_FILES_RECORDS, found.unmarked, LATE_FILE_MS);
+      await this.#expireRecords(REMOVED_FILES_RECORDS, found.quiet, 0);
+      await this.#expireRecords(REMOVED_FILES_RECORDS, found.watched, LATE_FILE_MS);
     });
   }
 
