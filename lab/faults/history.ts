@@ -97,7 +97,7 @@ interface Shapes {
   /** One of the calls of `ctx` resolved. */
   given: Run & { name: string } & (
       | { kind: 'step' | 'sleep'; value: number }
-      | { kind: 'signal' | 'race' | 'submit'; value: string | null }
+      | { kind: 'signal' | 'race' | 'submit'; value: string | null; timeoutMs?: number }
       | { kind: 'children'; value: ChildOutcome[] }
       | { kind: 'failure'; value: string }
     );
@@ -105,6 +105,8 @@ interface Shapes {
   spawn: { of: RequestName; name: string; task: string; count: number; awaited: boolean; endless?: boolean };
   /** A handler is about to end its own process. */
   crash: { id: string; pid: number };
+  /** The signal of a step that only an abort can end. */
+  aborted: Run;
   ticked: { id: string };
   end: Run & { how: 'returned' | 'threw' | 'refused' };
 
@@ -113,6 +115,8 @@ interface Shapes {
   fault: { name: string; target: string; from: number; recoveryMs?: number };
   /** The store's clock jumped forward at some time between `from` and `at`. */
   leap: { from: number };
+  /** The store's clock jumped back. */
+  setback: object;
   /** A gateway or worker ended, though no fault had killed it. */
   died: { name: string; output: string };
 

@@ -63,9 +63,9 @@ const outlasting = (...between) => [
 ];
 
 const refusedFor = (ms: number) => [0, ms].map((at) => submit('a', { status: 503, id: undefined, at }));
-const TICKS_IN_A_ROW = [
+const TWO_TICKS_IN_A_PERIOD = [
   { type: 'setup', schedules: ['acme'] },
-  ...['x', 'y', 'z'].flatMap((id, at) => [
+  ...['x', 'y'].flatMap((id, at) => [
     { type: 'ticked', id },
     { type: 'tick', id, schedule: 'acme', createdAt: 5000 + at },
   ]),
@@ -96,7 +96,11 @@ describe('the checker', () => {
       'a retry that was canceled': [...RETRIED, act('cancel', 'a'), kept('a', CANCELED)],
       'a serial key in order': [...BOTH, ...ran('a'), ...ran('b'), ...inOrder()],
       "a frozen worker's overlap": outlasting({ type: 'stall', pid: 1, from: 2000, at: 6500 }),
-      'an outage soon after a fault': [...refusedFor(31_000), { type: 'fault', name: 'store killed', from: 0 }],
+      'an outage soon after a fault': [
+        ...refusedFor(31_000),
+        { type: 'fault', name: 'store killed', target: 'store', from: 0 },
+      ],
+      'a tick that looks early after a setback of the clock': [{ type: 'setback' }, ...TWO_TICKS_IN_A_PERIOD],
       'an overlap after a leap of the clock': outlasting({ type: 'leap', from: 4900 }),
     }),
   )('allows %s', (_, events) => expect(faultsIn(events)).toEqual([]));
@@ -198,7 +202,12 @@ describe('the checker', () => {
     ['steps: duplicated', 'a stored step run again', committed(given(1), step(2), given(2))],
     ['draining: lost', 'work that never ends', [submit('a'), kept('a', { state: 'queued' })]],
     ['draining: lost', 'an outage with no fault', refusedFor(31_000)],
-    ['schedules: duplicated', 'ticks in a row', TICKS_IN_A_ROW],
+    ['schedules: duplicated', 'a repeated tick, before a setback', [...TWO_TICKS_IN_A_PERIOD, { type: 'setback' }]],
+    [
+      'draining: lost',
+      'an outage that outlasts a timed fault',
+      [...refusedFor(40_000), { type: 'fault', target: 'store', from: 0, at: 41_000, recoveryMs: 40_000 }],
+    ],
     ['draining: lost', 'a starved key', [...DONE, { type: 'starved', id: 'a' }, kept('a')]],
     ['retention: invented', 'a file left behind', [...DONE, kept('a'), { type: 'folder', name: 'a.1-1' }]],
     ['retention: invented', 'a delete undone', [...DONE, act('delete', 'a', 204), kept('a')]],

@@ -59,6 +59,16 @@ export const DEFECTS: Record<string, Defect> = {
     patches: [['steps/waits.js', "{ kind: 'sleep', name, ...deadline }", "{ kind: 'sleep', name, delayMs: 0 }"]],
     rules: ['sleepsLast'],
   },
+  'timeouts take no time': {
+    patches: [
+      [
+        'steps/waits.js',
+        "{ kind: 'wait', name, ...deadline }",
+        "{ kind: 'wait', name, delayMs: deadline?.delayMs && 0 }",
+      ],
+    ],
+    rules: ['timeoutsLast'],
+  },
   'a signal that lost is acknowledged': {
     patches: [['operations/signals.js', 'if (winner?.fingerprint !== signal.fingerprint)', 'if (false)']],
     rules: ['signalsHaveOneWinner'],
@@ -66,6 +76,24 @@ export const DEFECTS: Record<string, Defect> = {
   "a map's results are reversed": {
     patches: [['steps/children.js', 'const all = outcomes.all();', 'const all = outcomes.all().toReversed();']],
     rules: ['parentGetsChildrensOutcomes'],
+  },
+  "a child's success is told as a failure": {
+    patches: [
+      ['steps/child-outcomes.js', "if (status === 'succeeded') {", "if (status === 'succeeded' && index !== 1) {"],
+      ['steps/child-outcomes.js', 'detail } = stored;', "detail } = stored ?? { code: 'canceled', message: '' };"],
+    ],
+    rules: ['childFailureIsReal'],
+  },
+  'a cancel stops no handler': {
+    patches: [
+      [
+        'worker/attempt.js',
+        'stop(reason',
+        "stop(reason, ...rest) { if (reason !== 'canceled') this.stopNow(reason, ...rest); } stopNow(reason",
+      ],
+    ],
+    rules: ['canceledHandlersStop'],
+    plan: { operations: 25_000 },
   },
   'children outlive their parent': {
     patches: [['store/sqlite/closed-groups.js', 'if (db.one(IS_SHARED, child.seq))', 'if (true)']],

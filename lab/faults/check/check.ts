@@ -3,7 +3,9 @@ import { tally } from '../../statistics.mjs';
 import type { Event } from '../history.js';
 import { attemptsAreBounded, supersededIsUnseen, transactionCommitsOnce } from './attempts.js';
 import {
+  canceledHandlersStop,
   childCancelHasCause,
+  childFailureIsReal,
   childrenEndWithParent,
   childStartsOnce,
   parentGetsChildrensOutcomes,
@@ -31,6 +33,7 @@ import {
   sleepsLast,
   stepCommitsOnce,
   storedStepRunsOnce,
+  timeoutsLast,
 } from './steps.js';
 import { pagesAreInOrder, positionsFollowSubmits, streamsAreComplete } from './streams.js';
 import { crashFailsNoOther, tenantsAreApart } from './tenants.js';
@@ -57,10 +60,17 @@ const INVARIANTS = {
   draining: [queueDrains, submitsResume],
   /** Nothing live is deleted, nothing deleted comes back, and no file is left. */
   retention: [removalIsRight, noFileIsLeft],
-  /** A stored step never runs again, and every attempt is given the same. No sleep ends early. */
-  steps: [storedStepRunsOnce, replaysAgree, stepCommitsOnce, sleepsLast],
+  /** A stored step never runs again, and every attempt is given the same. No sleep or timeout ends early. */
+  steps: [storedStepRunsOnce, replaysAgree, stepCommitsOnce, sleepsLast, timeoutsLast],
   /** Each child is started once, its parent gets its outcome, and it is canceled when its parent ends, and only then. */
-  children: [childStartsOnce, parentGetsChildrensOutcomes, childrenEndWithParent, childCancelHasCause],
+  children: [
+    childStartsOnce,
+    parentGetsChildrensOutcomes,
+    childFailureIsReal,
+    childrenEndWithParent,
+    canceledHandlersStop,
+    childCancelHasCause,
+  ],
   /** No tenant sees another's operations, and a crash fails no other tenant's or task's work. */
   tenants: [tenantsAreApart, crashFailsNoOther],
   /** No limit on active operations, running attempts or starts is passed. */

@@ -1,7 +1,7 @@
 /** Checks the children of calls, maps, submits and batches. */
 import { isDeepStrictEqual } from 'node:util';
 import type { ChildOutcome } from '../history.js';
-import { type Evidence, type OperationHistory, type Rule, violation } from './evidence.js';
+import { type Evidence, groupBy, type OperationHistory, type Rule, violation } from './evidence.js';
 
 function* allChildren({ operations, made }: Evidence): Iterable<[child: OperationHistory, parent?: OperationHistory]> {
   for (const child of operations.values()) if (child.spawn) yield [child, made.get(child.spawn.of)?.[0]];
@@ -33,11 +33,42 @@ function isOutcomeOf({ status, result, code }: ChildOutcome, child: OperationHis
   return isDeepStrictEqual([status, result, code], [child?.kept?.state, child?.kept?.result, child?.kept?.code]);
 }
 
+/** A parent that is canceled can still hear that its children were. */
+export const childFailureIsReal: Rule = function* (evidence) {
+  for (const { id, name, kind, value } of evidence.all('given')) {
+    const { n, kept } = evidence.operations.get(id) ?? {};
+    if (kind !== 'failure' || (value === 'canceled' && kept?.state === 'canceled')) continue;
+    let isReal = false;
+    for (let index = 0; !isReal && evidence.requests.has(`${n}/${name}/${index}`); index++) {
+      const child = evidence.made.get(`${n}/${name}/${index}`)?.[0]?.kept;
+      isReal = child?.state === 'failed' && child.code === value;
+    }
+    if (!isReal) yield violation('invented', id, `was told of a failure (${value}) that no child had`);
+  }
+};
+
 /** An endless child that ends in any other way has run on, unless faults used up its retries first. */
 export const childrenEndWithParent: Rule = function* (evidence) {
   for (const [{ id, spawn, kept }, parent] of allChildren(evidence)) {
     if (spawn?.endless && kept?.state !== 'canceled' && kept?.code !== 'worker_lost' && kept?.code !== 'refused')
       yield violation('invented', id, `is ${kept?.state}, and its parent is ${parent?.kept?.state}`);
+  }
+};
+
+/** No outage delays a cancel this long. */
+const CANCEL_MS = 30_000;
+
+/** The step `hour` runs until it is aborted. A later start in the same process shows that no kill ended it. */
+export const canceledHandlersStop: Rule = function* (evidence) {
+  const byProcess = groupBy(evidence.all('start'), ({ worker, pid }) => `${worker} ${pid}`);
+  const abortedAt = new Map(evidence.all('aborted').map(({ id, attempt, at }) => [`${id} ${attempt}`, at]));
+  for (const { id, attempt, name, at } of evidence.all('step')) {
+    const start = name === 'hour' && evidence.operations.get(id)?.starts.find((each) => each.attempt === attempt);
+    if (!start) continue;
+    const endedAt = abortedAt.get(`${id} ${attempt}`) ?? Number.POSITIVE_INFINITY;
+    const neighbours = byProcess.get(`${start.worker} ${start.pid}`) ?? [];
+    if (neighbours.some((other) => other.at > at + CANCEL_MS && other.at < Math.min(endedAt, at + 2 * CANCEL_MS)))
+      yield violation('invented', id, 'ran on after its parent had ended');
   }
 };
 

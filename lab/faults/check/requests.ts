@@ -73,10 +73,12 @@ export const queueDrains: Rule = function* (evidence) {
 const LONGEST_OUTAGE_MS = 30_000;
 
 export const submitsResume: Rule = function* (evidence) {
+  const faults = evidence.all('fault').filter(({ target }) => /^(store$|gateway)/.test(target));
   const isAfterFault = (time: number): boolean =>
-    evidence.all('fault').some(({ from, at }) => from <= time && time <= at + LONGEST_OUTAGE_MS);
+    faults.some(({ from, at, recoveryMs = 0 }) => from <= time && time <= at - recoveryMs + LONGEST_OUTAGE_MS);
   let failingSince: number | undefined;
-  for (const { status, at } of evidence.all('submit')) {
+  for (const { status, at, published } of evidence.all('submit')) {
+    if (published) continue;
     if (status >= 200 && status < 300) failingSince = undefined;
     if (status > 0 && status < 500) continue;
     failingSince ??= at;

@@ -62,6 +62,16 @@ export const sleepsLast: Rule = function* (evidence) {
   }
 };
 
+export const timeoutsLast: Rule = function* (evidence) {
+  for (const given of evidence.all('given')) {
+    if (given.kind !== 'signal' || given.value !== null) continue;
+    const { id, at, timeoutMs = Number.POSITIVE_INFINITY } = given;
+    const from = evidence.operations.get(id)?.starts[0]?.at ?? at;
+    if (at - from < timeoutMs - CLOCK_SLACK_MS && !evidence.hasLeap(from, at))
+      yield violation('out of order', id, `gave up within ${Math.round(at - from)} ms on a wait of ${timeoutMs}`);
+  }
+};
+
 /** A sender repeats its signal until it is answered, so it knows whether its value won. */
 export const signalsHaveOneWinner: Rule = function* (evidence) {
   const signals = groupBy(evidence.all('signal'), ({ id }) => id);

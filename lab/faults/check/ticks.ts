@@ -1,6 +1,6 @@
 /** Checks that each tick of a schedule is one operation. No operation names its tick, so it is told by its `createdAt`. */
 import type { Event } from '../history.js';
-import { TICK_SECONDS } from '../settings.js';
+import { ADMIN, TICK_SECONDS } from '../settings.js';
 import { type Evidence, groupBy, type Rule, violation } from './evidence.js';
 
 const PERIOD_MS = 1000 * TICK_SECONDS;
@@ -10,11 +10,14 @@ const LATEST = 3;
 /** For each schedule: the tick of each period, and those that found no period free. */
 function* schedulesOf(evidence: Evidence) {
   const bySchedule = groupBy(evidence.all('tick'), ({ schedule }) => schedule);
+  const ranAt = new Map(evidence.all('ticked').map(({ id, at }) => [id, at]));
+  const followsSetback = (time = Number.POSITIVE_INFINITY): boolean =>
+    evidence.all('setback').some(({ at }) => at <= time && time - at <= LATEST * PERIOD_MS);
   for (const schedule of evidence.all('setup')[0]?.schedules ?? []) {
     const ticks = (bySchedule.get(schedule) ?? []).toSorted((a, b) => a.createdAt - b.createdAt);
     const [periods, extra] = [new Map<number, Event<'tick'>>(), [] as Event<'tick'>[]];
     for (const tick of ticks) {
-      const period = freePeriod(tick, periods, ticks[0], evidence.all('leap').length > 0);
+      const period = freePeriod(tick, periods, ticks[0], followsSetback(ranAt.get(tick.id)));
       if (period === undefined) extra.push(tick);
       else periods.set(period, tick);
     }
@@ -41,7 +44,7 @@ export const noTickIsSkipped: Rule = function* (evidence) {
       yield violation('lost', schedule, 'stopped ticking');
     for (const [index, { period, at }] of times.slice(1).entries()) {
       const skipped = period - times[index].period - 1;
-      if (skipped > 0 && !maySkip(evidence, times[index].at, at))
+      if (skipped > 0 && !maySkip(evidence, schedule, times[index].at, at))
         yield violation('lost', schedule, `skipped ${skipped} ticks before period ${period}`);
     }
   }
@@ -69,12 +72,13 @@ function freePeriod(
 
 /**
  * Of the ticks that pass while a schedule cannot run, only the latest runs. So one may be skipped if the store's clock
- * jumped, or if a fault that can hold up a schedule for seconds came between the ticks on either side.
+ * jumped, or if a fault that can hold up a schedule for seconds came between the ticks on either side. Every process runs
+ * the declared schedule, so that takes a fault of the store. A tenant's also waits out the lease of a process that fails.
  */
-function maySkip(evidence: Evidence, from: number, to: number): boolean {
-  const holdsUp = ({ name, from: began, at }: Event<'fault'>): boolean =>
-    at >= from - PERIOD_MS &&
-    began <= to &&
-    !/^(caller|remote|handler|event loop|clock of|store's clock|disk full under files|S3)|reply lost/.test(name);
+function maySkip(evidence: Evidence, schedule: string, from: number, to: number): boolean {
+  const harmless =
+    /^(caller|remote|handler|event loop|clock of|store's clock|disk full under files|S3|broker)|reply lost/;
+  const holdsUp = ({ name, target, from: began, at }: Event<'fault'>): boolean =>
+    at >= from - PERIOD_MS && began <= to && (schedule === ADMIN ? target === 'store' : !harmless.test(name));
   return evidence.hasLeap(from - PERIOD_MS, to) || evidence.all('fault').some(holdsUp);
 }

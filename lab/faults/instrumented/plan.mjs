@@ -28,6 +28,7 @@ class Run {
     const commit = () => ctx.transaction((db) => insertRow(db, { id: `${id}/${name}`, attempt }, () => attempt));
     const value = await ctx.step(name, async () => {
       record({ type: 'step', ...about, name, transacts });
+      if (name === 'hour') ctx.signal.addEventListener('abort', () => record({ type: 'aborted', ...about }));
       const link = file && (await ctx.file('proof.txt', `${id} ${attempt}`));
       if (link) record({ type: 'file', ...about, step: name, url: link.url });
       await this.#emit(tokens(name, attempt, emits), ms);
@@ -54,7 +55,7 @@ class Run {
   }
 
   async signal({ name, ms }) {
-    this.#given('signal', name, (await this.ctx.waitFor(name, { timeout: ms })) ?? null);
+    this.#given('signal', name, (await this.ctx.waitFor(name, { timeout: ms })) ?? null, ms);
   }
 
   async all({ parts }) {
@@ -108,7 +109,7 @@ class Run {
       this.#given('children', name, await outcomes);
     } catch (error) {
       if (!(error instanceof OperationFailed)) throw error;
-      this.#given('failure', name, error.code);
+      this.#given('failure', name, error.error.code);
       throw new TaskError('refused', 'A child failed.');
     }
   }
@@ -124,8 +125,8 @@ class Run {
     await pause();
   }
 
-  #given(kind, name, value) {
-    record({ type: 'given', ...this.about, kind, name, value });
+  #given(kind, name, value, timeoutMs) {
+    record({ type: 'given', ...this.about, kind, name, value, timeoutMs });
   }
 }
 

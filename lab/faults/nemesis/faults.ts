@@ -128,7 +128,7 @@ function storeClockFaults(clock: Clock, { calls }: Workload): FaultKind[] {
   const jump = async (ms: number): Promise<void> => {
     const from = now();
     clock.jump(ms);
-    if (ms > 0) calls.record({ type: 'leap', from });
+    calls.record(ms > 0 ? { type: 'leap', from } : { type: 'setback' });
   };
   return [
     ["store's clock jumps forward", 2, (random) => jump(random.between(LEASE_MS, 10 * LEASE_MS))],

@@ -4,7 +4,7 @@ import type { BatchOutcome, BatchResult, OperationList, Token } from '../../../.
 import type { Result } from '../../history.js';
 import { TENANTS } from '../../settings.js';
 import type { Request } from '../calls.js';
-import { nap, step } from '../plans.js';
+import { nap, signal, step } from '../plans.js';
 import { behaviour } from './one-shot.js';
 import { after, type Caller, PATIENTLY, type Story, submitting } from './story.js';
 
@@ -69,13 +69,14 @@ const burst = (weight: number, task: string, input: (caller: Caller) => object):
 /** Another tenant, and another operation's token, try everything on this operation. Its key must be free for them. */
 async function pry({ calls, random, request }: Caller, id: string, { key }: Request): Promise<void> {
   const other = calls.as(random.pick(TENANTS.filter((tenant) => tenant !== calls.tenant)));
-  const own = await other.submit({ ...request('plain'), key });
+  const own = await other.submit({ ...request('flow', { plan: [] }), key });
   const made = own && (await other.send({ method: 'POST', path: '/v1/tokens', body: { operation: own } }));
   const token = made && made.status < 300 && made.status > 0 && (JSON.parse(made.text) as Token).token;
   const route = random.pick([
     'GET ',
     'GET /result',
     'GET /output',
+    'GET /events',
     'GET /attempts',
     'POST /cancel',
     'POST /retry',
@@ -91,7 +92,7 @@ async function pry({ calls, random, request }: Caller, id: string, { key }: Requ
     body: path.endsWith('go') ? 'x' : undefined,
   });
   calls.record({ type: 'peek', id, route, status });
-  const { operations } = await other.read<OperationList>('/v1/operations?task=plain&limit=5');
+  const { operations } = await other.read<OperationList>('/v1/operations?task=flow&limit=5');
   calls.record({ type: 'listed', tenant: other.tenant, ids: operations.map((each) => each.id) });
 }
 
@@ -110,7 +111,11 @@ export const CUSTOMER_STORIES: Story[] = [
     ...request('plain', behaviour(random)),
     headers: { 'raincheck-callback': callback as string },
   })),
-  after(0.5, ({ request }) => request('plain', { ms: 20 }), pry),
+  after(
+    0.5,
+    ({ request }) => request('flow', { plan: [{ kind: 'emit', name: 'secret', emits: 1 }, signal(100)] }),
+    pry,
+  ),
 ];
 
 export const BROKER_STORIES: Story[] = [
