@@ -71,6 +71,14 @@ const TWO_TICKS_IN_A_PERIOD = [
   ]),
 ];
 
+const SKIPPED_TICK = [
+  { type: 'setup', schedules: ['acme'] },
+  ...['x', 'y'].flatMap((id, at) => [
+    { type: 'ticked', id },
+    { type: 'tick', id, schedule: 'acme', createdAt: 10_000 * at },
+  ]),
+];
+
 function faultsIn(events: object[]) {
   const history = events.map((event, index) => ({ sent: 1000 * index - 1, at: 1000 * index, ...event }));
   return [...new Set(check(history as never).violations.map(({ invariant, kind }) => `${invariant}: ${kind}`))];
@@ -101,6 +109,11 @@ describe('the checker', () => {
         { type: 'fault', name: 'store killed', target: 'store', from: 0 },
       ],
       'a tick that looks early after a setback of the clock': [{ type: 'setback' }, ...TWO_TICKS_IN_A_PERIOD],
+      'a tick skipped in a leap, after one that later ran again': [
+        ...SKIPPED_TICK,
+        { type: 'leap', from: 2000, at: 2000 },
+        { type: 'ticked', id: 'x', at: 20_000 },
+      ],
       'an overlap after a leap of the clock': outlasting({ type: 'leap', from: 4900 }),
     }),
   )('allows %s', (_, events) => expect(faultsIn(events)).toEqual([]));
@@ -208,6 +221,7 @@ describe('the checker', () => {
       'an outage that outlasts a timed fault',
       [...refusedFor(40_000), { type: 'fault', target: 'store', from: 0, at: 41_000, recoveryMs: 40_000 }],
     ],
+    ['schedules: lost', 'a skipped tick', SKIPPED_TICK],
     ['draining: lost', 'a starved key', [...DONE, { type: 'starved', id: 'a' }, kept('a')]],
     ['retention: invented', 'a file left behind', [...DONE, kept('a'), { type: 'folder', name: 'a.1-1' }]],
     ['retention: invented', 'a delete undone', [...DONE, act('delete', 'a', 204), kept('a')]],

@@ -7,10 +7,19 @@ const PERIOD_MS = 1000 * TICK_SECONDS;
 /** A process that is frozen or cut off can store a tick this many periods late. */
 const LATEST = 3;
 
+/** A tick whose worker dies runs again much later, so only its first run says when it was stored. */
+const firstRuns = (evidence: Evidence): Map<string, number> =>
+  new Map(
+    evidence
+      .all('ticked')
+      .toReversed()
+      .map(({ id, at }) => [id, at]),
+  );
+
 /** For each schedule: the tick of each period, and those that found no period free. */
 function* schedulesOf(evidence: Evidence) {
   const bySchedule = groupBy(evidence.all('tick'), ({ schedule }) => schedule);
-  const ranAt = new Map(evidence.all('ticked').map(({ id, at }) => [id, at]));
+  const ranAt = firstRuns(evidence);
   const followsSetback = (time = Number.POSITIVE_INFINITY): boolean =>
     evidence.all('setback').some(({ at }) => at <= time && time - at <= LATEST * PERIOD_MS);
   for (const schedule of evidence.all('setup')[0]?.schedules ?? []) {
@@ -36,7 +45,7 @@ export const eachTickRunsOnce: Rule = function* (evidence) {
 };
 
 export const noTickIsSkipped: Rule = function* (evidence) {
-  const ranAt = new Map(evidence.all('ticked').map(({ id, at }) => [id, at]));
+  const ranAt = firstRuns(evidence);
   const endedAt = evidence.all('kept')[0]?.at ?? 0;
   for (const { schedule, inOrder } of schedulesOf(evidence)) {
     const times = inOrder.flatMap(([period, { id }]) => (ranAt.has(id) ? { period, at: ranAt.get(id) as number } : []));
