@@ -89,11 +89,11 @@ export const DEFECTS: Record<string, Defect> = {
       [
         'worker/attempt.js',
         'stop(reason',
-        "stop(reason, ...rest) { if (reason !== 'canceled') this.stopNow(reason, ...rest); } stopNow(reason",
+        "stop(reason, ...rest) { if (reason === 'shutdown') this.stopNow(reason, ...rest); } stopNow(reason",
       ],
     ],
     rules: ['canceledHandlersStop'],
-    plan: { operations: 25_000 },
+    plan: { operations: 30_000 },
   },
   'children outlive their parent': {
     patches: [['store/sqlite/closed-groups.js', 'if (db.one(IS_SHARED, child.seq))', 'if (true)']],
