@@ -54,21 +54,21 @@ export const stepCommitsOnce: Rule = function* (evidence) {
   }
 };
 
+/** Reports a wait of `ms` that ended sooner than that after its operation's first start. */
+function* ifEarly(evidence: Evidence, { id, at, kind }: Event<'given'>, ms: number): ReturnType<Rule> {
+  const from = evidence.operations.get(id)?.starts[0]?.at ?? at;
+  if (at - from < ms - CLOCK_SLACK_MS && !evidence.hasLeap(from, at))
+    yield violation('out of order', id, `woke within ${Math.round(at - from)} ms from a ${kind} wait of ${ms}`);
+}
+
 export const sleepsLast: Rule = function* (evidence) {
-  for (const { id, value, at } of givenAs(evidence, 'sleep')) {
-    const from = evidence.operations.get(id)?.starts[0]?.at ?? at;
-    if (at - from < (value as number) - CLOCK_SLACK_MS && !evidence.hasLeap(from, at))
-      yield violation('out of order', id, `woke within ${Math.round(at - from)} ms from a sleep of ${value}`);
-  }
+  for (const given of givenAs(evidence, 'sleep')) yield* ifEarly(evidence, given, given.value as number);
 };
 
 export const timeoutsLast: Rule = function* (evidence) {
   for (const given of evidence.all('given')) {
-    if (given.kind !== 'signal' || given.value !== null) continue;
-    const { id, at, timeoutMs = Number.POSITIVE_INFINITY } = given;
-    const from = evidence.operations.get(id)?.starts[0]?.at ?? at;
-    if (at - from < timeoutMs - CLOCK_SLACK_MS && !evidence.hasLeap(from, at))
-      yield violation('out of order', id, `gave up within ${Math.round(at - from)} ms on a wait of ${timeoutMs}`);
+    if (given.kind === 'signal' && given.value === null)
+      yield* ifEarly(evidence, given, given.timeoutMs ?? Number.POSITIVE_INFINITY);
   }
 };
 
