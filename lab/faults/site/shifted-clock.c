@@ -1,8 +1,8 @@
 /*
  * Preloaded into Postgres or Redis, this shifts gettimeofday by the milliseconds in the file that FAULTS_CLOCK names.
  *
- * libfaketime will not do. It gives the true time to a signal handler that interrupts epoll_wait, so Postgres's deadlock
- * and lock timeouts come late by the whole shift. Debian's Redis does not start under it.
+ * libfaketime will not do. Under it Postgres can stall for as long as the whole shift, probably because its deadlock and
+ * lock timeouts see the true time. Debian's Redis does not start under it.
  */
 #include <fcntl.h>
 #include <stdlib.h>
