@@ -94,6 +94,9 @@ describe.skipIf(!findRabbitmq() || !findPika() || !findOpenssl())('RabbitMQ 3', 
     const { deliveries } = await take(['a', 'b'], 1);
     await server.evaluate('vm_memory_monitor:set_vm_memory_high_watermark(0)');
     try {
+      // The alarm takes a moment to reach the connections.
+      const states = '[S || C <- rabbit_networking:connections(), {state, S} <- rabbit_reader:info(C, [state])]';
+      await expect.poll(() => server.evaluate(`lists:usort(${states})`)).toBe('[blocking]');
       const skip = useSkippableTimers();
       const unconfirmed = expect(publish([notice(), notice()])).rejects.toThrow(/while it is low on memory/);
       await expect.poll(() => publish([]).catch(({ message }) => message)).toMatch(/while it is low on memory/);
