@@ -9,7 +9,11 @@ export function overAgent(agent) {
         answer.on('data', (chunk) => chunks.push(chunk)).on('error', reject);
         answer.on('end', () => resolve(answerOf(answer, Buffer.concat(chunks))));
       });
-      const timer = timeoutMs && setTimeout(() => sending.destroy(), timeoutMs);
+      const giveUp = () => {
+        // The idle connections may be as dead as this one.
+        for (const each of [sending, ...Object.values(agent.freeSockets).flat()]) each.destroy();
+      };
+      const timer = timeoutMs && setTimeout(giveUp, timeoutMs);
       sending.on('close', () => clearTimeout(timer)).on('error', reject);
       sending.end(body);
     });

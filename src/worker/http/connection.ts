@@ -55,6 +55,8 @@ export class Connection {
       });
       request.on('error', (error) => reject(this.unreachable(error)));
       request.on('timeout', () => {
+        // Connections die together, as when a NAT forgets them. Each idle one would take as long to give up.
+        for (const idle of Object.values(this.#agent.freeSockets).flat()) idle?.destroy();
         request.destroy(new Silence('unavailable', `The gateway at ${this.address.url} did not answer in time.`));
       });
       if (typeof body === 'object' && 'pipe' in body) body.on('error', (error) => request.destroy(error)).pipe(request);

@@ -137,6 +137,9 @@ class Transport:
         except _BodyFailure as failure:
             raise failure.error from failure.error.__cause__
         except _NETWORK_ERRORS as error:
+            if isinstance(error, TimeoutError):
+                # Connections die together, as when a NAT forgets them. Each idle one would take as long to give up.
+                _close_all(self._idle)
             raise _lost(self.url, error) from error
 
     def _stream(self, body: Iterable[bytes], connection: http.client.HTTPConnection) -> Iterator[bytes]:

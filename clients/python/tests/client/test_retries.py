@@ -4,6 +4,7 @@ import shutil
 import socket
 import ssl
 import subprocess
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +12,7 @@ import pytest
 
 from proxy import Proxy, answer, cut, drop
 from raincheck import Client, RaincheckError, UncertainError, WaitTimeout
+from raincheck._http import Transport
 
 
 def refusal(status, code, headers=None):
@@ -30,6 +32,23 @@ def test_a_lost_answer_submits_once(proxied, proxy, tag, stored, fault):
     proxy.faults.append(fault)
     assert [proxied.submit("echo", tags=[tag]).id] == stored()
     assert len(proxy.requests) == 2
+
+
+def test_after_one_connection_has_been_silent_no_idle_one_is_tried(proxy, key):
+    transport, given_up = Transport(proxy.url, key), threading.Barrier(2)
+    for response in [transport.open("GET", "/v1/operations") for _ in range(3)]:
+        with response:
+            response.json()
+
+    def stay_silent(_forward):
+        given_up.wait()
+
+    proxy.faults.append(stay_silent)
+    with pytest.raises(UncertainError):
+        transport.request("GET", "/v1/operations", timeout=0.02)
+    given_up.wait()
+    transport.request("GET", "/v1/operations")
+    assert len({request.client_port for request in proxy.requests}) == 4
 
 
 def test_retry_after_is_obeyed_within_retry_for(proxied, proxy, monkeypatch):
