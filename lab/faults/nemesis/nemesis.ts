@@ -95,16 +95,16 @@ function planFaults(faults: Fault[], count: number, random: Random): PlannedFaul
   return random.shuffled([...eachKind, ...rest]).map((fault) => {
     const earlier = planned[fault.name] ?? 0;
     planned[fault.name] = earlier + 1;
-    const isAlone = runsAlone(fault, earlier, count);
+    const isAlone = runsAlone(fault, earlier, count, eachKind.length);
     return { fault, random: new Random(random.between(0, 2 ** 32), fault.name), isAlone };
   });
 }
 
 /**
  * Faults overlap, so recovery is timed only for a sample of each kind, which runs alone. That is slow, so a run of under
- * 1,000 faults samples only those of its servers.
+ * 1,000 faults samples only those of its servers, unless it has few kinds.
  */
-function runsAlone({ target }: Fault, earlier: number, count: number): boolean {
+function runsAlone({ target }: Fault, earlier: number, count: number, kinds: number): boolean {
   if (count >= 1000) return earlier % 16 === 0;
-  return /^(store|broker|broker link|files)$/.test(target) && earlier % 4 === 0;
+  return (kinds <= 3 || /^(store|broker|broker link|files)$/.test(target)) && earlier % 4 === 0;
 }
