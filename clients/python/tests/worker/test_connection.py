@@ -1,12 +1,15 @@
 """Setting a worker up, and what it makes of gateways and proxies that refuse it."""
 
 import random
+import threading
 from datetime import datetime, timedelta
 
 import pytest
 
 from proxy import Answer, Proxy, cut, drop
 from raincheck import RaincheckError, RetryLater, TaskError, Worker
+from raincheck.worker.settings import Settings
+from raincheck.worker.supervisor import gateway
 
 
 class Rule:
@@ -95,3 +98,25 @@ def test_a_broken_upload_is_sent_again_and_a_broken_read_resumes(site):
     assert handle.status()["attempt"] == 1
     assert [request.body for request in proxy.requests if request.method == "PUT"] == [content] * 2
     assert "start=100010" in [request.path for request in proxy.requests if request.method == "GET"][1]
+
+
+def test_a_silent_report_doubles_its_wait_and_gives_up_the_connection_for_claims(site, monkeypatch):
+    monkeypatch.setattr(gateway, "MAX_PATIENCE", 0.04)
+    given_up = threading.Barrier(2)
+
+    def stay_silent(_forward):
+        given_up.wait()
+
+    with Proxy(site.gateway) as proxy:
+        link = gateway.Gateway(Settings(proxy.url, site.key, [site.new_task()], 1, 10, 1, 1, False, False), print)
+        link.claim(1)
+        link._report_patience = 0.01
+        for doubled in (0.02, 0.04, 0.04):
+            proxy.faults.append(stay_silent)
+            with pytest.raises(RaincheckError, match="timed out"):
+                link.report([])
+            given_up.wait()
+            assert link._report_patience == doubled
+        link.claim(1)
+        link.leave()
+        assert proxy.requests[-2].client_port != proxy.requests[0].client_port

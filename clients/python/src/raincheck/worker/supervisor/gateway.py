@@ -13,6 +13,9 @@ from ..channel import Json, encode
 from ..settings import Settings
 
 CLAIM_WAIT = 10.0
+PATIENCE = 10.0
+"""Seconds for which an answer may be overdue. For reports it doubles while that goes on, in case they are only slow."""
+MAX_PATIENCE = 80.0
 PAUSE = 0.25
 """Seconds before a request is repeated."""
 LEAVE_WAIT = 3.0
@@ -33,6 +36,7 @@ class Gateway:
         self._started_at = round(time.time() * 1000)
         self._settings = settings
         self._log = log
+        self._report_patience = PATIENCE
         self._noting = threading.Lock()
         self._failing: set[str] = set()
         """The kinds of request that last failed. A gateway that is stopping refuses claims, and serves the rest."""
@@ -40,14 +44,24 @@ class Gateway:
     def claim(self, limit: int) -> Json:
         # The first answer says whether the key and the tasks are right, and one after an outage that it is over.
         wait = CLAIM_WAIT if self.has_answered and not self._failing else 0
-        return self._post(self.claims, "claim", encode({"limit": limit, "waitMs": round(wait * 1000)}), wait + 10)
+        claim = encode({"limit": limit, "waitMs": round(wait * 1000)})
+        return self._post(self.claims, "claim", claim, wait + PATIENCE)
 
     def renew(self, renewals: list[Json]) -> Json:
         # A connection that has gone silent must leave time to try another before the leases lapse.
         return self._post(self._transport, "renew", encode(renewals), min(10, max(1, self._settings.lease / 3)))
 
     def report(self, reports: list[str]) -> Json:
-        return self._post(self._transport, "report", f"[{','.join(reports)}]", 30)
+        try:
+            answer = self._post(self._transport, "report", f"[{','.join(reports)}]", self._report_patience)
+        except RaincheckError as error:
+            if isinstance(error.__cause__, TimeoutError):
+                self._report_patience = min(MAX_PATIENCE, 2 * self._report_patience)
+                # An idle connection for claims has probably died too.
+                self.claims.close()
+            raise
+        self._report_patience = PATIENCE
+        return answer
 
     def leave(self) -> None:
         """A worker that goes unheard is shown as lost. A gateway that has never answered may still have listed it."""
