@@ -93,7 +93,8 @@ export const DEFECTS: Record<string, Defect> = {
       ],
     ],
     rules: ['canceledHandlersStop'],
-    plan: { operations: 30_000 },
+    // The run must last well past the rule's 30 s.
+    plan: { operations: 60_000 },
   },
   'children outlive their parent': {
     patches: [['store/sqlite/closed-groups.js', 'if (db.one(IS_SHARED, child.seq))', 'if (true)']],
