@@ -84,12 +84,13 @@ export const DEFECTS: Record<string, Defect> = {
     ],
     rules: ['childFailureIsReal'],
   },
-  'a cancel stops no handler': {
+  // If none stopped, they would fill every slot, and the run would never end.
+  'a cancel misses some handlers': {
     patches: [
       [
         'worker/attempt.js',
         'stop(reason',
-        "stop(reason, ...rest) { if (reason === 'shutdown') this.stopNow(reason, ...rest); } stopNow(reason",
+        "stop(reason, ...rest) { if (reason === 'shutdown' || this.key % 8) this.stopNow(reason, ...rest); } stopNow(reason",
       ],
     ],
     rules: ['canceledHandlersStop'],
