@@ -90,12 +90,12 @@ export const DEFECTS: Record<string, Defect> = {
       [
         'worker/attempt.js',
         'stop(reason',
-        "stop(reason, ...rest) { if (reason === 'shutdown' || this.key % 8) this.stopNow(reason, ...rest); } stopNow(reason",
+        "stop(reason, ...rest) { if (reason !== 'canceled' || this.key % 8) this.stopNow(reason, ...rest); } stopNow(reason",
       ],
     ],
     rules: ['canceledHandlersStop'],
     // The run must last well past the rule's 30 s.
-    plan: { operations: 60_000 },
+    plan: { operations: 50_000 },
   },
   'children outlive their parent': {
     patches: [['store/sqlite/closed-groups.js', 'if (db.one(IS_SHARED, child.seq))', 'if (true)']],

@@ -16,6 +16,8 @@ const key = ({ gate }) => gate;
 
 export const flows = [
   { name: 'flow' },
+  // The usual timeout would end a handler that a cancel had missed.
+  { name: 'endless', timeout: '2h' },
   { name: 'upload', uploads: { data: '20mb' } },
   { name: 'gated', perTenant: { maxActive: (tenant) => active[tenant] }, perKey: { key, maxActive: activePerKey } },
   { name: 'capped', maxRunning: running },

@@ -42,7 +42,7 @@ export function endlessChildren(random: Random, depth = 1): Part {
   };
   const kind = random.pick(['call', 'map'] as const);
   const inputs = Array.from({ length: kind === 'call' ? 1 : random.between(2, 4) }, () => ({ plan: [part()] }));
-  return children(kind, 'flow', inputs, { endless: true, concurrency: random.pick([2, undefined]) });
+  return children(kind, 'endless', inputs, { endless: true, concurrency: random.pick([2, undefined]) });
 }
 
 /** Emits inside and outside steps, around throws and, if `waits`, a sleep. */
