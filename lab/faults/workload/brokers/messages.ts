@@ -81,10 +81,11 @@ export class Messages {
     if (this.#heard.has(name)) return;
     this.#heard.add(name);
     this.#heardOf.add(id);
-    this.#heardAt = now();
     if (result) this.#heardOf.add(String(result.n));
     if (result && this.#awaited.delete(result.n)) this.calls.progress.operations++;
+    // Ticks never end, so they must not keep `settled` waiting.
     if (outcome.task === 'tick') return;
+    this.#heardAt = now();
     this.calls.record({ type: 'message', id, state: status, stream: stream && `${stream}/${key}/${tenant}`, position });
     this.calls.record({ type: 'seen', id, sent: 0, ...observedIn(outcome), result });
   };
