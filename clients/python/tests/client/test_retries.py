@@ -35,7 +35,7 @@ def test_a_lost_answer_submits_once(proxied, proxy, tag, stored, fault):
 
 
 def test_after_one_connection_has_been_silent_no_idle_one_is_tried(proxy, key):
-    transport, given_up = Transport(proxy.url, key), threading.Barrier(2)
+    transport, given_up = Transport(proxy.url, key), threading.Barrier(2, timeout=30)
     for response in [transport.open("GET", "/v1/operations") for _ in range(3)]:
         with response:
             response.json()

@@ -102,7 +102,7 @@ def test_a_broken_upload_is_sent_again_and_a_broken_read_resumes(site):
 
 def test_a_silent_report_doubles_its_wait_and_gives_up_the_connection_for_claims(site, monkeypatch):
     monkeypatch.setattr(gateway, "MAX_PATIENCE", 0.04)
-    given_up = threading.Barrier(2)
+    given_up = threading.Barrier(2, timeout=30)
 
     def stay_silent(_forward):
         given_up.wait()
