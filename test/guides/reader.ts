@@ -45,7 +45,7 @@ export async function follow(page: string, replacements: Replacements = {}) {
 
   mkdirSync(join(folder, 'node_modules/.bin'), { recursive: true });
   const options = { cwd: folder, env: { ...shellEnv(folder), RAINCHECK_PORT: `${port}`, RAINCHECK_URL: url } };
-  const terminal = startProgram('bash', ['-e'], untilTestEnds, options);
+  const terminal = startProgram('bash', ['--norc', '-e'], untilTestEnds, options);
   let commands = 0;
 
   return {
@@ -69,7 +69,7 @@ export async function follow(page: string, replacements: Replacements = {}) {
       const lines = code.split('\n').filter((line) => /^[^#]/.test(line));
       const last = `exec env ${lines.pop()}`;
       async function launch(script: string) {
-        const program = startProgram('bash', ['-ec', script], untilTestEnds, options);
+        const program = startProgram('bash', ['--norc', '-ec', script], untilTestEnds, options);
         await program.printed(ready);
         return program;
       }
@@ -93,9 +93,14 @@ function promisedBy(code: string) {
 
 const escaped = (text: string) => text.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&');
 
-/** The user's own Raincheck, AWS, Postgres and proxy settings could point a command at a real server. */
+/**
+ * The user's own Raincheck, AWS, Postgres and proxy settings could point a command at a real server. Their start-up files
+ * could put the real `pip` or `npm` before ours, and without `--norc` bash reads them when its input is a socket.
+ */
 function shellEnv(folder: string) {
-  const inherited = Object.entries(process.env).filter(([name]) => !/^(RAINCHECK_|AWS_|PG)|_proxy$/i.test(name));
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !/^(RAINCHECK_|AWS_|PG|BASH_ENV)|_proxy$/i.test(name),
+  );
   return {
     ...Object.fromEntries(inherited),
     ...NO_AWS_ACCOUNT,
