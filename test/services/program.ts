@@ -64,6 +64,8 @@ export type Program = ReturnType<typeof startProgram>;
 /** Starts a program, and registers a clean-up that kills it. */
 export function startProgram(command: string, args: string[], defer: Defer, options: ProgramOptions = {}) {
   const child = spawn(command, args, { stdio: 'pipe', ...options });
+  // A program may exit without reading its input. Its exit code and output say whether that was a failure.
+  child.stdin?.on('error', () => {});
   const output = { stdout: '', stderr: '' };
   const watchers = new Set<() => void>();
   for (const stream of ['stdout', 'stderr'] as const) {
