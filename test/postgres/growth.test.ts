@@ -27,20 +27,30 @@ const { test, connect, open } = postgresSite({
   autovacuum: 'off',
   fsync: 'off',
   shared_preload_libraries: 'pg_stat_statements',
+  'pg_stat_statements.track': 'all',
+  'pg_stat_statements.track_planning': 'on',
 });
 
+const COST = `SELECT sum(shared_blks_hit + shared_blks_read) FILTER (WHERE toplevel)::int AS pages,
+  coalesce(sum(plans) FILTER (WHERE NOT toplevel), 0)::int AS plans FROM pg_stat_statements`;
+
+/**
+ * A routine's first run on a connection makes its plans, and reads the catalog for them. The store's hints share its
+ * pool, so any round can be the first on some connection. Only rounds that made no plan are counted.
+ */
 async function pagesOf(verbs: () => Promise<unknown>) {
   const admin = await connect();
   await admin.query('CREATE EXTENSION IF NOT EXISTS pg_stat_statements');
   const counts = [];
-  for (const _ of ids('round', 5)) {
+  for (const _ of ids('round', 30)) {
     await admin.query('SELECT pg_stat_statements_reset()');
     await verbs();
-    const sql = 'SELECT sum(shared_blks_hit + shared_blks_read)::int AS pages FROM pg_stat_statements';
-    counts.push((await admin.query(sql)).rows[0].pages);
+    const [{ pages, plans }] = (await admin.query(COST)).rows;
+    if (plans === 0) counts.push(pages);
+    // The first may have swept up after the test's own writes.
+    if (counts.length === 3) return Math.min(...counts);
   }
-  // The first rounds make the plans. So may a later one, on another connection.
-  return Math.min(...counts.slice(3));
+  throw new Error('The verbs go on making plans.');
 }
 
 function meter({ store, submit }) {
@@ -244,7 +254,6 @@ test('trouble and the latest status records cost the same beside many healthy ro
   const { claimed } = await store.write({ claim: claimOf() });
   await store.write({ settle: claimed.map((lease) => ({ ...lease, verdict: fail() })) });
   await (await connect()).query('VACUUM ANALYZE');
-  // One at a time: two reads at once can swap connections, and then the pages of a first plan would be counted.
   const readAll = async () => {
     await trouble();
     await putRecords([record('latest')]);
