@@ -1,6 +1,6 @@
 /** The layout components that pages are made of. */
 import type { ComponentChildren, VNode } from 'preact';
-import { useEffect } from 'preact/hooks';
+import { useLayoutEffect } from 'preact/hooks';
 import type { Polled } from '../data/poll.js';
 import { clip } from '../text/format.js';
 import { Icon, type IconName } from './icon.js';
@@ -14,7 +14,7 @@ interface Titled {
 }
 
 export function Heading({ title, note, actions, children }: Titled): VNode {
-  useEffect(() => {
+  useLayoutEffect(() => {
     document.title = `${title} · Raincheck`;
   }, [title]);
   return (
