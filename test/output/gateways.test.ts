@@ -53,9 +53,11 @@ test('/output waits for values, and says when there are no more', async () => {
 test('/events resumes on another gateway, and ends with the status', async () => {
   const { gate, open } = newGate();
   const id = await site.acme.submit('gated', { gate });
-  const first = await (await openEvents(site.far, id, ACME)).until((events) => outputIn(events).length > 0);
+  const first = await (await openEvents(site.far, id, { headers: ACME })).until(
+    (events) => outputIn(events).length > 0,
+  );
   expect([first[0].event, outputIn(first)]).toEqual(['status', [['output', 'first']]]);
-  const resume = (events) => openEvents(site.near, id, { ...ACME, 'last-event-id': events.at(-1).id });
+  const resume = (events) => openEvents(site.near, id, { headers: { ...ACME, 'last-event-id': events.at(-1).id } });
   const resumed = await resume(first);
   open();
   const second = await resumed.until();
@@ -63,7 +65,7 @@ test('/events resumes on another gateway, and ends with the status', async () =>
   expect((await resume(second)).status).toBe(204);
 
   const eventsOf = async (query) =>
-    (await (await openEvents(site.far, id, ACME, query)).until()).map(({ event }) => event);
+    (await (await openEvents(site.far, id, { headers: ACME, query })).until()).map(({ event }) => event);
   expect(await eventsOf('')).toEqual(['output', 'output', 'status']);
   expect(await eventsOf('?after=1')).toEqual(['output', 'status']);
   expect(await eventsOf('?output=false')).toEqual(['status']);
@@ -81,7 +83,10 @@ test('a reader who waits is not held to the poll limit, and one who polls is', a
 
 test('a reader who takes nothing holds up no other, and later gets everything', async () => {
   const id = await site.acme.submit('counts', { count: 3000, length: 5000 });
-  const [slow, quick] = [await openEvents(site.far, id, ACME), await openEvents(site.far, id, ACME)];
+  const [slow, quick] = [
+    await openEvents(site.far, id, { headers: ACME }),
+    await openEvents(site.far, id, { headers: ACME }),
+  ];
   const all = Array.from({ length: 3000 }, (_, n) => n);
   for (const reader of [quick, slow]) expect(outputIn(await reader.until()).map(([, { n }]) => n)).toEqual(all);
 });

@@ -1,4 +1,4 @@
-import { onTestFinished } from 'vitest';
+import { untilTestEnds } from '../rig/process.js';
 
 export interface Received {
   event: string;
@@ -7,9 +7,9 @@ export interface Received {
 }
 
 /** Opens an operation's events. Nothing is read from the socket until `until` is called. */
-export async function openEvents(api, id: string, headers = {}, query = '') {
+export async function openEvents(api, id: string, { headers = {}, query = '', defer = untilTestEnds } = {}) {
   const leaving = new AbortController();
-  onTestFinished(() => leaving.abort());
+  defer(() => leaving.abort());
   const response = await fetch(`${api.url}/v1/operations/${id}/events${query}`, { headers, signal: leaving.signal });
   const chunks = response.body?.pipeThrough(new TextDecoderStream()).getReader();
   const events: Received[] = [];

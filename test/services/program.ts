@@ -3,6 +3,7 @@ import { type SpawnOptions, spawn } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { type AddressInfo, createServer, type Server } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
@@ -34,7 +35,8 @@ export function findFromCondaForge(title: string, folder: string, name: string, 
 
 export function newFolder(defer: Defer) {
   const folder = mkdtempSync(join(tmpdir(), 'raincheck-'));
-  defer(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  // A killed server's children may still write here as they shut down. Unlike rmSync, this lists the folder on each try.
+  defer(() => rm(folder, { recursive: true, force: true, maxRetries: 5 }));
   return folder;
 }
 

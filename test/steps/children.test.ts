@@ -69,9 +69,9 @@ describe.concurrent('children', () => {
     },
   );
 
-  test.sequential("a map's progress advances, for polls and events, without waking its parent", async () => {
+  test("a map's progress advances, for polls and events, without waking its parent", async ({ onTestFinished }) => {
     const id = await api.submit('maps', { child: 'kept', waits: [true, true, true] });
-    const events = await openEvents(api, id);
+    const events = await openEvents(api, id, { defer: onTestFinished });
     for (const [done, child] of (await stillWaiting(id, 'kept', 3)).entries()) {
       await api.reaches(id, { attempt: 1, waitsFor: 'children', progress: { done, total: 3 } });
       expect(await api.steps(id)).toMatchObject([{ kind: 'map', status: 'waiting', done, total: 3 }]);
