@@ -197,7 +197,7 @@ export function testTopics(server: KafkaServer, kcat: Kcat) {
     const site = await brokerSite(server.url, { env: { RAINCHECK_NAMESPACE: 'raincheck' } });
     await Promise.all([site.serve(), kcat.create('my-replies')]);
     const script = codeIn('docs/brokers.md', 'sh').find((code) => code.startsWith('echo '));
-    const env = { ...process.env, KAFKA: `127.0.0.1:${server.port}`, TASK: 'typed' };
+    const env = { ...process.env, BASH_ENV: undefined, KAFKA: `127.0.0.1:${server.port}`, TASK: 'typed' };
     const { stdout } = await startProgram('bash', ['--norc', '-ec', script], untilTestEnds, { env }).closed;
     expect(stdout).toMatch(/^correlationId=order-7 \{.*"status":"succeeded".*"result":\{"n":1\}\}\n$/);
   });

@@ -94,8 +94,8 @@ function promisedBy(code: string) {
 const escaped = (text: string) => text.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&');
 
 /**
- * The user's own Raincheck, AWS, Postgres and proxy settings could point a command at a real server. Their start-up files
- * could put the real `pip` or `npm` before ours, and without `--norc` bash reads them when its input is a socket.
+ * The user's own Raincheck, AWS, Postgres and proxy settings could point a command at a real server. Their start-up
+ * files could put the real `pip` or `npm` before ours, and without `--norc` bash reads them when its input is a socket.
  */
 function shellEnv(folder: string) {
   const inherited = Object.entries(process.env).filter(

@@ -47,7 +47,7 @@ async function pagesOf(verbs: () => Promise<unknown>) {
     await verbs();
     const [{ pages, plans }] = (await admin.query(COST)).rows;
     if (plans === 0) counts.push(pages);
-    // The first may have swept up after the test's own writes.
+    // Take the least of three, since the first counted round may also tidy up what the test wrote.
     if (counts.length === 3) return Math.min(...counts);
   }
   throw new Error('The verbs go on making plans.');

@@ -30,7 +30,7 @@ export function startRaincheck(args: string[], defer: Defer, options: RaincheckO
   const inherited = Object.entries(process.env).filter(([name]) => !/^(RAINCHECK|AWS)_/.test(name));
   const env = { ...Object.fromEntries(inherited), ...NO_AWS_ACCOUNT, ...options.env };
   const program = startProgram(process.execPath, [...nodeFlags, cli, ...args], defer, { ...spawning, env });
-  program.stdin.on('error', () => {}).end(stdin);
+  program.stdin.end(stdin);
   /** Waits until `serve` or `work` is ready. For `serve`, it resolves to the URL. */
   const ready = async () => (await program.printed(READY[args[0]]))[1];
   return { ...program, ready };
